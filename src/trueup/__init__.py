@@ -1,0 +1,46 @@
+"""True up a MuJoCo model to a real robot.
+
+The names exported here are the public API. They load on first use, so that the command line
+starts without MuJoCo or SciPy.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from trueup.errors import TrueupError as TrueupError
+    from trueup.logs.log import Log as Log
+    from trueup.logs.readers import read_logs as read_logs
+    from trueup.robot.load import load_robot as load_robot
+    from trueup.robot.parameter import Parameter as Parameter
+    from trueup.robot.robot import Robot as Robot
+    from trueup.sim.simulation import Simulation as Simulation
+    from trueup.workflows.demo import demo as demo
+    from trueup.workflows.fit import fit as fit
+    from trueup.workflows.replay import replay as replay
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    "Log": "logs.log",
+    "Parameter": "robot.parameter",
+    "Robot": "robot.robot",
+    "Simulation": "sim.simulation",
+    "TrueupError": "errors",
+    "demo": "workflows.demo",
+    "fit": "workflows.fit",
+    "load_robot": "robot.load",
+    "read_logs": "logs.readers",
+    "replay": "workflows.replay",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'trueup' has no attribute {name!r}")
+    return getattr(import_module(f"trueup.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,22 @@
+"""The one exception that bad input raises, and helpers for its messages."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class TrueupError(Exception):
+    """Input that cannot be used. The message names the file, the place and the remedy."""
+
+
+def listing(names: Iterable[str], most: int = 8) -> str:
+    """Join names with commas, cutting a long list short."""
+    names = list(names)
+    rest = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + rest
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """A sentence that offers the known name nearest to `name`, or else lists the known ones."""
+    known = list(known)
+    nearest = get_close_matches(name, known, n=1)
+    return f"Did you mean '{nearest[0]}'?" if nearest else f"Known: {listing(known, 16)}."

@@ -1,0 +1,1 @@
+"""Logs: named channels in SI units, and the files that they come from and go to."""

@@ -1,0 +1,184 @@
+"""The Log: named channels in SI units, each on its own clock."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from trueup.arrays import Floats
+from trueup.errors import TrueupError, listing
+
+JOINT_QUANTITIES = {
+    "q": "joint angle",
+    "dq": "joint speed",
+    "target": "commanded angle",
+    "dtarget": "commanded speed",
+    "tau": "joint torque",
+    "a": "policy action",
+    "kp": "position gain",
+    "kd": "speed gain",
+    "enabled": "torque switch",
+    "current": "motor current",
+    "temp": "motor temperature",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Channel:
+    """One signal: times in s, (n,), and values, (n,)."""
+
+    t: Floats
+    values: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Log:
+    """A recording of a real or a simulated robot."""
+
+    name: str
+    channels: Mapping[str, Channel]
+    """By column name: `q0` or `q.knee`, `target0`, `gyro_x` and so on."""
+    metadata: Mapping[str, float | str] = field(default_factory=dict)
+    """What the file says of the rig, such as a bench's `mass`, `length` and `motor`."""
+    path: Path | None = None
+    warnings: tuple[str, ...] = ()
+    """What the reader had to leave out or assume."""
+
+    @classmethod
+    def from_arrays(
+        cls,
+        t: ArrayLike,
+        *,
+        name: str = "log",
+        joints: Sequence[str] | None = None,
+        **columns: ArrayLike,
+    ) -> Log:
+        """Make a log from arrays in SI units that share one clock.
+
+        Args:
+            t: Times, s, (n,).
+            name: What messages and reports call the log.
+            joints: Names for the columns of two-dimensional arrays; numbered if left out.
+            **columns: (n,) arrays become one channel each, as in `vbat=...`. (n, joints) arrays
+                become one a joint: `q=...` gives `q0, q1, ...`.
+        """
+        return cls(name, make_channels(name, t, columns, joints))
+
+    @property
+    def label(self) -> str:
+        """How messages refer to this log."""
+        return str(self.path or self.name)
+
+    def renamed(self, rename: Mapping[str, str]) -> Log:
+        """This log with its column names, or the joint names in them, replaced."""
+        channels = {}
+        for column, channel in self.channels.items():
+            quantity, dot, joint = column.partition(".")
+            new = rename.get(column, quantity + dot + rename.get(joint, joint))
+            if new in channels:
+                raise TrueupError(f"{self.label}: [log.rename] gives two columns the name '{new}'.")
+            channels[new] = channel
+        return replace(self, channels=channels)
+
+    def joint_columns(self, quantity: str, joints: Sequence[str]) -> list[str] | None:
+        """The columns that hold `quantity` for each of `joints`, or None if the log has none."""
+        numbered = [c for c in self.channels if re.fullmatch(rf"{quantity}\d+", c)]
+        named = [c for c in self.channels if c.startswith(f"{quantity}.")]
+        if numbered and named:
+            raise TrueupError(
+                f"{self.label}: has both numbered ({numbered[0]}) and named ({named[0]}) columns "
+                f"of the {JOINT_QUANTITIES[quantity]}. Keep one kind."
+            )
+        if named:
+            missing = [joint for joint in joints if f"{quantity}.{joint}" not in self.channels]
+            if missing:
+                raise TrueupError(
+                    f"{self.label}: no {JOINT_QUANTITIES[quantity]} for {listing(missing)}. The "
+                    f"log names {listing(c.partition('.')[2] for c in named)}. In robot.toml, map "
+                    "its names under [log.rename], or list only the logged joints in `joints`."
+                )
+            return [f"{quantity}.{joint}" for joint in joints]
+        if not numbered:
+            return None
+        columns = [f"{quantity}{index}" for index in range(len(joints))]
+        if set(columns) != set(numbered):
+            missing = [column for column in columns if column not in numbered]
+            raise TrueupError(
+                f"{self.label}: has {len(numbered)} columns of the {JOINT_QUANTITIES[quantity]} "
+                f"({numbered[0]} to {numbered[-1]}), but the robot has {len(joints)} joints"
+                + (f", so {listing(missing)} is missing" if missing else "")
+                + f". Columns count from {quantity}0; list the logged joints, in order, as "
+                "`joints` in robot.toml."
+            )
+        return columns
+
+    def finite(self, column: str) -> Channel:
+        """The channel, refused if it holds a NaN or an infinity."""
+        channel = self.channels[column]
+        bad = np.flatnonzero(~np.isfinite(channel.values))
+        if len(bad):
+            raise TrueupError(
+                f"{self.label}: column {column} is empty, NaN or infinite in {len(bad)} of "
+                f"{len(channel.t)} rows, first in data row {bad[0] + 1} "
+                f"(t = {channel.t[bad[0]]:.3f} s). Remove or repair those rows."
+            )
+        return channel
+
+
+def make_channels(
+    label: str, t: ArrayLike, columns: Mapping[str, ArrayLike], joints: Sequence[str] | None = None
+) -> dict[str, Channel]:
+    """Channels on one checked clock. `label` names the source in errors."""
+    clock = _numbers(label, "t", t)
+    _check_clock(label, clock)
+    channels = {}
+    for name, column in columns.items():
+        values = _numbers(label, name, column)
+        if values.ndim not in (1, 2) or len(values) != len(clock):
+            raise TrueupError(
+                f"{label}: {name} has shape {values.shape}, but there are {len(clock)} times. "
+                "It needs one row a time."
+            )
+        if values.ndim == 1:
+            channels[name] = Channel(clock, values)
+            continue
+        if joints is not None and len(set(joints)) != values.shape[1]:
+            raise TrueupError(
+                f"{label}: {name} has {values.shape[1]} values a row, but "
+                f"{len(set(joints))} different joints are named."
+            )
+        for index, joint_values in enumerate(values.T):
+            suffix = str(index) if joints is None else f".{joints[index]}"
+            channels[name + suffix] = Channel(clock, joint_values)
+    return channels
+
+
+def _numbers(label: str, name: str, values: ArrayLike) -> Floats:
+    try:
+        if np.iscomplexobj(values):
+            raise TypeError
+        array = np.array(values, dtype=float)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise TrueupError(f"{label}: {name} is not an array of real numbers.") from error
+    array.flags.writeable = False
+    return array
+
+
+def _check_clock(label: str, t: Floats) -> None:
+    if t.ndim != 1 or len(t) < 2:
+        raise TrueupError(f"{label}: a log needs at least two rows, with one time each.")
+    if not np.isfinite(t).all():
+        row = np.flatnonzero(~np.isfinite(t))[0] + 1
+        raise TrueupError(f"{label}: the time in data row {row} is empty or NaN. Remove that row.")
+    backwards = np.flatnonzero(np.diff(t) < 0)
+    if len(backwards):
+        row = backwards[0]
+        raise TrueupError(
+            f"{label}: time runs backwards in data row {row + 2}, from {t[row]:.10g} to "
+            f"{t[row + 1]:.10g}. If the recorder restarted there, split the log in two."
+        )

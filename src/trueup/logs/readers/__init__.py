@@ -1,0 +1,91 @@
+"""Finding log files, and choosing a reader for each."""
+
+import glob
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+
+from trueup.errors import TrueupError
+from trueup.files import PathLike
+from trueup.logs.log import Log
+from trueup.logs.readers.bam import read_bam
+from trueup.logs.readers.pace import read_pace
+from trueup.logs.readers.sage import is_sage_folder, read_sage
+from trueup.logs.readers.table import read_table
+
+LogSources = Log | PathLike | Iterable[Log | PathLike]
+
+_SUFFIXES = (".csv", ".tsv", ".json", ".npz")
+_FORMATS = "trueup reads CSV, BAM's JSON, PACE-style .npz and SAGE folders."
+_MAX_FOLDER_DEPTH = 8
+
+
+def read_logs(sources: LogSources, rename: Mapping[str, str] | None = None) -> list[Log]:
+    """Read logs from files, folders or glob patterns. A file named twice is read once.
+
+    Args:
+        sources: Paths or patterns; Log objects pass through.
+        rename: The logs' column or joint names, to ours.
+    """
+    if isinstance(sources, Log | str | os.PathLike):
+        sources = [sources]
+    logs: list[Log] = []
+    seen: set[Path] = set()
+    for source in sources:
+        if isinstance(source, Log):
+            logs.append(source.renamed(rename or {}))
+            continue
+        for path in _expand(Path(source)):
+            if path.resolve() not in seen:
+                seen.add(path.resolve())
+                logs.append(_read(path, rename or {}))
+    if not logs:
+        raise TrueupError("No logs were given.")
+    return logs
+
+
+def _expand(source: Path) -> list[Path]:
+    matches = (
+        [source]
+        if os.path.lexists(source)
+        else sorted(map(Path, glob.glob(str(source), recursive=True)))
+    )  # noqa: PTH207
+    if not matches:
+        raise TrueupError(f"{source}: no such file or folder.")
+    named_file = matches == [source] and not source.is_dir()
+    try:
+        paths = matches if named_file else [log for match in matches for log in _logs_in(match, 0)]
+    except OSError as error:
+        raise TrueupError(f"{error.filename}: cannot be read ({error.strerror}).") from error
+    if not paths:
+        raise TrueupError(f"{source}: holds no logs. {_FORMATS}")
+    return paths
+
+
+def _logs_in(path: Path, depth: int) -> Iterator[Path]:
+    if not path.is_dir():
+        if path.suffix.lower() in _SUFFIXES:
+            yield path
+    elif is_sage_folder(path):
+        yield path
+    elif depth > _MAX_FOLDER_DEPTH:
+        raise TrueupError(f"{path}: folders of logs nest at most {_MAX_FOLDER_DEPTH} deep.")
+    else:
+        for child in sorted(path.iterdir()):
+            if not child.name.startswith("."):
+                yield from _logs_in(child, depth + 1)
+
+
+def _read(path: Path, rename: Mapping[str, str]) -> Log:
+    suffix = path.suffix.lower()
+    if path.is_dir():
+        return read_sage(path).renamed(rename)
+    if path.name in ("control.csv", "state_motor.csv") and is_sage_folder(path.parent):
+        raise TrueupError(f"{path}: is one part of a SAGE recording. Give its folder instead.")
+    if suffix == ".json":
+        return read_bam(path).renamed(rename)
+    if suffix == ".npz":
+        return read_pace(path).renamed(rename)
+    if suffix in (".csv", ".tsv", ".txt"):
+        return read_table(path, rename)
+    raise TrueupError(f"{path}: not a known kind of log. {_FORMATS}")

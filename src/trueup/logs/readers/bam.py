@@ -1,0 +1,57 @@
+"""BAM's JSON: one servo swinging a pendulum, with the rig in the header."""
+
+import json
+import math
+from pathlib import Path
+from typing import Any
+
+from trueup.errors import TrueupError
+from trueup.files import MEGABYTE, read_text
+from trueup.logs.log import Log, make_channels
+
+MAX_BYTES = 128 * MEGABYTE
+_REQUIRED = {"timestamp": "t", "position": "q0", "goal_position": "target0"}
+# `load` and `input_volts` are left out: their units change from one servo's recorder to the next.
+_OPTIONAL = {"speed": "dq0", "torque_enable": "enabled0", "temp": "temp0"}
+_HEADER = {
+    "mass": "mass",
+    "length": "length",
+    "arm_mass": "arm_mass",
+    "arm-mass": "arm_mass",
+    "kp": "firmware_kp",
+    "vin": "supply",
+}
+
+
+def read_bam(path: Path) -> Log:
+    """Read a raw or a processed recording."""
+    try:
+        document = json.loads(read_text(path, MAX_BYTES), parse_int=float)
+    except json.JSONDecodeError as error:
+        raise TrueupError(f"{path}: not valid JSON at line {error.lineno}: {error.msg}.") from error
+    except RecursionError as error:
+        raise TrueupError(f"{path}: the JSON nests too deeply to be a BAM log.") from error
+    entries = document.get("entries") if isinstance(document, dict) else None
+    if not isinstance(entries, list) or not entries or not isinstance(entries[0], dict):
+        raise TrueupError(f"{path}: not a BAM log, which has a list of `entries`.")
+    keys = _REQUIRED | {key: column for key, column in _OPTIONAL.items() if key in entries[0]}
+    columns = {column: _column(path, entries, key) for key, column in keys.items()}
+    metadata: dict[str, float | str] = {"motor": str(document.get("motor", "unknown"))}
+    for key, name in _HEADER.items():
+        value = document.get(key)
+        if value is None:
+            continue
+        if not isinstance(value, float) or not 0 <= value < math.inf:
+            raise TrueupError(f"{path}: `{key}` must be a number of at least 0, not {value!r:.40}.")
+        metadata[name] = value
+    return Log(path.stem, make_channels(str(path), columns.pop("t"), columns), metadata, path)
+
+
+def _column(path: Path, entries: list[Any], key: str) -> list[float]:
+    values = []
+    for index, entry in enumerate(entries):
+        value = entry.get(key) if isinstance(entry, dict) else None
+        if not isinstance(value, float | bool):
+            raise TrueupError(f"{path}: entry {index + 1} has no number for `{key}`.")
+        values.append(value)
+    return values

@@ -1,0 +1,1 @@
+"""The Robot: its model, its parameters, and the files that hold them."""

@@ -1,0 +1,123 @@
+"""Every kind of parameter. docs/parameters.md is generated from these tables."""
+
+from dataclasses import dataclass
+from math import inf, pi
+from typing import Any, Literal
+
+Law = Literal["pd", "torque", "dc_motor"]
+
+
+@dataclass(frozen=True)
+class Kind:
+    """What all parameters with one last name have in common. See Parameter for the prior."""
+
+    unit: str
+    meaning: str
+    scale: float
+    spread: float
+    per: Literal["", "torque", "inertia", "mass", "length"] = ""
+    """The size of the joint or the body by which `scale` is multiplied."""
+    default: float = 0.0
+    low: float = 0.0
+    high: float = inf
+
+
+def _share(meaning: str) -> Kind:
+    return Kind("", meaning, 0.1, 1.5, high=0.95)
+
+
+def _signed(unit: str, meaning: str, limit: float, sigma: float) -> Kind:
+    return Kind(unit, meaning, limit, sigma / limit, low=-limit, high=limit)
+
+
+JOINT = {
+    "armature": Kind("kg m²", "Rotor inertia, seen at the joint", 0.03, 2.0, "inertia"),
+    "damping": Kind("N m s/rad", "Viscous friction (BAM's Kv)", 0.02, 2.0, "torque"),
+    "friction": Kind("N m", "Coulomb friction (Kc)", 0.02, 2.0, "torque"),
+    "stick": Kind(
+        "", "1: friction holds without creep. 0: as soft as the MJCF has it", 1, 1, high=1
+    ),
+    "friction_motor": _share("Friction per unit of motor torque (Km)"),
+    "friction_load": _share("Friction per unit of external torque (Ke)"),
+    "stribeck": Kind("N m", "Added friction near standstill (Kcs)", 0.02, 1.5, "torque"),
+    "stribeck_motor": _share("The same, per unit of motor torque (Kms)"),
+    "stribeck_load": _share("The same, per unit of external torque (Kes)"),
+    "stribeck_motor_quad": Kind("1/(N m)", "The same, per motor torque squared (Kmq)", 0.02, 1.5),
+    "stribeck_load_quad": Kind("1/(N m)", "The same, per external torque squared (Keq)", 0.02, 1.5),
+    "stribeck_speed": Kind("rad/s", "Speed at which it fades", 0.01, 1.2, default=0.5, low=0.01),
+    "stribeck_shape": Kind("", "Exponent of the fade", 0.1, 0.6, default=1.5, low=0.5, high=10),
+    "ripple_cos": _signed("", "Relative change of friction with cos 2q", 0.7, 0.15),
+    "ripple_sin": _signed("", "Relative change of friction with sin 2q", 0.7, 0.15),
+    "backlash": Kind("rad", "Total play between motor and link", 0.005, 1.5, high=0.5),
+    "offset": _signed("rad", "Encoder reading minus true angle", pi, 0.03),
+    "strength": Kind("", "Factor on the torque that the law asks for", 0.01, 0.1, default=1.0),
+    "delay": Kind("s", "From a command being logged to its taking effect", 0.01, 1.5, high=0.25),
+}
+TARGET = {
+    "max_speed": Kind("rad/s", "Limit on the target's speed; 0 is none", 0.1, 1.5),
+    "max_acceleration": Kind("rad/s²", "Limit on the target's acceleration; 0 is none", 1, 1.5),
+    "smoothing": Kind("s", "Time constant of a low-pass on the target", 0.01, 1.5, high=10),
+    "deadband": Kind("rad", "Position error that the loop ignores", 0.003, 1.5, high=0.5),
+}
+TORQUE_LIMIT = {"max_torque": Kind("N m", "Torque limit; 0 is none", 0.1, 1.0, "torque")}
+PD = {
+    "kp": Kind("N m/rad", "Position gain", 0.01, 2.5, "torque"),
+    "kd": Kind("N m s/rad", "Speed gain", 0.02, 2.0, "torque"),
+}
+DC_MOTOR = {
+    "firmware_kp": Kind("", "The firmware's P register", 0.01, 1.0),
+    "pwm_gain": Kind("1/rad", "Duty cycle per radian of error and unit of P", 1e-6, 0.5),
+    "max_pwm": Kind("", "Greatest duty cycle", 0.01, 0.1, default=1.0, high=1),
+    "kt": Kind("N m/A", "Torque constant at the joint, and so back-EMF", 0.001, 1.0, low=1e-4),
+    "resistance": Kind("ohm", "Winding resistance", 0.01, 1.0, low=1e-3),
+    "max_current": Kind("A", "Current limit; 0 is none", 0.01, 1.0),
+    "pwm_offset": _signed("", "Duty added outside the deadband; below 0, lost", 0.3, 0.05),
+    "firmware_damping": Kind("s/rad", "Duty taken off per rad/s: the D term", 0.01, 1.5),
+    "loop_lag": Kind("s", "Age of the angle that the firmware loop sees", 0.003, 1.5, high=0.05),
+    "brake": Kind("", "Share of back-EMF braking left with torque off", 0.2, 1.5, high=1),
+}
+SERVO: dict[Law, dict[str, Kind]] = {
+    "pd": PD | TORQUE_LIMIT | TARGET | JOINT,
+    "torque": TORQUE_LIMIT | JOINT,
+    "dc_motor": DC_MOTOR | TARGET | JOINT,
+}
+SUPPLY = {
+    "voltage": Kind("V", "Supply voltage without load", 0.1, 0.1, low=0.1),
+    "resistance": Kind("ohm", "Resistance of the supply and its wires", 0.1, 1.5, high=20),
+}
+BODY = {
+    "mass": Kind("kg", "Mass; the inertia scales with it", 1e-3, 0.1, "mass", low=1e-9),
+    **{
+        f"com_{axis}": Kind(
+            "m", f"Centre of mass along the body's {axis}", 1, 0.05, "length", low=-inf
+        )
+        for axis in "xyz"
+    },
+}
+BASE = {
+    f"tilt_{axis}": _signed("rad", f"Tilt of a fixed base about the world's {axis}", pi, 0.03)
+    for axis in "xy"
+}
+OBSTACLE = {
+    "present": Kind("", "1: a fixed-base robot can touch a plane, such as a table", 1, 1, high=1),
+    "distance": Kind("m", "From the world's origin, along its normal", 1, 0.05, "length", low=-inf),
+    "tilt_x": _signed("rad", "Its normal: the z axis, turned about x...", 2 * pi, 0.05),
+    "tilt_y": _signed("rad", "...and about y, as a rotation vector", 2 * pi, 0.05),
+    "friction": Kind("", "Its sliding friction", 0.05, 1.0, default=0.4, low=0.01, high=3),
+}
+FAMILIES = {"supply": SUPPLY, "base": BASE, "obstacle": OBSTACLE}
+
+OBSTACLE_GEOM = "trueup_obstacle"
+STICKY_SOLIMP = (0.9999, 0.9999, 0.001, 0.5, 2.0)
+"""The stiffest friction constraint that MuJoCo allows: creep falls a thousandfold."""
+OBSTACLE_CONTACT: dict[str, Any] = {
+    "size": (1, 1, 0.1),
+    "contype": 2**31 - 1,
+    "conaffinity": 2**31 - 1,
+    "condim": 3,
+    "priority": 10,
+    "solref": (0.02, 1),
+    "solimp": (0.95, 0.99, 0.001, 0.5, 2),
+    "margin": 0,
+}
+"""The obstacle meets every geom that collides at all, and its own contact settings win."""

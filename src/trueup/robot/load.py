@@ -1,0 +1,182 @@
+"""Making a Robot from a robot.toml, a bare model or a built-in name."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import mujoco
+import numpy as np
+import tomlkit
+
+from trueup.arrays import Floats
+from trueup.errors import TrueupError, listing, suggestion
+from trueup.files import MEGABYTE, PathLike, read_text
+from trueup.robot import catalog
+from trueup.robot.actuators import JointDrive, driven_joints, is_scalar, read_drive
+from trueup.robot.config import FORMAT, RobotConfig, ServoConfig, parse_config, per_joint
+from trueup.robot.model import Model, load_model
+from trueup.robot.nominal import model_parameters
+from trueup.robot.parameter import match_names
+from trueup.robot.presets import PRESETS, preset_name
+from trueup.robot.robot import Robot
+
+BUILTIN = Path(__file__).parent / "builtin"
+RobotSource = Robot | PathLike
+
+
+def load_robot(source: RobotSource, set: Mapping[str, float] | None = None) -> Robot:
+    """Load a robot or a twin.
+
+    Args:
+        source: A robot.toml, a folder that holds one, an MJCF or URDF file, or the name of a
+            built-in robot. A Robot passes through.
+        set: Parameter values, by name or pattern, that fitting must leave alone.
+    """
+    robot = source if isinstance(source, Robot) else _load(Path(source))
+    return robot.with_values(set, pin=True) if set else robot
+
+
+def _load(path: Path) -> Robot:
+    builtin = sorted(folder.name for folder in BUILTIN.iterdir() if folder.is_dir())
+    if str(path) in builtin and not (path / "robot.toml").exists():
+        path = BUILTIN / path
+    if path.is_dir():
+        if not (path / "robot.toml").exists():
+            raise TrueupError(f"{path}: holds no robot.toml. Name the MJCF or URDF file instead.")
+        path /= "robot.toml"
+    if not path.exists():
+        raise TrueupError(f"{path}: no such file, folder or built-in robot ({listing(builtin)}).")
+    if path.suffix.lower() == ".toml":
+        text, name = read_text(path, 4 * MEGABYTE), path.resolve().parent.name
+    else:
+        text, name = tomlkit.dumps({"format": FORMAT, "model": path.name}), path.stem
+    config = parse_config(text, str(path))
+    model = load_model(path.parent / config.model)
+    try:
+        return _assemble(name, model, config, text, path.parent.resolve())
+    except TrueupError as error:
+        raise TrueupError(f"{path}: {error}") from error
+
+
+def reconfigure(robot: Robot, **changes: Any) -> Robot:
+    """The robot that its files describe, with some keys of robot.toml changed. Pins stay."""
+    config = robot.config.model_copy(update=changes)
+    fresh = _assemble(robot.name, robot.model, config, robot.config_text, robot.folder)
+    kept = {name: robot[name] for name in robot.pinned if name in fresh.parameters}
+    return fresh.with_values(kept, pin=True)
+
+
+def _assemble(name: str, model: Model, config: RobotConfig, text: str, folder: Path) -> Robot:
+    compiled = model.compiled
+    joints = _joints(compiled, config)
+    drives = tuple(read_drive(compiled, compiled.joint(joint).id) for joint in joints)
+    law = _law(config.servo, joints, drives)
+    if config.imu.site is not None:
+        sites = [compiled.site(index).name for index in range(compiled.nsite)]
+        if config.imu.site not in sites:
+            raise TrueupError(f"no site '{config.imu.site}'. {suggestion(config.imu.site, sites)}")
+    robot = Robot(
+        name=name,
+        joints=joints,
+        home=_home(compiled, joints, config),
+        law=law,
+        parameters=model_parameters(compiled, joints, drives, law),
+        warnings=model.warnings,
+        model=model,
+        drives=drives,
+        config=config,
+        config_text=text,
+        folder=folder,
+    )
+    robot = robot.with_values(_servo_values(config.servo, joints, law))
+    robot = robot.with_values(config.parameters)
+    if law == "dc_motor":
+        needed = ["supply.voltage"] + [
+            f"servo.{joint}.{key}" for joint in joints for key in ("kt", "resistance", "pwm_gain")
+        ]
+        unset = [name for name in needed if robot[name] == 0]
+        if unset:
+            raise TrueupError(
+                f"a dc_motor needs {unset[0]}. Under [servo], give a preset "
+                f"({listing(PRESETS)}), or supply, kt, resistance, pwm_gain and firmware_kp."
+            )
+    for pattern in config.ranges:
+        match_names(pattern, robot.parameters)
+    pinned = [name for pattern in config.pinned for name in match_names(pattern, robot.parameters)]
+    return replace(robot, pinned=frozenset(pinned))
+
+
+def _joints(model: mujoco.MjModel, config: RobotConfig) -> tuple[str, ...]:
+    scalar = [model.joint(j).name for j in range(model.njnt) if is_scalar(model, j)]
+    scalar = [name for name in scalar if name]
+    joints = config.joints or [model.joint(j).name for j in driven_joints(model)] or scalar
+    if not joints:
+        raise TrueupError("the model has no named hinge or slide joint.")
+    for joint in joints:
+        if joint not in scalar:
+            raise TrueupError(f"no hinge or slide joint '{joint}'. {suggestion(joint, scalar)}")
+        if joints.count(joint) > 1:
+            raise TrueupError(f"`joints` lists '{joint}' twice.")
+    return tuple(joints)
+
+
+def home_key(model: mujoco.MjModel) -> Floats:
+    """The `qpos` of the keyframe called home, or else of the first, or else the model's zero."""
+    if not model.nkey:
+        return model.qpos0.copy()
+    return model.key_qpos[max(mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_KEY, "home"), 0)].copy()
+
+
+def _home(model: mujoco.MjModel, joints: tuple[str, ...], config: RobotConfig) -> Floats:
+    if config.home is not None:
+        return np.array(per_joint(config.home, len(joints), "home"))
+    return home_key(model)[[model.joint(joint).qposadr[0] for joint in joints]]
+
+
+def _law(
+    servo: ServoConfig, joints: tuple[str, ...], drives: tuple[JointDrive, ...]
+) -> catalog.Law:
+    if servo.preset is not None and servo.law not in (None, "dc_motor"):
+        raise TrueupError(f'a [servo] preset describes law = "dc_motor", not "{servo.law}".')
+    if servo.law or servo.preset:
+        return servo.law or "dc_motor"
+    if "kp" in (servo.model_extra or {}):
+        return "pd"
+    unreadable = [joint for joint, drive in zip(joints, drives, strict=True) if not drive.readable]
+    if unreadable:
+        raise TrueupError(
+            f"the actuators of {listing(unreadable)} are neither motors nor position servos. "
+            'Say what drives them under [servo] in a robot.toml, as in law = "pd".'
+        )
+    return "pd" if any(drive.values["kp"] > 0 for drive in drives) else "torque"
+
+
+def _servo_values(
+    servo: ServoConfig, joints: tuple[str, ...], law: catalog.Law
+) -> dict[str, float]:
+    values = {}
+    if law == "dc_motor":
+        values["servo.*.stick"] = 1.0
+    if servo.preset is not None:
+        presets = per_joint(servo.preset, len(joints), "servo.preset")
+        for joint, name in zip(joints, map(preset_name, presets), strict=True):
+            if name not in PRESETS:
+                raise TrueupError(f"no servo preset '{name}'. {suggestion(name, PRESETS)}")
+            values |= {f"servo.{joint}.{key}": value for key, value in PRESETS[name].values.items()}
+            values.setdefault("supply.voltage", PRESETS[name].supply)
+    if servo.supply is not None:
+        if law != "dc_motor":
+            raise TrueupError(
+                f'`servo.supply` belongs to law = "dc_motor", and the law is "{law}".'
+            )
+        values["supply.voltage"] = servo.supply
+    for key, value in (servo.model_extra or {}).items():
+        if key not in catalog.SERVO[law]:
+            known = [*ServoConfig.model_fields, *catalog.SERVO[law]]
+            raise TrueupError(
+                f'unknown key `servo.{key}` for law "{law}". {suggestion(key, known)}'
+            )
+        for joint, each in zip(joints, per_joint(value, len(joints), f"servo.{key}"), strict=True):
+            values[f"servo.{joint}.{key}"] = each
+    return values

@@ -1,0 +1,166 @@
+"""Loading a user's MJCF or URDF into MuJoCo."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import mujoco
+
+from trueup.errors import TrueupError, listing
+from trueup.robot.model_files import ModelFiles, absolute, read_xml
+from trueup.robot.xml_text import XmlText
+
+_MESH_SUFFIXES = (".stl", ".obj", ".msh")
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """A model as its file describes it. Copy `spec` before editing it."""
+
+    path: Path
+    spec: mujoco.MjSpec
+    compiled: mujoco.MjModel
+    converted: str | None
+    """The MJCF made from a URDF."""
+    warnings: tuple[str, ...]
+
+    def files(self) -> ModelFiles:
+        """A fresh, editable view of the MJCF text."""
+        if self.converted is None:
+            return ModelFiles(self.path)
+        return ModelFiles(self.path.with_suffix(".xml"), self.converted)
+
+
+@contextmanager
+def quiet_mujoco() -> Iterator[None]:
+    """Keep MuJoCo's warnings off the terminal, and MUJOCO_LOG.TXT out of the user's folder."""
+    previous, quiet = mujoco.MjLogConfig.get(), mujoco.MjLogConfig.get()
+    quiet.logto_console = quiet.logto_file = False
+    quiet.set()
+    try:
+        yield
+    finally:
+        previous.set()
+
+
+@contextmanager
+def compiling(path: Path) -> Iterator[None]:
+    """Turn MuJoCo's parse and compile errors into ours."""
+    try:
+        with quiet_mujoco(), warnings.catch_warnings(action="ignore"):
+            yield
+    except (ValueError, mujoco.FatalError) as error:
+        reason = "; ".join(line.strip() for line in str(error).splitlines() if line.strip())
+        raise TrueupError(f"{path}: MuJoCo cannot compile this model. {reason}") from error
+
+
+def load_model(path: Path) -> Model:
+    """Load and compile a model, doing without missing meshes that its masses do not need."""
+    text = read_xml(path)
+    document = XmlText(text, str(path))
+    converted, notes = None, []
+    with compiling(path):
+        if document.root.tag == "robot":
+            converted, notes = _convert_urdf(path, text, document)
+            spec = mujoco.MjSpec.from_string(converted)
+        elif document.root.tag == "mujoco":
+            ModelFiles(path)  # Its limits and messages come before MuJoCo's.
+            spec = mujoco.MjSpec.from_file(str(absolute(path)))
+            notes = _drop_missing_meshes(path, spec) + _drop_missing_textures(spec)
+        else:
+            raise TrueupError(f"{path}: <{document.root.tag}> begins neither an MJCF nor a URDF.")
+        spec.compiler.fusestatic = False
+        return Model(path, spec, spec.compile(), converted, tuple(notes))
+
+
+def _convert_urdf(path: Path, text: str, document: XmlText) -> tuple[str, list[str]]:
+    if any(element.tag.startswith("xacro:") for element in document.elements):
+        raise TrueupError(f"{path}: holds xacro macros. Expand it first: xacro FILE > robot.urdf")
+    spec = mujoco.MjSpec.from_string(text.encode(errors="replace").decode())
+    spec.compiler.fusestatic = False
+    for mesh in spec.meshes:
+        mesh.file = str(_find_urdf_mesh(absolute(path).parent, spec.meshdir, mesh.file))
+    spec.meshdir, spec.strippath = "", False
+    notes = _drop_missing_meshes(path, spec)
+    if any(element.tag == "mimic" for element in document.elements) and not spec.equalities:
+        notes.append(f"{path.name}: MuJoCo ignores <mimic>, so those joints move on their own.")
+    spec.compile()
+    return spec.to_xml(), notes
+
+
+def _find_urdf_mesh(folder: Path, meshdir: str, name: str) -> Path:
+    """A `package://` path is sought from the URDF's folder upwards, as ROS is not there to ask."""
+    scheme, _, rest = name.rpartition("://")
+    candidates = [folder / meshdir / rest, folder / meshdir / Path(rest).name]
+    if scheme == "package":
+        tails = (rest, rest.partition("/")[2])
+        candidates += [parent / tail for parent in (folder, *folder.parents) for tail in tails]
+    return absolute(next((path for path in candidates if path.is_file()), candidates[0]))
+
+
+def _exists(spec: mujoco.MjSpec, folder: str, file: str) -> bool:
+    return Path(spec.modelfiledir, folder, Path(file).name if spec.strippath else file).is_file()
+
+
+def _drop_missing_meshes(path: Path, spec: mujoco.MjSpec) -> list[str]:
+    missing = {
+        mesh.name or Path(mesh.file).stem: mesh
+        for mesh in spec.meshes
+        if mesh.file
+        and not (
+            mesh.file.lower().endswith(_MESH_SUFFIXES)
+            and _exists(spec, mesh.compiler.meshdir, mesh.file)
+        )
+    }
+    if not missing:
+        return []
+    geoms = [geom for geom in spec.geoms if geom.meshname in missing]
+    for geom in geoms:
+        if _gives_mass(spec, geom):
+            raise TrueupError(
+                f"{path}: the mass of body '{geom.parent.name}' comes from the mesh "
+                f"{missing[geom.meshname].file}, which is missing or not STL, OBJ or MSH. Supply "
+                "the mesh, or give the body an <inertial>."
+            )
+    solid = sorted({geom.parent.name for geom in geoms if geom.contype or geom.conaffinity})
+    note = (
+        f"{path.name}: left out {len(missing)} meshes that are missing or not STL, OBJ or MSH "
+        f"({listing((Path(mesh.file).name for mesh in missing.values()), 3)})."
+    )
+    if solid:
+        note += f" Their shapes on {listing(solid, 3)} touch nothing."
+    names = {geom.name for geom in geoms} - {""}
+    pairs = [pair for pair in spec.pairs if {pair.geomname1, pair.geomname2} & names]
+    sensors = [sensor for sensor in spec.sensors if {sensor.objname, sensor.refname} & names]
+    for element in (*pairs, *sensors, *geoms, *missing.values()):
+        spec.delete(element)
+    return [note]
+
+
+def _gives_mass(spec: mujoco.MjSpec, geom: mujoco.MjsGeom) -> bool:
+    rule = mujoco.mjtInertiaFromGeom(spec.compiler.inertiafromgeom).name
+    from_geoms = rule.endswith("TRUE") or (
+        rule.endswith("AUTO") and not geom.parent.explicitinertial
+    )
+    first_group, last_group = spec.compiler.inertiagrouprange
+    weighs = geom.mass > 0 or (geom.mass != 0 and geom.density > 0)  # An unset mass is NaN.
+    body = geom.parent
+    while body is not None and not body.joints:
+        body = body.parent
+    return from_geoms and weighs and first_group <= geom.group <= last_group and body is not None
+
+
+def _drop_missing_textures(spec: mujoco.MjSpec) -> list[str]:
+    missing = [
+        texture
+        for texture in spec.textures
+        if texture.file and not _exists(spec, texture.compiler.texturedir, texture.file)
+    ]
+    names = [texture.name or Path(texture.file).stem for texture in missing]
+    for material in spec.materials if missing else []:
+        material.textures = ["" if name in names else name for name in material.textures]
+    for texture in missing:
+        spec.delete(texture)
+    return [f"Left out missing textures: {listing(names, 3)}."] if missing else []

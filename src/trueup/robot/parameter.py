@@ -1,0 +1,49 @@
+"""The Parameter: one physical quantity, with a name, a unit, bounds and a prior."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+from trueup.errors import TrueupError, suggestion
+
+
+@dataclass(frozen=True, kw_only=True)
+class Parameter:
+    """A physical quantity of a robot.
+
+    The prior is normal in `asinh(value / scale)`, centred on `value`. It is therefore log-normal
+    for values well above `scale`, and still reaches zero and negative values.
+    """
+
+    name: str
+    """Dotted: `servo.left_knee.delay`, `body.trunk.mass`."""
+    unit: str
+    value: float
+    low: float
+    """The least value that makes physical sense."""
+    high: float
+    """The greatest value that makes physical sense."""
+    scale: float
+    """A value that is small for this quantity on this robot."""
+    spread: float
+    """The prior's standard deviation."""
+
+
+def split_name(name: str) -> tuple[str, str, str]:
+    """A name's family, owner and quantity. The owner may hold dots, or be empty."""
+    family, _, rest = name.partition(".")
+    owner, _, quantity = rest.rpartition(".")
+    return family, owner, quantity
+
+
+def match_names(pattern: str, names: Iterable[str]) -> list[str]:
+    """The parameter names that a name or a pattern with `*` stands for; there must be one."""
+    names = list(names)
+    if pattern in names:
+        return [pattern]
+    matches = [name for name in names if fnmatchcase(name, pattern)]
+    if not matches:
+        if ".*." in pattern:
+            names = sorted({"{}.*.{}".format(*split_name(name)[::2]) for name in names})
+        raise TrueupError(f"No parameter matches '{pattern}'. {suggestion(pattern, names)}")
+    return matches

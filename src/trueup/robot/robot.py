@@ -1,0 +1,94 @@
+"""The Robot: an immutable description of a model, its servos and its parameter values."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from math import isfinite
+from pathlib import Path
+
+import mujoco
+import numpy as np
+
+from trueup.arrays import Floats
+from trueup.errors import TrueupError
+from trueup.robot.actuators import JointDrive
+from trueup.robot.catalog import Law
+from trueup.robot.config import RobotConfig
+from trueup.robot.model import Model
+from trueup.robot.parameter import Parameter, match_names
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Robot:
+    """A robot, or a twin of one. Make it with `load_robot`."""
+
+    name: str
+    joints: tuple[str, ...]
+    """The servo-driven joints, in the order of numbered log columns and of all joint arrays."""
+    home: Floats = field(repr=False)
+    """The joints' rest angles, rad."""
+    law: Law
+    parameters: Mapping[str, Parameter] = field(repr=False)
+    pinned: frozenset[str] = frozenset()
+    """Parameters that neither a fit nor a log's own gains may change."""
+    warnings: tuple[str, ...] = ()
+
+    # The rest is for trueup's own use, and may change between releases.
+    model: Model = field(repr=False)
+    drives: tuple[JointDrive, ...] = field(repr=False)
+    config: RobotConfig = field(repr=False)
+    config_text: str = field(repr=False)
+    folder: Path = field(repr=False)
+
+    def __getitem__(self, name: str) -> float:
+        """The value of the parameter with this name."""
+        if name not in self.parameters:
+            match_names(name, self.parameters)
+        return self.parameters[name].value
+
+    def with_values(self, values: Mapping[str, float], *, pin: bool = False) -> Robot:
+        """A copy with parameters set, by name or by a pattern such as `servo.*.delay`."""
+        parameters, pinned = dict(self.parameters), set(self.pinned)
+        for pattern, value in values.items():
+            for name in [pattern] if pattern in parameters else match_names(pattern, parameters):
+                parameter = parameters[name]
+                if not (isfinite(value) and parameter.low <= value <= parameter.high):
+                    raise TrueupError(
+                        f"{name} = {value:g} is outside {parameter.low:g} to {parameter.high:g} "
+                        f"{parameter.unit}".rstrip()
+                        + "."
+                    )
+                parameters[name] = replace(parameter, value=float(value))
+                if pin:
+                    pinned.add(name)
+        return replace(self, parameters=parameters, pinned=frozenset(pinned))
+
+    def servo_values(self, quantity: str) -> Floats:
+        """One servo parameter for every joint, (joints,)."""
+        return np.array([self[f"servo.{joint}.{quantity}"] for joint in self.joints])
+
+    @cached_property
+    def root_body(self) -> int:
+        """The id of the body at the top of the tree that holds the joints."""
+        model = self.model.compiled
+        return int(model.body_rootid[model.joint(self.joints[0]).bodyid[0]])
+
+    @cached_property
+    def free_joint(self) -> int | None:
+        """The id of the model's free joint above the robot's joints, if it has one."""
+        model = self.model.compiled
+        free = (model.jnt_bodyid == self.root_body) & (model.jnt_type == mujoco.mjtJoint.mjJNT_FREE)
+        return int(np.argmax(free)) if free.any() else None
+
+    @property
+    def floating(self) -> bool:
+        """Whether the base moves freely."""
+        if self.config.base is None:
+            return self.free_joint is not None
+        return self.config.base == "free"
+
+    def on_stand(self) -> Robot:
+        """This robot with its base held still."""
+        return replace(self, config=self.config.model_copy(update={"base": "fixed"}))

@@ -1,0 +1,68 @@
+"""How two recordings of one signal differ in time and in frequency."""
+
+import numpy as np
+
+from trueup.arrays import Floats
+
+SEGMENT_SECONDS = 4.0
+
+
+def shifted_error(measured: Floats, predicted: Floats, period: float, shifts: Floats) -> Floats:
+    """Sum of squared differences between `predicted`, moved earlier by each shift, and `measured`.
+
+    Args:
+        measured: Evenly sampled signals, (n, k).
+        predicted: The same shape.
+        period: Sample period, s.
+        shifts: Shifts to try, s, (m,).
+
+    Returns:
+        (m, k). Means are removed, so that a constant offset does not read as a lag.
+    """
+    margin = int(np.abs(shifts).max() / period) + 1
+    count = len(measured) - 2 * margin
+    errors = np.zeros((len(shifts), measured.shape[1]))
+    if count < 2:
+        return errors
+    for index, shift in enumerate(shifts):
+        whole, part = divmod(shift / period, 1.0)
+        early = margin + int(whole)
+        moved = (1 - part) * predicted[early:][:count] + part * predicted[early + 1 :][:count]
+        errors[index] = count * np.var(moved - measured[margin:][:count], axis=0)
+    return errors
+
+
+def best_shift(shifts: Floats, errors: Floats) -> float:
+    """The shift of least error, refined between evenly spaced `shifts`; 0 if all are alike."""
+    best = int(np.argmin(errors))
+    if np.ptp(errors) <= 1e-9 * errors.max() + 1e-20:
+        return 0.0
+    if best in (0, len(shifts) - 1):
+        return float(shifts[best])
+    before, at, after = errors[best - 1 : best + 2]
+    step = shifts[1] - shifts[0]
+    return float(shifts[best] + step * (before - after) / (2 * (before - 2 * at + after)))
+
+
+def power_spectrum(values: Floats, period: float) -> tuple[Floats, Floats]:
+    """Welch's power density of evenly sampled `values` (n, k): Hz (m,) and unit²/Hz (m, k).
+
+    The frequencies depend on the period alone, so spectra of several recordings can be added.
+    """
+    length = max(round(SEGMENT_SECONDS / period), 8)
+    used = min(length, len(values))
+    taper = np.hanning(used + 2)[1:-1, None]
+    starts = range(0, len(values) - used + 1, max(used // 2, 1))
+    power = np.zeros((length // 2 + 1, values.shape[1]))
+    for start in starts:
+        segment = values[start : start + used]
+        power += np.abs(np.fft.rfft((segment - segment.mean(0)) * taper, length, axis=0)) ** 2
+    density = 2 * period * power / (len(starts) * np.sum(taper**2))
+    return np.asarray(np.fft.rfftfreq(length, period)[1:], dtype=float), density[1:]
+
+
+def spectral_distance(measured_power: Floats, predicted_power: Floats) -> float:
+    """Distance between two amplitude spectra, relative to the larger: 0 alike, 1 one is silent."""
+    size = max(measured_power.sum(), predicted_power.sum())
+    gap = np.sum((np.sqrt(measured_power) - np.sqrt(predicted_power)) ** 2)
+    return float(np.sqrt(gap / size)) if size > 1e-24 else 0.0

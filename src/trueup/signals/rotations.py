@@ -1,0 +1,34 @@
+"""Rotations. Quaternions are wxyz."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from trueup.arrays import Floats
+
+
+def tilt_quaternion(tilt_x: ArrayLike, tilt_y: ArrayLike) -> Floats:
+    """The rotation (..., 4) whose rotation vector is (tilt_x, tilt_y, 0), rad."""
+    x, y = np.broadcast_arrays(tilt_x, tilt_y)
+    angle = np.hypot(x, y)
+    half_sinc = np.sinc(angle / (2 * np.pi)) / 2
+    return np.stack([np.cos(angle / 2), x * half_sinc, y * half_sinc, 0 * angle], axis=-1)
+
+
+def tilt_towards(direction: Floats) -> tuple[float, float]:
+    """The (tilt_x, tilt_y) that turns the z axis onto the unit vector `direction`."""
+    x, y, z = direction
+    sine = float(np.hypot(x, y))
+    angle = float(np.arctan2(sine, z))
+    return (-y / sine * angle, x / sine * angle) if sine > 1e-12 else (angle, 0.0)
+
+
+def rotate(quaternion: Floats, vector: ArrayLike) -> Floats:
+    """`vector` (..., 3) turned by `quaternion` (..., 4)."""
+    vector = np.asarray(vector, dtype=float)
+    twice_cross = 2 * np.cross(quaternion[..., 1:], vector)
+    return vector + quaternion[..., :1] * twice_cross + np.cross(quaternion[..., 1:], twice_cross)
+
+
+def inverse(quaternion: Floats) -> Floats:
+    """The opposite rotation of a unit `quaternion` (..., 4)."""
+    return quaternion * np.array([1.0, -1.0, -1.0, -1.0])

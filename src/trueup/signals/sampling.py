@@ -1,0 +1,70 @@
+"""Moving signals between clocks, and reading what a sampled signal says about its source."""
+
+import numpy as np
+
+from trueup.arrays import Bools, Floats
+
+
+def interpolate(t: Floats, values: Floats, at: Floats) -> Floats:
+    """Linear interpolation of `values` (n, k), constant beyond the ends. Returns (len(at), k)."""
+    return np.stack([np.interp(at, t, column) for column in values.T], axis=1)
+
+
+def hold(t: Floats, values: Floats, at: Floats) -> Floats:
+    """The latest row of `values` at each time in `at`; the first row before it begins."""
+    return values[np.maximum(np.searchsorted(t, at, side="right") - 1, 0)]
+
+
+def held_means(t: Floats, values: Floats, edges: Floats) -> Floats:
+    """Mean of a zero-order hold between successive `edges`.
+
+    A command that changes part-way through a physics step then acts for just that part.
+
+    Args:
+        t: Times at which the signal changes, (n,).
+        values: The signal, (n, k).
+        edges: Increasing times, (m + 1,).
+
+    Returns:
+        The means, (m, k).
+    """
+    rows = np.maximum(np.searchsorted(t, edges, side="right") - 1, 0)
+    span = slice(rows[0], rows[-1] + 1)
+    t, values, rows = t[span], values[span], rows - rows[0]
+    area = np.zeros_like(values)
+    area[1:] = np.cumsum(values[:-1] * np.diff(t)[:, None], axis=0)
+    integral = area[rows] + values[rows] * (edges - t[rows])[:, None]
+    return np.diff(integral, axis=0) / np.diff(edges)[:, None]
+
+
+def slope_at(t: Floats, values: Floats, row: int, reach: float = 0.02) -> Floats:
+    """Derivative (k,) of `values` (n, k) at a row, from a parabola through `reach` s each side."""
+    first = min(int(np.searchsorted(t, t[row] - reach)), max(row - 1, 0))
+    last = max(int(np.searchsorted(t, t[row] + reach, side="right")), row + 2)
+    offsets = (t[first:last] - t[row]) / reach
+    basis = np.vander(offsets, min(3, max(len(offsets), 2)), increasing=True)
+    return np.linalg.lstsq(basis, values[first:last], rcond=None)[0][1] / reach
+
+
+def stale_rows(values: Floats) -> Bools:
+    """Rows of `values` (n, k) that repeat the last one although the signal is moving.
+
+    A slow joint also repeats its reading, so a run of repeats counts only if it is short and
+    the signal moves by several encoder steps on both sides of it.
+    """
+    longest_run, moving_steps = 8, 2.5
+    change = np.abs(np.diff(values, axis=0))
+    resolution = np.where(change > 0, change, np.inf).min(axis=0, initial=np.inf)
+    steps = (change / resolution).max(axis=1)
+    stale = np.zeros(len(values), dtype=bool)
+    for start, stop in runs(steps == 0):
+        enclosed = start > 0 and stop < len(steps) and stop - start <= longest_run
+        if enclosed and min(steps[start - 1], steps[stop]) > moving_steps:
+            stale[start + 1 : stop + 1] = True
+    return stale
+
+
+def runs(mask: Bools) -> list[tuple[int, int]]:
+    """The (start, stop) index ranges over which `mask` is true."""
+    edges = np.flatnonzero(np.diff(np.concatenate([[False], mask, [False]])))
+    return list(zip(edges[::2].tolist(), edges[1::2].tolist(), strict=True))

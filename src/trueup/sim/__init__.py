@@ -1,0 +1,1 @@
+"""The batched simulator, and replay of logs through it."""

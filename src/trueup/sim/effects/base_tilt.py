@@ -1,0 +1,19 @@
+"""A fixed base that is not level. Gravity turns instead of the base."""
+
+from trueup.robot.robot import Robot
+from trueup.signals.rotations import inverse, rotate, tilt_quaternion
+from trueup.sim.effects.effect import Effect
+from trueup.sim.values import Values
+
+
+class BaseTilt(Effect):
+    @classmethod
+    def needed(cls, robot: Robot, values: Values) -> bool:
+        return not robot.floating and bool(
+            values["base.tilt_x"].any() or values["base.tilt_y"].any()
+        )
+
+    def configure(self) -> None:
+        values = self.sim.values
+        tilt = tilt_quaternion(values["base.tilt_x"], values["base.tilt_y"])
+        self.sim.batch.expand("opt.gravity")[:] = rotate(inverse(tilt), self.sim.model.opt.gravity)

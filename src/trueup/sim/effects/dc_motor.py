@@ -1,0 +1,33 @@
+"""A geared DC motor under a firmware position loop, on a supply that all servos share."""
+
+from trueup.robot.robot import Robot
+from trueup.sim import laws
+from trueup.sim.effects.effect import Effect
+from trueup.sim.effects.signals import Signals
+from trueup.sim.values import Values
+
+
+class DcMotor(Effect):
+    @classmethod
+    def needed(cls, robot: Robot, values: Values) -> bool:
+        return robot.law == "dc_motor"
+
+    def configure(self) -> None:
+        self._voltage = self.sim.values["supply.voltage"][:, None]
+        self._resistance = self.sim.values["supply.resistance"][:, None]
+        self._sags = bool(self._resistance.any())
+
+    def torque(self, signals: Signals) -> None:
+        servo, speed = self.servo, signals.motor_speed
+        powered = 1.0 if signals.powered is None else signals.powered
+        error = signals.command - signals.angle + servo.loop_lag * speed
+        duty = powered * laws.firmware_duty(servo, laws.outside_deadband(servo, error), speed)
+        voltage = self._voltage
+        if self._sags:
+            drawn = [
+                part.sum(axis=1, keepdims=True) for part in laws.supply_load(servo, duty, speed)
+            ]
+            voltage = laws.sagged_voltage(voltage, self._resistance, *drawn)
+        signals.torque, signals.motor_damping = laws.motor_torque(
+            servo, duty * voltage, speed, powered
+        )

@@ -1,0 +1,52 @@
+"""Command delay of any length, whole steps or not."""
+
+import numpy as np
+
+from trueup.arrays import Floats, Ints
+from trueup.robot.robot import Robot
+from trueup.sim.effects.effect import Effect
+from trueup.sim.effects.signals import Signals
+from trueup.sim.values import Values
+
+
+class DelayLine:
+    """Delays each element of an array by its own number of steps.
+
+    A value that arrives part-way through a step is blended with the last, which gives that step
+    the right mean.
+    """
+
+    def __init__(self, steps: Floats) -> None:
+        whole = steps.astype(np.intp)
+        self._part = steps - whole
+        self._length = int(whole.max()) + 2
+        # The ring is stored twice over, so that reading it needs no wrap-around.
+        self._ring = np.zeros((2 * self._length, *steps.shape))
+        self._newer = whole * steps.size + np.arange(steps.size).reshape(steps.shape)
+        self._older = self._newer + steps.size
+        self._head = 0
+
+    def fill(self, ids: Ints, value: Floats) -> None:
+        self._ring[:, ids] = value[ids]
+
+    def __call__(self, value: Floats) -> Floats:
+        self._head = (self._head - 1) % self._length
+        self._ring[self._head] = self._ring[self._head + self._length] = value
+        history = self._ring[self._head :].ravel()
+        newer = history.take(self._newer)
+        return newer + self._part * (history.take(self._older) - newer)
+
+
+class Delay(Effect):
+    @classmethod
+    def needed(cls, robot: Robot, values: Values) -> bool:
+        return values.any_servo("delay")
+
+    def configure(self) -> None:
+        self._line = DelayLine(self.servo.delay / self.sim.timestep)
+
+    def reset(self, ids: Ints, signals: Signals) -> None:
+        self._line.fill(ids, signals.command)
+
+    def command(self, signals: Signals) -> None:
+        signals.command = self._line(signals.command)

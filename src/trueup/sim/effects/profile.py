@@ -1,0 +1,30 @@
+"""The firmware's motion profile: the target that the loop tracks trails the commanded one."""
+
+import numpy as np
+
+from trueup.arrays import Ints
+from trueup.robot.robot import Robot
+from trueup.sim.effects.effect import Effect
+from trueup.sim.effects.signals import Signals
+from trueup.sim.laws import profile_speed
+from trueup.sim.values import Values
+
+
+class TargetProfile(Effect):
+    @classmethod
+    def needed(cls, robot: Robot, values: Values) -> bool:
+        return values.any_servo("max_speed", "max_acceleration", "smoothing")
+
+    def configure(self) -> None:
+        self._target = np.zeros_like(self.servo.max_speed)
+        self._speed = np.zeros_like(self._target)
+
+    def reset(self, ids: Ints, signals: Signals) -> None:
+        self._target[ids] = signals.command[ids]
+        self._speed[ids] = 0.0
+
+    def command(self, signals: Signals) -> None:
+        step = self.sim.timestep
+        self._speed = profile_speed(self.servo, signals.command - self._target, self._speed, step)
+        self._target = self._target + self._speed * step
+        signals.command = self._target

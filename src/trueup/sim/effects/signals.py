@@ -1,0 +1,25 @@
+"""What effects read and write during a step."""
+
+from dataclasses import dataclass
+
+from trueup.arrays import Floats
+
+
+@dataclass(slots=True)
+class Signals:
+    """One physics step's joint signals, each (simulations, joints)."""
+
+    command: Floats
+    """Target angle, rad; under the torque law, N m."""
+    powered: Floats | None
+    """1 with torque on and 0 with it off; None if it is on throughout."""
+    angle: Floats
+    """What the encoder reads, rad."""
+    speed: Floats
+    """The rate of that reading, rad/s."""
+    motor_speed: Floats
+    """Speed on the motor's side of any backlash, rad/s."""
+    torque: Floats
+    """The motor's torque, N m."""
+    motor_damping: Floats
+    """How fast that torque falls with speed, N m s/rad. This part is integrated implicitly."""

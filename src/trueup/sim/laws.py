@@ -1,0 +1,99 @@
+"""Servo and friction laws, shared by Simulation and the compiled pendulum.
+
+Each works on arrays under NumPy and on scalars under numba. So they branch by multiplying with
+a condition, and do not call one another. `servo` holds parameters by their last name.
+"""
+
+from typing import Any
+
+import numpy as np
+
+_UNLIMITED = 1e9
+_OFFSET_RAMP = 0.002
+"""Error, rad, over which the PWM offset sets in: about one step of a 12-bit encoder."""
+
+
+def profile_speed(servo: Any, distance: Any, speed: Any, step: float) -> Any:
+    """The profile's next speed, rad/s, with `distance` to go: as fast as still lets it stop."""
+    top_speed = servo.max_speed + _UNLIMITED * (servo.max_speed == 0)
+    change = (servo.max_acceleration + _UNLIMITED * (servo.max_acceleration == 0)) * step
+    arriving = np.abs(distance) / (step + servo.smoothing)
+    stopping = np.sqrt(change * (change / 4 + 2 * np.abs(distance) / step)) - change / 2
+    wanted = np.sign(distance) * np.minimum(np.minimum(arriving, stopping), top_speed)
+    return speed + np.minimum(np.maximum(wanted - speed, -change), change)
+
+
+def outside_deadband(servo: Any, error: Any) -> Any:
+    """The part of a position error that the loop acts on, rad."""
+    return error - np.minimum(np.maximum(error, -servo.deadband), servo.deadband)
+
+
+def firmware_duty(servo: Any, error: Any, speed: Any) -> Any:
+    """The signed PWM duty cycle for a position error (rad) at a speed (rad/s)."""
+    size = np.abs(error)
+    offset = servo.pwm_offset * np.minimum(size / _OFFSET_RAMP, 1.0)
+    drive = np.sign(error) * np.maximum(servo.pwm_gain * servo.firmware_kp * size + offset, 0.0)
+    duty = drive - servo.firmware_damping * speed
+    return np.minimum(np.maximum(duty, -servo.max_pwm), servo.max_pwm)
+
+
+def supply_load(servo: Any, duty: Any, speed: Any) -> tuple[Any, Any]:
+    """A servo draws `conductance * voltage - returned` amperes from its supply."""
+    return duty * duty / servo.resistance, duty * servo.kt * speed / servo.resistance
+
+
+def sagged_voltage(voltage: Any, resistance: Any, conductance: Any, returned: Any) -> Any:
+    """The voltage at the servos. Solving for it, rather than lagging a step, cannot oscillate."""
+    return (voltage + resistance * returned) / (1 + resistance * conductance)
+
+
+def motor_torque(servo: Any, volts: Any, speed: Any, powered: Any) -> tuple[Any, Any]:
+    """A DC motor's torque, N m, and how fast it falls with speed, N m s/rad."""
+    connected = powered + (1 - powered) * servo.brake
+    current = (volts - connected * servo.kt * speed) / servo.resistance
+    limit = servo.max_current + _UNLIMITED * (servo.max_current == 0)
+    per_ampere = servo.strength * servo.kt
+    slope = per_ampere * connected * servo.kt / servo.resistance * (np.abs(current) < limit)
+    return per_ampere * np.minimum(np.maximum(current, -limit), limit), slope
+
+
+def dry_friction(
+    servo: Any, motor: Any, load: Any, speed: Any, angle: Any, stribeck: bool, ripple: bool
+) -> Any:
+    """The most torque that dry friction can give, N m: BAM's M6, times a ripple with angle.
+
+    Args:
+        servo: Parameters. With some at zero, M6 becomes each of M1 to M5.
+        motor: The motor's torque, N m.
+        load: The external torque, N m; it opposes `motor` while a load is held.
+        speed: rad/s.
+        angle: rad.
+        stribeck: Whether any Stribeck term is in use.
+        ripple: Whether any ripple term is in use.
+    """
+    friction = servo.friction + np.abs(servo.friction_motor * motor - servo.friction_load * load)
+    if stribeck:
+        driving = np.abs(motor) > np.abs(load)
+        driven = np.abs(motor) < np.abs(load)
+        quadratic = (motor * load < 0) * (
+            driving * servo.stribeck_load_quad * load * load
+            + driven * servo.stribeck_motor_quad * motor * motor
+        )
+        loaded = np.abs(servo.stribeck_motor * motor - servo.stribeck_load * load)
+        exponent = (np.abs(speed) / servo.stribeck_speed) ** servo.stribeck_shape
+        fade = np.exp(-np.minimum(exponent, 50.0))
+        friction = friction + fade * (servo.stribeck + loaded + quadratic)
+    if ripple:
+        waves = servo.ripple_cos * np.cos(2 * angle) + servo.ripple_sin * np.sin(2 * angle)
+        friction = friction * (1 + waves)
+    return friction
+
+
+STRIBECK_TERMS = (
+    "stribeck",
+    "stribeck_motor",
+    "stribeck_load",
+    "stribeck_motor_quad",
+    "stribeck_load_quad",
+)
+RIPPLE_TERMS = ("ripple_cos", "ripple_sin")

@@ -1,0 +1,104 @@
+"""The bench, compiled: one DC motor and a point mass, about a hundred times faster than MuJoCo.
+
+It takes its laws from `laws` and integrates as MuJoCo's Euler does; a test holds it to Simulation.
+"""
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numba
+import numpy as np
+
+from trueup.arrays import Floats
+from trueup.robot import catalog
+from trueup.robot.robot import Robot
+from trueup.sim import laws
+from trueup.sim.values import Values
+from trueup.sim.windows import Windows
+
+_RIG = ("voltage", "supply_resistance", "inertia", "moment")
+_RECORD = np.dtype([(name, float) for name in (*catalog.SERVO["dc_motor"], *_RIG)])
+_compiled = numba.njit(nogil=True, error_model="numpy")
+_profile_speed = _compiled(laws.profile_speed)
+_outside_deadband = _compiled(laws.outside_deadband)
+_firmware_duty = _compiled(laws.firmware_duty)
+_supply_load = _compiled(laws.supply_load)
+_sagged_voltage = _compiled(laws.sagged_voltage)
+_motor_torque = _compiled(laws.motor_torque)
+_dry_friction = _compiled(laws.dry_friction)
+
+
+def swing(robot: Robot, windows: Windows, values: Values, count: int) -> Floats:
+    """Encoder angles, (count, steps + 1). Simulation `i` replays window `i % windows`."""
+    model = robot.model.compiled
+    body = model.body(robot.root_body).name
+    mass, length = values[f"body.{body}.mass"], -values[f"body.{body}.com_z"]
+    servos = np.empty(count, _RECORD)
+    for name, table in vars(values.servo).items():
+        servos[name] = table[:, 0]
+    servos["voltage"] = values["supply.voltage"]
+    servos["supply_resistance"] = values["supply.resistance"]
+    servos["inertia"] = mass * length**2 + servos["armature"]
+    servos["moment"] = mass * length * model.opt.gravity[2]
+    powered = np.ones_like(windows.command) if windows.powered is None else windows.powered
+    inputs = (
+        np.ascontiguousarray(np.concatenate([windows.earlier, windows.command])[..., 0].T),
+        np.ascontiguousarray(powered[..., 0].T),
+        windows.start_q.ravel(),
+        windows.start_dq.ravel(),
+        windows.timestep,
+        values.any_servo(*laws.STRIBECK_TERMS),
+        values.any_servo(*laws.RIPPLE_TERMS),
+    )
+    trace = np.empty((count, len(windows.command) + 1))
+    threads = min(os.cpu_count() or 1, count)
+    with ThreadPoolExecutor(threads) as pool:
+        list(pool.map(lambda first: _swing(servos, first, threads, trace, *inputs), range(threads)))
+    return trace
+
+
+@_compiled
+def _swing(
+    servos: Any,
+    first: int,
+    stride: int,
+    trace: Floats,
+    commands: Floats,
+    powered: Floats,
+    start_q: Floats,
+    start_dq: Floats,
+    step: float,
+    stribeck: bool,
+    ripple: bool,
+) -> None:
+    lead = commands.shape[1] - powered.shape[1]
+    for sim in range(first, len(servos), stride):
+        servo, window = servos[sim], sim % len(commands)
+        late = int(servo.delay / step)
+        part = servo.delay / step - late
+        angle, speed = start_q[window], start_dq[window]
+        target, target_speed = commands[window, 0], 0.0
+        load = servo.moment * np.sin(angle - servo.offset)
+        trace[sim, 0] = angle
+        for index in range(commands.shape[1]):
+            newer = commands[window, max(index - late, 0)]
+            command = newer + part * (commands[window, max(index - late - 1, 0)] - newer)
+            target_speed = _profile_speed(servo, command - target, target_speed, step)
+            target += target_speed * step
+            if index < lead:
+                continue
+            on = powered[window, index - lead]
+            error = _outside_deadband(servo, target - angle + servo.loop_lag * speed)
+            duty = on * _firmware_duty(servo, error, speed)
+            conductance, returned = _supply_load(servo, duty, speed)
+            voltage = _sagged_voltage(servo.voltage, servo.supply_resistance, conductance, returned)
+            motor, slope = _motor_torque(servo, duty * voltage, speed, on)
+            # As in Simulation, friction sees the load of the step before.
+            limit = _dry_friction(servo, motor, load, speed, angle, stribeck, ripple)
+            load = servo.moment * np.sin(angle - servo.offset)
+            smooth = motor + load - servo.damping * speed
+            friction = min(max(-smooth - servo.inertia * speed / step, -limit), limit)
+            speed += step * (smooth + friction) / (servo.inertia + step * (servo.damping + slope))
+            angle += step * speed
+            trace[sim, index - lead + 1] = angle

@@ -1,0 +1,92 @@
+"""Open-loop replay: the logged commands go in, and nothing else."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from trueup.arrays import Floats
+from trueup.errors import TrueupError
+from trueup.robot.model import quiet_mujoco
+from trueup.robot.robot import Robot
+from trueup.sim.simulation import Simulation
+from trueup.sim.trial import Trial
+from trueup.sim.values import Values
+from trueup.sim.windows import Windows, make_windows
+
+MAX_STEPS = 20_000_000
+_TRACE_VALUES = 12_000_000
+"""The most angles that one batch records, which bounds its memory."""
+_RUNAWAY = 1e3
+"""A joint speed, rad/s, that only an unstable simulation reaches."""
+
+
+def predict(robot: Robot, windows: Windows, candidates: Sequence[Mapping[str, float]]) -> Floats:
+    """What the encoders would read under each candidate's parameter values.
+
+    Returns:
+        (candidates, samples, joints), NaN throughout a window whose simulation blew up.
+    """
+    per_batch = max(_TRACE_VALUES // (windows.cost * len(robot.joints)), 1)
+    batches = [candidates[at : at + per_batch] for at in range(0, len(candidates), per_batch)]
+    return np.concatenate([windows.sample(_trace(robot, windows, batch)) for batch in batches])
+
+
+def replay_trials(robot: Robot, trials: Sequence[Trial]) -> list[Floats]:
+    """Replay whole trials at the model's own timestep. Each result is (rows, joints), or NaN."""
+    timestep = float(robot.model.compiled.opt.timestep)
+    waiting = sorted(trials, key=lambda trial: trial.duration)
+    if waiting[-1].duration / timestep > MAX_STEPS:
+        raise TrueupError(
+            f"{waiting[-1].label}: {waiting[-1].duration:.0f} s at the model's timestep of "
+            f"{timestep:g} s is over the limit of {MAX_STEPS:,} steps. Split the log."
+        )
+    results: dict[Trial, Floats] = {}
+    while waiting:
+        group = [waiting.pop()]
+        room = _TRACE_VALUES / (group[0].duration / timestep * len(robot.joints))
+        while waiting and len(group) + 1 <= room:
+            group.append(waiting.pop())
+        windows = make_windows(group, timestep, robot.law == "torque")
+        predicted = predict(robot, windows, [{}])[0]
+        results |= {trial: predicted[windows.window == at] for at, trial in enumerate(group)}
+    return [results[trial] for trial in trials]
+
+
+def runs_compiled(robot: Robot) -> bool:
+    """Whether replay can use the compiled pendulum: a bench, with nothing that it leaves out."""
+    if not robot.config.bench or robot.law != "dc_motor" or robot.model.compiled.nv != 1:
+        return False
+    absent = ("backlash", "com_x", "tilt_x", "tilt_y", "present")
+    values = [p.value for name, p in robot.parameters.items() if name.endswith(absent)]
+    return not any(values) and bool(robot.servo_values("stick").all())
+
+
+def _trace(robot: Robot, windows: Windows, candidates: Sequence[Mapping[str, float]]) -> Floats:
+    """(candidates, windows, steps + 1, joints)."""
+    values = windows.values(robot, candidates)
+    copies, count = len(candidates), len(candidates) * len(windows.pieces)
+    if runs_compiled(robot):
+        from trueup.sim.pendulum import swing  # numba is slow to import.
+
+        trace = swing(robot, windows, Values(robot, count, values), count)[..., None]
+    else:
+        trace = _simulate(Simulation(robot, count, values, timestep=windows.timestep), windows)
+    last_speed = np.abs(trace[:, -1] - trace[:, -2]).max(axis=1) / windows.timestep
+    trace[~(last_speed < _RUNAWAY)] = np.nan
+    return trace.reshape(copies, len(windows.pieces), *trace.shape[1:])
+
+
+def _simulate(sim: Simulation, windows: Windows) -> Floats:
+    which = np.arange(sim.count) % len(windows.pieces)
+    sim.reset(
+        windows.start_q[which], windows.start_dq[which], earlier_commands=windows.earlier[:, which]
+    )
+    trace = np.empty((sim.count, len(windows.command) + 1, len(sim.dofs)))
+    trace[:, 0] = sim.q
+    with quiet_mujoco(), np.errstate(all="ignore"):
+        for step, command in enumerate(windows.command):
+            powered = None if windows.powered is None else windows.powered[step, which]
+            sim.advance(command.take(which, axis=0), powered)
+            trace[:, step + 1] = sim.q
+    trace[sim.diverged] = np.nan
+    return trace

@@ -1,0 +1,146 @@
+"""Turning a user's model into the one that Simulation steps."""
+
+from collections.abc import Sequence
+from weakref import WeakKeyDictionary
+
+import mujoco
+import numpy as np
+
+from trueup.robot.actuators import driven_joints
+from trueup.robot.catalog import OBSTACLE_GEOM, STICKY_SOLIMP
+from trueup.robot.load import home_key
+from trueup.robot.model import Model, compiling
+from trueup.robot.robot import Robot
+from trueup.sim.effects import Effect
+
+_compiled: WeakKeyDictionary[Model, dict[object, mujoco.MjModel]] = WeakKeyDictionary()
+
+
+def compile_scene(robot: Robot, effects: Sequence[type[Effect]], timestep: float) -> mujoco.MjModel:
+    """The robot's model with its base, held joints and contacts as robot.toml has them.
+
+    A fit asks for the same few models hundreds of times, so they are kept while their source is.
+    The keyframe `home` holds the pose to start from.
+    """
+    edits = tuple(effect for effect in effects if "edit" in vars(effect))
+    key = (robot.joints, robot.floating, robot.config.contacts, edits, timestep)
+    models = _compiled.setdefault(robot.model, {})
+    if key not in models:
+        with compiling(robot.model.path):
+            spec = robot.model.spec.copy()
+            for element in (*spec.keys, *spec.sensors):
+                spec.delete(element)
+            spec.add_key(name="home")
+            _set_integrator(spec, timestep)
+            _freeze_inertias(robot.model.compiled, spec)
+            _replace_actuators(robot, spec)
+            _limit_contacts(robot, spec)
+            _set_base(robot, spec)
+            for effect in edits:
+                effect.edit(robot, spec)
+            model = spec.compile()
+        _set_home(robot, model)
+        models[key] = model
+    return models[key]
+
+
+def _set_integrator(spec: mujoco.MjSpec, timestep: float) -> None:
+    """Servo torques reach MuJoCo once a step, which suits only its single-step integrators."""
+    option, kinds = spec.option, mujoco.mjtIntegrator
+    if option.integrator not in (kinds.mjINT_EULER, kinds.mjINT_IMPLICIT):
+        option.integrator = kinds.mjINT_IMPLICITFAST
+    if timestep > option.timestep:
+        option.disableflags &= ~int(mujoco.mjtDisableBit.mjDSBL_EULERDAMP)
+    option.enableflags &= ~int(mujoco.mjtEnableBit.mjENBL_SLEEP)
+    option.timestep = timestep
+
+
+def _freeze_inertias(model: mujoco.MjModel, spec: mujoco.MjSpec) -> None:
+    """Make the compiled inertias explicit, so that geoms can go without changing them."""
+    spec.compiler.inertiafromgeom = mujoco.mjtInertiaFromGeom.mjINERTIAFROMGEOM_FALSE
+    spec.compiler.settotalmass = -1
+    for body, compiled in zip(spec.bodies[1:], map(model.body, range(1, model.nbody)), strict=True):
+        body.explicitinertial = True
+        body.fullinertia = [np.nan, 0, 0, 0, 0, 0]
+        body.ialt.type = mujoco.mjtOrientation.mjORIENTATION_QUAT
+        body.mass, body.inertia = compiled.mass[0], compiled.inertia
+        body.ipos, body.iquat = compiled.ipos, compiled.iquat
+
+
+def _replace_actuators(robot: Robot, spec: mujoco.MjSpec) -> None:
+    """Servo laws drive the listed joints; other driven joints are locked at home."""
+    model = robot.model.compiled
+    driven = [model.joint(joint) for joint in driven_joints(model)]
+    if not len(spec.actuators):
+        # A URDF has no actuators, and marks its driven joints with an effort limit.
+        coupled = {equality.name1 for equality in spec.equalities}
+        limited = map(model.joint, np.flatnonzero(model.jnt_actfrclimited))
+        driven = [joint for joint in limited if joint.name not in coupled]
+    names = {joint.name for joint in driven} | set(robot.joints)
+    direct = (mujoco.mjtTrn.mjTRN_JOINT, mujoco.mjtTrn.mjTRN_JOINTINPARENT)
+    for actuator in list(spec.actuators):
+        if actuator.trntype in direct and actuator.target in names:
+            spec.delete(actuator)
+    away = home_key(model) - model.qpos0
+    for joint in driven:
+        if joint.name not in robot.joints:
+            spec.joint(joint.name).frictionloss = 0
+            lock = spec.add_equality(
+                type=mujoco.mjtEq.mjEQ_JOINT,
+                objtype=mujoco.mjtObj.mjOBJ_JOINT,
+                name1=joint.name,
+                solref=[2 * spec.option.timestep, 1],
+                solimp=STICKY_SOLIMP,
+            )
+            lock.data[:5] = [away[joint.qposadr[0]], 0, 0, 0, 0]
+    for name in names:
+        # Without its actuator a joint can no longer take gravity compensation through it.
+        spec.joint(name).actgravcomp = False
+
+
+def _limit_contacts(robot: Robot, spec: mujoco.MjSpec) -> None:
+    """Drop what cannot matter: looks, and the scenery around a free robot that is on a stand."""
+    model = robot.model.compiled
+    on_stand = robot.free_joint is not None and not robot.floating
+    geoms = list(spec.geoms)
+    scenery = on_stand & (model.body_rootid[model.geom_bodyid] != robot.root_body)
+    absent = {geom.name for geom, away in zip(geoms, scenery, strict=True) if away}
+    for pair in list(spec.pairs):
+        if not robot.config.contacts or {pair.geomname1, pair.geomname2} & absent:
+            spec.delete(pair)
+    paired = {name for pair in spec.pairs for name in (pair.geomname1, pair.geomname2)}
+    wrapped = model.nwrap > 0 or model.opt.density > 0 or model.opt.viscosity > 0
+    for geom, away in zip(geoms, scenery, strict=True):
+        solid = bool(geom.contype or geom.conaffinity) and not away
+        if geom.name == OBSTACLE_GEOM or not (solid or wrapped or geom.name in paired):
+            spec.delete(geom)
+        elif not (solid and robot.config.contacts):
+            # With no contype, only the obstacle, whose masks are full, can touch this geom.
+            geom.contype, geom.conaffinity = 0, int(solid)
+    used = {geom.meshname for geom in spec.geoms}
+    for mesh in [mesh for mesh in spec.meshes if mesh.name not in used]:
+        spec.delete(mesh)
+
+
+def _set_base(robot: Robot, spec: mujoco.MjSpec) -> None:
+    root = spec.bodies[robot.root_body]
+    if robot.free_joint is not None and not robot.floating:
+        spec.delete(root.joints[0])
+    elif robot.free_joint is None and robot.floating:
+        root.add_freejoint()
+
+
+def _set_home(robot: Robot, model: mujoco.MjModel) -> None:
+    source = robot.model.compiled
+    home, ends = home_key(source), [*source.jnt_qposadr[1:], source.nq]
+    for joint in range(source.njnt):
+        name, body = source.joint(joint).name, source.jnt_bodyid[joint]
+        if joint == robot.free_joint and not robot.floating:
+            continue
+        same = (
+            model.joint(name).id
+            if name
+            else model.body_jntadr[body] + joint - source.body_jntadr[body]
+        )
+        values = home[source.jnt_qposadr[joint] : ends[joint]]
+        model.key_qpos[0, model.jnt_qposadr[same] :][: len(values)] = values

@@ -1,0 +1,186 @@
+"""The Simulation: many copies of one robot, each with its own parameter values."""
+
+from collections.abc import Callable, Mapping
+
+import mujoco
+import numpy as np
+from mujoco.batch import Batch, SimulationError
+from numpy.typing import ArrayLike
+
+from trueup.arrays import Bools, Floats, Ints
+from trueup.errors import TrueupError
+from trueup.robot.model import quiet_mujoco
+from trueup.robot.robot import Robot
+from trueup.sim.effects import EFFECTS
+from trueup.sim.effects.signals import Signals
+from trueup.sim.scene import compile_scene
+from trueup.sim.values import Values
+
+_THREADED_FROM = 16
+_BLOW_UPS = [
+    int(mujoco.mjtWarning.mjWARN_BADQPOS),
+    int(mujoco.mjtWarning.mjWARN_BADQVEL),
+    int(mujoco.mjtWarning.mjWARN_BADQACC),
+]
+
+
+class Simulation:
+    """A batch of simulations of one robot, with its servos and sensors.
+
+    Joint arrays are (count, joints), in the order of `robot.joints`. Angles are what the
+    encoders read, as in a log.
+
+    Args:
+        robot: What to simulate.
+        count: How many simulations.
+        values: Parameter values that differ from the robot's, by name or pattern: one for all
+            simulations, or (count,).
+        timestep: Physics step, s; the model's own by default.
+    """
+
+    def __init__(
+        self,
+        robot: Robot,
+        count: int = 1,
+        values: Mapping[str, ArrayLike] | None = None,
+        *,
+        timestep: float | None = None,
+    ) -> None:
+        if count < 1 or (timestep is not None and not timestep > 0):
+            raise TrueupError("A Simulation needs a count and a timestep above zero.")
+        self.robot, self.count = robot, count
+        self.timestep = timestep or float(robot.model.compiled.opt.timestep)
+        self.values = Values(robot, count, values or {})
+        kinds = [kind for kind in EFFECTS if kind.needed(robot, self.values)]
+        self.model = compile_scene(robot, kinds, self.timestep)
+        self.batch = Batch(self.model, count, nthread=0 if count >= _THREADED_FROM else 1)
+        joints = [self.model.joint(name) for name in robot.joints]
+        self.dofs = np.array([joint.dofadr[0] for joint in joints])
+        self._positions = np.array([joint.qposadr[0] for joint in joints])
+        self._qpos, self._qvel, self._applied = map(
+            self.batch.bind, ("qpos", "qvel", "qfrc_applied")
+        )
+        self._damping = self.batch.expand("dof_damping")
+        self._failed = np.zeros(count, dtype=bool)
+        zeros = np.zeros((count, len(joints)))
+        self._signals = Signals(zeros, None, zeros, zeros, zeros, zeros, zeros)
+
+        self._effects = [kind(self) for kind in kinds]
+        self._commanding, self._forcing, self._sensing = map(
+            self._stage, ("command", "torque", "sense")
+        )
+        self.batch.expand("dof_armature")[:, self.dofs] = self.values.servo.armature
+        for effect in self._effects:
+            effect.configure()
+        with quiet_mujoco():
+            self.batch.set_const()
+        self.reset()
+
+    @property
+    def q(self) -> Floats:
+        """Joint angles, rad."""
+        return self._signals.angle
+
+    @property
+    def dq(self) -> Floats:
+        """Joint speeds, rad/s."""
+        return self._signals.speed
+
+    @property
+    def torque(self) -> Floats:
+        """The motors' torques over the last step, N m."""
+        return self._signals.torque
+
+    @property
+    def diverged(self) -> Bools:
+        """Which simulations have blown up since their reset, (count,). Their state is void."""
+        return self._failed | self.batch.warning[:, _BLOW_UPS, 1].any(axis=1)
+
+    def reset(
+        self,
+        q: ArrayLike | None = None,
+        dq: ArrayLike = 0.0,
+        *,
+        earlier_commands: Floats | None = None,
+    ) -> None:
+        """Restart every simulation.
+
+        Args:
+            q: Joint angles, rad; the robot's home by default.
+            dq: Joint speeds, rad/s.
+            earlier_commands: The commands of the steps before now, (steps, count, joints), which
+                delays still hold. By default the robot has been told to stay where it is.
+        """
+        ids: Ints = np.arange(self.count)
+        signals = self._signals
+        with quiet_mujoco():
+            self.batch.reset(keyframe=0, stage=mujoco.mjtStage.mjSTAGE_NONE)
+            angles = self._joint_array(self.robot.home if q is None else q, "q")
+            self._qpos[:, self._positions] = angles - self.values.servo.offset
+            self._qvel[:, self.dofs] = self._joint_array(dq, "dq")
+            self._failed[:] = False
+            self._guarded(self.batch.forward)
+        self._sense()
+        resting = 0 * angles if self.robot.law == "torque" else angles
+        signals.command = resting if earlier_commands is None else earlier_commands[0]
+        for effect in self._effects:
+            effect.reset(ids, signals)
+        for command in () if earlier_commands is None else earlier_commands:
+            signals.command = command
+            for stage in self._commanding:
+                stage(signals)
+
+    def step(self, command: ArrayLike, steps: int = 1, *, powered: ArrayLike | None = None) -> None:
+        """Hold a command for some physics steps.
+
+        Args:
+            command: Target angles, rad; under the torque law, N m.
+            steps: How many steps of `timestep`.
+            powered: Which servos have torque on; all by default.
+        """
+        commands = self._joint_array(command, "command")
+        switches = None if powered is None else self._joint_array(powered, "powered")
+        with quiet_mujoco():
+            for _ in range(steps):
+                self.advance(commands, switches)
+
+    def advance(self, command: Floats, powered: Floats | None = None) -> None:
+        """One unchecked step, for trueup's own loops. Call it inside `quiet_mujoco`."""
+        signals = self._signals
+        signals.command, signals.powered = command, powered
+        for stage in self._commanding:
+            stage(signals)
+        for stage in self._forcing:
+            stage(signals)
+        # Torque that falls with speed goes in as joint damping, which MuJoCo treats implicitly.
+        self._damping[:, self.dofs] = self.values.servo.damping + signals.motor_damping
+        self._applied[:, self.dofs] = signals.torque + signals.motor_damping * signals.motor_speed
+        self._guarded(self.batch.step)
+        self._sense()
+
+    def _sense(self) -> None:
+        signals = self._signals
+        signals.angle = self._qpos.take(self._positions, axis=1)
+        signals.speed = signals.motor_speed = self._qvel.take(self.dofs, axis=1)
+        for stage in self._sensing:
+            stage(signals)
+
+    def _guarded(self, call: Callable[[], None]) -> None:
+        try:
+            call()
+        except SimulationError as error:
+            self._failed[error.ids] = True
+
+    def _stage(self, name: str) -> list[Callable[[Signals], None]]:
+        hooks = [getattr(effect, name) for effect in self._effects]
+        return [hook for hook in hooks if not hook.__qualname__.startswith("Effect.")]
+
+    def _joint_array(self, value: ArrayLike, name: str) -> Floats:
+        shape = (self.count, len(self.dofs))
+        try:
+            array = np.broadcast_to(np.asarray(value, dtype=float), shape)
+        except ValueError as error:
+            raise TrueupError(f"`{name}` must broadcast to (count, joints) = {shape}.") from error
+        if not np.isfinite(array).all():
+            raise TrueupError(f"`{name}` holds a NaN or an infinity.")
+        return array

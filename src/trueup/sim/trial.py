@@ -1,0 +1,202 @@
+"""Binding logs to a robot: which column drives which joint, and under what conditions."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from trueup.arrays import Bools, Floats
+from trueup.errors import TrueupError, listing
+from trueup.logs.log import JOINT_QUANTITIES, Log
+from trueup.robot.config import per_joint
+from trueup.robot.robot import Robot
+from trueup.signals.sampling import hold, interpolate, slope_at, stale_rows
+
+MAX_GAP = 60.0
+_SLOWEST_PERIOD = 0.5
+_LARGEST_ANGLE = 1e4
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """A log as replay needs it, with arrays in the order of the robot's joints."""
+
+    name: str
+    label: str
+    t: Floats
+    """Times of the measurements, s, (n,)."""
+    q: Floats
+    """Measured angles, rad, (n, joints)."""
+    fresh: Bools
+    """False for rows that only repeat the last reading, (n,)."""
+    start_dq: Floats
+    """Joint speeds at the first row, rad/s, (joints,)."""
+    command_t: Floats
+    command: Floats
+    """Held from each `command_t` until the next, (m, joints)."""
+    powered: Floats | None
+    """1 where torque is on, (m, joints); None if it always is."""
+    conditions: dict[str, float]
+    """Parameter values that the log states for itself, such as its gains."""
+
+    @property
+    def duration(self) -> float:
+        return float(self.t[-1] - self.t[0])
+
+    @property
+    def period(self) -> float:
+        """The usual time between rows, s."""
+        return float(np.median(np.diff(np.unique(self.t))))
+
+    def rows(self, start: int, stop: int) -> "Trial":
+        """The trial cut to some of its measurements. Earlier commands still reach its start."""
+        cut = slice(start, stop)
+        speed = _speed_at(self.t, self.q, self.fresh, start) if start else self.start_dq
+        return replace(self, t=self.t[cut], q=self.q[cut], fresh=self.fresh[cut], start_dq=speed)
+
+
+def make_trial(robot: Robot, log: Log) -> Trial:
+    """Bind a log to a robot that `adapt` has made ready for it."""
+    t, q = _joint_signal(log, _required(log, "q", robot.joints), held=False)
+    _check_clock(log, t)
+    _check_units(robot, log, q)
+    conditions = _gains(robot, log) | (_bench_rig(robot, log) if robot.config.bench else {})
+    conditions = {name: value for name, value in conditions.items() if name not in robot.pinned}
+    try:
+        stated = robot.with_values(conditions)
+    except TrueupError as error:
+        raise TrueupError(f"{log.label}: {error}") from error
+    command_t, command = _command(stated, log)
+    if command_t[0] > t[-1] or command_t[-1] < t[0]:
+        raise TrueupError(
+            f"{log.label}: commands ({command_t[0]:.6g} to {command_t[-1]:.6g} s) and readings "
+            f"({t[0]:.6g} to {t[-1]:.6g} s) do not overlap. Put both on one clock."
+        )
+    powered = None
+    if columns := log.joint_columns("enabled", robot.joints):
+        switches = hold(*_joint_signal(log, columns, held=True), command_t) > 0.5
+        powered = None if switches.all() else switches.astype(float)
+    fresh = ~stale_rows(q)
+    speed = _speed_at(t, q, fresh, 0)
+    return Trial(log.name, log.label, t, q, fresh, speed, command_t, command, powered, conditions)
+
+
+def _speed_at(t: Floats, q: Floats, fresh: Bools, row: int) -> Floats:
+    """From the angles: a logged speed is often filtered, and so late."""
+    near = np.arange(max(row - 64, 0), min(row + 64, len(t)))
+    near = near[fresh[near] | (near == row)]
+    return slope_at(t[near], q[near], int(np.searchsorted(near, row)))
+
+
+def _required(log: Log, quantity: str, joints: Sequence[str], remedy: str = "") -> list[str]:
+    columns = log.joint_columns(quantity, joints)
+    if columns is None:
+        raise TrueupError(
+            f"{log.label}: has no column of the {JOINT_QUANTITIES[quantity]} ({quantity}0, ... or "
+            f"{quantity}.{joints[0]}, ...); its columns are {listing(log.channels)}. "
+            + (remedy or "Other names can be mapped under [log.rename] in robot.toml.")
+        )
+    return columns
+
+
+def _joint_signal(log: Log, columns: Sequence[str], held: bool) -> tuple[Floats, Floats]:
+    """The columns side by side. Commands keep every change; readings take the first's clock."""
+    channels = [log.finite(column) for column in columns]
+    t = channels[0].t
+    if all(channel.t is t for channel in channels):
+        return t, np.column_stack([channel.values for channel in channels])
+    if held:
+        t = np.unique(np.concatenate([channel.t for channel in channels]))
+    resample = hold if held else interpolate
+    return t, np.hstack([resample(c.t, c.values[:, None], t) for c in channels])
+
+
+def _command(robot: Robot, log: Log) -> tuple[Floats, Floats]:
+    joints = robot.joints
+    if robot.law == "torque":
+        remedy = 'If the robot takes position commands, set law = "pd" under [servo].'
+        return _joint_signal(log, _required(log, "tau", joints, remedy), held=True)
+    if log.joint_columns("target", joints) is None and (columns := log.joint_columns("a", joints)):
+        scale = robot.config.policy.action_scale
+        if scale is None:
+            raise TrueupError(
+                f"{log.label}: has actions but no targets. Give action_scale under [policy] in "
+                "robot.toml, so that target = home + action_scale * action."
+            )
+        t, actions = _joint_signal(log, columns, held=True)
+        return t, robot.home + np.array(per_joint(scale, len(joints), "action_scale")) * actions
+    t, targets = _joint_signal(log, _required(log, "target", joints), held=True)
+    _check_units(robot, log, targets, slack=2 * np.pi)
+    if robot.law == "pd" and (columns := log.joint_columns("dtarget", joints)):
+        # Under a PD law, a commanded speed acts exactly as a shifted target does.
+        kp, kd = robot.servo_values("kp"), robot.servo_values("kd")
+        lead = np.divide(kd, kp, out=np.zeros_like(kp), where=kp > 0)
+        targets = targets + lead * hold(*_joint_signal(log, columns, held=True), t)
+    return t, targets
+
+
+def _gains(robot: Robot, log: Log) -> dict[str, float]:
+    gains = {}
+    for quantity in ("kp", "kd") if robot.law == "pd" else ():
+        columns = log.joint_columns(quantity, robot.joints)
+        for joint, column in zip(robot.joints, columns, strict=True) if columns else ():
+            values = log.finite(column).values
+            if np.ptp(values) > 0:
+                raise TrueupError(
+                    f"{log.label}: {column} changes during the log. Split the log where it does."
+                )
+            gains[f"servo.{joint}.{quantity}"] = float(values[0])
+    return gains
+
+
+def _bench_rig(robot: Robot, log: Log) -> dict[str, float]:
+    header = {key: value for key, value in log.metadata.items() if not isinstance(value, str)}
+    missing = [key for key in ("mass", "length", "firmware_kp") if key not in header]
+    if missing:
+        raise TrueupError(
+            f"{log.label}: the bench needs logs in BAM's JSON, whose header states the rig; this "
+            f"one lacks {listing(key.removeprefix('firmware_') for key in missing)}."
+        )
+    # A rod with a mass at its tip swings as a point mass of the same moment and inertia does.
+    rod, length = header.get("arm_mass", 0.0), header["length"]
+    tip = max(header["mass"], 1e-6)
+    reach = (tip + rod / 3) / (tip + rod / 2)
+    body = robot.model.compiled.body(robot.root_body).name
+    rig = {
+        f"body.{body}.mass": (tip + rod / 2) / reach,
+        f"body.{body}.com_z": -length * reach,
+        f"servo.{robot.joints[0]}.firmware_kp": header["firmware_kp"],
+    }
+    return rig | ({"supply.voltage": header["supply"]} if "supply" in header else {})
+
+
+def _check_clock(log: Log, t: Floats) -> None:
+    steps = np.diff(t)
+    if np.mean(steps == 0) > 0.5:
+        raise TrueupError(
+            f"{log.label}: most rows repeat the time of the row above. Log the time with more "
+            "digits."
+        )
+    if np.median(steps) > _SLOWEST_PERIOD:
+        raise TrueupError(
+            f"{log.label}: rows are {np.median(steps):.4g} s apart, too slow to replay. If the "
+            "time is in milliseconds or microseconds, convert it to seconds."
+        )
+    if steps.max() > MAX_GAP:
+        raise TrueupError(
+            f"{log.label}: nothing is logged for {steps.max():.4g} s after t = "
+            f"{t[steps.argmax()]:.6g}; the limit is {MAX_GAP:.0f} s. Split the log there."
+        )
+
+
+def _check_units(robot: Robot, log: Log, angles: Floats, slack: float = np.pi) -> None:
+    model = robot.model.compiled
+    for name, values in zip(robot.joints, angles.T, strict=True):
+        joint = model.joint(name)
+        low, high = joint.range if joint.limited[0] else (-_LARGEST_ANGLE, _LARGEST_ANGLE)
+        if values.min() < low - slack or values.max() > high + slack:
+            raise TrueupError(
+                f"{log.label}: {name} runs from {values.min():.4g} to {values.max():.4g}, far "
+                f"outside the model's range of {low:.3g} to {high:.3g} rad. If the log is in "
+                "degrees or encoder counts, convert it to radians."
+            )

@@ -1,0 +1,56 @@
+"""Parameter values for a batch of simulations."""
+
+from collections.abc import Mapping
+from types import SimpleNamespace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from trueup.arrays import Floats
+from trueup.errors import TrueupError
+from trueup.robot import catalog
+from trueup.robot.parameter import match_names, split_name
+from trueup.robot.robot import Robot
+
+
+class Values:
+    """Every parameter of a robot, for each of `count` simulations.
+
+    `values["body.trunk.mass"]` is (count,), and `values.servo.delay` is (count, joints).
+    """
+
+    def __init__(self, robot: Robot, count: int, overrides: Mapping[str, ArrayLike]) -> None:
+        self._robot, self._count = robot, count
+        self._arrays: dict[str, Floats] = {}
+        self.servo = SimpleNamespace()
+        for quantity in catalog.SERVO[robot.law]:
+            table = np.tile(robot.servo_values(quantity), (count, 1))
+            setattr(self.servo, quantity, table)
+            for joint, column in zip(robot.joints, table.T, strict=True):
+                self._arrays[f"servo.{joint}.{quantity}"] = column
+        for pattern, value in overrides.items():
+            known = pattern in robot.parameters
+            for name in [pattern] if known else match_names(pattern, robot.parameters):
+                self._set(name, np.asarray(value, dtype=float))
+
+    def __getitem__(self, name: str) -> Floats:
+        if name not in self._arrays:
+            self._arrays[name] = np.full(self._count, self._robot[name])
+        return self._arrays[name]
+
+    def any_servo(self, *quantities: str) -> bool:
+        """Whether any of these servo parameters exists, and is not zero somewhere."""
+        return any(np.any(getattr(self.servo, quantity, 0)) for quantity in quantities)
+
+    def owners(self, family: str) -> list[str]:
+        """The joints or bodies that have parameters of this family."""
+        parts = map(split_name, self._robot.parameters)
+        return list(dict.fromkeys(owner for each, owner, _ in parts if each == family))
+
+    def _set(self, name: str, value: Floats) -> None:
+        parameter = self._robot.parameters[name]
+        if value.shape not in ((), (self._count,)):
+            raise TrueupError(f"{name} needs one value or {self._count}, not shape {value.shape}.")
+        if not (value.min() >= parameter.low and value.max() <= parameter.high):
+            raise TrueupError(f"{name} must lie within {parameter.low:g} to {parameter.high:g}.")
+        self[name][:] = value
