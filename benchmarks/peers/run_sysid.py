@@ -237,7 +237,8 @@ def position_errors(
     **_kwargs: Any,
 ) -> tuple[np.ndarray, sysid.TimeSeries, sysid.TimeSeries]:
     """Compare at every logged row, in rad; the built-in residual drops rows at both ends."""
-    delay = parameters["delay"].value[0] if "delay" in parameters.keys() else 0.0
+    names = parameters.keys()
+    delay = parameters["delay"].value[0] if "delay" in names else 0.0
     positions = [
         np.interp(measured.times - delay, predicted.times, column) for column in predicted.data.T
     ]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -73,6 +74,18 @@ class Log:
     def label(self) -> str:
         """How messages refer to this log."""
         return str(self.path or self.name)
+
+    def fingerprint(self) -> str:
+        """A hash of the data, which a copy under another name shares."""
+        digest = hashlib.sha256()
+        for name, channel in sorted(self.channels.items()):
+            for part in (
+                name.encode(errors="replace"),
+                channel.t.tobytes(),
+                channel.values.tobytes(),
+            ):
+                digest.update(part)
+        return digest.hexdigest()
 
     def renamed(self, rename: Mapping[str, str]) -> Log:
         """This log with its column names, or the joint names in them, replaced."""

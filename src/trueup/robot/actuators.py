@@ -25,6 +25,14 @@ def driven_joints(model: mujoco.MjModel) -> list[int]:
     return [joint for joint in joints if is_scalar(model, joint)]
 
 
+def powered_joints(model: mujoco.MjModel) -> list[int]:
+    """The joints with a motor. A URDF has no actuators, and marks them with an effort limit."""
+    if len(model.actuator_trntype):
+        return driven_joints(model)
+    followers = model.eq_obj1id[model.eq_type == mujoco.mjtEq.mjEQ_JOINT]
+    return [j for j in np.flatnonzero(model.jnt_actfrclimited).tolist() if j not in followers]
+
+
 def is_scalar(model: mujoco.MjModel, joint: int) -> bool:
     return int(model.jnt_type[joint]) in _SCALAR_JOINTS
 

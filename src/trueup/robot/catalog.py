@@ -23,7 +23,7 @@ class Kind:
 
 
 def _share(meaning: str) -> Kind:
-    return Kind("", meaning, 0.1, 1.5, high=0.95)
+    return Kind("", meaning, 0.2, 0.8, high=0.95)
 
 
 def _signed(unit: str, meaning: str, limit: float, sigma: float) -> Kind:
@@ -45,18 +45,21 @@ JOINT = {
     "stribeck_motor_quad": Kind("1/(N m)", "The same, per motor torque squared (Kmq)", 0.02, 1.5),
     "stribeck_load_quad": Kind("1/(N m)", "The same, per external torque squared (Keq)", 0.02, 1.5),
     "stribeck_speed": Kind("rad/s", "Speed at which it fades", 0.01, 1.2, default=0.5, low=0.01),
-    "stribeck_shape": Kind("", "Exponent of the fade", 0.1, 0.6, default=1.5, low=0.5, high=10),
+    "stribeck_shape": Kind("", "Exponent of the fade", 0.1, 0.6, default=1.5, low=0.5, high=30),
     "ripple_cos": _signed("", "Relative change of friction with cos 2q", 0.7, 0.15),
     "ripple_sin": _signed("", "Relative change of friction with sin 2q", 0.7, 0.15),
     "backlash": Kind("rad", "Total play between motor and link", 0.005, 1.5, high=0.5),
     "offset": _signed("rad", "Encoder reading minus true angle", pi, 0.03),
-    "strength": Kind("", "Factor on the torque that the law asks for", 0.01, 0.1, default=1.0),
+    "strength": Kind("", "Factor on the torque that the law asks for", 0.01, 0.05, default=1.0),
     "delay": Kind("s", "From a command being logged to its taking effect", 0.01, 1.5, high=0.25),
 }
 TARGET = {
     "max_speed": Kind("rad/s", "Limit on the target's speed; 0 is none", 0.1, 1.5),
     "max_acceleration": Kind("rad/s²", "Limit on the target's acceleration; 0 is none", 1, 1.5),
     "smoothing": Kind("s", "Time constant of a low-pass on the target", 0.01, 1.5, high=10),
+    "feedforward": Kind(
+        "", "Share of the D term that acts on the error, not the angle", 0.3, 1.5, high=2
+    ),
     "deadband": Kind("rad", "Position error that the loop ignores", 0.003, 1.5, high=0.5),
 }
 TORQUE_LIMIT = {"max_torque": Kind("N m", "Torque limit; 0 is none", 0.1, 1.0, "torque")}
@@ -66,10 +69,10 @@ PD = {
 }
 DC_MOTOR = {
     "firmware_kp": Kind("", "The firmware's P register", 0.01, 1.0),
-    "pwm_gain": Kind("1/rad", "Duty cycle per radian of error and unit of P", 1e-6, 0.5),
+    "pwm_gain": Kind("1/rad", "Duty cycle per radian of error and unit of P", 1e-6, 0.15),
     "max_pwm": Kind("", "Greatest duty cycle", 0.01, 0.1, default=1.0, high=1),
-    "kt": Kind("N m/A", "Torque constant at the joint, and so back-EMF", 0.001, 1.0, low=1e-4),
-    "resistance": Kind("ohm", "Winding resistance", 0.01, 1.0, low=1e-3),
+    "kt": Kind("N m/A", "Torque constant at the joint, and so back-EMF", 0.001, 0.5, low=1e-4),
+    "resistance": Kind("ohm", "Winding resistance", 0.01, 0.5, low=1e-3),
     "max_current": Kind("A", "Current limit; 0 is none", 0.01, 1.0),
     "pwm_offset": _signed("", "Duty added outside the deadband; below 0, lost", 0.3, 0.05),
     "firmware_damping": Kind("s/rad", "Duty taken off per rad/s: the D term", 0.01, 1.5),
@@ -83,7 +86,7 @@ SERVO: dict[Law, dict[str, Kind]] = {
 }
 SUPPLY = {
     "voltage": Kind("V", "Supply voltage without load", 0.1, 0.1, low=0.1),
-    "resistance": Kind("ohm", "Resistance of the supply and its wires", 0.1, 1.5, high=20),
+    "resistance": Kind("ohm", "Resistance of the supply and its wires", 0.2, 1.0, high=20),
 }
 BODY = {
     "mass": Kind("kg", "Mass; the inertia scales with it", 1e-3, 0.1, "mass", low=1e-9),
@@ -101,9 +104,18 @@ BASE = {
 OBSTACLE = {
     "present": Kind("", "1: a fixed-base robot can touch a plane, such as a table", 1, 1, high=1),
     "distance": Kind("m", "From the world's origin, along its normal", 1, 0.05, "length", low=-inf),
-    "tilt_x": _signed("rad", "Its normal: the z axis, turned about x...", 2 * pi, 0.05),
-    "tilt_y": _signed("rad", "...and about y, as a rotation vector", 2 * pi, 0.05),
+    "tilt_x": _signed("rad", "Its normal: the z axis, turned about x...", 2 * pi, 0.02),
+    "tilt_y": _signed("rad", "...and about y, as a rotation vector", 2 * pi, 0.02),
     "friction": Kind("", "Its sliding friction", 0.05, 1.0, default=0.4, low=0.01, high=3),
+    "softness": Kind(
+        "s",
+        "Its contact's time constant; it also stands for flex in the links",
+        0.001,
+        1.5,
+        default=0.02,
+        low=0.005,
+        high=1,
+    ),
 }
 FAMILIES = {"supply": SUPPLY, "base": BASE, "obstacle": OBSTACLE}
 
@@ -116,7 +128,6 @@ OBSTACLE_CONTACT: dict[str, Any] = {
     "conaffinity": 2**31 - 1,
     "condim": 3,
     "priority": 10,
-    "solref": (0.02, 1),
     "solimp": (0.95, 0.99, 0.001, 0.5, 2),
     "margin": 0,
 }

@@ -25,7 +25,7 @@ class ServoConfig(Section):
     """Any further key is a servo parameter's last name, as in `kp = 20`."""
 
     model_config = ConfigDict(extra="allow")
-    __pydantic_extra__: dict[str, PerJoint]
+    __pydantic_extra__: dict[str, PerJoint] = Field(init=False)
 
     law: Law | None = None
     preset: str | list[str] | None = None

@@ -60,7 +60,7 @@ def load_model(path: Path) -> Model:
     """Load and compile a model, doing without missing meshes that its masses do not need."""
     text = read_xml(path)
     document = XmlText(text, str(path))
-    converted, notes = None, []
+    converted = None
     with compiling(path):
         if document.root.tag == "robot":
             converted, notes = _convert_urdf(path, text, document)

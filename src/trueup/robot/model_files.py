@@ -48,7 +48,7 @@ class ModelFiles:
                     yield document, element
 
     def write(self, folder: Path) -> Path:
-        """Write the documents, as edited, and the assets, in their layout. Returns the main file."""
+        """Write the documents, as edited, and the assets, in their layout. Returns the main one."""
         root = os.path.commonpath([path.parent for path in (*self.documents, *self.assets)])
         for path in (*self.documents, *self.assets):
             copy = folder / path.relative_to(root)
@@ -92,9 +92,7 @@ class ModelFiles:
 
     def _add_document(self, path: Path, base: Path, text: str | None = None) -> list[Path]:
         if len(self.documents) >= MAX_DOCUMENTS:
-            raise TrueupError(
-                f"{self.main}: includes more than the limit of {MAX_DOCUMENTS} files."
-            )
+            raise TrueupError(f"{self.main}: includes over the limit of {MAX_DOCUMENTS} files.")
         document = XmlText(read_xml(path) if text is None else text, str(path))
         self.documents[path] = document
         paths = [path]

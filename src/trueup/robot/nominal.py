@@ -102,9 +102,10 @@ def _obstacle(model: mujoco.MjModel) -> dict[str, float]:
     normal = rotate(model.geom_quat[geom], [0, 0, 1])
     tilt_x, tilt_y = tilt_towards(normal)
     return {
-        "present": 1.0,
+        "present": float(model.geom_contype[geom] != 0),
         "distance": float(normal @ model.geom_pos[geom]),
         "tilt_x": tilt_x,
         "tilt_y": tilt_y,
         "friction": model.geom_friction[geom, 0],
+        "softness": model.geom_solref[geom, 0],
     }

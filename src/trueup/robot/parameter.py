@@ -1,10 +1,13 @@
 """The Parameter: one physical quantity, with a name, a unit, bounds and a prior."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from typing import TypeVar
 
 from trueup.errors import TrueupError, suggestion
+
+Value = TypeVar("Value")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,3 +50,14 @@ def match_names(pattern: str, names: Iterable[str]) -> list[str]:
             names = sorted({"{}.*.{}".format(*split_name(name)[::2]) for name in names})
         raise TrueupError(f"No parameter matches '{pattern}'. {suggestion(pattern, names)}")
     return matches
+
+
+def abbreviate(values: Mapping[str, Value], joints: Iterable[str]) -> dict[str, Value]:
+    """The same table, with one `servo.*.delay` wherever every joint has the same entry."""
+    joints, short = list(joints), {}
+    for name, value in values.items():
+        family, _, quantity = split_name(name)
+        others = [values.get(f"servo.{joint}.{quantity}") for joint in joints]
+        shared = family == "servo" and len(joints) > 1 and others.count(value) == len(joints)
+        short[f"servo.*.{quantity}" if shared else name] = value
+    return short

@@ -69,6 +69,14 @@ class Robot:
         """One servo parameter for every joint, (joints,)."""
         return np.array([self[f"servo.{joint}.{quantity}"] for joint in self.joints])
 
+    def stiffness(self) -> Floats:
+        """Each servo's torque per radian of error while it is not saturated, N m/rad."""
+        each = self.servo_values
+        if self.law == "dc_motor":
+            volts = self["supply.voltage"] * each("pwm_gain") * each("firmware_kp")
+            return each("strength") * each("kt") * volts / each("resistance")
+        return each("strength") * (each("kp") if self.law == "pd" else 0.0)
+
     @cached_property
     def root_body(self) -> int:
         """The id of the body at the top of the tree that holds the joints."""
@@ -92,3 +100,11 @@ class Robot:
     def on_stand(self) -> Robot:
         """This robot with its base held still."""
         return replace(self, config=self.config.model_copy(update={"base": "fixed"}))
+
+    def without_contacts(self) -> Robot:
+        """This robot with shapes that touch nothing but the obstacle."""
+        return replace(self, config=self.config.model_copy(update={"contacts": False}))
+
+    def unpinned(self) -> Robot:
+        """This robot with every parameter free to change."""
+        return replace(self, pinned=frozenset())

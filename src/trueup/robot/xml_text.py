@@ -58,6 +58,13 @@ class XmlText:
                 end = element.attributes_end
                 self._edits[end, end, name] = f" {name}={quoted}"
 
+    def remove(self, element: Element, name: str) -> None:
+        """Take an attribute out, if the element has it."""
+        if name in element.value_spans:
+            start, stop = element.value_spans[name]
+            before = self._text[element.start : start].rstrip().removesuffix("=").rstrip()
+            self._edits[element.start + len(before.removesuffix(name).rstrip()), stop, name] = ""
+
     def insert_before(self, element: Element, markup: str) -> None:
         """Add a line of markup above `element`, indented as it is."""
         self._edits[element.start, element.start, markup] = markup + self._line_break(element)

@@ -66,3 +66,10 @@ def spectral_distance(measured_power: Floats, predicted_power: Floats) -> float:
     size = max(measured_power.sum(), predicted_power.sum())
     gap = np.sum((np.sqrt(measured_power) - np.sqrt(predicted_power)) ** 2)
     return float(np.sqrt(gap / size)) if size > 1e-24 else 0.0
+
+
+def independent_numbers(values: Floats) -> float:
+    """About how many independent numbers signals (n, k) hold: n k for white noise, few if slow."""
+    power = np.abs(np.fft.rfft(values, axis=0)) ** 2
+    # A bin holds two numbers, and its scatter doubles the mean of its square.
+    return float(4 * power.sum() ** 2 / max(np.square(power).sum(), 1e-300))

@@ -13,8 +13,10 @@ _OFFSET_RAMP = 0.002
 """Error, rad, over which the PWM offset sets in: about one step of a 12-bit encoder."""
 
 
-def profile_speed(servo: Any, distance: Any, speed: Any, step: float) -> Any:
+def profile_speed(servo: Any, distance: Any, speed: Any, step: float, limited: bool) -> Any:
     """The profile's next speed, rad/s, with `distance` to go: as fast as still lets it stop."""
+    if not limited:
+        return distance / (step + servo.smoothing)
     top_speed = servo.max_speed + _UNLIMITED * (servo.max_speed == 0)
     change = (servo.max_acceleration + _UNLIMITED * (servo.max_acceleration == 0)) * step
     arriving = np.abs(distance) / (step + servo.smoothing)
@@ -28,12 +30,12 @@ def outside_deadband(servo: Any, error: Any) -> Any:
     return error - np.minimum(np.maximum(error, -servo.deadband), servo.deadband)
 
 
-def firmware_duty(servo: Any, error: Any, speed: Any) -> Any:
-    """The signed PWM duty cycle for a position error (rad) at a speed (rad/s)."""
+def firmware_duty(servo: Any, error: Any, speed: Any, target_speed: Any) -> Any:
+    """The signed PWM duty cycle for a position error (rad), with speeds in rad/s."""
     size = np.abs(error)
     offset = servo.pwm_offset * np.minimum(size / _OFFSET_RAMP, 1.0)
     drive = np.sign(error) * np.maximum(servo.pwm_gain * servo.firmware_kp * size + offset, 0.0)
-    duty = drive - servo.firmware_damping * speed
+    duty = drive - servo.firmware_damping * (speed - servo.feedforward * target_speed)
     return np.minimum(np.maximum(duty, -servo.max_pwm), servo.max_pwm)
 
 

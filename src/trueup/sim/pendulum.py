@@ -48,6 +48,7 @@ def swing(robot: Robot, windows: Windows, values: Values, count: int) -> Floats:
         windows.start_q.ravel(),
         windows.start_dq.ravel(),
         windows.timestep,
+        values.any_servo("max_speed", "max_acceleration"),
         values.any_servo(*laws.STRIBECK_TERMS),
         values.any_servo(*laws.RIPPLE_TERMS),
     )
@@ -69,6 +70,7 @@ def _swing(
     start_q: Floats,
     start_dq: Floats,
     step: float,
+    limited: bool,
     stribeck: bool,
     ripple: bool,
 ) -> None:
@@ -84,13 +86,14 @@ def _swing(
         for index in range(commands.shape[1]):
             newer = commands[window, max(index - late, 0)]
             command = newer + part * (commands[window, max(index - late - 1, 0)] - newer)
-            target_speed = _profile_speed(servo, command - target, target_speed, step)
+            target_speed = _profile_speed(servo, command - target, target_speed, step, limited)
             target += target_speed * step
             if index < lead:
                 continue
-            on = powered[window, index - lead]
+            on = powered[window, max(index - lead - late, 0)]
+            on += part * (powered[window, max(index - lead - late - 1, 0)] - on)
             error = _outside_deadband(servo, target - angle + servo.loop_lag * speed)
-            duty = on * _firmware_duty(servo, error, speed)
+            duty = on * _firmware_duty(servo, error, speed, target_speed)
             conductance, returned = _supply_load(servo, duty, speed)
             voltage = _sagged_voltage(servo.voltage, servo.supply_resistance, conductance, returned)
             motor, slope = _motor_torque(servo, duty * voltage, speed, on)

@@ -81,7 +81,7 @@ def _simulate(sim: Simulation, windows: Windows) -> Floats:
     sim.reset(
         windows.start_q[which], windows.start_dq[which], earlier_commands=windows.earlier[:, which]
     )
-    trace = np.empty((sim.count, len(windows.command) + 1, len(sim.dofs)))
+    trace = np.empty((sim.count, len(windows.command) + 1, len(sim.robot.joints)))
     trace[:, 0] = sim.q
     with quiet_mujoco(), np.errstate(all="ignore"):
         for step, command in enumerate(windows.command):

@@ -6,12 +6,12 @@ from weakref import WeakKeyDictionary
 import mujoco
 import numpy as np
 
-from trueup.robot.actuators import driven_joints
+from trueup.robot.actuators import powered_joints
 from trueup.robot.catalog import OBSTACLE_GEOM, STICKY_SOLIMP
 from trueup.robot.load import home_key
 from trueup.robot.model import Model, compiling
 from trueup.robot.robot import Robot
-from trueup.sim.effects import Effect
+from trueup.sim.effects import Backlash, Effect, Obstacle
 
 _compiled: WeakKeyDictionary[Model, dict[object, mujoco.MjModel]] = WeakKeyDictionary()
 
@@ -36,6 +36,8 @@ def compile_scene(robot: Robot, effects: Sequence[type[Effect]], timestep: float
             _replace_actuators(robot, spec)
             _limit_contacts(robot, spec)
             _set_base(robot, spec)
+            if not (robot.floating or robot.config.contacts):
+                _simplify_solver(spec, collides=Obstacle in edits or Backlash in edits)
             for effect in edits:
                 effect.edit(robot, spec)
             model = spec.compile()
@@ -55,6 +57,20 @@ def _set_integrator(spec: mujoco.MjSpec, timestep: float) -> None:
     option.timestep = timestep
 
 
+def _simplify_solver(spec: mujoco.MjSpec, collides: bool) -> None:
+    """Without contacts, cheaper methods give the same motion in about half the time."""
+    option, bits = spec.option, mujoco.mjtDisableBit
+    option.disableflags |= int(bits.mjDSBL_ISLAND)
+    damped_elsewhere = spec.actuators or spec.tendons or option.density or option.viscosity
+    if option.integrator == mujoco.mjtIntegrator.mjINT_IMPLICITFAST and not damped_elsewhere:
+        option.integrator = mujoco.mjtIntegrator.mjINT_EULER
+        option.disableflags &= ~int(bits.mjDSBL_EULERDAMP)
+    if not collides:
+        option.disableflags |= int(bits.mjDSBL_CONTACT)
+        if all(equality.type == mujoco.mjtEq.mjEQ_JOINT for equality in spec.equalities):
+            option.solver, option.iterations = mujoco.mjtSolver.mjSOL_PGS, 100
+
+
 def _freeze_inertias(model: mujoco.MjModel, spec: mujoco.MjSpec) -> None:
     """Make the compiled inertias explicit, so that geoms can go without changing them."""
     spec.compiler.inertiafromgeom = mujoco.mjtInertiaFromGeom.mjINERTIAFROMGEOM_FALSE
@@ -70,12 +86,7 @@ def _freeze_inertias(model: mujoco.MjModel, spec: mujoco.MjSpec) -> None:
 def _replace_actuators(robot: Robot, spec: mujoco.MjSpec) -> None:
     """Servo laws drive the listed joints; other driven joints are locked at home."""
     model = robot.model.compiled
-    driven = [model.joint(joint) for joint in driven_joints(model)]
-    if not len(spec.actuators):
-        # A URDF has no actuators, and marks its driven joints with an effort limit.
-        coupled = {equality.name1 for equality in spec.equalities}
-        limited = map(model.joint, np.flatnonzero(model.jnt_actfrclimited))
-        driven = [joint for joint in limited if joint.name not in coupled]
+    driven = [model.joint(joint) for joint in powered_joints(model)]
     names = {joint.name for joint in driven} | set(robot.joints)
     direct = (mujoco.mjtTrn.mjTRN_JOINT, mujoco.mjtTrn.mjTRN_JOINTINPARENT)
     for actuator in list(spec.actuators):

@@ -55,15 +55,15 @@ class Simulation:
         self.model = compile_scene(robot, kinds, self.timestep)
         self.batch = Batch(self.model, count, nthread=0 if count >= _THREADED_FROM else 1)
         joints = [self.model.joint(name) for name in robot.joints]
-        self.dofs = np.array([joint.dofadr[0] for joint in joints])
-        self._positions = np.array([joint.qposadr[0] for joint in joints])
+        self.dofs = _index([joint.dofadr[0] for joint in joints])
+        self._positions = _index([joint.qposadr[0] for joint in joints])
         self._qpos, self._qvel, self._applied = map(
             self.batch.bind, ("qpos", "qvel", "qfrc_applied")
         )
         self._damping = self.batch.expand("dof_damping")
         self._failed = np.zeros(count, dtype=bool)
         zeros = np.zeros((count, len(joints)))
-        self._signals = Signals(zeros, None, zeros, zeros, zeros, zeros, zeros)
+        self._signals = Signals(zeros, zeros, None, zeros, zeros, zeros, zeros, zeros)
 
         self._effects = [kind(self) for kind in kinds]
         self._commanding, self._forcing, self._sensing = map(
@@ -126,7 +126,7 @@ class Simulation:
         for effect in self._effects:
             effect.reset(ids, signals)
         for command in () if earlier_commands is None else earlier_commands:
-            signals.command = command
+            signals.command, signals.powered = command, None
             for stage in self._commanding:
                 stage(signals)
 
@@ -160,8 +160,8 @@ class Simulation:
 
     def _sense(self) -> None:
         signals = self._signals
-        signals.angle = self._qpos.take(self._positions, axis=1)
-        signals.speed = signals.motor_speed = self._qvel.take(self.dofs, axis=1)
+        signals.angle = self._qpos[:, self._positions].copy()
+        signals.speed = signals.motor_speed = self._qvel[:, self.dofs].copy()
         for stage in self._sensing:
             stage(signals)
 
@@ -176,7 +176,7 @@ class Simulation:
         return [hook for hook in hooks if not hook.__qualname__.startswith("Effect.")]
 
     def _joint_array(self, value: ArrayLike, name: str) -> Floats:
-        shape = (self.count, len(self.dofs))
+        shape = (self.count, len(self.robot.joints))
         try:
             array = np.broadcast_to(np.asarray(value, dtype=float), shape)
         except ValueError as error:
@@ -184,3 +184,10 @@ class Simulation:
         if not np.isfinite(array).all():
             raise TrueupError(f"`{name}` holds a NaN or an infinity.")
         return array
+
+
+def _index(addresses: list[int]) -> slice | Ints:
+    """A slice where one will do: it is several times faster, and is used at every step."""
+    first = int(addresses[0])
+    in_a_row = addresses == list(range(first, first + len(addresses)))
+    return slice(first, first + len(addresses)) if in_a_row else np.array(addresses)

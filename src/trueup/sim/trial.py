@@ -28,7 +28,7 @@ class Trial:
     q: Floats
     """Measured angles, rad, (n, joints)."""
     fresh: Bools
-    """False for rows that only repeat the last reading, (n,)."""
+    """False for rows that a fit must skip, such as repeats of the last reading, (n,)."""
     start_dq: Floats
     """Joint speeds at the first row, rad/s, (joints,)."""
     command_t: Floats
@@ -48,6 +48,10 @@ class Trial:
         """The usual time between rows, s."""
         return float(np.median(np.diff(np.unique(self.t))))
 
+    def command_at_rows(self) -> Floats:
+        """The command in force at each measurement, (n, joints)."""
+        return hold(self.command_t, self.command, self.t)
+
     def rows(self, start: int, stop: int) -> "Trial":
         """The trial cut to some of its measurements. Earlier commands still reach its start."""
         cut = slice(start, stop)
@@ -60,8 +64,7 @@ def make_trial(robot: Robot, log: Log) -> Trial:
     t, q = _joint_signal(log, _required(log, "q", robot.joints), held=False)
     _check_clock(log, t)
     _check_units(robot, log, q)
-    conditions = _gains(robot, log) | (_bench_rig(robot, log) if robot.config.bench else {})
-    conditions = {name: value for name, value in conditions.items() if name not in robot.pinned}
+    conditions = log_conditions(robot, log)
     try:
         stated = robot.with_values(conditions)
     except TrueupError as error:
@@ -79,6 +82,12 @@ def make_trial(robot: Robot, log: Log) -> Trial:
     fresh = ~stale_rows(q)
     speed = _speed_at(t, q, fresh, 0)
     return Trial(log.name, log.label, t, q, fresh, speed, command_t, command, powered, conditions)
+
+
+def log_conditions(robot: Robot, log: Log) -> dict[str, float]:
+    """The parameter values that a log states for itself, but for those that are pinned."""
+    conditions = _gains(robot, log) | (_bench_rig(robot, log) if robot.config.bench else {})
+    return {name: value for name, value in conditions.items() if name not in robot.pinned}
 
 
 def _speed_at(t: Floats, q: Floats, fresh: Bools, row: int) -> Floats:

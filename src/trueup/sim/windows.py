@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from trueup.arrays import Bools, Floats, Ints
+from trueup.arrays import Floats, Ints
 from trueup.robot.robot import Robot
 from trueup.signals.sampling import held_means
 from trueup.sim.trial import Trial
@@ -32,7 +32,6 @@ class Windows:
     start_dq: Floats
     measured: Floats
     """(samples, joints)."""
-    fresh: Bools
     window: Ints
     """The window of each sample."""
     step: Floats
@@ -94,7 +93,6 @@ def make_windows(pieces: Sequence[Trial], timestep: float, torque_law: bool) -> 
         start_q=np.array([piece.q[0] for piece in pieces]),
         start_dq=np.array([piece.start_dq for piece in pieces]),
         measured=np.concatenate([piece.q for piece in pieces]),
-        fresh=np.concatenate([piece.fresh for piece in pieces]),
         window=np.repeat(np.arange(len(pieces)), [len(piece.t) for piece in pieces]),
         step=np.concatenate([(piece.t - piece.t[0]) / timestep for piece in pieces]),
     )

@@ -45,11 +45,10 @@ def read_logs(sources: LogSources, rename: Mapping[str, str] | None = None) -> l
 
 
 def _expand(source: Path) -> list[Path]:
-    matches = (
-        [source]
-        if os.path.lexists(source)
-        else sorted(map(Path, glob.glob(str(source), recursive=True)))
-    )  # noqa: PTH207
+    matches = [source]
+    if not os.path.lexists(source):
+        # Path.glob takes no absolute pattern.
+        matches = sorted(map(Path, glob.glob(str(source), recursive=True)))  # noqa: PTH207
     if not matches:
         raise TrueupError(f"{source}: no such file or folder.")
     named_file = matches == [source] and not source.is_dir()

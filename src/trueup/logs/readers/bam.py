@@ -5,9 +5,11 @@ import math
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from trueup.errors import TrueupError
 from trueup.files import MEGABYTE, read_text
-from trueup.logs.log import Log, make_channels
+from trueup.logs.log import Channel, Log, make_channels
 
 MAX_BYTES = 128 * MEGABYTE
 _REQUIRED = {"timestamp": "t", "position": "q0", "goal_position": "target0"}
@@ -44,7 +46,13 @@ def read_bam(path: Path) -> Log:
         if not isinstance(value, float) or not 0 <= value < math.inf:
             raise TrueupError(f"{path}: `{key}` must be a number of at least 0, not {value!r:.40}.")
         metadata[name] = value
-    return Log(path.stem, make_channels(str(path), columns.pop("t"), columns), metadata, path)
+    channels = make_channels(str(path), columns.pop("t"), columns)
+    # BAM's recorder writes the goal and then reads the servo, stamping the middle of the read.
+    read = channels["q0"].t
+    written = read - np.diff(read, prepend=2 * read[0] - read[1]) / 2
+    for column in {"target0", "enabled0"} & channels.keys():
+        channels[column] = Channel(written, channels[column].values)
+    return Log(path.stem, channels, metadata, path)
 
 
 def _column(path: Path, entries: list[Any], key: str) -> list[float]:

@@ -29,7 +29,7 @@ def read_pace(path: Path) -> Log:
     if missing:
         raise TrueupError(f"{path}: has no array {listing(missing)}; it has {listing(names)}.")
     t = arrays.pop("time").squeeze()
-    columns = {}
+    columns: dict[str, np.ndarray] = {}
     for key, values in arrays.items():
         if key in ("kp", "kd") and values.ndim < 2:
             if values.size not in (1, columns["q"].shape[-1]):

@@ -8,7 +8,7 @@ import polars as pl
 from trueup.arrays import Floats
 from trueup.errors import TrueupError
 from trueup.files import MEGABYTE, read_text
-from trueup.logs.log import Log, make_channels
+from trueup.logs.log import Channel, Log, make_channels
 from trueup.logs.readers.cells import Cells, read_cells
 
 
@@ -20,7 +20,7 @@ def read_sage(folder: Path) -> Log:
     """Read one motion. `torques` is left out: on some robots it is an unsigned current."""
     names = read_text(folder / "joint_list.txt", MEGABYTE).split("\n")
     joints = [name.strip() for name in names if name.strip()]
-    channels = {}
+    channels: dict[str, Channel] = {}
     for file, quantities in (
         ("state_motor.csv", {"positions": "q", "velocities": "dq"}),
         ("control.csv", {"positions": "target"}),

@@ -21,7 +21,8 @@ class DcMotor(Effect):
         servo, speed = self.servo, signals.motor_speed
         powered = 1.0 if signals.powered is None else signals.powered
         error = signals.command - signals.angle + servo.loop_lag * speed
-        duty = powered * laws.firmware_duty(servo, laws.outside_deadband(servo, error), speed)
+        error = laws.outside_deadband(servo, error)
+        duty = powered * laws.firmware_duty(servo, error, speed, signals.command_speed)
         voltage = self._voltage
         if self._sags:
             drawn = [

@@ -1,4 +1,4 @@
-"""Command delay of any length, whole steps or not."""
+"""Delay of commands and of the torque switch, by whole steps or not."""
 
 import numpy as np
 
@@ -44,9 +44,17 @@ class Delay(Effect):
 
     def configure(self) -> None:
         self._line = DelayLine(self.servo.delay / self.sim.timestep)
+        self._switches: DelayLine | None = None
 
     def reset(self, ids: Ints, signals: Signals) -> None:
         self._line.fill(ids, signals.command)
+        self._switches = None
 
     def command(self, signals: Signals) -> None:
         signals.command = self._line(signals.command)
+        if self._switches is None and signals.powered is not None:
+            self._switches = DelayLine(self.servo.delay / self.sim.timestep)
+            self._switches.fill(np.arange(self.sim.count), signals.powered)
+        if self._switches is not None:
+            on = np.ones_like(signals.command) if signals.powered is None else signals.powered
+            signals.powered = self._switches(on)

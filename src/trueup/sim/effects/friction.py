@@ -43,7 +43,7 @@ class Friction(Effect):
         if not self._varies:
             return
         self._last_speed[ids] = signals.motor_speed[ids]
-        weights = self.sim.batch.expanded("dof_invweight0")[:, self.sim.dofs]
+        weights = self.sim.batch.expand("dof_invweight0")[:, self.sim.dofs]
         softness = (1 - self._solimp[..., 0]) / self._solimp[..., 0]
         self._compliance = np.maximum(softness * weights, 1e-15)
         time_constant, direct_rate = np.moveaxis(self._solref, -1, 0)

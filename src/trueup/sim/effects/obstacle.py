@@ -35,3 +35,5 @@ class Obstacle(Effect):
         batch.expand("geom_quat")[:, geom] = tilt
         batch.expand("geom_pos")[:, geom] = rotate(tilt, [0, 0, 1]) * distance[:, None]
         batch.expand("geom_friction")[:, geom, 0] = values["obstacle.friction"]
+        batch.expand("geom_solref")[:, geom, 0] = values["obstacle.softness"]
+        batch.expand("geom_solref")[:, geom, 1] = 1

@@ -39,6 +39,7 @@ class PdServo(TorqueServo):
 
     def configure(self) -> None:
         super().configure()
+        self._feeds_forward = self.sim.values.any_servo("feedforward")
         self._has_deadband = self.sim.values.any_servo("deadband")
         self._lowest, self._highest = np.array([d.target_range for d in self.sim.robot.drives]).T
 
@@ -46,5 +47,8 @@ class PdServo(TorqueServo):
         error = np.minimum(np.maximum(signals.command, self._lowest), self._highest) - signals.angle
         if self._has_deadband:
             error = outside_deadband(self.servo, error)
-        wanted = self.servo.kp * error - self.servo.kd * signals.motor_speed
+        speed = signals.motor_speed
+        if self._feeds_forward:
+            speed = speed - self.servo.feedforward * signals.command_speed
+        wanted = self.servo.kp * error - self.servo.kd * speed
         self._deliver(signals, wanted, self.servo.kd)

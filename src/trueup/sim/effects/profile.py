@@ -13,11 +13,12 @@ from trueup.sim.values import Values
 class TargetProfile(Effect):
     @classmethod
     def needed(cls, robot: Robot, values: Values) -> bool:
-        return values.any_servo("max_speed", "max_acceleration", "smoothing")
+        return values.any_servo("max_speed", "max_acceleration", "smoothing", "feedforward")
 
     def configure(self) -> None:
         self._target = np.zeros_like(self.servo.max_speed)
         self._speed = np.zeros_like(self._target)
+        self._limited = self.sim.values.any_servo("max_speed", "max_acceleration")
 
     def reset(self, ids: Ints, signals: Signals) -> None:
         self._target[ids] = signals.command[ids]
@@ -25,6 +26,7 @@ class TargetProfile(Effect):
 
     def command(self, signals: Signals) -> None:
         step = self.sim.timestep
-        self._speed = profile_speed(self.servo, signals.command - self._target, self._speed, step)
+        distance = signals.command - self._target
+        self._speed = profile_speed(self.servo, distance, self._speed, step, self._limited)
         self._target = self._target + self._speed * step
-        signals.command = self._target
+        signals.command, signals.command_speed = self._target, self._speed

@@ -11,6 +11,8 @@ class Signals:
 
     command: Floats
     """Target angle, rad; under the torque law, N m."""
+    command_speed: Floats
+    """How fast that target moves, rad/s. It is worked out only where an effect uses it."""
     powered: Floats | None
     """1 with torque on and 0 with it off; None if it is on throughout."""
     angle: Floats

@@ -1,0 +1,46 @@
+"""The command line. A command parses, calls a workflow and prints; heavy imports wait till then."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from trueup import __version__
+from trueup.cli.demo import demo
+from trueup.cli.fit import fit
+from trueup.cli.replay import replay
+
+app = typer.Typer(
+    help="True up a MuJoCo model to a real robot. Start with: trueup demo",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (demo, fit, replay):
+    app.command()(command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"trueup {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version", help="Print the version.", callback=_print_version, is_eager=True
+        ),
+    ] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        # A robot's name, or a unit such as kg m², must not crash a terminal that lacks it.
+        stream.reconfigure(errors="replace")  # type: ignore[union-attr]
+    app(prog_name="trueup")

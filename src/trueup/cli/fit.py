@@ -1,0 +1,79 @@
+"""`trueup fit`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+import trueup
+from trueup.cli import options, output
+
+if TYPE_CHECKING:
+    from trueup.identification.result import FitResult
+
+
+def fit(
+    robot: options.RobotArgument,
+    logs: options.LogsArgument,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where the twin and its report go.")],
+    validate: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="LOGS",
+            help="Logs that are only scored: one file, folder or quoted glob. May repeat. By "
+            "default a quarter of the data is held out.",
+        ),
+    ] = None,
+    settings: options.SetOption = None,
+    seed: options.SeedOption = 0,
+    force: options.ForceOption = False,
+    as_json: options.JsonOption = False,
+) -> None:
+    """Fit a model to logs, and write a corrected twin.
+
+    Ctrl-C keeps the best fit so far. Exits with 1 if the twin is worse than the original.
+    """
+    with output.working() as progress:
+        pins = options.parse_settings(settings)
+        result = trueup.fit(
+            robot,
+            logs,
+            validate=validate or None,
+            out=out,
+            set=pins,
+            seed=seed,
+            force=force,
+            progress=progress,
+        )
+    finish(result, result if as_json else None)
+
+
+def finish(result: FitResult, as_json: object | None) -> None:
+    """Print a fit, or the JSON that stands for it, and exit by its verdict."""
+    output.print_warnings(result.warnings)
+    if as_json is None:
+        _print_summary(result)
+    else:
+        output.print_json(as_json)
+    if result.verdict == "worse":
+        if as_json is not None:
+            output.print_warnings([result.validation.summary])
+        raise typer.Exit(1)
+
+
+def _print_summary(result: FitResult) -> None:
+    from trueup.report.changes import main_changes
+
+    validation = result.validation
+    models = {"original": validation.before, "twin": validation.after, "bare MJCF": validation.bare}
+    print(f"\n{validation.summary}\n")
+    rows = [output.error_row(name, errors) for name, errors in models.items() if errors]
+    output.print_table([["", *output.ERROR_HEADINGS], *rows])
+    if changes := main_changes(result):
+        print()
+        output.print_table([["What changed most", "original", "twin", ""], *changes])
+    kept = [effect.name.lower() for effect in result.effects if effect.kept]
+    print(f"\nEffects: {', '.join(kept) or 'none'}")
+    print(f"Twin:    {result.out}\nReport:  {Path(result.out or '', 'report.html')}")

@@ -1,0 +1,46 @@
+"""Arguments that several commands share."""
+
+from typing import Annotated
+
+import typer
+
+from trueup.errors import TrueupError
+
+RobotArgument = Annotated[
+    str,
+    typer.Argument(
+        metavar="ROBOT",
+        help="A robot.toml, a folder that holds one, an MJCF or URDF file, duck or bench.",
+    ),
+]
+LogsArgument = Annotated[
+    list[str], typer.Argument(metavar="LOGS...", help="Files, folders or glob patterns.")
+]
+SetOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--set",
+        metavar="NAME=VALUE",
+        help="Fix a parameter, as in 'servo.*.delay=0.04'. May repeat.",
+    ),
+]
+SeedOption = Annotated[
+    int, typer.Option("--seed", min=0, help="The same seed gives the same result.")
+]
+ForceOption = Annotated[bool, typer.Option("--force", help="Replace --out if it is not empty.")]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object, in SI units.")]
+
+
+def parse_settings(settings: list[str] | None) -> dict[str, float]:
+    """The values of --set, in order: a later one wins."""
+    values: dict[str, float] = {}
+    for setting in settings or []:
+        name, _, text = (part.strip() for part in setting.rpartition("="))
+        values.pop(name, None)
+        try:
+            values[name] = float(text if name else "")
+        except ValueError as error:
+            raise TrueupError(
+                f"--set {setting}: give a name and a number, as in --set 'servo.*.delay=0.04'."
+            ) from error
+    return values

@@ -1,0 +1,1 @@
+"""Measuring how well a robot's model, or its policy, does."""

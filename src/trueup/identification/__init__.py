@@ -1,0 +1,1 @@
+"""Finding the parameter values under which a model replays its logs."""

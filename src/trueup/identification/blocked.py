@@ -1,0 +1,86 @@
+"""Finding stretches in which something that the model lacks holds a joint back."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from trueup.arrays import Bools, Floats
+from trueup.identification.splits import cut_windows
+from trueup.robot.robot import Robot
+from trueup.signals.sampling import interpolate, runs
+from trueup.sim.replay import predict
+from trueup.sim.trial import Trial
+from trueup.sim.windows import make_windows
+
+_WINDOW_SECONDS = 5.0
+_LEAST_SECONDS = 0.3
+_LEAST_ERROR = 0.03
+"""rad."""
+_TIMES_USUAL_ERROR = 7.0
+_MARGIN_SECONDS = 0.25
+_MOST_BLOCKED = 0.3
+"""If more than this share of the logs looks blocked, it is the model that is wrong."""
+
+
+def find_blocked(
+    robot: Robot, trials: Sequence[Trial], values: Mapping[str, float], timestep: float
+) -> list[Bools]:
+    """For each trial, which joints are blocked in which rows, (rows, joints).
+
+    A blocked joint stays far short of where the model takes it, and barely moves.
+    """
+    errors = [_replay_error(robot, trial, values, timestep) for trial in trials]
+    usual = float(np.median(np.abs(np.concatenate(errors))))
+    threshold = max(_TIMES_USUAL_ERROR * usual, _LEAST_ERROR)
+    masks = []
+    for trial, error in zip(trials, errors, strict=True):
+        around = [interpolate(trial.t, trial.q, trial.t + side * 0.1) for side in (-1, 1)]
+        wanted = trial.command_at_rows() - trial.q
+        held_back = (error * wanted > 0) & (np.minimum(np.abs(error), np.abs(wanted)) > threshold)
+        suspect = held_back & (np.abs(around[1] - around[0]) < np.abs(error) / 2)
+        mask = np.zeros_like(suspect)
+        for joint, column in enumerate(suspect.T):
+            for start, stop in runs(column):
+                mask[start:stop, joint] = trial.t[stop - 1] - trial.t[start] >= _LEAST_SECONDS
+        masks.append(mask)
+    if np.concatenate(masks).any(axis=1).mean() > _MOST_BLOCKED:
+        return [np.zeros_like(mask) for mask in masks]
+    return masks
+
+
+def without_blocked(trial: Trial, blocked: Bools) -> list[Trial]:
+    """The parts of a trial on either side of its blocked stretches."""
+    clear = np.ones(len(trial.t), dtype=bool)
+    for start, stop in runs(blocked.max(axis=1)):
+        times = [trial.t[start] - _MARGIN_SECONDS, trial.t[stop - 1] + _MARGIN_SECONDS]
+        clear[slice(*np.searchsorted(trial.t, times))] = False
+    if clear.all():
+        return [trial]
+    return [trial.rows(start, stop) for start, stop in runs(clear) if stop - start > 1]
+
+
+def approaches(trial: Trial, blocked: Bools, seconds: float) -> list[Trial]:
+    """A window for each blocked stretch, which starts while the robot is still free.
+
+    A window that started later would show little: friction alone can hold a pressing pose.
+    """
+    windows: list[Trial] = []
+    free_since = -np.inf
+    for start, stop in runs(blocked.max(axis=1)):
+        if trial.t[start] - free_since > 2 * _MARGIN_SECONDS:
+            first, last = np.searchsorted(trial.t, trial.t[start] + np.array([-0.4, 0.6]) * seconds)
+            windows.append(trial.rows(first, last))
+        free_since = trial.t[stop - 1]
+    return windows
+
+
+def _replay_error(
+    robot: Robot, trial: Trial, values: Mapping[str, float], timestep: float
+) -> Floats:
+    pieces = cut_windows([replace(trial, fresh=np.ones_like(trial.fresh))], _WINDOW_SECONDS)
+    if not pieces:
+        return np.zeros_like(trial.q)
+    windows = make_windows(pieces, timestep, torque_law=False)
+    error = np.nan_to_num(predict(robot, windows, [values])[0] - windows.measured)
+    return interpolate(np.concatenate([piece.t for piece in pieces]), error, trial.t)

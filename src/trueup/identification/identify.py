@@ -1,0 +1,99 @@
+"""From a robot and its training logs to a twin, with what the user should know about it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from trueup.errors import TrueupError, listing
+from trueup.identification import stages
+from trueup.identification.cautions import data_cautions, value_cautions
+from trueup.identification.search import EffectGain, Progress, Search
+from trueup.identification.solver import Estimate, descend
+from trueup.identification.splits import travel
+from trueup.identification.uncertainty import FittedParameter, assess
+from trueup.robot.robot import Robot
+from trueup.sim import laws
+from trueup.sim.trial import Trial
+
+_LEAST_ROWS = 20
+_VARYING_FRICTION = ("friction_motor", "friction_load", *laws.STRIBECK_TERMS, *laws.RIPPLE_TERMS)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Identified:
+    twin: Robot
+    plain_friction: dict[str, float]
+    """By parameter name: the constant friction, N m, that best stands in for one that varies."""
+    parameters: tuple[FittedParameter, ...]
+    effects: tuple[EffectGain, ...]
+    warnings: tuple[str, ...]
+    interrupted: bool
+
+
+def require_motion(trials: Sequence[Trial]) -> None:
+    """Refuse logs from which nothing could be learned."""
+    labels = listing((trial.label for trial in trials), 3)
+    if max(len(trial.t) for trial in trials) < _LEAST_ROWS:
+        raise TrueupError(f"{labels}: too short to fit; a log needs at least {_LEAST_ROWS} rows.")
+    if not any(travel(trial).any() for trial in trials):
+        raise TrueupError(
+            f"{labels}: no motion to fit; no joint moves by more than its noise. Record the robot "
+            "while it follows steps or a sweep, and check that its torque is on."
+        )
+
+
+def identify(robot: Robot, trials: Sequence[Trial], seed: int, progress: Progress) -> Identified:
+    """Fit a robot's parameters. A KeyboardInterrupt ends the search, and keeps its best."""
+    robot = robot.with_values(_shared_conditions(trials))
+    search = Search(robot, trials, seed)
+    interrupted, plain_friction = False, {}
+    try:
+        search.run(progress)
+        plain_friction = _plain_friction(search, seed)
+    except KeyboardInterrupt:
+        interrupted = True
+    # Slopes from an interrupted search may belong to other windows.
+    best = search.best.without_slopes() if interrupted else search.best
+    residual = search.fitted.residuals([best.values])[0]
+    parameters = assess(robot, best, residual, search.fitted.window)
+    parameters.sort(key=lambda parameter: list(robot.parameters).index(parameter.name))
+    warnings = data_cautions(search.data, search.twin)
+    if interrupted:
+        warnings.insert(
+            0, "The fit was interrupted. This twin is the best so far, without intervals."
+        )
+    else:
+        warnings += value_cautions(robot, parameters)
+    return Identified(
+        twin=search.twin,
+        plain_friction=plain_friction,
+        parameters=tuple(parameters),
+        effects=tuple(search.gains.values()),
+        warnings=tuple(warnings),
+        interrupted=interrupted,
+    )
+
+
+def _shared_conditions(trials: Sequence[Trial]) -> dict[str, float]:
+    """What every log states alike, such as its gains, is a fact about the robot."""
+    return {
+        name: value
+        for name, value in trials[0].conditions.items()
+        if all(trial.conditions.get(name) == value for trial in trials)
+    }
+
+
+def _plain_friction(search: Search, seed: int) -> dict[str, float]:
+    twin, trials = search.twin, search.data.trials
+    if not any(twin.servo_values(quantity).any() for quantity in _VARYING_FRICTION):
+        return {}
+    plain = twin.with_values({f"servo.*.{quantity}": 0.0 for quantity in _VARYING_FRICTION})
+    stage = stages.Stage("", ("servo.*.friction",), tied=False)
+    variables = stages.stage_variables(plain.unpinned(), stage, trials)
+    values = {name: parameter.value for name, parameter in plain.parameters.items()}
+    values = {name: value for name, value in values.items() if value != search.data.robot[name]}
+    objective = search.data.objective(search.data.sample(values, 0.7), values)
+    start = Estimate((), values).extended(plain, variables)
+    found = descend(objective, start, 2, np.random.default_rng(seed)).values
+    return {variable.names[0]: found[variable.names[0]] for variable in variables}

@@ -1,0 +1,244 @@
+"""The course of a fit: a start, effects one at a time, then everything together."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from trueup.identification import stages
+from trueup.identification.geometry import find_plane
+from trueup.identification.objective import typical_error
+from trueup.identification.solver import Estimate, descend
+from trueup.identification.stages import LEAST_GAIN, Stage
+from trueup.identification.start import restart, search_widely, seed_variables
+from trueup.identification.training_data import TrainingData
+from trueup.identification.variables import Variable, coordinates
+from trueup.robot.robot import Robot
+from trueup.sim.trial import Trial
+
+Progress = Callable[[str, float], None]
+"""Takes what is being done, and the share of the work that is behind."""
+
+_FAR_GAIN = 0.4
+"""What values beyond the believable must gain: a payload does, a flaw in the model does not."""
+_PLANE_GAIN = 0.15
+"""A plane is judged on the few presses that it was fitted on, so it must gain clearly."""
+_FAR_SPREAD = 6.0
+_RESTARTED_WINDOWS = 60
+"""Few windows make a rough cost, and a restart on them is cheap."""
+_CLEAR = {"obstacle.present": 0.0}
+
+
+@dataclass(frozen=True, kw_only=True)
+class EffectGain:
+    """What one effect did to the error on training windows that it was not fitted on."""
+
+    name: str
+    kept: bool
+    before: float
+    """The geometric mean of MAE and RMSE, rad."""
+    after: float
+
+
+class Search:
+    """A fit in progress. Whenever it is interrupted, `twin` is the best robot so far."""
+
+    def __init__(self, robot: Robot, trials: Sequence[Trial], seed: int) -> None:
+        self._rng = np.random.default_rng(seed)
+        self.data = TrainingData(robot, trials, self._rng)
+        self.best = Estimate((), {})
+        self.gains: dict[str, EffectGain] = {}
+        self.fitted, self._checked = self.data.split({})
+        self._error = self._checked.error({})
+        self._members: dict[str, set[str]] = {}
+        """The parameters of each effect that was kept."""
+        self._rounds = 6 if self.data.compiled else 1
+
+    @property
+    def twin(self) -> Robot:
+        return self.data.robot.with_values(self.best.values)
+
+    def run(self, progress: Progress) -> None:
+        steps: list[tuple[str, Callable[[], None]]] = [(stages.CORE.name, self._start)]
+        for stage in stages.STAGES:
+            action = self._meet_obstacles if stage is stages.OBSTACLE else partial(self._try, stage)
+            steps.append((stage.name, action))
+        steps += [
+            ("Second chances", self._try_again),
+            (stages.FAR, self._widen),
+            ("Effects that no longer help", self._prune),
+            (stages.UNTIED, self._untie),
+            ("All together", self._finish),
+        ]
+        for index, (name, action) in enumerate(steps):
+            # The first step and the last take about as long as four others each.
+            progress(name, (index + 3 * (index > 0)) / (len(steps) + 6))
+            action()
+
+    def _start(self) -> None:
+        robot, trials = self.data.robot, self.data.trials
+        sticks = {f"servo.{joint}.stick" for joint in robot.joints} - robot.pinned
+        start = Estimate((), dict.fromkeys(sorted(sticks), 1.0))
+        start = start.extended(robot, stages.core_variables(robot, trials))
+        few = self.data.objective(self.data.sample({}, 0.4), {})
+        self.best = search_widely(few, start, self._rng)
+        if robot.config.bench:
+            zero = stages.stage_variables(robot, stages.OFFSETS, trials)
+            self.best = self.best.extended(robot, zero)
+        # The timestep follows the gains, so it is chosen again as they settle.
+        self._resplit(rounds=3)
+        self._resplit(rounds=4)
+        before = self.data.objective(self._checked.pieces, {}).error({})
+        name = stages.CORE.name
+        self.gains[name] = EffectGain(name=name, kept=True, before=before, after=self._error)
+        if self.data.contacts:
+            self._doubt_contacts()
+
+    def _doubt_contacts(self) -> None:
+        """Collision shapes are often fatter than the parts, and meet where the real ones pass."""
+        self.data.contacts = False
+        error = self.data.objective(self._checked.pieces, self.best.values).error(self.best.values)
+        if self._record(stages.NO_CONTACT, error):
+            self.data.robot = self.data.robot.without_contacts()
+            self._resplit(rounds=3)
+        else:
+            self.data.contacts = True
+
+    def _try(self, stage: Stage) -> None:
+        """Add an effect, and keep it if windows that it was not fitted on gain."""
+        present = set(self.best.values)
+        robot, twin = self.data.robot, self.twin
+        variables = stages.stage_variables(robot, stage, self.data.trials)
+        variables = [
+            v
+            for v in variables
+            if v.names[0] not in present and stages.is_loaded(twin, v, self.data.loads)
+        ]
+        if not variables:
+            return
+        seeds = {v: stages.seeds(twin, stage, v, self.data.trials) for v in variables}
+        estimate = seed_variables(self.fitted, self.best.extended(robot, variables), seeds)
+        if self._judge(stage.name, estimate, self._rounds, stage.least_gain):
+            self._members[stage.name] = set(self.best.values) - present
+
+    def _judge(self, name: str, estimate: Estimate, rounds: int, gain: float) -> bool:
+        estimate = descend(self.fitted, estimate, rounds, self._rng)
+        if not self._record(name, self._checked.error(estimate.values), gain):
+            return False
+        self.best = estimate.without_slopes()
+        self._refine(self._rounds)
+        self._error = self._checked.error(self.best.values)
+        return True
+
+    def _record(self, name: str, error: float, gain: float = LEAST_GAIN) -> bool:
+        kept = bool(error < (1 - gain) * self._error)
+        self.gains.pop(name, None)
+        self.gains[name] = EffectGain(name=name, kept=kept, before=self._error, after=error)
+        return kept
+
+    def _meet_obstacles(self) -> None:
+        data, robot = self.data, self.twin
+        if robot.config.bench or robot.law == "torque":
+            return
+        data.blocked = data.find_blocked({**self.best.values, **_CLEAR})
+        rows = np.concatenate(data.blocked).any(axis=1)
+        if not rows.any():
+            return
+        plane = {}
+        if "obstacle.present" not in robot.pinned and not robot["obstacle.present"]:
+            plane = find_plane(robot, data.angles[rows], data.angles) or {}
+            plane = {name: value for name, value in plane.items() if name not in robot.pinned}
+        if plane or robot["obstacle.present"]:
+            data.presses = data.find_presses(self.best.values)
+            self._fit_plane(plane)
+        self._resplit(rounds=2)
+
+    def _fit_plane(self, plane: Mapping[str, float]) -> None:
+        """On the presses alone, with the servos as they are. Presses that it misses are dropped."""
+        data, robot = self.data, self.data.robot.with_values(plane)
+        presses = data.objective(data.presses, self.best.values)
+        variables = stages.stage_variables(robot, stages.OBSTACLE, data.trials)
+        seeds = {v: stages.seeds(robot, stages.OBSTACLE, v, data.trials) for v in variables}
+        estimate = Estimate((), {**self.best.values, **plane}).extended(robot, variables)
+        estimate = descend(presses, seed_variables(presses, estimate, seeds), 6, self._rng)
+        residuals = presses.residuals([{**self.best.values, **_CLEAR}, estimate.values])
+        before, after = (np.bincount(presses.window, r) for r in np.square(residuals).sum(axis=2))
+        data.presses = [
+            w for w, explained in zip(data.presses, after < before * 0.7, strict=True) if explained
+        ]
+        self._error, error = typical_error(residuals).tolist()
+        if self._record(stages.OBSTACLE.name, error, _PLANE_GAIN):
+            self.best = Estimate((*self.best.variables, *estimate.variables), estimate.values)
+        else:
+            data.presses = []
+
+    def _try_again(self) -> None:
+        """An effect can hide behind a larger one that joined after it. Looking costs, though."""
+        for stage in stages.STAGES if self.data.compiled else ():
+            if stage is not stages.OBSTACLE:
+                self._try(stage)
+
+    def _widen(self) -> None:
+        point = coordinates(self.best.variables, self.best.values)
+        held = {
+            variable.kin
+            for variable, at in zip(self.best.variables, point, strict=True)
+            if variable.is_held_back(at) and variable.names[0].endswith(stages.BELIEVED)
+        }
+        if held:
+            wide = [
+                replace(v, spread=_FAR_SPREAD * v.spread) if v.kin in held else v
+                for v in self.best.variables
+            ]
+            self._judge(stages.FAR, replace(self.best, variables=tuple(wide)), 3, _FAR_GAIN)
+
+    def _prune(self) -> None:
+        """An effect may only have stood in for one that joined later."""
+        for name, members in self._members.items():
+            fewer = self.best.without(members)
+            error = self._checked.error(fewer.values)
+            if error < (1 + LEAST_GAIN / 4) * self._error:
+                self.best, self._error = fewer, error
+                self.gains[name] = replace(self.gains[name], kept=False)
+
+    def _untie(self) -> None:
+        variables: list[Variable] = []
+        for variable in self.best.variables:
+            personal = variable.names[0].endswith(stages.PERSONAL)
+            variables += variable.untied() if personal else [variable]
+        if len(variables) > len(self.best.variables):
+            untied = replace(self.best, variables=tuple(variables))
+            untied = descend(self.fitted, untied, 1, self._rng)
+            if self._record(stages.UNTIED, self._checked.error(untied.values)):
+                self.best = untied
+
+    def _finish(self) -> None:
+        data = self.data
+        if any(mask.any() for mask in data.blocked):
+            # What looked blocked to an earlier model may be plain to this one.
+            data.blocked = data.find_blocked({**self.best.values, **_CLEAR})
+        windows = data.sample(self.best.values, 2.0)
+        self.best, self.fitted = (
+            self.best.without_slopes(),
+            data.objective(windows, self.best.values),
+        )
+        self._refine(2 * self._rounds)
+        for _ in range(min(_RESTARTED_WINDOWS // len(windows), 4) if data.compiled else 0):
+            self.best = restart(self.fitted, self.best, self._rounds, self._rng)
+        native = data.native_objective(windows)
+        if native.timestep != self.fitted.timestep:
+            # The coarse step's own error is in the values by now; its derivatives still serve.
+            self.fitted = native
+            self._refine(1, attempts=2)
+
+    def _resplit(self, rounds: int) -> None:
+        self.best = self.best.without_slopes()
+        self.fitted, self._checked = self.data.split(self.best.values)
+        self._refine(rounds * self._rounds)
+        self._error = self._checked.error(self.best.values)
+
+    def _refine(self, rounds: int, attempts: int = 3) -> None:
+        self.best = descend(
+            self.fitted, self.best, rounds, self._rng, attempts, partial(setattr, self, "best")
+        )

@@ -1,0 +1,100 @@
+"""The page that shows a fit."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from plotly.offline import get_plotlyjs
+
+from trueup import __version__
+from trueup.arrays import Floats
+from trueup.evaluation.fidelity import Replayed
+from trueup.identification.result import FitResult
+from trueup.report.changes import main_changes
+from trueup.robot.parameter import abbreviate
+
+_MOST_LOGS = 8
+_MOST_POINTS = 150_000
+"""For each of the three kinds of trace, over all logs and joints. It bounds the page's size."""
+_MOST_BINS = 400
+
+_templates = Environment(
+    loader=PackageLoader("trueup.report"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_templates.filters |= {"milli": lambda x: f"{1000 * x:z.1f}", "short": lambda x: f"{x:z.4g}"}
+
+
+def fit_page(
+    result: FitResult,
+    before: Replayed,
+    after: Replayed,
+    model_file: str,
+    truth: Mapping[str, float] | None = None,
+) -> str:
+    """One HTML file that needs no network. `truth` marks the fit as one of a virtual robot."""
+    robot = result.twin
+    by_name = {parameter.name: replace(parameter, name="") for parameter in result.parameters}
+    hidden = {} if truth is None else {n: truth.get(n, p.nominal) for n, p in by_name.items()}
+    rows = []
+    for name, parameter in abbreviate(by_name, robot.joints).items():
+        members = [name] if name in by_name else [name.replace("*", j) for j in robot.joints]
+        planted = None if truth is None else float(np.mean([hidden[each] for each in members]))
+        rows.append((name, parameter, planted))
+    return _templates.get_template("fit.html").render(
+        result=result,
+        robot=robot,
+        rows=rows,
+        changes=main_changes(result),
+        virtual=truth is not None,
+        model_file=model_file,
+        seconds=sum(trial.duration for trial in after.trials),
+        plots={"logs": _traces(before, after), "spectra": _spectra(before, after)},
+        plotly=get_plotlyjs(),
+        version=__version__,
+    )
+
+
+def _traces(before: Replayed, after: Replayed) -> list[dict[str, Any]]:
+    """Logs from the twin's worst to its best."""
+    errors = [after.fidelity.logs[trial.name].rmse for trial in after.trials]
+    ranked = np.argsort(errors)[::-1]
+    shown = ranked[np.unique(np.linspace(0, len(ranked) - 1, _MOST_LOGS).round().astype(int))]
+    rows = _MOST_POINTS // (len(shown) * after.trials[0].q.shape[1])
+    logs = []
+    for index in shown:
+        trial = after.trials[index]
+        kept = slice(None, None, len(trial.t) // max(rows, 100) + 1)
+        logs.append(
+            {
+                "name": f"{trial.name} ({1000 * errors[index]:.1f} mrad)",
+                "t": (trial.t[kept] - trial.t[0]).round(4).tolist(),
+                "measured": _columns(trial.q[kept]),
+                "before": _columns(before.predicted[index][kept]),
+                "after": _columns(after.predicted[index][kept]),
+            }
+        )
+    return logs
+
+
+def _spectra(before: Replayed, after: Replayed) -> dict[str, Any]:
+    bins = np.unique(np.geomspace(1, len(after.frequencies), _MOST_BINS).astype(int)) - 1
+    powers = {
+        "measured": after.measured_power,
+        "before": before.predicted_power,
+        "after": after.predicted_power,
+    }
+    amplitudes = {
+        key: [[float(f"{value:.3g}") for value in column] for column in np.sqrt(power[bins].T)]
+        for key, power in powers.items()
+    }
+    return {"hz": after.frequencies[bins].round(3).tolist(), **amplitudes}
+
+
+def _columns(angles: Floats) -> list[list[float]]:
+    return angles.T.round(4).tolist()

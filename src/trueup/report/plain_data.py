@@ -1,0 +1,22 @@
+"""Results as JSON's own types."""
+
+from collections.abc import Mapping
+from dataclasses import fields, is_dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+
+def plain_data(value: Any) -> Any:
+    """A result as dicts, lists, numbers and text, without fields marked `json: False`."""
+    if is_dataclass(value):
+        names = [field.name for field in fields(value) if field.metadata.get("json", True)]
+        return {name: plain_data(getattr(value, name)) for name in names}
+    if isinstance(value, Mapping):
+        return {key: plain_data(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain_data(each) for each in value]
+    if isinstance(value, np.generic):
+        return value.item()
+    return str(value) if isinstance(value, Path) else value

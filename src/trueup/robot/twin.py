@@ -1,0 +1,124 @@
+"""Saving a robot as a folder: its corrected model, and a robot.toml for the rest."""
+
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+
+from trueup.errors import TrueupError
+from trueup.robot.config import FORMAT, ServoConfig
+from trueup.robot.load import load_robot, reconfigure
+from trueup.robot.parameter import abbreviate
+from trueup.robot.robot import Robot
+from trueup.robot.write_back import corrected_files, differs, has_servo, plain_values
+
+_PARAMETERS_NOTE = "What the MJCF cannot hold, or holds only roughly. These win over it."
+
+
+def write_twin(robot: Robot, folder: Path, stand_ins: Mapping[str, float] | None = None) -> Robot:
+    """Write a robot into an empty folder, and return it as it loads from there.
+
+    The model is written first and read back. Every value that did not arrive goes into
+    robot.toml, so the twin is right even where an edit to the MJCF has no effect.
+
+    Args:
+        robot: What to save.
+        folder: Where.
+        stand_ins: Values for the MJCF alone, such as a constant friction for one that varies.
+    """
+    model = corrected_files(robot, stand_ins or {}).write(folder)
+    document = _settings(robot, model.relative_to(folder).as_posix())
+    if policy := policy_path(robot):
+        shutil.copyfile(policy, folder / policy.name)
+        document["policy"]["file"] = policy.name
+    path = folder / "robot.toml"
+    # A DC motor described under [parameters] would not load without them.
+    essential = ("kt", "resistance", "pwm_gain", "voltage") if robot.law == "dc_motor" else ()
+    unlisted = robot.config.servo.preset is None
+    rest = {n: p.value for n, p in robot.parameters.items() if unlisted and n.endswith(essential)}
+    _write_settings(path, document, robot, rest)
+    filed = load_robot(path)
+    for name, parameter in robot.parameters.items():
+        if differs(filed[name], parameter.value):
+            rest[name] = parameter.value
+    _write_settings(path, document, robot, rest)
+    return load_robot(path)
+
+
+def bare_model(twin: Robot) -> Robot:
+    """A saved twin's MJCF as stock MuJoCo runs it. Bare motors get the user's PD loop."""
+    law = ServoConfig(law="torque" if twin.law == "torque" else "pd")
+    bare = reconfigure(
+        twin.unpinned(), servo=law, parameters={}, ranges={}, pinned=[], contacts=True
+    )
+    plain = plain_values(twin)
+    gains = [
+        f"servo.{joint}.{gain}"
+        for joint, drive in zip(twin.joints, twin.drives, strict=True)
+        for gain in ("kp", "kd")
+        if plain and not has_servo(twin, drive)
+    ]
+    return bare.with_values({name: plain[name] for name in gains})
+
+
+def bare_conditions(twin: Robot, conditions: Mapping[str, float]) -> dict[str, float]:
+    """A log's gains and load, as a user would set them in the bare model."""
+    usual, stated = plain_values(twin), plain_values(twin.with_values(conditions))
+    load = {name: value for name, value in conditions.items() if name.startswith("body.")}
+    return load | {name: value for name, value in stated.items() if differs(value, usual[name])}
+
+
+def _settings(robot: Robot, model: str) -> Any:
+    """The user's robot.toml, comments and all, with what the fit settled."""
+    document: Any = tomlkit.parse(robot.config_text)
+    document["format"], document["model"] = FORMAT, model
+    config = robot.config
+    if robot.model.converted is not None:
+        document.setdefault("joints", list(robot.joints))
+    if not config.contacts:
+        document["contacts"] = False
+    document.pop("pinned", None)
+    if robot.pinned:
+        pinned = {name: True for name in robot.parameters if name in robot.pinned}
+        document["pinned"] = list(abbreviate(pinned, robot.joints))
+    for key, value in (("law", config.servo.law), ("preset", config.servo.preset)):
+        if value is not None and document.get("servo", {}).get(key) != value:
+            document.setdefault("servo", tomlkit.table())[key] = value
+    return document
+
+
+def _write_settings(
+    path: Path, document: tomlkit.TOMLDocument, robot: Robot, values: Mapping[str, float]
+) -> None:
+    document.pop("parameters", None)
+    table = tomlkit.table()
+    table.add(tomlkit.comment(_PARAMETERS_NOTE))
+    rounded = {name: _rounded(robot, name) for name in robot.parameters if name in values}
+    for name, value in abbreviate(rounded, robot.joints).items():
+        entry = tomlkit.item(value)
+        if unit := robot.parameters[name.replace("*", robot.joints[0], name not in rounded)].unit:
+            entry.comment(unit)
+        table[name] = entry
+    text = tomlkit.dumps(document).rstrip() + "\n"
+    if values:
+        text += "\n" + tomlkit.dumps({"parameters": table})
+    path.write_text(text, encoding="utf-8")
+
+
+def _rounded(robot: Robot, name: str) -> float:
+    parameter = robot.parameters[name]
+    if name in robot.pinned:
+        return parameter.value
+    return min(max(float(f"{parameter.value:.6g}"), parameter.low), parameter.high)
+
+
+def policy_path(robot: Robot) -> Path | None:
+    """The policy file that robot.toml names, if any. A twin takes a copy, so it must exist."""
+    if robot.config.policy.file is None:
+        return None
+    source = robot.folder / robot.config.policy.file
+    if not source.is_file():
+        raise TrueupError(f"{source}: no such file, but robot.toml names it as the policy.")
+    return source

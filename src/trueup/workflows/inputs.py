@@ -1,0 +1,40 @@
+"""Loading what every command takes: a robot, and logs bound to it."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from trueup.errors import TrueupError
+from trueup.logs.log import Log
+from trueup.robot.robot import Robot
+
+
+def named_apart(logs: Sequence[Log]) -> list[Log]:
+    """The logs with names that differ and suit a file. Namesakes gain their folder's name."""
+    names = ["".join("_" if c in "/\\\0" else c for c in log.name) or "log" for log in logs]
+    counts = Counter(name.lower() for name in names)
+    taken = {name for name, count in counts.items() if count == 1}
+    for index, log in enumerate(logs):
+        if counts[names[index].lower()] > 1:
+            stem = f"{log.path.resolve().parent.name}-{names[index]}" if log.path else names[index]
+            name, number = stem, 1
+            while name.lower() in taken:
+                number += 1
+                name = f"{stem}-{number}"
+            names[index] = name
+            taken.add(name.lower())
+    return [replace(log, name=name) for log, name in zip(logs, names, strict=True)]
+
+
+def input_paths(robot: Robot, logs: Sequence[Log]) -> list[Path]:
+    """The files that an output folder must not replace."""
+    files = robot.model.files()
+    paths = [robot.folder / (robot.config.policy.file or ""), robot.folder, robot.model.path]
+    paths += [*files.documents, *files.assets]
+    return paths + [log.path for log in logs if log.path]
+
+
+def check_seed(seed: int) -> None:
+    if seed < 0:
+        raise TrueupError(f"The seed must be 0 or more, not {seed}.")

@@ -1,0 +1,61 @@
+"""`replay`: how well a robot's model predicts its logs."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from trueup.evaluation.fidelity import Fidelity, score
+from trueup.files import PathLike, check_output, output_folder
+from trueup.logs.log import Log
+from trueup.logs.readers import LogSources, read_logs
+from trueup.logs.writer import write_csv
+from trueup.robot.load import RobotSource, load_robot
+from trueup.sim.adapt import adapt
+from trueup.sim.trial import make_trial
+from trueup.workflows.inputs import input_paths, named_apart
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReplayResult(Fidelity):
+    """The errors of a replay, and what it predicted."""
+
+    warnings: tuple[str, ...]
+    predicted: tuple[Log, ...] = field(repr=False, metadata={"json": False})
+    """For each log, the angles `q0, q1, ...` at its own times."""
+
+
+def replay(
+    robot: RobotSource,
+    logs: LogSources,
+    *,
+    out: PathLike | None = None,
+    set: Mapping[str, float] | None = None,
+    force: bool = False,
+) -> ReplayResult:
+    """Play each log's commands to a model, from its first row and open loop, and compare.
+
+    Args:
+        robot: A Robot, a twin's folder, a robot.toml, a model file or a built-in name.
+        logs: Files, folders, glob patterns or Logs.
+        out: A folder for the predictions, one CSV a log.
+        set: Parameter values, by name or pattern. They win over gains that a log states.
+        force: Replace `out` if it is not empty.
+
+    Raises:
+        TrueupError: If an input cannot be used. Nothing is written then.
+    """
+    robot = load_robot(robot, set)
+    logs = named_apart(read_logs(logs, robot.config.log.rename))
+    if out is not None:
+        check_output(Path(out), force, input_paths(robot, logs))
+    robot = adapt(robot, logs)
+    replayed = score(robot, [make_trial(robot, log) for log in logs])
+    predicted = tuple(
+        Log.from_arrays(trial.t, name=trial.name, q=angles)
+        for trial, angles in zip(replayed.trials, replayed.predicted, strict=True)
+    )
+    if out is not None:
+        with output_folder(Path(out), force) as folder:
+            for log in predicted:
+                write_csv(log, folder / f"{log.name}.csv")
+    return ReplayResult(**vars(replayed.fidelity), warnings=robot.warnings, predicted=predicted)
