@@ -14,16 +14,27 @@ PathLike = str | os.PathLike[str]
 MEGABYTE = 2**20
 
 
+def real_path(path: Path) -> Path:
+    """`path.resolve()`, which before Python 3.13 raises on a link that loops."""
+    return Path(os.path.realpath(path))
+
+
+def check_file(path: Path) -> None:
+    """Refuse all but a regular file: reading a pipe or a device may never end."""
+    if not os.path.isfile(path):  # noqa: PTH113
+        fault = "is not a regular file" if os.path.lexists(path) else "no such file"
+        raise TrueupError(f"{path}: {fault}. Check the path.")
+
+
 def read_bytes(path: Path, limit: int) -> bytes:
     """The contents of a regular file of at most `limit` bytes."""
+    check_file(path)
     try:
-        if not path.is_file():
-            raise TrueupError(f"{path}: no such file.")
         size = path.stat().st_size
         if size > limit:
             raise TrueupError(
                 f"{path}: {size / MEGABYTE:.0f} MB is over the limit of {limit // MEGABYTE} MB "
-                "for this kind of file."
+                "for this kind of file. Split it, or check that it is the right file."
             )
         return path.read_bytes()
     except OSError as error:
@@ -37,30 +48,38 @@ def read_text(path: Path, limit: int) -> str:
     try:
         text = data.decode("utf-16" if wide else "utf-8-sig")
     except UnicodeDecodeError:
-        text = data.decode("cp1252", errors="replace")
+        text = data.removeprefix(codecs.BOM_UTF8).decode("cp1252", errors="replace")
     if "\0" in text:
-        raise TrueupError(f"{path}: this is not a text file.")
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise TrueupError(
+            f"{path}: line {line} holds a zero byte, so this is not a text file, or a damaged "
+            "one. Save it as UTF-8 text, or remove the damaged part."
+        )
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def check_output(out: Path, force: bool, inputs: Iterable[Path] = ()) -> None:
     """Refuse an output folder that cannot be written, or whose replacement would lose data."""
-    resolved = out.resolve()
+    resolved = real_path(out)
     try:
-        anchor = next(folder for folder in resolved.parents or [resolved] if folder.exists())
+        anchor = _existing_parent(resolved)
         if not anchor.is_dir() or not os.access(anchor, os.W_OK):
             raise TrueupError(f"{out}: cannot write in {anchor}. Choose another --out.")
-        if not resolved.exists():
+        if not os.path.lexists(resolved):
             return
         if not resolved.is_dir():
             raise TrueupError(f"{out} is a file. --out takes a folder.")
         if Path.cwd().is_relative_to(resolved):
             raise TrueupError(f"{out} holds the working folder. Give --out a folder of its own.")
+        if os.path.ismount(resolved):
+            raise TrueupError(
+                f"{out} is a mount point, which cannot be replaced. Give --out a folder in it."
+            )
         occupied = any(resolved.iterdir())
     except OSError as error:
         raise TrueupError(f"{out}: {error.strerror}. Choose another --out.") from error
     for path in inputs:
-        if path.resolve().is_relative_to(resolved):
+        if real_path(path).is_relative_to(resolved):
             raise TrueupError(f"{out} holds the input {path}. Choose another --out.")
     if occupied and not force:
         raise TrueupError(f"{out} is not empty. Choose another --out, or replace it with --force.")
@@ -70,15 +89,15 @@ def check_output(out: Path, force: bool, inputs: Iterable[Path] = ()) -> None:
 def output_folder(out: Path, force: bool) -> Iterator[Path]:
     """Yield a scratch folder that takes the place of `out` only if the block succeeds."""
     check_output(out, force)
-    target = out.resolve()
+    target = real_path(out)
     try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        scratch = Path(tempfile.mkdtemp(prefix=".trueup-", dir=target.parent))
+        scratch = Path(tempfile.mkdtemp(prefix=".trueup-", dir=_existing_parent(target)))
         fresh, replaced = scratch / "new", scratch / "old"
         try:
             fresh.mkdir()
             yield fresh
             check_output(out, force)
+            target.parent.mkdir(parents=True, exist_ok=True)
             if target.exists():
                 target.rename(replaced)
             fresh.rename(target)
@@ -87,4 +106,10 @@ def output_folder(out: Path, force: bool) -> Iterator[Path]:
                 replaced.rename(target)
             shutil.rmtree(scratch, ignore_errors=True)
     except OSError as error:
-        raise TrueupError(f"{out}: cannot be written ({error.strerror}).") from error
+        raise TrueupError(
+            f"{out}: cannot be written ({error.strerror or error}). Choose another --out."
+        ) from error
+
+
+def _existing_parent(path: Path) -> Path:
+    return next(folder for folder in path.parents or [path] if folder.exists())

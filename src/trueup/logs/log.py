@@ -94,7 +94,9 @@ class Log:
             quantity, dot, joint = column.partition(".")
             new = rename.get(column, quantity + dot + rename.get(joint, joint))
             if new in channels:
-                raise TrueupError(f"{self.label}: [log.rename] gives two columns the name '{new}'.")
+                raise TrueupError(
+                    f"{self.label}: [log.rename] gives two columns the name '{new}'. Change one."
+                )
             channels[new] = channel
         return replace(self, channels=channels)
 
@@ -149,7 +151,7 @@ def make_channels(
     """Channels on one checked clock. `label` names the source in errors."""
     clock = _numbers(label, "t", t)
     _check_clock(label, clock)
-    channels = {}
+    channels: dict[str, Channel] = {}
     for name, column in columns.items():
         values = _numbers(label, name, column)
         if values.ndim not in (1, 2) or len(values) != len(clock):
@@ -157,27 +159,43 @@ def make_channels(
                 f"{label}: {name} has shape {values.shape}, but there are {len(clock)} times. "
                 "It needs one row a time."
             )
-        if values.ndim == 1:
-            channels[name] = Channel(clock, values)
-            continue
-        if joints is not None and len(set(joints)) != values.shape[1]:
-            raise TrueupError(
-                f"{label}: {name} has {values.shape[1]} values a row, but "
-                f"{len(set(joints))} different joints are named."
-            )
-        for index, joint_values in enumerate(values.T):
-            suffix = str(index) if joints is None else f".{joints[index]}"
-            channels[name + suffix] = Channel(clock, joint_values)
+        names = [name] if values.ndim == 1 else _joint_names(label, name, values.shape[1], joints)
+        for key, signal in zip(names, np.atleast_2d(values.T), strict=True):
+            if key in channels:
+                raise TrueupError(f"{label}: two columns are called {key}. Remove or rename one.")
+            channels[key] = Channel(clock, signal)
+    if not channels:
+        raise TrueupError(f"{label}: has times but no other numbers. Add columns such as q0.")
     return channels
+
+
+def _joint_names(label: str, name: str, count: int, joints: Sequence[str] | None) -> list[str]:
+    if joints is None:
+        return [f"{name}{index}" for index in range(count)]
+    if isinstance(joints, str):
+        joints = [joints]
+    if len(joints) != count:
+        raise TrueupError(
+            f"{label}: {name} has {count} values a row, but {len(joints)} joints are named. "
+            "Name one joint a column."
+        )
+    return [f"{name}.{joint}" for joint in joints]
 
 
 def _numbers(label: str, name: str, values: ArrayLike) -> Floats:
     try:
-        if np.iscomplexobj(values):
+        # NumPy would drop an imaginary part, and count dates and durations in their own unit.
+        if np.asarray(values).dtype.kind in "cmM":
             raise TypeError
-        array = np.array(values, dtype=float)
+        with np.errstate(invalid="ignore"):
+            array = np.array(values, dtype=float)
     except (TypeError, ValueError, OverflowError) as error:
-        raise TrueupError(f"{label}: {name} is not an array of real numbers.") from error
+        raise TrueupError(
+            f"{label}: {name} is not an array of real numbers. Give floats in SI units, in rows "
+            "of one length."
+        ) from error
+    if isinstance(values, np.ma.MaskedArray):
+        array[np.ma.getmaskarray(values)] = np.nan
     array.flags.writeable = False
     return array
 
@@ -187,8 +205,10 @@ def _check_clock(label: str, t: Floats) -> None:
         raise TrueupError(f"{label}: a log needs at least two rows, with one time each.")
     if not np.isfinite(t).all():
         row = np.flatnonzero(~np.isfinite(t))[0] + 1
-        raise TrueupError(f"{label}: the time in data row {row} is empty or NaN. Remove that row.")
-    backwards = np.flatnonzero(np.diff(t) < 0)
+        raise TrueupError(
+            f"{label}: the time in data row {row} is empty, NaN or infinite. Remove that row."
+        )
+    backwards = np.flatnonzero(t[1:] < t[:-1])
     if len(backwards):
         row = backwards[0]
         raise TrueupError(

@@ -58,6 +58,8 @@ def power_spectrum(values: Floats, period: float) -> tuple[Floats, Floats]:
         segment = values[start : start + used]
         power += np.abs(np.fft.rfft((segment - segment.mean(0)) * taper, length, axis=0)) ** 2
     density = 2 * period * power / (len(starts) * np.sum(taper**2))
+    if length % 2 == 0:
+        density[-1] /= 2  # The Nyquist bin has no mirror image to fold in.
     return np.asarray(np.fft.rfftfreq(length, period)[1:], dtype=float), density[1:]
 
 

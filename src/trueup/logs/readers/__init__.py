@@ -6,10 +6,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from trueup.errors import TrueupError
-from trueup.files import PathLike
+from trueup.files import PathLike, real_path
 from trueup.logs.log import Log
 from trueup.logs.readers.bam import read_bam
 from trueup.logs.readers.pace import read_pace
+from trueup.logs.readers.sage import FILES as SAGE_FILES
 from trueup.logs.readers.sage import is_sage_folder, read_sage
 from trueup.logs.readers.table import read_table
 
@@ -35,12 +36,16 @@ def read_logs(sources: LogSources, rename: Mapping[str, str] | None = None) -> l
         if isinstance(source, Log):
             logs.append(source.renamed(rename or {}))
             continue
+        if not isinstance(source, str | os.PathLike) or source == "":
+            raise TrueupError(
+                f"{source!r:.60} is not a log. Give a path, a glob or a Log from Log.from_arrays."
+            )
         for path in _expand(Path(source)):
-            if path.resolve() not in seen:
-                seen.add(path.resolve())
+            if real_path(path) not in seen:
+                seen.add(real_path(path))
                 logs.append(_read(path, rename or {}))
     if not logs:
-        raise TrueupError("No logs were given.")
+        raise TrueupError("No logs were given. Name at least one file, folder or glob.")
     return logs
 
 
@@ -50,15 +55,17 @@ def _expand(source: Path) -> list[Path]:
         # Path.glob takes no absolute pattern.
         matches = sorted(map(Path, glob.glob(str(source), recursive=True)))  # noqa: PTH207
     if not matches:
-        raise TrueupError(f"{source}: no such file or folder.")
-    named_file = matches == [source] and not source.is_dir()
+        raise TrueupError(f"{source}: no such file or folder. Check the path.")
     try:
+        named_file = matches == [source] and not source.is_dir()
         paths = matches if named_file else [log for match in matches for log in _logs_in(match, 0)]
     except OSError as error:
         raise TrueupError(f"{error.filename}: cannot be read ({error.strerror}).") from error
     if not paths:
         raise TrueupError(f"{source}: holds no logs. {_FORMATS}")
-    return paths
+    # `**` matches a SAGE folder and the files in it too.
+    found = set(paths)
+    return [path for path in paths if path.parent not in found]
 
 
 def _logs_in(path: Path, depth: int) -> Iterator[Path]:
@@ -68,7 +75,10 @@ def _logs_in(path: Path, depth: int) -> Iterator[Path]:
     elif is_sage_folder(path):
         yield path
     elif depth > _MAX_FOLDER_DEPTH:
-        raise TrueupError(f"{path}: folders of logs nest at most {_MAX_FOLDER_DEPTH} deep.")
+        raise TrueupError(
+            f"{path}: folders of logs nest at most {_MAX_FOLDER_DEPTH} deep. Name a folder nearer "
+            "to the logs, or remove a link that loops."
+        )
     else:
         for child in sorted(path.iterdir()):
             if not child.name.startswith("."):
@@ -79,7 +89,7 @@ def _read(path: Path, rename: Mapping[str, str]) -> Log:
     suffix = path.suffix.lower()
     if path.is_dir():
         return read_sage(path).renamed(rename)
-    if path.name in ("control.csv", "state_motor.csv") and is_sage_folder(path.parent):
+    if path.name in (*SAGE_FILES, "event.csv") and is_sage_folder(path.parent):
         raise TrueupError(f"{path}: is one part of a SAGE recording. Give its folder instead.")
     if suffix == ".json":
         return read_bam(path).renamed(rename)

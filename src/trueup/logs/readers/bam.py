@@ -30,15 +30,21 @@ def read_bam(path: Path) -> Log:
     try:
         document = json.loads(read_text(path, MAX_BYTES), parse_int=float)
     except json.JSONDecodeError as error:
-        raise TrueupError(f"{path}: not valid JSON at line {error.lineno}: {error.msg}.") from error
+        raise TrueupError(
+            f"{path}: not valid JSON at line {error.lineno}, column {error.colno} ({error.msg}). "
+            "Repair it there, or record it again if it was cut short."
+        ) from error
     except RecursionError as error:
         raise TrueupError(f"{path}: the JSON nests too deeply to be a BAM log.") from error
     entries = document.get("entries") if isinstance(document, dict) else None
-    if not isinstance(entries, list) or not entries or not isinstance(entries[0], dict):
-        raise TrueupError(f"{path}: not a BAM log, which has a list of `entries`.")
-    keys = _REQUIRED | {key: column for key, column in _OPTIONAL.items() if key in entries[0]}
+    if not isinstance(entries, list) or not entries:
+        raise TrueupError(
+            f"{path}: not a BAM log, which has a list of `entries`. Leave it out of the logs."
+        )
+    present = {key for entry in entries if isinstance(entry, dict) for key in entry}
+    keys = _REQUIRED | {key: column for key, column in _OPTIONAL.items() if key in present}
     columns = {column: _column(path, entries, key) for key, column in keys.items()}
-    metadata: dict[str, float | str] = {"motor": str(document.get("motor", "unknown"))}
+    metadata: dict[str, float | str] = {"motor": str(document.get("motor") or "unknown")}
     for key, name in _HEADER.items():
         value = document.get(key)
         if value is None:
@@ -59,7 +65,11 @@ def _column(path: Path, entries: list[Any], key: str) -> list[float]:
     values = []
     for index, entry in enumerate(entries):
         value = entry.get(key) if isinstance(entry, dict) else None
-        if not isinstance(value, float | bool):
-            raise TrueupError(f"{path}: entry {index + 1} has no number for `{key}`.")
-        values.append(value)
+        if not (isinstance(value, float) or (isinstance(value, bool) and key == "torque_enable")):
+            found = "" if value is None else f", but {value!r:.40}"
+            raise TrueupError(
+                f"{path}: entry {index + 1} has no number for `{key}`{found}. Give it one, "
+                "without quotes, or remove the entry."
+            )
+        values.append(float(value))
     return values

@@ -1,15 +1,18 @@
 """SAGE recordings: a folder with control.csv, state_motor.csv and joint_list.txt."""
 
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from trueup.arrays import Floats
-from trueup.errors import TrueupError
+from trueup.errors import TrueupError, listing
 from trueup.files import MEGABYTE, read_text
 from trueup.logs.log import Channel, Log, make_channels
 from trueup.logs.readers.cells import Cells, read_cells
+
+FILES = ("control.csv", "state_motor.csv", "joint_list.txt")
 
 
 def is_sage_folder(path: Path) -> bool:
@@ -18,8 +21,13 @@ def is_sage_folder(path: Path) -> bool:
 
 def read_sage(folder: Path) -> Log:
     """Read one motion. `torques` is left out: on some robots it is an unsigned current."""
-    names = read_text(folder / "joint_list.txt", MEGABYTE).split("\n")
-    joints = [name.strip() for name in names if name.strip()]
+    missing = [file for file in FILES if not (folder / file).is_file()]
+    if missing:
+        raise TrueupError(
+            f"{folder}: looks like a SAGE recording, but lacks {listing(missing)}. Restore what "
+            "is missing; if these are other logs, name the files instead of the folder."
+        )
+    joints = _joints(folder / "joint_list.txt")
     channels: dict[str, Channel] = {}
     for file, quantities in (
         ("state_motor.csv", {"positions": "q", "velocities": "dq"}),
@@ -27,7 +35,10 @@ def read_sage(folder: Path) -> Log:
     ):
         cells = read_cells(folder / file, str.lower, key="timestamp")
         if "positions" not in cells.columns:
-            raise TrueupError(f"{cells.path}: has no column `positions`.")
+            raise TrueupError(
+                f"{cells.path}: has no column `positions`; it has {listing(cells.columns)}. "
+                "Give that name to the joint angles, in rad."
+            )
         columns = {
             quantity: _lists(cells, column, len(joints))
             for column, quantity in quantities.items()
@@ -37,10 +48,21 @@ def read_sage(folder: Path) -> Log:
     return Log(folder.resolve().name, channels, path=folder)
 
 
+def _joints(path: Path) -> list[str]:
+    joints = [name.strip() for name in read_text(path, MEGABYTE).split("\n") if name.strip()]
+    repeated = [name for name, count in Counter(joints).items() if count > 1]
+    if repeated or not joints:
+        fault = f"names {repeated[0]} twice" if repeated else "is empty"
+        raise TrueupError(f"{path}: {fault}. List each joint once, one a line.")
+    return joints
+
+
 def _seconds(cells: Cells) -> Floats:
     """SAGE stamps hardware in microseconds and simulation in seconds, and says neither."""
     stamps = cells.numbers("timestamp")
-    step = np.median(np.diff(stamps)) if len(stamps) > 1 else 0.0
+    steps = np.diff(stamps[np.isfinite(stamps)])
+    # Rows that share a stamp say nothing of its unit.
+    step = np.median(steps[steps > 0]) if (steps > 0).any() else 0.0
     if 0.5 < step < 200:
         raise TrueupError(
             f"{cells.path}: rows are {step:.3g} apart, which fits neither seconds nor "
@@ -61,5 +83,5 @@ def _lists(cells: Cells, column: str, width: int) -> Floats:
         row = wrong.arg_true()[0]
     raise TrueupError(
         f"{cells.path}: `{column}` in data row {row + 1} is not a list of {width} numbers, one "
-        "for each line of joint_list.txt."
+        "for each line of joint_list.txt. Repair that row, or the list."
     )

@@ -1,0 +1,222 @@
+import csv
+import io
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from trueup.errors import TrueupError
+from trueup.logs.log import Channel, Log
+from trueup.logs.readers import cells, read_logs
+from trueup.logs.writer import write_csv
+
+HEADER = "t,q0,gyro_x,touch0\n"
+ROWS = "0,0.5,-1.25,1200\n0.02,-0.25,2,1300\n0.04,0.001,0,1400\n"
+CLEAN = HEADER + ROWS
+VALUES = {"q0": [0.5, -0.25, 0.001], "gyro_x": [-1.25, 2, 0], "touch0": [1200, 1300, 1400]}
+COMMAS = CLEAN.replace(",", ";").replace(".", ",")
+
+
+@pytest.fixture(scope="module")
+def path(tmp_path_factory):
+    return tmp_path_factory.mktemp("table") / "run.csv"
+
+
+def read(path, text, rename=None):
+    path.write_bytes(text.encode() if isinstance(text, str) else text)
+    (log,) = read_logs(path, rename)
+    return log
+
+
+def values(log):
+    return {name: channel.values.tolist() for name, channel in log.channels.items()}
+
+
+def each_row(change):
+    return "".join(",".join(change(line.split(","))) + "\n" for line in CLEAN.splitlines())
+
+
+HARMLESS = {
+    "clean": CLEAN,
+    "bom": CLEAN.encode("utf-8-sig"),
+    "utf-16": CLEAN.encode("utf-16"),
+    "crlf": CLEAN.replace("\n", "\r\n"),
+    "cr": CLEAN.replace("\n", "\r"),
+    "no last newline": CLEAN.strip(),
+    "blank lines": CLEAN.replace("\n", "\n\n  \n,,,\n"),
+    "semicolons": CLEAN.replace(",", ";"),
+    "tabs": CLEAN.replace(",", "\t"),
+    "decimal commas": COMMAS,
+    "spaces": CLEAN.replace(",", " , "),
+    "quotes": each_row(lambda row: [f'"{cell}"' for cell in row]),
+    "spaces and quotes": each_row(lambda row: [f' "{cell}"' for cell in row]),
+    "column order": each_row(lambda row: row[::-1]),
+    "trailing separator": CLEAN.replace("\n", ",\n"),
+    "trailing separator in rows": HEADER + ROWS.replace("\n", ",\n"),
+    "pandas index": each_row(lambda row: ["" if row[0] == "t" else "7", *row]),
+    "capitals": CLEAN.upper(),
+    "words": "Time,Q 0,Gyro X,touch_0\n" + ROWS,
+    "SI units": "time (s),q0 [rad],gyro_x(rad/s),touch0 (raw)\n" + ROWS,
+    "savetxt": "# " + CLEAN,
+    "title": "sep=,\nRun 5\n# trueup format 1\n" + CLEAN,
+    "remark like a header": "Time,12:30\nRate,50\n# time, angle\n" + CLEAN,
+    "comments": HEADER + "# time, angle\n" + ROWS + "#END\n#####\n",
+    "remarks on settings": "# 20 ms period, 1 degree of freedom\ndelay (ms): 5\n" + CLEAN,
+}
+
+
+@pytest.mark.parametrize("text", HARMLESS.values(), ids=HARMLESS)
+def test_harmless_variants_read_as_the_clean_file(path, text):
+    log = read(path, text)
+    assert values(log) == VALUES
+    assert log.channels["q0"].t.tolist() == [0, 0.02, 0.04]
+    assert (log.name, log.path, log.warnings) == ("run", path, ())
+
+
+REFUSED = [
+    ("", "is empty"),
+    (HEADER, "header but no rows"),
+    (ROWS, "no header line with a time column"),
+    (HEADER + "0,1,2,3\n", "at least two rows"),
+    ("t,mode\n0,a\n1,b\n", "no other numbers"),
+    (CLEAN.replace("touch0", "Q0"), "'q0' and 'Q0', are read as q0"),
+    (CLEAN + "0.06,1", "data row 4 .* has 2 cells, but the header has 4"),
+    (CLEAN.replace("-0.25", "-0,25"), "data row 2 .* has 5 cells"),
+    ("t,q0,\n0,1,\n1,1,5\n", "data row 2 .* has 3 cells"),
+    ('t,note,q0\n0,"a\nb",1\n1,c,2\n', "data row 1 .* line break inside a cell"),
+    (CLEAN + CLEAN, "column t holds 't' in data row 4"),
+    (HEADER + "ms,deg,-,-\n" + ROWS, "column t holds 'ms' in data row 1"),
+    (CLEAN.replace("0.5", "(0.5)"), "column q0 holds .* in data row 1"),
+    (CLEAN.replace("-1.25", "oops"), "column gyro_x holds 'oops' in data row 1"),
+    (CLEAN.replace("1300", '"1,300"'), "column touch0 holds '1,300' in data row 2"),
+    (COMMAS.replace("1300", "1.300"), "'1.300' .column touch0, data row 2.*one decimal mark"),
+    (CLEAN.replace(",", "\t").replace("1300", "1,300"), "'1,300' .*one decimal mark"),
+    (CLEAN.replace("0.02", "#DIV/0!"), "holds '#DIV/0!' in data row 2"),
+    (CLEAN.replace("0.02", "#N/A"), "time in data row 2 is empty"),
+    (CLEAN.replace("0.02", "inf"), "time in data row 2 is empty, NaN or infinite"),
+    (CLEAN.replace("0.04", "0.01"), "backwards in data row 3, from 0.02 to 0.01"),
+    (CLEAN + "\0\0\0", "line 5 holds a zero byte"),
+    ("# trueup format 2\n" + CLEAN, "Upgrade trueup"),
+    ("t" + ",x" * cells.MAX_COLUMNS, "limit of 4096 columns"),
+    ("x" * 200_000 + "\n" + CLEAN, "not a row of a table"),
+    ("# angles in degrees\n" + CLEAN, "speaks of 'degrees'"),
+    ("ms,rad,rad/s,-\n" + CLEAN, "speaks of 'ms'"),
+    (HEADER + "# s,rad,°/s,-\n" + ROWS, "speaks of '°'"),
+]
+
+
+@pytest.mark.parametrize(("text", "message"), REFUSED, ids=[message for _, message in REFUSED])
+def test_bad_tables_are_refused_with_the_file_and_the_place(path, text, message):
+    with pytest.raises(TrueupError, match=message) as caught:
+        read(path, text)
+    assert str(caught.value).startswith(f"{path}: ")
+
+
+@pytest.mark.parametrize(
+    ("header", "rename", "message"),
+    [
+        ("t (ms),q0", {}, "in ms, but t must be in s"),
+        ("t,q0 [deg]", {}, "in deg, but q0 must be in rad"),
+        ("t,q0 (rad/s)", {}, "in rad/s, but q0 must be in rad"),
+        ("t,q.knee (°)", {}, "in °, but q.knee must be in rad"),
+        ("t,acc_z (g)", {}, "in g, but acc_z must be in m/s²"),
+        ("t,a0 (deg)", {}, "must have no unit"),
+        ("t,Knee (deg)", {"Knee": "q0"}, "in deg"),
+        ("t,Knee (deg)", {"Knee (deg)": "q0"}, "in deg"),
+        ("t,q.knee_deg", {"knee_deg": "knee"}, "in deg"),
+        ("t,wx_deg_s", {"wx_deg_s": "gyro_x"}, "in deg_s"),
+        ("timeMs,q0", {"timeMs": "t"}, "in Ms"),
+        ("t,az_g", {"az_g": "acc_z"}, "in g"),
+        ("stamp_us,q0", {"stamp_us": "t"}, "in us"),
+    ],
+)
+def test_other_units_are_never_taken_as_si(path, header, rename, message):
+    with pytest.raises(TrueupError, match=message):
+        read(path, header + "\n0,1\n1,2\n", rename)
+
+
+@pytest.mark.parametrize(
+    ("header", "rename", "column"),
+    [
+        ("t,Q.Left Knee", {}, "q.Left Knee"),
+        ("t,q.leg[0]", {}, "q.leg[0]"),
+        ("t,q.knee (rad)", {}, "q.knee"),
+        ("t,tau0 (N·m)", {}, "tau0"),
+        ("t,latency (ms)", {}, "latency (ms)"),
+        ("stamp,q.Pitch", {"stamp": "t", "Pitch": "hip"}, "q.hip"),
+        ("t,Knee (rad)", {"Knee": "q0"}, "q0"),
+        ("t,Knee (rad)", {"Knee (rad)": "q0"}, "q0"),
+        ("t,axis_g", {"axis_g": "q6"}, "q6"),
+        ("t,left_leg", {"left_leg": "q0"}, "q0"),
+        ("t,motor_deg_c", {"motor_deg_c": "temp0"}, "temp0"),
+    ],
+)
+def test_columns_get_our_names_and_joints_keep_theirs(path, header, rename, column):
+    assert values(read(path, header + "\n0,1\n1,2\n", rename)) == {column: [1, 2]}
+
+
+def test_text_columns_are_left_out_with_a_warning_and_shift_nothing(path):
+    log = read(path, 't,note,q0,enabled0\n0, "a,9",1,TRUE\n1,5" arm,2,false\n2,6" arm,3,1\n')
+    assert values(log) == {"q0": [1, 2, 3], "enabled0": [1, 0, 1]}
+    assert log.warnings == ("Columns that are not numbers were left out: note.",)
+
+
+@pytest.mark.parametrize("cell", ["", "NaN", "n/a", "null", "-inf"])
+def test_a_gap_is_refused_only_when_its_column_is_used(path, cell):
+    log = read(path, CLEAN.replace("-0.25", cell))
+    assert log.finite("gyro_x").values.tolist() == VALUES["gyro_x"]
+    with pytest.raises(TrueupError, match=r"q0 .* 1 of 3 rows, first in data row 2 \(t = 0.020"):
+        log.finite("q0")
+
+
+def test_a_file_over_the_size_limit_is_refused(path, monkeypatch):
+    monkeypatch.setattr(cells, "MAX_BYTES", len(CLEAN))
+    assert values(read(path, CLEAN)) == VALUES
+    with pytest.raises(TrueupError, match="over the limit"):
+        read(path, CLEAN + "\n")
+
+
+@settings(derandomize=True, deadline=None, max_examples=60, database=None)
+@given(
+    st.lists(st.tuples(st.floats(allow_nan=False), st.text(' ,;"#1x')), min_size=2, max_size=5),
+    st.sampled_from(",;\t"),
+    st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+)
+def test_what_the_csv_module_writes_is_read_exactly(path, rows, separator, quoting):
+    text = io.StringIO()
+    writer = csv.writer(text, delimiter=separator, quoting=quoting)
+    writer.writerow(["t", "note", "q0"])
+    writer.writerows([time, note + "x", angle] for time, (angle, note) in enumerate(rows))
+    assert values(read(path, text.getvalue())) == {"q0": [angle for angle, _ in rows]}
+
+
+@settings(derandomize=True, deadline=None, max_examples=200, database=None)
+@given(st.integers(0, len(CLEAN)), st.integers(0, 4), st.text(',;\t"\n#.-e1t( \ufeff', max_size=4))
+def test_a_damaged_table_gives_a_sound_log_or_our_error(path, place, cut, junk):
+    try:
+        log = read(path, CLEAN[:place] + junk + CLEAN[place + cut :])
+    except TrueupError as error:
+        assert str(error).startswith(f"{path}: ")
+    else:
+        assert all(len(c.t) == len(c.values) >= 2 for c in log.channels.values())
+
+
+def test_written_logs_keep_exact_times_and_nine_digits(path):
+    rng = np.random.default_rng(0)
+    t = 1.7e9 + np.cumsum(rng.uniform(0.001, 0.01, 50))
+    q = rng.normal(size=(50, 3)) * [1, 1e-8, 1e8]
+    q[3, 0] = np.nan
+    joints = ["Hip", "knee, left", "épaule"]
+    write_csv(Log.from_arrays(t, joints=joints, q=q), path)
+    (log,) = read_logs(path)
+    assert list(log.channels) == [f"q.{joint}" for joint in joints]
+    np.testing.assert_array_equal(log.channels["q.Hip"].t, t)
+    np.testing.assert_allclose(np.transpose(list(values(log).values())), q, rtol=1e-8)
+
+
+def test_written_channels_on_another_clock_hold_their_latest_value(path):
+    q = Channel(np.array([0.0, 1, 2]), np.array([5.0, 6, 7]))
+    target = Channel(np.array([0.5, 2]), np.array([8.0, 9]))
+    write_csv(Log("run", {"q0": q, "target0": target}), path)
+    assert path.read_bytes() == b"t,q0,target0\n0.0,5,8\n1.0,6,8\n2.0,7,9\n"
