@@ -17,6 +17,7 @@ _GUESSED_BANDWIDTH = 25.0
 """rad/s."""
 _STILL_BASE = 0.1
 """The most that a base on a stand turns, rad."""
+_TRAVEL = ("cmd_vx", "cmd_vy", "cmd_wz")
 
 
 def adapt(robot: Robot, logs: Sequence[Log]) -> Robot:
@@ -50,6 +51,8 @@ def _bench_servo(robot: Robot, logs: Sequence[Log], warnings: list[str]) -> Robo
         return robot
     if preset != motors[0]:
         warnings.append(f"There is no preset for the {motors[0]}; starting from the {preset}'s.")
+    if preset == robot.config.servo.preset:
+        return robot  # Reloading it would lose any values that were set or fitted since.
     return reconfigure(robot, servo=robot.config.servo.model_copy(update={"preset": preset}))
 
 
@@ -92,9 +95,7 @@ def _check_base_is_still(robot: Robot, logs: Sequence[Log], warnings: list[str])
         w, x, y, z = (log.finite(column).values for column in columns)
         up = np.column_stack([x * z - w * y, y * z + w * x, 0.5 - x * x - y * y]) * 2
         swing = float(np.linalg.norm(up - np.median(up, axis=0), axis=1).max())
-        travels = any(
-            np.any(log.channels[c].values) for c in ("cmd_vx", "cmd_vy") if c in log.channels
-        )
+        travels = any(np.any(log.channels[c].values) for c in _TRAVEL if c in log.channels)
         if swing > _STILL_BASE or travels:
             raise TrueupError(
                 f"{log.label}: the base moves in this log, and fitting and replay need it held "

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+import mujoco
 import numpy as np
 
 from trueup.arrays import Floats
@@ -56,16 +57,37 @@ def runs_compiled(robot: Robot) -> bool:
     """Whether replay can use the compiled pendulum: a bench, with nothing that it leaves out."""
     if not robot.config.bench or robot.law != "dc_motor" or robot.model.compiled.nv != 1:
         return False
+    values = {name: parameter.value for name, parameter in robot.parameters.items()}
+    return _is_point_pendulum(robot.model.compiled) and _suits_pendulum(values)
+
+
+def _is_point_pendulum(model: mujoco.MjModel) -> bool:
+    """`bench = true` may also stand over a user's own model of the rig."""
+    return bool(
+        model.nbody == 2
+        and model.jnt_type[0] == mujoco.mjtJoint.mjJNT_HINGE
+        and np.array_equal(np.abs(model.jnt_axis[0]), [0, 1, 0])
+        and model.body_quat[1, 0] == 1
+        and model.body_inertia[1].max() < 1e-4 * model.dof_M0[0]
+        and not any(map(np.any, (model.jnt_pos, model.qpos0, model.opt.gravity[:2])))
+        and not any(map(np.any, (model.jnt_limited, model.jnt_stiffness, model.body_gravcomp)))
+        and not (model.geom_contype | model.geom_conaffinity)[model.geom_bodyid == 1].any()
+    )
+
+
+def _suits_pendulum(values: Mapping[str, float | Floats]) -> bool:
     absent = ("backlash", "com_x", "tilt_x", "tilt_y", "present")
-    values = [p.value for name, p in robot.parameters.items() if name.endswith(absent)]
-    return not any(values) and bool(robot.servo_values("stick").all())
+    return not any(
+        np.any(value) if name.endswith(absent) else name.endswith(".stick") and np.any(value <= 0.5)
+        for name, value in values.items()
+    )
 
 
 def _trace(robot: Robot, windows: Windows, candidates: Sequence[Mapping[str, float]]) -> Floats:
     """(candidates, windows, steps + 1, joints)."""
     values = windows.values(robot, candidates)
     copies, count = len(candidates), len(candidates) * len(windows.pieces)
-    if runs_compiled(robot):
+    if runs_compiled(robot) and _suits_pendulum(values):
         from trueup.sim.pendulum import swing  # numba is slow to import.
 
         trace = swing(robot, windows, Values(robot, count, values), count)[..., None]

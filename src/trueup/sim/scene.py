@@ -1,6 +1,7 @@
 """Turning a user's model into the one that Simulation steps."""
 
 from collections.abc import Sequence
+from itertools import compress
 from weakref import WeakKeyDictionary
 
 import mujoco
@@ -12,6 +13,7 @@ from trueup.robot.load import home_key
 from trueup.robot.model import Model, compiling
 from trueup.robot.robot import Robot
 from trueup.sim.effects import Backlash, Effect, Obstacle
+from trueup.sim.effects.backlash import PLAY_PREFIX
 
 _compiled: WeakKeyDictionary[Model, dict[object, mujoco.MjModel]] = WeakKeyDictionary()
 
@@ -30,13 +32,14 @@ def compile_scene(robot: Robot, effects: Sequence[type[Effect]], timestep: float
             spec = robot.model.spec.copy()
             for element in (*spec.keys, *spec.sensors):
                 spec.delete(element)
-            spec.add_key(name="home")
             _set_integrator(spec, timestep)
             _freeze_inertias(robot.model.compiled, spec)
+            contacts = robot.config.contacts and not _disabled(spec, "CONTACT")
+            _clear_flags(spec)
             _replace_actuators(robot, spec)
-            _limit_contacts(robot, spec)
+            _limit_contacts(robot, spec, contacts)
             _set_base(robot, spec)
-            if not (robot.floating or robot.config.contacts):
+            if not (robot.floating or contacts):
                 _simplify_solver(spec, collides=Obstacle in edits or Backlash in edits)
             for effect in edits:
                 effect.edit(robot, spec)
@@ -55,6 +58,30 @@ def _set_integrator(spec: mujoco.MjSpec, timestep: float) -> None:
         option.disableflags &= ~int(mujoco.mjtDisableBit.mjDSBL_EULERDAMP)
     option.enableflags &= ~int(mujoco.mjtEnableBit.mjENBL_SLEEP)
     option.timestep = timestep
+
+
+def _disabled(spec: mujoco.MjSpec, flag: str) -> bool:
+    bits = _bit(flag) if flag == "DAMPER" else _bit(flag) | _bit("CONSTRAINT")
+    return bool(spec.option.disableflags & bits)
+
+
+def _bit(flag: str) -> int:
+    return int(getattr(mujoco.mjtDisableBit, f"mjDSBL_{flag}"))
+
+
+def _clear_flags(spec: mujoco.MjSpec) -> None:
+    """Switch off the model's own elements instead: servos, locks and effects need these flags."""
+    for equality in spec.equalities if _disabled(spec, "EQUALITY") else ():
+        equality.active = False
+    for element in (*spec.joints, *spec.tendons):
+        if _disabled(spec, "LIMIT"):
+            element.limited = mujoco.mjtLimited.mjLIMITED_FALSE
+        if _disabled(spec, "FRICTIONLOSS"):
+            element.frictionloss = 0
+        if _disabled(spec, "DAMPER"):
+            element.damping[:] = 0
+    for flag in ("CONSTRAINT", "CONTACT", "EQUALITY", "LIMIT", "FRICTIONLOSS", "DAMPER"):
+        spec.option.disableflags &= ~_bit(flag)
 
 
 def _simplify_solver(spec: mujoco.MjSpec, collides: bool) -> None:
@@ -89,9 +116,15 @@ def _replace_actuators(robot: Robot, spec: mujoco.MjSpec) -> None:
     driven = [model.joint(joint) for joint in powered_joints(model)]
     names = {joint.name for joint in driven} | set(robot.joints)
     direct = (mujoco.mjtTrn.mjTRN_JOINT, mujoco.mjtTrn.mjTRN_JOINTINPARENT)
-    for actuator in list(spec.actuators):
-        if actuator.trntype in direct and actuator.target in names:
-            spec.delete(actuator)
+    replaced = np.array([a.trntype in direct and a.target in names for a in spec.actuators], bool)
+    for actuator in list(compress(spec.actuators, replaced)):
+        spec.delete(actuator)
+    home = spec.add_key(name="home")
+    if model.nkey:
+        # The actuators that stay, such as a gripper's on a tendon, keep what holds them at home.
+        key = max(mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_KEY, "home"), 0)
+        home.ctrl = model.key_ctrl[key, np.repeat(~replaced, model.actuator_ctrlnum)]
+        home.act = model.key_act[key, np.repeat(~replaced, model.actuator_actnum)]
     away = home_key(model) - model.qpos0
     for joint in driven:
         if joint.name not in robot.joints:
@@ -109,7 +142,7 @@ def _replace_actuators(robot: Robot, spec: mujoco.MjSpec) -> None:
         spec.joint(name).actgravcomp = False
 
 
-def _limit_contacts(robot: Robot, spec: mujoco.MjSpec) -> None:
+def _limit_contacts(robot: Robot, spec: mujoco.MjSpec, contacts: bool) -> None:
     """Drop what cannot matter: looks, and the scenery around a free robot that is on a stand."""
     model = robot.model.compiled
     on_stand = robot.free_joint is not None and not robot.floating
@@ -117,7 +150,7 @@ def _limit_contacts(robot: Robot, spec: mujoco.MjSpec) -> None:
     scenery = on_stand & (model.body_rootid[model.geom_bodyid] != robot.root_body)
     absent = {geom.name for geom, away in zip(geoms, scenery, strict=True) if away}
     for pair in list(spec.pairs):
-        if not robot.config.contacts or {pair.geomname1, pair.geomname2} & absent:
+        if not contacts or {pair.geomname1, pair.geomname2} & absent:
             spec.delete(pair)
     paired = {name for pair in spec.pairs for name in (pair.geomname1, pair.geomname2)}
     wrapped = model.nwrap > 0 or model.opt.density > 0 or model.opt.viscosity > 0
@@ -125,7 +158,7 @@ def _limit_contacts(robot: Robot, spec: mujoco.MjSpec) -> None:
         solid = bool(geom.contype or geom.conaffinity) and not away
         if geom.name == OBSTACLE_GEOM or not (solid or wrapped or geom.name in paired):
             spec.delete(geom)
-        elif not (solid and robot.config.contacts):
+        elif not (solid and contacts):
             # With no contype, only the obstacle, whose masks are full, can touch this geom.
             geom.contype, geom.conaffinity = 0, int(solid)
     used = {geom.meshname for geom in spec.geoms}
@@ -144,14 +177,10 @@ def _set_base(robot: Robot, spec: mujoco.MjSpec) -> None:
 def _set_home(robot: Robot, model: mujoco.MjModel) -> None:
     source = robot.model.compiled
     home, ends = home_key(source), [*source.jnt_qposadr[1:], source.nq]
-    for joint in range(source.njnt):
-        name, body = source.joint(joint).name, source.jnt_bodyid[joint]
-        if joint == robot.free_joint and not robot.floating:
-            continue
-        same = (
-            model.joint(name).id
-            if name
-            else model.body_jntadr[body] + joint - source.body_jntadr[body]
-        )
+    originals = [j for j in range(source.njnt) if robot.floating or j != robot.free_joint]
+    kept = [j for j in range(model.njnt) if not model.joint(j).name.startswith(PLAY_PREFIX)]
+    if robot.floating and robot.free_joint is None:
+        kept.remove(model.body_jntadr[robot.root_body])
+    for joint, same in zip(originals, kept, strict=True):
         values = home[source.jnt_qposadr[joint] : ends[joint]]
         model.key_qpos[0, model.jnt_qposadr[same] :][: len(values)] = values

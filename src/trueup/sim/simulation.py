@@ -46,7 +46,7 @@ class Simulation:
         *,
         timestep: float | None = None,
     ) -> None:
-        if count < 1 or (timestep is not None and not timestep > 0):
+        if count < 1 or (timestep is not None and not 0 < timestep < np.inf):
             raise TrueupError("A Simulation needs a count and a timestep above zero.")
         self.robot, self.count = robot, count
         self.timestep = timestep or float(robot.model.compiled.opt.timestep)
@@ -113,6 +113,10 @@ class Simulation:
         """
         ids: Ints = np.arange(self.count)
         signals = self._signals
+        signals.torque = np.zeros_like(signals.torque)
+        self._damping[:, self.dofs] = self.values.servo.damping
+        for effect in self._effects:
+            effect.restore()
         with quiet_mujoco():
             self.batch.reset(keyframe=0, stage=mujoco.mjtStage.mjSTAGE_NONE)
             angles = self._joint_array(self.robot.home if q is None else q, "q")

@@ -77,8 +77,13 @@ def make_trial(robot: Robot, log: Log) -> Trial:
         )
     powered = None
     if columns := log.joint_columns("enabled", robot.joints):
-        switches = hold(*_joint_signal(log, columns, held=True), command_t) > 0.5
-        powered = None if switches.all() else switches.astype(float)
+        switch_t, enabled = _joint_signal(log, columns, held=True)
+        if not np.all(enabled > 0.5):
+            clock = np.union1d(command_t, switch_t)
+            command = hold(command_t, command, clock)
+            if robot.law != "torque":
+                command[clock < command_t[0]] = q[0]
+            command_t, powered = clock, np.where(hold(switch_t, enabled, clock) > 0.5, 1.0, 0.0)
     fresh = ~stale_rows(q)
     speed = _speed_at(t, q, fresh, 0)
     return Trial(log.name, log.label, t, q, fresh, speed, command_t, command, powered, conditions)
@@ -140,7 +145,9 @@ def _command(robot: Robot, log: Log) -> tuple[Floats, Floats]:
         # Under a PD law, a commanded speed acts exactly as a shifted target does.
         kp, kd = robot.servo_values("kp"), robot.servo_values("kd")
         lead = np.divide(kd, kp, out=np.zeros_like(kp), where=kp > 0)
-        targets = targets + lead * hold(*_joint_signal(log, columns, held=True), t)
+        speed_t, speeds = _joint_signal(log, columns, held=True)
+        clock = np.union1d(t, speed_t[speed_t > t[0]])
+        return clock, hold(t, targets, clock) + lead * hold(speed_t, speeds, clock)
     return t, targets
 
 

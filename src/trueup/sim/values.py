@@ -51,6 +51,6 @@ class Values:
         parameter = self._robot.parameters[name]
         if value.shape not in ((), (self._count,)):
             raise TrueupError(f"{name} needs one value or {self._count}, not shape {value.shape}.")
-        if not (value.min() >= parameter.low and value.max() <= parameter.high):
+        if not np.all(np.isfinite(value) & (value >= parameter.low) & (value <= parameter.high)):
             raise TrueupError(f"{name} must lie within {parameter.low:g} to {parameter.high:g}.")
         self[name][:] = value

@@ -75,7 +75,8 @@ def make_windows(pieces: Sequence[Trial], timestep: float, torque_law: bool) -> 
         command = held_means(piece.command_t, piece.command, edges + piece.t[0])
         if not torque_law:
             # Before its first command, a servo was holding the pose that the log starts in.
-            command[edges[1:] + piece.t[0] <= piece.command_t[0]] = piece.q[0]
+            before = np.clip((piece.command_t[0] - piece.t[0] - edges[:-1]) / timestep, 0, 1)
+            command += before[:, None] * (piece.q[0] - piece.command[0])
         commands.append(command)
         switches.append(
             np.ones_like(command[lead:])

@@ -11,18 +11,20 @@ from trueup.sim.effects.friction import Friction
 from trueup.sim.effects.obstacle import Obstacle
 from trueup.sim.effects.pd import PdServo, TorqueServo
 from trueup.sim.effects.profile import TargetProfile
+from trueup.sim.effects.target_range import TargetRange
 
 EFFECTS: tuple[type[Effect], ...] = (
     Bodies,
     BaseTilt,
     Obstacle,
-    Backlash,
     EncoderOffset,
     Delay,
+    TargetRange,
     TargetProfile,
     PdServo,
     TorqueServo,
     DcMotor,
     Friction,
+    Backlash,
 )
 """Within each stage they act in this order."""

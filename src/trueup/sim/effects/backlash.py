@@ -9,9 +9,17 @@ from trueup.sim.effects.effect import Effect
 from trueup.sim.effects.signals import Signals
 from trueup.sim.values import Values
 
+PLAY_PREFIX = "trueup_play_"
 # The play has a little inertia of its own, so that a light link does not rattle between steps.
 _ARMATURE_SHARE = 0.02
 _DAMPING_RATE = 20.0
+_LIGHTEST_MOTOR = 0.05
+"""As a share of the link's inertia. A lighter motor would leap far past the stop in one step."""
+_JOINT_FIELDS = (
+    "type pos axis ref stiffness springref springdamper limited range margin solref_limit "
+    "solimp_limit actfrclimited actfrcrange armature damping frictionloss solref_friction "
+    "solimp_friction actgravcomp"
+)
 
 
 class Backlash(Effect):
@@ -23,7 +31,9 @@ class Backlash(Effect):
     def edit(cls, robot: Robot, spec: mujoco.MjSpec) -> None:
         for name in robot.joints:
             servo = robot.model.compiled.joint(name)
-            spec.joint(name).parent.add_joint(
+            joint = spec.joint(name)
+            siblings = joint.parent.joints
+            joint.parent.add_joint(
                 name=_play(name),
                 type=mujoco.mjtJoint(int(servo.type[0])),
                 pos=servo.pos,
@@ -32,23 +42,43 @@ class Backlash(Effect):
                 range=[-1, 1],
                 margin=0,
                 ref=0,
-                stiffness=0,
+                stiffness=[0, 0, 0],
+                springdamper=[0, 0],
+                damping=[0, 0, 0],
                 frictionloss=0,
                 armature=servo.M0[0],
                 solref_limit=[2 * spec.option.timestep, 1],
                 solimp_limit=[0.99, *STICKY_SOLIMP[1:]],
             )
+            # A joint between the servo's and its play would turn the axis of the play.
+            for later in siblings[[each.name for each in siblings].index(name) + 1 :]:
+                _move_to_end(spec, later)
 
     def configure(self) -> None:
-        batch = self.sim.batch
-        plays = [self.sim.model.joint(_play(name)) for name in self.sim.robot.joints]
+        batch, robot = self.sim.batch, self.sim.robot
+        plays = [self.sim.model.joint(_play(name)) for name in robot.joints]
         self._qpos = np.array([play.qposadr[0] for play in plays])
         self._dofs = np.array([play.dofadr[0] for play in plays])
         half = self.servo.backlash[..., None] / 2
         batch.expand("jnt_range")[:, [play.id for play in plays]] = half * [-1, 1]
-        armature = _ARMATURE_SHARE * self.servo.armature + 1e-9
-        batch.expand("dof_armature")[:, self._dofs] = armature
+        servos = [self.sim.model.joint(name) for name in robot.joints]
+        links = np.array([servo.M0[0] - servo.armature[0] for servo in servos])
+        motors = self.servo.armature
+        armature = np.maximum(_ARMATURE_SHARE * motors, _LIGHTEST_MOTOR * links - motors) + 1e-9
+        self._armature = batch.expand("dof_armature")
+        self._armature[:, self._dofs] = armature
         batch.expand("dof_damping")[:, self._dofs] = _DAMPING_RATE * armature
+        self._cancelling = -self.servo.damping
+
+    def restore(self) -> None:
+        self._armature[:, self.sim.dofs] = self.servo.armature
+
+    def torque(self, signals: Signals) -> None:
+        # Implicit damping equals explicit damping with this much more inertia. Only the latter
+        # is seen by MuJoCo's constraint solver, which would otherwise make the stops soft.
+        inertia = self.sim.timestep * (self.servo.damping + signals.motor_damping)
+        self._armature[:, self.sim.dofs] = self.servo.armature + inertia
+        signals.motor_damping = self._cancelling
 
     def sense(self, signals: Signals) -> None:
         if self.sim.robot.config.servo.encoder == "output":
@@ -56,5 +86,17 @@ class Backlash(Effect):
             signals.speed = signals.speed + self.sim.batch.qvel[:, self._dofs]
 
 
+def _move_to_end(spec: mujoco.MjSpec, joint: mujoco.MjsJoint) -> None:
+    """A spec can only append, so a copy takes the joint's place."""
+    copy = joint.parent.add_joint()
+    if joint.frame is not None:
+        copy.set_frame(joint.frame)
+    name = joint.name
+    for field in _JOINT_FIELDS.split():
+        setattr(copy, field, getattr(joint, field))
+    spec.delete(joint)
+    copy.name = name
+
+
 def _play(joint: str) -> str:
-    return f"trueup_play_{joint}"
+    return PLAY_PREFIX + joint

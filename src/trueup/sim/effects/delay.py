@@ -54,7 +54,9 @@ class Delay(Effect):
         signals.command = self._line(signals.command)
         if self._switches is None and signals.powered is not None:
             self._switches = DelayLine(self.servo.delay / self.sim.timestep)
-            self._switches.fill(np.arange(self.sim.count), signals.powered)
+            # Any steps so far had torque on. A first step says how it was before the reset too.
+            stepped = self.sim.batch.bind("time").reshape(-1, 1) > 0
+            self._switches.fill(np.arange(self.sim.count), np.where(stepped, 1.0, signals.powered))
         if self._switches is not None:
             on = np.ones_like(signals.command) if signals.powered is None else signals.powered
             signals.powered = self._switches(on)

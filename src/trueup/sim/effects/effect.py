@@ -38,6 +38,9 @@ class Effect:
     def configure(self) -> None:
         """Write parameter values into the simulations' models."""
 
+    def restore(self) -> None:
+        """Undo what steps wrote into the models, ahead of a reset."""
+
     def reset(self, ids: Ints, signals: Signals) -> None:
         """Restart the given simulations as if `signals` had always held."""
 

@@ -1,5 +1,6 @@
 """Dry friction. We work out its limit each step, and MuJoCo's solver does the sticking."""
 
+import mujoco
 import numpy as np
 
 from trueup.arrays import Floats, Ints
@@ -9,6 +10,7 @@ from trueup.sim.effects.effect import Effect
 from trueup.sim.effects.signals import Signals
 
 _SOLVER_ITERATIONS = 20
+_LOAD_TERMS = ("friction_load", "stribeck_load", "stribeck_motor_quad", "stribeck_load_quad")
 
 
 class Friction(Effect):
@@ -33,11 +35,18 @@ class Friction(Effect):
             or self._ripple
             or sim.values.any_servo("friction_motor", "friction_load")
         )
+        if sim.values.any_servo(*_LOAD_TERMS):
+            # Either option changes the law of a friction row, on which `_load` relies.
+            batch.expand("opt.noslip_iterations")[:] = 0
+            batch.expand("opt.enableflags")[:] &= ~int(mujoco.mjtEnableBit.mjENBL_DIAGEXACT)
         if self._varies:
             self._bias, self._constraint, self._acceleration = map(
                 batch.bind, ("qfrc_bias", "qfrc_constraint", "qacc")
             )
             self._last_speed = np.zeros_like(self.servo.friction)
+
+    def restore(self) -> None:
+        self._limit[:, self.sim.dofs] = self.servo.friction
 
     def reset(self, ids: Ints, signals: Signals) -> None:
         if not self._varies:

@@ -18,6 +18,7 @@ class TorqueServo(Effect):
     def configure(self) -> None:
         self._high = np.where(self.servo.max_torque > 0, self.servo.max_torque, np.inf)
         self._low = -self._high
+        self._undamped = np.zeros_like(self._high)
 
     def torque(self, signals: Signals) -> None:
         self._deliver(signals, signals.command)
@@ -28,7 +29,9 @@ class TorqueServo(Effect):
             strength = strength * signals.powered
         limited = np.minimum(np.maximum(wanted, self._low), self._high)
         signals.torque = strength * limited
-        if damping is not None:
+        if damping is None:
+            signals.motor_damping = self._undamped
+        else:
             signals.motor_damping = strength * damping * (limited == wanted)
 
 
@@ -41,10 +44,9 @@ class PdServo(TorqueServo):
         super().configure()
         self._feeds_forward = self.sim.values.any_servo("feedforward")
         self._has_deadband = self.sim.values.any_servo("deadband")
-        self._lowest, self._highest = np.array([d.target_range for d in self.sim.robot.drives]).T
 
     def torque(self, signals: Signals) -> None:
-        error = np.minimum(np.maximum(signals.command, self._lowest), self._highest) - signals.angle
+        error = signals.command - signals.angle
         if self._has_deadband:
             error = outside_deadband(self.servo, error)
         speed = signals.motor_speed

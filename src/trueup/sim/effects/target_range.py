@@ -1,0 +1,24 @@
+"""The range to which a position actuator clamps its target, before it filters it."""
+
+import numpy as np
+
+from trueup.arrays import Ints
+from trueup.robot.robot import Robot
+from trueup.sim.effects.effect import Effect
+from trueup.sim.effects.signals import Signals
+from trueup.sim.values import Values
+
+
+class TargetRange(Effect):
+    @classmethod
+    def needed(cls, robot: Robot, values: Values) -> bool:
+        return robot.law == "pd" and bool(np.isfinite([d.target_range for d in robot.drives]).any())
+
+    def configure(self) -> None:
+        self._lowest, self._highest = np.array([d.target_range for d in self.sim.robot.drives]).T
+
+    def reset(self, ids: Ints, signals: Signals) -> None:
+        self.command(signals)
+
+    def command(self, signals: Signals) -> None:
+        signals.command = np.minimum(np.maximum(signals.command, self._lowest), self._highest)
