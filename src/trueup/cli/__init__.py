@@ -7,7 +7,7 @@ import typer
 
 from trueup import __version__
 from trueup.cli.demo import demo
-from trueup.cli.fit import fit
+from trueup.cli.fit import FitCommand, fit
 from trueup.cli.replay import replay
 
 app = typer.Typer(
@@ -17,8 +17,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (demo, fit, replay):
-    app.command()(command)
+app.command()(demo)
+app.command(cls=FitCommand)(fit)
+app.command()(replay)
 
 
 def _print_version(wanted: bool) -> None:

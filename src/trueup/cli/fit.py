@@ -2,16 +2,36 @@
 
 from __future__ import annotations
 
+from itertools import pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 import trueup
 from trueup.cli import options, output
 
 if TYPE_CHECKING:
     from trueup.identification.result import FitResult
+
+
+class FitCommand(TyperCommand):
+    """A shell turns `--validate test/*` into many words, and none of them must be trained on."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        words: list[str] = []
+        arguments, option = 0, ""
+        for previous, word in pairwise(["", *args]):
+            if word.startswith("-"):
+                option = word.partition("=")[0]
+            elif previous not in ("--validate", "--out", "--set", "--seed"):
+                if option == "--validate" and arguments >= 2:
+                    words.append(option)
+                else:
+                    arguments, option = arguments + 1, ""
+            words.append(word)
+        return super().parse_args(ctx, words)
 
 
 def fit(
@@ -22,8 +42,8 @@ def fit(
         list[str] | None,
         typer.Option(
             metavar="LOGS",
-            help="Logs that are only scored: one file, folder or quoted glob. May repeat. By "
-            "default a quarter of the data is held out.",
+            help="Logs that are only scored. May repeat. By default a "
+            "quarter of the data is held out.",
         ),
     ] = None,
     settings: options.SetOption = None,

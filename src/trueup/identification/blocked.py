@@ -1,7 +1,6 @@
 """Finding stretches in which something that the model lacks holds a joint back."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -14,12 +13,13 @@ from trueup.sim.trial import Trial
 from trueup.sim.windows import make_windows
 
 _WINDOW_SECONDS = 5.0
+_WINDOWS_A_BATCH = 128
 _LEAST_SECONDS = 0.3
 _LEAST_ERROR = 0.03
 """rad."""
 _TIMES_USUAL_ERROR = 7.0
 _MARGIN_SECONDS = 0.25
-_MOST_BLOCKED = 0.3
+_MOST_BLOCKED = 0.45
 """If more than this share of the logs looks blocked, it is the model that is wrong."""
 
 
@@ -30,7 +30,7 @@ def find_blocked(
 
     A blocked joint stays far short of where the model takes it, and barely moves.
     """
-    errors = [_replay_error(robot, trial, values, timestep) for trial in trials]
+    errors = _replay_errors(robot, trials, values, timestep)
     usual = float(np.median(np.abs(np.concatenate(errors))))
     threshold = max(_TIMES_USUAL_ERROR * usual, _LEAST_ERROR)
     masks = []
@@ -75,12 +75,21 @@ def approaches(trial: Trial, blocked: Bools, seconds: float) -> list[Trial]:
     return windows
 
 
-def _replay_error(
-    robot: Robot, trial: Trial, values: Mapping[str, float], timestep: float
-) -> Floats:
-    pieces = cut_windows([replace(trial, fresh=np.ones_like(trial.fresh))], _WINDOW_SECONDS)
-    if not pieces:
-        return np.zeros_like(trial.q)
-    windows = make_windows(pieces, timestep, torque_law=False)
-    error = np.nan_to_num(predict(robot, windows, [values])[0] - windows.measured)
-    return interpolate(np.concatenate([piece.t for piece in pieces]), error, trial.t)
+def _replay_errors(
+    robot: Robot, trials: Sequence[Trial], values: Mapping[str, float], timestep: float
+) -> list[Floats]:
+    """Predicted minus measured angles, (rows, joints) for each trial; 0 in rows out of reach."""
+    errors = [np.zeros_like(trial.q) for trial in trials]
+    cuts = [
+        (trial, error, piece)
+        for trial, error in zip(trials, errors, strict=True)
+        for piece in cut_windows([trial], _WINDOW_SECONDS)
+    ]
+    for first in range(0, len(cuts), _WINDOWS_A_BATCH):
+        batch = cuts[first : first + _WINDOWS_A_BATCH]
+        windows = make_windows([piece for _, _, piece in batch], timestep, torque_law=False)
+        residual = np.nan_to_num(predict(robot, windows, [values])[0] - windows.measured)
+        for index, (trial, error, piece) in enumerate(batch):
+            start = np.searchsorted(trial.t, piece.t[0])
+            error[start : start + len(piece.t)] = residual[windows.window == index]
+    return errors

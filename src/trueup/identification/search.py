@@ -180,18 +180,20 @@ class Search:
                 self._try(stage)
 
     def _widen(self) -> None:
+        """Loosen the narrow priors that the logs strain against."""
         point = coordinates(self.best.variables, self.best.values)
-        held = {
+        strained = {
             variable.kin
             for variable, at in zip(self.best.variables, point, strict=True)
-            if variable.is_held_back(at) and variable.names[0].endswith(stages.BELIEVED)
+            if abs(at - variable.centre) > variable.spread
+            and variable.names[0].endswith(stages.BELIEVED)
         }
-        if held:
+        if strained:
             wide = [
-                replace(v, spread=_FAR_SPREAD * v.spread) if v.kin in held else v
+                replace(v, spread=_FAR_SPREAD * v.spread) if v.kin in strained else v
                 for v in self.best.variables
             ]
-            self._judge(stages.FAR, replace(self.best, variables=tuple(wide)), 3, _FAR_GAIN)
+            self._judge(stages.FAR, replace(self.best, variables=tuple(wide)), 2, _FAR_GAIN)
 
     def _prune(self) -> None:
         """An effect may only have stood in for one that joined later."""

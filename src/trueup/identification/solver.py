@@ -71,9 +71,9 @@ class Posterior:
         away = coordinates(self.variables, values) - self.centre
         return float(self.numbers * np.log(self.loss(residual)) + away @ self.precision @ away) / 2
 
-    def weights(self, residual: Floats) -> Floats:
-        """Each residual's weight in the quadratic that touches the cost here."""
-        robust = 1 / np.sqrt(1 + np.square(residual / self.knee))
+    def weights(self, residual: Floats, power: int = 1) -> Floats:
+        """Each residual's weight in a quadratic above the cost; at `power` 3, in its curvature."""
+        robust = np.sqrt(1 + np.square(residual / self.knee)) ** -power
         return robust * self.numbers / (self.loss(residual) * residual.size)
 
     def quadratic(self, estimate: Estimate, residual: Floats) -> tuple[Floats, Floats]:

@@ -25,21 +25,22 @@ def travel(trial: Trial) -> Floats:
 
 def hold_out(trials: Sequence[Trial], rng: np.random.Generator) -> tuple[list[Trial], list[Trial]]:
     """Training and held-out trials: whole logs if there are enough, else a stretch of each."""
-    moving = [trial for trial in trials if travel(trial).any()]
-    moved = np.any([travel(trial) for trial in trials], axis=0)
+    moves = {trial: travel(trial) > 0 for trial in trials}
+    moving = [trial for trial in trials if moves[trial].any()]
+    movers = np.sum(list(moves.values()), axis=0)
     seconds = sum(trial.duration for trial in moving)
     held: list[Trial] = []
     for index in rng.permutation(len(moving)) if len(moving) >= 4 else []:
         if sum(trial.duration for trial in held) >= 0.8 * _HELD_OUT * seconds:
             break
         more = [*held, moving[index]]
-        still_moved = np.any([travel(trial) for trial in trials if trial not in more], axis=0)
+        movers_left = movers - np.sum([moves[trial] for trial in more], axis=0)
         small = sum(trial.duration for trial in more) <= 1.4 * _HELD_OUT * seconds
-        if small and np.array_equal(still_moved, moved):
+        if small and np.array_equal(movers_left > 0, movers > 0):
             held = more
     if held:
         return [t for t in trials if t not in held], [t for t in trials if t in held]
-    training = [trial for trial in trials if trial not in moving]
+    training = [trial for trial in trials if not moves[trial].any()]
     for trial in moving:
         start, stop = _held_rows(trial)
         first, last = trial.t[[start, stop - 1]] - trial.t[0]

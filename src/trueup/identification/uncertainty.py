@@ -51,10 +51,11 @@ def assess(
     if not variables:
         return []
     posterior = Posterior(variables, residual)
-    covariance = np.linalg.inv(posterior.quadratic(estimate, residual)[1])
-    pulls = (stacked_slopes(estimate, residual) * posterior.weights(residual) * residual).sum(
-        axis=2
-    )
+    slopes = stacked_slopes(estimate, residual)
+    jacobian = slopes.reshape(len(variables), -1)
+    curvature = jacobian * posterior.weights(residual, power=3).ravel() @ jacobian.T
+    covariance = np.linalg.inv(curvature + posterior.precision)
+    pulls = (slopes * posterior.weights(residual) * residual).sum(axis=2)
     by_window = np.array([np.bincount(window, pull) for pull in pulls])
     by_window -= by_window.mean(axis=1, keepdims=True)
     scatter = covariance @ (by_window @ by_window.T + posterior.precision) @ covariance

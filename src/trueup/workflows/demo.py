@@ -18,7 +18,7 @@ from trueup.logs.writer import write_csv
 from trueup.robot.load import BUILTIN, load_robot
 from trueup.robot.robot import Robot
 from trueup.sim.virtual import record
-from trueup.workflows.fit import FitJob
+from trueup.workflows.fit_job import FitJob
 from trueup.workflows.inputs import check_seed
 
 _PERIOD = 0.02
@@ -80,7 +80,9 @@ def demo(
         logs = record(real, np.array(list(motions.values())), _PERIOD, list(motions), rng)
         training = _saved(logs[:-2], folder / "logs" / "train")
         held = _saved(logs[-2:], folder / "logs" / "test")
-        result = FitJob(duck.on_stand(), training, held, {}, seed, progress).run(folder, truth)
+        job = FitJob(duck.on_stand(), training, held, {}, seed, progress)
+        job.search()
+        result = job.save(folder, truth)
     result = replace(result, out=target, twin=load_robot(target / "robot.toml"))
     validation = result.validation
     return DemoResult(

@@ -1,33 +1,17 @@
 """`fit`: from a model and logs to a twin that is proven on held-out data."""
 
-import json
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
-from trueup.errors import TrueupError, listing
-from trueup.evaluation.fidelity import BlownUp, Fidelity, Replayed, score
 from trueup.files import PathLike, check_output, output_folder
-from trueup.identification.identify import Identified, identify, require_motion
-from trueup.identification.result import FitResult, Validation
+from trueup.identification.result import FitResult
 from trueup.identification.search import Progress
-from trueup.identification.splits import hold_out, travel
-from trueup.identification.uncertainty import FittedParameter
-from trueup.logs.log import Log
 from trueup.logs.readers import LogSources, read_logs
-from trueup.report.fit_page import fit_page
-from trueup.report.plain_data import plain_data
 from trueup.robot.load import RobotSource, load_robot
-from trueup.robot.robot import Robot
-from trueup.robot.twin import bare_conditions, bare_model, policy_path, write_twin
-from trueup.sim.adapt import adapt
-from trueup.sim.trial import log_conditions, make_trial
-from trueup.workflows.inputs import check_seed, input_paths, named_apart
-
-RECORD_FORMAT = 1
+from trueup.workflows.fit_job import FitJob
+from trueup.workflows.inputs import check_seed, input_paths
 
 
 def fit(
@@ -62,124 +46,13 @@ def fit(
     nominal = load_robot(robot)
     given = read_logs(logs, nominal.config.log.rename)
     held = [] if validate is None else read_logs(validate, nominal.config.log.rename)
+    if out is not None:
+        check_output(Path(out), force, input_paths(nominal, [*given, *held]))
     job = FitJob(nominal, given, held, set or {}, seed, progress)
+    job.search()
     if out is None:
         with tempfile.TemporaryDirectory() as scratch:
-            return job.run(Path(scratch))
-    check_output(Path(out), force, input_paths(nominal, [*given, *held]))
+            return job.save(Path(scratch))
     with output_folder(Path(out), force) as folder:
-        result = job.run(folder)
+        result = job.save(folder)
     return replace(result, out=Path(out), twin=load_robot(Path(out, "robot.toml")))
-
-
-class FitJob:
-    """A fit whose inputs have been checked."""
-
-    def __init__(
-        self,
-        nominal: Robot,
-        given: Sequence[Log],
-        held: Sequence[Log],
-        pins: Mapping[str, float],
-        seed: int,
-        progress: Progress | None,
-    ) -> None:
-        self._seed, self._progress = seed, progress or (lambda *_: None)
-        self._warnings: list[str] = []
-        policy_path(nominal)
-        given = self._without_repeats(given, held)
-        logs = named_apart([*given, *held])
-        self._original = adapt(nominal, logs)
-        self._robot = self._original.with_values(pins, pin=True)
-        trials = [make_trial(self._robot, log) for log in logs]
-        self._training, self._held = trials[: len(given)], trials[len(given) :]
-        require_motion(self._training)
-        if not held:
-            self._training, self._held = hold_out(trials, np.random.default_rng(seed))
-        elif not any(travel(trial).any() for trial in self._held):
-            self._warnings.append(
-                "Nothing moves in the held-out logs, so their error proves little."
-            )
-        # The original is scored without --set, and so under every gain that the logs state.
-        stated = {log.label: log_conditions(self._original, log) for log in logs}
-        self._held_unset = [replace(t, conditions=stated[t.label]) for t in self._held]
-
-    def run(self, folder: Path, truth: Mapping[str, float] | None = None) -> FitResult:
-        """Write the twin and its report into `folder`. `truth` is what a virtual robot hid."""
-        self._progress("Replaying the original", 0.0)
-        before = score(self._original, self._held_unset)
-        found = identify(
-            self._robot, self._training, self._seed, lambda s, x: self._progress(s, 0.05 + 0.85 * x)
-        )
-        self._progress("Proving the twin", 0.9)
-        saved = write_twin(found.twin, folder, found.plain_friction)
-        after, bare = self._score_saved(saved.on_stand())
-        validation = Validation(before=before.fidelity, after=after.fidelity, bare=bare)
-        result = FitResult(
-            verdict=validation.verdict,
-            validation=validation,
-            parameters=self._parameters(found),
-            effects=found.effects,
-            warnings=(*self._robot.warnings, *self._warnings, *found.warnings),
-            training_logs=tuple(dict.fromkeys(trial.name for trial in self._training)),
-            seed=self._seed,
-            interrupted=found.interrupted,
-            out=None,
-            twin=found.twin,
-        )
-        record = {"format": RECORD_FORMAT} | plain_data(result)
-        del record["out"]
-        (folder / "fit.json").write_text(json.dumps(record, indent=1) + "\n", encoding="utf-8")
-        page = fit_page(result, before, after, saved.config.model, truth)
-        (folder / "report.html").write_text(page, encoding="utf-8", errors="replace")
-        return result
-
-    def _without_repeats(self, given: Sequence[Log], held: Sequence[Log]) -> list[Log]:
-        """Held out must mean unseen, even if a log is named twice or was copied."""
-        marks = {log.fingerprint() for log in held}
-        unseen = [log for log in given if log.fingerprint() not in marks] if held else list(given)
-        if not unseen:
-            raise TrueupError(
-                "Every log to fit is also given to --validate, which leaves nothing to fit. Give "
-                "other logs, or leave --validate out to hold out a part of these."
-            )
-        if len(unseen) < len(given):
-            names = listing(log.name for log in given if log not in unseen)
-            self._warnings.append(f"Not fitted, because they are also held out: {names}.")
-        return unseen
-
-    def _score_saved(self, twin: Robot) -> tuple[Replayed, Fidelity | None]:
-        try:
-            after = score(twin, self._held)
-        except BlownUp as error:
-            raise TrueupError(
-                f"{self._robot.model.path}: the fitted model blows up on the held-out logs, so no "
-                "twin was written. Try a smaller timestep, and check any --set values."
-            ) from error
-        trials = [
-            replace(trial, conditions=bare_conditions(twin, trial.conditions))
-            for trial in self._held
-        ]
-        try:
-            return after, score(bare_model(twin), trials).fidelity
-        except BlownUp:
-            self._warnings.append("The twin's MJCF blows up without its robot.toml.")
-            return after, None
-
-    def _parameters(self, found: Identified) -> tuple[FittedParameter, ...]:
-        robot = self._robot
-        pinned = [
-            FittedParameter(
-                name=name,
-                unit=parameter.unit,
-                nominal=self._original[name],
-                value=parameter.value,
-                low=parameter.value,
-                high=parameter.value,
-                identified=False,
-                pinned=True,
-            )
-            for name, parameter in robot.parameters.items()
-            if name in robot.pinned
-        ]
-        return (*found.parameters, *pinned)

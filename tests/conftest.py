@@ -1,0 +1,35 @@
+import os
+from pathlib import Path
+
+import pytest
+import rig
+
+import trueup
+
+
+@pytest.fixture(scope="session")
+def shared():
+    folder = Path(os.environ.get("TRUEUP_SHARED") or Path(__file__).parents[2] / "shared")
+    if not (folder / "recordings").is_dir():
+        pytest.skip("needs the real recordings, in ../shared or $TRUEUP_SHARED")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def project(tmp_path_factory):
+    """A user's folder: a model that is wrong, and logs of the true arm. Tests only read it."""
+    folder = tmp_path_factory.mktemp("project")
+    (folder / "arm.xml").write_text(rig.arm_xml(**rig.NOMINAL))
+    for name, targets in (
+        ("train/a", rig.sweep(0)),
+        ("train/b", rig.steps(1)),
+        ("test/c", rig.sweep(2)),
+    ):
+        rig.save(rig.record(rig.arm_xml(), targets, delay=rig.DELAY), folder / f"{name}.csv")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def fitted(project, tmp_path_factory):
+    out = tmp_path_factory.mktemp("fitted") / "twin"
+    return trueup.fit(project / "arm.xml", project / "train", validate=project / "test", out=out)

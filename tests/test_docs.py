@@ -1,0 +1,25 @@
+import re
+import runpy
+from pathlib import Path
+
+import tomlkit
+
+from trueup.robot.config import parse_config
+
+ROOT = Path(__file__).parents[1]
+
+
+def test_the_parameter_reference_is_current():
+    page = runpy.run_path(str(ROOT / "docs" / "make_parameters.py"))["page"]()
+    assert (ROOT / "docs" / "parameters.md").read_text(encoding="utf-8") == page
+
+
+def test_the_documented_robot_toml_is_valid():
+    text = (ROOT / "docs" / "robots.md").read_text(encoding="utf-8")
+    example = re.search(r"```toml\n(.*?)```", text, re.DOTALL)[1]
+    assert parse_config(example, "robots.md").model == tomlkit.parse(example)["model"]
+
+
+def test_the_example_finds_what_it_plants(capsys):
+    runpy.run_path(str(ROOT / "examples" / "fit_from_arrays.py"))
+    assert "kp: 6.0 N m/rad\ndelay: 0.030 s" in capsys.readouterr().out
