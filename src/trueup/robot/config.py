@@ -4,17 +4,36 @@ from collections.abc import Iterator
 from typing import Annotated, Any, Literal, get_args
 
 import tomlkit
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+    field_validator,
+)
 from tomlkit.exceptions import TOMLKitError
 
 from trueup.errors import TrueupError, suggestion
-from trueup.robot.catalog import Law
+from trueup.robot.catalog import SERVO, Law
 
 FORMAT = 1
 
 Number = Annotated[float, Field(strict=True, allow_inf_nan=False)]
 Positive = Annotated[Number, Field(gt=0)]
 PerJoint = Number | list[Number]
+
+
+def _ordered_pair(value: Any, validate: ValidatorFunctionWrapHandler) -> tuple[float, float]:
+    if isinstance(value, list | tuple) and len(value) == 2:
+        low, high = validate(value)
+        if low <= high:
+            return low, high
+    raise ValueError("Input should be [low, high]")
+
+
+Interval = Annotated[tuple[Number, Number], WrapValidator(_ordered_pair)]
 
 
 class Section(BaseModel):
@@ -46,9 +65,9 @@ class PolicyConfig(Section):
 
 class TaskConfig(Section):
     name: str = "walk"
-    vx: tuple[Number, Number] | None = None
-    vy: tuple[Number, Number] | None = None
-    wz: tuple[Number, Number] | None = None
+    vx: Interval | None = None
+    vy: Interval | None = None
+    wz: Interval | None = None
 
 
 class LogConfig(Section):
@@ -70,7 +89,7 @@ class RobotConfig(Section):
     task: TaskConfig = TaskConfig()
     log: LogConfig = LogConfig()
     parameters: dict[str, Number] = {}
-    ranges: dict[str, tuple[Number, Number]] = {}
+    ranges: dict[str, Interval] = {}
 
     @field_validator("parameters", "ranges", mode="before")
     @classmethod
@@ -90,21 +109,14 @@ def parse_config(text: str, label: str) -> RobotConfig:
             f"{label}: is in format {table['format']}, and this trueup reads up to {FORMAT}. "
             "Upgrade trueup."
         )
+    servo_keys = [*ServoConfig.model_fields, *{key: 0 for law in SERVO.values() for key in law}]
+    for key in table["servo"] if isinstance(table.get("servo"), dict) else ():
+        if key not in servo_keys:
+            raise TrueupError(f"{label}: {_unknown_key(['servo', key], servo_keys)}")
     try:
         return RobotConfig.model_validate(table)
     except ValidationError as error:
-        problems = error.errors()
-        problem = next((p for p in problems if p["type"] == "extra_forbidden"), problems[0])
-        place = [part for part in problem["loc"] if not _is_type_name(part)]
-        key = ".".join(map(str, place))
-        if problem["type"] == "extra_forbidden":
-            known = _section_at(place[:-1]).model_fields
-            message = f"unknown key `{key}`. {suggestion(str(place[-1]), known)}"
-        elif problem["type"] == "missing":
-            message = f"`{key}` is required."
-        else:
-            message = f"`{key}`: {problem['msg']}, not {problem['input']!r:.60}."
-        raise TrueupError(f"{label}: {message}") from error
+        raise TrueupError(f"{label}: {_explain(error)}") from error
 
 
 def per_joint(value: Any, count: int, key: str) -> list[Any]:
@@ -116,9 +128,33 @@ def per_joint(value: Any, count: int, key: str) -> list[Any]:
     return value
 
 
+def _explain(error: ValidationError) -> str:
+    problems = error.errors()
+    for problem in problems:
+        if problem["type"] == "extra_forbidden":
+            path = list(problem["loc"])
+            return _unknown_key(path, list(_section_at(path[:-1]).model_fields))
+    # Each member of a union fails on its own; the one that got furthest knows the place.
+    problem = max(problems, key=lambda each: len(each["loc"]))
+    key = ".".join(str(part) for part in problem["loc"] if not _is_type_name(part))
+    if problem["type"] == "missing":
+        return f"`{key}` is required."
+    expected = problem["msg"].removeprefix("Value error, ")
+    if problem["type"] in ("model_type", "dict_type"):
+        expected = "Input should be a table"
+    return f"`{key}`: {expected}, not {problem['input']!r:.60}."
+
+
+def _unknown_key(path: list[int | str], known: list[str]) -> str:
+    key = str(path[-1])
+    misplaced = key in RobotConfig.model_fields
+    advice = f"`{key}` belongs above the first [table]." if misplaced else suggestion(key, known)
+    return f"unknown key `{'.'.join(map(str, path))}`. {advice}"
+
+
 def _is_type_name(part: int | str) -> bool:
     """Pydantic puts the member of a union that failed into an error's location."""
-    return part in ("float", "str", "constrained-float") or "[" in str(part)
+    return part in ("float", "str", "constrained-float") or str(part).startswith("list[")
 
 
 def _section_at(place: list[int | str]) -> type[BaseModel]:

@@ -33,7 +33,10 @@ def load_robot(source: RobotSource, set: Mapping[str, float] | None = None) -> R
             built-in robot. A Robot passes through.
         set: Parameter values, by name or pattern, that fitting must leave alone.
     """
-    robot = source if isinstance(source, Robot) else _load(Path(source))
+    try:
+        robot = source if isinstance(source, Robot) else _load(Path(source))
+    except OSError as error:
+        raise TrueupError(f"{error.filename}: cannot be read ({error.strerror}).") from error
     return robot.with_values(set, pin=True) if set else robot
 
 
@@ -52,7 +55,12 @@ def _load(path: Path) -> Robot:
     else:
         text, name = tomlkit.dumps({"format": FORMAT, "model": path.name}), path.stem
     config = parse_config(text, str(path))
-    model = load_model(path.parent / config.model)
+    model_path = path.parent / config.model.replace("\\", "/")
+    if not model_path.is_file():
+        raise TrueupError(
+            f"{path}: the model {model_path} is not a file. Paths are relative to robot.toml."
+        )
+    model = load_model(model_path)
     try:
         return _assemble(name, model, config, text, path.parent.resolve())
     except TrueupError as error:
@@ -157,7 +165,7 @@ def _servo_values(
 ) -> dict[str, float]:
     values = {}
     if law == "dc_motor":
-        values["servo.*.stick"] = 1.0
+        values = {f"servo.{joint}.stick": 1.0 for joint in joints}
     if servo.preset is not None:
         presets = per_joint(servo.preset, len(joints), "servo.preset")
         for joint, name in zip(joints, map(preset_name, presets), strict=True):

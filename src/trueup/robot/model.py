@@ -1,18 +1,22 @@
 """Loading a user's MJCF or URDF into MuJoCo."""
 
+import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import mujoco
+import numpy as np
+from numpy.typing import ArrayLike
 
 from trueup.errors import TrueupError, listing
 from trueup.robot.model_files import ModelFiles, absolute, read_xml
 from trueup.robot.xml_text import XmlText
 
 _MESH_SUFFIXES = (".stl", ".obj", ".msh")
+_WEIGHTLESS = re.compile(r"inertia of moving bodies.*Element name '(.+)', id")
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,8 +55,15 @@ def compiling(path: Path) -> Iterator[None]:
     try:
         with quiet_mujoco(), warnings.catch_warnings(action="ignore"):
             yield
+    except UnicodeDecodeError as error:
+        raise TrueupError(f"{path}: holds a name that is not UTF-8. Save it as UTF-8.") from error
     except (ValueError, mujoco.FatalError) as error:
         reason = "; ".join(line.strip() for line in str(error).splitlines() if line.strip())
+        if weightless := _WEIGHTLESS.search(reason):
+            raise TrueupError(
+                f"{path}: body '{weightless[1]}' moves, but its mass or inertia is zero. Give it "
+                "an <inertial> with a mass and three moments above zero; rough ones will do."
+            ) from error
         raise TrueupError(f"{path}: MuJoCo cannot compile this model. {reason}") from error
 
 
@@ -66,33 +77,64 @@ def load_model(path: Path) -> Model:
             converted, notes = _convert_urdf(path, text, document)
             spec = mujoco.MjSpec.from_string(converted)
         elif document.root.tag == "mujoco":
-            ModelFiles(path)  # Its limits and messages come before MuJoCo's.
-            spec = mujoco.MjSpec.from_file(str(absolute(path)))
-            notes = _drop_missing_meshes(path, spec) + _drop_missing_textures(spec)
+            # Its limits and messages come before MuJoCo's.
+            folders = [model.parent for model in ModelFiles(path).models]
+            spec = _parse_mjcf(absolute(path), text)
+            notes = _drop_missing_meshes(path, spec, folders)
+            notes += _drop_missing_textures(spec, folders)
         else:
             raise TrueupError(f"{path}: <{document.root.tag}> begins neither an MJCF nor a URDF.")
         spec.compiler.fusestatic = False
-        return Model(path, spec, spec.compile(), converted, tuple(notes))
+        compiled = spec.compile()
+        compiled.names.decode()  # Fails here, and not wherever a name is first used.
+        return Model(absolute(path), spec, compiled, converted, tuple(notes))
+
+
+def inertia_text(numbers: ArrayLike) -> str:
+    """A `diaginertia` or `fullinertia`.
+
+    A thin part is on the edge of the triangle inequality, where rounding could tip it over.
+    """
+    numbers = np.array(numbers, dtype=float)
+    tensor = np.diag(numbers[:3])
+    tensor[[1, 2, 2], [0, 0, 1]] = numbers[3:] if len(numbers) > 3 else 0
+    least, middle, greatest = np.linalg.eigvalsh(tensor)
+    lack = greatest * (1 + 1e-9) - least - middle
+    if 0 < lack < 1e-4 * greatest:
+        numbers[:3] += lack
+    return " ".join(f"{number + 0.0:.12g}" for number in numbers)
+
+
+def _parse_mjcf(path: Path, text: str) -> mujoco.MjSpec:
+    if path.suffix == ".xml":
+        return mujoco.MjSpec.from_file(str(path))
+    # MjSpec picks its parser by the suffix.
+    alias = f"{path}.xml"
+    return mujoco.MjSpec.from_file(alias, {alias: text.encode(errors="surrogateescape")})
 
 
 def _convert_urdf(path: Path, text: str, document: XmlText) -> tuple[str, list[str]]:
     if any(element.tag.startswith("xacro:") for element in document.elements):
         raise TrueupError(f"{path}: holds xacro macros. Expand it first: xacro FILE > robot.urdf")
-    spec = mujoco.MjSpec.from_string(text.encode(errors="replace").decode())
+    spec = mujoco.MjSpec.from_string(text.encode(errors="surrogateescape"))
     spec.compiler.fusestatic = False
     for mesh in spec.meshes:
         mesh.file = str(_find_urdf_mesh(absolute(path).parent, spec.meshdir, mesh.file))
     spec.meshdir, spec.strippath = "", False
-    notes = _drop_missing_meshes(path, spec)
+    notes = _drop_missing_meshes(path, spec, [path.parent])
     if any(element.tag == "mimic" for element in document.elements) and not spec.equalities:
         notes.append(f"{path.name}: MuJoCo ignores <mimic>, so those joints move on their own.")
     spec.compile()
-    return spec.to_xml(), notes
+    converted = XmlText(spec.to_xml(), str(path))
+    for element in converted.elements:
+        if moments := element.attributes.get("diaginertia"):
+            converted.set(element, {"diaginertia": inertia_text(moments.split())})
+    return converted.render(), notes
 
 
 def _find_urdf_mesh(folder: Path, meshdir: str, name: str) -> Path:
     """A `package://` path is sought from the URDF's folder upwards, as ROS is not there to ask."""
-    scheme, _, rest = name.rpartition("://")
+    scheme, _, rest = name.replace("\\", "/").rpartition("://")
     candidates = [folder / meshdir / rest, folder / meshdir / Path(rest).name]
     if scheme == "package":
         tails = (rest, rest.partition("/")[2])
@@ -100,18 +142,20 @@ def _find_urdf_mesh(folder: Path, meshdir: str, name: str) -> Path:
     return absolute(next((path for path in candidates if path.is_file()), candidates[0]))
 
 
-def _exists(spec: mujoco.MjSpec, folder: str, file: str) -> bool:
-    return Path(spec.modelfiledir, folder, Path(file).name if spec.strippath else file).is_file()
+def _exists(spec: mujoco.MjSpec, folders: Sequence[Path], subfolder: str, file: str) -> bool:
+    """The spec does not tell which attached model an asset came with, so each folder is tried."""
+    name = Path(file).name if spec.strippath else file
+    return any(absolute(folder / subfolder / name).is_file() for folder in folders)
 
 
-def _drop_missing_meshes(path: Path, spec: mujoco.MjSpec) -> list[str]:
+def _drop_missing_meshes(path: Path, spec: mujoco.MjSpec, folders: Sequence[Path]) -> list[str]:
     missing = {
         mesh.name or Path(mesh.file).stem: mesh
         for mesh in spec.meshes
         if mesh.file
         and not (
             mesh.file.lower().endswith(_MESH_SUFFIXES)
-            and _exists(spec, mesh.compiler.meshdir, mesh.file)
+            and _exists(spec, folders, mesh.compiler.meshdir, mesh.file)
         )
     }
     if not missing:
@@ -152,11 +196,14 @@ def _gives_mass(spec: mujoco.MjSpec, geom: mujoco.MjsGeom) -> bool:
     return from_geoms and weighs and first_group <= geom.group <= last_group and body is not None
 
 
-def _drop_missing_textures(spec: mujoco.MjSpec) -> list[str]:
+def _drop_missing_textures(spec: mujoco.MjSpec, folders: Sequence[Path]) -> list[str]:
     missing = [
         texture
         for texture in spec.textures
-        if texture.file and not _exists(spec, texture.compiler.texturedir, texture.file)
+        if any(
+            file and not _exists(spec, folders, texture.compiler.texturedir, file)
+            for file in (texture.file, *texture.cubefiles)
+        )
     ]
     names = [texture.name or Path(texture.file).stem for texture in missing]
     for material in spec.materials if missing else []:

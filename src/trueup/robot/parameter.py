@@ -44,7 +44,10 @@ def match_names(pattern: str, names: Iterable[str]) -> list[str]:
     names = list(names)
     if pattern in names:
         return [pattern]
-    matches = [name for name in names if fnmatchcase(name, pattern)]
+    # Brackets are first taken as part of a name, as in `servo.leg[0].*`.
+    literal = pattern.replace("[", "[[]")
+    matches = [name for name in names if fnmatchcase(name, literal)]
+    matches = matches or [name for name in names if fnmatchcase(name, pattern)]
     if not matches:
         if ".*." in pattern:
             names = sorted({"{}.*.{}".format(*split_name(name)[::2]) for name in names})
@@ -55,6 +58,8 @@ def match_names(pattern: str, names: Iterable[str]) -> list[str]:
 def abbreviate(values: Mapping[str, Value], joints: Iterable[str]) -> dict[str, Value]:
     """The same table, with one `servo.*.delay` wherever every joint has the same entry."""
     joints, short = list(joints), {}
+    if "*" in joints:
+        return dict(values)
     for name, value in values.items():
         family, _, quantity = split_name(name)
         others = [values.get(f"servo.{joint}.{quantity}") for joint in joints]

@@ -12,7 +12,7 @@ import mujoco
 import numpy as np
 
 from trueup.arrays import Floats
-from trueup.errors import TrueupError
+from trueup.errors import TrueupError, listing
 from trueup.robot.actuators import JointDrive
 from trueup.robot.catalog import Law
 from trueup.robot.config import RobotConfig
@@ -45,7 +45,8 @@ class Robot:
     def __getitem__(self, name: str) -> float:
         """The value of the parameter with this name."""
         if name not in self.parameters:
-            match_names(name, self.parameters)
+            matches = listing(match_names(name, self.parameters), 3)
+            raise TrueupError(f"'{name}' is a pattern. Name one parameter: {matches}.")
         return self.parameters[name].value
 
     def with_values(self, values: Mapping[str, float], *, pin: bool = False) -> Robot:

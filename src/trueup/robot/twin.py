@@ -1,20 +1,27 @@
 """Saving a robot as a folder: its corrected model, and a robot.toml for the rest."""
 
+import re
 import shutil
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import tomlkit
+from tomlkit.items import Table
 
 from trueup.errors import TrueupError
 from trueup.robot.config import FORMAT, ServoConfig
 from trueup.robot.load import load_robot, reconfigure
+from trueup.robot.model_files import refuse_existing
 from trueup.robot.parameter import abbreviate
 from trueup.robot.robot import Robot
 from trueup.robot.write_back import corrected_files, differs, has_servo, plain_values
 
 _PARAMETERS_NOTE = "What the MJCF cannot hold, or holds only roughly. These win over it."
+_PARAMETERS_HEADER = re.compile(
+    rf"""^[ \t]*\[[ \t"']*parameters[ \t"']*\][ \t]*\n?(# {re.escape(_PARAMETERS_NOTE)}\n)?""",
+    re.MULTILINE,
+)
 
 
 def write_twin(robot: Robot, folder: Path, stand_ins: Mapping[str, float] | None = None) -> Robot:
@@ -28,12 +35,13 @@ def write_twin(robot: Robot, folder: Path, stand_ins: Mapping[str, float] | None
         folder: Where.
         stand_ins: Values for the MJCF alone, such as a constant friction for one that varies.
     """
+    path, policy = folder / "robot.toml", policy_path(robot)
+    refuse_existing([path, folder / policy.name] if policy else [path])
     model = corrected_files(robot, stand_ins or {}).write(folder)
     document = _settings(robot, model.relative_to(folder).as_posix())
-    if policy := policy_path(robot):
+    if policy:
         shutil.copyfile(policy, folder / policy.name)
         document["policy"]["file"] = policy.name
-    path = folder / "robot.toml"
     # A DC motor described under [parameters] would not load without them.
     essential = ("kt", "resistance", "pwm_gain", "voltage") if robot.law == "dc_motor" else ()
     unlisted = robot.config.servo.preset is None
@@ -41,7 +49,8 @@ def write_twin(robot: Robot, folder: Path, stand_ins: Mapping[str, float] | None
     _write_settings(path, document, robot, rest)
     filed = load_robot(path)
     for name, parameter in robot.parameters.items():
-        if differs(filed[name], parameter.value):
+        rounded_pin = name in robot.pinned and filed[name] != parameter.value
+        if rounded_pin or differs(filed[name], parameter.value):
             rest[name] = parameter.value
     _write_settings(path, document, robot, rest)
     return load_robot(path)
@@ -72,27 +81,42 @@ def bare_conditions(twin: Robot, conditions: Mapping[str, float]) -> dict[str, f
 
 def _settings(robot: Robot, model: str) -> Any:
     """The user's robot.toml, comments and all, with what the fit settled."""
-    document: Any = tomlkit.parse(robot.config_text)
+    document: Any = _without_parameters(robot.config_text)
     document["format"], document["model"] = FORMAT, model
     config = robot.config
     if robot.model.converted is not None:
         document.setdefault("joints", list(robot.joints))
     if not config.contacts:
         document["contacts"] = False
-    document.pop("pinned", None)
     if robot.pinned:
         pinned = {name: True for name in robot.parameters if name in robot.pinned}
         document["pinned"] = list(abbreviate(pinned, robot.joints))
-    for key, value in (("law", config.servo.law), ("preset", config.servo.preset)):
+    else:
+        document.pop("pinned", None)
+    law = config.servo.law
+    if robot.law == "pd" and not robot.stiffness().all():
+        law = "pd"  # An actuator without a position gain no longer shows it.
+    for key, value in (("law", law), ("preset", config.servo.preset)):
         if value is not None and document.get("servo", {}).get(key) != value:
             document.setdefault("servo", tomlkit.table())[key] = value
+    return document
+
+
+def _without_parameters(text: str) -> tomlkit.TOMLDocument:
+    """The table's comments stay, as tomlkit counts those above the next table among them."""
+    document = tomlkit.parse(text)
+    table = document.get("parameters")
+    if isinstance(table, Table) and not table.is_super_table():
+        for key in list(table):
+            del table[key]
+        document = tomlkit.parse(_PARAMETERS_HEADER.sub("", tomlkit.dumps(document)))
+    document.pop("parameters", None)
     return document
 
 
 def _write_settings(
     path: Path, document: tomlkit.TOMLDocument, robot: Robot, values: Mapping[str, float]
 ) -> None:
-    document.pop("parameters", None)
     table = tomlkit.table()
     table.add(tomlkit.comment(_PARAMETERS_NOTE))
     rounded = {name: _rounded(robot, name) for name in robot.parameters if name in values}
@@ -118,7 +142,7 @@ def policy_path(robot: Robot) -> Path | None:
     """The policy file that robot.toml names, if any. A twin takes a copy, so it must exist."""
     if robot.config.policy.file is None:
         return None
-    source = robot.folder / robot.config.policy.file
+    source = robot.folder / robot.config.policy.file.replace("\\", "/")
     if not source.is_file():
         raise TrueupError(f"{source}: no such file, but robot.toml names it as the policy.")
     return source

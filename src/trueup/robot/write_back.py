@@ -8,15 +8,17 @@ from collections.abc import Iterable, Mapping
 from math import isclose
 from statistics import fmean
 
+import mujoco
 import numpy as np
 
 from trueup.robot import catalog
 from trueup.robot.actuators import JointDrive, powered_joints
+from trueup.robot.model import Model, compiling, inertia_text
 from trueup.robot.model_files import ModelFiles
 from trueup.robot.nominal import model_parameters
 from trueup.robot.parameter import split_name
 from trueup.robot.robot import Robot
-from trueup.robot.xml_text import empty_tag
+from trueup.robot.xml_text import Element, XmlText, empty_tag
 from trueup.signals.rotations import rotate, tilt_quaternion
 
 _JOINT_ATTRIBUTES = {"armature": "armature", "damping": "damping", "friction": "frictionloss"}
@@ -71,6 +73,8 @@ def corrected_files(robot: Robot, stand_ins: Mapping[str, float]) -> ModelFiles:
         {n: p.value for n, p in robot.parameters.items()} | plain_values(robot) | dict(stand_ins)
     )
     changed = {name for name in filed if name in values and differs(filed[name], values[name])}
+    bodies = {owner for family, owner, _ in map(split_name, changed) if family == "body"}
+    new_inertia = bool(bodies) or any(name.endswith(".armature") for name in changed)
     for joint, drive in zip(robot.joints, robot.drives, strict=True):
         prefix = f"servo.{joint}."
         news = {
@@ -80,9 +84,12 @@ def corrected_files(robot: Robot, stand_ins: Mapping[str, float]) -> ModelFiles:
         }
         _write_joint(files, robot, joint, drive, news)
         if len(drive.actuators) == 1 and drive.values["kp"] > 0 and robot.law != "torque":
+            # A positive value is a dampratio, which would give another kd for the new inertia.
+            if new_inertia and robot.model.spec.actuators[drive.actuators[0]].biasprm[2] > 0:
+                news["kd"] = values[f"{prefix}kd"]
             _write_actuator(files, robot, drive, news)
-    for body in {owner for family, owner, _ in map(split_name, changed) if family == "body"}:
-        _write_inertial(files, robot, body)
+    if bodies:
+        _write_bodies(files, robot, bodies)
     if _gets_actuators(robot):
         _add_actuators(files, robot, values)
     if any(name.startswith("obstacle.") for name in changed) and robot.free_joint is None:
@@ -121,7 +128,7 @@ def _write_actuator(
     gear = model.actuator_gear[model.actuator_outadr[actuator], 0]
     kp, kd, limit = ({**drive.values, **news}[quantity] for quantity in ("kp", "kd", "max_torque"))
     joint = model.joint(model.actuator_trnid[actuator, 0]).name
-    for document, element in files.find("*", joint=joint):
+    for document, element in (*files.find("*", joint=joint), *files.find("*", jointinparent=joint)):
         if not element.within("actuator") or element.tag not in ("position", "general"):
             continue
         if "kp" in news or "kd" in news:
@@ -141,29 +148,84 @@ def _write_actuator(
                 document.set(element, {"forcelimited": "true"})
 
 
-def _write_inertial(files: ModelFiles, robot: Robot, name: str) -> None:
-    body = robot.model.compiled.body(name)
-    mass = robot[f"body.{name}.mass"]
-    centre = [robot[f"body.{name}.com_{axis}"] for axis in "xyz"]
-    factor = mass / body.mass[0]
-    for document, element in files.find("body", name=name):
-        inertial = next((child for child in element.children if child.tag == "inertial"), None)
+def _write_bodies(files: ModelFiles, robot: Robot, names: set[str]) -> None:
+    """Two compiler settings overrule an <inertial>, and so have to change with it."""
+    spec, model = robot.model.spec, robot.model.compiled
+    from_geoms = spec.compiler.inertiafromgeom == mujoco.mjtInertiaFromGeom.mjINERTIAFROMGEOM_TRUE
+    # Under "auto", each <inertial> that was ignored until now counts.
+    ignored = {body.name for body in spec.bodies[1:] if from_geoms and body.explicitinertial}
+    places = {
+        name: place for name in sorted(names | ignored) if (place := _body(files, spec, name))
+    }
+    if not places or ignored - places.keys():
+        return
+    for document, element in files.compilers("inertiafromgeom") if from_geoms else ():
+        document.set(element, {"inertiafromgeom": "auto"})
+    scale, masses = _mass_scale(robot.model), model.body_mass.copy()
+    for name, (document, element) in places.items():
+        body = model.body(name)
+        centre, factor = body.ipos, 1.0
+        if name in names:
+            centre = [robot[f"body.{name}.com_{axis}"] for axis in "xyz"]
+            factor = robot[f"body.{name}.mass"] / body.mass[0]
+        masses[body.id] *= factor
+        attributes = {
+            "pos": _numbers(*centre),
+            "quat": _numbers(*body.iquat),
+            "mass": _numbers(masses[body.id] / scale),
+            "diaginertia": inertia_text(factor * body.inertia / scale),
+        }
+        inertial = _inertial(element)
         if inertial is None:
-            attributes = {
-                "pos": _numbers(*centre),
-                "quat": _numbers(*body.iquat),
-                "mass": _numbers(mass),
-                "diaginertia": _numbers(*factor * body.inertia, digits=12),
-            }
             document.append_to(element, empty_tag("inertial", attributes))
-            continue
-        if any(map(differs, centre, body.ipos)):
-            document.set(inertial, {"pos": _numbers(*centre)})
-        # A thin part is on the edge of the triangle inequality, where rounding could tip it over.
-        for attribute, digits in (("mass", 6), ("diaginertia", 12), ("fullinertia", 12)):
-            if attribute in inertial.attributes and differs(factor, 1):
-                old = np.array(inertial.attributes[attribute].split(), dtype=float)
-                document.set(inertial, {attribute: _numbers(*factor * old, digits=digits)})
+        elif name in ignored:
+            for attribute in inertial.attributes:
+                document.remove(inertial, attribute)
+            document.set(inertial, attributes)
+        else:
+            if any(map(differs, centre, body.ipos)):
+                document.set(inertial, {"pos": attributes["pos"]})
+            if differs(factor, 1):
+                document.set(inertial, {"mass": attributes["mass"]} | _scaled(inertial, factor))
+    if spec.compiler.settotalmass > 0:
+        for document, element in files.compilers("settotalmass"):
+            document.set(element, {"settotalmass": _numbers(masses.sum(), digits=9)})
+
+
+def _body(files: ModelFiles, spec: mujoco.MjSpec, name: str) -> tuple[XmlText, Element] | None:
+    """A body's element, if its <inertial> is in it or can be added, and is in the body's frame."""
+    place = next(files.find("body", name=name), None) if name else None
+    if place is None:
+        return None
+    body = spec.body(name)
+    elsewhere = body.explicitinertial and _inertial(place[1]) is None
+    realigned = not body.bodies and any(
+        joint.type == mujoco.mjtJoint.mjJNT_FREE and (spec.compiler.alignfree or joint.align == 1)
+        for joint in body.joints
+    )
+    return None if elsewhere or realigned else place
+
+
+def _inertial(body: Element) -> Element | None:
+    return next((child for child in body.children if child.tag == "inertial"), None)
+
+
+def _scaled(inertial: Element, factor: float) -> dict[str, str]:
+    return {
+        attribute: inertia_text(factor * np.array(text.split(), dtype=float))
+        for attribute, text in inertial.attributes.items()
+        if attribute in ("diaginertia", "fullinertia") and text.strip()
+    }
+
+
+def _mass_scale(model: Model) -> float:
+    """The factor by which `settotalmass` multiplies the masses in the file."""
+    if model.spec.compiler.settotalmass <= 0:
+        return 1.0
+    with compiling(model.path):
+        spec = model.spec.copy()
+        spec.compiler.settotalmass = -1
+        return model.compiled.body_mass.sum() / spec.compile().body_mass.sum()
 
 
 def _add_actuators(files: ModelFiles, robot: Robot, values: Mapping[str, float]) -> None:
@@ -183,6 +245,9 @@ def _add_actuators(files: ModelFiles, robot: Robot, values: Mapping[str, float])
 
 
 def _write_obstacle(files: ModelFiles, robot: Robot) -> None:
+    inherited = robot.model.spec.default.geom
+    if inherited.meshname or not np.isnan(inherited.fromto[0]):
+        return  # A plane can have neither, and no class escapes the top-level default.
     tilt = tilt_quaternion(robot["obstacle.tilt_x"], robot["obstacle.tilt_y"])
     solid = str(catalog.OBSTACLE_CONTACT["contype"] if robot["obstacle.present"] else 0)
     attributes = {

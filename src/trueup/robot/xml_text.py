@@ -7,9 +7,10 @@ MuJoCo accepts.
 from __future__ import annotations
 
 import re
+import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from html import escape, unescape
+from xml.sax.saxutils import escape
 
 from trueup.errors import TrueupError
 
@@ -17,6 +18,9 @@ MAX_DEPTH = 400
 _ATTRIBUTE = re.compile(r"""\s*+([^\s=<>/"']++)\s*+=\s*+("[^"]*+"|'[^']*+')""")
 _TAG = re.compile(rf"<(/?)([^\s<>/!?]++)((?:{_ATTRIBUTE.pattern})*+)\s*+(?P<empty>/?)>")
 _SKIPPED = {"<!--": "-->", "<![CDATA[": "]]>", "<?": "?>", "<!": ">"}
+_ENTITY = re.compile(r"&(?:#([0-9]{1,7})|#x([0-9a-fA-F]{1,6})|(amp|lt|gt|quot|apos));")
+_NAMED = {"amp": "&", "lt": "<", "gt": ">", "quot": '"', "apos": "'"}
+_ESCAPED = {'"': "&quot;", "\n": "&#10;", "\r": "&#13;", "\t": "&#9;"}
 
 
 @dataclass(eq=False)
@@ -29,6 +33,7 @@ class Element:
     attributes_end: int
     content_start: int | None
     """Where its content begins; None for `<tag/>`."""
+    content_end: int | None = None
     attributes: dict[str, str] = field(default_factory=dict)
     value_spans: dict[str, tuple[int, int]] = field(default_factory=dict)
     children: list[Element] = field(default_factory=list)
@@ -42,7 +47,8 @@ class XmlText:
 
     def __init__(self, text: str, label: str) -> None:
         self._text = text
-        self._edits: dict[tuple[int, int, str], str] = {}
+        self._edits: dict[tuple[Element, str], tuple[int, int, str]] = {}
+        """By element and attribute or child: the span that is replaced, and by what."""
         self.elements = list(_parse(text, label))
         if not self.elements:
             raise TrueupError(f"{label}: not an XML file.")
@@ -51,38 +57,37 @@ class XmlText:
     def set(self, element: Element, attributes: Mapping[str, str]) -> None:
         """Change attributes where they stand, and append those that are new."""
         for name, value in attributes.items():
-            quoted = f'"{escape(value)}"'
             if name in element.value_spans:
-                self._edits[(*element.value_spans[name], name)] = quoted
+                self._edits[element, name] = (*element.value_spans[name], _quoted(value))
             else:
                 end = element.attributes_end
-                self._edits[end, end, name] = f" {name}={quoted}"
+                self._edits[element, name] = (end, end, f" {name}={_quoted(value)}")
 
     def remove(self, element: Element, name: str) -> None:
         """Take an attribute out, if the element has it."""
+        self._edits.pop((element, name), None)
         if name in element.value_spans:
             start, stop = element.value_spans[name]
             before = self._text[element.start : start].rstrip().removesuffix("=").rstrip()
-            self._edits[element.start + len(before.removesuffix(name).rstrip()), stop, name] = ""
-
-    def insert_before(self, element: Element, markup: str) -> None:
-        """Add a line of markup above `element`, indented as it is."""
-        self._edits[element.start, element.start, markup] = markup + self._line_break(element)
+            start = element.start + len(before.removesuffix(name).rstrip())
+            self._edits[element, name] = (start, stop, "")
 
     def append_to(self, parent: Element, markup: str) -> None:
         """Add a line of markup as the last child of the root, or the first of another element."""
+        if parent.content_start is None:
+            slash, closing = self._text.index("/>", parent.attributes_end), f"</{parent.tag}>"
+            earlier = self._edits.get((parent, "/"), (0, 0, ">"))[2].removesuffix(closing)
+            self._edits[parent, "/"] = (slash, slash + 2, earlier + markup + closing)
+            return
+        at = parent.content_start
         if parent is self.root:
-            at = len(self._text[: self._text.rindex(f"</{parent.tag}")].rstrip())
-        elif parent.content_start is not None:
-            at = parent.content_start
-        else:
-            raise ValueError(f"<{parent.tag}/> has no content to add to")
-        line_break = self._line_break(parent.children[0]) if parent.children else "\n"
-        self._edits[at, at, markup] = line_break + markup
+            at = len(self._text[: parent.content_end].rstrip())
+        line_break = self._line_break(parent.children[0]) if parent.children else ""
+        self._edits[parent, markup] = (at, at, line_break + markup)
 
     def render(self) -> str:
         pieces, at = [], 0
-        for (start, stop, _), text in sorted(self._edits.items(), key=lambda edit: edit[0][:2]):
+        for start, stop, text in sorted(self._edits.values(), key=lambda edit: edit[:2]):
             pieces += [self._text[at:start], text]
             at = stop
         return "".join(pieces) + self._text[at:]
@@ -94,7 +99,18 @@ class XmlText:
 
 def empty_tag(tag: str, attributes: Mapping[str, str]) -> str:
     """Markup for `<tag a="b"/>`."""
-    return f"<{tag}" + "".join(f' {k}="{escape(v)}"' for k, v in attributes.items()) + "/>"
+    return f"<{tag}" + "".join(f" {k}={_quoted(v)}" for k, v in attributes.items()) + "/>"
+
+
+def _quoted(value: str) -> str:
+    return f'"{escape(value, _ESCAPED)}"'
+
+
+def _character(entity: re.Match[str]) -> str:
+    if entity[3]:
+        return _NAMED[entity[3]]
+    code = int(entity[1]) if entity[1] else int(entity[2], 16)
+    return chr(code) if code <= sys.maxunicode else entity[0]
 
 
 def _parse(text: str, label: str) -> Iterator[Element]:
@@ -116,14 +132,15 @@ def _parse(text: str, label: str) -> Iterator[Element]:
         if not match:
             raise broken(at, "a malformed tag")
         if match[1]:
-            if not opened or opened.pop().tag != match[2]:
+            if not opened or opened[-1].tag != match[2]:
                 raise broken(at, f"</{match[2]}> does not close the element that is open")
+            opened.pop().content_end = at
         else:
             parent = opened[-1] if opened else None
             content = None if match["empty"] else match.end()
             element = Element(match[2], parent, at, match.end(3), content)
             for attribute in _ATTRIBUTE.finditer(text, *match.span(3)):
-                element.attributes[attribute[1]] = unescape(attribute[2][1:-1])
+                element.attributes[attribute[1]] = _ENTITY.sub(_character, attribute[2][1:-1])
                 element.value_spans[attribute[1]] = attribute.span(2)
             if parent:
                 parent.children.append(element)
