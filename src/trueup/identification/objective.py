@@ -17,6 +17,7 @@ from trueup.sim.windows import make_windows
 
 BLOWN_UP = 10.0
 """The residual of a simulation that became unstable, rad."""
+_CHEAP_STEPS = 30_000
 _SAMPLE_PERIOD = 0.015
 """Rows closer than this, s, say little more than one does."""
 
@@ -39,7 +40,7 @@ class Objective:
         )
         self.window = self._windows.window
         """The window of each sample."""
-        self.cheap = runs_compiled(robot)
+        self.cheap = runs_compiled(robot) and windows.cost <= _CHEAP_STEPS
         self._scene = compile_scene(robot, [], timestep)
 
     def residuals(self, candidates: Sequence[Mapping[str, float]]) -> Floats:

@@ -45,8 +45,14 @@ def read_drive(model: mujoco.MjModel, joint: int) -> JointDrive:
         "armature": model.dof_armature[dof],
         "damping": model.dof_damping[dof],
         "friction": model.dof_frictionloss[dof],
-        "stick": float(model.dof_solimp[dof, 0] >= 0.999),
+        "stick": float(
+            model.dof_solimp[dof, 0] >= 0.999
+            and 0 < model.dof_solref[dof, 0] <= 2.0001 * model.opt.timestep
+        ),
     }
+    for quantity, flag in _SWITCHED_OFF_BY.items():
+        if model.opt.disableflags & flag:
+            values[quantity] = 0.0
     target_range, torque_limit = (-np.inf, np.inf), 0.0 if actuators else np.inf
     for actuator in actuators:
         output, control = model.actuator_outadr[actuator], model.actuator_ctrladr[actuator]
@@ -92,6 +98,11 @@ def _is_plain(model: mujoco.MjModel, actuator: int) -> bool:
     )
 
 
+_SWITCHED_OFF_BY = {
+    "damping": int(mujoco.mjtDisableBit.mjDSBL_DAMPER),
+    "friction": int(mujoco.mjtDisableBit.mjDSBL_FRICTIONLOSS)
+    | int(mujoco.mjtDisableBit.mjDSBL_CONSTRAINT),
+}
 _JOINT_TRANSMISSIONS = [int(mujoco.mjtTrn.mjTRN_JOINT), int(mujoco.mjtTrn.mjTRN_JOINTINPARENT)]
 _SCALAR_JOINTS = (int(mujoco.mjtJoint.mjJNT_HINGE), int(mujoco.mjtJoint.mjJNT_SLIDE))
 _FILTERS = (int(mujoco.mjtDyn.mjDYN_FILTER), int(mujoco.mjtDyn.mjDYN_FILTEREXACT))
