@@ -103,6 +103,7 @@ def test_an_actuator_on_a_tendon_keeps_its_home_control(build, arm, play, stock,
 def test_a_free_base_falls_onto_the_floor(build, arm, play, stock, waves, base, config):
     floor = FLOOR.replace("0.6", "0.4")
     sim = Simulation(build(arm(base=base, world=floor), **config))
+    sim.batch.bind("qpos")[:, 2] = 1
     play(sim, waves[:200])
     expected = stock(arm(base="<freejoint/>", world=floor), waves[:200])[-1]
     assert 0.7 < expected[2] < 0.9

@@ -5,6 +5,10 @@ from math import inf, pi
 from typing import Any, Literal
 
 Law = Literal["pd", "torque", "dc_motor"]
+ROOM_TEMPERATURE = 25.0
+"""°C. Every servo parameter is stated at this temperature."""
+HOTTEST = 300.0
+"""°C. A real winding burns out before it gets here."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,14 @@ def _share(meaning: str) -> Kind:
 
 def _signed(unit: str, meaning: str, limit: float, sigma: float) -> Kind:
     return Kind(unit, meaning, limit, sigma / limit, low=-limit, high=limit)
+
+
+def _chance(meaning: str) -> Kind:
+    return Kind("", meaning, 0.02, 1.5, high=1)
+
+
+def _temperature(meaning: str) -> Kind:
+    return Kind("°C", meaning, 100, 0.1, default=ROOM_TEMPERATURE, low=-60, high=HOTTEST)
 
 
 JOINT = {
@@ -79,10 +91,15 @@ DC_MOTOR = {
     "loop_lag": Kind("s", "Age of the angle that the firmware loop sees", 0.003, 1.5, high=0.05),
     "brake": Kind("", "Share of back-EMF braking left with torque off", 0.2, 1.5, high=1),
 }
+HEAT = {
+    "heating": Kind("K/((N m)² s)", "How fast torque heats a winding at 25 °C; 0 is off", 0.01, 2),
+    "cooling": Kind("s", "Time constant of its cooling", 10, 0.7, default=300, low=0.1),
+    "temperature": _temperature("Of the winding, at the start"),
+}
 SERVO: dict[Law, dict[str, Kind]] = {
-    "pd": PD | TORQUE_LIMIT | TARGET | JOINT,
-    "torque": TORQUE_LIMIT | JOINT,
-    "dc_motor": DC_MOTOR | TARGET | JOINT,
+    "pd": PD | TORQUE_LIMIT | TARGET | JOINT | HEAT,
+    "torque": TORQUE_LIMIT | JOINT | HEAT,
+    "dc_motor": DC_MOTOR | TARGET | JOINT | HEAT,
 }
 SUPPLY = {
     "voltage": Kind("V", "Supply voltage without load", 0.1, 0.1, low=0.1),
@@ -117,8 +134,71 @@ OBSTACLE = {
         high=1,
     ),
 }
-FAMILIES = {"supply": SUPPLY, "base": BASE, "obstacle": OBSTACLE}
+AIR = {"temperature": _temperature("Of the air, to which the windings cool")}
+LINK = {
+    "jitter": Kind("s", "Standard deviation of a message's latency", 0.002, 1.5, high=0.25),
+    "spike_chance": _chance("Share of messages that are held up"),
+    "spike": Kind("s", "How long they are held up", 0.01, 0.7, default=0.04, high=1),
+}
+LOOP = {
+    "overrun_chance": _chance(
+        "Share of ticks on which the policy does not run, so that its last targets hold"
+    )
+}
+ENCODER = {
+    "resolution": Kind("rad", "One count; speeds come in counts a tick", 0.001, 1.5, high=0.5),
+    "noise": Kind("rad", "Standard deviation of the noise on angles", 0.001, 1.5, high=1),
+    "speed_noise": Kind("rad/s", "The same, on speeds", 0.05, 1.5),
+    "stale_chance": _chance("Share of reads that repeat the last one, for all joints"),
+    "spike_chance": _chance("Chance of a spike in speed, for each joint and read"),
+    "spike": Kind("rad/s", "Median size of those heavy-tailed spikes", 1, 0.7, default=10),
+}
+IMU = {
+    **{f"bias_{axis}": _signed("rad/s", f"Gyro offset on its {axis}", 10, 0.02) for axis in "xyz"},
+    "noise": Kind("rad/s", "Standard deviation of the gyro's noise", 0.01, 1.5),
+    **{
+        f"tilt_{axis}": _signed("rad", f"Its mounting, as a rotation vector: {axis}", pi, 0.02)
+        for axis in "xyz"
+    },
+    **{
+        f"drift_{axis}": _signed("rad", f"Error in the attitude alone, about its {axis}", pi, 0.02)
+        for axis in "xy"
+    },
+    "delay": Kind("s", "Age of the gyro reading and the attitude", 0.005, 1.5, high=0.25),
+}
+STRUCTURE = {
+    "frequency": Kind("Hz", "Resonance of the IMU's mount or frame; 0 is rigid", 5, 1.5, high=1e6),
+    "damping": Kind("", "Its damping ratio", 0.01, 0.7, default=0.05, high=10),
+}
+GROUND = {
+    "friction": Kind("", "Sliding friction; at first, the feet's", 0.05, 0.4, default=1, high=100),
+    "restitution": Kind("", "Rebound over impact speed; 0 is the model's", 0.1, 1, high=0.95),
+}
+PAYLOAD = {
+    "mass": Kind("kg", "Point mass added to the root body, or taken off", 1, 0.1, "mass", low=-inf),
+    **{
+        axis: Kind(
+            "m", f"From that body's centre of mass, along its {axis}", 1, 0.1, "length", low=-inf
+        )
+        for axis in "xyz"
+    },
+}
+FAMILIES = {
+    "supply": SUPPLY,
+    "base": BASE,
+    "obstacle": OBSTACLE,
+    "air": AIR,
+    "link": LINK,
+    "loop": LOOP,
+    "encoder": ENCODER,
+    "imu": IMU,
+    "structure": STRUCTURE,
+    "ground": GROUND,
+    "payload": PAYLOAD,
+}
 
+LIGHTEST_SHARE = 0.05
+"""The least of the root body's mass and inertia that a negative payload leaves."""
 OBSTACLE_GEOM = "trueup_obstacle"
 STICKY_SOLIMP = (0.9999, 0.9999, 0.001, 0.5, 2.0)
 """The stiffest friction constraint that MuJoCo allows: creep falls a thousandfold."""

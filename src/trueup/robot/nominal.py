@@ -1,11 +1,12 @@
 """A robot's parameters, at the values that its model gives them."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import mujoco
 import numpy as np
 
-from trueup.arrays import Floats
+from trueup.arrays import Floats, Ints
 from trueup.robot import catalog
 from trueup.robot.actuators import JointDrive
 from trueup.robot.parameter import Parameter
@@ -62,10 +63,14 @@ def model_parameters(
                 {"mass": body.mass[0], "length": length},
                 {},
             )
+    root = int(model.body_rootid[model.joint(joints[0]).bodyid[0]])
+    stated = {"obstacle": _obstacle(model), "ground": _ground(model, root)}
+    sizes = {"length": length, "mass": model.body_subtreemass[root]}
     for family, kinds in catalog.FAMILIES.items():
         if family != "supply" or law == "dc_motor":
-            values = _obstacle(model) if family == "obstacle" else {}
-            add(family, kinds, values, {"length": length}, {})
+            add(family, kinds, stated.get(family, {}), sizes, {})
+    removable = (1 - catalog.LIGHTEST_SHARE) * float(model.body_mass[root])
+    parameters["payload.mass"] = replace(parameters["payload.mass"], low=-removable)
     return parameters
 
 
@@ -93,6 +98,61 @@ def joint_sizes(model: mujoco.MjModel, joints: Sequence[str]) -> tuple[Floats, F
         np.maximum(inertias, inertias.mean() / 2),
         length,
     )
+
+
+def scenery_contacts(model: mujoco.MjModel, root: int) -> Ints:
+    """Which geoms of the tree under `root` can touch which fixed ones, (contacts, 3).
+
+    A row holds the robot's geom, the fixed geom, and the `<pair>` that joins them or else -1.
+    """
+    own = model.body_rootid[model.geom_bodyid] == root
+    fixed = ~own & (model.body_weldid[model.geom_bodyid] == 0)
+    obstacle = mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_GEOM, catalog.OBSTACLE_GEOM)
+    fixed &= np.arange(model.ngeom) != obstacle
+    kind, affinity = model.geom_contype, model.geom_conaffinity
+    found = {
+        (part, scenery): -1
+        for scenery in np.flatnonzero(fixed)
+        for part in np.flatnonzero(own & (kind & affinity[scenery] | affinity & kind[scenery] != 0))
+    }
+    for pair, geoms in enumerate(zip(model.pair_geom1, model.pair_geom2, strict=True)):
+        found |= {(a, b): pair for a, b in (geoms, geoms[::-1]) if own[a] and fixed[b]}
+    return np.array([(*geoms, pair) for geoms, pair in found.items()], np.intp).reshape(-1, 3)
+
+
+def deciding_geoms(model: mujoco.MjModel, first: int, second: int) -> list[int]:
+    """The one or two geoms whose settings MuJoCo uses where no `<pair>` joins them."""
+    top = model.geom_priority[[first, second]].max()
+    return [geom for geom in (first, second) if model.geom_priority[geom] == top]
+
+
+def _ground(model: mujoco.MjModel, root: int) -> dict[str, float]:
+    """The friction of the contact that the robot's lowest shape makes, in its home keyframe."""
+    data = mujoco.MjData(model)
+    if model.nkey:
+        key = max(mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_KEY, "home"), 0)
+        data.qpos = model.key_qpos[key]
+    mujoco.mj_kinematics(model, data)
+    up, centre, half = data.geom_xmat[:, 6:], model.geom_aabb[:, :3], model.geom_aabb[:, 3:]
+    bottoms = data.geom_xpos[:, 2] + (up * centre - np.abs(up) * half).sum(axis=1)
+    # A box around a sphere has corners far below it.
+    bottoms = np.maximum(bottoms, data.geom_xpos[:, 2] - model.geom_rbound)
+    contacts = scenery_contacts(model, root)
+    if len(contacts):
+        foot, floor, pair = min(contacts, key=lambda row: (bottoms[row[0]], bottoms[row[1]]))
+        if pair >= 0:
+            return {"friction": model.pair_friction[pair, 0] * (model.pair_dim[pair] > 1)}
+        geoms = deciding_geoms(model, foot, floor)
+    else:
+        own = model.body_rootid[model.geom_bodyid] == root
+        solid = np.flatnonzero(own & (model.geom_contype | model.geom_conaffinity != 0))
+        if not len(solid):
+            return {}
+        # The plane that a Simulation adds has MuJoCo's defaults: priority 0 and friction 1.
+        geoms = [solid[bottoms[solid].argmin()]]
+        if (priority := model.geom_priority[geoms[0]]) <= 0:
+            return {"friction": max(model.geom_friction[geoms[0], 0] * (priority == 0), 1.0)}
+    return {"friction": model.geom_friction[geoms, 0].max() * (model.geom_condim[geoms].max() > 1)}
 
 
 def _obstacle(model: mujoco.MjModel) -> dict[str, float]:

@@ -32,3 +32,24 @@ def rotate(quaternion: Floats, vector: ArrayLike) -> Floats:
 def inverse(quaternion: Floats) -> Floats:
     """The opposite rotation of a unit `quaternion` (..., 4)."""
     return quaternion * np.array([1.0, -1.0, -1.0, -1.0])
+
+
+def compose(first: Floats, second: Floats) -> Floats:
+    """The product (..., 4): the frame `second`, given in the frame `first`, in that one's parent."""
+    a, b, c, d = np.moveaxis(first, -1, 0)
+    w, x, y, z = np.moveaxis(second, -1, 0)
+    return np.stack(
+        [
+            a * w - b * x - c * y - d * z,
+            a * x + b * w + c * z - d * y,
+            a * y - b * z + c * w + d * x,
+            a * z + b * y - c * x + d * w,
+        ],
+        axis=-1,
+    )
+
+
+def from_rotation_vector(vector: Floats) -> Floats:
+    """The quaternion (..., 4) of a rotation vector (..., 3), rad."""
+    angle = np.linalg.norm(vector, axis=-1, keepdims=True)
+    return np.concatenate([np.cos(angle / 2), vector * np.sinc(angle / (2 * np.pi)) / 2], axis=-1)

@@ -14,6 +14,8 @@ from trueup.robot.model import Model, compiling
 from trueup.robot.robot import Robot
 from trueup.sim.effects import Backlash, Effect, Obstacle
 from trueup.sim.effects.backlash import PLAY_PREFIX
+from trueup.sim.floor import add_missing_floor
+from trueup.sim.touch import add_touch_sensors
 
 _compiled: WeakKeyDictionary[Model, dict[object, mujoco.MjModel]] = WeakKeyDictionary()
 
@@ -25,7 +27,8 @@ def compile_scene(robot: Robot, effects: Sequence[type[Effect]], timestep: float
     The keyframe `home` holds the pose to start from.
     """
     edits = tuple(effect for effect in effects if "edit" in vars(effect))
-    key = (robot.joints, robot.floating, robot.config.contacts, edits, timestep)
+    touch = tuple(robot.config.touch)
+    key = (robot.joints, robot.floating, robot.config.contacts, touch, edits, timestep)
     models = _compiled.setdefault(robot.model, {})
     if key not in models:
         with compiling(robot.model.path):
@@ -39,6 +42,9 @@ def compile_scene(robot: Robot, effects: Sequence[type[Effect]], timestep: float
             _replace_actuators(robot, spec)
             _limit_contacts(robot, spec, contacts)
             _set_base(robot, spec)
+            if robot.floating and contacts:
+                add_missing_floor(robot, spec)
+            add_touch_sensors(robot, spec)
             if not (robot.floating or contacts):
                 _simplify_solver(spec, collides=Obstacle in edits or Backlash in edits)
             for effect in edits:

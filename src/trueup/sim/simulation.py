@@ -9,12 +9,16 @@ from numpy.typing import ArrayLike
 
 from trueup.arrays import Bools, Floats, Ints
 from trueup.errors import TrueupError
+from trueup.policy.readings import Readings
 from trueup.robot.model import quiet_mujoco
 from trueup.robot.robot import Robot
+from trueup.sim.base import Base, BaseState
 from trueup.sim.effects import EFFECTS
+from trueup.sim.effects.effect import hooks
 from trueup.sim.effects.signals import Signals
 from trueup.sim.scene import compile_scene
-from trueup.sim.values import Values
+from trueup.sim.sensors import Sensors
+from trueup.sim.values import Values, checked
 
 _THREADED_FROM = 16
 _BLOW_UPS = [
@@ -36,6 +40,7 @@ class Simulation:
         values: Parameter values that differ from the robot's, by name or pattern: one for all
             simulations, or (count,).
         timestep: Physics step, s; the model's own by default.
+        seed: Of all noise, jitter and other chance. A reset does not start its draws over.
     """
 
     def __init__(
@@ -45,10 +50,13 @@ class Simulation:
         values: Mapping[str, ArrayLike] | None = None,
         *,
         timestep: float | None = None,
+        seed: int = 0,
     ) -> None:
         if count < 1 or (timestep is not None and not 0 < timestep < np.inf):
             raise TrueupError("A Simulation needs a count and a timestep above zero.")
-        self.robot, self.count = robot, count
+        if seed < 0:
+            raise TrueupError(f"A seed cannot be negative, and this one is {seed}.")
+        self.robot, self.count, self.seed = robot, count, seed
         self.timestep = timestep or float(robot.model.compiled.opt.timestep)
         self.values = Values(robot, count, values or {})
         kinds = [kind for kind in EFFECTS if kind.needed(robot, self.values)]
@@ -66,9 +74,11 @@ class Simulation:
         self._signals = Signals(zeros, zeros, None, zeros, zeros, zeros, zeros, zeros)
 
         self._effects = [kind(self) for kind in kinds]
-        self._commanding, self._forcing, self._sensing = map(
-            self._stage, ("command", "torque", "sense")
+        self._sending, self._commanding, self._forcing, self._sensing = (
+            hooks(self._effects, stage) for stage in ("send", "command", "torque", "sense")
         )
+        self._base = Base(robot, self.batch)
+        self._sensors = Sensors(robot, self.batch, self.values, self._effects)
         self.batch.expand("dof_armature")[:, self.dofs] = self.values.servo.armature
         for effect in self._effects:
             effect.configure()
@@ -92,6 +102,21 @@ class Simulation:
         return self._signals.torque
 
     @property
+    def base(self) -> BaseState:
+        """The true state of the root body."""
+        return self._base.state()
+
+    @property
+    def ground_height(self) -> float:
+        """The ground's z under the robot's starting place, m; 0 if there is no ground."""
+        return self._base.floor.height
+
+    @property
+    def can_lie_down(self) -> bool:
+        """Whether the root body has a shape that collides with the ground."""
+        return self._base.can_lie_down
+
+    @property
     def diverged(self) -> Bools:
         """Which simulations have blown up since their reset, (count,). Their state is void."""
         return self._failed | self.batch.warning[:, _BLOW_UPS, 1].any(axis=1)
@@ -101,13 +126,15 @@ class Simulation:
         q: ArrayLike | None = None,
         dq: ArrayLike = 0.0,
         *,
+        attitude: ArrayLike | None = None,
         earlier_commands: Floats | None = None,
     ) -> None:
-        """Restart every simulation.
+        """Restart every simulation. A free base starts at rest, just touching the ground.
 
         Args:
             q: Joint angles, rad; the robot's home by default.
             dq: Joint speeds, rad/s.
+            attitude: A free base's orientation, wxyz, (count, 4); the home keyframe's by default.
             earlier_commands: The commands of the steps before now, (steps, count, joints), which
                 delays still hold. By default the robot has been told to stay where it is.
         """
@@ -122,6 +149,7 @@ class Simulation:
             angles = self._joint_array(self.robot.home if q is None else q, "q")
             self._qpos[:, self._positions] = angles - self.values.servo.offset
             self._qvel[:, self.dofs] = self._joint_array(dq, "dq")
+            self._base.place(attitude)
             self._failed[:] = False
             self._guarded(self.batch.forward)
         self._sense()
@@ -133,23 +161,37 @@ class Simulation:
             signals.command, signals.powered = command, None
             for stage in self._commanding:
                 stage(signals)
+        self._sent = np.array(resting if earlier_commands is None else earlier_commands[-1])
+        self._sensors.track()
+
+    def read(self) -> Readings:
+        """What the sensors report now, flaws included. Call it once a control tick."""
+        return self._sensors.read(self._signals)
+
+    def push(self, velocity_world: ArrayLike) -> None:
+        """Add to the velocity of a free base, m/s, (count, 3)."""
+        self._base.push(velocity_world)
 
     def step(self, command: ArrayLike, steps: int = 1, *, powered: ArrayLike | None = None) -> None:
-        """Hold a command for some physics steps.
+        """One control tick: send a command as one message, and hold it for some physics steps.
 
         Args:
             command: Target angles, rad; under the torque law, N m.
             steps: How many steps of `timestep`.
             powered: Which servos have torque on; all by default.
         """
-        commands = self._joint_array(command, "command")
+        commands = self._joint_array(command, "command").copy()
         switches = None if powered is None else self._joint_array(powered, "powered")
+        for stage in self._sending:
+            stage(commands, self._sent)
+        self._sent = commands
         with quiet_mujoco():
             for _ in range(steps):
                 self.advance(commands, switches)
+                self._sensors.track()
 
     def advance(self, command: Floats, powered: Floats | None = None) -> None:
-        """One unchecked step, for trueup's own loops. Call it inside `quiet_mujoco`."""
+        """One unchecked step for replay, without link or IMU. Call it inside `quiet_mujoco`."""
         signals = self._signals
         signals.command, signals.powered = command, powered
         for stage in self._commanding:
@@ -175,19 +217,8 @@ class Simulation:
         except SimulationError as error:
             self._failed[error.ids] = True
 
-    def _stage(self, name: str) -> list[Callable[[Signals], None]]:
-        hooks = [getattr(effect, name) for effect in self._effects]
-        return [hook for hook in hooks if not hook.__qualname__.startswith("Effect.")]
-
     def _joint_array(self, value: ArrayLike, name: str) -> Floats:
-        shape = (self.count, len(self.robot.joints))
-        try:
-            array = np.broadcast_to(np.asarray(value, dtype=float), shape)
-        except ValueError as error:
-            raise TrueupError(f"`{name}` must broadcast to (count, joints) = {shape}.") from error
-        if not np.isfinite(array).all():
-            raise TrueupError(f"`{name}` holds a NaN or an infinity.")
-        return array
+        return checked(value, name, (self.count, len(self.robot.joints)), "joints")
 
 
 def _index(addresses: list[int]) -> slice | Ints:

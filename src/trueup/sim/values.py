@@ -38,6 +38,17 @@ class Values:
             self._arrays[name] = np.full(self._count, self._robot[name])
         return self._arrays[name]
 
+    def any(self, *names: str) -> bool:
+        """Whether any of these parameters is not zero somewhere."""
+        return any(
+            self._arrays[name].any() if name in self._arrays else self._robot[name]
+            for name in names
+        )
+
+    def vector(self, prefix: str) -> Floats:
+        """The three parameters whose names are `prefix` and then x, y or z, (count, 3)."""
+        return np.stack([self[prefix + axis] for axis in "xyz"], axis=1)
+
     def any_servo(self, *quantities: str) -> bool:
         """Whether any of these servo parameters exists, and is not zero somewhere."""
         return any(np.any(getattr(self.servo, quantity, 0)) for quantity in quantities)
@@ -54,3 +65,14 @@ class Values:
         if not np.all(np.isfinite(value) & (value >= parameter.low) & (value <= parameter.high)):
             raise TrueupError(f"{name} must lie within {parameter.low:g} to {parameter.high:g}.")
         self[name][:] = value
+
+
+def checked(value: ArrayLike, name: str, shape: tuple[int, int], columns: str) -> Floats:
+    """An argument as a finite, read-only array of this shape, whose second axis is `columns`."""
+    try:
+        array = np.broadcast_to(np.asarray(value, dtype=float), shape)
+    except ValueError as error:
+        raise TrueupError(f"`{name}` must broadcast to (count, {columns}) = {shape}.") from error
+    if not np.isfinite(array).all():
+        raise TrueupError(f"`{name}` holds a NaN or an infinity.")
+    return array

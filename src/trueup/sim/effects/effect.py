@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import mujoco
+import numpy as np
 
-from trueup.arrays import Ints
+from trueup.arrays import Floats, Ints
+from trueup.policy.readings import Readings
 from trueup.robot.robot import Robot
-from trueup.sim.effects.signals import Signals
+from trueup.sim.effects.signals import Motion, Signals
 from trueup.sim.values import Values
 
 if TYPE_CHECKING:
@@ -19,7 +23,8 @@ class Effect:
     """One piece of physics or firmware, vectorised over simulations and joints.
 
     An effect may edit the model once, before it is compiled, and then acts at any of three
-    stages of a step: `command`, `torque` and `sense`. It overrides only what it needs.
+    stages of a step: `command`, `torque` and `sense`. In closed loop there are three more, which
+    open-loop replay never runs: `send`, `track` and `read`. It overrides only what it needs.
     """
 
     @classmethod
@@ -34,6 +39,11 @@ class Effect:
     def __init__(self, sim: Simulation) -> None:
         self.sim = sim
         self.servo = sim.values.servo
+
+    @cached_property
+    def random(self) -> np.random.Generator:
+        """A stream of its own, so that turning one effect on leaves the others' draws alone."""
+        return np.random.default_rng([self.sim.seed, *type(self).__name__.encode()])
 
     def configure(self) -> None:
         """Write parameter values into the simulations' models."""
@@ -51,4 +61,21 @@ class Effect:
         """Make or change the forces of this step."""
 
     def sense(self, signals: Signals) -> None:
-        """Change the readings, after a step or a reset."""
+        """Change what the servo's own loop sees, after a step or a reset."""
+
+    def send(self, command: Floats, previous: Floats) -> None:
+        """Take note of a message to the servos and of the one before it, once a control tick."""
+
+    def track(self, imu: Motion) -> Motion:
+        """Change the IMU's motion, after a physics step or a reset."""
+        return imu
+
+    def read(self, readings: Readings) -> Readings:
+        """Change what the sensors report, once a read. Arrays are replaced, never written to."""
+        return readings
+
+
+def hooks(effects: Sequence[Effect], name: str) -> list[Callable[..., Any]]:
+    """The methods of this name that the effects override."""
+    idle = getattr(Effect, name)
+    return [getattr(each, name) for each in effects if getattr(type(each), name) is not idle]

@@ -25,3 +25,15 @@ class Signals:
     """The motor's torque, N m."""
     motor_damping: Floats
     """How fast that torque falls with speed, N m s/rad. This part is integrated implicitly."""
+    temperature: Floats | None = None
+    """The windings' temperature, °C; None where heat plays no part."""
+
+
+@dataclass(frozen=True, slots=True)
+class Motion:
+    """How the IMU lies and turns."""
+
+    quaternion: Floats
+    """Its frame to the world, wxyz, (simulations, 4)."""
+    gyro_body: Floats
+    """rad/s, (simulations, 3)."""

@@ -1,0 +1,118 @@
+"""The robot's root body: where it is, putting it on the ground, and pushing it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import mujoco
+import numpy as np
+from mujoco.batch import Batch
+from numpy.typing import ArrayLike
+
+from trueup.arrays import Floats
+from trueup.errors import TrueupError
+from trueup.robot.robot import Robot
+from trueup.signals.rotations import compose, inverse, rotate
+from trueup.sim.floor import Floor, clearance, find_floor
+from trueup.sim.values import checked
+
+
+@dataclass(frozen=True, eq=False)
+class BaseState:
+    """The true state of a body's frame in each simulation. The arrays are copies."""
+
+    position: Floats
+    """In the world, m, (count, 3)."""
+    quaternion: Floats
+    """Body to world, wxyz, (count, 4)."""
+    velocity_world: Floats
+    """Of the frame's origin, m/s, (count, 3)."""
+    angular_velocity_body: Floats
+    """rad/s, (count, 3)."""
+
+    def shifted(self, position: Floats, quaternion: Floats) -> "BaseState":
+        """The state of a frame that is fixed in this one, at this position (3,) and turn (4,)."""
+        swing = np.cross(self.angular_velocity_body, position)
+        return BaseState(
+            self.position + rotate(self.quaternion, position),
+            compose(self.quaternion, quaternion),
+            self.velocity_world + rotate(self.quaternion, swing),
+            rotate(inverse(quaternion), self.angular_velocity_body),
+        )
+
+
+class BodyProbe:
+    """Gives the present state of one body, where a batch's own fields are a step old."""
+
+    def __init__(self, batch: Batch, body: int) -> None:
+        self._batch, self._body, model = batch, body, batch.model
+        self._qpos, self._qvel = batch.bind("qpos"), batch.bind("qvel")
+        joint = model.body_jntadr[body]
+        self.free = bool(joint >= 0 and model.jnt_type[joint] == mujoco.mjtJoint.mjJNT_FREE)
+        if self.free:
+            self.qpos = self._qpos[:, model.jnt_qposadr[joint] :][:, :7]
+            self.qvel = self._qvel[:, model.jnt_dofadr[joint] :][:, :6]
+
+    def state(self) -> BaseState:
+        if self.free:
+            parts = self.qpos[:, :3], self.qpos[:, 3:], self.qvel[:, :3], self.qvel[:, 3:]
+            return BaseState(*(part.copy() for part in parts))
+        mirror, body = self._mirror, self._body
+        mirror.qpos, mirror.qvel = self._qpos, self._qvel
+        position, quaternion, motion, centres = map(
+            mirror.bind, ("xpos", "xquat", "cvel", "subtree_com")
+        )
+        mirror.forward(stage=mujoco.mjtStage.mjSTAGE_VEL)
+        lever = position[:, body] - centres[:, mirror.model.body_rootid[body]]
+        spin, speed = motion[:, body, :3], motion[:, body, 3:]
+        return BaseState(
+            position[:, body].copy(),
+            quaternion[:, body].copy(),
+            speed + np.cross(spin, lever),
+            rotate(inverse(quaternion[:, body]), spin),
+        )
+
+    @cached_property
+    def _mirror(self) -> Batch:
+        """A pass on the batch itself would overwrite the forces that friction reads from it."""
+        mirror = Batch(self._batch.model, self._batch.nsim, nthread=self._batch.nthread)
+        bits = mujoco.mjtDisableBit
+        mirror.expand("opt.disableflags")[:] |= int(bits.mjDSBL_CONSTRAINT | bits.mjDSBL_CONTACT)
+        return mirror
+
+
+class Base(BodyProbe):
+    """The root body, free or fixed."""
+
+    def __init__(self, robot: Robot, batch: Batch) -> None:
+        super().__init__(batch, robot.root_body)
+
+    @cached_property
+    def floor(self) -> Floor:
+        return find_floor(self._batch.model, self._body)
+
+    @property
+    def can_lie_down(self) -> bool:
+        """Bodies that are welded to the root count as part of it."""
+        model = self._batch.model
+        owners = model.body_weldid[model.geom_bodyid[self.floor.parts]]
+        return self.free and bool(np.any(owners == self._body))
+
+    def place(self, attitude: ArrayLike | None) -> None:
+        """Turn a free base, and move it up or down until its lowest shape touches the ground."""
+        if attitude is not None:
+            self._require_free("`attitude`")
+            quaternion = checked(attitude, "attitude", (self._batch.nsim, 4), "wxyz")
+            length = np.linalg.norm(quaternion, axis=1, keepdims=True)
+            if length.min() < 1e-6:
+                raise TrueupError("`attitude` holds a quaternion of zeros. Upright is 1, 0, 0, 0.")
+            self.qpos[:, 3:] = quaternion / length
+        if self.free and len(self.floor.parts):
+            self.qpos[:, 2] -= clearance(self._batch.model, self.floor, self._qpos)
+
+    def push(self, velocity_world: ArrayLike) -> None:
+        self._require_free("A push")
+        self.qvel[:, :3] += checked(velocity_world, "velocity_world", (self._batch.nsim, 3), "xyz")
+
+    def _require_free(self, what: str) -> None:
+        if not self.free:
+            raise TrueupError(f'{what} needs a free base. Set base = "free" in robot.toml.')
