@@ -37,6 +37,39 @@ Friction is BAM's M6 (Duclusaud, Passault, Padois and Ly, ICRA 2025), whose symb
 brackets. With terms at 0 it becomes M1 to M5.
 """
 
+HEAT = """\
+A winding is one thermal mass. With `r = 1 + 0.0039 (T - 25)` for copper's resistance and
+`k = 1 - 0.0012 (T - 25)` for the magnets, `dT/dt = heating r (torque / k)² - (T - air) / cooling`,
+up to 300 °C. A `dc_motor` has its `resistance` times `r` and its `kt` times `k`. `pd` and `torque`
+stand for drives that control current and make up for resistance with voltage, so their torque,
+and its limit, fall by `k` alone. The top speed that such a drive loses is not modelled. A servo
+with `heating` 0 and `temperature` 25 has no heat, and reports the air's temperature.
+"""
+
+CLOSED_LOOP = """\
+The link, the loop, the encoders, the IMU and the structure act only in closed loop: `fit` and
+`replay` ignore them. A servo's own loop never sees a sensor's flaws.
+
+Latency has a gamma distribution whose mean is `servo.*.delay`. Where `jitter` is the greater of
+the two, the mean is `jitter`, since no latency is negative. Spikes come on top. No message
+overtakes another, so a late one holds up those behind it. Switching torque on or off has the
+plain delay.
+"""
+
+SENSORS = """\
+The IMU's motion passes through the structure, `delay`, `tilt`, `drift`, and then bias and noise.
+None of them changes the base's linear velocity. The structure is a spring about each axis, which
+the body's angular acceleration excites and which is too light to act back on the body.
+"""
+
+GROUND = """\
+These act on a free base. `friction` starts as that of the lowest shape's contact in the home
+keyframe; any other value holds for every contact between the robot and fixed scenery, whatever the
+priorities and pairs say. `restitution` takes damping out of those contacts and keeps their
+stiffness. A dropped ball matches it within about 0.1. MuJoCo's default contact rebounds at about
+0.14, and a smaller value leaves it so. Under a model without ground, a plane is added at z = 0.
+"""
+
 
 def table(title: str, prefix: str, kinds: Mapping[str, catalog.Kind]) -> str:
     rows = [f"| `{name}` | {kind.unit} | {kind.meaning} |" for name, kind in kinds.items()]
@@ -73,10 +106,23 @@ def page() -> str:
             ),
             table("The `dc_motor` law", servo, catalog.DC_MOTOR),
             f"The presets {presets} carry the values that BAM publishes.\n",
+            table("Winding heat, under every law", servo, catalog.HEAT),
+            HEAT,
+            table("The air", "air", catalog.AIR),
             table("The supply that DC motors share", "supply", catalog.SUPPLY),
             table("Bodies", "body.<body>", catalog.BODY),
+            table("A payload", "payload", catalog.PAYLOAD),
             table("A fixed base", "base", catalog.BASE),
             table("An obstacle", "obstacle", catalog.OBSTACLE),
+            table("The ground", "ground", catalog.GROUND),
+            GROUND,
+            table("The link to the servos", "link", catalog.LINK),
+            CLOSED_LOOP,
+            table("The control loop", "loop", catalog.LOOP),
+            table("Encoders", "encoder", catalog.ENCODER),
+            table("The IMU", "imu", catalog.IMU),
+            SENSORS,
+            table("A structural resonance", "structure", catalog.STRUCTURE),
             effects(),
         ]
     )

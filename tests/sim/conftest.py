@@ -54,6 +54,25 @@ PENDULUM = """
   <actuator>{actuators}</actuator>
 </mujoco>
 """
+HOPPER = """
+<mujoco>
+  <option timestep="0.002" {option}/>
+  <worldbody>
+    {world}
+    <body name="trunk" pos="0 0 0.5">
+      <freejoint/>
+      <geom name="shell" mass="2" {shape}/>
+      {inside}
+      <body name="wheel">
+        <joint name="axle" armature="0.01"/>
+        <geom name="hub" size="0.01" mass="1e-4" contype="0" conaffinity="0"/>
+      </body>
+    </body>
+  </worldbody>
+  <actuator><position joint="axle" kp="1" kv="0.1"/></actuator>
+  {extra}
+</mujoco>
+"""
 
 
 @pytest.fixture
@@ -140,3 +159,14 @@ def stock():
 def waves():
     """Commands for the arm, (400, 3): a sine of amplitude 1 for each joint."""
     return np.sin(np.arange(400)[:, None] * 0.002 * [7, 11, 17] + [0.5, 0, -0.5])
+
+
+@pytest.fixture
+def hopper(build):
+    """A free ball of 2 kg and 0.1 m, with a light wheel inside as its one joint."""
+
+    def hopper(*, world='<geom name="floor" type="plane" size="0 0 1"/>', config=None, **parts):
+        defaults = {"shape": 'size="0.1"', "option": "", "extra": "", "inside": "", "world": world}
+        return build(HOPPER.format(**defaults | parts), **(config or {}))
+
+    return hopper

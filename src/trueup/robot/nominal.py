@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache
+from typing import Any
 
 import mujoco
 import numpy as np
@@ -13,6 +15,7 @@ from trueup.robot.parameter import Parameter
 from trueup.signals.rotations import rotate, tilt_towards
 
 _SLIDE_UNITS = {"kg m²": "kg", "N m": "N", "rad": "m"}
+_MIXED = ("priority", "condim", "friction", "solref", "solimp", "margin", "gap", "adhesion")
 
 
 def model_parameters(
@@ -64,7 +67,7 @@ def model_parameters(
                 {},
             )
     root = int(model.body_rootid[model.joint(joints[0]).bodyid[0]])
-    stated = {"obstacle": _obstacle(model), "ground": _ground(model, root)}
+    stated = {"obstacle": _obstacle(model), "ground": {"friction": ground_friction(model, root)}}
     sizes = {"length": length, "mass": model.body_subtreemass[root]}
     for family, kinds in catalog.FAMILIES.items():
         if family != "supply" or law == "dc_motor":
@@ -120,13 +123,41 @@ def scenery_contacts(model: mujoco.MjModel, root: int) -> Ints:
     return np.array([(*geoms, pair) for geoms, pair in found.items()], np.intp).reshape(-1, 3)
 
 
-def deciding_geoms(model: mujoco.MjModel, first: int, second: int) -> list[int]:
-    """The one or two geoms whose settings MuJoCo uses where no `<pair>` joins them."""
-    top = model.geom_priority[[first, second]].max()
-    return [geom for geom in (first, second) if model.geom_priority[geom] == top]
+def mixed_contact(model: mujoco.MjModel, first: int, second: int | None) -> dict[str, Any]:
+    """The `<pair>` attributes that two geoms get without one. None is a geom of plain defaults."""
+    settings = tuple(
+        tuple(tuple(getattr(model, f"geom_{name}")[geom].ravel().tolist()) for name in _MIXED)
+        for geom in (first, second)
+        if geom is not None
+    )
+    return dict(_mix(settings, int(model.opt.fricmix), int(model.opt.solmix)))
 
 
-def _ground(model: mujoco.MjModel, root: int) -> dict[str, float]:
+@lru_cache(maxsize=256)
+def _mix(settings: tuple[Any, ...], fricmix: int, solmix: int) -> dict[str, Any]:
+    """The rules are many and change between releases, so two balls collide to show them."""
+    spec = mujoco.MjSpec()
+    spec.option.fricmix, spec.option.solmix = fricmix, solmix
+    moving = spec.worldbody.add_body(pos=[0, 0, 1])
+    moving.add_freejoint()
+    balls = [body.add_geom(size=[1, 0, 0]) for body in (moving, spec.worldbody)]
+    for ball, values in zip(balls, settings, strict=False):
+        for name, value in zip(_MIXED, values, strict=True):
+            setattr(ball, name, value if len(value) > 1 else value[0])
+    model = spec.compile()
+    data = mujoco.MjData(model)
+    mujoco.mj_kinematics(model, data)
+    mujoco.mj_collision(model, data)
+    contact = data.contact[0]
+    shared = ("friction", "solref", "solreffriction", "solimp", "adhesion")
+    return {name: np.array(getattr(contact, name)).tolist() for name in shared} | {
+        "condim": contact.dim,
+        "margin": model.geom_margin.sum(),
+        "gap": model.geom_gap.sum(),
+    }
+
+
+def ground_friction(model: mujoco.MjModel, root: int) -> float:
     """The friction of the contact that the robot's lowest shape makes, in its home keyframe."""
     data = mujoco.MjData(model)
     if model.nkey:
@@ -141,18 +172,16 @@ def _ground(model: mujoco.MjModel, root: int) -> dict[str, float]:
     if len(contacts):
         foot, floor, pair = min(contacts, key=lambda row: (bottoms[row[0]], bottoms[row[1]]))
         if pair >= 0:
-            return {"friction": model.pair_friction[pair, 0] * (model.pair_dim[pair] > 1)}
-        geoms = deciding_geoms(model, foot, floor)
+            return float(model.pair_friction[pair, 0] * (model.pair_dim[pair] > 1))
     else:
         own = model.body_rootid[model.geom_bodyid] == root
         solid = np.flatnonzero(own & (model.geom_contype | model.geom_conaffinity != 0))
         if not len(solid):
-            return {}
-        # The plane that a Simulation adds has MuJoCo's defaults: priority 0 and friction 1.
-        geoms = [solid[bottoms[solid].argmin()]]
-        if (priority := model.geom_priority[geoms[0]]) <= 0:
-            return {"friction": max(model.geom_friction[geoms[0], 0] * (priority == 0), 1.0)}
-    return {"friction": model.geom_friction[geoms, 0].max() * (model.geom_condim[geoms].max() > 1)}
+            return 1.0
+        # A Simulation then adds a plane with MuJoCo's defaults.
+        foot, floor = solid[bottoms[solid].argmin()], None
+    contact = mixed_contact(model, foot, floor)
+    return float(contact["friction"][0] * (contact["condim"] > 1))
 
 
 def _obstacle(model: mujoco.MjModel) -> dict[str, float]:

@@ -35,7 +35,7 @@ def inverse(quaternion: Floats) -> Floats:
 
 
 def compose(first: Floats, second: Floats) -> Floats:
-    """The product (..., 4): the frame `second`, given in the frame `first`, in that one's parent."""
+    """The product (..., 4): `first`, and then `second` about the axes that it left."""
     a, b, c, d = np.moveaxis(first, -1, 0)
     w, x, y, z = np.moveaxis(second, -1, 0)
     return np.stack(

@@ -10,8 +10,7 @@ from numpy.typing import ArrayLike
 
 from trueup.arrays import Floats
 from trueup.errors import TrueupError
-from trueup.robot.robot import Robot
-from trueup.signals.rotations import compose, inverse, rotate
+from trueup.signals.rotations import inverse, rotate
 from trueup.sim.floor import Floor, clearance, find_floor
 from trueup.sim.values import checked
 
@@ -28,16 +27,6 @@ class BaseState:
     """Of the frame's origin, m/s, (count, 3)."""
     angular_velocity_body: Floats
     """rad/s, (count, 3)."""
-
-    def shifted(self, position: Floats, quaternion: Floats) -> "BaseState":
-        """The state of a frame that is fixed in this one, at this position (3,) and turn (4,)."""
-        swing = np.cross(self.angular_velocity_body, position)
-        return BaseState(
-            self.position + rotate(self.quaternion, position),
-            compose(self.quaternion, quaternion),
-            self.velocity_world + rotate(self.quaternion, swing),
-            rotate(inverse(quaternion), self.angular_velocity_body),
-        )
 
 
 class BodyProbe:
@@ -82,9 +71,6 @@ class BodyProbe:
 
 class Base(BodyProbe):
     """The root body, free or fixed."""
-
-    def __init__(self, robot: Robot, batch: Batch) -> None:
-        super().__init__(batch, robot.root_body)
 
     @cached_property
     def floor(self) -> Floor:

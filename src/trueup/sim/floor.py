@@ -13,6 +13,7 @@ from trueup.robot.robot import Robot
 _UP = np.array([0.0, 0.0, 1.0])
 _ALL_BITS = 2**31 - 1
 _Geom = mujoco.mjtGeom
+_MESHES = (int(_Geom.mjGEOM_MESH), int(_Geom.mjGEOM_SDF))
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +57,7 @@ def _drop(model: mujoco.MjModel, data: mujoco.MjData, geom: int, start: Floats) 
     start = start + lift * _UP
     if kind == _Geom.mjGEOM_HFIELD:
         distance = mujoco.mj_rayHfield(model, data, geom, start, -_UP)
-    elif kind in (_Geom.mjGEOM_MESH, _Geom.mjGEOM_SDF):
+    elif int(kind) in _MESHES:
         distance = mujoco.mj_rayMesh(model, data, geom, start, -_UP)
     else:
         distance = mujoco.mju_rayGeom(position, frame, model.geom_size[geom], start, -_UP, kind)
@@ -68,7 +69,7 @@ def add_missing_floor(robot: Robot, spec: mujoco.MjSpec) -> None:
     if len(find_floor(robot.model.compiled, robot.root_body).parts):
         return
     plain = mujoco.MjSpec()
-    settings = ("condim", "priority", "friction", "solmix", "solref", "solimp", "margin", "gap")
+    settings = ("condim", "priority", "friction", "adhesion", "solref", "solimp", "margin", "gap")
     spec.worldbody.add_geom(
         name="trueup_floor",
         type=_Geom.mjGEOM_PLANE,
@@ -108,7 +109,7 @@ def _reach(model: mujoco.MjModel, geom: int, directions: Floats) -> Floats:
         return size[0] * np.linalg.norm(directions[:, :2], axis=1) + size[1] * along
     if kind == _Geom.mjGEOM_ELLIPSOID:
         return np.linalg.norm(directions * size, axis=1)
-    if kind in (_Geom.mjGEOM_MESH, _Geom.mjGEOM_SDF):
+    if int(kind) in _MESHES:
         mesh = model.geom_dataid[geom]
         vertices = model.mesh_vert[model.mesh_vertadr[mesh] :][: model.mesh_vertnum[mesh]]
         return np.array([(vertices @ direction).max() for direction in directions])

@@ -7,6 +7,7 @@ import numpy as np
 
 from trueup.arrays import Floats
 from trueup.errors import TrueupError
+from trueup.robot.catalog import ROOM_TEMPERATURE
 from trueup.robot.model import quiet_mujoco
 from trueup.robot.robot import Robot
 from trueup.sim.simulation import Simulation
@@ -19,6 +20,15 @@ _TRACE_VALUES = 12_000_000
 """The most angles that one batch records, which bounds its memory."""
 _RUNAWAY = 1e3
 """A joint speed, rad/s, that only an unstable simulation reaches."""
+_OFF_ON_THE_PENDULUM = (
+    ".backlash",
+    ".heating",
+    ".com_x",
+    "base.tilt_x",
+    "base.tilt_y",
+    "obstacle.present",
+    "payload.mass",
+)
 
 
 def predict(robot: Robot, windows: Windows, candidates: Sequence[Mapping[str, float]]) -> Floats:
@@ -76,11 +86,16 @@ def _is_point_pendulum(model: mujoco.MjModel) -> bool:
 
 
 def _suits_pendulum(values: Mapping[str, float | Floats]) -> bool:
-    absent = ("backlash", "com_x", "tilt_x", "tilt_y", "present")
-    return not any(
-        np.any(value) if name.endswith(absent) else name.endswith(".stick") and np.any(value <= 0.5)
-        for name, value in values.items()
-    )
+    return not any(_is_left_out(name, value) for name, value in values.items())
+
+
+def _is_left_out(name: str, value: float | Floats) -> bool:
+    """Whether this value turns on something that replay shows and the pendulum lacks."""
+    if name.endswith(".stick"):
+        return bool(np.any(value <= 0.5))
+    if name.startswith("servo.") and name.endswith(".temperature"):
+        return bool(np.any(value != ROOM_TEMPERATURE))
+    return name.endswith(_OFF_ON_THE_PENDULUM) and bool(np.any(value))
 
 
 def _trace(robot: Robot, windows: Windows, candidates: Sequence[Mapping[str, float]]) -> Floats:

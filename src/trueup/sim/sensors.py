@@ -6,9 +6,10 @@ from functools import cached_property
 import numpy as np
 from mujoco.batch import Batch
 
+from trueup.arrays import Floats
 from trueup.policy.readings import Readings
 from trueup.robot.robot import Robot
-from trueup.signals.rotations import inverse, rotate
+from trueup.signals.rotations import compose, inverse, rotate
 from trueup.sim.base import BaseState, BodyProbe
 from trueup.sim.effects.effect import Effect, hooks
 from trueup.sim.effects.signals import Motion, Signals
@@ -25,26 +26,23 @@ class Sensors:
         self._robot, self._batch, self._values = robot, batch, values
         self._tracking, self._reading = hooks(effects, "track"), hooks(effects, "read")
         self._tracked: Motion | None = None
-        site = robot.config.imu.site
-        self._site = None if site is None else batch.model.site(site)
 
     def track(self) -> None:
         """Follow the IMU through one physics step, if any effect has a memory of its motion."""
         if self._tracking:
-            frame = self._frame()
-            self._tracked = Motion(frame.quaternion, frame.angular_velocity_body)
+            self._tracked = self._imu.motion(self._imu.state())
             for stage in self._tracking:
                 self._tracked = stage(self._tracked)
 
     def read(self, signals: Signals) -> Readings:
-        frame, air = self._frame(), self._values["air.temperature"]
-        imu = self._tracked or Motion(frame.quaternion, frame.angular_velocity_body)
+        body, air = self._imu.state(), self._values["air.temperature"]
+        imu = self._tracked or self._imu.motion(body)
         readings = Readings(
             q=signals.angle.copy(),
             dq=signals.speed.copy(),
             quaternion=imu.quaternion,
             gyro_body=imu.gyro_body,
-            velocity_body=rotate(inverse(frame.quaternion), frame.velocity_world),
+            velocity_body=self._imu.velocity(body),
             temperature=np.repeat(air[:, None], len(self._robot.joints), axis=1),
             touch=self._touch.forces() if self._robot.config.touch else None,
         )
@@ -52,15 +50,32 @@ class Sensors:
             readings = stage(readings)
         return readings
 
-    def _frame(self) -> BaseState:
-        body = self._probe.state()
-        return body if self._site is None else body.shifted(self._site.pos, self._site.quat)
-
-    @cached_property
-    def _probe(self) -> BodyProbe:
-        body = self._robot.root_body if self._site is None else int(self._site.bodyid[0])
-        return BodyProbe(self._batch, body)
-
     @cached_property
     def _touch(self) -> Touch:
         return Touch(self._robot, self._batch)
+
+    @cached_property
+    def _imu(self) -> "_ImuFrame":
+        return _ImuFrame(self._robot, self._batch)
+
+
+class _ImuFrame(BodyProbe):
+    """The IMU's site, or else the root body. Its fixed offset and turn are matrices, for speed."""
+
+    def __init__(self, robot: Robot, batch: Batch) -> None:
+        body, position, turn = robot.root_body, np.zeros(3), np.array([1.0, 0, 0, 0])
+        if robot.config.imu.site is not None:
+            site = batch.model.site(robot.config.imu.site)
+            body, position, turn = int(site.bodyid[0]), site.pos, site.quat
+        super().__init__(batch, body)
+        self._turned = compose(np.eye(4), turn)
+        self._in_site = rotate(inverse(turn), np.eye(3))
+        self._swing = np.cross(np.eye(3), position)
+
+    def motion(self, body: BaseState) -> Motion:
+        return Motion(body.quaternion @ self._turned, body.angular_velocity_body @ self._in_site)
+
+    def velocity(self, body: BaseState) -> Floats:
+        """Of the site, in its own frame, m/s."""
+        origin = rotate(inverse(body.quaternion), body.velocity_world)
+        return (origin + body.angular_velocity_body @ self._swing) @ self._in_site

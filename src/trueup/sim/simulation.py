@@ -77,7 +77,7 @@ class Simulation:
         self._sending, self._commanding, self._forcing, self._sensing = (
             hooks(self._effects, stage) for stage in ("send", "command", "torque", "sense")
         )
-        self._base = Base(robot, self.batch)
+        self._base = Base(self.batch, robot.root_body)
         self._sensors = Sensors(robot, self.batch, self.values, self._effects)
         self.batch.expand("dof_armature")[:, self.dofs] = self.values.servo.armature
         for effect in self._effects:
@@ -162,10 +162,15 @@ class Simulation:
             for stage in self._commanding:
                 stage(signals)
         self._sent = np.array(resting if earlier_commands is None else earlier_commands[-1])
+        self.tick = 0.0
+        """How long the last `step` took, s; 0 after a reset."""
         self._sensors.track()
 
     def read(self) -> Readings:
-        """What the sensors report now, flaws included. Call it once a control tick."""
+        """What the sensors report now, flaws included. Call it once a control tick.
+
+        `touch`, like `torque`, is the force that acted over the last physics step.
+        """
         return self._sensors.read(self._signals)
 
     def push(self, velocity_world: ArrayLike) -> None:
@@ -184,7 +189,7 @@ class Simulation:
         switches = None if powered is None else self._joint_array(powered, "powered")
         for stage in self._sending:
             stage(commands, self._sent)
-        self._sent = commands
+        self._sent, self.tick = commands, steps * self.timestep
         with quiet_mujoco():
             for _ in range(steps):
                 self.advance(commands, switches)

@@ -7,24 +7,45 @@ from trueup.sim.effects.dc_motor import DcMotor
 from trueup.sim.effects.delay import Delay
 from trueup.sim.effects.effect import Effect
 from trueup.sim.effects.encoder import EncoderOffset
+from trueup.sim.effects.encoder_noise import EncoderNoise, SpeedSpikes
 from trueup.sim.effects.friction import Friction
+from trueup.sim.effects.ground import Ground
+from trueup.sim.effects.heat import Heat
+from trueup.sim.effects.imu import GyroError, ImuDelay, ImuMounting
+from trueup.sim.effects.link import Link
 from trueup.sim.effects.obstacle import Obstacle
+from trueup.sim.effects.payload import Payload
 from trueup.sim.effects.pd import PdServo, TorqueServo
 from trueup.sim.effects.profile import TargetProfile
+from trueup.sim.effects.quantisation import Quantisation
+from trueup.sim.effects.stale import StaleReads
+from trueup.sim.effects.structure import Structure
 from trueup.sim.effects.target_range import TargetRange
 
 EFFECTS: tuple[type[Effect], ...] = (
     Bodies,
+    Payload,
+    Ground,
     BaseTilt,
     Obstacle,
     EncoderOffset,
     Delay,
+    Link,
     TargetRange,
     TargetProfile,
     PdServo,
     TorqueServo,
     DcMotor,
+    Heat,
     Friction,
     Backlash,
+    EncoderNoise,
+    Quantisation,
+    SpeedSpikes,
+    StaleReads,
+    Structure,
+    ImuDelay,
+    ImuMounting,
+    GyroError,
 )
 """Within each stage they act in this order."""

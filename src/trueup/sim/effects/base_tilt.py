@@ -1,7 +1,10 @@
 """A fixed base that is not level. Gravity turns instead of the base."""
 
+from dataclasses import replace
+
+from trueup.policy.readings import Readings
 from trueup.robot.robot import Robot
-from trueup.signals.rotations import inverse, rotate, tilt_quaternion
+from trueup.signals.rotations import compose, inverse, rotate, tilt_quaternion
 from trueup.sim.effects.effect import Effect
 from trueup.sim.values import Values
 
@@ -15,5 +18,10 @@ class BaseTilt(Effect):
 
     def configure(self) -> None:
         values = self.sim.values
-        tilt = tilt_quaternion(values["base.tilt_x"], values["base.tilt_y"])
+        self._tilt = tilt = tilt_quaternion(values["base.tilt_x"], values["base.tilt_y"])
         self.sim.batch.expand("opt.gravity")[:] = rotate(inverse(tilt), self.sim.model.opt.gravity)
+
+    def read(self, readings: Readings) -> Readings:
+        if readings.quaternion is None:
+            return readings
+        return replace(readings, quaternion=compose(self._tilt, readings.quaternion))

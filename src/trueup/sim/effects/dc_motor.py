@@ -1,8 +1,11 @@
 """A geared DC motor under a firmware position loop, on a supply that all servos share."""
 
+from copy import copy
+
 from trueup.robot.robot import Robot
 from trueup.sim import laws
 from trueup.sim.effects.effect import Effect
+from trueup.sim.effects.heat import heat_factors
 from trueup.sim.effects.signals import Signals
 from trueup.sim.values import Values
 
@@ -19,6 +22,9 @@ class DcMotor(Effect):
 
     def torque(self, signals: Signals) -> None:
         servo, speed = self.servo, signals.motor_speed
+        if signals.temperature is not None:
+            servo, (resistance, kt) = copy(servo), heat_factors(signals.temperature)
+            servo.resistance, servo.kt = resistance * servo.resistance, kt * servo.kt
         powered = 1.0 if signals.powered is None else signals.powered
         error = signals.command - signals.angle + servo.loop_lag * speed
         error = laws.outside_deadband(servo, error)

@@ -1,0 +1,74 @@
+"""The friction and the bounce of whatever a free robot stands on."""
+
+import mujoco
+import numpy as np
+
+from trueup.arrays import Bools, Floats
+from trueup.robot.nominal import ground_friction, mixed_contact, scenery_contacts
+from trueup.robot.robot import Robot
+from trueup.sim.effects.effect import Effect
+from trueup.sim.values import Values
+
+_SLIPPERIEST = 1e-5
+"""MuJoCo's own least friction."""
+
+
+class Ground(Effect):
+    """Makes each contact with the scenery a `<pair>`, whose values no geom's priority overrides.
+
+    The robot's contacts with itself and with loose objects stay as they are.
+    """
+
+    @classmethod
+    def needed(cls, robot: Robot, values: Values) -> bool:
+        return robot.floating and (
+            values.any("ground.restitution") or bool(_changed_friction(robot, values).any())
+        )
+
+    @classmethod
+    def edit(cls, robot: Robot, spec: mujoco.MjSpec) -> None:
+        for at, geom in enumerate(spec.geoms):
+            geom.name = geom.name or f"trueup_geom_{at}"
+        model = spec.copy().compile()
+        for part, scenery, pair in scenery_contacts(model, robot.root_body).tolist():
+            low, high = sorted(model.geom_bodyid[[part, scenery]].tolist())
+            if pair < 0 and (low << 16) + high not in model.exclude_signature:
+                spec.add_pair(
+                    geomname1=model.geom(scenery).name,
+                    geomname2=model.geom(part).name,
+                    **mixed_contact(model, part, scenery),
+                )
+
+    def configure(self) -> None:
+        sim, batch = self.sim, self.sim.batch
+        pairs = scenery_contacts(sim.model, sim.robot.root_body)[:, 2]
+        pairs = pairs[pairs >= 0]
+        changed = _changed_friction(sim.robot, sim.values)
+        friction = sim.values["ground.friction"][changed, None]
+        chosen = np.ix_(changed, pairs)
+        sliding = batch.expand("pair_friction")[..., :2]
+        sliding[chosen] = np.maximum(friction, _SLIPPERIEST)[..., None]
+        # A friction cone with next to no width is ill-conditioned, so no friction means no cone.
+        dimensions = np.maximum(sim.model.pair_dim[pairs], 3)
+        batch.expand("pair_dim")[chosen] = np.where(friction > _SLIPPERIEST, dimensions, 1)
+        bouncy = sim.values["ground.restitution"] > 0
+        batch.expand("pair_solref")[np.ix_(bouncy, pairs)] = _bouncing(
+            sim.model.pair_solref[pairs], sim.values["ground.restitution"][bouncy], sim.timestep
+        )
+
+
+def _changed_friction(robot: Robot, values: Values) -> Bools:
+    return values["ground.friction"] != ground_friction(robot.model.compiled, robot.root_body)
+
+
+def _bouncing(solref: Floats, restitution: Floats, timestep: float) -> Floats:
+    """Each `solref` (pairs, 2) as stiff as it was, with less damping; (restitutions, pairs, 2)."""
+    direct = solref[:, 0] <= 0
+    constant = np.maximum(solref[:, 0], 2 * timestep)
+    stiffness = np.where(direct, -solref[:, 0], 1 / (constant * solref[:, 1]) ** 2)
+    damping = np.where(direct, -solref[:, 1], 2 / constant)
+    # A spring and damper that cannot pull: the contact ends when their force reaches zero.
+    ratios = np.linspace(0.999, 0, 200)
+    rebounds = np.exp(-2 * ratios * np.arccos(ratios) / np.sqrt(1 - ratios**2))
+    wanted = 2 * np.interp(restitution, rebounds, ratios, left=np.inf)[:, None] * np.sqrt(stiffness)
+    return -np.stack(np.broadcast_arrays(stiffness, np.minimum(wanted, damping)), axis=-1)

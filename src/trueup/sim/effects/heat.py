@@ -1,0 +1,60 @@
+"""Windings that warm with the square of their current, and weaken as they do."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from trueup.arrays import Bools, Floats, Ints
+from trueup.policy.readings import Readings
+from trueup.robot.catalog import HOTTEST, ROOM_TEMPERATURE
+from trueup.robot.robot import Robot
+from trueup.sim.effects.effect import Effect
+from trueup.sim.effects.signals import Signals
+from trueup.sim.values import Values
+
+_COPPER_PER_KELVIN = 0.0039
+_MAGNET_PER_KELVIN = -0.0012
+
+
+def heat_factors(temperature: Floats) -> tuple[Floats, Floats]:
+    """The factors on resistance and on the torque constant at this temperature, °C."""
+    rise = temperature - ROOM_TEMPERATURE
+    return 1 + _COPPER_PER_KELVIN * rise, 1 + _MAGNET_PER_KELVIN * rise
+
+
+class Heat(Effect):
+    """One thermal mass a winding. DcMotor applies the factors itself.
+
+    The other laws control current, and the drive makes up for resistance with more voltage. So
+    their torque falls with the torque constant alone, and resistance only adds to the heating.
+    """
+
+    @classmethod
+    def needed(cls, robot: Robot, values: Values) -> bool:
+        return bool(_is_on(values).any())
+
+    def configure(self) -> None:
+        values = self.sim.values
+        self._on, self._air = _is_on(values), values["air.temperature"][:, None]
+        self._ambient = np.where(self._on, self._air, ROOM_TEMPERATURE)
+        self._share = -np.expm1(-self.sim.timestep / self.servo.cooling)
+        self._rise_per_load = self.servo.heating * self.servo.cooling
+        self._controls_current = self.sim.robot.law != "dc_motor"
+
+    def reset(self, ids: Ints, signals: Signals) -> None:
+        signals.temperature = self._temperature = self.servo.temperature
+
+    def torque(self, signals: Signals) -> None:
+        resistance, kt = heat_factors(self._temperature)
+        if self._controls_current:
+            signals.torque, signals.motor_damping = kt * signals.torque, kt * signals.motor_damping
+        steady = self._ambient + self._rise_per_load * resistance * (signals.torque / kt) ** 2
+        warmed = self._temperature + self._share * (steady - self._temperature)
+        signals.temperature = self._temperature = np.minimum(warmed, HOTTEST)
+
+    def read(self, readings: Readings) -> Readings:
+        return replace(readings, temperature=np.where(self._on, self._temperature, self._air))
+
+
+def _is_on(values: Values) -> Bools:
+    return (values.servo.heating > 0) | (values.servo.temperature != ROOM_TEMPERATURE)

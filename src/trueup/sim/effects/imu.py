@@ -1,0 +1,71 @@
+"""An IMU that is late, askew, biased and noisy."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from trueup.arrays import Ints
+from trueup.policy.readings import Readings
+from trueup.robot.robot import Robot
+from trueup.signals.rotations import compose, from_rotation_vector, inverse, rotate, tilt_quaternion
+from trueup.sim.effects.delay import DelayLine
+from trueup.sim.effects.effect import Effect
+from trueup.sim.effects.signals import Motion, Signals
+from trueup.sim.values import Values
+
+
+class ImuDelay(Effect):
+    @classmethod
+    def needed(cls, robot: Robot, values: Values) -> bool:
+        return values.any("imu.delay")
+
+    def reset(self, ids: Ints, signals: Signals) -> None:
+        self._line: DelayLine | None = None
+
+    def track(self, imu: Motion) -> Motion:
+        now = np.concatenate([imu.quaternion, imu.gyro_body], axis=1)
+        if self._line is None:
+            steps = self.sim.values["imu.delay"][:, None] / self.sim.timestep
+            self._line = DelayLine(np.broadcast_to(steps, now.shape))
+            self._line.fill(np.arange(len(now)), now)
+        quaternion, gyro = np.split(self._line(now), [4], axis=1)
+        return Motion(quaternion / np.linalg.norm(quaternion, axis=1, keepdims=True), gyro)
+
+
+class ImuMounting(Effect):
+    """The tilt turns the whole sensor. The drift is its filter's error, in the sensor's frame."""
+
+    @classmethod
+    def needed(cls, robot: Robot, values: Values) -> bool:
+        return values.any("imu.tilt_x", "imu.tilt_y", "imu.tilt_z", "imu.drift_x", "imu.drift_y")
+
+    def configure(self) -> None:
+        values = self.sim.values
+        self._mounting = from_rotation_vector(values.vector("imu.tilt_"))
+        drift = tilt_quaternion(values["imu.drift_x"], values["imu.drift_y"])
+        self._believed = compose(self._mounting, drift)
+
+    def read(self, readings: Readings) -> Readings:
+        if readings.quaternion is None or readings.gyro_body is None:
+            return readings
+        return replace(
+            readings,
+            quaternion=compose(readings.quaternion, self._believed),
+            gyro_body=rotate(inverse(self._mounting), readings.gyro_body),
+        )
+
+
+class GyroError(Effect):
+    @classmethod
+    def needed(cls, robot: Robot, values: Values) -> bool:
+        return values.any("imu.bias_x", "imu.bias_y", "imu.bias_z", "imu.noise")
+
+    def configure(self) -> None:
+        self._bias = self.sim.values.vector("imu.bias_")
+        self._noise = self.sim.values["imu.noise"][:, None]
+
+    def read(self, readings: Readings) -> Readings:
+        if readings.gyro_body is None:
+            return readings
+        error = self._bias + self._noise * self.random.standard_normal(self._bias.shape)
+        return replace(readings, gyro_body=readings.gyro_body + error)

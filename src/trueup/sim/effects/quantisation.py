@@ -1,0 +1,28 @@
+"""An encoder that counts: angles in whole counts, and speeds in whole counts a control tick."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from trueup.arrays import Floats
+from trueup.policy.readings import Readings
+from trueup.robot.robot import Robot
+from trueup.sim.effects.effect import Effect
+from trueup.sim.values import Values
+
+
+class Quantisation(Effect):
+    @classmethod
+    def needed(cls, robot: Robot, values: Values) -> bool:
+        return values.any("encoder.resolution")
+
+    def read(self, readings: Readings) -> Readings:
+        count, speed = self.sim.values["encoder.resolution"][:, None], readings.dq
+        if speed is not None and self.sim.tick > 0:
+            speed = _rounded(speed, count / self.sim.tick)
+        return replace(readings, q=_rounded(readings.q, count), dq=speed)
+
+
+def _rounded(value: Floats, step: Floats) -> Floats:
+    coarse = step > 1e-12
+    return np.where(coarse, step * np.round(value / np.where(coarse, step, 1.0)), value)

@@ -1,0 +1,47 @@
+"""A springy mount or frame between the body and its IMU, too light to move the body."""
+
+import numpy as np
+
+from trueup.arrays import Floats, Ints
+from trueup.robot.robot import Robot
+from trueup.signals.rotations import compose, from_rotation_vector
+from trueup.sim.effects.effect import Effect
+from trueup.sim.effects.signals import Motion, Signals
+from trueup.sim.values import Values
+
+_SOFTEST = 1e-3
+"""Hz. A frequency between 0 and this counts as this."""
+
+
+class Structure(Effect):
+    """About each axis the deflection x obeys x'' + 2 ζ ω x' + ω² x = -(the body's acceleration).
+
+    Each step solves that exactly for a constant acceleration, so it is stable at any frequency.
+    """
+
+    @classmethod
+    def needed(cls, robot: Robot, values: Values) -> bool:
+        return values.any("structure.frequency")
+
+    def configure(self) -> None:
+        from scipy.linalg import expm  # SciPy is slow to import.
+
+        frequency, damping = (self.sim.values[f"structure.{n}"] for n in ("frequency", "damping"))
+        self._omega = 2 * np.pi * np.maximum(frequency, _SOFTEST)[:, None]
+        angle = self._omega * self.sim.timestep
+        system = np.array([[0, 1], [-1, 0]]) - np.multiply.outer(damping, [[0, 0], [0, 2]])
+        self._transition = expm(system * angle[..., None])
+        self._sag = (frequency > 0)[:, None] / angle
+
+    def reset(self, ids: Ints, signals: Signals) -> None:
+        self._state = np.zeros((self.sim.count, 2, 3))  # ω x and x'
+        self._last_gyro: Floats | None = None
+
+    def track(self, imu: Motion) -> Motion:
+        if self._last_gyro is not None:
+            rest = np.zeros_like(self._state)
+            rest[:, 0] = self._sag * (self._last_gyro - imu.gyro_body)
+            self._state = rest + self._transition @ (self._state - rest)
+        self._last_gyro = imu.gyro_body
+        deflection = from_rotation_vector(self._state[:, 0] / self._omega)
+        return Motion(compose(imu.quaternion, deflection), imu.gyro_body + self._state[:, 1])
