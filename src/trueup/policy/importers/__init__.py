@@ -1,0 +1,8 @@
+"""Reading a policy's contract from the files that its trainer wrote."""
+
+from trueup.policy.importers.compare import disagreements
+from trueup.policy.importers.configs import read_configs
+from trueup.policy.importers.metadata import read_metadata
+from trueup.policy.importers.stated import Stated
+
+__all__ = ["Stated", "disagreements", "read_configs", "read_metadata"]

@@ -1,0 +1,124 @@
+"""Where two files disagree on the observation terms."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from trueup.policy.importers.difference import Difference, same_number, shown
+from trueup.policy.importers.stated import Stated
+from trueup.robot.config import TermConfig
+
+
+def _layout(stated: Stated) -> list[str]:
+    return [term.term for term in stated.observations or ()]
+
+
+def term_order(first: Stated, second: Stated) -> Difference | None:
+    a, b = _layout(first), _layout(second)
+    if a and b and a != b:
+        return Difference(
+            code="observation.layout",
+            evidence=f"{first.source} has the terms {', '.join(a)}, and {second.source} has "
+            + ", ".join(b),
+            line="`observations` under [policy]",
+            remedy=shown(b),
+            fields=("observations",),
+        )
+    for index, ours, theirs in _paired_terms(first, second):
+        sensed = [_sensed(ours, first), _sensed(theirs, second)]
+        follow_actions = sensed == [first.joints, second.joints]
+        shapes: list[tuple[str, object, object]] = [
+            ("size", ours.size, theirs.size),
+            ("period", ours.period, theirs.period),
+        ]
+        if not follow_actions:
+            shapes.append(("joints", sensed[0], sensed[1]))
+        for key, mine, other in shapes:
+            if mine and other and mine != other and not _close(mine, other, first, second):
+                return _term_difference(
+                    "observation.layout", key, index, first, second, mine, other
+                )
+    return None
+
+
+def _close(a: object, b: object, first: Stated, second: Stated) -> bool:
+    return isinstance(a, float) and isinstance(b, float) and same_number(a, b, first, second)
+
+
+def _sensed(term: TermConfig, stated: Stated) -> tuple[str, ...] | None:
+    if not term.term.startswith(("joint_", "motor_")):
+        return None
+    return tuple(term.joints) if term.joints else stated.joints
+
+
+def _paired_terms(first: Stated, second: Stated) -> Iterator[tuple[int, TermConfig, TermConfig]]:
+    """Each term of the first, by index, with the term of its kind in the second."""
+    unpaired = list(second.observations or ())
+    for index, term in enumerate(first.observations or ()):
+        if twin := next((other for other in unpaired if other.term == term.term), None):
+            unpaired.remove(twin)
+            yield index, term, twin
+
+
+def term_history(first: Stated, second: Stated) -> Difference | None:
+    pairs = list(_paired_terms(first, second))
+    for index, ours, theirs in pairs:
+        a, b = ours.history or 1, theirs.history or 1
+        if a != b:
+            return _term_difference("observation.layout", "history", index, first, second, a, b)
+    if any((term.history or 1) > 1 for _, term, _ in pairs):
+        for key in ("history_layout", "history_order"):
+            mine, other = getattr(first, key), getattr(second, key)
+            if mine and other and mine != other:
+                return Difference(
+                    code="observation.layout",
+                    evidence=f"{key} is {mine} in {first.source} and {other} in {second.source}",
+                    line=f"`{key}` under [policy]",
+                    remedy=f'"{other}"',
+                    fields=("observations", key),
+                )
+    return None
+
+
+def term_option(key: str, first: Stated, second: Stated) -> Difference | None:
+    differences = []
+    for index, ours, theirs in _paired_terms(first, second):
+        a, b = getattr(ours, key), getattr(theirs, key)
+        same = a is b
+        if (
+            a is not None
+            and b is not None
+            and (np.size(a) == np.size(b) or 1 in (np.size(a), np.size(b)))
+        ):
+            same = all(same_number(x, y, first, second) for x, y in np.broadcast(a, b))
+        if not same:
+            differences.append(
+                _term_difference("observation.scale", key, index, first, second, a, b)
+            )
+    return _joined(differences) if differences else None
+
+
+def _joined(differences: list[Difference]) -> Difference:
+    head, *rest = differences
+    return Difference(
+        code=head.code,
+        evidence="; ".join(each.evidence for each in differences),
+        line=head.line,
+        remedy="".join([head.remedy, *(f", and {each.line} to {each.remedy}" for each in rest)]),
+        fields=tuple(set.intersection(*(set(each.fields) for each in differences))),
+    )
+
+
+def _term_difference(
+    code: str, key: str, index: int, first: Stated, second: Stated, a: object, b: object
+) -> Difference:
+    term = (first.observations or ())[index]
+    name = term.name or term.term
+    return Difference(
+        code=code,
+        evidence=f"{name} has {key} = {shown(a)} in {first.source} and {shown(b)} in "
+        + second.source,
+        line=f"`{key}` of the term {name}",
+        remedy=shown(b),
+        fields=("observations", f"observations.{index}", *(["joints"] if key == "joints" else [])),
+    )

@@ -1,0 +1,129 @@
+"""unitree_rl_lab's deploy.yaml: no joint names, gains in the SDK's order, the rest in Isaac's."""
+
+from trueup.policy.importers import sections
+from trueup.policy.importers.entry import Entry, Names
+from trueup.policy.importers.joint_names import bind_joints, breadth_first
+from trueup.policy.importers.observations import BY_KEY, Draft, finish_terms, flat_ground
+from trueup.policy.importers.stated import Doubts, Stated
+from trueup.policy.onnx_policy import Policy
+from trueup.policy.terms import TERMS
+from trueup.robot.robot import Robot
+
+_ORDER_GUESS = (
+    "deploy.yaml names no joints; this is Isaac Sim's usual order. Add env.yaml with --config"
+)
+_SCAN_OFFSET = 0.5
+
+
+def joint_order(file: Entry, sdk_names: Entry, robot: Robot) -> Names:
+    """The simulator's joints in its order, from the map and env.yaml's `joint_sdk_names`."""
+    names, motors = sdk_names.texts(), _motors(file)
+    for motor in motors:
+        if motor >= len(names) or not names[motor]:
+            raise file["joint_ids_map"].error(
+                f"has the motor {motor}, which has no name in {sdk_names.place}. Check that both "
+                "files are of one training run"
+            )
+    return bind_joints([names[motor] for motor in motors], robot, sdk_names.place)
+
+
+def read_deploy(
+    file: Entry, source: str, order: Names | None, robot: Robot, policy: Policy | None
+) -> Stated:
+    """`order` has the simulator's joints in its own order, where another file gives them."""
+    doubts, motors = Doubts(), _motors(file)
+    joints = list(order.values()) if order else breadth_first(robot)
+    if len(motors) != len(joints):
+        raise file["joint_ids_map"].error(
+            f"has {len(motors)} joints, but the robot has {len(joints)}. Check the model, or give "
+            "the run's env.yaml too, which names them"
+        )
+    actions = _actions(file["actions"], joints, doubts)
+    home = file["default_joint_pos"].by_position(joints)
+    servo = {
+        name: _gains(file[key], joints, motors)
+        for name, key in (("kp", "stiffness"), ("kd", "damping"))
+        if file[key]
+    }
+    if order is None:
+        tables = {"home": [home], "servo": list(servo.values())}
+        tables |= {"action_scale": [actions.scale], "action_offset": [actions.offset]}
+        placed = [field for field, each in tables.items() if any(map(sections.varies, each))]
+        doubts.guesses = dict.fromkeys(["joints", *placed], _ORDER_GUESS) | doubts.guesses
+    group = file["observations"].required("the observation terms")
+    drafts = [
+        _draft(key, entry, joints, actions.joints, robot)
+        for key, entry in group.items()
+        if key != "use_gym_history" and entry.value is not None
+    ]
+    terms = finish_terms(drafts, len(actions.joints), policy, doubts)
+    if any(table["use_gym_history"].flag(False) for table in (file, group)):
+        terms["history_layout"] = "time"
+    return Stated(
+        source=source,
+        rate=sections.rate_of(file["step_dt"].positive(), file["step_dt"]),
+        home=home,
+        servo={name: values for name, values in servo.items() if any(values.values())},
+        commands=sections.command_ranges(file["commands"]),
+        significant_digits=3,
+        **actions.fields(),
+        **terms,
+        guesses=doubts.guesses,
+        unsupported=tuple(doubts.unsupported),
+    )
+
+
+def _motors(file: Entry) -> list[int]:
+    entry = file["joint_ids_map"].required("a motor for each joint")
+    motors = [each.count() for each in entry.elements()]
+    if len(set(motors)) < len(motors):
+        raise entry.error("has a motor twice")
+    return motors
+
+
+def _gains(entry: Entry, joints: list[str], motors: list[int]) -> dict[str, float]:
+    values = entry.numbers()
+    if max(motors) >= len(values):
+        raise entry.error(
+            f"has {len(values)} values, but `joint_ids_map` reaches the motor {max(motors)}. It "
+            "needs one for each of the SDK's motors, with 0 in an empty slot"
+        )
+    if min(values) < 0:
+        raise entry.error(f"has a gain of {min(values):g}. It should be 0 or more")
+    return {joint: values[motor] for joint, motor in zip(joints, motors, strict=True)}
+
+
+def _chosen(ids: Entry, joints: list[str]) -> list[str]:
+    """A text, such as `slice(None, None, None)`, stands for all."""
+    if not ids.is_list or all(each is None for each in ids.value):
+        return joints
+    indices = [each.count() for each in ids.elements()]
+    if max(indices) >= len(joints):
+        raise ids.error(f"has the joint {max(indices)}, but there are {len(joints)}")
+    return [joints[index] for index in indices]
+
+
+def _actions(entries: Entry, joints: list[str], doubts: Doubts) -> sections.Actions:
+    actions = sections.Actions()
+    for name, action in entries.required("the action terms").items():
+        driven = _chosen(action["joint_ids"], joints)
+        actions.add(action, driven, name == "JointPositionAction", doubts)
+        actions.scale |= action["scale"].by_position(driven)
+        actions.offset |= action["offset"].by_position(driven)
+        actions.add_listed_limits(action["clip"], driven)
+    return actions
+
+
+def _draft(key: str, entry: Entry, joints: list[str], driven: list[str], robot: Robot) -> Draft:
+    # Unitree's runtime takes the key for the function, so here `joint_pos` is absolute.
+    term = "joint_pos_absolute" if key == "joint_pos" else BY_KEY.get(key)
+    draft = sections.draft_term(key, term, entry, entry, entry["history_length"].count(1))
+    if entry["scale"].is_list:
+        draft.size = len(entry["scale"].value)
+    if draft.term == "height_scan":
+        flat_ground(draft, robot, entry["params"]["offset"].number(_SCAN_OFFSET))
+    if draft.term and TERMS[draft.term].width == "joints":
+        sensed = _chosen(entry["params"]["asset_cfg"]["joint_ids"], joints)
+        if sensed != driven:
+            draft.options["joints"] = sensed
+    return draft

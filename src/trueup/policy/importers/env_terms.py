@@ -1,0 +1,90 @@
+"""The observation terms of an env.yaml, known by their functions and not by the user's keys."""
+
+from math import sqrt
+
+from trueup.policy.importers import sections
+from trueup.policy.importers.entry import Entry, Names
+from trueup.policy.importers.observations import BY_FUNCTION, Draft, flat_ground
+from trueup.policy.importers.stated import Doubts
+from trueup.policy.terms import TERMS
+from trueup.robot.robot import Robot
+
+_SENSOR_WORDS = {"lin_vel": "base_lin_vel", "ang_vel": "base_ang_vel", "gyro": "base_ang_vel"}
+_ISAAC_SCAN_OFFSET = 0.5
+
+
+def read_terms(
+    env: Entry,
+    order: Names,
+    order_doubt: str | None,
+    driven: list[str],
+    robot: Robot,
+    doubts: Doubts,
+) -> list[Draft]:
+    """`order_doubt` goes on the terms that follow the simulator's own order of joints."""
+    group = sections.observed_group(env["observations"])
+    is_mjlab = "terms" in group
+    drafts = []
+    for key, entry in (group["terms"] if is_mjlab else group).items():
+        if not entry.is_table:
+            continue
+        history = (group["history_length"] or entry["history_length"]).count(0)
+        draft = sections.draft_term(key, _term(entry, env["commands"]), entry, entry, history)
+        sections.note_modifiers(entry["modifiers"], draft, doubts)
+        if group["enable_corruption"].flag(False) and entry["noise"]:
+            _add_noise(entry["noise"], draft, doubts)
+        if longest := entry["delay_max_lag"].count(0):
+            shortest = min(entry["delay_min_lag"].count(0), longest)
+            draft.options["delay"] = longest if shortest == longest else (shortest, longest)
+        if draft.term == "height_scan":
+            offset = entry["params"]["offset"].number(0.0 if is_mjlab else _ISAAC_SCAN_OFFSET)
+            flat_ground(draft, robot, offset)
+        if draft.term and TERMS[draft.term].width == "joints":
+            _add_joints(entry["params"]["asset_cfg"], order, order_doubt, driven, draft)
+        drafts.append(draft)
+    if not drafts:
+        raise group.error("has no observation terms")
+    return drafts
+
+
+def _term(entry: Entry, commands: Entry) -> str | None:
+    function, params = entry["func"].required("a function").last_name(), entry["params"]
+    if function == "builtin_sensor":
+        sensor = params["sensor_name"].text("")
+        return next((term for word, term in _SENSOR_WORDS.items() if word in sensor), None)
+    if function == "generated_commands" and commands:
+        velocity = sections.velocity_command(commands)
+        if velocity is None or velocity[0] != params["command_name"].text(velocity[0]):
+            return None
+    return BY_FUNCTION.get(function)
+
+
+def _add_noise(noise: Entry, draft: Draft, doubts: Doubts) -> None:
+    half_width = None
+    single = not (noise["n_max"].is_list or noise["n_min"].is_list or noise["std"].is_list)
+    if single and noise["operation"].text("add") == "add":
+        if noise["n_max"]:
+            low, high = noise["n_min"].number(), noise["n_max"].number()
+            half_width = (high - low) / 2
+            if low == -high:
+                draft.options["noise"] = half_width
+                return
+        elif noise["std"]:
+            half_width = round(sqrt(3) * noise["std"].number(), 6)
+    if half_width is not None:
+        draft.options["noise"] = half_width
+    outcome = "is left out" if half_width is None else "becomes such noise, of the same variance"
+    doubts.unsupported.append(f"{noise.place} is not uniform noise about 0, and {outcome}.")
+
+
+def _add_joints(
+    asset: Entry, order: Names, order_doubt: str | None, driven: list[str], draft: Draft
+) -> None:
+    patterns, keeps_order = asset["joint_names"], asset["preserve_order"].flag(False)
+    names = patterns.matching(order, in_pattern_order=keeps_order) if patterns else order
+    if not names:
+        raise patterns.error("matches none of the model's joints")
+    if list(names.values()) != driven:
+        draft.options["joints"] = list(names.values())
+    if not keeps_order:
+        draft.doubt = draft.doubt or order_doubt

@@ -1,0 +1,70 @@
+"""Binding a file's joint names to the model's, and the orders that trainers put joints in."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from trueup.errors import TrueupError, suggestion
+from trueup.robot.actuators import is_scalar
+from trueup.robot.robot import Robot
+
+
+def model_joints(robot: Robot) -> list[str]:
+    """Every named hinge and slide joint, passive ones too, in the model's depth-first order."""
+    model = robot.model.compiled
+    names = [model.joint(index).name for index in range(model.njnt) if is_scalar(model, index)]
+    return [name for name in names if name]
+
+
+def breadth_first(robot: Robot) -> list[str]:
+    """The driven joints as Isaac Sim usually has them: level by level, siblings by name."""
+    model = robot.model.compiled
+    last_joint: dict[int, str | None] = {0: None}
+    children: dict[str | None, list[str]] = defaultdict(list)
+    for body in map(model.body, range(1, model.nbody)):
+        parent = last_joint[int(body.parentid[0])]
+        for index in range(body.jntadr[0], body.jntadr[0] + body.jntnum[0]):
+            if (name := model.joint(index).name) in robot.joints:
+                children[parent].append(name)
+                parent = name
+        last_joint[body.id] = parent
+    order = sorted(children[None])
+    for joint in order:
+        order += sorted(children[joint])
+    return order
+
+
+def match_joints(names: Iterable[str], known: Sequence[str]) -> dict[str, str]:
+    """The known joint for each name that has just one, apart from case, `robot/` and `_joint`."""
+    names = list(names)
+    by_stem = defaultdict(list)
+    for joint in known:
+        if joint not in names:
+            by_stem[_stem(joint)].append(joint)
+    found = {name: [name] if name in known else by_stem[_stem(name)] for name in names}
+    taken = [joints[0] for joints in found.values() if len(joints) == 1]
+    return {
+        name: joints[0]
+        for name, joints in found.items()
+        if len(joints) == 1 and taken.count(joints[0]) == 1
+    }
+
+
+def bind_joints(names: Sequence[str], robot: Robot, place: str) -> dict[str, str]:
+    """The model's joint for every name, in order. `place` is the file and key, for errors."""
+    known = model_joints(robot)
+    bound = match_joints(names, known)
+    for name in names:
+        if name not in bound:
+            raise TrueupError(
+                f"{place} names the joint {name!r:.80}, which {robot.model.path.name} lacks. "
+                f"{suggestion(name[:80], known)}"
+            )
+        if names.count(name) > 1:
+            raise TrueupError(f"{place} lists the joint '{name}' twice.")
+    return bound
+
+
+def _stem(name: str) -> str:
+    bare = re.sub(r"[\W_]", "", name.rpartition("/")[2].lower())
+    return bare.removesuffix("joint") or bare

@@ -1,0 +1,214 @@
+"""The metadata that mjlab and whole_body_tracking attach to an ONNX file."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from math import isfinite, isnan, nan
+
+from trueup.errors import TrueupError
+from trueup.policy.importers import microduck
+from trueup.policy.importers.joint_names import bind_joints, match_joints, model_joints
+from trueup.policy.importers.observations import (
+    BY_KEY,
+    Draft,
+    common_options,
+    finish_terms,
+    flat_ground,
+    width_mismatch,
+)
+from trueup.policy.importers.stated import ByJoint, Doubts, Stated
+from trueup.policy.onnx_policy import Policy
+from trueup.robot.robot import Robot
+
+_KEYS = ("joint_names", "default_joint_pos", "observation_names", "action_scale", "command_names")
+_MOST_NAMES = 1000
+
+
+@dataclass(frozen=True)
+class _Table:
+    """Lists are joined by commas, and lists within them by semicolons."""
+
+    file: str
+    texts: Mapping[str, str]
+
+    def place(self, key: str) -> str:
+        return f"{self.file}: the metadata key `{key}`"
+
+    def names(self, key: str) -> list[str]:
+        text = self.texts.get(key, "").strip()
+        if text.count(",") >= _MOST_NAMES:
+            raise TrueupError(f"{self.place(key)} has over {_MOST_NAMES} entries.")
+        return [name.strip() for name in text.split(",")] if text else []
+
+    def rows(self, key: str, count: int) -> list[list[float]]:
+        rows = [[self._number(key, each) for each in row.split(";")] for row in self.names(key)]
+        self.check_count(key, len(rows), count, "observation_names")
+        return rows or [[]] * count
+
+    def numbers(self, key: str) -> list[float]:
+        return [self._number(key, text) for text in self.names(key)]
+
+    def check_count(self, key: str, count: int, wanted: int, other: str) -> None:
+        if count not in (0, wanted):
+            raise TrueupError(
+                f"{self.place(key)} has {count} values, but `{other}` has {wanted}. Export the "
+                "policy again."
+            )
+
+    def _number(self, key: str, text: str) -> float:
+        try:
+            number = float(text)
+        except ValueError:
+            number = nan
+        if isnan(number) or not (isfinite(number) or key == "observation_terms_clip"):
+            raise TrueupError(
+                f"{self.place(key)} holds {text!r:.40} where a number belongs. Export the policy "
+                "again."
+            )
+        return number
+
+
+def read_metadata(policy: Policy, robot: Robot) -> Stated | None:
+    """What the policy's own file says, or None if it has no metadata that we know.
+
+    Where the joints or the terms do not suit the model or the network, they are None, and
+    `guesses` has the reason: a robot.toml may still give them.
+    """
+    if not any(key in policy.metadata for key in _KEYS):
+        return None
+    return microduck_contract(policy, robot) or _read(policy.metadata, policy, robot)
+
+
+def microduck_contract(policy: Policy, robot: Robot) -> Stated | None:
+    """The metadata, completed by the built-in profile, if this is a MicroDuck's policy."""
+    if not microduck.recognises(policy, robot):
+        return None
+    assumed = microduck.missing_metadata(policy)
+    stated = _read({**policy.metadata, **assumed}, policy, robot, microduck.extra_terms(policy))
+    return microduck.complete(stated, assumed, policy, robot)
+
+
+def _read(
+    texts: Mapping[str, str], policy: Policy, robot: Robot, tail: list[Draft] | None = None
+) -> Stated:
+    table, doubts = _Table(str(policy.path), texts), Doubts()
+    names = table.names("joint_names")
+    bound = match_joints(names, model_joints(robot))
+    joints = _driven(table, policy, robot, doubts)
+    pose = table.numbers("default_joint_pos")
+    if names:
+        table.check_count("default_joint_pos", len(pose), len(names), "joint_names")
+    home = {bound[name]: angle for name, angle in zip(names, pose, strict=False) if name in bound}
+    scales = table.numbers("action_scale")
+    if len(scales) not in (0, 1, policy.outputs):
+        raise TrueupError(
+            f"{table.place('action_scale')} has {len(scales)} values, but the output tensor "
+            f"'{policy.output}' has {policy.outputs}. Export the policy again."
+        )
+    scales = scales * len(robot.joints) if len(scales) == 1 else scales
+    scaled = joints or (robot.joints if len(set(scales)) == 1 else ())
+    stated = Stated(
+        source=f"{policy.path.name}'s metadata",
+        joints=joints,
+        home={joint: angle for joint, angle in home.items() if joint in robot.joints},
+        action_scale=dict(zip(scaled, scales, strict=False)),
+        servo=_gains(table, [joint for joint in bound.values() if joint in robot.joints]),
+        decimals=3,
+    )
+    if table.names("observation_names"):
+        sensed = [joint for joint in bound.values() if joint in robot.joints]
+        stated = _with_terms(stated, table, sensed, tail, policy, robot, doubts)
+    return replace(stated, guesses=doubts.guesses, unsupported=tuple(doubts.unsupported))
+
+
+def _driven(table: _Table, policy: Policy, robot: Robot, doubts: Doubts) -> tuple[str, ...] | None:
+    """`joint_names` has the passive joints too, and does not say which the actions drive."""
+    names, place = table.names("joint_names"), table.place("joint_names")
+    if not names:
+        return None
+    driven = [j for j in match_joints(names, model_joints(robot)).values() if j in robot.joints]
+    if len(driven) == policy.outputs and len(set(names)) == len(names):
+        return tuple(driven)
+    try:
+        bind_joints(names, robot, place)
+        reason = (
+            f"{place} lists {len(driven)} of the robot's driven joints, but the output tensor "
+            f"'{policy.output}' has {policy.outputs} values."
+        )
+    except TrueupError as error:
+        reason = str(error)
+    doubts.guesses["joints"] = reason
+    doubts.unsupported.append(reason)
+    return None
+
+
+def _gains(table: _Table, actuated: list[str]) -> dict[str, ByJoint]:
+    kp, kd = table.numbers("joint_stiffness"), table.numbers("joint_damping")
+    if not len(kp) == len(kd) == len(actuated):
+        return {}
+    # A motor actuator, whose gains are in Python, is exported as 1 and 0.
+    known = [row for row in zip(actuated, kp, kd, strict=True) if row[1:] != (1, 0)]
+    if not known:
+        return {}
+    return {"kp": {j: p for j, p, _ in known}, "kd": {j: d + 0.0 for j, _, d in known}}
+
+
+def _with_terms(
+    stated: Stated,
+    table: _Table,
+    sensed: list[str],
+    tail: list[Draft] | None,
+    policy: Policy,
+    robot: Robot,
+    doubts: Doubts,
+) -> Stated:
+    place = table.place("observation_names")
+    # Joint terms cover every joint unless the task says otherwise, and only the width tells.
+    for joints in [sensed, None] if len(sensed) > policy.outputs else [None]:
+        attempt = Doubts()
+        drafts = _drafts(table, joints, tail, robot)
+        try:
+            fields = finish_terms(drafts, policy.outputs, policy, attempt)
+        except TrueupError:
+            if joints is None:
+                raise
+            continue
+        terms = fields.get("observations")
+        mismatch = terms and width_mismatch(terms, policy)
+        if not mismatch:
+            break
+    if mismatch:
+        fields["draft_observations"] = fields.pop("observations")
+        attempt.guesses["observations"] = f"{place}: its terms {mismatch}"
+        attempt.unsupported.append(f"{attempt.guesses['observations']}.")
+    doubts.guesses |= attempt.guesses
+    doubts.unsupported += attempt.unsupported
+    return replace(stated, **fields)
+
+
+def _drafts(
+    table: _Table, joints: list[str] | None, tail: list[Draft] | None, robot: Robot
+) -> list[Draft]:
+    keys = table.names("observation_names")
+    history_key = "observation_terms_history_length"
+    if history_key not in table.texts:
+        history_key = "observation_history_lengths"
+    columns = ("observation_terms_scale", "observation_terms_clip", history_key)
+    rows = zip(keys, *(table.rows(column, len(keys)) for column in columns), strict=True)
+    tracks_motion = "motion" in table.names("command_names")
+    drafts = []
+    for key, scale, clip, history in rows:
+        term = BY_KEY.get(key)
+        # The metadata lacks a clock's period, and a motion's command is not a velocity.
+        if term == "gait_phase" or (term == "command" and tracks_motion):
+            term = None
+        options = common_options(scale, clip, int(history[0]) if history else 1)
+        draft = Draft(key=key, place=table.place("observation_names"), term=term, options=options)
+        if term in ("joint_pos", "joint_vel") and joints:
+            options["joints"] = joints
+        if term == "height_scan":
+            flat_ground(draft, robot, 0.0)
+        drafts.append(draft)
+    if tail:
+        for index, known in enumerate(tail, len(drafts) - len(tail)):
+            drafts[index] = replace(known, options=drafts[index].options)
+    return drafts

@@ -1,0 +1,146 @@
+"""What Pollen Robotics' training of the MicroDuck fixes, and its policies' metadata leaves out."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from math import radians
+from typing import Any
+
+from trueup.policy.importers.observations import BY_KEY, Draft
+from trueup.policy.importers.stated import Stated
+from trueup.policy.onnx_policy import Policy
+from trueup.robot.robot import Robot
+
+_LEFT_LEG = {
+    "hip_yaw": 0.0,
+    "hip_roll": -0.0873,
+    "hip_pitch": -0.4579,
+    "knee": -0.0049,
+    "ankle": 0.4530,
+}
+_HEAD = {"neck_pitch": 0.3491, "head_pitch": 0.3491, "head_yaw": 0.0, "head_roll": 0.0}
+HOME = {
+    **{f"left_{joint}": angle for joint, angle in _LEFT_LEG.items()},
+    **_HEAD,
+    **{f"right_{joint}": 0.0 - angle for joint, angle in _LEFT_LEG.items()},
+}
+_SENSED: dict[str, dict[str, Any]] = {
+    "base_ang_vel": {"noise": 0.03, "delay": (0, 1)},
+    "projected_gravity": {"noise": 0.01, "delay": (0, 1)},
+    "joint_pos": {"noise": 0.001},
+    "joint_vel": {"noise": 0.25, "delay": 1},
+    "actions": {},
+}
+_COMMAND_SIZES = {
+    51: {"command": 3},
+    61: {"command": 3, "head_command": 4, "body_command": 6},
+}
+"""By the network's input width."""
+_COMMAND_RANGES = {"vx": (-0.4, 0.4), "vy": (-0.3, 0.3), "wz": (-1.0, 1.0)}
+_TRUNK_MASS, _ARMATURE, _FRICTION, _TORQUE_CONSTANT = 0.19922, 0.0018, 0.0048, 0.36601
+
+
+def recognises(policy: Policy, robot: Robot) -> bool:
+    """Whether the sizes and joints are a MicroDuck's, and no stated term says otherwise."""
+    if policy.outputs != len(HOME) or policy.inputs not in _COMMAND_SIZES:
+        return False
+    names, keys = _listed(policy, "joint_names"), _listed(policy, "observation_names")
+    usual_terms = [BY_KEY.get(key) for key in keys[: len(_SENSED)]] == list(_SENSED)
+    return (
+        set(HOME) <= set(robot.joints)
+        and set(HOME) <= set(names or HOME)
+        and (usual_terms or not keys)
+    )
+
+
+def missing_metadata(policy: Policy) -> dict[str, str]:
+    """The usual values of the keys that this file lacks."""
+    names = _listed(policy, "joint_names") or list(HOME)
+    keys = [*_SENSED, *_COMMAND_SIZES[policy.inputs]]
+    usual = {
+        "joint_names": ",".join(names),
+        "default_joint_pos": ",".join(str(HOME.get(name, 0.0)) for name in names),
+        "observation_names": ",".join(keys),
+        "action_scale": "1.0",
+    }
+    return {key: text for key, text in usual.items() if not _listed(policy, key)}
+
+
+def extra_terms(policy: Policy) -> list[Draft]:
+    """The commands that end the observation, whatever the metadata calls them."""
+    sizes = _COMMAND_SIZES[policy.inputs]
+    if len(_listed(policy, "observation_names")) not in (0, len(_SENSED) + len(sizes)):
+        return []
+    place = str(policy.path)
+    return [
+        Draft(key=key, place=place, term=key if key == "command" else "constant", size=size)
+        for key, size in sizes.items()
+    ]
+
+
+def complete(stated: Stated, assumed: Mapping[str, str], policy: Policy, robot: Robot) -> Stated:
+    """Add the rate, the noise and delays, and the ranges of training."""
+    fields = {
+        "joint_names": "joints",
+        "default_joint_pos": "home",
+        "observation_names": "observations",
+        "action_scale": "action_scale",
+    }
+    guesses = {
+        fields[key]: f"the metadata has no `{key}`; this is what a MicroDuck usually has"
+        for key in assumed
+    }
+    if len(assumed) == len(fields):
+        guesses["rate"] = "only its sizes say that this is a MicroDuck's policy"
+    # The metadata has three decimals.
+    home = {
+        joint: HOME[joint] if joint in HOME and abs(angle - HOME[joint]) < 6e-4 else angle
+        for joint, angle in stated.home.items()
+    }
+    terms = stated.observations and tuple(
+        term.model_copy(update=_SENSED.get(term.term, {})) for term in stated.observations
+    )
+    return replace(
+        stated,
+        source=f"{stated.source} and the MicroDuck profile",
+        rate=50.0,
+        observations=terms,
+        home=home,
+        commands=_COMMAND_RANGES,
+        trained=_trained(robot),
+        guesses=guesses | dict(stated.guesses),
+    )
+
+
+def _trained(robot: Robot) -> dict[str, tuple[float, float]]:
+    model, tilt = robot.model.compiled, round(radians(6), 4)
+    trunk = model.body(robot.root_body)
+    trained = {
+        "ground.friction": (0.7, 1.3),
+        "imu.tilt_x": (-tilt, tilt),
+        "imu.tilt_y": (-tilt, tilt),
+        "servo.*.delay": (0.015, 0.03),
+        "servo.*.offset": (-0.015, 0.015),
+        "servo.*.friction": _about(_FRICTION, 0.1 * _FRICTION),
+        "servo.*.armature": _about(_ARMATURE, 0.1 * _ARMATURE),
+    }
+    if robot.law == "dc_motor":
+        # Training's sag is up to 0.2 V for each N m.
+        sag = round(0.2 * _TORQUE_CONSTANT, 4)
+        trained |= {"supply.voltage": (6.5, 8.2), "supply.resistance": (0.0, sag)}
+    if f"body.{trunk.name}.mass" in robot.parameters:
+        trained[f"body.{trunk.name}.mass"] = _about(_TRUNK_MASS, 0.05 * _TRUNK_MASS)
+    # Bodies are found by their joints, as models name them differently.
+    head = [(model.body(model.joint(joint).bodyid[0]), 0.01) for joint in _HEAD]
+    for body, shift in [(trunk, 0.015), *head]:
+        for axis, centre in zip("xyz", body.ipos, strict=True):
+            if (name := f"body.{body.name}.com_{axis}") in robot.parameters:
+                trained[name] = _about(float(centre), shift)
+    return trained
+
+
+def _about(centre: float, reach: float) -> tuple[float, float]:
+    return round(centre - reach, 6), round(centre + reach, 6)
+
+
+def _listed(policy: Policy, key: str) -> list[str]:
+    return [name.strip() for name in policy.metadata.get(key, "").split(",") if name.strip()]

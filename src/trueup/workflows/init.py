@@ -1,0 +1,192 @@
+"""`init`: a commented robot.toml from the files that a user already has."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from uuid import uuid4
+
+from trueup.errors import TrueupError
+from trueup.files import PathLike, real_path
+from trueup.logs.readers import LogSources, read_logs
+from trueup.policy.contract import load_contract
+from trueup.policy.onnx_policy import Policy
+from trueup.robot.load import BUILTIN, load_robot
+from trueup.robot.robot import Robot
+from trueup.workflows.init_sources import LogNames, Sources, gather, log_names
+from trueup.workflows.init_text import Paths, compose
+from trueup.workflows.init_toml import Guess
+
+
+@dataclass(frozen=True, kw_only=True)
+class InitResult:
+    out: Path
+    """The robot.toml."""
+    guesses: tuple[Guess, ...]
+    """Each has a `# GUESS` comment on its line."""
+    warnings: tuple[str, ...]
+    """What could not be carried over, and where the inputs disagree."""
+
+
+def init(
+    model: PathLike,
+    *,
+    policy: PathLike | None = None,
+    config: PathLike | Iterable[PathLike] = (),
+    log: LogSources | None = None,
+    out: PathLike = "robot.toml",
+    force: bool = False,
+) -> InitResult:
+    """Write a robot.toml, and mark each value in it that is only a guess.
+
+    Args:
+        model: An MJCF or URDF file, or a built-in name, whose model is then copied beside `out`.
+        policy: An ONNX file. Its metadata is read, if it has any.
+        config: Isaac Lab's or mjlab's env.yaml, IO descriptors, unitree_rl_lab's deploy.yaml.
+        log: A recording, whose joint names are matched to the model's. Of several, the first.
+        out: A `.toml` file, or a folder to hold robot.toml.
+        force: Replace the file if it exists.
+
+    Raises:
+        TrueupError: If an input cannot be used, or does not suit another. Nothing is written then.
+    """
+    configs = [
+        Path(each) for each in ([config] if isinstance(config, str | os.PathLike) else config)
+    ]
+    target = _target(Path(out), force)
+    robot = _load_model(Path(model))
+    network = None if policy is None else Policy(policy)
+    inputs = [*configs, *([network.path] if network else [])]
+    if real_path(target) in map(real_path, inputs):
+        raise TrueupError(f"{target} is an input. Choose another --out.")
+    sources = gather(robot, network, configs)
+    names = LogNames()
+    if log is not None:
+        names = log_names(read_logs(log)[0], robot, may_drop_joints=not inputs)
+    warnings = [*robot.warnings, *sources.warnings, *_unused_gains(sources), *names.warnings]
+    folder = real_path(target.parent)
+    is_builtin = robot.folder.parent == BUILTIN.resolve()
+    paths = Paths(
+        model=robot.model.path.name if is_builtin else _relative(robot.model.path, folder),
+        policy=_relative(network.path, folder) if network else None,
+        configs=[_relative(path, folder) for path in configs],
+    )
+    toml = compose(sources, names, paths, [_by_name(each, inputs) for each in warnings])
+    _write(target, toml.text(), _model_copies(robot) if is_builtin else {}, force)
+    return InitResult(out=target, guesses=tuple(toml.guesses), warnings=tuple(warnings))
+
+
+def _target(out: Path, force: bool) -> Path:
+    is_file = out.suffix.lower() == ".toml" and not os.path.isdir(out)  # noqa: PTH112
+    if not is_file and os.path.isfile(out):  # noqa: PTH113
+        raise TrueupError(f"{out} is not a .toml file. --out takes one, or a folder.")
+    target = out if is_file else out / "robot.toml"
+    _refuse_existing(target, force)
+    return target
+
+
+def _refuse_existing(path: Path, force: bool) -> None:
+    if os.path.lexists(path) and not force:
+        raise TrueupError(f"{path} exists. Choose another --out, or replace it with --force.")
+
+
+def _load_model(model: Path) -> Robot:
+    # A folder `duck` from an earlier run must not hide the built-in robot.
+    if str(model) in {folder.name for folder in BUILTIN.iterdir() if folder.is_dir()}:
+        return load_robot(BUILTIN / model)
+    if model.suffix.lower() == ".toml" or os.path.isdir(model):  # noqa: PTH112
+        raise TrueupError(f"{model}: init starts from a model. Name an MJCF or URDF file, or duck.")
+    return load_robot(model)
+
+
+def _unused_gains(sources: Sources) -> list[str]:
+    gains = sources.servo("kp")
+    if gains is None or sources.robot.law == "pd":
+        return []
+    return [
+        f"The kp and kd of {gains.stated.source} are left out: the servos follow the law "
+        f'"{sources.robot.law}", which has neither.'
+    ]
+
+
+def _relative(path: Path, folder: Path) -> str:
+    path = real_path(path.parent) / path.name
+    try:
+        return Path(os.path.relpath(path, folder)).as_posix()
+    except ValueError:  # On another drive.
+        return path.as_posix()
+
+
+def _by_name(text: str, paths: Sequence[Path]) -> str:
+    for path in paths:
+        text = text.replace(f"{path}:", f"{path.name}:")
+    return text
+
+
+def _model_copies(robot: Robot) -> dict[Path, bytes]:
+    """A built-in robot's model files, by their place beside robot.toml."""
+    files = robot.model.files()
+    return {
+        path.relative_to(files.main.parent): path.read_bytes()
+        for path in (*files.documents, *files.assets)
+    }
+
+
+def _write(target: Path, text: str, copies: Mapping[Path, bytes], force: bool) -> None:
+    """The file is loaded from its own folder, under another name, before it takes its place."""
+    folder = real_path(target.parent)
+    try:
+        with ExitStack() as undo:
+            _make_folder(folder, undo)
+            for name, data in copies.items():
+                _place(folder / name, data, force, undo)
+            trial = folder / f".trueup-{uuid4().hex}.toml"
+            undo.callback(trial.unlink, missing_ok=True)
+            trial.write_text(text, encoding="utf-8")
+            _check(trial, target)
+            _refuse_existing(target, force)
+            trial.replace(folder / target.name)
+            undo.pop_all()
+    except (OSError, UnicodeError) as error:
+        reason = getattr(error, "strerror", None) or "a path is not UTF-8"
+        raise TrueupError(
+            f"{target}: cannot be written ({reason}). Choose another --out."
+        ) from error
+
+
+def _make_folder(folder: Path, undo: ExitStack) -> None:
+    for each in (*reversed(folder.parents), folder):
+        if not each.is_dir():
+            each.mkdir()
+            undo.callback(_remove_if_empty, each)
+
+
+def _remove_if_empty(folder: Path) -> None:
+    with suppress(OSError):
+        folder.rmdir()
+
+
+def _place(path: Path, data: bytes, force: bool, undo: ExitStack) -> None:
+    before = path.read_bytes() if path.is_file() else None
+    if before == data:
+        return
+    _refuse_existing(path, force)
+    _make_folder(path.parent, undo)
+    if before is None:
+        undo.callback(path.unlink, missing_ok=True)
+    else:
+        undo.callback(path.write_bytes, before)
+    path.write_bytes(data)
+
+
+def _check(trial: Path, target: Path) -> None:
+    try:
+        robot = load_robot(trial)
+        if robot.config.policy.file is not None:
+            load_contract(robot)
+    except TrueupError as error:
+        reason = str(error)
+        for label in (trial, trial.with_name("robot.toml")):
+            reason = reason.removeprefix(f"{label}: ")
+        raise TrueupError(f"{target}: not written, as it would not load: {reason}") from error

@@ -1,0 +1,174 @@
+"""What the user's files say of a robot, and which of them `init` believes."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from trueup.errors import TrueupError, listing
+from trueup.logs.log import JOINT_QUANTITIES, Log
+from trueup.policy.importers import Stated, disagreements, read_configs, read_metadata
+from trueup.policy.importers.joint_names import match_joints
+from trueup.policy.importers.metadata import microduck_contract
+from trueup.policy.importers.observations import width_mismatch
+from trueup.policy.importers.proposal import propose
+from trueup.policy.onnx_policy import Policy
+from trueup.robot.config import ServoConfig
+from trueup.robot.load import BUILTIN, load_robot, reconfigure
+from trueup.robot.robot import Robot
+
+
+@dataclass(frozen=True)
+class Choice:
+    value: Any
+    stated: Stated
+    guess: str | None
+
+    @property
+    def note(self) -> str:
+        return f"from {self.stated.source}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sources:
+    robot: Robot
+    """With the servo law that the files call for."""
+    policy: Policy | None
+    stated: tuple[Stated, ...]
+    """The most exact first."""
+    proposal: Stated | None
+    law_guess: str | None
+    warnings: tuple[str, ...]
+
+    def choose(self, field: str, read: Callable[[Stated], Any] | None = None) -> Choice | None:
+        """A stated value before a guess, and the proposal only if no file has one."""
+        choices = [
+            Choice(value, stated, stated.guesses.get(field))
+            for stated in (*self.stated, *filter(None, [self.proposal]))
+            if (value := read(stated) if read else getattr(stated, field))
+        ]
+        return min(choices, key=lambda choice: choice.guess is not None, default=None)
+
+    def servo(self, quantity: str) -> Choice | None:
+        return self.choose("servo", lambda stated: stated.servo.get(quantity))
+
+    def terms(self) -> Choice | None:
+        return self.choose("observations", lambda s: s.observations or s.draft_observations)
+
+
+@dataclass
+class LogNames:
+    """What a log's columns suggest."""
+
+    joints: list[str] | None = None
+    joints_guess: str | None = None
+    rename: dict[str, str] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+
+
+def gather(robot: Robot, policy: Policy | None, configs: Sequence[Path]) -> Sources:
+    """Read the files, and refuse those that are not of this network."""
+    law_guess = None
+    if policy and robot.law != "dc_motor" and microduck_contract(policy, robot):
+        robot = reconfigure(robot, servo=load_robot(BUILTIN / "duck").config.servo)
+        law_guess = "this is a MicroDuck's policy, and those are trained on XL330 servos"
+    metadata, stated = _read(robot, policy, configs)
+    if robot.law == "torque" and (policy or any(each.servo.get("kp") for each in stated)):
+        # Trained ranges of the gains can only be read for a robot that has gains.
+        robot = reconfigure(robot, servo=ServoConfig(law="pd"))
+        metadata, stated = _read(robot, policy, configs)
+    proposal = None
+    if policy is not None:
+        _check_sizes(stated, metadata, policy, robot)
+        joints = next((each.joints for each in stated if each.joints), robot.joints)
+        floating = robot.floating or robot.model.converted is not None
+        proposal = propose(policy, joints, robot.home, floating)
+    warnings = [sentence for each in stated for sentence in each.unsupported]
+    warnings += [finding.evidence for finding in disagreements(stated)]
+    return Sources(
+        robot=robot,
+        policy=policy,
+        stated=tuple(stated),
+        proposal=proposal,
+        law_guess=law_guess,
+        warnings=tuple(warnings),
+    )
+
+
+def _read(
+    robot: Robot, policy: Policy | None, configs: Sequence[Path]
+) -> tuple[Stated | None, list[Stated]]:
+    stated, metadata = read_configs(configs, robot, policy), None
+    if policy is not None:
+        metadata = read_metadata(policy, robot)
+        if metadata is None and not stated:
+            metadata = microduck_contract(policy, robot)
+    return metadata, sorted([*stated, *filter(None, [metadata])], key=_coarseness)
+
+
+def _coarseness(stated: Stated) -> float:
+    """About how far the format rounds a value near 1."""
+    if stated.significant_digits is not None:
+        return 10.0 ** (1 - stated.significant_digits)
+    return 0.0 if stated.decimals is None else 10.0**-stated.decimals
+
+
+def _check_sizes(
+    stated: Sequence[Stated], metadata: Stated | None, policy: Policy, robot: Robot
+) -> None:
+    remedy = "Check that the files are of one training run."
+    outputs = (
+        f"the output tensor '{policy.output}' of {policy.path.name} has {policy.outputs} values"
+    )
+    if not any(each.joints for each in stated):
+        if metadata and "joints" in metadata.guesses:
+            raise TrueupError(metadata.guesses["joints"])
+        if len(robot.joints) != policy.outputs:
+            raise TrueupError(
+                f"{robot.model.path.name} has {len(robot.joints)} driven joints, but {outputs}. "
+                "Check the model, or name the policy's joints by giving its --config."
+            )
+    described = any(each.observations for each in stated)
+    for each in stated:
+        if each.joints and len(each.joints) != policy.outputs:
+            raise TrueupError(
+                f"{each.source}: `actions` drives {len(each.joints)} joints, but {outputs}. "
+                + remedy
+            )
+        terms = each.observations or (() if described else each.draft_observations)
+        if terms and (mismatch := width_mismatch(terms, policy)):
+            key = "observation_names" if each is metadata else "observations"
+            raise TrueupError(f"{each.source}: the terms of `{key}` {mismatch}. {remedy}")
+
+
+def log_names(log: Log, robot: Robot, may_drop_joints: bool) -> LogNames:
+    """Match the log's joints to the model's, where only their spelling differs."""
+    columns = [column.partition(".") for column in log.channels]
+    names = list(dict.fromkeys(j for kind, _, j in columns if j and kind in JOINT_QUANTITIES))
+    found = LogNames(warnings=list(log.warnings))
+    if not names:
+        count = sum(column[:1] == "q" and column[1:].isdigit() for column in log.channels)
+        if count == len(robot.joints):
+            found.joints_guess = "the log numbers its columns; this is the order of the actuators"
+        else:
+            found.warnings.append(
+                f"{log.name} has {count} numbered joint angles (q0, q1, ...), and the model "
+                f"{len(robot.joints)} joints. List the logged ones, in order, as `joints`, and "
+                "map columns of other names under [log.rename]."
+            )
+        return found
+    matched = match_joints(names, robot.joints)
+    found.rename = {name: joint for name, joint in matched.items() if name != joint}
+    strays = [name for name in names if name not in matched]
+    absent = [joint for joint in robot.joints if joint not in matched.values()]
+    if absent and strays:
+        found.warnings.append(
+            f"{log.name} names {listing(strays, 16)}, and the model {listing(absent, 16)}. Pair "
+            "them under [log.rename]."
+        )
+    elif absent and may_drop_joints:
+        found.joints = list(matched.values())
+        found.joints_guess = f"the joints in the log; {listing(absent)} will hold still"
+    elif absent:
+        found.warnings.append(f"{log.name} has no columns for {listing(absent)}.")
+    return found
