@@ -11,25 +11,41 @@ if TYPE_CHECKING:
     from trueup.errors import TrueupError as TrueupError
     from trueup.logs.log import Log as Log
     from trueup.logs.readers import read_logs as read_logs
+    from trueup.policy.controller import Controller as Controller
+    from trueup.policy.onnx_policy import Policy as Policy
+    from trueup.policy.readings import Readings as Readings
     from trueup.robot.load import load_robot as load_robot
     from trueup.robot.parameter import Parameter as Parameter
     from trueup.robot.robot import Robot as Robot
     from trueup.sim.simulation import Simulation as Simulation
+    from trueup.workflows.ablate import ablate as ablate
+    from trueup.workflows.check import check as check
     from trueup.workflows.demo import demo as demo
+    from trueup.workflows.evaluate import evaluate as evaluate
     from trueup.workflows.fit import fit as fit
+    from trueup.workflows.init import init as init
+    from trueup.workflows.margins import margins as margins
     from trueup.workflows.replay import replay as replay
 
 __version__ = "0.1.0"
 
 _HOMES = {
+    "Controller": "policy.controller",
     "Log": "logs.log",
     "Parameter": "robot.parameter",
+    "Policy": "policy.onnx_policy",
+    "Readings": "policy.readings",
     "Robot": "robot.robot",
     "Simulation": "sim.simulation",
     "TrueupError": "errors",
+    "ablate": "workflows.ablate",
+    "check": "workflows.check",
     "demo": "workflows.demo",
+    "evaluate": "workflows.evaluate",
     "fit": "workflows.fit",
+    "init": "workflows.init",
     "load_robot": "robot.load",
+    "margins": "workflows.margins",
     "read_logs": "logs.readers",
     "replay": "workflows.replay",
 }

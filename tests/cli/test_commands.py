@@ -6,6 +6,7 @@ import sys
 import time
 from contextlib import suppress
 
+import balancer
 import numpy as np
 import pytest
 import rig
@@ -75,6 +76,23 @@ def test_replay_prints_a_table_or_json(project):
     (row,) = [line for line in run(*arguments).stdout.splitlines() if "all joints" in line]
     assert float(row.split()[2]) == pytest.approx(1000 * answer["rmse"], abs=0.05)
     assert set(answer["joints"]["elbow"]) == {"rmse", "mae", "lag", "spectral_distance"}
+
+
+@pytest.mark.parametrize(
+    ("words", "status", "shown", "key"),
+    [
+        ("check", 0, "Passed.", "findings"),
+        ("check --set servo.*.delay=0.2", 1, "fault: ", "symptoms"),
+        ("evaluate", 0, "fall_rate", "metrics"),
+        ("margins --only imu.tilt_y --set imu.tilt_y=0.5", 1, "fix the hardware", "margins"),
+        ("ablate", 0, "essential", "terms"),
+    ],
+)
+def test_policy_commands_print_text_or_json(tmp_path, words, status, shown, key):
+    arguments = [*words.split(), balancer.write(tmp_path)]
+    text, data = run(*arguments), run(*arguments, "--json")
+    assert text.exit_code == data.exit_code == status
+    assert shown in text.stdout and json.loads(data.stdout)[key]
 
 
 def edit_row(text, column, value):

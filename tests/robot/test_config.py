@@ -27,7 +27,10 @@ vx = [-0.8, 0.8]
 
 def test_holds_what_tomllib_reads():
     config = parse_config(FULL, "f")
-    assert config.model_dump(mode="json", exclude_unset=True) == tomllib.loads(FULL)
+    expected = tomllib.loads(FULL)
+    policy = expected["policy"]
+    policy["observations"] = [{"term": name} for name in policy["observations"]]
+    assert config.model_dump(mode="json", exclude_unset=True) == expected
 
 
 @pytest.mark.parametrize(

@@ -6,8 +6,13 @@ from typing import Annotated
 import typer
 
 from trueup import __version__
+from trueup.cli.ablate import ablate
+from trueup.cli.check import check
 from trueup.cli.demo import demo
+from trueup.cli.evaluate import evaluate
 from trueup.cli.fit import FitCommand, fit
+from trueup.cli.init import init
+from trueup.cli.margins import margins
 from trueup.cli.replay import replay
 
 app = typer.Typer(
@@ -19,7 +24,8 @@ app = typer.Typer(
 )
 app.command()(demo)
 app.command(cls=FitCommand)(fit)
-app.command()(replay)
+for command in (replay, init, check, evaluate, margins, ablate):
+    app.command()(command)
 
 
 def _print_version(wanted: bool) -> None:

@@ -93,7 +93,7 @@ def _print_summary(result: FitResult) -> None:
     output.print_table([["", *output.ERROR_HEADINGS], *rows])
     if changes := main_changes(result):
         print()
-        output.print_table([["What changed most", "original", "twin", ""], *changes])
+        output.print_table([["What changed most", "original", "twin", ""], *changes], left=(0, -1))
     kept = [effect.name.lower() for effect in result.effects if effect.kept]
     print(f"\nEffects: {', '.join(kept) or 'none'}")
     print(f"Twin:    {result.out}\nReport:  {Path(result.out or '', 'report.html')}")

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+import trueup
 from trueup.errors import TrueupError
 
 RobotArgument = Annotated[
@@ -15,6 +16,13 @@ RobotArgument = Annotated[
 ]
 LogsArgument = Annotated[
     list[str], typer.Argument(metavar="LOGS...", help="Files, folders or glob patterns.")
+]
+OptionalLogsArgument = Annotated[
+    list[str] | None,
+    typer.Argument(metavar="[LOGS...]", help="Logs of the real robot under this policy."),
+]
+TrustOption = Annotated[
+    bool, typer.Option("--trust-code", help="Run the Python that robot.toml names for its terms.")
 ]
 SetOption = Annotated[
     list[str] | None,
@@ -29,6 +37,10 @@ SeedOption = Annotated[
 ]
 ForceOption = Annotated[bool, typer.Option("--force", help="Replace --out if it is not empty.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object, in SI units.")]
+
+
+def load(robot: str, settings: list[str] | None, trust_code: bool) -> "trueup.Robot":
+    return trueup.load_robot(robot, parse_settings(settings), trust_code=trust_code)
 
 
 def parse_settings(settings: list[str] | None) -> dict[str, float]:

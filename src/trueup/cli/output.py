@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import json
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 import typer
 
 from trueup.errors import TrueupError
+from trueup.progress import Progress as Report
 
 if TYPE_CHECKING:
     from trueup.evaluation.fidelity import Errors
@@ -20,7 +21,7 @@ ERROR_HEADINGS = ("RMSE mrad", "MAE mrad", "lag ms", "spectral distance")
 
 
 @contextmanager
-def working() -> Iterator[Callable[[str, float], None]]:
+def working() -> Iterator[Report]:
     """Yield a progress callback that draws on a terminal only. Bad input ends the command."""
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
@@ -53,12 +54,29 @@ def print_warnings(warnings: Iterable[str]) -> None:
         print(f"warning: {warning}", file=sys.stderr)
 
 
-def print_table(rows: Sequence[Sequence[str]]) -> None:
-    """The first column to the left, the rest to the right."""
+def print_table(rows: Sequence[Sequence[str]], left: Sequence[int] = (0,)) -> None:
+    """Columns are aligned to the right, but for those in `left`."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for first, *rest in rows:
-        cells = [cell.rjust(width) for cell, width in zip(rest, widths[1:], strict=True)]
-        print("  " + "   ".join([first.ljust(widths[0]), *cells]).rstrip())
+    sides = ["<" if {at, at - len(widths)} & set(left) else ">" for at in range(len(widths))]
+    for row in rows:
+        cells = [
+            f"{cell:{side}{width}}" for cell, side, width in zip(row, sides, widths, strict=True)
+        ]
+        print("  " + "   ".join(cells).rstrip())
+
+
+def print_notes(notes: Iterable[str]) -> None:
+    """Lines under a result, if there are any."""
+    if text := "\n".join(notes):
+        print(f"\n{text}")
+
+
+def number(value: float | None) -> str:
+    return "-" if value is None else f"{value:z.3g}"
+
+
+def span(interval: tuple[float, float] | None) -> str:
+    return "" if interval is None else " to ".join(map(number, interval))
 
 
 def error_row(name: str, errors: Errors) -> list[str]:

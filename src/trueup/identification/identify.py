@@ -8,10 +8,11 @@ import numpy as np
 from trueup.errors import TrueupError, listing
 from trueup.identification import stages
 from trueup.identification.cautions import data_cautions, value_cautions
-from trueup.identification.search import EffectGain, Progress, Search
+from trueup.identification.search import EffectGain, Search
 from trueup.identification.solver import Estimate, descend
 from trueup.identification.splits import travel
 from trueup.identification.uncertainty import FittedParameter, assess
+from trueup.progress import Progress
 from trueup.robot.robot import Robot
 from trueup.sim import laws
 from trueup.sim.trial import Trial

@@ -14,11 +14,9 @@ from trueup.identification.stages import LEAST_GAIN, Stage
 from trueup.identification.start import restart, search_widely, seed_variables
 from trueup.identification.training_data import TrainingData
 from trueup.identification.variables import Variable, coordinates
+from trueup.progress import Progress
 from trueup.robot.robot import Robot
 from trueup.sim.trial import Trial
-
-Progress = Callable[[str, float], None]
-"""Takes what is being done, and the share of the work that is behind."""
 
 _FAR_GAIN = 0.4
 """What values beyond the believable must gain: a payload does, a flaw in the model does not."""

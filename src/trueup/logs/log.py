@@ -100,6 +100,10 @@ class Log:
             channels[new] = channel
         return replace(self, channels=channels)
 
+    def has_quantity(self, quantity: str) -> bool:
+        """Whether any joint has a column of it, numbered or named."""
+        return any(re.fullmatch(rf"{quantity}(\d+|\..+)", column) for column in self.channels)
+
     def joint_columns(self, quantity: str, joints: Sequence[str]) -> list[str] | None:
         """The columns that hold `quantity` for each of `joints`, or None if the log has none."""
         numbered = [c for c in self.channels if re.fullmatch(rf"{quantity}\d+", c)]

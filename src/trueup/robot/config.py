@@ -19,10 +19,14 @@ from trueup.errors import TrueupError, suggestion
 from trueup.robot.catalog import SERVO, Law
 
 FORMAT = 1
+MAX_INPUTS = 100_000
 
 Number = Annotated[float, Field(strict=True, allow_inf_nan=False)]
 Positive = Annotated[Number, Field(gt=0)]
 PerJoint = Number | list[Number]
+Ticks = Annotated[int, Field(strict=True, ge=0, le=100)]
+Frames = Annotated[int, Field(strict=True, ge=1, le=1000)]
+Sensor = Literal["imu", "velocity", "temperature", "touch", "terrain"]
 
 
 def _ordered_pair(value: Any, validate: ValidatorFunctionWrapHandler) -> tuple[float, float]:
@@ -56,11 +60,74 @@ class ImuConfig(Section):
     site: str | None = None
 
 
+class TermConfig(Section):
+    """One observation term. It passes through noise, clip, scale, delay and history, in order."""
+
+    term: str
+    name: str | None = None
+    """What reports call it; by default the term."""
+    scale: Number | list[Number] = 1.0
+    clip: Interval | None = None
+    noise: Annotated[Number, Field(ge=0)] = 0.0
+    """Half the width of uniform noise, in simulation only."""
+    delay: Ticks | tuple[Ticks, Ticks] = 0
+    """In simulation only; a range is drawn from once an episode."""
+    history: Frames | None = None
+    joints: list[str] | None = None
+    """For terms of joints; by default the policy's."""
+    size: Annotated[int, Field(strict=True, ge=1, le=MAX_INPUTS)] | None = None
+    """For `constant` and `function`."""
+    value: Number | list[Number] = 0.0
+    """For `constant`."""
+    period: Positive | None = None
+    """For `gait_phase`, s."""
+    phases: list[Number] = [0.0]
+    """For `gait_phase`: each leg's lead, in cycles."""
+    cosine_first: bool = False
+    """For `gait_phase`."""
+    rests: bool = False
+    """For `gait_phase`: it reads 0 while the command is below 0.1."""
+    threshold: Number | None = None
+    """For `touch`, N: above it a channel reads 1, and otherwise 0."""
+    function: str | None = None
+    """For `function`: `file.py:name`."""
+
+
 class PolicyConfig(Section):
+    """Lists with one value a joint are in the order of this table's `joints`."""
+
     file: str | None = None
-    rate: Positive | None = None
-    observations: list[str] | None = None
+    rate: Annotated[Positive, Field(le=10_000)] | None = None
+    joints: Annotated[list[str], Field(min_length=1)] | None = None
+    observations: Annotated[list[TermConfig], Field(min_length=1)] | None = None
+    history: Frames = 1
+    history_layout: Literal["term", "time"] = "term"
+    history_order: Literal["oldest", "newest"] = "oldest"
+    action_clip: Interval | None = None
     action_scale: PerJoint | None = None
+    action_offset: PerJoint | None = None
+    target_low: PerJoint | None = None
+    target_high: PerJoint | None = None
+    low_pass: PerJoint = 1.0
+    slew: PerJoint | None = None
+    input: str | None = None
+    output: str | None = None
+    sources: list[str] = []
+    """Training and deployment configs, which `check` compares with this file."""
+    trained: dict[str, Interval] = {}
+    """By parameter name or pattern: the values that training drew from."""
+
+    @field_validator("observations", mode="before")
+    @classmethod
+    def _expand_names(cls, terms: Any) -> Any:
+        if not isinstance(terms, list):
+            return terms
+        return [{"term": term} if isinstance(term, str) else term for term in terms]
+
+    @field_validator("trained", mode="before")
+    @classmethod
+    def _join_dotted_keys(cls, table: Any) -> Any:
+        return dict(_flatten(table, "")) if isinstance(table, dict) else table
 
 
 class TaskConfig(Section):
@@ -83,6 +150,8 @@ class RobotConfig(Section):
     contacts: bool = True
     bench: bool = False
     pinned: list[str] = []
+    sensors: list[Sensor] | None = None
+    touch: list[str] = []
     servo: ServoConfig = ServoConfig()
     imu: ImuConfig = ImuConfig()
     policy: PolicyConfig = PolicyConfig()
@@ -154,7 +223,9 @@ def _unknown_key(path: list[int | str], known: list[str]) -> str:
 
 def _is_type_name(part: int | str) -> bool:
     """Pydantic puts the member of a union that failed into an error's location."""
-    return part in ("float", "str", "constrained-float") or str(part).startswith("list[")
+    return part in ("float", "str", "constrained-float", "constrained-int") or str(part).startswith(
+        ("list[", "tuple[")
+    )
 
 
 def _section_at(place: list[int | str]) -> type[BaseModel]:

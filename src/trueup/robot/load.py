@@ -25,18 +25,23 @@ BUILTIN = Path(__file__).parent / "builtin"
 RobotSource = Robot | PathLike
 
 
-def load_robot(source: RobotSource, set: Mapping[str, float] | None = None) -> Robot:
+def load_robot(
+    source: RobotSource, set: Mapping[str, float] | None = None, *, trust_code: bool = False
+) -> Robot:
     """Load a robot or a twin.
 
     Args:
         source: A robot.toml, a folder that holds one, an MJCF or URDF file, or the name of a
             built-in robot. A Robot passes through.
         set: Parameter values, by name or pattern, that fitting must leave alone.
+        trust_code: Let observation terms run the Python files that robot.toml names.
     """
     try:
         robot = source if isinstance(source, Robot) else _load(Path(source))
     except OSError as error:
         raise TrueupError(f"{error.filename}: cannot be read ({error.strerror}).") from error
+    if trust_code:
+        robot = replace(robot, trusts_code=True)
     return robot.with_values(set, pin=True) if set else robot
 
 
@@ -72,7 +77,7 @@ def reconfigure(robot: Robot, **changes: Any) -> Robot:
     config = robot.config.model_copy(update=changes)
     fresh = _assemble(robot.name, robot.model, config, robot.config_text, robot.folder)
     kept = {name: robot[name] for name in robot.pinned if name in fresh.parameters}
-    return fresh.with_values(kept, pin=True)
+    return replace(fresh, trusts_code=robot.trusts_code).with_values(kept, pin=True)
 
 
 def _assemble(name: str, model: Model, config: RobotConfig, text: str, folder: Path) -> Robot:
@@ -109,7 +114,7 @@ def _assemble(name: str, model: Model, config: RobotConfig, text: str, folder: P
                 f"a dc_motor needs {unset[0]}. Under [servo], give a preset "
                 f"({listing(PRESETS)}), or supply, kt, resistance, pwm_gain and firmware_kp."
             )
-    for pattern in config.ranges:
+    for pattern in (*config.ranges, *config.policy.trained):
         match_names(pattern, robot.parameters)
     pinned = [name for pattern in config.pinned for name in match_names(pattern, robot.parameters)]
     return replace(robot, pinned=frozenset(pinned))

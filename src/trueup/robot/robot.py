@@ -41,6 +41,7 @@ class Robot:
     config: RobotConfig = field(repr=False)
     config_text: str = field(repr=False)
     folder: Path = field(repr=False)
+    trusts_code: bool = field(default=False, repr=False)
 
     def __getitem__(self, name: str) -> float:
         """The value of the parameter with this name."""

@@ -1,7 +1,6 @@
 """Saving a robot as a folder: its corrected model, and a robot.toml for the rest."""
 
 import re
-import shutil
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -9,8 +8,8 @@ from typing import Any
 import tomlkit
 from tomlkit.items import Table
 
-from trueup.errors import TrueupError
-from trueup.robot.config import FORMAT, ServoConfig
+from trueup.robot.companions import companions, copy_companions
+from trueup.robot.config import FORMAT, PolicyConfig, ServoConfig
 from trueup.robot.load import load_robot, reconfigure
 from trueup.robot.model_files import refuse_existing
 from trueup.robot.parameter import abbreviate
@@ -35,13 +34,11 @@ def write_twin(robot: Robot, folder: Path, stand_ins: Mapping[str, float] | None
         folder: Where.
         stand_ins: Values for the MJCF alone, such as a constant friction for one that varies.
     """
-    path, policy = folder / "robot.toml", policy_path(robot)
-    refuse_existing([path, folder / policy.name] if policy else [path])
+    path = folder / "robot.toml"
+    refuse_existing([path, *(folder / file.name for file in companions(robot).values())])
     model = corrected_files(robot, stand_ins or {}).write(folder)
     document = _settings(robot, model.relative_to(folder).as_posix())
-    if policy:
-        shutil.copyfile(policy, folder / policy.name)
-        document["policy"]["file"] = policy.name
+    copy_companions(robot, folder, document)
     # A DC motor described under [parameters] would not load without them.
     essential = ("kt", "resistance", "pwm_gain", "voltage") if robot.law == "dc_motor" else ()
     unlisted = robot.config.servo.preset is None
@@ -60,7 +57,13 @@ def bare_model(twin: Robot) -> Robot:
     """A saved twin's MJCF as stock MuJoCo runs it. Bare motors get the user's PD loop."""
     law = ServoConfig(law="torque" if twin.law == "torque" else "pd")
     bare = reconfigure(
-        twin.unpinned(), servo=law, parameters={}, ranges={}, pinned=[], contacts=True
+        twin.unpinned(),
+        servo=law,
+        parameters={},
+        ranges={},
+        pinned=[],
+        contacts=True,
+        policy=PolicyConfig(),
     )
     plain = plain_values(twin)
     gains = [
@@ -136,13 +139,3 @@ def _rounded(robot: Robot, name: str) -> float:
     if name in robot.pinned:
         return parameter.value
     return min(max(float(f"{parameter.value:.6g}"), parameter.low), parameter.high)
-
-
-def policy_path(robot: Robot) -> Path | None:
-    """The policy file that robot.toml names, if any. A twin takes a copy, so it must exist."""
-    if robot.config.policy.file is None:
-        return None
-    source = robot.folder / robot.config.policy.file.replace("\\", "/")
-    if not source.is_file():
-        raise TrueupError(f"{source}: no such file, but robot.toml names it as the policy.")
-    return source

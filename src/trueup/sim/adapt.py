@@ -59,7 +59,7 @@ def _bench_servo(robot: Robot, logs: Sequence[Log], warnings: list[str]) -> Robo
 def _position_control(robot: Robot, logs: Sequence[Log], warnings: list[str]) -> Robot:
     """A model with bare motors, or none, still stands for a robot that was sent positions."""
     joints = robot.joints
-    sent_positions = any(log.joint_columns(key, joints) for log in logs for key in ("target", "a"))
+    sent_positions = any(log.has_quantity(key) for log in logs for key in ("target", "a"))
     if robot.law == "torque" and robot.config.servo.law is None and sent_positions:
         values = {name: parameter.value for name, parameter in robot.parameters.items()}
         servo = robot.config.servo.model_copy(update={"law": "pd"})

@@ -8,7 +8,6 @@ import numpy as np
 from trueup.arrays import Bools, Floats
 from trueup.errors import TrueupError, listing
 from trueup.logs.log import JOINT_QUANTITIES, Log
-from trueup.robot.config import per_joint
 from trueup.robot.robot import Robot
 from trueup.signals.sampling import hold, interpolate, slope_at, stale_rows
 
@@ -130,15 +129,8 @@ def _command(robot: Robot, log: Log) -> tuple[Floats, Floats]:
     if robot.law == "torque":
         remedy = 'If the robot takes position commands, set law = "pd" under [servo].'
         return _joint_signal(log, _required(log, "tau", joints, remedy), held=True)
-    if log.joint_columns("target", joints) is None and (columns := log.joint_columns("a", joints)):
-        scale = robot.config.policy.action_scale
-        if scale is None:
-            raise TrueupError(
-                f"{log.label}: has actions but no targets. Give action_scale under [policy] in "
-                "robot.toml, so that target = home + action_scale * action."
-            )
-        t, actions = _joint_signal(log, columns, held=True)
-        return t, robot.home + np.array(per_joint(scale, len(joints), "action_scale")) * actions
+    if log.joint_columns("target", joints) is None and log.has_quantity("a"):
+        return _targets_of_actions(robot, log)
     t, targets = _joint_signal(log, _required(log, "target", joints), held=True)
     _check_units(robot, log, targets, slack=2 * np.pi)
     if robot.law == "pd" and (columns := log.joint_columns("dtarget", joints)):
@@ -149,6 +141,21 @@ def _command(robot: Robot, log: Log) -> tuple[Floats, Floats]:
         clock = np.union1d(t, speed_t[speed_t > t[0]])
         return clock, hold(t, targets, clock) + lead * hold(speed_t, speeds, clock)
     return t, targets
+
+
+def _targets_of_actions(robot: Robot, log: Log) -> tuple[Floats, Floats]:
+    from trueup.policy.contract import load_action_path  # onnxruntime is slow to import.
+
+    try:
+        path, home = load_action_path(robot)
+    except TrueupError as error:
+        raise TrueupError(f"{log.label}: has actions but no targets. {error}") from error
+    columns = _required(log, "a", [robot.joints[index] for index in path.order])
+    t, actions = _joint_signal(log, columns, held=True)
+    targets = [home[None]]
+    for action in path.clipped(actions):
+        targets.append(path.targets(action[None], targets[-1]))
+    return t, np.concatenate(targets[1:])
 
 
 def _gains(robot: Robot, log: Log) -> dict[str, float]:

@@ -11,10 +11,10 @@ from trueup.arrays import Floats
 from trueup.evaluation.fidelity import Fidelity
 from trueup.files import PathLike, output_folder
 from trueup.identification.result import FitResult
-from trueup.identification.search import Progress
 from trueup.logs.log import Log
 from trueup.logs.readers import read_logs
 from trueup.logs.writer import write_csv
+from trueup.progress import Progress
 from trueup.robot.load import BUILTIN, load_robot
 from trueup.robot.robot import Robot
 from trueup.sim.virtual import record

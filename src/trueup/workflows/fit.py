@@ -7,8 +7,8 @@ from pathlib import Path
 
 from trueup.files import PathLike, check_output, output_folder
 from trueup.identification.result import FitResult
-from trueup.identification.search import Progress
 from trueup.logs.readers import LogSources, read_logs
+from trueup.progress import Progress
 from trueup.robot.load import RobotSource, load_robot
 from trueup.workflows.fit_job import FitJob
 from trueup.workflows.inputs import check_seed, input_paths

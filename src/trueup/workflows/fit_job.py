@@ -11,14 +11,15 @@ from trueup.errors import TrueupError, listing
 from trueup.evaluation.fidelity import BlownUp, Fidelity, Replayed, score
 from trueup.identification.identify import Identified, identify, require_motion
 from trueup.identification.result import FitResult, Validation
-from trueup.identification.search import Progress
 from trueup.identification.splits import hold_out, travel
 from trueup.identification.uncertainty import FittedParameter
 from trueup.logs.log import Log
+from trueup.progress import Progress, part_of, silent
 from trueup.report.fit_page import fit_page
 from trueup.report.plain_data import plain_data
+from trueup.robot.companions import companions
 from trueup.robot.robot import Robot
-from trueup.robot.twin import bare_conditions, bare_model, policy_path, write_twin
+from trueup.robot.twin import bare_conditions, bare_model, write_twin
 from trueup.sim.adapt import adapt
 from trueup.sim.trial import log_conditions, make_trial
 from trueup.workflows.inputs import named_apart
@@ -39,9 +40,9 @@ class FitJob:
         seed: int,
         progress: Progress | None,
     ) -> None:
-        self._seed, self._progress = seed, progress or (lambda *_: None)
+        self._seed, self._progress = seed, progress or silent
         self._warnings: list[str] = []
-        policy_path(nominal)
+        companions(nominal)
         given = self._without_repeats(given, held)
         logs = named_apart([*given, *held])
         self._original = adapt(nominal, logs)
@@ -61,13 +62,11 @@ class FitJob:
 
     def search(self) -> None:
         """Find the values. Nothing is written yet."""
-
-        def report(step: str, done: float) -> None:
-            self._progress(step, 0.05 + 0.85 * done)
-
         self._progress("Replaying the original", 0.0)
         self._before = score(self._original, self._held_unset)
-        self._found = identify(self._robot, self._training, self._seed, report)
+        self._found = identify(
+            self._robot, self._training, self._seed, part_of(self._progress, 0.05, 0.9)
+        )
 
     def save(self, folder: Path, truth: Mapping[str, float] | None = None) -> FitResult:
         """Write the twin and its report into `folder`. `truth` is what a virtual robot hid."""

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from trueup.errors import TrueupError
 from trueup.logs.log import Log
+from trueup.robot.companions import companions
 from trueup.robot.robot import Robot
 
 
@@ -30,7 +31,7 @@ def named_apart(logs: Sequence[Log]) -> list[Log]:
 def input_paths(robot: Robot, logs: Sequence[Log]) -> list[Path]:
     """The files that an output folder must not replace."""
     files = robot.model.files()
-    paths = [robot.folder / (robot.config.policy.file or ""), robot.folder, robot.model.path]
+    paths = [*companions(robot).values(), robot.folder, robot.model.path]
     paths += [*files.documents, *files.assets]
     return paths + [log.path for log in logs if log.path]
 

@@ -1,0 +1,56 @@
+"""`trueup ablate`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import typer
+
+import trueup
+from trueup.cli import options, output
+
+if TYPE_CHECKING:
+    from trueup.workflows.ablate import AblateResult
+
+
+def ablate(
+    robot: options.RobotArgument,
+    logs: options.OptionalLogsArgument = None,
+    settings: options.SetOption = None,
+    seed: options.SeedOption = 0,
+    trust_code: options.TrustOption = False,
+    as_json: options.JsonOption = False,
+) -> None:
+    """Find which inputs a policy uses, and compare their scales with logs.
+
+    Exits with 1 if the logs give an input that it uses at another scale.
+    """
+    with output.working() as progress:
+        loaded = options.load(robot, settings, trust_code)
+        result = trueup.ablate(loaded, logs or None, seed=seed, progress=progress)
+    output.print_warnings(result.warnings)
+    if as_json:
+        output.print_json(result)
+    else:
+        _print_summary(result, bool(logs))
+    raise typer.Exit(int(not result.passed))
+
+
+def _print_summary(result: AblateResult, with_logs: bool) -> None:
+    print(
+        f"With every input, {result.failure_rate:.0%} of episodes fail. With one held at its"
+        " mean:\n"
+    )
+    rows = [["", "use", "actions change", "fails", "falls", "simulated", "logged", ""]]
+    for term in result.terms:
+        shares = [f"{x:.0%}" for x in (term.sensitivity, term.failure_rate, term.fall_rate)]
+        for each in (term, *(one for one in term.inputs if one.mismatch)):
+            start = (
+                [term.name, term.use, *shares]
+                if each is term
+                else [f"  {each.name}", "", f"{each.sensitivity:.0%}", "", ""]
+            )
+            sizes = ["-" if x is None else f"±{x:.2g}" for x in (each.simulated, each.logged)]
+            rows.append([*start, *sizes, "<- another scale" if each.mismatch else ""])
+    output.print_table([row if with_logs else row[:-2] for row in rows], left=(0, 1, 7))
+    output.print_notes(f"To compare {t.name}, log {t.needs}." for t in result.terms if t.needs)

@@ -1,0 +1,79 @@
+"""`trueup evaluate`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+import trueup
+from trueup.cli import options, output
+
+if TYPE_CHECKING:
+    from trueup.workflows.evaluate import EvaluateResult
+
+
+def evaluate(
+    robot: options.RobotArgument,
+    logs: options.OptionalLogsArgument = None,
+    baseline: Annotated[
+        str | None,
+        typer.Option(metavar="POLICY", help="An ONNX file, or a robot, to simulate beside it."),
+    ] = None,
+    episodes: Annotated[int, typer.Option(help="How many walks of 20 s; at least 200.")] = 200,
+    video: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write one walk as an .mp4 or .gif.")
+    ] = None,
+    view: Annotated[bool, typer.Option("--view", help="Play one walk in a window.")] = False,
+    settings: options.SetOption = None,
+    seed: options.SeedOption = 0,
+    force: Annotated[bool, typer.Option("--force", help="Replace the video's file.")] = False,
+    trust_code: options.TrustOption = False,
+    as_json: options.JsonOption = False,
+) -> None:
+    """Measure a policy's gait, in simulation or from hardware logs."""
+    with output.working() as progress:
+        result = trueup.evaluate(
+            options.load(robot, None, trust_code),
+            logs or None,
+            baseline=baseline,
+            set=options.parse_settings(settings),
+            episodes=episodes,
+            video=video,
+            view=view,
+            seed=seed,
+            force=force,
+            progress=progress,
+        )
+    output.print_warnings(result.warnings)
+    if as_json:
+        output.print_json(result)
+    else:
+        _print_summary(result)
+
+
+def _print_summary(result: EvaluateResult) -> None:
+    from trueup.evaluation.gait import METRICS
+
+    columns = {"logs" if result.source == "logs" else "policy": result}
+    if result.baseline:
+        columns["baseline"] = result.baseline
+    for title, each in columns.items():
+        if each.commands is None:
+            print(f"From {each.episodes} log{'s' * (each.episodes > 1)}.")
+        elif title == "policy" or result.commands is None:
+            ranges = ", ".join(
+                f"{axis} {output.span(span)}" for axis, span in each.commands.items()
+            )
+            print(f"Simulated: {each.episodes} walks of 20 s, with {ranges}.")
+    rows = [["", *(cell for title in columns for cell in (title, "95% interval")), ""]]
+    for name, metric in METRICS.items():
+        cells = [
+            (output.number(e.metrics[name]), output.span(e.intervals[name]))
+            for e in columns.values()
+        ]
+        rows.append([name, *(cell for pair in cells for cell in pair), metric.unit])
+    print()
+    output.print_table(rows, left=(0, -1))
+    output.print_notes(f"{name} needs {needs}." for name, needs in result.missing.items())

@@ -1,0 +1,1 @@
+"""Finding what is wrong. One file a family of checks."""

@@ -1,0 +1,205 @@
+"""Which inputs a policy uses, and whether hardware gives them as simulation does."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from trueup.arrays import Bools, Floats, Ints
+from trueup.evaluation.gait import logged_track
+from trueup.evaluation.statistics import share
+from trueup.policy.contract import Contract, Term
+from trueup.policy.logged import Ticks, logged_observations, missing_columns
+from trueup.progress import Progress
+from trueup.sim.rollout import Episodes, Script, roll_out
+from trueup.tasks.walk import Walk
+
+_EPISODES, _SECONDS = 32, 8.0
+_PROBED_EPISODES, _PROBED_TICKS = 8, 200
+_UNUSED = 0.05
+_ODD_RATIO = 4.0
+_LOGGED_SECONDS = 20.0
+_COPIES = 4
+
+
+@dataclass(frozen=True, kw_only=True)
+class InputUse:
+    """One value of a term, over all its frames of history."""
+
+    name: str
+    sensitivity: float
+    """How much the actions change when it is held at its mean, relative to how much they vary."""
+    simulated: float
+    """Its root mean square, as the policy gets it."""
+    logged: float | None
+    """The same in the logs."""
+    mismatch: bool
+    """Whether the two are more than four times apart."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class TermUse(InputUse):
+    """A whole term, and how the robot does in closed loop with it held at its mean."""
+
+    use: str
+    """`essential` if the robot then fails, `used` if only the actions change, or else `unused`."""
+    failure_rate: float
+    interval: tuple[float, float] | None
+    fall_rate: float
+    needs: str | None
+    """The columns that the logs lack for it."""
+    inputs: tuple[InputUse, ...]
+
+
+def ablate_terms(
+    contract: Contract, walk: Walk, logs: Sequence[Ticks], seed: int, progress: Progress
+) -> tuple[list[TermUse], float]:
+    """Each term's use, and the failure rate with nothing knocked out."""
+    progress("Walking", 0.0)
+    commands = walk.commands(_SECONDS, _EPISODES, np.random.default_rng(seed))
+    intact = roll_out([contract], Script(commands=commands), seed, keep_observations=True)
+    assert intact.observations is not None
+    seen = _while_standing(intact)
+    mean, usual = seen.mean(axis=0), float(np.median(walk.disobedience(intact)))
+
+    progress("Knocking terms out", 0.15)
+    held = np.zeros((len(contract.terms), _EPISODES, contract.inputs), dtype=bool)
+    for index, term in enumerate(contract.terms):
+        held[index, :, term.inputs.ravel()] = True
+    mask = held.reshape(-1, contract.inputs)
+    script = Script(
+        commands=np.tile(commands, (1, len(held), 1)), tamper=lambda x: np.where(mask, mean, x)
+    )
+    knocked = roll_out([contract], script, seed)
+    failed = walk.failures(knocked, usual).reshape(len(held), -1)
+    fell = ~knocked.standing[-1].reshape(len(held), -1)
+
+    progress("Sensitivities", 0.75)
+    sensitivity = _sensitivity(contract, intact, mean)
+    simulated, logged = _sizes(contract, walk, logs, seed) if logs else (_rms(seen), None)
+    floor = _size_floor(contract, seen)
+
+    def use(name: str, inputs: Ints) -> InputUse:
+        sizes = [
+            float(_rms(x[inputs].ravel()))
+            for x in (simulated, floor, *([] if logged is None else [logged]))
+        ]
+        shown = sizes[2] if logged is not None and np.isfinite(sizes[2]) else None
+        apart = shown is not None and max(shown, sizes[0]) > _ODD_RATIO * max(
+            min(shown, sizes[0]), sizes[1]
+        )
+        return InputUse(
+            name=name,
+            sensitivity=sensitivity(inputs),
+            simulated=sizes[0],
+            logged=shown,
+            mismatch=apart,
+        )
+
+    intact_rate = float(walk.failures(intact, usual).mean())
+    uses = []
+    for term, failures, falls in zip(contract.terms, failed, fell, strict=True):
+        whole, rate = use(term.name, term.inputs), share(failures)
+        inputs = tuple(map(use, _labels(contract, term), term.inputs.T))
+        needs = {missing_columns(term, ticks) for ticks in logs}
+        essential = rate.value > intact_rate + 0.25
+        uses.append(
+            TermUse(
+                **vars(replace(whole, mismatch=any(each.mismatch for each in (whole, *inputs)))),
+                use=(
+                    "essential"
+                    if essential
+                    else "used"
+                    if whole.sensitivity > _UNUSED
+                    else "unused"
+                ),
+                failure_rate=rate.value,
+                interval=rate.interval,
+                fall_rate=float(falls.mean()),
+                needs=None if None in needs else next(iter(needs), None),
+                inputs=inputs,
+            )
+        )
+    return uses, intact_rate
+
+
+def _while_standing(episodes: Episodes) -> Floats:
+    """Observations, (samples, inputs). Each episode gives at least its first."""
+    assert episodes.observations is not None
+    kept: Bools = episodes.standing.copy()
+    kept[0] = True
+    return episodes.observations[kept].astype(float)
+
+
+def _sensitivity(contract: Contract, episodes: Episodes, mean: Floats) -> Callable[[Ints], float]:
+    """Recorded observations are played to the network in order, so that its memory is right."""
+    assert episodes.observations is not None
+    longest = np.argsort(-episodes.standing.sum(axis=0), kind="stable")[:_PROBED_EPISODES]
+    recorded = episodes.observations[:_PROBED_TICKS, longest]
+    valid = episodes.standing[:_PROBED_TICKS, longest] | (np.arange(len(recorded)) == 0)[:, None]
+    policy = contract.policy
+
+    def actions(observations: Floats) -> Floats:
+        if not policy.recurrent:
+            return policy(observations[valid], {}, np.nonzero(valid)[0])[0]
+        memory, rows = policy.initial_state(len(longest)), []
+        for tick, row in enumerate(observations):
+            action, memory = policy(row, memory, tick)
+            rows.append(action)
+        return np.array(rows)[valid]
+
+    usual = actions(recorded)
+    variation = max(float(_rms(usual.std(axis=0))), 1e-6)
+
+    def sensitivity(inputs: Ints) -> float:
+        changed = recorded.copy()
+        changed[..., inputs] = mean[inputs]
+        return float(_rms((actions(changed) - usual).ravel())) / variation
+
+    return sensitivity
+
+
+def _sizes(
+    contract: Contract, walk: Walk, logs: Sequence[Ticks], seed: int
+) -> tuple[Floats, Floats]:
+    """Each input's size in simulation, under the logs' commands, and in the logs until a fall."""
+    rng = np.random.default_rng(seed)
+    squares, counts = np.zeros(contract.inputs), np.zeros(contract.inputs)
+    longest = min(max(len(ticks.t) for ticks in logs) / walk.rate, _LOGGED_SECONDS)
+    commands = walk.commands(longest, _COPIES * len(logs), rng)
+    for index, ticks in enumerate(logs):
+        until = max(logged_track(contract, ticks).fall, 1)
+        observations, shown = logged_observations(contract, ticks)
+        squares += shown * np.square(observations[:until]).sum(axis=0)
+        counts += shown * until
+        for copy, start in enumerate(
+            np.linspace(0, max(until - len(commands), 0), _COPIES).astype(int)
+        ):
+            if "command" in ticks.signals:
+                rows = start + np.arange(len(commands)) % until
+                commands[:, _COPIES * index + copy] = ticks.signals["command"][rows]
+    episodes = roll_out([contract], Script(commands=commands), seed, keep_observations=True)
+    return _rms(_while_standing(episodes)), np.sqrt(squares / np.where(counts, counts, np.nan))
+
+
+def _size_floor(contract: Contract, seen: Floats) -> Floats:
+    """Below this an input is as good as silent: a small part of its term's size when walking."""
+    floor = np.zeros(contract.inputs)
+    for term in contract.terms:
+        floor[term.inputs] = max(0.04 * float(_rms(seen[:, term.inputs].ravel())), 1e-6)
+    return floor
+
+
+def _labels(contract: Contract, term: Term) -> list[str]:
+    robot, width = contract.robot, term.inputs.shape[1]
+    names: Sequence[object] = {
+        "joints": [robot.joints[index] for index in term.joints],
+        "actions": contract.joints,
+        "touch": robot.config.touch,
+        3: ("vx", "vy", "wz") if term.config.term == "command" else "xyz",
+    }.get(term.kind.width, range(width))
+    return [f"{term.name}.{name}" for name in names]
+
+
+def _rms(values: Floats) -> Floats:
+    return np.sqrt(np.mean(np.square(values), axis=0))

@@ -1,0 +1,1 @@
+"""Policies: the ONNX file, its contract, and the Controller that runs both."""

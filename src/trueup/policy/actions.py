@@ -1,0 +1,88 @@
+"""From a policy's outputs to servo targets."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from trueup.arrays import Floats, Ints
+from trueup.errors import TrueupError, suggestion
+from trueup.robot.config import PolicyConfig, per_joint
+from trueup.robot.robot import Robot
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ActionPath:
+    """Clip, scale, offset, target limits, low-pass and slew limit. Arrays are in policy order."""
+
+    order: Ints
+    """The index among the robot's joints of each output."""
+    clip: tuple[float, float]
+    scale: Floats
+    offset: Floats
+    low: Floats
+    high: Floats
+    low_pass: Floats
+    """The new target's share at each tick."""
+    largest_step: Floats
+    """rad a tick."""
+
+    def clipped(self, actions: Floats) -> Floats:
+        return np.clip(actions, *self.clip)
+
+    def targets(self, actions: Floats, previous: Floats) -> Floats:
+        """The next targets, from clipped actions (count, outputs) and the last (count, joints)."""
+        last = previous[:, self.order]
+        wanted = np.clip(self.offset + self.scale * actions, self.low, self.high)
+        step = np.clip(self.low_pass * (wanted - last), -self.largest_step, self.largest_step)
+        targets = previous.copy()
+        targets[:, self.order] = last + step
+        return targets
+
+
+def joint_indices(robot: Robot, names: list[str] | None, key: str) -> Ints:
+    """Where the named joints are among the robot's; all of them, in order, for None."""
+    names = list(robot.joints) if names is None else names
+    for name in names:
+        if name not in robot.joints:
+            raise TrueupError(
+                f"`{key}`: no driven joint '{name}'. {suggestion(name, robot.joints)}"
+            )
+        if names.count(name) > 1:
+            raise TrueupError(f"`{key}` lists '{name}' twice.")
+    return np.array([robot.joints.index(name) for name in names], dtype=np.intp)
+
+
+def make_action_path(robot: Robot, config: PolicyConfig, home: Floats) -> ActionPath:
+    order = joint_indices(robot, config.joints, "policy.joints")
+
+    def each(key: str, default: Any) -> Floats:
+        value = getattr(config, key)
+        if value is None:
+            return np.broadcast_to(default, len(order)).astype(float)
+        return np.array(per_joint(value, len(order), f"policy.{key}"), dtype=float)
+
+    if config.action_scale is None:
+        raise TrueupError(
+            "`policy.action_scale` is needed in robot.toml: target = home + action_scale * action."
+        )
+    if config.slew is not None and config.rate is None:
+        raise TrueupError("`policy.slew` is in rad/s, and so needs `policy.rate`.")
+    path = ActionPath(
+        order=order,
+        clip=config.action_clip or (-np.inf, np.inf),
+        scale=each("action_scale", None),
+        offset=each("action_offset", 0.0 if robot.law == "torque" else home[order]),
+        low=each("target_low", -np.inf),
+        high=each("target_high", np.inf),
+        low_pass=each("low_pass", 1.0),
+        largest_step=each("slew", np.inf) / (config.rate or 1.0),
+    )
+    for wrong, rule in (
+        ((path.low_pass <= 0) | (path.low_pass > 1), "low_pass` must be above 0, and at most 1"),
+        (path.largest_step <= 0, "slew` must be above 0"),
+        (path.low > path.high, "target_low` must not be above `target_high`"),
+    ):
+        if wrong.any():
+            raise TrueupError(f"`policy.{rule}.")
+    return path

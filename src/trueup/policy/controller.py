@@ -1,0 +1,133 @@
+"""The Controller: the one path from sensor readings to servo targets."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from trueup.arrays import Bools, Floats
+from trueup.errors import TrueupError
+from trueup.policy.contract import Contract, Term, load_contract
+from trueup.policy.readings import Readings
+from trueup.policy.terms import Tick
+from trueup.robot.robot import Robot
+
+
+class Controller:
+    """Runs a robot's policy on a batch of robots, simulated or real. Call `step` at `rate`.
+
+    Args:
+        robot: With a [policy] in its robot.toml.
+        count: How many robots.
+        corrupt: Add the noise and delay that the terms had in training. For simulation only.
+        seed: For that noise and delay.
+    """
+
+    def __init__(
+        self, robot: Robot | Contract, count: int = 1, *, corrupt: bool = False, seed: int = 0
+    ) -> None:
+        self.contract = robot if isinstance(robot, Contract) else load_contract(robot)
+        self.count, self._corrupt = count, corrupt
+        self._rng = np.random.default_rng(seed)
+        self.reset()
+
+    @property
+    def rate(self) -> float:
+        """Hz."""
+        return self.contract.rate
+
+    @property
+    def action(self) -> Floats:
+        """The policy's last output, clipped, in its own joint order, (count, outputs)."""
+        return self._state["action"]
+
+    def reset(self) -> None:
+        """Forget the past. The robots are taken to be holding the home pose."""
+        contract, count = self.contract, self.count
+        resting = contract.robot.home * (contract.robot.law != "torque")
+        self._ticks = 0
+        self._state = {
+            "action": np.zeros((count, len(contract.joints))),
+            "target": np.tile(resting, (count, 1)),
+        }
+        self._memory = contract.policy.initial_state(count)
+        self._delays = {}
+        for term in contract.terms:
+            least, most = np.broadcast_to(term.config.delay if self._corrupt else 0, 2)
+            self._delays[term.name] = (int(most), self._rng.integers(least, most + 1, count))
+        self.faulted: Bools = np.zeros(count, dtype=bool)
+        """Which robots have met a NaN since the reset. Their targets stay as they last were."""
+
+    def step(self, readings: Readings, command: ArrayLike = 0.0) -> Floats:
+        """Targets in the order of `robot.joints`, rad, (count, joints).
+
+        Args:
+            readings: What the sensors report now.
+            command: vx and vy in m/s, and wz in rad/s; (3,) or (count, 3).
+        """
+        return self.act(self.observe(readings, command))
+
+    def observe(self, readings: Readings, command: ArrayLike = 0.0) -> Floats:
+        """The first half of `step`: the policy's input, (count, inputs)."""
+        if readings.q.shape != self._state["target"].shape:
+            shape = self._state["target"].shape
+            raise TrueupError(f"`q` has shape {readings.q.shape}, not (count, joints) = {shape}.")
+        tick = Tick(
+            readings=readings,
+            command=np.broadcast_to(np.asarray(command, dtype=float), (self.count, 3)),
+            time=np.full(self.count, self._ticks / self.rate),
+            action=self._state["action"],
+            target=self._state["target"],
+            home=self.contract.robot.home,
+        )
+        self._before = dict(self._state)
+        observations = np.empty((self.count, self.contract.inputs))
+        for term in self.contract.terms:
+            observations[:, term.inputs] = self._frames(term, self._measure(term, tick))
+        return observations
+
+    def act(self, observations: Floats, ran: Bools | None = None) -> Floats:
+        """The second half of `step`. Robots for which `ran` is false miss this tick altogether."""
+        with np.errstate(over="ignore", invalid="ignore"):
+            actions, memory = self.contract.policy(observations, self._memory, self._ticks)
+            self.faulted |= ~np.isfinite(actions.sum(axis=1) + observations.sum(axis=1))
+        self.advance(actions)
+        skipped = self.faulted if ran is None else self.faulted | ~ran
+        if skipped.any():
+            self._state = _keep(self._before, self._state, skipped)
+            memory = _keep(self._memory, memory, skipped)
+        self._memory = memory
+        return self._state["target"]
+
+    def advance(self, actions: Floats) -> None:
+        """End the tick with actions from elsewhere, such as a log."""
+        path = self.contract.actions
+        self._state["action"] = path.clipped(actions)
+        self._state["target"] = path.targets(self._state["action"], self._state["target"])
+        self._ticks += 1
+
+    def _measure(self, term: Term, tick: Tick) -> Floats:
+        config, needed = term.config, term.kind.reading
+        if needed and getattr(tick.readings, needed) is None:
+            raise TrueupError(f"The policy's {term.name} needs `{needed}` among the readings.")
+        values = term.read(tick, config, term.joints)
+        if self._corrupt and config.noise:
+            values = values + self._rng.uniform(-config.noise, config.noise, values.shape)
+        if config.clip:
+            values = np.clip(values, *config.clip)
+        return values * config.scale
+
+    def _frames(self, term: Term, values: Floats) -> Floats:
+        """(count, frames, width), oldest first. The first reading stands for all before it."""
+        frames, (longest, delays) = len(term.inputs), self._delays[term.name]
+        newest = values[:, None]
+        if frames + longest == 1:
+            return newest
+        key = f"history of {term.name}"
+        past = self._state[key] if key in self._state else np.repeat(newest, frames + longest, 1)
+        self._state[key] = past = np.concatenate([past[:, 1:], newest], axis=1)
+        wanted = (longest - delays)[:, None] + np.arange(frames)
+        return np.take_along_axis(past, wanted[..., None], axis=1) if longest else past
+
+
+def _keep(old: dict[str, Floats], new: dict[str, Floats], robots: Bools) -> dict[str, Floats]:
+    """`new`, but with the rows of some robots as in `old`."""
+    return {key: np.where(robots, old.get(key, value).T, value.T).T for key, value in new.items()}

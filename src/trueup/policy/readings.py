@@ -1,0 +1,33 @@
+"""What a robot's sensors report at one tick."""
+
+from dataclasses import dataclass, fields
+
+from trueup.arrays import Floats
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Readings:
+    """Sensor readings of a batch of robots, in SI units. None where there is no such sensor.
+
+    The body frame is that of robot.toml's `[imu] site`, or else of the base.
+    """
+
+    q: Floats
+    """Joint angles in the order of `robot.joints`, rad, (count, joints)."""
+    dq: Floats | None = None
+    """Joint speeds, rad/s, (count, joints)."""
+    quaternion: Floats | None = None
+    """Body to world, wxyz, (count, 4)."""
+    gyro_body: Floats | None = None
+    """rad/s, (count, 3)."""
+    velocity_body: Floats | None = None
+    """m/s, (count, 3)."""
+    temperature: Floats | None = None
+    """Of the windings, °C, (count, joints)."""
+    touch: Floats | None = None
+    """Normal force on each of robot.toml's `touch` parts, N, (count, parts)."""
+
+    def __getitem__(self, robots: slice) -> "Readings":
+        """The readings of some of the robots."""
+        arrays = {field.name: getattr(self, field.name) for field in fields(self)}
+        return Readings(**{name: a[robots] for name, a in arrays.items() if a is not None})

@@ -1,0 +1,124 @@
+"""Observation terms: each makes a few of a policy's inputs from what is known at a tick."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from trueup.arrays import Floats, Ints
+from trueup.policy.readings import Readings
+from trueup.robot.config import Sensor, TermConfig
+from trueup.signals.rotations import inverse, rotate
+
+_RESTING_COMMAND = 0.1
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Tick:
+    """What a term, or a user's own function, may look at. The first axis is the batch."""
+
+    readings: Readings
+    command: Floats
+    """vx and vy in m/s, and wz in rad/s, in the body frame, (count, 3)."""
+    time: Floats
+    """Since the reset, s, (count,)."""
+    action: Floats
+    """The policy's last output, after `action_clip`, in its own order, (count, outputs)."""
+    target: Floats
+    """The last targets, rad, in the order of `robot.joints`, (count, joints)."""
+    home: Floats
+    """rad, in the order of `robot.joints`, (joints,)."""
+
+
+@dataclass(frozen=True)
+class TermKind:
+    meaning: str
+    read: Callable[[Tick, TermConfig, Ints], Floats]
+    """Takes the indices of the term's joints among the robot's."""
+    width: int | str
+    """A number, or what sets it: `joints`, `actions`, `touch`, `phases` or `size`."""
+    reading: str | None = None
+    """The field of Readings that it needs."""
+    sensor: Sensor | None = None
+    options: tuple[str, ...] = ()
+    """The keys that it takes besides those of every term."""
+
+
+def _reading(meaning: str, name: str, width: int | str, sensor: Sensor | None) -> TermKind:
+    def read(tick: Tick, _: TermConfig, joints: Ints) -> Floats:
+        values = getattr(tick.readings, name)
+        return values[:, joints] if width == "joints" else values
+
+    return TermKind(meaning, read, width, name, sensor, ("joints",) if width == "joints" else ())
+
+
+def _of_joints(meaning: str, values: Callable[[Tick], Floats]) -> TermKind:
+    return TermKind(
+        meaning, lambda tick, _, j: values(tick)[:, j], "joints", "q", None, ("joints",)
+    )
+
+
+def _gravity(tick: Tick, *_: object) -> Floats:
+    assert tick.readings.quaternion is not None
+    return rotate(inverse(tick.readings.quaternion), [0.0, 0.0, -1.0])
+
+
+def _gait_phase(tick: Tick, config: TermConfig, _: Ints) -> Floats:
+    assert config.period is not None
+    angles = 2 * np.pi * (tick.time[:, None] / config.period + config.phases)
+    waves = [np.sin(angles), np.cos(angles)]
+    moving = np.linalg.norm(tick.command, axis=1, keepdims=True) >= _RESTING_COMMAND
+    return np.hstack(waves[::-1] if config.cosine_first else waves) * (moving | (not config.rests))
+
+
+def _touch(tick: Tick, config: TermConfig, _: Ints) -> Floats:
+    forces = tick.readings.touch
+    assert forces is not None
+    return forces if config.threshold is None else (forces > config.threshold).astype(float)
+
+
+def _constant(tick: Tick, config: TermConfig, _: Ints) -> Floats:
+    return np.broadcast_to(config.value, (len(tick.time), config.size or np.size(config.value)))
+
+
+TERMS = {
+    "base_lin_vel": _reading("Velocity in the body frame, m/s", "velocity_body", 3, "velocity"),
+    "base_ang_vel": _reading("Angular velocity in the body frame, rad/s", "gyro_body", 3, "imu"),
+    "projected_gravity": TermKind(
+        "Down, in the body frame: (0, 0, -1) when upright", _gravity, 3, "quaternion", "imu"
+    ),
+    "joint_pos": _of_joints("Angles minus home, rad", lambda tick: tick.readings.q - tick.home),
+    "joint_pos_absolute": _of_joints("Angles, rad", lambda tick: tick.readings.q),
+    "joint_pos_error": _of_joints(
+        "The last targets minus the angles, rad", lambda tick: tick.target - tick.readings.q
+    ),
+    "joint_vel": _reading("Joint speeds, rad/s", "dq", "joints", None),
+    "actions": TermKind("The last actions; 0 at a reset", lambda tick, *_: tick.action, "actions"),
+    "command": TermKind("vx and vy, m/s, and wz, rad/s", lambda tick, *_: tick.command, 3),
+    "gait_phase": TermKind(
+        "The sines, then the cosines, of a clock with a `period`",
+        _gait_phase,
+        "phases",
+        options=("period", "phases", "cosine_first", "rests"),
+    ),
+    "motor_temperature": _reading("Of the windings, °C", "temperature", "joints", "temperature"),
+    "touch": TermKind(
+        "Force on each `touch` part, N, or 0 and 1 by a `threshold`",
+        _touch,
+        "touch",
+        "touch",
+        "touch",
+        ("threshold",),
+    ),
+    "constant": TermKind("A fixed `value`", _constant, "size", options=("value", "size")),
+    "height_scan": TermKind(
+        "Terrain heights: a fixed `value`, as the ground is flat",
+        _constant,
+        "size",
+        sensor="terrain",
+        options=("value", "size"),
+    ),
+    "function": TermKind(
+        "What your own Python `function` returns", _constant, "size", options=("function", "size")
+    ),
+}

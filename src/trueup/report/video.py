@@ -1,0 +1,113 @@
+"""Showing an episode: as a video file, or in MuJoCo's viewer.
+
+Both run in a process of their own. MuJoCo picks its graphics backend when it is first imported,
+and a missing display or driver can end a process without an exception.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+from importlib.util import find_spec
+from pathlib import Path
+
+import mujoco
+import numpy as np
+
+from trueup.errors import TrueupError
+from trueup.robot.load import home_key
+from trueup.robot.model import compiling
+from trueup.robot.robot import Robot
+from trueup.sim.rollout import Episodes
+
+_SUFFIXES = (".mp4", ".gif")
+_NO_DISPLAY = sys.platform == "linux" and not (
+    os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
+)
+
+
+def check_showing(video: Path | None, view: bool, force: bool) -> None:
+    """Refuse before any work what could not be shown after it."""
+    if view and _NO_DISPLAY:
+        raise TrueupError("--view needs a display. Without one, use --video.")
+    if video is None:
+        return
+    if video.suffix.lower() not in _SUFFIXES:
+        raise TrueupError(f"{video}: a video's name must end in .mp4 or .gif.")
+    if not video.resolve().parent.is_dir() or video.is_dir():
+        raise TrueupError(f"{video}: cannot be written; name a file in a folder that exists.")
+    if video.exists() and not force:
+        raise TrueupError(f"{video} exists. Choose another name, or replace it with --force.")
+    if not (find_spec("imageio") and find_spec("imageio_ffmpeg")):
+        raise TrueupError(
+            "A video needs the video extra. In trueup's clone: pip install '.[video]'"
+        )
+
+
+def show(robot: Robot, episodes: Episodes, index: int, video: Path | None) -> None:
+    """Write an episode to `video`, or else play it in a window until that is closed."""
+    try:
+        with tempfile.TemporaryDirectory(
+            prefix=".trueup-", dir=video.resolve().parent if video else None
+        ) as name:
+            folder = Path(name)
+            _save_scene(robot, episodes, index, folder)
+            draft = folder / f"video{video.suffix.lower()}" if video else None
+            _play(folder, draft)
+            if draft and video:
+                draft.replace(video)
+    except OSError as error:
+        raise TrueupError(f"{video or 'The viewer'}: {error.strerror}.") from error
+
+
+def _save_scene(robot: Robot, episodes: Episodes, index: int, folder: Path) -> None:
+    """The user's own model, with its looks, and its `qpos` at each tick."""
+    source = robot.model.compiled
+    with compiling(robot.model.path):
+        spec = robot.model.spec.copy()
+        for key in list(spec.keys):
+            spec.delete(key)
+        if robot.free_joint is None:
+            spec.bodies[robot.root_body].add_freejoint()
+        if not np.any(source.geom_type == mujoco.mjtGeom.mjGEOM_PLANE):
+            spec.worldbody.add_geom(
+                type=mujoco.mjtGeom.mjGEOM_PLANE, size=[0, 0, 1], rgba=[0.6, 0.65, 0.7, 1]
+            )
+        model = spec.compile()
+    qpos = np.tile(
+        model.qpos0 if robot.free_joint is None else home_key(source), (len(episodes.q), 1)
+    )
+    base = model.jnt_qposadr[model.body_jntadr[robot.root_body]]
+    qpos[:, base : base + 7] = np.hstack(
+        [episodes.position[:, index], episodes.quaternion[:, index]]
+    )
+    angles = episodes.q[:, index] - robot.servo_values("offset")
+    qpos[:, [model.joint(joint).qposadr[0] for joint in robot.joints]] = angles
+    # What follows a fall shows nothing more.
+    ticks = episodes.standing[:, index].sum() + round(1 / episodes.period)
+    mujoco.mj_saveModel(model, str(folder / "scene.mjb"))
+    np.savez(
+        folder / "motion.npz",
+        qpos=np.nan_to_num(qpos[:ticks]),
+        period=episodes.period,
+        body=robot.root_body,
+    )
+
+
+def _play(folder: Path, video: Path | None) -> None:
+    python = Path(sys.executable)
+    if video is None and sys.platform == "darwin":
+        python = python.with_name("mjpython")  # On macOS the viewer needs MuJoCo's launcher.
+    command = [str(word) for word in (python, "-m", "trueup.report.player", folder, video) if word]
+    headless = video is not None and _NO_DISPLAY and "MUJOCO_GL" not in os.environ
+    for backend in ({"MUJOCO_GL": "egl"}, {"MUJOCO_GL": "osmesa"}) if headless else ({},):
+        run = subprocess.run(
+            command, env=os.environ | backend, cwd=folder, capture_output=True, text=True
+        )
+        if run.returncode == 0:
+            return
+    reason = (run.stderr.strip().splitlines() or ["no message"])[-1]
+    raise TrueupError(
+        f"MuJoCo cannot draw here ({reason}). On Debian or Ubuntu without a display: "
+        "apt install libegl1 libgl1-mesa-dri"
+    )

@@ -1,0 +1,126 @@
+"""The closed loop: a Controller drives a Simulation."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from math import ceil
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from trueup.arrays import Bools, Floats
+from trueup.policy.contract import Contract
+from trueup.policy.controller import Controller
+from trueup.robot.robot import Robot
+from trueup.signals.rotations import inverse, rotate
+from trueup.sim.simulation import Simulation
+
+FALL_TILT = np.pi / 3
+_START_SPREAD = 0.02
+"""Of the joint angles at a reset, rad."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Script:
+    """What happens to each episode of a batch."""
+
+    commands: Floats
+    """(ticks, count, 3)."""
+    values: Mapping[str, ArrayLike] = field(default_factory=dict)
+    """Parameter values, as Simulation takes them."""
+    attitude: Floats | None = None
+    """The base's at the start, (count, 4); upright by default."""
+    pushes: Mapping[int, Floats] = field(default_factory=dict)
+    """By tick: the velocity added to the base, m/s, (count, 3)."""
+    tamper: Callable[[Floats], Floats] | None = None
+    """Changes the observations, (count, inputs), on their way to the policy."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Episodes:
+    """What happened. Arrays are (ticks, count, ...), and true rather than measured."""
+
+    period: float
+    command: Floats
+    position: Floats
+    quaternion: Floats
+    velocity_world: Floats
+    angular_velocity_body: Floats
+    q: Floats
+    action: Floats
+    power: Floats
+    """Mechanical, summed over the joints without regard to sign, W."""
+    upright: Bools
+    """Tilted by under 60°, and above half the standing height."""
+    broken: Bools
+    """Which episodes blew up or met a NaN, (count,). They are never upright after that."""
+    observations: Floats | None
+
+    @cached_property
+    def standing(self) -> Bools:
+        """Upright so far: false from the first fall on."""
+        return np.logical_and.accumulate(self.upright, axis=0)
+
+    @cached_property
+    def velocity_body(self) -> Floats:
+        return rotate(inverse(self.quaternion), self.velocity_world)
+
+
+def standing_height(robot: Robot) -> float:
+    """Of a free base above the ground, in the home pose, m."""
+    sim = Simulation(robot)
+    return float(sim.base.position[0, 2] - sim.ground_height)
+
+
+def roll_out(
+    contracts: Sequence[Contract], script: Script, seed: int, *, keep_observations: bool = False
+) -> Episodes:
+    """Run a batch of episodes, shared evenly among contracts of one robot and one rate."""
+    count = script.commands.shape[1]
+    robot, period, each = contracts[0].robot, 1 / contracts[0].rate, count // len(contracts)
+    rng = np.random.default_rng(seed)
+    steps = ceil(period / robot.model.compiled.opt.timestep - 1e-6)
+    sim = Simulation(robot, count, script.values, timestep=period / steps, seed=seed)
+    groups = [
+        (
+            slice(index * each, (index + 1) * each),
+            Controller(contract, each, corrupt=True, seed=seed),
+        )
+        for index, contract in enumerate(contracts)
+    ]
+    homes = np.repeat([contract.robot.home for contract in contracts], each, axis=0)
+    sim.reset(homes)
+    heights = sim.base.position[:, 2] - sim.ground_height
+    up_body = rotate(inverse(sim.base.quaternion), [0.0, 0.0, 1.0])
+    spread = np.tile(rng.normal(0, _START_SPREAD, homes[:each].shape), (len(contracts), 1))
+    sim.reset(homes + spread, attitude=script.attitude)
+    overruns = sim.values["loop.overrun_chance"]
+    rows: list[dict[str, Floats]] = []
+    for tick, command in enumerate(script.commands):
+        if tick in script.pushes:
+            sim.push(script.pushes[tick])
+        readings = sim.read()
+        seen = np.concatenate([c.observe(readings[part], command[part]) for part, c in groups])
+        fed = script.tamper(seen) if script.tamper else seen
+        ran = rng.random(count) >= overruns
+        targets = np.concatenate([c.act(fed[part], ran[part]) for part, c in groups])
+        sim.step(targets, steps)
+        row = vars(sim.base) | {
+            "q": sim.q,
+            "action": np.concatenate([controller.action for _, controller in groups]),
+            "power": np.abs(sim.torque * sim.dq).sum(axis=1),
+            "broken": sim.diverged | np.concatenate([c.faulted for _, c in groups]),
+        }
+        rows.append(row | {"observations": seen.astype(np.float32)} if keep_observations else row)
+    record = {key: np.stack([row[key] for row in rows]) for key in rows[0]}
+    broken = record.pop("broken").astype(bool)
+    level = rotate(record["quaternion"], up_body)[..., 2] > np.cos(FALL_TILT)
+    high = record["position"][..., 2] - sim.ground_height > heights / 2
+    return Episodes(
+        period=period,
+        command=script.commands,
+        upright=~broken & ((level & high) | (not robot.floating)),
+        broken=broken[-1],
+        observations=record.pop("observations", None),
+        **record,
+    )

@@ -1,0 +1,63 @@
+"""`ablate`: which inputs a policy uses."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from trueup.evaluation.ablation import TermUse, ablate_terms
+from trueup.evaluation.margins import FAILING
+from trueup.logs.readers import LogSources, read_logs
+from trueup.policy.contract import load_contract
+from trueup.policy.logged import read_ticks
+from trueup.progress import Progress, silent
+from trueup.robot.load import RobotSource, load_robot
+from trueup.tasks.walk import make_walk
+from trueup.workflows.inputs import check_seed
+
+
+@dataclass(frozen=True, kw_only=True)
+class AblateResult:
+    passed: bool
+    """False if the logs give an input that the policy uses at another scale than simulation."""
+    terms: tuple[TermUse, ...]
+    failure_rate: float
+    """With nothing knocked out."""
+    warnings: tuple[str, ...]
+
+
+def ablate(
+    robot: RobotSource,
+    logs: LogSources | None = None,
+    *,
+    set: Mapping[str, float] | None = None,
+    seed: int = 0,
+    progress: Progress | None = None,
+) -> AblateResult:
+    """Hold each of a policy's inputs at its mean, and see what changes.
+
+    Args:
+        robot: With a policy, and a free base.
+        logs: Of the real robot under this policy, to compare each input's scale with.
+        set: Parameter values, by name or pattern.
+        seed: The same seed gives the same result.
+        progress: Called with what is being done and the share that is behind, 0 to 1.
+
+    Raises:
+        TrueupError: If an input cannot be used.
+    """
+    check_seed(seed)
+    robot = load_robot(robot, set)
+    contract = load_contract(robot)
+    logs = [] if logs is None else read_logs(logs, robot.config.log.rename)
+    ticks = [read_ticks(contract, log) for log in logs]
+    terms, rate = ablate_terms(contract, make_walk(contract), ticks, seed, progress or silent)
+    warnings = [*robot.warnings, *contract.warnings, *(w for log in logs for w in log.warnings)]
+    if rate >= FAILING:
+        warnings.append(
+            f"{rate:.0%} of episodes fail with every input intact, so knock-outs say little."
+        )
+    return AblateResult(
+        passed=not any(term.mismatch and term.use != "unused" for term in terms),
+        terms=tuple(terms),
+        failure_rate=rate,
+        warnings=tuple(dict.fromkeys(warnings)),
+    )

@@ -1,0 +1,157 @@
+"""`evaluate`: how well a policy walks, in simulation or in logs of the real robot."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from trueup.errors import TrueupError
+from trueup.evaluation import drills, gait
+from trueup.files import PathLike
+from trueup.logs.readers import LogSources, read_logs
+from trueup.policy.contract import Contract, load_contract
+from trueup.policy.logged import read_ticks
+from trueup.progress import Progress, part_of, silent
+from trueup.report.video import check_showing, show
+from trueup.robot.load import RobotSource, load_robot
+from trueup.robot.robot import Robot
+from trueup.tasks.walk import AXES, Walk, make_walk
+from trueup.workflows.inputs import check_seed
+
+_MOST_EPISODES = 5000
+
+
+@dataclass(frozen=True, kw_only=True)
+class EvaluateResult:
+    source: Literal["simulation", "logs"]
+    episodes: int
+    """Walking episodes, or logs."""
+    metrics: Mapping[str, float | None]
+    """In SI units; None for those under `missing`."""
+    intervals: Mapping[str, tuple[float, float] | None]
+    """95%, over episodes."""
+    missing: Mapping[str, str]
+    """What each metric that could not be measured needs."""
+    commands: Mapping[str, tuple[float, float]] | None
+    """The ranges that simulation drew vx, vy and wz from."""
+    baseline: "EvaluateResult | None" = None
+    warnings: tuple[str, ...] = ()
+
+
+def evaluate(
+    robot: RobotSource,
+    logs: LogSources | None = None,
+    *,
+    baseline: RobotSource | None = None,
+    set: Mapping[str, float] | None = None,
+    episodes: int = drills.EPISODES,
+    video: PathLike | None = None,
+    view: bool = False,
+    seed: int = 0,
+    force: bool = False,
+    progress: Progress | None = None,
+) -> EvaluateResult:
+    """Measure a policy's gait.
+
+    Args:
+        robot: With a policy, and a free base.
+        logs: Of the real robot. If given, the metrics come from them and not from simulation.
+        baseline: Simulated beside it, under the same commands: an ONNX file to take the policy's
+            place, or another robot with its own policy.
+        set: Parameter values, by name or pattern, for the baseline too.
+        episodes: How many walks of 20 s; at least 200.
+        video: An .mp4 or .gif file for one simulated walk: the first that falls, if any does.
+        view: Play that walk in a window, and return when it is closed.
+        seed: The same seed gives the same result.
+        force: Replace `video` if it exists.
+        progress: Called with what is being done and the share that is behind, 0 to 1.
+
+    Raises:
+        TrueupError: If an input cannot be used.
+    """
+    check_seed(seed)
+    if not drills.EPISODES <= episodes <= _MOST_EPISODES:
+        raise TrueupError(
+            f"`episodes` must be {drills.EPISODES} to {_MOST_EPISODES}, not {episodes}."
+        )
+    film, progress = None if video is None else Path(video), progress or silent
+    if logs is not None and (film or view):
+        raise TrueupError("--video and --view show a simulation, and so do not go with logs.")
+    check_showing(film, view, force)
+    robot = load_robot(robot, set)
+    contract = load_contract(robot)
+    other = None if baseline is None else load_contract(_baseline_robot(robot, baseline, set))
+    warnings = [*robot.warnings, *contract.warnings]
+    first = 0.5 if other and logs is None else float(logs is None)
+    if logs is None:
+        walk = make_walk(contract)
+        figures, missing, walked = drills.run_drills(
+            contract, walk, seed, episodes, part_of(progress, 0, first)
+        )
+        result = _result("simulation", episodes, figures, missing, walk)
+        if walked.broken.any():
+            warnings.append(
+                f"{walked.broken.sum()} episodes blew up, and count as falls. Run `trueup check`."
+            )
+    else:
+        result, notes = _from_logs(contract, logs)
+        warnings += notes
+    if other is not None:
+        same = replace(make_walk(other), ranges=make_walk(contract).ranges)
+        figures, missing, _ = drills.run_drills(
+            other, same, seed, episodes, part_of(progress, first, 1)
+        )
+        result = replace(result, baseline=_result("simulation", episodes, figures, missing, same))
+    for target in [film] * bool(film) + [None] * view:
+        progress("Drawing", 1.0)
+        show(contract.robot, walked, int(np.argmin(walked.standing[-1, :episodes])), target)
+    return replace(result, warnings=tuple(dict.fromkeys(warnings)))
+
+
+def _baseline_robot(robot: Robot, baseline: RobotSource, pins: Mapping[str, float] | None) -> Robot:
+    if isinstance(baseline, Robot) or Path(baseline).suffix.lower() != ".onnx":
+        return load_robot(baseline, pins, trust_code=robot.trusts_code)
+    if not Path(baseline).is_file():
+        raise TrueupError(f"{baseline}: no such file.")
+    policy = robot.config.policy.model_copy(update={"file": str(Path(baseline).resolve())})
+    return replace(robot, config=robot.config.model_copy(update={"policy": policy}))
+
+
+def _from_logs(contract: Contract, sources: LogSources) -> tuple[EvaluateResult, list[str]]:
+    logs = read_logs(sources, contract.robot.config.log.rename)
+    tracks = [gait.logged_track(contract, read_ticks(contract, log)) for log in logs]
+    figures = gait.walking_figures(tracks, drills.total_mass(contract)) | {
+        "standing_duration": gait.standing_duration(tracks),
+        "push_recovery": None,
+        "fall_recovery": gait.fall_recovery(tracks),
+    }
+    missing = {name: metric.needs for name, metric in gait.METRICS.items() if not figures[name]}
+    result = _result("logs", len(logs), figures, missing, None)
+    return result, [warning for log in logs for warning in log.warnings]
+
+
+def _result(
+    source: Literal["simulation", "logs"],
+    episodes: int,
+    figures: gait.Figures,
+    missing: dict[str, str],
+    walk: Walk | None,
+) -> EvaluateResult:
+    ordered = {name: figures[name] for name in gait.METRICS}
+    ranges = (
+        None
+        if walk is None
+        else {
+            axis: (low, high) for axis, (low, high) in zip(AXES, walk.ranges.tolist(), strict=True)
+        }
+    )
+    return EvaluateResult(
+        source=source,
+        episodes=episodes,
+        metrics={name: figure.value if figure else None for name, figure in ordered.items()},
+        intervals={name: figure.interval if figure else None for name, figure in ordered.items()},
+        missing=missing,
+        commands=ranges,
+    )

@@ -1,0 +1,96 @@
+import ctypes.util
+
+import balancer
+import imageio
+import numpy as np
+import pytest
+
+import trueup
+from trueup import Log, TrueupError
+from trueup.signals.rotations import tilt_quaternion
+
+
+@pytest.fixture(scope="module")
+def robot(tmp_path_factory):
+    return balancer.write(tmp_path_factory.mktemp("balancer"))
+
+
+@pytest.fixture(scope="module")
+def simulated(robot):
+    idle = balancer.save_linear(robot / "idle.onnx", 0 * balancer.GAINS + [0.001, 0.001])
+    return trueup.evaluate(robot, baseline=idle)
+
+
+def test_simulation_agrees_with_logs_of_a_loop_in_stock_mujoco(robot, simulated):
+    runs = [balancer.drive(balancer.commands(seed)) for seed in range(30)]
+    logged = trueup.evaluate(robot, [Log.from_arrays(**run) for run in runs])
+    errors = [np.hypot(run["vel_x"] - run["cmd_vx"], run["vel_y"]) for run in runs]
+    assert logged.metrics["speed_error"] == pytest.approx(np.mean(errors))
+    for name in ("speed", "speed_error", "action_rate", "turn_error", "fall_rate"):
+        (low, high), (least, most) = simulated.intervals[name], logged.intervals[name]
+        assert low <= most and least <= high, name
+    assert logged.metrics["push_recovery"] is None and "push_recovery" in logged.missing
+
+
+def test_a_baseline_that_cannot_balance_stands_beside_it(simulated):
+    good, idle = simulated.metrics, simulated.baseline.metrics
+    assert (good["fall_rate"], idle["fall_rate"]) == (0, 1)
+    assert good["standing_duration"] == pytest.approx(20) and idle["standing_duration"] < 4
+    assert good["push_recovery"] > 0.5 > idle["push_recovery"]
+    assert idle["fall_recovery"] == 0
+
+
+def test_each_metric_of_a_made_up_log(robot):
+    t = np.arange(0, 16, 0.02)
+    turning, down = (t >= 4) & (t < 8), (t >= 10) & (t < 12)
+    heading = 0.9 * np.clip(t - 4, 0, 4)
+    quaternion = np.column_stack([np.cos(heading / 2), 0 * t, 0 * t, np.sin(heading / 2)])
+    quaternion[down] = tilt_quaternion(1.2, 0)
+    columns = dict(zip(("imu_qw", "imu_qx", "imu_qy", "imu_qz"), quaternion.T, strict=True))
+    columns |= {"cmd_vx": 0 * t, "cmd_vy": 0 * t, "cmd_wz": 1.0 * turning}
+    columns |= {"vel_x": 0.3 + 9 * down, "vel_y": 0.4 + 0 * t, "vel_z": 0 * t}
+    both = np.ones((len(t), 2))
+    log = Log.from_arrays(
+        t, q=both, dq=3 * both, tau=both * [1, -1], a=both * t[:, None], **columns
+    )
+    expected = {"speed": 0.5, "speed_error": 0.5, "turn_error": 0.1 * np.pi / 2, "fall_rate": 1}
+    expected |= {"standing_duration": 3, "fall_recovery": 1, "action_rate": 1, "power": 6}
+    expected |= {"cost_of_transport": 6 / (2.6 * 9.81 * 0.5), "push_recovery": None}
+    assert trueup.evaluate(robot, log).metrics == pytest.approx(expected, rel=0.01)
+
+
+def test_the_least_columns_give_what_they_can_and_name_the_rest(robot):
+    run = balancer.drive(balancer.commands(0, 4))
+    least = {name: x for name, x in run.items() if name[:-1] in ("", "q", "a", "imu_q")}
+    result = trueup.evaluate(robot, Log.from_arrays(**least))
+    assert {name for name, x in result.metrics.items() if x is not None} == {
+        "fall_rate",
+        "action_rate",
+    }
+    assert "vel_x" in result.missing["speed"]
+
+
+@pytest.mark.skipif(not ctypes.util.find_library("EGL"), reason="needs EGL to draw")
+def test_a_video_shows_the_fall_and_replaces_nothing(robot, tmp_path):
+    film = tmp_path / "walk.mp4"
+    result = trueup.evaluate(robot, set={"servo.*.delay": 0.15}, video=film)
+    with imageio.get_reader(film) as reader:
+        frames = np.array(list(reader), dtype=float)
+    assert result.metrics["fall_rate"] > 0.9
+    assert 25 < len(frames) < 250 and np.abs(frames[0] - frames[-1]).mean() > 0.5
+    assert list(tmp_path.iterdir()) == [film]
+    with pytest.raises(TrueupError, match="--force"):
+        trueup.evaluate(robot, video=film)
+
+
+def test_a_fixed_base_or_no_policy_is_refused(tmp_path):
+    with pytest.raises(TrueupError, match="fixed base"):
+        trueup.evaluate(balancer.write(tmp_path, base="fixed"))
+    with pytest.raises(TrueupError, match="has no policy"):
+        trueup.evaluate("duck")
+
+
+def test_a_third_party_policy_walks_until_it_is_delayed(shared):
+    go1 = shared / "robots" / "go1"
+    assert trueup.evaluate(go1).metrics["fall_rate"] < 0.05
+    assert trueup.evaluate(go1, set={"servo.*.delay": 0.05}).metrics["fall_rate"] > 0.5
