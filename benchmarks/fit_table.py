@@ -7,29 +7,20 @@ from its command line with default options, and its time is that of the whole co
 get environments of their own, which are made on first use. With them a run takes half an hour.
 """
 
-import argparse
 import json
-import os
 import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from measure import HEADING, Figure, make_parser, print_row, trueup
+
 HERE = Path(__file__).resolve().parent
 BAM_SECONDS = 240
-
-
-@dataclass(frozen=True)
-class Figure:
-    name: str
-    value: float
-    target: float | None = None
-    """The most that meets the target."""
 
 
 @dataclass(frozen=True)
@@ -68,21 +59,6 @@ class Bench:
         for gain in sorted(set(gains.values())):
             held = [log for log in logs if gains[log] == gain]
             yield gain, [log for log in logs if log not in held], held
-
-
-def trueup(*arguments: object) -> dict[str, Any]:
-    """A command's JSON, with its wall time in s and its peak memory in MB."""
-    start = time.perf_counter()
-    command = [sys.executable, "-m", "trueup", *map(str, arguments), "--json"]
-    with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as errors:
-        process = subprocess.Popen(command, stdout=out, stderr=errors)
-        usage = os.wait4(process.pid, 0)[2]
-        seconds = time.perf_counter() - start
-        out.seek(0)
-        errors.seek(0)
-        answer = json.loads(out.read() or sys.exit(errors.read().decode()))
-    per_megabyte = 2**20 if sys.platform == "darwin" else 2**10
-    return answer | {"seconds": seconds, "megabytes": usage.ru_maxrss / per_megabyte}
 
 
 def fit_figures(
@@ -172,29 +148,16 @@ CASES: dict[str, Callable[[Bench, int], list[Figure]]] = {
 }
 
 
-def print_row(case: str, figures: tuple[Figure, ...]) -> None:
-    """One figure, with the default seed first."""
-    first, others = figures[0], ", ".join(f"{figure.value:.1f}" for figure in figures[1:])
-    verdict = ""
-    if first.target is not None:
-        verdict = f"{first.target:g}: {'met' if first.value <= first.target else 'MISSED'}"
-    print(f"| {case} | {first.name} | {first.value:.1f} | {others} | {verdict} |", flush=True)
-
-
 def main() -> None:
-    shared = os.environ.get("TRUEUP_SHARED") or HERE.parents[1] / "shared"
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--shared", type=Path, default=shared, help="holds robots/ and recordings/")
+    parser = make_parser(__doc__)
     parser.add_argument("--only", nargs="+", choices=CASES, default=list(CASES))
     parser.add_argument("--seeds", type=int, default=1, help="how many, counting from 0")
     parser.add_argument("--no-peers", action="store_true")
     parser.add_argument("--bam-python", default="python3.12", help="a Python 3.12, for BAM")
     arguments = parser.parse_args()
-    if not (arguments.shared / "recordings").is_dir():
-        parser.error(f"{arguments.shared} holds no recordings/; see docs/benchmarks.md")
-    print("| Case | Figure | Result | Other seeds | Target |\n|---|---|---|---|---|")
+    print(HEADING)
     with tempfile.TemporaryDirectory() as scratch:
-        bench = Bench(arguments.shared.resolve(), Path(scratch), arguments.bam_python)
+        bench = Bench(arguments.shared, Path(scratch), arguments.bam_python)
         for case in arguments.only:
             runs = [CASES[case](bench, seed) for seed in range(arguments.seeds)]
             for figures in zip(*runs, strict=True):

@@ -2,8 +2,10 @@ import re
 import runpy
 from pathlib import Path
 
+import pytest
 import tomlkit
 
+from trueup.policy.terms import TERMS
 from trueup.robot.config import parse_config
 
 ROOT = Path(__file__).parents[1]
@@ -14,10 +16,16 @@ def test_the_parameter_reference_is_current():
     assert (ROOT / "docs" / "parameters.md").read_text(encoding="utf-8") == page
 
 
-def test_the_documented_robot_toml_is_valid():
-    text = (ROOT / "docs" / "robots.md").read_text(encoding="utf-8")
+def test_every_observation_term_is_documented():
+    text = (ROOT / "docs" / "policies.md").read_text(encoding="utf-8")
+    assert [term for term in TERMS if f"`{term}`" not in text] == []
+
+
+@pytest.mark.parametrize("page", ["robots.md", "policies.md"])
+def test_the_documented_robot_toml_is_valid(page):
+    text = (ROOT / "docs" / page).read_text(encoding="utf-8")
     example = re.search(r"```toml\n(.*?)```", text, re.DOTALL)[1]
-    assert parse_config(example, "robots.md").model == tomlkit.parse(example)["model"]
+    assert parse_config(example, page).model == tomlkit.parse(example)["model"]
 
 
 def test_the_example_finds_what_it_plants(capsys):

@@ -38,7 +38,7 @@ def test_a_rightly_wired_robot_passes_with_a_note_on_its_velocity(tmp_path):
         ),
         ({"observations": [*TERMS, "joint_vel"]}, "contract.size", "Take joint_vel out"),
         ({"joints": ["right", "left"]}, "joint.order", 'joints = ["left", "right"]'),
-        ({"action_scale": 4}, "action.scale", "action_scale = 1.0"),
+        ({"action_scale": 0.25}, "action.scale", "set action_scale"),
         (
             {"observations": [TERMS[0], {"term": TERMS[1], "scale": 57.3}, *TERMS[2:]]},
             "observation.scale",
@@ -53,7 +53,7 @@ def test_one_mistake_gives_one_fault_and_its_cure(tmp_path, policy, code, fix):
 
 def test_a_fall_that_no_rewiring_cures_is_not_blamed_on_one(tmp_path):
     result = trueup.check(balancer.write(tmp_path), set={"servo.*.delay": 0.2})
-    assert {fault.code for fault in faults(result)} <= {"policy.falls", "observation.statistics"}
+    assert [fault.code for fault in faults(result)] == ["policy.falls"]
     assert not result.passed and result.symptoms[0].code == "fall"
 
 
@@ -84,8 +84,8 @@ def test_impossible_inertias(tmp_path, moment, expected):
 def test_gains_are_called_unstable_exactly_where_mujoco_diverges(tmp_path, seed):
     rng = np.random.default_rng(seed)
     kp, kv, damping = 10 ** rng.uniform([1.5, -1, -1], [3.3, 0.8, 0.8])
-    flag = rng.choice(["enable", "disable"])
-    xml = f"""<mujoco><option timestep="0.01" gravity="0 0 0" integrator="{rng.choice(["Euler", "implicitfast"])}">
+    flag, integrator = rng.choice(["enable", "disable"]), rng.choice(["Euler", "implicitfast"])
+    xml = f"""<mujoco><option timestep="0.01" gravity="0 0 0" integrator="{integrator}">
       <flag eulerdamp="{flag}"/></option><worldbody><body><geom size="0.1" mass="1"/>
       <joint name="j" armature="0.006" damping="{damping}"/></body></worldbody>
       <actuator><position joint="j" kp="{kp}" kv="{kv}"/></actuator></mujoco>"""

@@ -39,8 +39,9 @@ def test_the_slope_of_a_parabola_is_exact_on_an_uneven_clock(row):
     assert slope == pytest.approx([6 * t[row] - 1, 0], abs=1e-9)
 
 
-def test_the_slope_on_a_slow_clock_comes_from_the_neighbouring_row():
-    assert slope_at(T, VALUES, 0) == pytest.approx([10, -1])
+def test_the_slope_on_a_slow_clock_comes_from_the_next_two_rows():
+    from_rest = np.column_stack([10 * T, (T - 1) ** 2])
+    assert slope_at(T, from_rest, 0) == pytest.approx([10, 0], abs=1e-9)
 
 
 def test_repeats_in_mid_motion_are_stale():

@@ -1,7 +1,7 @@
 import ctypes.util
 
 import balancer
-import imageio
+import imageio.v3
 import numpy as np
 import pytest
 
@@ -55,8 +55,10 @@ def test_each_metric_of_a_made_up_log(robot):
     )
     expected = {"speed": 0.5, "speed_error": 0.5, "turn_error": 0.1 * np.pi / 2, "fall_rate": 1}
     expected |= {"standing_duration": 3, "fall_recovery": 1, "action_rate": 1, "power": 6}
-    expected |= {"cost_of_transport": 6 / (2.6 * 9.81 * 0.5), "push_recovery": None}
-    assert trueup.evaluate(robot, log).metrics == pytest.approx(expected, rel=0.01)
+    expected |= {"cost_of_transport": 6 / (2.6 * 9.81 * 0.5)}
+    metrics = dict(trueup.evaluate(robot, log).metrics)
+    assert metrics.pop("push_recovery") is None
+    assert metrics == pytest.approx(expected, rel=0.01)
 
 
 def test_the_least_columns_give_what_they_can_and_name_the_rest(robot):
@@ -74,10 +76,9 @@ def test_the_least_columns_give_what_they_can_and_name_the_rest(robot):
 def test_a_video_shows_the_fall_and_replaces_nothing(robot, tmp_path):
     film = tmp_path / "walk.mp4"
     result = trueup.evaluate(robot, set={"servo.*.delay": 0.15}, video=film)
-    with imageio.get_reader(film) as reader:
-        frames = np.array(list(reader), dtype=float)
+    frames = imageio.v3.imread(film)
     assert result.metrics["fall_rate"] > 0.9
-    assert 25 < len(frames) < 250 and np.abs(frames[0] - frames[-1]).mean() > 0.5
+    assert 25 < len(frames) < 250 and np.abs(frames[0].astype(int) - frames[-1]).mean() > 0.5
     assert list(tmp_path.iterdir()) == [film]
     with pytest.raises(TrueupError, match="--force"):
         trueup.evaluate(robot, video=film)

@@ -49,7 +49,7 @@ def test_the_search_finds_gaps_that_only_fail_together(tmp_path):
     result = trueup.margins(balancer.write(tmp_path, ranges=ranges), only=names)
     assert {row.verdict for row in result.margins} == {"ignore"}
     assert result.worst_case.failure_rate > 0.9
-    assert set(result.worst_case.culprits[:2]) == set(names[:2])
+    assert min(result.worst_case.values[name] for name in names[:2]) > 0.35 * edge
 
 
 def test_a_policy_that_always_fails_has_no_margins(tmp_path):

@@ -181,9 +181,10 @@ def _odd_inputs(contract: Contract, now: Outcome) -> list[Finding]:
     for term in contract.terms:
         shift, spread = np.abs(now.shift[term.inputs]).max(), np.median(now.spread[term.inputs])
         faint = term.config.term in _LIVELY_TERMS and contract.robot.floating and spread < _FAINT
+        wild = spread > _FAR and not (now.falls and term.config.term == "actions")
         if shift > _FAR:
             odd[term.name] = f"{term.name} lies {shift:.0f} standard deviations from its mean"
-        elif spread > _FAR or (faint and now.disobedience > 0.1):
+        elif wild or (faint and now.disobedience > 0.1):
             odd[term.name] = f"{term.name} varies {spread:.2g} times as much"
     if not odd:
         return []

@@ -48,7 +48,11 @@ def check_contract(
     contract: Contract, others: list[Stated]
 ) -> tuple[list[Finding], list[Unchecked]]:
     findings = [*disagreements([_own_statement(contract), *others]), *_sensors(contract)]
-    unchecked = []
+    unchecked = [
+        Unchecked(code="contract", needs=f"a look by hand. {sentence.rstrip('.')}")
+        for stated in others
+        for sentence in stated.unsupported
+    ]
     if not any(stated.servo.get("kp") for stated in others):
         findings += _gains_against_model(contract)
         unchecked.append(Unchecked(code="servo.gain", needs="the training config, under `sources`"))
@@ -83,6 +87,8 @@ def _own_statement(contract: Contract) -> Stated:
             term.config.model_copy(update={"history": len(term.inputs)}) for term in contract.terms
         ),
         history_layout=config.history_layout,
+        history_order=config.history_order,
+        guesses={} if robot.config.policy.rate else {"rate": "it has no `rate`"},
         home=by_joint(robot.home),
         action_scale=by_joint(path.scale, contract.joints),
         action_offset=by_joint(path.offset, contract.joints),

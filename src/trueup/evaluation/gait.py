@@ -95,11 +95,13 @@ class Track:
 
 
 def simulated_tracks(contract: Contract, episodes: Episodes) -> list[Track]:
+    # As in a log, a row's attitude is the one from before its command.
+    quaternion = np.concatenate([episodes.quaternion[:1], episodes.quaternion[:-1]])
     return [
         Track(
             seconds=np.full(len(episodes.command), episodes.period),
             upright=episodes.upright[:, index],
-            quaternion=episodes.quaternion[:, index],
+            quaternion=quaternion[:, index],
             command=episodes.command[:, index],
             velocity_body=episodes.velocity_body[:, index],
             scaled_action=episodes.action[:, index] * contract.actions.scale,
@@ -231,7 +233,7 @@ def _turns(track: Track) -> Floats:
     )
     turns = []
     for start, stop in pairwise([0, *changes, len(rate)]):
-        asked = float((rate * track.seconds[: track.fall])[start + 1 : stop].sum())
+        asked = float((rate * track.seconds[: track.fall])[start : stop - 1].sum())
         if abs(asked) >= _LEAST_TURN:
             turns.append(
                 (abs(heading[stop - 1] - heading[start] - asked), abs(asked) / (np.pi / 2))

@@ -97,6 +97,7 @@ def load_contract(robot: Robot, *, check_sizes: bool = True) -> Contract:
     )
     try:
         if metadata is not None:
+            warnings += _doubts(metadata, config)
             robot, config = _with_metadata(robot, metadata)
         if config.rate is None:
             warnings.append(f"Nothing states the policy's rate; {_USUAL_RATE:g} Hz is assumed.")
@@ -121,6 +122,15 @@ def load_action_path(robot: Robot) -> tuple[ActionPath, Floats]:
         if (metadata := read_metadata(policy, robot)) is not None:
             robot, config = _with_metadata(robot, metadata)
     return make_action_path(robot, config, robot.home), robot.home
+
+
+def _doubts(stated: Stated, config: PolicyConfig) -> list[str]:
+    """What the metadata leaves unsure, and robot.toml does not settle."""
+    if config.joints is None and "joints" in stated.guesses:
+        return [
+            f"{stated.guesses['joints']} The robot's own order is assumed; see `policy.joints`."
+        ]
+    return list(stated.unsupported) if config.observations is None else []
 
 
 def _with_metadata(robot: Robot, stated: Stated) -> tuple[Robot, PolicyConfig]:

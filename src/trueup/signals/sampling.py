@@ -40,7 +40,7 @@ def held_means(t: Floats, values: Floats, edges: Floats) -> Floats:
 def slope_at(t: Floats, values: Floats, row: int, reach: float = 0.02) -> Floats:
     """Derivative (k,) of `values` (n, k) at a row, from a parabola through `reach` s each side."""
     first = min(int(np.searchsorted(t, t[row] - reach)), max(row - 1, 0))
-    last = max(int(np.searchsorted(t, t[row] + reach, side="right")), row + 2)
+    last = max(int(np.searchsorted(t, t[row] + reach, side="right")), first + 3)
     offsets = (t[first:last] - t[row]) / reach
     basis = np.vander(offsets, min(3, max(len(offsets), 2)), increasing=True)
     return np.linalg.lstsq(basis, values[first:last], rcond=None)[0][1] / reach

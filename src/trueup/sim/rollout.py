@@ -53,7 +53,7 @@ class Episodes:
     upright: Bools
     """Tilted by under 60°, and above half the standing height."""
     broken: Bools
-    """Which episodes blew up or met a NaN, (count,). They are never upright after that."""
+    """Which episodes blew up or met a NaN before any fall, (count,). That counts as a fall."""
     observations: Floats | None
 
     @cached_property
@@ -116,11 +116,12 @@ def roll_out(
     broken = record.pop("broken").astype(bool)
     level = rotate(record["quaternion"], up_body)[..., 2] > np.cos(FALL_TILT)
     high = record["position"][..., 2] - sim.ground_height > heights / 2
+    posed = (level & high) | (not robot.floating)
     return Episodes(
         period=period,
         command=script.commands,
-        upright=~broken & ((level & high) | (not robot.floating)),
-        broken=broken[-1],
+        upright=~broken & posed,
+        broken=(broken[1:] & np.logical_and.accumulate(posed, axis=0)[:-1]).any(axis=0) | broken[0],
         observations=record.pop("observations", None),
         **record,
     )
