@@ -176,3 +176,11 @@ def test_logged_actions_replay_through_the_same_path(make):
 def test_a_bad_contract_is_refused_by_its_key(make, observations, policy, message):
     with pytest.raises(TrueupError, match=message):
         make(observations, 2, **policy)
+
+
+def test_a_reading_or_command_of_another_shape_is_named(make):
+    controller, q = make(["base_ang_vel"], 3), np.zeros((1, 2))
+    with pytest.raises(TrueupError, match=r"`gyro_body` has shape \(1, 1\)"):
+        controller.step(Readings(q=q, gyro_body=np.zeros((1, 1))))
+    with pytest.raises(TrueupError, match="`command`"):
+        controller.step(Readings(q=q, gyro_body=np.zeros((1, 3))), [1, 2])

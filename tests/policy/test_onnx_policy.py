@@ -115,3 +115,25 @@ def test_a_damaged_file_never_gives_another_error(tmp_path, seed):
         assert Policy(path).outputs > 0
     except TrueupError as error:
         assert "p.onnx" in str(error)
+
+
+@pytest.mark.parametrize(
+    ("node", "message"),
+    [
+        (("Identity", "obs", "h_out"), r"'h_out' has shape \(1, 2\), but 'h_in' takes"),
+        (("Log", "h_in", "h_out"), "'h_out' is NaN"),
+    ],
+)
+def test_broken_memory_is_refused_by_its_tensor(tmp_path, node, message):
+    inputs, outputs = {"obs": [1, 2], "h_in": [1, 1, 3]}, {"actions": [1, 2], "h_out": None}
+    path = save_graph(tmp_path / "p.onnx", [("Abs", "obs", "actions"), node], inputs, outputs, {})
+    with pytest.raises(TrueupError, match=message):
+        Policy(path)
+
+
+def test_an_input_without_a_shape_or_of_another_is_named(tmp_path):
+    nodes = [("MatMul", "obs w", "y")]
+    with pytest.raises(TrueupError, match="'obs' of shape"):
+        Policy(save_graph(tmp_path / "a.onnx", nodes, {"obs": None}, {"y": None}, {"w": W}))
+    with pytest.raises(TrueupError, match=r"'obs' takes \(count, 4\)"):
+        Policy(save_linear(tmp_path / "b.onnx", W))(np.zeros((2, 3)), {})

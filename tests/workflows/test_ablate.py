@@ -35,3 +35,27 @@ def test_an_input_at_another_scale_in_the_log_stands_out(robot, factor, odd):
     velocity, gyro = result.terms[:2]
     assert velocity.logged is None and "vel_y" in velocity.needs
     assert gyro.inputs[2].logged == pytest.approx(np.sqrt(np.mean(run["gyro_z"] ** 2)))
+
+
+def test_a_network_that_gives_nan_is_refused(tmp_path):
+    robot = balancer.write(tmp_path)
+    nodes = [("MatMul", "obs w", "a"), ("Sqrt", "a", "actions")]
+    shapes = {"obs": [1, 14]}, {"actions": [1, 2]}
+    balancer.save_graph(robot / "policy.onnx", nodes, *shapes, {"w": balancer.GAINS})
+    with pytest.raises(trueup.TrueupError, match="'actions' is NaN"):
+        trueup.ablate(robot)
+
+
+def test_a_log_that_starts_upside_down_is_compared_whole(robot):
+    run = balancer.drive(balancer.commands(3, 8))
+    run["imu_qw"], run["imu_qx"] = run["imu_qx"], run["imu_qw"]
+    result = trueup.ablate(robot, trueup.Log.from_arrays(**run))
+    assert not result.terms[0].mismatch and "first row" in result.warnings[-1]
+
+
+def test_a_fall_does_not_hide_the_input_that_caused_it(shared):
+    result = trueup.ablate(shared / "robots" / "go1", shared / "faults" / "go1" / "run_09.csv")
+    marked = {each.name for term in result.terms for each in term.inputs if each.mismatch}
+    gyro = {f"base_ang_vel.{axis}" for axis in "xyz"}
+    assert gyro <= marked and len(marked - gyro) <= 3
+    assert "falls at" in result.warnings[-1]

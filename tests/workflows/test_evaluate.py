@@ -79,6 +79,7 @@ def test_a_video_shows_the_fall_and_replaces_nothing(robot, tmp_path):
     frames = imageio.v3.imread(film)
     assert result.metrics["fall_rate"] > 0.9
     assert 25 < len(frames) < 250 and np.abs(frames[0].astype(int) - frames[-1]).mean() > 0.5
+    assert frames[0].mean() > 60, "a model without lights must still be visible"
     assert list(tmp_path.iterdir()) == [film]
     with pytest.raises(TrueupError, match="--force"):
         trueup.evaluate(robot, video=film)
@@ -95,3 +96,43 @@ def test_a_third_party_policy_walks_until_it_is_delayed(shared):
     go1 = shared / "robots" / "go1"
     assert trueup.evaluate(go1).metrics["fall_rate"] < 0.05
     assert trueup.evaluate(go1, set={"servo.*.delay": 0.05}).metrics["fall_rate"] > 0.5
+
+
+def test_a_pause_in_a_log_changes_no_metric(robot):
+    run = balancer.drive(balancer.commands(3, 12))
+    whole = trueup.evaluate(robot, Log.from_arrays(**run))
+    run["t"][200:] += 100
+    paused = trueup.evaluate(robot, Log.from_arrays(**run))
+    for name in ("speed", "speed_error", "turn_error", "action_rate", "power"):
+        assert paused.metrics[name] == pytest.approx(whole.metrics[name], rel=0.2), name
+    assert "t = 3.98" in paused.warnings[-1]
+
+
+def test_a_log_that_starts_upside_down_says_so(robot):
+    run = balancer.drive(balancer.commands(3, 4))
+    run["imu_qw"], run["imu_qx"] = run["imu_qx"], run["imu_qw"]
+    result = trueup.evaluate(robot, Log.from_arrays(**run))
+    assert "first row" in result.warnings[-1] and "upright" in result.missing["speed"]
+
+
+def test_a_baseline_that_gives_nan_is_warned_of(robot):
+    # Finite only for inputs under 1.2, which a robot that tips over exceeds.
+    nodes = [("Abs", "obs", "a"), ("Sub", "most a", "b"), ("Sqrt", "b", "c")]
+    nodes.append(("MatMul", "c w", "actions"))
+    weights = {"most": 1.2, "w": np.full((14, 2), 0.01)}
+    path = balancer.save_graph(
+        robot / "nan.onnx", nodes, {"obs": [1, 14]}, {"actions": [1, 2]}, weights
+    )
+    log = Log.from_arrays(**balancer.drive(balancer.commands(3, 4)))
+    warnings = trueup.evaluate(robot, log, baseline=path).warnings
+    assert any(w.startswith("The baseline: 200 of 200 walks blew up") for w in warnings)
+
+
+def test_a_fixed_batch_of_many_is_named(tmp_path):
+    robot, shapes = balancer.write(tmp_path), ({"obs": [64, 14]}, {"actions": [64, 2]})
+    nodes, policy = [("MatMul", "obs w", "actions")], robot / "policy.onnx"
+    balancer.save_graph(policy, nodes, *shapes, {"w": balancer.GAINS})
+    with pytest.raises(TrueupError, match="batch of 64"):
+        trueup.evaluate(robot)
+    with pytest.raises(TrueupError, match="batch of 64"):
+        trueup.init(robot / "balancer.xml", policy=policy, out=tmp_path / "new")

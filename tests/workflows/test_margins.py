@@ -1,8 +1,10 @@
 import balancer
 import numpy as np
 import pytest
+from typer.testing import CliRunner
 
 import trueup
+from trueup.cli import app
 
 DELAY, TILT = "servo.*.delay", "imu.tilt_y"
 
@@ -55,3 +57,14 @@ def test_the_search_finds_gaps_that_only_fail_together(tmp_path):
 def test_a_policy_that_always_fails_has_no_margins(tmp_path):
     result = trueup.margins(balancer.write(tmp_path, gains=-balancer.GAINS))
     assert not result.passed and not result.margins and "trueup check" in result.summary
+
+
+def test_a_pattern_of_unlike_servo_parameters_is_refused(tmp_path):
+    with pytest.raises(trueup.TrueupError, match="different kinds"):
+        trueup.margins(balancer.write(tmp_path), only=["servo.*.d*"])
+
+
+def test_the_table_of_a_failing_robot_says_where_it_starts_from(tmp_path):
+    words = ["margins", str(balancer.write(tmp_path)), "--only", DELAY, "--set", f"{DELAY}=0.11"]
+    result = CliRunner().invoke(app, words)
+    assert result.exit_code == 1 and "original model" in result.stdout

@@ -21,7 +21,7 @@ def ablate(
     trust_code: options.TrustOption = False,
     as_json: options.JsonOption = False,
 ) -> None:
-    """Find which inputs a policy uses, and compare their scales with logs.
+    """Find the inputs that a policy uses, and check their scales.
 
     Exits with 1 if the logs give an input that it uses at another scale.
     """
@@ -50,7 +50,14 @@ def _print_summary(result: AblateResult, with_logs: bool) -> None:
                 if each is term
                 else [f"  {each.name}", "", f"{each.sensitivity:.0%}", "", ""]
             )
-            sizes = ["-" if x is None else f"±{x:.2g}" for x in (each.simulated, each.logged)]
+            sizes = [
+                "-" if x is None else f"±{float(f'{x:.2g}'):g}"
+                for x in (each.simulated, each.logged)
+            ]
             rows.append([*start, *sizes, "<- another scale" if each.mismatch else ""])
     output.print_table([row if with_logs else row[:-2] for row in rows], left=(0, 1, 7))
-    output.print_notes(f"To compare {t.name}, log {t.needs}." for t in result.terms if t.needs)
+    output.print_notes(
+        f"To compare {t.name}, log {t.needs.replace(', ...', ' and on')}."
+        for t in result.terms
+        if t.needs
+    )

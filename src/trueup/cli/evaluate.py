@@ -51,6 +51,7 @@ def evaluate(
         output.print_json(result)
     else:
         _print_summary(result)
+        output.print_notes([f"Wrote {video}"] if video else [])
 
 
 def _print_summary(result: EvaluateResult) -> None:

@@ -24,7 +24,7 @@ def margins(
     trust_code: options.TrustOption = False,
     as_json: options.JsonOption = False,
 ) -> None:
-    """Find how much of each gap a policy bears, and what to do about it.
+    """Find how much of each gap a policy bears, and what to do.
 
     Exits with 1 if the policy fails on the robot, or a measured gap needs action.
     """
@@ -40,6 +40,8 @@ def margins(
 
 
 def _print_summary(result: MarginsResult) -> None:
+    from trueup.evaluation.margins import FAILING
+
     print(result.summary)
     if result.worst_case is None:
         return
@@ -52,8 +54,10 @@ def _print_summary(result: MarginsResult) -> None:
     output.print_table(rows, left=(0, -2, -1))
     worst = result.worst_case
     culprits = ", ".join(f"{name} = {output.number(worst.values[name])}" for name in worst.culprits)
+    on_model = "As the robot already fails, these figures start from the original model."
     output.print_notes(
         [
+            *([on_model] if result.failure_rate >= FAILING else []),
             "A value in brackets is the model's, not measured. A dash: no failure that way.",
             f"The worst combination found in the likely ranges fails {worst.failure_rate:.0%} of"
             " episodes" + (f": {culprits}." if culprits and worst.failure_rate else "."),

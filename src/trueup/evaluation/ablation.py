@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from trueup.arrays import Bools, Floats, Ints
+from trueup.errors import TrueupError
 from trueup.evaluation.gait import logged_track
 from trueup.evaluation.statistics import share
 from trueup.policy.contract import Contract, Term
@@ -18,8 +19,11 @@ _EPISODES, _SECONDS = 32, 8.0
 _PROBED_EPISODES, _PROBED_TICKS = 8, 200
 _UNUSED = 0.05
 _ODD_RATIO = 4.0
+_SILENT = 0.04
+"""Below this share of its term's size when walking, an input is as good as silent."""
 _LOGGED_SECONDS = 20.0
 _COPIES = 4
+_FALLING_SECONDS = 2.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,7 +38,7 @@ class InputUse:
     logged: float | None
     """The same in the logs."""
     mismatch: bool
-    """Whether the two are more than four times apart."""
+    """Whether the two are more than four times apart, beyond what a fall in the logs explains."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,21 +81,25 @@ def ablate_terms(
     progress("Sensitivities", 0.75)
     sensitivity = _sensitivity(contract, intact, mean)
     simulated, logged = _sizes(contract, walk, logs, seed) if logs else (_rms(seen), None)
-    floor = _size_floor(contract, seen)
+    walking = _term_sizes(contract, seen)
+    floor = np.maximum(_SILENT * walking, 1e-6)
+    # Every input of a robot that is falling is stirred up, whichever of them is to blame.
+    lively = np.maximum(walking, _rms(seen))
+    stirred = np.sqrt(simulated**2 + _falling_share(contract, logs) * lively**2)
 
     def use(name: str, inputs: Ints) -> InputUse:
-        sizes = [
-            float(_rms(x[inputs].ravel()))
-            for x in (simulated, floor, *([] if logged is None else [logged]))
-        ]
-        shown = sizes[2] if logged is not None and np.isfinite(sizes[2]) else None
-        apart = shown is not None and max(shown, sizes[0]) > _ODD_RATIO * max(
-            min(shown, sizes[0]), sizes[1]
+        def size(values: Floats) -> float:
+            return float(_rms(values[inputs].ravel()))
+
+        shown = size(logged) if logged is not None and np.isfinite(size(logged)) else None
+        apart = shown is not None and (
+            shown > _ODD_RATIO * max(size(stirred), size(floor))
+            or size(simulated) > _ODD_RATIO * max(shown, size(floor))
         )
         return InputUse(
             name=name,
             sensitivity=sensitivity(inputs),
-            simulated=sizes[0],
+            simulated=size(simulated),
             logged=shown,
             mismatch=apart,
         )
@@ -140,6 +148,14 @@ def _sensitivity(contract: Contract, episodes: Episodes, mean: Floats) -> Callab
     policy = contract.policy
 
     def actions(observations: Floats) -> Floats:
+        if not np.isfinite(outputs := run(observations)).all():
+            raise TrueupError(
+                f"{policy.path}: the output tensor '{policy.output}' is NaN or infinite for inputs"
+                " that the robot meets, so no sensitivity can be measured. Run `trueup check`."
+            )
+        return outputs
+
+    def run(observations: Floats) -> Floats:
         if not policy.recurrent:
             return policy(observations[valid], {}, np.nonzero(valid)[0])[0]
         memory, rows = policy.initial_state(len(longest)), []
@@ -168,7 +184,7 @@ def _sizes(
     longest = min(max(len(ticks.t) for ticks in logs) / walk.rate, _LOGGED_SECONDS)
     commands = walk.commands(longest, _COPIES * len(logs), rng)
     for index, ticks in enumerate(logs):
-        until = max(logged_track(contract, ticks).fall, 1)
+        until = logged_track(contract, ticks).fall or len(ticks.t)
         observations, shown = logged_observations(contract, ticks)
         squares += shown * np.square(observations[:until]).sum(axis=0)
         counts += shown * until
@@ -182,12 +198,22 @@ def _sizes(
     return _rms(_while_standing(episodes)), np.sqrt(squares / np.where(counts, counts, np.nan))
 
 
-def _size_floor(contract: Contract, seen: Floats) -> Floats:
-    """Below this an input is as good as silent: a small part of its term's size when walking."""
-    floor = np.zeros(contract.inputs)
+def _falling_share(contract: Contract, logs: Sequence[Ticks]) -> float:
+    """Of the logged ticks that are compared, those that lead up to a fall."""
+    falling = compared = 0.0
+    for ticks in logs:
+        fall = logged_track(contract, ticks).fall
+        compared += fall or len(ticks.t)
+        falling += min(fall, _FALLING_SECONDS * contract.rate) if fall < len(ticks.t) else 0
+    return falling / max(compared, 1)
+
+
+def _term_sizes(contract: Contract, seen: Floats) -> Floats:
+    """For each input, the root mean square of its whole term."""
+    sizes = np.zeros(contract.inputs)
     for term in contract.terms:
-        floor[term.inputs] = max(0.04 * float(_rms(seen[:, term.inputs].ravel())), 1e-6)
-    return floor
+        sizes[term.inputs] = _rms(seen[:, term.inputs].ravel())
+    return sizes
 
 
 def _labels(contract: Contract, term: Term) -> list[str]:

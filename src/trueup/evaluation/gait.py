@@ -48,18 +48,20 @@ METRICS = {
         "simulation: a log does not record pushes",
     ),
     "fall_recovery": Metric(
-        "", "Share of falls that it gets up from", "imu_qw to imu_qz for 3 s after a fall"
+        "", "Share of falls that it gets up from", "a fall, and imu_qw to imu_qz for 3 s after it"
     ),
     "action_rate": Metric(
-        "rad/s", "Mean change of a joint's target, before any filter; lower is smoother", "a0, ..."
+        "rad/s",
+        "Mean change of a joint's target, before any filter; lower is smoother",
+        "a0 and on",
     ),
     "power": Metric(
         "W",
         "Mean mechanical power, summed over the joints without regard to sign",
-        "tau0, ... and dq0, ...",
+        "tau0 and on, and dq0 and on",
     ),
     "cost_of_transport": Metric(
-        "", "That power, over weight times speed", "tau0, ..., dq0, ... and vel_x to vel_z"
+        "", "That power, over weight times speed", "tau0 and on, dq0 and on, and vel_x to vel_z"
     ),
 }
 Figures = dict[str, Figure | None]
@@ -70,6 +72,7 @@ _LEAST_STAND_SECONDS = 2.0
 _LEAST_TURN = 0.5
 """rad."""
 _ENOUGH_EPISODES = 8
+_PAUSE_SECONDS = 0.5
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -85,6 +88,8 @@ class Track:
     scaled_action: Floats | None
     """rad."""
     power: Floats | None
+    resumes: tuple[int, ...] = ()
+    """The ticks that follow a pause in a log. Nothing is known of the time in between."""
 
     @property
     def fall(self) -> int:
@@ -116,8 +121,10 @@ def logged_track(contract: Contract, ticks: Ticks) -> Track:
     signals, steps = ticks.signals, np.diff(ticks.t)
     quaternion, action = signals.get("quaternion"), signals.get("action")
     powered = "torque" in signals and "dq" in signals
+    usual, paused = np.median(steps), steps > _PAUSE_SECONDS
     return Track(
-        seconds=np.append(steps, np.median(steps)),
+        seconds=np.append(np.where(paused, usual, steps), usual),
+        resumes=tuple((np.flatnonzero(paused) + 1).tolist()),
         upright=None
         if quaternion is None
         else rotate(quaternion, [0, 0, 1])[:, 2] > np.cos(FALL_TILT),
@@ -129,6 +136,22 @@ def logged_track(contract: Contract, ticks: Ticks) -> Track:
         else contract.actions.clipped(action) * contract.actions.scale,
         power=np.abs(signals["torque"] * signals["dq"]).sum(axis=1) if powered else None,
     )
+
+
+def log_warnings(ticks: Ticks, track: Track) -> list[str]:
+    """What makes a log say less than it seems to."""
+    warnings = []
+    if track.fall == 0:
+        warnings.append(
+            f"{ticks.log.label}: the robot is tilted by over 60° from the first row, which counts"
+            " as a fall. Cut the log to where it stands, or check the order of imu_qw to imu_qz."
+        )
+    if track.resumes:
+        warnings.append(
+            f"{ticks.log.label}: pauses of over {_PAUSE_SECONDS:g} s are left out; the first is at"
+            f" t = {ticks.t[track.resumes[0] - 1]:.6g} s."
+        )
+    return warnings
 
 
 def walking_figures(tracks: Sequence[Track], mass: float) -> Figures:
@@ -214,6 +237,7 @@ def _action_rate(track: Track) -> Floats | None:
     if track.scaled_action is None:
         return None
     changes = np.diff(track.scaled_action, axis=0, prepend=track.scaled_action[:1])
+    changes[list(track.resumes)] = 0
     return np.abs(changes).mean(axis=1) / track.seconds
 
 
@@ -232,7 +256,8 @@ def _turns(track: Track) -> Floats:
         + 1
     )
     turns = []
-    for start, stop in pairwise([0, *changes, len(rate)]):
+    resumes = [tick for tick in track.resumes if tick < len(rate)]
+    for start, stop in pairwise(sorted({0, *changes, *resumes, len(rate)})):
         asked = float((rate * track.seconds[: track.fall])[start : stop - 1].sum())
         if abs(asked) >= _LEAST_TURN:
             turns.append(

@@ -133,7 +133,9 @@ def _gap(
     robot = contract.robot
     names = tuple(match_names(pattern, robot.parameters))
     parameters = [robot.parameters[name] for name in names]
-    if len({parameter.unit for parameter in parameters}) > 1 and not pattern.startswith("servo.*."):
+    # One quantity may have two units, where some joints slide and others turn.
+    quantities = {name.rpartition(".")[2] for name in names}
+    if len({parameter.unit for parameter in parameters}) > 1 and len(quantities) > 1:
         raise TrueupError(f"'{pattern}' matches parameters of different kinds. Give each its own.")
     values = np.array([parameter.value for parameter in parameters])
     modelled = np.array([earlier.get(name, robot[name]) for name in names])

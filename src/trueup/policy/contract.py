@@ -65,7 +65,7 @@ class Contract:
         if len(self.joints) != policy.outputs:
             return (
                 f"The output tensor '{policy.output}' of {policy.path.name} has {policy.outputs} "
-                f"values, but the policy is wired to {len(self.joints)} joints."
+                f"values, but the policy is wired to {len(self.joints)} joints.{policy.batch_note}"
             )
         if self.inputs != policy.inputs:
             parts = listing((f"{term.name} {term.inputs.size}" for term in self.terms), 16)

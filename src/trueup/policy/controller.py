@@ -67,12 +67,16 @@ class Controller:
 
     def observe(self, readings: Readings, command: ArrayLike = 0.0) -> Floats:
         """The first half of `step`: the policy's input, (count, inputs)."""
-        if readings.q.shape != self._state["target"].shape:
-            shape = self._state["target"].shape
-            raise TrueupError(f"`q` has shape {readings.q.shape}, not (count, joints) = {shape}.")
+        self._check_shapes(readings)
+        try:
+            commands = np.broadcast_to(np.asarray(command, dtype=float), (self.count, 3))
+        except ValueError as error:
+            raise TrueupError(
+                f"`command` must be vx, vy and wz, of shape (3,) or ({self.count}, 3)."
+            ) from error
         tick = Tick(
             readings=readings,
-            command=np.broadcast_to(np.asarray(command, dtype=float), (self.count, 3)),
+            command=commands,
             time=np.full(self.count, self._ticks / self.rate),
             action=self._state["action"],
             target=self._state["target"],
@@ -103,6 +107,19 @@ class Controller:
         self._state["action"] = path.clipped(actions)
         self._state["target"] = path.targets(self._state["action"], self._state["target"])
         self._ticks += 1
+
+    def _check_shapes(self, readings: Readings) -> None:
+        """A reading of another shape could be broadcast, and so go unnoticed."""
+        robot = self.contract.robot
+        widths = {"quaternion": 4, "gyro_body": 3, "velocity_body": 3}
+        widths["touch"] = len(robot.config.touch)
+        for name in ("q", *(term.kind.reading for term in self.contract.terms)):
+            if name and (values := getattr(readings, name)) is not None:
+                shape = (self.count, widths.get(name, len(robot.joints)))
+                if np.shape(values) != shape:
+                    raise TrueupError(
+                        f"`{name}` has shape {np.shape(values)}, not {shape}, with a row a robot."
+                    )
 
     def _measure(self, term: Term, tick: Tick) -> Floats:
         config, needed = term.config, term.kind.reading

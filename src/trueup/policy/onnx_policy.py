@@ -70,6 +70,15 @@ class Policy:
     def recurrent(self) -> bool:
         return bool(self._next)
 
+    @property
+    def batch_note(self) -> str:
+        """A sentence to add to a mismatch of sizes, if a fixed batch of many may be its cause."""
+        given = self._inputs[self.input].shape
+        made = next(t.shape for t in self._session.get_outputs() if t.name == self.output)
+        if self._axes[self.input] is not None or len(given) < 2 or made[:-1][:1] != given[:1]:
+            return ""
+        return f" The file fixes a batch of {given[0]}; export it with a batch of 1."
+
     def initial_state(self, count: int) -> State:
         """Empty memory for `count` robots."""
         return {name: np.zeros((count, *self._shapes[name]), np.float32) for name in self._next}
@@ -80,6 +89,11 @@ class Policy:
         `ticks`, one or (count,), feeds a motion-tracking policy's `time_step`.
         """
         count = len(observations)
+        if observations.size != count * self.inputs:
+            raise TrueupError(
+                f"{self.path}: the input tensor '{self.input}' takes (count, {self.inputs})"
+                f" observations, not {observations.shape}."
+            )
         feeds = {self.input: observations.reshape(count, *self._shapes[self.input]), **state}
         if _TICK_INPUT in self._inputs and self.input != _TICK_INPUT:
             feeds[_TICK_INPUT] = np.broadcast_to(ticks, count).reshape(
@@ -127,12 +141,20 @@ class Policy:
             fed = {name: self._as_fed(name, value) for name, value in feeds.items()}
             actions, *memory = session.run([self.output, *self._next.values()], fed)
             for index, name in enumerate(self._next):
+                if memory[index].size != fed[name].size:
+                    raise ValueError(
+                        f"The memory tensor '{self._next[name]}' has shape {memory[index].shape},"
+                        f" but '{name}' takes {fed[name].shape}."
+                    )
                 axis = self._axes[name]
                 moved = memory[index] if axis is None else np.moveaxis(memory[index], axis, 0)
                 memory[index] = moved.reshape(feeds[name].shape)
             return [actions.reshape(count, -1), *memory]
         except Exception as error:  # onnxruntime's errors share no narrower base.
-            raise TrueupError(f"{self.path}: the network fails to run. {_reason(error)}") from error
+            shapes = listing(f"'{t.name}' of shape {t.shape}" for t in self._inputs.values())
+            raise TrueupError(
+                f"{self.path}: the network fails to run on {shapes}. {_reason(error)}"
+            ) from error
 
     def _as_fed(self, name: str, value: np.ndarray) -> np.ndarray:
         axis = self._axes[name]
@@ -140,12 +162,14 @@ class Policy:
         return np.ascontiguousarray(moved, dtype=_FLOATS.get(self._inputs[name].type, np.int64))
 
     def _first_run(self) -> int:
-        actions = self(np.zeros((1, self.inputs)), self.initial_state(1))[0]
-        if not np.isfinite(actions).all():
-            raise TrueupError(
-                f"{self.path}: the output tensor '{self.output}' is NaN or infinite for an input "
-                "of zeros. Training may have diverged, or the normaliser divides by zero."
-            )
+        actions, memory = self(np.zeros((1, self.inputs)), self.initial_state(1))
+        outputs = {self.output: actions} | {self._next[name]: memory[name] for name in memory}
+        for name, values in outputs.items():
+            if not np.isfinite(values).all():
+                raise TrueupError(
+                    f"{self.path}: the output tensor '{name}' is NaN or infinite for an input "
+                    "of zeros. Training may have diverged, or the normaliser divides by zero."
+                )
         return actions.shape[1]
 
     def _make_batched(self) -> None:

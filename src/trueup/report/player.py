@@ -64,7 +64,9 @@ class Player:
     def view(self) -> None:
         import mujoco.viewer
 
-        with mujoco.viewer.launch_passive(self.model, self.data) as viewer:
+        with mujoco.viewer.launch_passive(
+            self.model, self.data, show_left_ui=False, show_right_ui=False
+        ) as viewer:
             self.aim(viewer.cam, viewer.opt)
             while viewer.is_running():
                 frames, start = self.frames(), time.monotonic()

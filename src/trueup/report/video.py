@@ -73,6 +73,10 @@ def _save_scene(robot: Robot, episodes: Episodes, index: int, folder: Path) -> N
             spec.worldbody.add_geom(
                 type=mujoco.mjtGeom.mjGEOM_PLANE, size=[0, 0, 1], rgba=[0.6, 0.65, 0.7, 1]
             )
+        if not source.nlight:
+            # The headlight alone leaves a scene almost black.
+            spec.visual.headlight.ambient = [0.4, 0.4, 0.4]
+            spec.visual.headlight.diffuse = [0.8, 0.8, 0.8]
         model = spec.compile()
     qpos = np.tile(
         model.qpos0 if robot.free_joint is None else home_key(source), (len(episodes.q), 1)

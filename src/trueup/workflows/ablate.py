@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from trueup.evaluation.ablation import TermUse, ablate_terms
+from trueup.evaluation.gait import log_warnings, logged_track
 from trueup.evaluation.margins import FAILING
 from trueup.logs.readers import LogSources, read_logs
 from trueup.policy.contract import load_contract
@@ -51,6 +52,19 @@ def ablate(
     ticks = [read_ticks(contract, log) for log in logs]
     terms, rate = ablate_terms(contract, make_walk(contract), ticks, seed, progress or silent)
     warnings = [*robot.warnings, *contract.warnings, *(w for log in logs for w in log.warnings)]
+    for each in ticks:
+        track = logged_track(contract, each)
+        warnings += log_warnings(each, track)
+        if 0 < track.fall < len(each.t):
+            warnings.append(
+                f"{each.log.label}: the robot falls at t = {each.t[track.fall]:.6g} s. The rest is"
+                " left out, and an input that the fall alone could stir up is not marked."
+            )
+        if "command" not in each.signals and any(term.mismatch for term in terms):
+            warnings.append(
+                f"{each.log.label}: has no cmd_vx to cmd_wz, so the simulation follows other"
+                " commands. That alone can set the scales apart."
+            )
     if rate >= FAILING:
         warnings.append(
             f"{rate:.0%} of episodes fail with every input intact, so knock-outs say little."

@@ -17,6 +17,7 @@ from trueup.progress import Progress, part_of, silent
 from trueup.report.video import check_showing, show
 from trueup.robot.load import RobotSource, load_robot
 from trueup.robot.robot import Robot
+from trueup.sim.rollout import Episodes
 from trueup.tasks.walk import AXES, Walk, make_walk
 from trueup.workflows.inputs import check_seed
 
@@ -91,23 +92,28 @@ def evaluate(
             contract, walk, seed, episodes, part_of(progress, 0, first)
         )
         result = _result("simulation", episodes, figures, missing, walk)
-        if walked.broken.any():
-            warnings.append(
-                f"{walked.broken.sum()} episodes blew up, and count as falls. Run `trueup check`."
-            )
+        warnings += _blow_ups(walked, episodes)
     else:
         result, notes = _from_logs(contract, logs)
         warnings += notes
     if other is not None:
         same = replace(make_walk(other), ranges=make_walk(contract).ranges)
-        figures, missing, _ = drills.run_drills(
+        figures, missing, beside = drills.run_drills(
             other, same, seed, episodes, part_of(progress, first, 1)
         )
         result = replace(result, baseline=_result("simulation", episodes, figures, missing, same))
+        own = [w for w in (*other.robot.warnings, *other.warnings) if w not in warnings]
+        warnings += [f"The baseline: {w}" for w in (*own, *_blow_ups(beside, episodes))]
     for target in [film] * bool(film) + [None] * view:
         progress("Drawing", 1.0)
         show(contract.robot, walked, int(np.argmin(walked.standing[-1, :episodes])), target)
     return replace(result, warnings=tuple(dict.fromkeys(warnings)))
+
+
+def _blow_ups(walked: Episodes, episodes: int) -> list[str]:
+    count = int(walked.broken[:episodes].sum())
+    warning = f"{count} of {episodes} walks blew up, and count as falls. Run `trueup check`."
+    return [warning] if count else []
 
 
 def _baseline_robot(robot: Robot, baseline: RobotSource, pins: Mapping[str, float] | None) -> Robot:
@@ -121,15 +127,22 @@ def _baseline_robot(robot: Robot, baseline: RobotSource, pins: Mapping[str, floa
 
 def _from_logs(contract: Contract, sources: LogSources) -> tuple[EvaluateResult, list[str]]:
     logs = read_logs(sources, contract.robot.config.log.rename)
-    tracks = [gait.logged_track(contract, read_ticks(contract, log)) for log in logs]
+    tracks, warnings = [], []
+    for log in logs:
+        ticks = read_ticks(contract, log)
+        tracks.append(gait.logged_track(contract, ticks))
+        warnings += [*log.warnings, *gait.log_warnings(ticks, tracks[-1])]
     figures = gait.walking_figures(tracks, drills.total_mass(contract)) | {
         "standing_duration": gait.standing_duration(tracks),
         "push_recovery": None,
         "fall_recovery": gait.fall_recovery(tracks),
     }
     missing = {name: metric.needs for name, metric in gait.METRICS.items() if not figures[name]}
-    result = _result("logs", len(logs), figures, missing, None)
-    return result, [warning for log in logs for warning in log.warnings]
+    if not any(track.fall for track in tracks):
+        missing |= {
+            name: "a log that starts upright" for name in missing if name != "push_recovery"
+        }
+    return _result("logs", len(logs), figures, missing, None), warnings
 
 
 def _result(

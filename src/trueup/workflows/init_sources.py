@@ -127,6 +127,7 @@ def _check_sizes(
             raise TrueupError(
                 f"{robot.model.path.name} has {len(robot.joints)} driven joints, but {outputs}. "
                 "Check the model, or name the policy's joints by giving its --config."
+                + policy.batch_note
             )
     described = any(each.observations for each in stated)
     for each in stated:
