@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from trueup.workflows.ablate import ablate as ablate
     from trueup.workflows.check import check as check
     from trueup.workflows.demo import demo as demo
+    from trueup.workflows.diagnose import diagnose as diagnose
     from trueup.workflows.evaluate import evaluate as evaluate
     from trueup.workflows.fit import fit as fit
     from trueup.workflows.init import init as init
@@ -41,6 +42,7 @@ _HOMES = {
     "ablate": "workflows.ablate",
     "check": "workflows.check",
     "demo": "workflows.demo",
+    "diagnose": "workflows.diagnose",
     "evaluate": "workflows.evaluate",
     "fit": "workflows.fit",
     "init": "workflows.init",

@@ -15,11 +15,37 @@ class Finding:
     unit: str = ""
     evidence: str
     fix: str
+    since: float | None = None
+    """When it began, s from the start of its log, if it was not there throughout."""
+    logs: tuple[str, ...] = ()
+    """The logs that show it."""
+    reproduced: bool | None = None
+    """Whether planting it in simulation brings a symptom back; None if that was not tried."""
+    simulation: str | None = None
+    """What happened when it was planted, in words."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Suspect:
+    """One of a symptom's usual causes."""
+
+    name: str
+    codes: tuple[str, ...]
+    status: Literal["confirmed", "ruled out", "unchecked"]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Symptom:
     code: Literal["jitter", "drift", "fall"]
+    log: str | None = None
+    start: float | None = None
+    """s from the start of the log."""
+    stop: float | None = None
+    value: float | None = None
+    unit: str = ""
+    evidence: str = ""
+    suspects: tuple[Suspect, ...] = ()
+    """In the order in which to look at them."""
 
 
 @dataclass(frozen=True, kw_only=True)

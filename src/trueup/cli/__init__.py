@@ -9,6 +9,7 @@ from trueup import __version__
 from trueup.cli.ablate import ablate
 from trueup.cli.check import check
 from trueup.cli.demo import demo
+from trueup.cli.diagnose import diagnose
 from trueup.cli.evaluate import evaluate
 from trueup.cli.fit import FitCommand, fit
 from trueup.cli.init import init
@@ -24,7 +25,7 @@ app = typer.Typer(
 )
 app.command()(demo)
 app.command(cls=FitCommand)(fit)
-for command in (replay, init, check, evaluate, margins, ablate):
+for command in (replay, diagnose, init, check, evaluate, margins, ablate):
     app.command()(command)
 
 

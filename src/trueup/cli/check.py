@@ -30,10 +30,7 @@ def check(
             "Passed." if result.passed else f"Failed, with {faults} fault{'s' * (faults > 1)}."
         )
         print(f"{verdict} {result.closed_loop or ''}".rstrip())
-        for finding in result.findings:
-            print(
-                f"\n{finding.severity}: {finding.code}\n  {finding.evidence}\n  Fix: {finding.fix}"
-            )
+        output.print_findings(result.findings)
         output.print_notes(
             f"Not checked: {each.code} needs {each.needs}." for each in result.unchecked
         )

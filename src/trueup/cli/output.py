@@ -15,6 +15,7 @@ from trueup.progress import Progress as Report
 
 if TYPE_CHECKING:
     from trueup.evaluation.fidelity import Errors
+    from trueup.findings import Finding
 
 BAD_INPUT = 2
 ERROR_HEADINGS = ("RMSE mrad", "MAE mrad", "lag ms", "spectral distance")
@@ -63,6 +64,12 @@ def print_table(rows: Sequence[Sequence[str]], left: Sequence[int] = (0,)) -> No
             f"{cell:{side}{width}}" for cell, side, width in zip(row, sides, widths, strict=True)
         ]
         print("  " + "   ".join(cells).rstrip())
+
+
+def print_findings(findings: Iterable[Finding]) -> None:
+    for finding in findings:
+        lines = [f"\n{finding.severity}: {finding.code}", finding.evidence, finding.simulation]
+        print(*filter(None, lines), f"Fix: {finding.fix}", sep="\n  ")
 
 
 def print_notes(notes: Iterable[str]) -> None:

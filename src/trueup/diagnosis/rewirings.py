@@ -106,8 +106,8 @@ def _home(robot: Robot, change: str, qpos: Floats) -> Rewiring | None:
     )
 
 
-def _orders(contract: Contract) -> Iterator[Rewiring]:
-    robot, now = contract.robot, list(contract.joints)
+def joint_orders(robot: Robot, now: list[str]) -> dict[str, list[str]]:
+    """The other orders in which people list these joints, by what the change is called."""
     model = robot.model.compiled
     ids = {name: model.joint(name).id for name in now}
     depths = {name: _depth(model, model.jnt_bodyid[ids[name]]) for name in now}
@@ -128,11 +128,16 @@ def _orders(contract: Contract) -> Iterator[Rewiring]:
         ),
         "the map of the policy's joints inverted": [in_model[now.index(name)] for name in in_model],
     }
-    tried = [now]
+    distinct: dict[str, list[str]] = {}
     for change, order in orders.items():
-        if order in tried:
-            continue
-        tried.append(order)
+        if order != now and order not in distinct.values():
+            distinct[change] = order
+    return distinct
+
+
+def _orders(contract: Contract) -> Iterator[Rewiring]:
+    robot, now = contract.robot, list(contract.joints)
+    for change, order in joint_orders(robot, now).items():
         fix = f"Under [policy], set {_line('joints', order)}"
         moved = tuple(new for old, new in zip(now, order, strict=True) if old != new)
         yield Rewiring(

@@ -49,11 +49,11 @@ def find_blocked(
     return masks
 
 
-def without_blocked(trial: Trial, blocked: Bools) -> list[Trial]:
+def without_blocked(trial: Trial, blocked: Bools, margin: float = _MARGIN_SECONDS) -> list[Trial]:
     """The parts of a trial on either side of its blocked stretches."""
     clear = np.ones(len(trial.t), dtype=bool)
     for start, stop in runs(blocked.max(axis=1)):
-        times = [trial.t[start] - _MARGIN_SECONDS, trial.t[stop - 1] + _MARGIN_SECONDS]
+        times = [trial.t[start] - margin, trial.t[stop - 1] + margin]
         clear[slice(*np.searchsorted(trial.t, times))] = False
     if clear.all():
         return [trial]

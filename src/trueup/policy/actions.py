@@ -39,6 +39,15 @@ class ActionPath:
         targets[:, self.order] = last + step
         return targets
 
+    def series(self, actions: Floats, home: Floats) -> Floats:
+        """The targets (ticks, joints) of one robot's raw actions, from a start at `home`."""
+        actions, targets = self.clipped(actions), np.tile(home, (len(actions) + 1, 1))
+        if np.all(self.low_pass == 1) and np.all(self.largest_step == np.inf):
+            return self.targets(actions, targets[1:])
+        for tick, action in enumerate(actions):
+            targets[tick + 1] = self.targets(action[None], targets[[tick]])
+        return targets[1:]
+
 
 def joint_indices(robot: Robot, names: list[str] | None, key: str) -> Ints:
     """Where the named joints are among the robot's; all of them, in order, for None."""

@@ -5,29 +5,18 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from jinja2 import Environment, PackageLoader, StrictUndefined
-from plotly.offline import get_plotlyjs
 
-from trueup import __version__
 from trueup.arrays import Floats
 from trueup.evaluation.fidelity import Replayed
 from trueup.identification.result import FitResult
 from trueup.report.changes import main_changes
+from trueup.report.pages import render
 from trueup.robot.parameter import abbreviate
 
 _MOST_LOGS = 8
 _MOST_POINTS = 150_000
 """For each of the three kinds of trace, over all logs and joints. It bounds the page's size."""
 _MOST_BINS = 400
-
-_templates = Environment(
-    loader=PackageLoader("trueup.report"),
-    autoescape=True,
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
-_templates.filters |= {"milli": lambda x: f"{1000 * x:z.1f}", "short": lambda x: f"{x:z.4g}"}
 
 
 def fit_page(
@@ -46,7 +35,8 @@ def fit_page(
         members = [name] if name in by_name else [name.replace("*", j) for j in robot.joints]
         planted = None if truth is None else float(np.mean([hidden[each] for each in members]))
         rows.append((name, parameter, planted))
-    return _templates.get_template("fit.html").render(
+    return render(
+        "fit.html",
         result=result,
         robot=robot,
         rows=rows,
@@ -55,8 +45,6 @@ def fit_page(
         model_file=model_file,
         seconds=sum(trial.duration for trial in after.trials),
         plots={"logs": _traces(before, after), "spectra": _spectra(before, after)},
-        plotly=get_plotlyjs(),
-        version=__version__,
     )
 
 

@@ -1,11 +1,19 @@
 """Results as JSON's own types."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+
+
+def record_text(result: object, version: int, without: str = "") -> str:
+    """A result as a stored JSON file, which states its format's version."""
+    record = {"format": version} | plain_data(result)
+    record.pop(without, None)
+    return json.dumps(record, indent=1) + "\n"
 
 
 def plain_data(value: Any) -> Any:

@@ -73,6 +73,9 @@ TARGET = {
         "", "Share of the D term that acts on the error, not the angle", 0.3, 1.5, high=2
     ),
     "deadband": Kind("rad", "Position error that the loop ignores", 0.003, 1.5, high=0.5),
+    "blind_play": Kind(
+        "", "Share of the backlash that the log sees and the loop does not", 1, 1, high=1
+    ),
 }
 TORQUE_LIMIT = {"max_torque": Kind("N m", "Torque limit; 0 is none", 0.1, 1.0, "torque")}
 PD = {
@@ -113,6 +116,7 @@ BODY = {
         )
         for axis in "xyz"
     },
+    "inertia": Kind("", "A further factor on its inertia alone", 0.01, 0.3, default=1, low=1e-3),
 }
 BASE = {
     f"tilt_{axis}": _signed("rad", f"Tilt of a fixed base about the world's {axis}", pi, 0.03)

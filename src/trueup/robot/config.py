@@ -97,7 +97,7 @@ class PolicyConfig(Section):
     """Lists with one value a joint are in the order of this table's `joints`."""
 
     file: str | None = None
-    rate: Annotated[Positive, Field(le=10_000)] | None = None
+    rate: Annotated[Number, Field(ge=1, le=10_000)] | None = None
     joints: Annotated[list[str], Field(min_length=1)] | None = None
     observations: Annotated[list[TermConfig], Field(min_length=1)] | None = None
     history: Frames = 1

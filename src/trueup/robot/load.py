@@ -1,5 +1,6 @@
 """Making a Robot from a robot.toml, a bare model or a built-in name."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -45,6 +46,17 @@ def load_robot(
     return robot.with_values(set, pin=True) if set else robot
 
 
+def names_a_robot(argument: str) -> bool:
+    """Whether an argument that could also be a log or a folder of logs is a robot."""
+    path = Path(argument)
+    if path.suffix.lower() in (".toml", ".xml", ".mjcf", ".urdf", ".onnx"):
+        return True
+    builtin = argument in (folder.name for folder in BUILTIN.iterdir()) and not os.path.lexists(
+        path
+    )
+    return builtin or os.path.lexists(path / "robot.toml")
+
+
 def _load(path: Path) -> Robot:
     builtin = sorted(folder.name for folder in BUILTIN.iterdir() if folder.is_dir())
     if str(path) in builtin and not (path / "robot.toml").exists():
@@ -55,6 +67,10 @@ def _load(path: Path) -> Robot:
         path /= "robot.toml"
     if not path.exists():
         raise TrueupError(f"{path}: no such file, folder or built-in robot ({listing(builtin)}).")
+    if path.suffix.lower() == ".onnx":
+        raise TrueupError(
+            f"{path}: is a policy, not a robot. Run `trueup init MODEL --policy {path}`."
+        )
     if path.suffix.lower() == ".toml":
         text, name = read_text(path, 4 * MEGABYTE), path.resolve().parent.name
     else:

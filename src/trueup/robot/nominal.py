@@ -58,7 +58,7 @@ def model_parameters(
         )
     for body in map(model.body, range(1, model.nbody)):
         if body.name and body.mass[0] > 0:
-            values = dict(zip(catalog.BODY, [body.mass[0], *body.ipos], strict=True))
+            values = dict(zip(catalog.BODY, [body.mass[0], *body.ipos, 1.0], strict=True))
             add(
                 f"body.{body.name}",
                 catalog.BODY,

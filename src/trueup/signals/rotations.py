@@ -53,3 +53,22 @@ def from_rotation_vector(vector: Floats) -> Floats:
     """The quaternion (..., 4) of a rotation vector (..., 3), rad."""
     angle = np.linalg.norm(vector, axis=-1, keepdims=True)
     return np.concatenate([np.cos(angle / 2), vector * np.sinc(angle / (2 * np.pi)) / 2], axis=-1)
+
+
+def to_rotation_vector(quaternion: Floats) -> Floats:
+    """The shorter rotation vector (..., 3), rad, of a unit quaternion (..., 4)."""
+    w, axis = quaternion[..., :1], quaternion[..., 1:]
+    sine = np.linalg.norm(axis, axis=-1, keepdims=True)
+    angle = 2 * np.arctan2(sine, np.abs(w))
+    return axis * np.copysign(angle / np.maximum(sine, 1e-300), w)
+
+
+def body_rates(t: Floats, quaternion: Floats) -> Floats:
+    """The mean angular velocity between rows, in the body frame, rad/s, (n - 1, 3)."""
+    turns = to_rotation_vector(compose(inverse(quaternion[:-1]), quaternion[1:]))
+    return turns / np.maximum(np.diff(t), 1e-9)[:, None]
+
+
+def up_in_body(quaternion: Floats) -> Floats:
+    """The world's z axis, seen from the body, (..., 3)."""
+    return rotate(inverse(quaternion), [0.0, 0.0, 1.0])

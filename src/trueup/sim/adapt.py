@@ -22,6 +22,16 @@ _TRAVEL = ("cmd_vx", "cmd_vy", "cmd_wz")
 
 def adapt(robot: Robot, logs: Sequence[Log]) -> Robot:
     """The robot as the logs show it: its servo type or law, and its base held still."""
+    robot, warnings = adapt_servos(robot, logs), list[str]()
+    if robot.floating:
+        _check_base_is_still(robot, logs, warnings)
+        robot = robot.on_stand()
+    warnings += [warning for log in logs for warning in log.warnings]
+    return replace(robot, warnings=tuple(dict.fromkeys([*robot.warnings, *warnings])))
+
+
+def adapt_servos(robot: Robot, logs: Sequence[Log]) -> Robot:
+    """The robot with the servo type or law that the logs show."""
     warnings: list[str] = []
     if robot.config.bench:
         robot = _bench_servo(robot, logs, warnings)
@@ -29,10 +39,6 @@ def adapt(robot: Robot, logs: Sequence[Log]) -> Robot:
         robot = _position_control(robot, logs, warnings)
     elif any(log.joint_columns("kp", robot.joints) for log in logs):
         warnings.append("The logs' kp and kd are not used: a dc_motor has firmware_kp instead.")
-    if robot.floating:
-        _check_base_is_still(robot, logs, warnings)
-        robot = robot.on_stand()
-    warnings += [warning for log in logs for warning in log.warnings]
     return replace(robot, warnings=tuple(dict.fromkeys([*robot.warnings, *warnings])))
 
 

@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 
 from trueup.arrays import Floats
 from trueup.errors import TrueupError
-from trueup.signals.rotations import inverse, rotate
-from trueup.sim.floor import Floor, clearance, find_floor
+from trueup.signals.rotations import compose, from_rotation_vector, inverse, rotate
+from trueup.sim.floor import Floor, clearance, find_floor, sliding_velocity
 from trueup.sim.values import checked
 
 
@@ -98,6 +98,18 @@ class Base(BodyProbe):
     def push(self, velocity_world: ArrayLike) -> None:
         self._require_free("A push")
         self.qvel[:, :3] += checked(velocity_world, "velocity_world", (self._batch.nsim, 3), "xyz")
+
+    def turn(self, angle_world: Floats, speed_world: Floats) -> None:
+        """Add a rotation vector, rad, and an angular velocity, rad/s. A fixed base stays put."""
+        if self.free:
+            self.qpos[:, 3:] = compose(from_rotation_vector(angle_world), self.qpos[:, 3:])
+            self.qvel[:, 3:] += rotate(inverse(self.qpos[:, 3:]), speed_world)
+
+    def grip(self) -> None:
+        """Give a free base the velocity at which its lowest shape stands still on the ground."""
+        if self.free and len(self.floor.parts):
+            model = self._batch.model
+            self.qvel[:, :3] -= sliding_velocity(model, self.floor, self._qpos, self._qvel)
 
     def _require_free(self, what: str) -> None:
         if not self.free:

@@ -97,6 +97,25 @@ def clearance(model: mujoco.MjModel, floor: Floor, qpos: Floats) -> Floats:
     return np.min(gaps, axis=0)[which.ravel()] / floor.normal[2]
 
 
+def sliding_velocity(model: mujoco.MjModel, floor: Floor, qpos: Floats, qvel: Floats) -> Floats:
+    """Of the lowest colliding shape where it meets the floor, in each state, m/s, (count, 3)."""
+    data, motion = mujoco.MjData(model), np.empty(6)
+    states, which = np.unique(np.hstack([qpos, qvel]), axis=0, return_inverse=True)
+    velocities = np.empty((len(states), 3))
+    for at, state in enumerate(states):
+        data.qpos, data.qvel = np.split(state, [model.nq])
+        for stage in (mujoco.mj_kinematics, mujoco.mj_comPos, mujoco.mj_comVel):
+            stage(model, data)
+        down = -floor.normal @ data.geom_xmat.reshape(-1, 3, 3)
+        reaches = np.concatenate([_reach(model, geom, down[[geom]]) for geom in floor.parts])
+        lowest = np.argmin(data.geom_xpos[floor.parts] @ floor.normal - reaches)
+        mujoco.mj_objectVelocity(
+            model, data, mujoco.mjtObj.mjOBJ_GEOM, floor.parts[lowest], motion, 0
+        )
+        velocities[at] = motion[3:] - np.cross(motion[:3], reaches[lowest] * floor.normal)
+    return velocities[which.ravel()]
+
+
 def _reach(model: mujoco.MjModel, geom: int, directions: Floats) -> Floats:
     """How far a geom extends along unit directions (count, 3) of its own frame, m."""
     kind, size = model.geom_type[geom], model.geom_size[geom]

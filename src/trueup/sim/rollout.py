@@ -1,18 +1,18 @@
 """The closed loop: a Controller drives a Simulation."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from math import ceil
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from trueup.arrays import Bools, Floats
 from trueup.policy.contract import Contract
 from trueup.policy.controller import Controller
 from trueup.robot.robot import Robot
 from trueup.signals.rotations import inverse, rotate
+from trueup.sim.flaws import Flaws
 from trueup.sim.simulation import Simulation
 
 FALL_TILT = np.pi / 3
@@ -21,19 +21,15 @@ _START_SPREAD = 0.02
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Script:
+class Script(Flaws):
     """What happens to each episode of a batch."""
 
     commands: Floats
     """(ticks, count, 3)."""
-    values: Mapping[str, ArrayLike] = field(default_factory=dict)
-    """Parameter values, as Simulation takes them."""
     attitude: Floats | None = None
     """The base's at the start, (count, 4); upright by default."""
     pushes: Mapping[int, Floats] = field(default_factory=dict)
     """By tick: the velocity added to the base, m/s, (count, 3)."""
-    tamper: Callable[[Floats], Floats] | None = None
-    """Changes the observations, (count, inputs), on their way to the policy."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -55,6 +51,8 @@ class Episodes:
     broken: Bools
     """Which episodes blew up or met a NaN before any fall, (count,). That counts as a fall."""
     observations: Floats | None
+    logged: Mapping[str, Floats]
+    """If asked for, what the robot's computer would log: its readings, and `target`."""
 
     @cached_property
     def standing(self) -> Bools:
@@ -73,13 +71,19 @@ def standing_height(robot: Robot) -> float:
 
 
 def roll_out(
-    contracts: Sequence[Contract], script: Script, seed: int, *, keep_observations: bool = False
+    contracts: Sequence[Contract],
+    script: Script,
+    seed: int,
+    *,
+    keep_observations: bool = False,
+    keep_log: bool = False,
+    timestep: float | None = None,
 ) -> Episodes:
     """Run a batch of episodes, shared evenly among contracts of one robot and one rate."""
     count = script.commands.shape[1]
     robot, period, each = contracts[0].robot, 1 / contracts[0].rate, count // len(contracts)
     rng = np.random.default_rng(seed)
-    steps = ceil(period / robot.model.compiled.opt.timestep - 1e-6)
+    steps = ceil(period / (timestep or robot.model.compiled.opt.timestep) - 1e-6)
     sim = Simulation(robot, count, script.values, timestep=period / steps, seed=seed)
     groups = [
         (
@@ -95,16 +99,23 @@ def roll_out(
     spread = np.tile(rng.normal(0, _START_SPREAD, homes[:each].shape), (len(contracts), 1))
     sim.reset(homes + spread, attitude=script.attitude)
     overruns = sim.values["loop.overrun_chance"]
+    strength = sim.values.servo.strength.copy()
     rows: list[dict[str, Floats]] = []
+    logged: list[dict[str, Floats]] = []
     for tick, command in enumerate(script.commands):
         if tick in script.pushes:
             sim.push(script.pushes[tick])
-        readings = sim.read()
+        readings = script.misread(sim.read())
         seen = np.concatenate([c.observe(readings[part], command[part]) for part, c in groups])
-        fed = script.tamper(seen) if script.tamper else seen
+        fed = script.tamper(seen)
         ran = rng.random(count) >= overruns
         targets = np.concatenate([c.act(fed[part], ran[part]) for part, c in groups])
-        sim.step(targets, steps)
+        sim.values.servo.strength[:] = strength * script.strength(tick * period)
+        sim.step(script.miswire(targets), steps)
+        if keep_log:
+            logged.append(
+                {k: x for k, x in vars(readings).items() if x is not None} | {"target": targets}
+            )
         row = vars(sim.base) | {
             "q": sim.q,
             "action": np.concatenate([controller.action for _, controller in groups]),
@@ -112,7 +123,7 @@ def roll_out(
             "broken": sim.diverged | np.concatenate([c.faulted for _, c in groups]),
         }
         rows.append(row | {"observations": seen.astype(np.float32)} if keep_observations else row)
-    record = {key: np.stack([row[key] for row in rows]) for key in rows[0]}
+    record = _stacked(rows)
     broken = record.pop("broken").astype(bool)
     level = rotate(record["quaternion"], up_body)[..., 2] > np.cos(FALL_TILT)
     high = record["position"][..., 2] - sim.ground_height > heights / 2
@@ -123,5 +134,10 @@ def roll_out(
         upright=~broken & posed,
         broken=(broken[1:] & np.logical_and.accumulate(posed, axis=0)[:-1]).any(axis=0) | broken[0],
         observations=record.pop("observations", None),
+        logged=_stacked(logged) if keep_log else {},
         **record,
     )
+
+
+def _stacked(rows: Sequence[Mapping[str, Floats]]) -> dict[str, Floats]:
+    return {key: np.stack([row[key] for row in rows]) for key in rows[0]}

@@ -128,6 +128,7 @@ class Simulation:
         *,
         attitude: ArrayLike | None = None,
         earlier_commands: Floats | None = None,
+        spin_world: Floats | None = None,
     ) -> None:
         """Restart every simulation. A free base starts at rest, just touching the ground.
 
@@ -137,6 +138,8 @@ class Simulation:
             attitude: A free base's orientation, wxyz, (count, 4); the home keyframe's by default.
             earlier_commands: The commands of the steps before now, (steps, count, joints), which
                 delays still hold. By default the robot has been told to stay where it is.
+            spin_world: A free base's angular velocity, rad/s, (count, 3). With it the robot starts
+                in mid-stride: the base moves so that its lowest shape does not slip.
         """
         ids: Ints = np.arange(self.count)
         signals = self._signals
@@ -150,6 +153,9 @@ class Simulation:
             self._qpos[:, self._positions] = angles - self.values.servo.offset
             self._qvel[:, self.dofs] = self._joint_array(dq, "dq")
             self._base.place(attitude)
+            if spin_world is not None:
+                self._base.turn(0 * spin_world, spin_world)
+                self._base.grip()
             self._failed[:] = False
             self._guarded(self.batch.forward)
         self._sense()
@@ -193,10 +199,9 @@ class Simulation:
         with quiet_mujoco():
             for _ in range(steps):
                 self.advance(commands, switches)
-                self._sensors.track()
 
     def advance(self, command: Floats, powered: Floats | None = None) -> None:
-        """One unchecked step for replay, without link or IMU. Call it inside `quiet_mujoco`."""
+        """One unchecked step for replay, without the link. Call it inside `quiet_mujoco`."""
         signals = self._signals
         signals.command, signals.powered = command, powered
         for stage in self._commanding:
@@ -207,6 +212,14 @@ class Simulation:
         self._damping[:, self.dofs] = self.values.servo.damping + signals.motor_damping
         self._applied[:, self.dofs] = signals.torque + signals.motor_damping * signals.motor_speed
         self._guarded(self.batch.step)
+        self._sense()
+        self._sensors.track()
+
+    def nudge(self, q: Floats, dq: Floats, turn_world: Floats, spin_world: Floats) -> None:
+        """For replay: add to the joints' angles and speeds, and to a free base's, (count, 3)."""
+        self._qpos[:, self._positions] += q
+        self._qvel[:, self.dofs] += dq
+        self._base.turn(turn_world, spin_world)
         self._sense()
 
     def _sense(self) -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from trueup.arrays import Bools, Floats
+from trueup.arrays import Bools, Floats, Ints
 from trueup.errors import TrueupError, listing
 from trueup.logs.log import JOINT_QUANTITIES, Log
 from trueup.robot.robot import Robot
@@ -14,6 +14,7 @@ from trueup.signals.sampling import hold, interpolate, slope_at, stale_rows
 MAX_GAP = 60.0
 _SLOWEST_PERIOD = 0.5
 _LARGEST_ANGLE = 1e4
+_MEASURED = ("t", "q", "fresh", "quaternion", "gyro_body")
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +38,9 @@ class Trial:
     """1 where torque is on, (m, joints); None if it always is."""
     conditions: dict[str, float]
     """Parameter values that the log states for itself, such as its gains."""
+    quaternion: Floats | None = None
+    """The IMU's attitude, (n, 4). Only guided replay uses it, and the gyro."""
+    gyro_body: Floats | None = None
 
     @property
     def duration(self) -> float:
@@ -53,9 +57,13 @@ class Trial:
 
     def rows(self, start: int, stop: int) -> "Trial":
         """The trial cut to some of its measurements. Earlier commands still reach its start."""
-        cut = slice(start, stop)
         speed = _speed_at(self.t, self.q, self.fresh, start) if start else self.start_dq
-        return replace(self, t=self.t[cut], q=self.q[cut], fresh=self.fresh[cut], start_dq=speed)
+        return replace(self.select(slice(start, stop)), start_dq=speed)
+
+    def select(self, rows: slice | Ints) -> "Trial":
+        """With only some of its measurements, and all else as it is."""
+        signals = {key: getattr(self, key) for key in _MEASURED}
+        return replace(self, **{key: x[rows] for key, x in signals.items() if x is not None})
 
 
 def make_trial(robot: Robot, log: Log) -> Trial:
@@ -152,10 +160,7 @@ def _targets_of_actions(robot: Robot, log: Log) -> tuple[Floats, Floats]:
         raise TrueupError(f"{log.label}: has actions but no targets. {error}") from error
     columns = _required(log, "a", [robot.joints[index] for index in path.order])
     t, actions = _joint_signal(log, columns, held=True)
-    targets = [home[None]]
-    for action in path.clipped(actions):
-        targets.append(path.targets(action[None], targets[-1]))
-    return t, np.concatenate(targets[1:])
+    return t, path.series(actions, home)
 
 
 def _gains(robot: Robot, log: Log) -> dict[str, float]:

@@ -1,6 +1,5 @@
 """The steps of a fit: check the inputs, search, then save and prove the twin."""
 
-import json
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -16,7 +15,7 @@ from trueup.identification.uncertainty import FittedParameter
 from trueup.logs.log import Log
 from trueup.progress import Progress, part_of, silent
 from trueup.report.fit_page import fit_page
-from trueup.report.plain_data import plain_data
+from trueup.report.plain_data import record_text
 from trueup.robot.companions import companions
 from trueup.robot.robot import Robot
 from trueup.robot.twin import bare_conditions, bare_model, write_twin
@@ -91,9 +90,8 @@ class FitJob:
             out=None,
             twin=found.twin,
         )
-        record = {"format": RECORD_FORMAT} | plain_data(result)
-        del record["out"]
-        (folder / "fit.json").write_text(json.dumps(record, indent=1) + "\n", encoding="utf-8")
+        record = record_text(result, RECORD_FORMAT, without="out")
+        (folder / "fit.json").write_text(record, encoding="utf-8")
         page = fit_page(result, before, after, saved.config.model, truth)
         (folder / "report.html").write_text(page, encoding="utf-8", errors="replace")
         return result

@@ -28,12 +28,14 @@ def named_apart(logs: Sequence[Log]) -> list[Log]:
     return [replace(log, name=name) for log, name in zip(logs, names, strict=True)]
 
 
-def input_paths(robot: Robot, logs: Sequence[Log]) -> list[Path]:
+def input_paths(robot: Robot | None, logs: Sequence[Log]) -> list[Path]:
     """The files that an output folder must not replace."""
-    files = robot.model.files()
-    paths = [*companions(robot).values(), robot.folder, robot.model.path]
-    paths += [*files.documents, *files.assets]
-    return paths + [log.path for log in logs if log.path]
+    paths = [log.path for log in logs if log.path]
+    if robot is not None:
+        files = robot.model.files()
+        own = [*companions(robot).values(), robot.folder, robot.model.path]
+        paths = [*own, *files.documents, *files.assets, *paths]
+    return paths
 
 
 def check_seed(seed: int) -> None:

@@ -21,12 +21,15 @@ _FORMATS = "trueup reads CSV, BAM's JSON, PACE-style .npz and SAGE folders."
 _MAX_FOLDER_DEPTH = 8
 
 
-def read_logs(sources: LogSources, rename: Mapping[str, str] | None = None) -> list[Log]:
+def read_logs(
+    sources: LogSources, rename: Mapping[str, str] | None = None, *, rate: float | None = None
+) -> list[Log]:
     """Read logs from files, folders or glob patterns. A file named twice is read once.
 
     Args:
         sources: Paths or patterns; Log objects pass through.
         rename: The logs' column or joint names, to ours.
+        rate: Of the rows of any CSV that has no time column, Hz. Without it, such a file is refused.
     """
     if isinstance(sources, Log | str | os.PathLike):
         sources = [sources]
@@ -43,7 +46,7 @@ def read_logs(sources: LogSources, rename: Mapping[str, str] | None = None) -> l
         for path in _expand(Path(source)):
             if real_path(path) not in seen:
                 seen.add(real_path(path))
-                logs.append(_read(path, rename or {}))
+                logs.append(_read(path, rename or {}, rate))
     if not logs:
         raise TrueupError("No logs were given. Name at least one file, folder or glob.")
     return logs
@@ -85,7 +88,7 @@ def _logs_in(path: Path, depth: int) -> Iterator[Path]:
                 yield from _logs_in(child, depth + 1)
 
 
-def _read(path: Path, rename: Mapping[str, str]) -> Log:
+def _read(path: Path, rename: Mapping[str, str], rate: float | None) -> Log:
     suffix = path.suffix.lower()
     if path.is_dir():
         return read_sage(path).renamed(rename)
@@ -96,5 +99,5 @@ def _read(path: Path, rename: Mapping[str, str]) -> Log:
     if suffix == ".npz":
         return read_pace(path).renamed(rename)
     if suffix in (".csv", ".tsv", ".txt"):
-        return read_table(path, rename)
+        return read_table(path, rename, rate)
     raise TrueupError(f"{path}: not a known kind of log. {_FORMATS}")

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 import polars as pl
@@ -55,16 +56,36 @@ class Cells:
         return values.to_numpy()
 
 
-def read_cells(path: Path, name: Callable[[str], str], key: str) -> Cells:
+def read_cells(
+    path: Path, name: Callable[[str], str], key: str, or_else: re.Pattern[str] | None = None
+) -> Cells:
     """Read a table whose header is the last line above the data with a column called `key`.
 
     Args:
         path: The file.
         name: Gives the column name for the text of a header cell.
         key: The time column's name.
+        or_else: Where there is none, the header is the first line with a column of this pattern.
     """
     lines = [line for line in read_text(path, MAX_BYTES).split("\n") if line.strip(" \t,;")]
-    start, separator, titles = _find_header(path, lines, name, key)
+    try:
+        start, separator, titles = _find_header(path, lines, name, key)
+    except TrueupError:
+        cells = (
+            cell
+            for line in lines[:_MAX_PREAMBLE_LINES]
+            for cell in re.split("[,;\t|]", line, maxsplit=MAX_COLUMNS)
+        )
+        names = (
+            [name(cell.strip(' "#')[:_MAX_TITLE_LENGTH]) for cell in islice(cells, MAX_COLUMNS)]
+            if or_else
+            else []
+        )
+        other = next((each for each in names if or_else and or_else.fullmatch(each)), None)
+        # A time under another name is better than a counted one, so that is still an error.
+        if other is None or any(re.search("time|stamp", each) for each in names):
+            raise
+        start, separator, titles = _find_header(path, lines, name, other)
     header = [name(title) for title in titles]
     repeated = [column for column, count in Counter(header).items() if column and count > 1]
     if repeated:

@@ -4,17 +4,23 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
+import numpy as np
+
 from trueup.errors import TrueupError, listing
 from trueup.logs.log import Log, make_channels
 from trueup.logs.readers.cells import read_cells
 from trueup.logs.readers.units import is_unit_of, other_unit_in_name, split_note, units_of
 
 FORMAT = 1
+_UNTIMED = re.compile(r"q(0|\..+)|imu_qw")
+"""A column that marks the header of a table with no time."""
 
 
-def read_table(path: Path, rename: Mapping[str, str]) -> Log:
+def read_table(path: Path, rename: Mapping[str, str], rate: float | None = None) -> Log:
     """Read a CSV log. Columns of text, such as a mode or a note, are left out with a warning."""
-    cells = read_cells(path, lambda title: _column(title, rename)[0], key="t")
+    cells = read_cells(
+        path, lambda title: _column(title, rename)[0], "t", _UNTIMED if rate else None
+    )
     for line in cells.preamble:
         stated = re.fullmatch(r"#\s*trueup format (\d{1,9})\W*", line)
         if stated and int(stated[1]) > FORMAT:
@@ -34,9 +40,15 @@ def read_table(path: Path, rename: Mapping[str, str]) -> Log:
             if units_of(column):
                 raise
             text.append(column)
+    metadata = {}
+    if "t" not in columns and rate:
+        columns["t"], metadata = (
+            np.arange(len(next(iter(columns.values())))) / rate,
+            {"clock": "none"},
+        )
     channels = make_channels(str(path), columns.pop("t"), columns)
     warnings = (f"Columns that are not numbers were left out: {listing(text)}.",) if text else ()
-    return Log(path.stem, channels, path=path, warnings=warnings)
+    return Log(path.stem, channels, metadata, path=path, warnings=warnings)
 
 
 def _column(title: str, rename: Mapping[str, str]) -> tuple[str, str | None]:

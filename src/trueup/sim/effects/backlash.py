@@ -13,6 +13,7 @@ PLAY_PREFIX = "trueup_play_"
 # The play has a little inertia of its own, so that a light link does not rattle between steps.
 _ARMATURE_SHARE = 0.02
 _DAMPING_RATE = 20.0
+_LEAST_ITERATIONS = 8
 _LIGHTEST_MOTOR = 0.05
 """As a share of the link's inertia. A lighter motor would leap far past the stop in one step."""
 _JOINT_FIELDS = (
@@ -29,6 +30,8 @@ class Backlash(Effect):
 
     @classmethod
     def edit(cls, robot: Robot, spec: mujoco.MjSpec) -> None:
+        # Stiff stops do not hold under a solver that was cut short for training.
+        spec.option.iterations = max(spec.option.iterations, _LEAST_ITERATIONS)
         for name in robot.joints:
             servo = robot.model.compiled.joint(name)
             joint = spec.joint(name)
@@ -69,9 +72,16 @@ class Backlash(Effect):
         self._armature[:, self._dofs] = armature
         batch.expand("dof_damping")[:, self._dofs] = _DAMPING_RATE * armature
         self._cancelling = -self.servo.damping
+        self._at_output = robot.config.servo.encoder == "output"
+        self._blind = self._at_output and self.sim.values.any_servo("blind_play")
 
     def restore(self) -> None:
         self._armature[:, self.sim.dofs] = self.servo.armature
+
+    def command(self, signals: Signals) -> None:
+        if self._blind:
+            play = self.sim.batch.qpos[:, self._qpos]
+            signals.command = signals.command + self.servo.blind_play * play
 
     def torque(self, signals: Signals) -> None:
         # Implicit damping equals explicit damping with this much more inertia. Only the latter
@@ -81,7 +91,7 @@ class Backlash(Effect):
         signals.motor_damping = self._cancelling
 
     def sense(self, signals: Signals) -> None:
-        if self.sim.robot.config.servo.encoder == "output":
+        if self._at_output:
             signals.angle = signals.angle + self.sim.batch.qpos[:, self._qpos]
             signals.speed = signals.speed + self.sim.batch.qvel[:, self._dofs]
 

@@ -1,4 +1,4 @@
-"""Link masses and centres of mass."""
+"""Link masses, inertias and centres of mass."""
 
 import mujoco
 import numpy as np
@@ -19,9 +19,10 @@ class Bodies(Effect):
         for name in values.owners("body"):
             body = model.body(name)
             mass = values[f"body.{name}.mass"]
-            if np.any(mass != body.mass[0]):
+            factor = values[f"body.{name}.inertia"]
+            if np.any(mass != body.mass[0]) or np.any(factor != 1):
                 batch.expand("body_mass")[:, body.id] = mass
-                inertia = np.outer(mass / body.mass[0], body.inertia)
+                inertia = np.outer(factor * mass / body.mass[0], body.inertia)
                 batch.expand("body_inertia")[:, body.id] = inertia
             centre = np.stack([values[f"body.{name}.com_{axis}"] for axis in "xyz"], axis=1)
             if np.any(centre != body.ipos):

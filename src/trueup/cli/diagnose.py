@@ -1,0 +1,86 @@
+"""`trueup diagnose`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+import trueup
+from trueup.cli import options, output
+from trueup.errors import TrueupError, listing
+
+if TYPE_CHECKING:
+    from trueup.diagnosis.result import DiagnoseResult
+
+_MOST_SYMPTOMS, _MOST_NEEDS = 4, 3
+
+
+def diagnose(
+    inputs: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="[ROBOT] LOGS...",
+            help="Without a ROBOT, only the checks that need no model are run.",
+        ),
+    ],
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="For report.html.")] = None,
+    quick: Annotated[bool, typer.Option("--quick", help="Skip what needs physics.")] = False,
+    settings: options.SetOption = None,
+    seed: options.SeedOption = 0,
+    force: options.ForceOption = False,
+    trust_code: options.TrustOption = False,
+    as_json: options.JsonOption = False,
+) -> None:
+    """Find why a robot shakes, drifts or falls, from its logs.
+
+    Exits with 1 if it finds a fault or a fall.
+    """
+    with output.working() as progress:
+        from trueup.robot.load import names_a_robot
+
+        has_robot = names_a_robot(inputs[0])
+        if has_robot and len(inputs) == 1:
+            raise TrueupError(f"{inputs[0]} is a robot. Name its logs after it.")
+        result = trueup.diagnose(
+            options.load(inputs[0], None, trust_code) if has_robot else None,
+            inputs[has_robot:],
+            out=out,
+            quick=quick,
+            set=options.parse_settings(settings),
+            seed=seed,
+            force=force,
+            progress=progress,
+        )
+    output.print_warnings(result.warnings)
+    if as_json:
+        output.print_json(result)
+    else:
+        _print_summary(result, out)
+    raise typer.Exit(int(not result.passed))
+
+
+def _print_summary(result: DiagnoseResult, out: Path | None) -> None:
+    from trueup.diagnosis.result import by_need
+
+    print(result.summary)
+    several = len({symptom.log for symptom in result.symptoms}) > 1
+    for symptom in result.symptoms[:_MOST_SYMPTOMS]:
+        suspects = ", ".join(f"{each.name} {each.status}" for each in symptom.suspects)
+        print(
+            f"\n{symptom.code}: {f'In {symptom.log}: ' * several}{symptom.evidence}\n  Usual"
+            f" suspects: {suspects}."
+        )
+    output.print_findings([each for each in result.findings if each.severity == "fault"])
+    notes = [f"note: {f.code}. {f.evidence}" for f in result.findings if f.severity == "note"]
+    output.print_notes(notes)
+    needs = list(by_need(result.unchecked).items())
+    closing = [result.latency.words()] if result.latency else []
+    closing += [
+        f"To check {listing(codes, 3)}, give {need}." for need, codes in needs[:_MOST_NEEDS]
+    ]
+    rest = sum(len(codes) for _, codes in needs[_MOST_NEEDS:])
+    more = f"{rest} more could not be checked. " * bool(rest)
+    place = f"Report: {out / 'report.html'}" if out else "--out DIR writes a report with plots."
+    output.print_notes([*closing, f"{len(result.ruled_out)} causes are ruled out. {more}{place}"])

@@ -1,0 +1,131 @@
+"""The Case: what the checks have found so far, and what they have looked at."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from trueup.arrays import Floats
+from trueup.diagnosis.codes import CODES
+from trueup.findings import Finding
+from trueup.sim.flaws import Flaws
+
+_MOST_POINTS = 1500
+
+
+@dataclass(frozen=True, eq=False)
+class Plot:
+    """The evidence for a finding. The first line is what was measured."""
+
+    x: Floats
+    lines: Mapping[str, Floats]
+    y_title: str
+    x_title: str = "s"
+
+
+@dataclass(frozen=True, eq=False)
+class Lead:
+    finding: Finding
+    plot: Plot
+    flaws: Flaws | None
+    """How to plant it, where simulation can."""
+
+
+@dataclass
+class Case:
+    leads: list[Lead] = field(default_factory=list)
+    checked: set[str] = field(default_factory=set)
+    needs: dict[str, str] = field(default_factory=dict)
+    """By code, where a check knows better than the table what it lacked."""
+    replay_needs: str | None = None
+    """What kept physics from being tried at all."""
+    logs: tuple[str, ...] = ()
+    """Those that are being looked at."""
+
+    def cover(self, *codes: str) -> None:
+        """Note that the logs were good enough to show these, had they been there."""
+        self.checked.update(codes)
+
+    def report(
+        self,
+        code: str,
+        evidence: str,
+        fix: str,
+        plot: Plot,
+        *,
+        fault: bool = True,
+        joints: Iterable[str] = (),
+        value: float | None = None,
+        since: float | None = None,
+        flaws: Flaws | None = None,
+    ) -> None:
+        finding = Finding(
+            code=code,
+            severity="fault" if fault else "note",
+            joints=tuple(joints),
+            value=None if value is None else float(value),
+            unit=CODES[code].unit,
+            evidence=evidence,
+            fix=fix,
+            since=None if since is None else float(since),
+            logs=self.logs,
+        )
+        self.leads.append(Lead(finding, plot, flaws))
+        self.cover(code)
+
+    def faults(self, *codes: str) -> list[Finding]:
+        """Those with any of these codes, or all."""
+        found = (lead.finding for lead in self.leads if lead.finding.severity == "fault")
+        return [finding for finding in found if not codes or finding.code in codes]
+
+    def amend(self, code: str, sentence: str) -> None:
+        """Add to the evidence of any finding with this code."""
+        for at, lead in enumerate(self.leads):
+            if lead.finding.code == code:
+                finding = replace(lead.finding, evidence=f"{lead.finding.evidence} {sentence}")
+                self.leads[at] = replace(lead, finding=finding)
+
+    def withdraw(self, code: str) -> None:
+        self.leads = [lead for lead in self.leads if lead.finding.code != code]
+
+    def merged(self) -> list[Lead]:
+        """Faults first. What several logs show is one lead, worded as in the first."""
+        leads: dict[object, Lead] = {}
+        earlier: list[Lead] = []
+        for lead in sorted(self.leads, key=lambda lead: lead.finding.severity == "note"):
+            new = lead.finding
+            # Within one log, or one replay of them all, two findings of a code are two faults.
+            key = (
+                new.code,
+                sum(
+                    each.finding.code == new.code and each.finding.logs == new.logs
+                    for each in earlier
+                ),
+            )
+            earlier.append(lead)
+            old = leads.setdefault(key, lead)
+            both = {
+                name: tuple(dict.fromkeys(getattr(old.finding, name) + getattr(new, name)))
+                for name in ("joints", "logs")
+            }
+            leads[key] = replace(old, finding=replace(old.finding, **both))  # type: ignore[arg-type]
+        return list(leads.values())
+
+
+def excerpt(
+    t: Floats, lines: Mapping[str, Floats], y_title: str, around: float, seconds: float = 4.0
+) -> Plot:
+    """A plot of signals near one time."""
+    start = max(min(around - seconds / 2, t[-1] - seconds), t[0])
+    first, last = np.searchsorted(t, [start, start + seconds])
+    rows = slice(first, last + 1, (last - first) // _MOST_POINTS + 1)
+    return Plot(t[rows], {name: values[rows] for name, values in lines.items()}, y_title)
+
+
+def overview(t: Floats, lines: Mapping[str, Floats], y_title: str) -> Plot:
+    """A plot of whole signals. Thinning keeps the first line's extremes."""
+    first, size = np.nan_to_num(next(iter(lines.values()))), 2 * len(t) // _MOST_POINTS + 1
+    starts = np.arange(0, len(t), size)
+    blocks = first[np.minimum(starts[:, None] + np.arange(size), len(t) - 1)]
+    rows = np.unique([starts + blocks.argmin(axis=1), starts + blocks.argmax(axis=1)])
+    return Plot(t[rows], {name: values[rows] for name, values in lines.items()}, y_title)

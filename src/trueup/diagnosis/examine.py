@@ -1,0 +1,66 @@
+"""The checks that need no physics, in the order in which each can build on the last."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from trueup.diagnosis.action_checks import check_action_scale
+from trueup.diagnosis.case import Case
+from trueup.diagnosis.clock_checks import check_clock, repair_clock
+from trueup.diagnosis.following import check_following
+from trueup.diagnosis.imu_checks import check_imu, normalised
+from trueup.diagnosis.missing import check_missing
+from trueup.diagnosis.mounting import Mounting, check_upright
+from trueup.diagnosis.observation_checks import check_observations
+from trueup.diagnosis.recording import Recording, read_recording
+from trueup.diagnosis.replays import Usable
+from trueup.diagnosis.sensor_checks import check_sensors
+from trueup.diagnosis.symptoms import fall_time, find_symptoms
+from trueup.diagnosis.unit_checks import check_joint_units, check_ranges
+from trueup.diagnosis.velocity_checks import check_velocity_frame
+from trueup.diagnosis.wiring_checks import check_wiring
+from trueup.findings import Symptom
+from trueup.logs.log import Log
+from trueup.policy.actions import ActionPath
+from trueup.policy.contract import Contract
+from trueup.robot.robot import Robot
+
+_TOPPLING_SECONDS = 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class Examined(Usable):
+    """One log, with the mistakes that were found in it undone."""
+
+    standing: Recording
+    """Up to its fall, or all of it."""
+    mounting: Mounting
+    """The one that was undone."""
+    symptoms: list[Symptom]
+
+
+def examine(
+    case: Case,
+    log: Log,
+    robot: Robot | None,
+    path: ActionPath | None,
+    contract: Contract | None,
+    rate: float | None,
+) -> Examined:
+    case.logs = (log.name,)
+    recording = repair_clock(case, read_recording(check_missing(case, log), robot, path), rate)
+    as_logged = normalised(recording)
+    recording = check_joint_units(case, recording)
+    recording = check_clock(case, recording, rate)
+    check_action_scale(case, recording)
+    recording = check_ranges(case, check_wiring(case, recording))
+    recording, mounting = check_upright(case, check_imu(case, recording))
+    fell = fall_time(recording)
+    standing = recording if fell is None else recording.until(fell - _TOPPLING_SECONDS)
+    check_velocity_frame(case, standing)
+    barred = np.ones(len(recording.t), dtype=bool)
+    barred[: len(standing.t)] = check_following(case, standing)
+    check_sensors(case, standing)
+    if contract is not None:
+        check_observations(case, as_logged.until(as_logged.t[len(standing.t) - 1]), contract)
+    return Examined(recording, barred, standing, mounting, find_symptoms(recording))

@@ -1,0 +1,179 @@
+"""Where a joint does not follow its command at all: dead, or held back."""
+
+import numpy as np
+from scipy.ndimage import maximum_filter1d, minimum_filter1d
+
+from trueup.arrays import Bools, Floats
+from trueup.diagnosis.case import Case, Plot, excerpt
+from trueup.diagnosis.recording import Recording
+from trueup.errors import listing
+from trueup.signals.rates import smooth
+from trueup.signals.sampling import runs
+from trueup.sim.flaws import limp_joints
+
+_STILL_SECONDS, _DEAD_SECONDS = 0.5, 1.0
+_LEAST_PULL, _FAR = 0.12, 0.35
+"""rad."""
+_STILL_SHARE, _FROZEN_SHARE = 0.05, 0.012
+"""Of the pull. A leg that takes weight barely moves either, so it must be stiller to count."""
+_STEADY_SECONDS, _ANSWER_SECONDS = 0.15, 0.2
+
+
+def following_plot(
+    recording: Recording,
+    drive: Floats,
+    encoder: int,
+    command: int,
+    around: float | None = None,
+    seconds: float = 3.0,
+) -> Plot:
+    assert recording.q is not None
+    names = recording.joints
+    lines = {f"reading of {names[encoder]}": recording.q[:, encoder]}
+    lines |= {f"command for {names[each]}": drive[:, each] for each in (encoder, command)}
+    if around is None:
+        lively = smooth(np.abs(np.diff(drive[:, command])), recording.rows_in(seconds))
+        around = recording.t[lively.argmax()]
+    return excerpt(recording.t, lines, "rad", around, seconds)
+
+
+def check_following(case: Case, recording: Recording) -> Bools:
+    """The rows in which some joint is held back, or has stopped following for good."""
+    q, sent, t = recording.q, recording.sent, recording.t
+    if q is None or sent is None or t[-1] < _STILL_SECONDS:
+        return np.zeros(len(t), dtype=bool)
+    if np.ptp(sent, axis=0).max() > _LEAST_PULL:
+        case.cover("servo.dead", "servo.stall")
+    stuck, astray = _not_following(recording, q, sent)
+    since, stalls = np.full(q.shape[1], np.inf), np.zeros_like(stuck)
+    for joint in range(q.shape[1]):
+        for start, stop in runs(stuck[:, joint] | astray[:, joint]):
+            lasts = (
+                t[stop - 1] > t[-1] - _STILL_SECONDS / 2 and t[stop - 1] - t[start] > _DEAD_SECONDS
+            )
+            if lasts and _is_dead(recording, joint, slice(start, stop), stuck):
+                since[joint] = t[start]
+            else:
+                stalls[start:stop, joint] = stuck[start:stop, joint]
+    dead = np.isfinite(since)
+    if dead.any():
+        report_dead(case, recording, since)
+        stalls[t > since.min() - _DEAD_SECONDS] = False
+    if stalls.any():
+        _report_stalls(case, recording, sent, stalls)
+    return stalls.any(axis=1) | (t >= since.min() - _DEAD_SECONDS)
+
+
+def _not_following(recording: Recording, q: Floats, sent: Floats) -> tuple[Bools, Bools]:
+    """By row and joint: still while its command moves or pulls hard; and far off for long."""
+    rows = recording.rows_in(_STILL_SECONDS) | 1
+
+    def span(values: Floats, rows: int) -> Floats:
+        return np.asarray(
+            maximum_filter1d(values, rows, axis=0) - minimum_filter1d(values, rows, axis=0)
+        )
+
+    if recording.robot is not None:
+        joints = map(recording.robot.model.compiled.joint, recording.joints)
+        sent = sent.clip(
+            *np.transpose([j.range if j.limited[0] else (-np.inf, np.inf) for j in joints])
+        )
+    error = np.abs(sent - q)
+    steady = smooth(sent, recording.rows_in(_STEADY_SECONDS))
+    # A loaded joint rests short of its target, so what counts is the error that is added to that.
+    usual = np.quantile(error, 0.25, axis=0)
+    pulled = maximum_filter1d(error, rows, axis=0) > np.minimum(2 * usual, _FAR) + _LEAST_PULL / 2
+    pull = np.maximum(span(steady, rows), minimum_filter1d(error, rows, axis=0) - 3 * usual)
+    # A joint gets time to answer a command that moves only at the end of the window.
+    longer = rows + 2 * recording.rows_in(_ANSWER_SECONDS)
+    travel = span(smooth(q, recording.rows_in(0.06)), longer)
+    stuck = (
+        pulled
+        & (pull > _LEAST_PULL)
+        & (travel < (_FROZEN_SHARE if _walks(recording) else _STILL_SHARE) * pull)
+    )
+    stuck[: longer // 2] = stuck[-longer // 2 :] = False
+    early = np.quantile(error[: max(len(q) // 2, 1)], 0.75, axis=0)
+    astray = minimum_filter1d(error, rows, axis=0) > np.maximum(_FAR, 3 * early)
+    powered = (
+        True
+        if recording.enabled is None
+        else minimum_filter1d(recording.enabled, 2 * rows, axis=0) > 0.5
+    )
+    stuck, astray = (maximum_filter1d(x & powered, rows, axis=0) for x in (stuck, astray))
+    return _joined(stuck, q), astray
+
+
+def _walks(recording: Recording) -> bool:
+    return recording.free and (recording.robot is not None or recording.quaternion is not None)
+
+
+def _joined(stuck: Bools, q: Floats) -> Bools:
+    """A joint that has not moved between two stuck stretches, or since one, was stuck throughout."""
+    stuck = stuck.copy()
+    for joint in np.flatnonzero(stuck.any(axis=0)):
+        for start, stop in runs(~stuck[:, joint]):
+            stuck[start:stop, joint] = (
+                start > 0 and np.ptp(q[start:stop, joint]) < _STILL_SHARE * _LEAST_PULL
+            )
+    return stuck
+
+
+def _is_dead(recording: Recording, joint: int, rows: slice, stuck: Bools) -> bool:
+    """A joint that is pressed against something until the log ends may be well."""
+    assert recording.q is not None and recording.sent is not None
+    sent = smooth(recording.sent[rows, joint], recording.rows_in(_STEADY_SECONDS))
+    travel = np.abs(np.diff(sent)).sum()
+    return bool(
+        not stuck[rows, joint].all()
+        or travel > 2.5 * np.ptp(sent)
+        or rows.start == 0
+        or stuck[-1].mean() > 0.5
+    )
+
+
+def report_dead(case: Case, recording: Recording, since: Floats) -> None:
+    """`since` is when each joint stopped following, s, or infinity."""
+    dead, first = np.isfinite(since), int(since.argmin())
+    assert recording.sent is not None
+    together = dead.sum() > max(len(dead) / 2, 1)
+    names = recording.names(dead)
+    case.report(
+        "servo.dead",
+        f"{f'{len(names)} of {len(dead)} joints stop' if together else f'{listing(names, 4)} stop' + 's' * (len(names) == 1)}"
+        f" following from {since.min():.1f} s on, while the commands go on.",
+        (
+            "So many at once points to the supply, a protection mode, or another controller that "
+            "holds the motors. Read the drivers' error flags."
+            if together
+            else (
+                "Read its error flags for overload or overheating, and check its cable and its"
+                " encoder."
+            )
+        ),
+        following_plot(recording, recording.sent, first, first, since.min(), 5),
+        joints=names,
+        since=since.min(),
+        flaws=limp_joints(dead, min(since.min(), 2.0)),
+    )
+
+
+def _report_stalls(case: Case, recording: Recording, sent: Floats, stalls: Bools) -> None:
+    assert recording.q is not None
+    error = np.abs(sent - recording.q) * stalls
+    row, joint = np.unravel_index(error.argmax(), error.shape)
+    stretches = runs(stalls.max(axis=1))
+    seconds = sum(recording.t[stop - 1] - recording.t[start] for start, stop in stretches)
+    names = recording.names(stalls.max(axis=0))
+    case.report(
+        "servo.stall",
+        f"{listing(names, 4)} stood still under a pulling command for {seconds:.1f} s, in "
+        f"{len(stretches)} stretch{'es' * (len(stretches) > 1)}, up to {error.max():.2f} rad"
+        " short.",
+        "Look for what blocks it there: a table, a cable, another link, or a load above its "
+        "torque. Keep targets out of it, since a stalled servo overheats.",
+        following_plot(recording, sent, int(joint), int(joint), recording.t[row], 8),
+        joints=names,
+        value=seconds,
+        since=recording.t[stretches[0][0]],
+    )

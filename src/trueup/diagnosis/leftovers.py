@@ -1,0 +1,145 @@
+"""What the best account still leaves: latency that varies, and a frame that rings."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from trueup.arrays import Floats
+from trueup.diagnosis.case import Case, Plot
+from trueup.identification.contest import channel_errors
+from trueup.identification.guided import GuidedReplay
+from trueup.signals.rotations import body_rates
+from trueup.sim.flaws import Flaws
+
+_HARMFUL_JITTER = 0.005
+_LOWEST_HERTZ, _BAND = 5.0, 0.15
+_LEAST_RINGING = 0.08
+"""Root mean square, rad/s."""
+_PROMINENCE, _UNEXPLAINED = 4.0, 0.5
+
+
+@dataclass(frozen=True, kw_only=True)
+class Latency:
+    """From a command being logged to its taking effect, s."""
+
+    mean: float
+    jitter: float | None
+    """Its standard deviation; None with a single joint, whose noise looks the same."""
+    worst: float | None
+    """The greatest among the replayed rows."""
+
+    def words(self) -> str:
+        spread = (
+            ""
+            if self.jitter is None or self.worst is None
+            else f", jitter {1000 * self.jitter:.0f} ms, worst {1000 * self.worst:.0f} ms"
+        )
+        return f"Latency: mean {1000 * self.mean:.0f} ms{spread}."
+
+
+def measure_latency(
+    case: Case, replay: GuidedReplay, surprises: Floats, slope: Floats, mean: float
+) -> Latency:
+    """Each row's own latency is read from two halves of the joints; what they share is jitter.
+
+    `surprises` and their `slope` with the delay are (samples, channels).
+    """
+    joints = len(replay.robot.joints)
+    scale = channel_errors(replay, surprises)[:joints]
+    grids = np.zeros((2, *replay.scored.shape, joints))
+    grids[:, replay.scored] = surprises[:, :joints] / scale, slope[:, :joints] / scale
+    # Half of each surprise is carried into the next, and would blur one row's latency into it.
+    left, pull = (grids[:, 1:] - grids[:, :-1] / 2)[:, replay.scored[1:] & replay.scored[:-1]]
+    halves = [slice(None, joints // 2), slice(joints // 2, None)]
+    weights = np.array([np.square(pull[:, half]).sum(axis=1) for half in halves])
+    telling = (
+        weights.min(axis=0) > np.median(weights.min(axis=0))
+        if joints > 1 and len(left)
+        else np.zeros(0, bool)
+    )
+    if telling.sum() < 20:
+        return Latency(mean=mean, jitter=None, worst=None)
+    a, b = (
+        -(left * pull)[telling][:, half].sum(axis=1) / w[telling]
+        for half, w in zip(halves, weights, strict=True)
+    )
+    a, b = a - np.median(a), b - np.median(b)
+    shared = max(float(np.mean(a * b) - 2 * np.std(a * b) / np.sqrt(len(a))), 0.0)
+    jitter = float(np.sqrt(max(np.mean(a * b), 0.0))) * (shared > 0)
+    extras = (a + b) / 2 * jitter / max(np.std((a + b) / 2), jitter, 1e-12)
+    latency = Latency(mean=mean, jitter=jitter, worst=mean + max(float(extras.max()), 0.0))
+    if np.sqrt(shared) > _HARMFUL_JITTER and not case.faults():
+        case.report(
+            "timing.jitter",
+            f"The time that a command takes to act varies by {1000 * jitter:.0f} ms about its mean"
+            f" of {1000 * mean:.0f} ms.",
+            "Look for a wireless link, a USB adapter's latency timer, or other traffic on the bus.",
+            Plot(
+                np.arange(len(extras), dtype=float),
+                {"latency": 1000 * (mean + extras)},
+                "ms",
+                "replayed row",
+            ),
+            value=float(np.mean(extras > _HARMFUL_JITTER)),
+            flaws=Flaws(values={"link.jitter": min(jitter, 0.25), "servo.*.delay": mean}),
+        )
+    return latency
+
+
+def check_resonance(case: Case, replay: GuidedReplay, surprises: Floats) -> None:
+    """The IMU rings in a narrow band, where the rigid model that follows the legs does not.
+
+    `surprises` are (rows, windows, channels).
+    """
+    period = float(np.median([piece.period for piece in replay.pieces]))
+    hertz = np.arange(_LOWEST_HERTZ / 2, 0.5 / period, 0.25)
+    if not replay.robot.floating or replay.seconds < 1.5 or hertz[-1] < 2 * _LOWEST_HERTZ:
+        return
+    case.cover("structure.resonance")
+    joints, powers = len(replay.robot.joints), np.zeros((2, len(hertz), 3))
+    for window, piece in enumerate(replay.pieces):
+        rows = np.flatnonzero(replay.scored[:, window])
+        assert piece.quaternion is not None
+        if replay.has_gyro and piece.gyro_body is not None:
+            measured, left = piece.gyro_body[rows], surprises[rows, window, -3:]
+        else:
+            measured = body_rates(piece.t, piece.quaternion)[rows - 1]
+            turns = surprises[:, window, joints : joints + 3]
+            left = (turns[rows] - turns[rows - 1] / 2) / period
+        waves = (
+            np.exp(-2j * np.pi * np.outer(hertz, piece.t[rows] - piece.t[0]))
+            * np.hanning(len(rows) + 2)[1:-1]
+        )
+        powers += [np.abs(waves @ (x - x.mean(axis=0))) ** 2 for x in (measured, left)]
+    measured, left = powers * 2 * period / (0.375 * replay.scored.sum())
+    near = np.abs(np.log(hertz[:, None] / hertz)) < _BAND
+    band = near @ left / near.sum(axis=1, keepdims=True)
+    peak, axis = np.unravel_index((band * (hertz[:, None] >= _LOWEST_HERTZ)).argmax(), band.shape)
+    ringing = float(np.sqrt(0.25 * left[near[peak], axis].sum()))
+    below = (hertz < hertz[peak] / 1.5) & (hertz > hertz[peak] / 3)
+    stands_out = below.any() and band[peak, axis] > _PROMINENCE * np.median(left[below, axis])
+    rigid = left[near[peak], axis].sum() < _UNEXPLAINED * measured[near[peak], axis].sum()
+    if ringing < _LEAST_RINGING or rigid or not stands_out:
+        return
+    frequency = float(np.average(hertz[near[peak]], weights=left[near[peak], axis]))
+    aliased = (
+        f" Rows come at {1 / period:.0f} Hz, so it could also be {1 / period - frequency:.0f} Hz."
+    )
+    case.report(
+        "structure.resonance",
+        f"The IMU rings about its {'xyz'[axis]} axis at {frequency:.1f} Hz, by {ringing:.2g} rad/s,"
+        f" which the legs' motion does not explain.{aliased}",
+        f"Stiffen the IMU's mount or the frame. Until then, put a notch at {frequency:.1f} Hz on"
+        " the gyro.",
+        Plot(
+            hertz,
+            {
+                "measured": np.sqrt(measured[:, axis]),
+                "not explained by a rigid body": np.sqrt(left[:, axis]),
+            },
+            "rad/s/√Hz",
+            "Hz",
+        ),
+        value=frequency,
+        flaws=Flaws(values={"structure.frequency": frequency, "structure.damping": 0.1}),
+    )

@@ -1,0 +1,116 @@
+"""An IMU that agrees with itself, but is not mounted as the model has it."""
+
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import TypeVar
+
+import mujoco
+import numpy as np
+
+from trueup.arrays import Floats
+from trueup.diagnosis.case import Case, Plot, overview
+from trueup.diagnosis.imu_checks import Misreading
+from trueup.diagnosis.recording import Recording
+from trueup.robot.load import home_key
+from trueup.robot.robot import Robot
+from trueup.signals.axes import TURNS, axes_text, matrix_quaternion
+from trueup.signals.rotations import compose, inverse, to_rotation_vector, up_in_body
+from trueup.sim.flaws import Flaws, changed_reading
+from trueup.sim.trial import Trial
+
+LEVEL = np.cos(np.radians(30))
+_START_SECONDS = 0.2
+HasImu = TypeVar("HasImu", Recording, Trial)
+
+
+@dataclass(frozen=True, eq=False)
+class Mounting:
+    """How the logged attitude came from the true one."""
+
+    axes: Floats
+    """A vector in the model's frame, times this matrix, is in the IMU's."""
+    misreading: Misreading | None = None
+
+    def undone(self, signals: HasImu) -> HasImu:
+        assert signals.quaternion is not None
+        if self.misreading:
+            return replace(signals, quaternion=self.misreading.undo(signals.quaternion))
+        quaternion = compose(signals.quaternion, matrix_quaternion(self.axes))
+        gyro = None if signals.gyro_body is None else signals.gyro_body @ self.axes
+        return replace(signals, quaternion=quaternion, gyro_body=gyro)
+
+    def report(self, case: Case, evidence: str, plot: Plot) -> None:
+        if self.misreading:
+            flaws = changed_reading("quaternion", self.misreading.make)
+            evidence = f"It seems that {self.misreading.what}. {evidence}"
+            case.report(self.misreading.code, evidence, self.misreading.fix, plot, flaws=flaws)
+            return
+        turn = inverse(matrix_quaternion(self.axes))
+        vector = to_rotation_vector(turn).clip(-np.pi, np.pi)
+        flipped = ": upside down" * int(self.axes[2, 2] < 0)
+        case.report(
+            "imu.axes",
+            f"The IMU's axes are {axes_text(self.axes)} of the robot's{flipped}. {evidence}",
+            f"In the driver, replace each IMU vector by {axes_text(self.axes.T)}, and multiply the"
+            " quaternion on the right by"
+            f" ({', '.join(f'{x:z.4g}' for x in inverse(turn).round(4))}).",
+            plot,
+            flaws=Flaws(values={f"imu.tilt_{a}": x for a, x in zip("xyz", vector, strict=True)}),
+        )
+
+
+def standing_up(robot: Robot | None) -> Floats:
+    """Where the IMU sees the world's z axis when the robot is in its home pose, (3,)."""
+    return up_in_body(_home_attitudes(robot)[1]) if robot else np.array([0.0, 0.0, 1.0])
+
+
+def imu_mounting(robot: Robot) -> Floats:
+    """The IMU's frame in the base's, wxyz."""
+    base, imu = _home_attitudes(robot)
+    return compose(inverse(base), imu)
+
+
+@lru_cache(maxsize=1)
+def _home_attitudes(robot: Robot) -> tuple[Floats, Floats]:
+    model = robot.model.compiled
+    data = mujoco.MjData(model)
+    data.qpos = home_key(model)
+    mujoco.mj_kinematics(model, data)
+    base, site = data.body(robot.root_body), robot.config.imu.site
+    imu = base if site is None else data.site(site)
+    return matrix_quaternion(base.xmat), matrix_quaternion(imu.xmat)
+
+
+def starts_level(recording: Recording) -> bool:
+    assert recording.quaternion is not None
+    up = up_in_body(recording.quaternion[: recording.rows_in(_START_SECONDS)]).mean(axis=0)
+    return bool(up @ standing_up(recording.robot) > LEVEL)
+
+
+def level_mountings(recording: Recording) -> list[Mounting]:
+    """Those under which the log starts upright, the plainest first."""
+    start = recording.until(_START_SECONDS)
+    return [each for each in map(Mounting, TURNS) if starts_level(each.undone(start))]
+
+
+def check_upright(case: Case, recording: Recording) -> tuple[Recording, Mounting]:
+    """The recording as an upright IMU would have made it. Which way that faces needs physics."""
+    fixed = recording.robot is not None and not recording.robot.floating
+    if recording.quaternion is None or fixed or starts_level(recording):
+        return recording, Mounting(np.eye(3))
+    up = up_in_body(recording.quaternion)
+    stands = up @ standing_up(recording.robot) > LEVEL
+    options = level_mountings(recording)
+    if not options or stands.mean() > 0.5:
+        return recording, Mounting(np.eye(3))
+    angle = np.degrees(np.arccos(np.clip(up[0] @ standing_up(recording.robot), -1, 1)))
+    options[0].report(
+        case,
+        f"It starts {angle:.0f}° from level, and the robot is taken to have stood upright. Gravity "
+        "alone cannot tell which way it faces.",
+        overview(
+            recording.t, {f"up, along its {a}": up[:, i] for i in (2, 0, 1) for a in "xyz"[i]}, ""
+        ),
+    )
+    acc = None if recording.acc_body is None else recording.acc_body @ options[0].axes
+    return replace(options[0].undone(recording), acc_body=acc), options[0]

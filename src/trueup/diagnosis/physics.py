@@ -1,0 +1,142 @@
+"""Physical causes: replay the logs, and let the causes compete."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from trueup.diagnosis.case import Case
+from trueup.diagnosis.leftovers import Latency, check_resonance, measure_latency
+from trueup.diagnosis.limp import find_limp
+from trueup.diagnosis.replay_plots import account_plot, improvement
+from trueup.diagnosis.replays import Stretches
+from trueup.diagnosis.screening import Rewire, screen
+from trueup.diagnosis.suspects import find_causes
+from trueup.diagnosis.verdicts import word
+from trueup.identification.contest import PRICE, Account, Cause, Contest, misfit
+from trueup.identification.knobs import turned
+from trueup.progress import Progress, part_of
+from trueup.sim.flaws import Flaws, scaled_actions
+
+_SCREENED_SHARE = 0.35
+_LEAST_SECONDS = 1.5
+"""With less than this, only gross causes can be told."""
+_MINOR = 0.2
+"""A cause that explains less than this share of what the first does is only a note."""
+
+
+def check_physics(
+    case: Case,
+    stretches: Stretches,
+    rewires: Sequence[Rewire],
+    scale_is_open: bool,
+    seed: int,
+    progress: Progress,
+) -> Latency | None:
+    rng = np.random.default_rng(seed)
+    progress("Trying other wirings", 0.0)
+    if not (few := stretches.windows(rng, _SCREENED_SHARE)):
+        return None
+    replay = stretches.replay(few)
+    causes = find_causes(replay, None, scale_is_open)[0]
+    base, start = screen(case, replay, causes, list(rewires))
+    case.cover("joint.sign", "imu.axes")
+    find_limp(
+        case, stretches, lambda each: base | turned(each, list(start), np.array([*start.values()]))
+    )
+    if not stretches.trials or not (windows := stretches.windows(rng)):
+        return None
+    replay = stretches.replay(windows)
+    if replay.seconds < _LEAST_SECONDS and case.faults():
+        return None
+    causes, others = find_causes(replay, stretches.heat(windows), scale_is_open)
+    laddered = [knob for cause in causes for knob in cause.knobs if knob.ladder]
+    contest = Contest(replay, causes, others, base)
+    account = contest.run(
+        dict(zip(laddered, start.values(), strict=True)), part_of(progress, 0.15, 1)
+    )
+    visible = {cause: contest.visibility(account, cause) > PRICE for cause in causes}
+    for code in {cause.code for cause in causes}:
+        if np.mean([seen for cause, seen in visible.items() if cause.code == code]) >= 0.5:
+            case.cover(code)
+    latency = _report(case, contest, account, stretches)
+    check_resonance(case, replay, replay.surprises([contest.candidate(account.settings)])[0])
+    if latency is None or "timing.latency" not in case.checked:
+        return None
+    measured = measure_latency(
+        case, replay, account.surprises, contest.slope(causes[0].knobs[0]), latency
+    )
+    case.amend("timing.latency", measured.words())
+    return measured
+
+
+def _report(case: Case, contest: Contest, account: Account, stretches: Stretches) -> float | None:
+    """Report the causes by how much each explains. Returns the mean latency."""
+    replay, delay = contest.replay, contest.indices(contest.causes[:1])
+    settings = [account.settings, *(contest.without(account, cause) for cause in account.causes)]
+    whole, *parts = replay.surprises(list(map(contest.candidate, settings)))
+    gains = np.array([misfit(replay, x[replay.scored]) for x in parts]) - misfit(
+        replay, whole[replay.scored]
+    )
+    # MuJoCo moves a joint by the speed at the end of a step, and so runs half a step early.
+    found = replace(account, settings=account.settings.copy())
+    found.settings[delay] = max(
+        found.settings[delay[0]] - replay.timestep / 2, contest.causes[0].knobs[0].bounds[0]
+    )
+    large = [
+        at
+        for at in np.argsort(-gains)
+        if contest.is_large(found, account.causes[at]) and gains[at] > PRICE
+    ]
+    for at in large:
+        evidence, plot = (
+            improvement(replay, parts[at], whole),
+            account_plot(replay, parts[at], whole),
+        )
+        cause = account.causes[at]
+        before, after, own = _values(contest, found, cause)
+        recording = next(iter(stretches.recordings.values()))
+        verdict = word(cause, own, before, after, recording)
+        flaws = Flaws(values=after)
+        if cause.code == "action.scale":
+            flaws = scaled_actions(replay.robot.home, verdict.value)
+        case.report(
+            cause.code,
+            f"{verdict.claim}. {evidence}{_rival(contest, account, cause)}",
+            verdict.fix,
+            plot,
+            fault=verdict.fault and gains[at] > _MINOR * gains[large[0]],
+            joints=cause.joints,
+            value=verdict.value,
+            flaws=flaws,
+        )
+    return float(np.mean([*_values(contest, found, contest.causes[0])[1].values()]))
+
+
+def _values(
+    contest: Contest, account: Account, cause: Cause
+) -> tuple[dict[str, float], dict[str, float], np.ndarray]:
+    """A cause's parameters as modelled and as found, in the window where they differ most."""
+    replay, own = contest.replay, account.settings[contest.indices([cause])]
+    names = [name for knob in cause.knobs for name in knob.sizes]
+    changed = turned(replay, cause.knobs, own).values
+    before, after = {}, {}
+    for name in names:
+        old, parameter = replay.value(name), replay.robot.parameters[name]
+        new = np.broadcast_to(changed.get(name, old), old.shape).clip(parameter.low, parameter.high)
+        window = np.abs(new - old).argmax()
+        before[name], after[name] = float(old[window]), float(new[window])
+    return before, after, own
+
+
+def _rival(contest: Contest, account: Account, cause: Cause) -> str:
+    rival = contest.rivals.get(cause)
+    if rival is None or (rival.code, rival.joints) == (cause.code, cause.joints):
+        return ""
+    name = f"{rival.code} of {rival.joints[0]}" if len(rival.joints) == 1 else rival.code
+    test = (
+        "A sweep of each joint on a stand"
+        if contest.replay.robot.floating
+        else "A log with wider and faster motion"
+    )
+    return f" But {name} fits nearly as well. {test} would tell them apart."

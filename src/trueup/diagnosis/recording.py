@@ -1,0 +1,165 @@
+"""The Recording: a log as arrays on one clock, which checks correct as they find mistakes."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from trueup.arrays import Bools, Floats
+from trueup.errors import TrueupError, listing
+from trueup.logs.log import Channel, Log
+from trueup.policy.actions import ActionPath
+from trueup.policy.logged import COLUMNS
+from trueup.robot.robot import Robot
+from trueup.signals.sampling import hold
+
+VECTORS = COLUMNS | {
+    "acc_body": ("acc_x", "acc_y", "acc_z"),
+    "position": ("pos_x", "pos_y", "pos_z"),
+    "voltage": ("vbat",),
+}
+_PER_JOINT = {
+    "q": "q",
+    "dq": "dq",
+    "target": "target",
+    "torque": "tau",
+    "current": "current",
+    "temperature": "temp",
+    "enabled": "enabled",
+}
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Recording:
+    """Arrays are (rows, width), in the log's own units until corrected; None where it lacks them."""
+
+    log: Log
+    robot: Robot | None
+    path: ActionPath | None
+    joints: tuple[str, ...]
+    t: Floats
+    """From the first row, s."""
+    start: float
+    """The first row's time on the log's clock."""
+    q: Floats | None = None
+    dq: Floats | None = None
+    target: Floats | None = None
+    action: Floats | None = None
+    """In the policy's order."""
+    torque: Floats | None = None
+    current: Floats | None = None
+    temperature: Floats | None = None
+    enabled: Floats | None = None
+    quaternion: Floats | None = None
+    gyro_body: Floats | None = None
+    acc_body: Floats | None = None
+    velocity_body: Floats | None = None
+    position: Floats | None = None
+    command: Floats | None = None
+    voltage: Floats | None = None
+
+    @cached_property
+    def period(self) -> float:
+        """The usual time between rows, s."""
+        return float(np.median(np.diff(self.t)))
+
+    @property
+    def free(self) -> bool:
+        """Whether this is of a robot that stands on the ground, as far as is known."""
+        return self.robot.floating if self.robot else self.q is not None
+
+    @cached_property
+    def intended(self) -> Floats | None:
+        """The targets that the actions should have made."""
+        if self.action is None or self.path is None or self.robot is None:
+            return None
+        return self.path.series(self.action, self.robot.home)
+
+    @property
+    def sent(self) -> Floats | None:
+        """The commanded angles, logged or worked out."""
+        if self.target is None and self.robot and self.robot.law == "torque":
+            return None
+        return self.intended if self.target is None else self.target
+
+    def rows_in(self, seconds: float) -> int:
+        return max(round(seconds / self.period), 1)
+
+    def names(self, chosen: Bools | Sequence[int]) -> list[str]:
+        """Of some joints, by mask or index."""
+        return np.array(self.joints)[chosen].tolist()
+
+    def columns(self, names: Sequence[str]) -> Floats | None:
+        """Other columns of the log, (rows, columns), if it has them all."""
+        if not all(name in self.log.channels for name in names):
+            return None
+        return np.nan_to_num(_table(self.log, names, self.t + self.start + 1e-6 * self.period))
+
+    def until(self, time: float) -> "Recording":
+        """Cut short, to two rows at the least."""
+        rows = max(int(np.searchsorted(self.t, time, side="right")), 2)
+        arrays = {name: getattr(self, name) for name in ("t", "action", *_PER_JOINT, *VECTORS)}
+        return replace(self, **{name: x[:rows] for name, x in arrays.items() if x is not None})
+
+    def rewritten(self, quantity: str, change: Callable[[Floats], Floats]) -> "Recording":
+        """With a quantity of the joints changed, (rows, joints), here and in the log itself."""
+        if (columns := self.log.joint_columns(quantity, self.joints)) is None:
+            return self
+        t = self.log.channels[columns[0]].t
+        values = change(_table(self.log, columns, t))
+        channels = {name: Channel(t, x) for name, x in zip(columns, values.T, strict=True)}
+        log = replace(self.log, channels={**self.log.channels, **channels})
+        return read_recording(log, self.robot, self.path)
+
+    def with_commands(self, targets: Floats) -> "Recording":
+        """With these as the log's targets, (rows, joints), and no actions."""
+        kept = {
+            n: c
+            for n, c in self.log.channels.items()
+            if not re.fullmatch(r"(a|target)(\d+|\..+)", n)
+        }
+        t = self.t + self.start
+        kept |= {f"target{index}": Channel(t, x) for index, x in enumerate(targets.T)}
+        return read_recording(replace(self.log, channels=kept), self.robot, self.path)
+
+    def retimed(self, change: Callable[[Floats], Floats]) -> "Recording":
+        """With every clock of the log changed."""
+        clocks = {id(channel.t): channel.t for channel in self.log.channels.values()}
+        clocks = {key: change(t) for key, t in clocks.items()}
+        channels = {n: Channel(clocks[id(c.t)], c.values) for n, c in self.log.channels.items()}
+        return read_recording(replace(self.log, channels=channels), self.robot, self.path)
+
+
+def read_recording(log: Log, robot: Robot | None, path: ActionPath | None) -> Recording:
+    """Put a log that has no NaN on the clock of its angles, or else of its first known column."""
+    joints = robot.joints if robot else _logged_joints(log, "q")
+    wanted: dict[str, Sequence[str] | None] = {
+        name: log.joint_columns(quantity, joints) if joints else None
+        for name, quantity in _PER_JOINT.items()
+    }
+    acting = [joints[index] for index in path.order] if path else _logged_joints(log, "a")
+    wanted |= {"action": log.joint_columns("a", acting), **VECTORS}
+    found = {n: c for n, c in wanted.items() if c and all(each in log.channels for each in c)}
+    if not found:
+        raise TrueupError(
+            f"{log.label}: has none of the columns that can be checked, such as q0 or imu_qw; its "
+            f"columns are {listing(log.channels)}. [log.rename] in robot.toml maps other names."
+        )
+    t = log.channels[next(iter(found.values()))[0]].t
+    signals = {name: _table(log, columns, t) for name, columns in found.items()}
+    return Recording(
+        log=log, robot=robot, path=path, joints=joints, t=t - t[0], start=t[0], **signals
+    )
+
+
+def _table(log: Log, columns: Sequence[str], t: Floats) -> Floats:
+    channels = [log.channels[column] for column in columns]
+    return np.column_stack([c.values if c.t is t else hold(c.t, c.values, t) for c in channels])
+
+
+def _logged_joints(log: Log, quantity: str) -> tuple[str, ...]:
+    named = [name.partition(".")[2] for name in log.channels if name.startswith(f"{quantity}.")]
+    count = sum(bool(re.fullmatch(rf"{quantity}\d+", name)) for name in log.channels)
+    return tuple(named or (f"{quantity}{index}" for index in range(count)))

@@ -1,0 +1,158 @@
+"""Gross causes, which no slope leads to: wrong wiring, a dead servo, a far larger delay or gain."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from trueup.arrays import Floats, Ints
+from trueup.diagnosis.case import Case, Plot
+from trueup.diagnosis.imu_checks import MISREADINGS
+from trueup.diagnosis.mounting import Mounting, level_mountings, starts_level
+from trueup.diagnosis.recording import Recording
+from trueup.diagnosis.replay_plots import account_plot, improvement
+from trueup.diagnosis.rewirings import joint_orders
+from trueup.diagnosis.wiring_checks import likely_swaps
+from trueup.errors import listing
+from trueup.identification.contest import PRICE, Cause, independent_numbers, misfit
+from trueup.identification.guided import Candidate, GuidedReplay
+from trueup.identification.knobs import Knob, turned
+from trueup.robot.robot import Robot
+from trueup.sim.flaws import crossed_joints
+from trueup.sim.trial import Trial
+
+_ROUNDS, _MOST_SWAPS = 4, 4
+_GROSS = 0.15
+"""The least by which a change of wiring must lower the log of the mean channel's error."""
+
+
+@dataclass(frozen=True, eq=False)
+class Rewire:
+    """Another way to read the logs, and how to report it if it is the right one."""
+
+    family: str
+    reread: Callable[[Trial], Trial]
+    report: Callable[[Case, str, Plot], None]
+
+
+def screen(
+    case: Case, replay: GuidedReplay, causes: Sequence[Cause], rewires: list[Rewire]
+) -> tuple[Candidate, dict[Knob, float]]:
+    """Take the best single leap, and again. Returns the rereads and the settings to start from."""
+    knobs = [knob for cause in causes for knob in cause.knobs if knob.ladder]
+    base, settings = (
+        Candidate(),
+        np.array([knob.ladder[0] * (at == 0) for at, knob in enumerate(knobs)]),
+    )
+    unit = float(independent_numbers(replay).sum())
+    for _ in range(_ROUNDS):
+        leaps = [
+            np.where(np.arange(len(knobs)) == at, x, settings)
+            for at, k in enumerate(knobs)
+            for x in (0, *k.ladder)
+            if x != settings[at]
+        ]
+        now = base | turned(replay, knobs, settings)
+        candidates = [now, *(base | turned(replay, knobs, x) for x in leaps)]
+        candidates += [Candidate(rereads=(each.reread,)) | now for each in rewires]
+        surprises = replay.surprises(candidates)
+        costs = np.array([misfit(replay, each[replay.scored]) for each in surprises])
+        gains = (
+            costs[0]
+            - costs
+            - np.r_[0, np.full(len(leaps), PRICE), np.full(len(rewires), _GROSS * unit)]
+        )
+        best = int(gains.argmax())
+        if best > len(leaps):
+            chosen = rewires[best - len(leaps) - 1]
+            pair = surprises[0], surprises[best]
+            chosen.report(case, improvement(replay, *pair), account_plot(replay, *pair))
+            base = base | Candidate(rereads=(chosen.reread,))
+            rewires = [each for each in rewires if each.family != chosen.family]
+        elif best:
+            settings = leaps[best - 1]
+            rewires = [
+                each
+                for each, gain in zip(rewires, gains[len(leaps) + 1 :], strict=True)
+                if gain > -1.5 * _GROSS * unit
+            ]
+        if gains[best] < _GROSS * unit / 2:
+            break
+    return base, dict(zip(knobs, settings.tolist(), strict=True))
+
+
+def joint_rewires(robot: Robot, recording: Recording) -> Iterator[Rewire]:
+    """Mistakes that only physics shows, as readings and commands share them or move alike."""
+    count = len(robot.joints)
+    for pair in likely_swaps(recording, _MOST_SWAPS):
+        swapped, (a, b) = np.arange(count), recording.names(list(pair))
+        swapped[list(pair)] = pair[::-1]
+        claim, fix = (
+            f"The readings of {a} and {b} are swapped",
+            "Correct their order in the driver's readings or its commands.",
+        )
+        yield _crossed(
+            "swap", "joint.order", swapped, np.ones(count), [a, b], claim, fix, commands_too=False
+        )
+    for at, joint in enumerate(robot.joints):
+        signs = np.where(np.arange(count) == at, -1.0, 1.0)
+        claim, fix = (
+            f"{joint} turns the other way than in the model",
+            f"Reverse the sign of {joint} in the driver, for readings and commands alike.",
+        )
+        yield _crossed(joint, "joint.sign", np.arange(count), signs, [joint], claim, fix)
+    for change, order in joint_orders(robot, list(robot.joints)).items():
+        indices = np.array([robot.joints.index(name) for name in order])
+        moved = [new for old, new in zip(robot.joints, order, strict=True) if old != new]
+        claim = "The log seems to have " + change.replace("the policy's joints", "its joints")
+        fix = (
+            f"Its columns are {listing(order, len(order))}. Correct the driver's map, or else"
+            " `joints` in robot.toml."
+        )
+        yield _crossed("order", "joint.order", indices, np.ones(count), moved, claim, fix)
+
+
+def _crossed(
+    family: str,
+    code: str,
+    order: Ints,
+    signs: Floats,
+    joints: list[str],
+    claim: str,
+    fix: str,
+    commands_too: bool = True,
+) -> Rewire:
+    def reread(trial: Trial) -> Trial:
+        back, keys = np.argsort(order), ("q", "start_dq", *["command"] * commands_too)
+        return replace(trial, **{key: (signs * getattr(trial, key))[..., back] for key in keys})
+
+    def report(case: Case, evidence: str, plot: Plot) -> None:
+        flaws = crossed_joints(order, signs, commands_too=commands_too)
+        case.report(code, f"{claim}. {evidence}", fix, plot, joints=joints, flaws=flaws)
+
+    return Rewire(family, reread, report)
+
+
+def imu_rewires(logged: Recording, assumed: Mounting) -> Iterator[Rewire]:
+    """Every mounting under which the log starts upright, in place of the one that was assumed."""
+    options = [
+        each for each in level_mountings(logged) if not np.array_equal(each.axes, assumed.axes)
+    ]
+    if not starts_level(logged):
+        options.append(Mounting(np.eye(3)))
+    if logged.gyro_body is None:
+        misread = (Mounting(np.eye(3), misreading) for misreading in MISREADINGS)
+        options += [each for each in misread if starts_level(each.undone(logged))]
+    return (_remounted(assumed, option) for option in options)
+
+
+def _remounted(assumed: Mounting, mounting: Mounting) -> Rewire:
+    def report(case: Case, evidence: str, plot: Plot) -> None:
+        if np.trace(assumed.axes) < 3:
+            case.withdraw("imu.axes")
+        if mounting.misreading or np.trace(mounting.axes) < 3:
+            mounting.report(case, evidence, plot)
+
+    return Rewire(
+        "imu", lambda trial: mounting.undone(Mounting(assumed.axes.T).undone(trial)), report
+    )

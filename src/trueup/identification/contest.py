@@ -1,0 +1,275 @@
+"""Letting causes compete to explain the surprises of a guided replay.
+
+Every knob may move a little, as it does between healthy robots. A cause frees its own knobs to move
+far, at a fixed price. Slopes say which causes are promising, and only replay decides between them.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from trueup.arrays import Bools, Floats
+from trueup.identification.guided import Candidate, GuidedReplay
+from trueup.identification.knobs import Knob, turned
+from trueup.progress import Progress, silent
+
+PRICE = 5.0
+"""Of a cause, in the cost's unit: the log of the odds against it."""
+_NUMBERS_A_SECOND, _NUMBERS = 1.0, (2.0, 10.0)
+"""How many independent numbers one channel's surprises hold."""
+_ANGLE_FLOOR, _GYRO_FLOOR = 3e-4, 1e-2
+_FREED = 40.0
+"""A freed knob's prior is this many times as wide."""
+_FINALISTS, _MOST_CAUSES = 4, 4
+_REFINEMENTS = 3
+_NARROW = 0.15
+"""A lead of less than this share of what a cause gains does not tell it from the next."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Cause:
+    code: str
+    knobs: tuple[Knob, ...]
+    least: float
+    """The length of its settings below which it is no fault."""
+    joints: tuple[str, ...] = ()
+    standing: bool = False
+    """Whether its knobs are always free, because even a healthy robot's are not known."""
+
+
+@dataclass(frozen=True, eq=False)
+class Account:
+    """Settings for every knob, the causes that are freed, and the surprises that remain."""
+
+    settings: Floats
+    causes: tuple[Cause, ...]
+    surprises: Floats
+    """(samples, channels)."""
+    cost: float
+
+
+class Contest:
+    def __init__(
+        self, replay: GuidedReplay, causes: Sequence[Cause], others: Sequence[Knob], base: Candidate
+    ) -> None:
+        self.replay, self.causes, self.base = replay, causes, base
+        self.knobs = list(dict.fromkeys([*(k for cause in causes for k in cause.knobs), *others]))
+        self._place = {knob: index for index, knob in enumerate(self.knobs)}
+        self._usual = np.array([knob.usual for knob in self.knobs])
+        self._low, self._high = np.transpose([knob.bounds for knob in self.knobs])
+        # Some knobs cost time or change the model, and matter little until they are a fault.
+        self._dormant = np.array(
+            [k.is_play or k.how == "limit" or bool(k.reread) for k in self.knobs]
+        )
+        self.rivals: dict[Cause, Cause] = {}
+        """For each cause that won narrowly, the one that came second."""
+        self._slopes = np.zeros((len(self.knobs), replay.scored.sum(), replay.channels))
+
+    def indices(self, causes: Iterable[Cause]) -> list[int]:
+        return [self._place[knob] for cause in causes for knob in cause.knobs]
+
+    def candidate(self, settings: Floats) -> Candidate:
+        return self.base | turned(self.replay, self.knobs, settings)
+
+    def run(self, start: dict[Knob, float], progress: Progress = silent) -> Account:
+        """Add the cause that explains most, and again, until none is worth its price."""
+        settings = np.array([start.get(knob, 0.0) for knob in self.knobs])
+        freed = tuple(c for c in self.causes if c.standing or settings[self.indices([c])].any())
+        (best,) = self.judge([(settings, freed)])
+        for round_ in range(_MOST_CAUSES):
+            progress("Letting causes compete", round_ / _MOST_CAUSES)
+            self._differentiate(best)
+            rivals = [(*best.causes, cause) for cause in self._promising(best)]
+            staying, *others = self._refine(best, [best.causes, *rivals])
+            others = [each for each in others if self.is_large(each, each.causes[-1])]
+            winner, *losers = sorted([staying, *others], key=lambda each: each.cost)
+            if (
+                winner is not staying
+                and losers[0] is not staying
+                and losers[0].cost - winner.cost < _NARROW * (staying.cost - winner.cost)
+            ):
+                self.rivals[winner.causes[-1]] = losers[0].causes[-1]
+            settled = winner is staying and staying.cost > best.cost - 8 * PRICE
+            best = self._prune(winner)
+            if settled:
+                break
+        return best
+
+    def is_large(self, account: Account, cause: Cause) -> bool:
+        return bool(np.linalg.norm(account.settings[self.indices([cause])]) > cause.least)
+
+    def without(self, account: Account, cause: Cause) -> Floats:
+        """The account's settings with one cause's knobs at rest."""
+        settings = account.settings.copy()
+        settings[self.indices([cause])] = [knob.rest for knob in cause.knobs]
+        return settings
+
+    def slope(self, knob: Knob) -> Floats:
+        """Of the surprises, (samples, channels), as last measured."""
+        return self._slopes[self._place[knob]]
+
+    def visibility(self, account: Account, cause: Cause) -> float:
+        """What it would cost to ignore a fault of twice the least size."""
+        slope = max((self.slope(knob) for knob in cause.knobs), key=lambda x: np.abs(x).sum())
+        return misfit(self.replay, account.surprises + 2 * cause.least * slope) - misfit(
+            self.replay, account.surprises
+        )
+
+    def judge(self, trials: Sequence[tuple[Floats, tuple[Cause, ...]]]) -> list[Account]:
+        found = self._surprises([settings for settings, _ in trials])
+        return [
+            Account(settings, causes, surprises, self._cost(settings, causes, surprises))
+            for (settings, causes), surprises in zip(trials, found, strict=True)
+        ]
+
+    def _surprises(self, settings: Sequence[Floats]) -> Floats:
+        return self.replay.surprises(list(map(self.candidate, settings)))[:, self.replay.scored]
+
+    def _spreads(self, causes: Sequence[Cause]) -> Floats:
+        spreads = self._usual.copy()
+        spreads[self.indices(causes)] *= _FREED
+        return spreads
+
+    def _cost(self, settings: Floats, causes: Sequence[Cause], surprises: Floats) -> float:
+        prior = np.sum(np.square(settings / self._spreads(causes))) / 2
+        return misfit(self.replay, surprises) + float(prior) + PRICE * len(causes)
+
+    def _differentiate(self, account: Account) -> None:
+        settings = account.settings
+        steps = np.array([knob.probe for knob in self.knobs])
+        steps = np.where(settings + steps > self._high, -steps, steps)
+        plays = np.array([knob.is_play for knob in self.knobs])
+        idle = settings + np.array([knob.rest for knob in self.knobs]) * (np.cumsum(plays) == 1)
+        *moved, with_idle_play = self._surprises([*(settings + np.diag(steps)), idle])
+        before = np.where(plays[:, None, None], with_idle_play, account.surprises)
+        self._slopes = (np.array(moved) - before) / steps[:, None, None]
+
+    def _solve(
+        self, account: Account, causes: Sequence[Cause], rounds: int
+    ) -> tuple[Floats, float]:
+        """The best settings if the slopes held, and the cost that they foretell."""
+        free = ~self._dormant
+        free[self.indices(causes)] = True
+        settings = np.where(free, account.settings, 0.0)
+        slopes = self._slopes.reshape(len(self.knobs), -1)
+        spreads = self._spreads(causes)
+        for _ in range(rounds + 1):
+            surprises = account.surprises + ((settings - account.settings) @ slopes).reshape(
+                account.surprises.shape
+            )
+            if _ == rounds:
+                break
+            weighted = slopes * _weights(self.replay, surprises).ravel()
+            hessian = weighted @ slopes.T + np.diag(spreads**-2)
+            gradient = weighted @ surprises.ravel() + settings / spreads**2
+            settings = self._step(settings, hessian, gradient, free)
+        return settings, self._cost(settings, causes, surprises)
+
+    def _step(self, settings: Floats, hessian: Floats, gradient: Floats, free: Bools) -> Floats:
+        free = (
+            free
+            & ~((settings <= self._low) & (gradient > 0))
+            & ~((settings >= self._high) & (gradient < 0))
+        )
+        moved = settings.copy()
+        moved[free] -= np.linalg.solve(hessian[np.ix_(free, free)], gradient[free])
+        return moved.clip(self._low, self._high)
+
+    def _promising(self, account: Account) -> list[Cause]:
+        slopes = self._slopes.reshape(len(self.knobs), -1)
+        weighted = slopes * _weights(self.replay, account.surprises).ravel()
+        curvature, pull = weighted @ slopes.T, weighted @ account.surprises.ravel()
+        gains = {}
+        for cause in (cause for cause in self.causes if cause not in account.causes):
+            causes = (*account.causes, cause)
+            free, spreads = ~self._dormant, self._spreads(causes)
+            free[self.indices(causes)] = True
+            hessian = curvature + np.diag(spreads**-2)
+            settings = self._step(
+                account.settings, hessian, pull + account.settings / spreads**2, free
+            )
+            step = settings - account.settings
+            gains[cause] = (
+                pull @ step
+                + step @ curvature @ step / 2
+                + np.sum(np.square(settings / spreads)) / 2
+            )
+        ranked = sorted(gains, key=gains.__getitem__)[: 3 * _FINALISTS]
+        solved = {cause: self._solve(account, (*account.causes, cause), 3) for cause in ranked}
+        large = [c for c in ranked if np.linalg.norm(solved[c][0][self.indices([c])]) > c.least / 2]
+        return sorted(large, key=lambda cause: solved[cause][1])[:_FINALISTS]
+
+    def _refine(self, start: Account, line_ups: Sequence[tuple[Cause, ...]]) -> list[Account]:
+        """The best account for each set of causes."""
+        best = [
+            replace(start, causes=c, cost=self._cost(start.settings, c, start.surprises))
+            for c in line_ups
+        ]
+        for round_ in range(_REFINEMENTS):
+            # Slopes that were taken far from the answer point to it, but mostly fall short.
+            reaches = (0.5, 1.0, 1.8) if round_ == 0 else (0.7, 1.6)
+            trials = []
+            for account in best:
+                step = self._solve(account, account.causes, 2)[0] - account.settings
+                freed = np.isin(np.arange(len(step)), self.indices(account.causes))
+                for reach in reaches:
+                    settings = account.settings + step * np.where(freed, reach, min(reach, 1))
+                    trials.append((settings.clip(self._low, self._high), account.causes))
+            judged = self.judge(trials)
+            best = [
+                min(old, *judged[len(reaches) * at :][: len(reaches)], key=lambda each: each.cost)
+                for at, old in enumerate(best)
+            ]
+        return best
+
+    def _prune(self, account: Account) -> Account:
+        """Drop the causes that have shrunk, or that others have made needless."""
+        optional = [cause for cause in account.causes if not cause.standing]
+        if not optional:
+            return account
+        rest = [tuple(each for each in account.causes if each is not cause) for cause in optional]
+        trials = [(self._solve(account, causes, 2)[0], causes) for causes in rest]
+        trials += [
+            (self.without(account, c), causes) for c, causes in zip(optional, rest, strict=True)
+        ]
+        judged = self.judge(trials)
+        for at, cause in enumerate(optional):
+            simpler = min(judged[at :: len(optional)], key=lambda each: each.cost)
+            if simpler.cost < account.cost or not self.is_large(account, cause):
+                return self._prune(replace(simpler, settings=self._awake(simpler)))
+        return account
+
+    def _awake(self, account: Account) -> Floats:
+        kept = ~self._dormant
+        kept[self.indices(account.causes)] = True
+        return np.where(kept, account.settings, 0.0)
+
+
+def misfit(replay: GuidedReplay, surprises: Floats) -> float:
+    """Minus the log likelihood of surprises (samples, channels), each channel having its own size."""
+    return float(independent_numbers(replay) @ np.log(channel_errors(replay, surprises)))
+
+
+def channel_errors(replay: GuidedReplay, surprises: Floats) -> Floats:
+    """Each channel's mean size, (channels,). Impacts make large surprises, so they are not squared."""
+    return np.hypot(surprises, _floors(replay)).mean(axis=0)
+
+
+def _floors(replay: GuidedReplay) -> Floats:
+    floors = np.full(replay.channels, _ANGLE_FLOOR)
+    floors[replay.channels - 3 * replay.has_gyro :] = _GYRO_FLOOR
+    return floors
+
+
+def independent_numbers(replay: GuidedReplay) -> Floats:
+    numbers = np.full(replay.channels, np.clip(_NUMBERS_A_SECOND * replay.seconds, *_NUMBERS))
+    # The gyro says much the same as the attitude does.
+    numbers[replay.channels - 6 * replay.has_gyro :] /= 2
+    return numbers
+
+
+def _weights(replay: GuidedReplay, surprises: Floats) -> Floats:
+    """Of each squared surprise, in a quadratic that touches the misfit."""
+    errors = channel_errors(replay, surprises)
+    return independent_numbers(replay) / (len(surprises) * errors * np.hypot(surprises, errors / 2))

@@ -1,0 +1,65 @@
+"""Knobs: single numbers that each turn one way in which a robot may differ from its model."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from trueup.arrays import Floats
+from trueup.identification.guided import Candidate, GuidedReplay
+from trueup.sim.trial import Trial
+
+_IDLE_PLAY = 1e-5
+"""Backlash that does nothing but put a simulation among those that have backlash."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Knob:
+    """At 0 the robot is as its model says."""
+
+    sizes: Mapping[str, Floats | float]
+    """By parameter: what the knob's setting is multiplied by; one value, or one a window."""
+    how: Literal["add", "scale", "limit"] = "add"
+    """Add that product, multiply by its exponential, or set a limit of size x exp(-setting)."""
+    usual: float
+    """How much healthy robots differ in it, as a standard deviation."""
+    probe: float
+    """The step of its finite difference."""
+    bounds: tuple[float, float]
+    ladder: tuple[float, ...] = ()
+    """Settings to try at the start, where a slope would not lead to them."""
+    along_with: Mapping[str, float] | None = None
+    """Values that it needs while it is not 0."""
+    reread: Callable[[float], Callable[[Trial], Trial]] | None = None
+    """For a knob that changes the log's meaning, and not a parameter."""
+
+    @property
+    def is_play(self) -> bool:
+        return any(name.endswith(".backlash") for name in self.sizes)
+
+    @property
+    def rest(self) -> float:
+        """A setting without effect, which still runs in the same model as any other does."""
+        return _IDLE_PLAY * self.is_play
+
+
+def turned(replay: GuidedReplay, knobs: Sequence[Knob], settings: Floats) -> Candidate:
+    """The robot with each knob at its setting."""
+    values: dict[str, Floats] = {}
+    rereads = []
+    for index in np.flatnonzero(settings):
+        knob, setting = knobs[index], float(settings[index])
+        for name, size in knob.sizes.items():
+            value = values[name] if name in values else replay.value(name)
+            if knob.how == "add":
+                values[name] = value + setting * size
+            elif knob.how == "scale":
+                values[name] = value * np.exp(setting * size)
+            else:
+                values[name] = np.minimum(
+                    np.where(value > 0, value, np.inf), size * np.exp(-setting)
+                )
+        values |= {name: np.array(value) for name, value in (knob.along_with or {}).items()}
+        rereads += [knob.reread(setting)] if knob.reread else []
+    return Candidate(values, tuple(rereads))

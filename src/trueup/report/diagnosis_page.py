@@ -1,0 +1,68 @@
+"""The page that shows a diagnosis."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from trueup.diagnosis.case import Plot, overview
+from trueup.diagnosis.recording import Recording
+from trueup.diagnosis.result import DiagnoseResult, by_need
+from trueup.diagnosis.symptoms import tilt
+from trueup.report.pages import render
+
+_MOST_LOGS = 12
+
+
+def diagnosis_page(
+    result: DiagnoseResult, plots: Sequence[Plot], recordings: Sequence[Recording]
+) -> str:
+    """`plots` has the evidence of each finding."""
+    eventful = {s.log for s in result.symptoms} | {f.logs[0] for f in result.findings if f.since}
+    shown = sorted(recordings, key=lambda each: each.log.name not in eventful)[:_MOST_LOGS]
+    return render(
+        "diagnosis.html",
+        result=result,
+        robot=recordings[0].robot,
+        count=len(recordings),
+        seconds=sum(recording.t[-1] for recording in recordings),
+        needs=by_need(result.unchecked),
+        data={
+            "evidence": [_plain(plot) for plot in plots],
+            "timelines": [_timeline(result, recording) for recording in shown],
+        },
+    )
+
+
+def _timeline(result: DiagnoseResult, recording: Recording) -> dict[str, Any]:
+    t, name, tracks = recording.t, recording.log.name, []
+    if (angle := tilt(recording)) is not None:
+        tracks.append(overview(t, {"tilt": np.degrees(angle)}, "tilt, °"))
+    if recording.gyro_body is not None:
+        tracks.append(
+            overview(t, {"gyro": np.linalg.norm(recording.gyro_body, axis=1)}, "gyro, rad/s")
+        )
+    if recording.q is not None and recording.sent is not None:
+        error = np.abs(recording.sent - recording.q).max(axis=1)
+        tracks.append(overview(t, {"largest joint error": error}, "joint error, rad"))
+    tracks.append(overview(t[1:], {"time between rows": 1000 * np.diff(t).round(6)}, "row, ms"))
+    events = [(s.code, s.start, s.stop) for s in result.symptoms if s.log == name]
+    events += [
+        (f.code, f.since, f.since)
+        for f in result.findings
+        if f.since is not None and f.logs[0] == name
+    ]
+    return {"name": name, "tracks": list(map(_plain, tracks)), "events": events}
+
+
+def _plain(plot: Plot) -> dict[str, Any]:
+    lines = [
+        (name, [float(f"{x:.4g}") for x in np.nan_to_num(values)])
+        for name, values in plot.lines.items()
+    ]
+    return {
+        "x": plot.x.round(4).tolist(),
+        "lines": lines,
+        "xTitle": plot.x_title,
+        "yTitle": plot.y_title,
+    }

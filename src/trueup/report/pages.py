@@ -1,0 +1,21 @@
+"""Filling in a page's template."""
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from plotly.offline import get_plotlyjs
+
+from trueup import __version__
+
+_templates = Environment(
+    loader=PackageLoader("trueup.report"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_templates.filters |= {"milli": lambda x: f"{1000 * x:z.1f}", "short": lambda x: f"{x:z.4g}"}
+
+
+def render(template: str, **values: object) -> str:
+    """One HTML file that needs no network."""
+    page = _templates.get_template(template)
+    return page.render(plotly=get_plotlyjs(), version=__version__, **values)

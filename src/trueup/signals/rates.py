@@ -1,0 +1,80 @@
+"""Comparing a logged rate with the one that a logged position implies."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.ndimage import uniform_filter1d
+
+from trueup.arrays import Floats
+from trueup.signals.compare import best_shift
+
+SMOOTHING_SECONDS = 0.06
+"""Long enough to quieten an encoder's steps and an impact's aliasing, and short of a stride."""
+_LONGEST_LAG = 0.1
+_ALIKE = 0.9
+
+
+@dataclass(frozen=True, eq=False)
+class RatePair:
+    """Both rates, smoothed, between the rows of a log. Arrays are (rows - 1, channels)."""
+
+    t: Floats
+    period: float
+    implied: Floats
+    logged: Floats
+    lag: float
+    """Of the logged rate, s."""
+    ratio: float
+    """Implied over logged."""
+    alike: bool
+    """Whether the two have one shape, once lag and ratio are allowed for."""
+
+    @property
+    def liveliest(self) -> float:
+        """The time of the fastest motion."""
+        return float(self.t[np.abs(self.implied).max(axis=1).argmax()])
+
+    def lines(self) -> dict[str, Floats]:
+        """The liveliest channel, for a plot."""
+        channel = self.implied.std(axis=0).argmax()
+        return {"logged": self.logged[:, channel], "from the angles": self.implied[:, channel]}
+
+
+def smooth(values: Floats, rows: int) -> Floats:
+    """The moving mean along the first axis."""
+    return np.asarray(uniform_filter1d(values, max(rows, 1), axis=0, mode="nearest"))
+
+
+def between_rows(values: Floats) -> Floats:
+    return (values[1:] + values[:-1]) / 2
+
+
+def tame(values: Floats) -> Floats:
+    """With its wildest rows scaled down, so that one glitch cannot rule a regression."""
+    sizes = np.linalg.norm(values, axis=1, keepdims=True)
+    return values * np.minimum(np.quantile(sizes, 0.99) / np.maximum(sizes, 1e-300), 1.0)
+
+
+def pair_rates(t: Floats, slopes: Floats, rates: Floats) -> RatePair:
+    """Compare `slopes` between rows, (n - 1, k), with `rates` logged at the rows, (n, k)."""
+    period = float(np.median(np.diff(t)))
+    rows = round(SMOOTHING_SECONDS / period)
+    # The mean of two rows dulls fast motion more than a slope does; this evens that out.
+    padded = np.pad(slopes, ((1, 1), (0, 0)), mode="edge")
+    implied = smooth(slopes + np.diff(padded, 2, axis=0) / 12, rows)
+    logged = smooth(between_rows(rates), rows)
+    a, b = (tame(x - x.mean(axis=0)) for x in (implied, logged))
+    stride = max(round(0.004 / period), 1)
+    reach = min(int(_LONGEST_LAG / period), len(a) // 4) // stride
+    shifts = stride * np.arange(-reach, reach + 1)
+    overlaps = np.array(
+        [
+            np.vdot(a[max(-s, 0) : len(a) - max(s, 0)], b[max(s, 0) : len(b) + min(s, 0)])
+            for s in shifts
+        ]
+    )
+    powers = float(np.vdot(a, a)), float(np.vdot(b, b))
+    alike = bool(len(a) > 10 and overlaps.max() > _ALIKE * np.sqrt(powers[0] * powers[1]) > 0)
+    lag = best_shift(period * shifts, -overlaps) if alike and reach else 0.0
+    ratio = float(np.sqrt(powers[0] / powers[1])) if alike else 1.0
+    return RatePair(between_rows(t), period, implied, logged, lag, ratio, alike)

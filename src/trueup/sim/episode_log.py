@@ -1,0 +1,23 @@
+"""A simulated episode, as the log that the robot would have written."""
+
+import numpy as np
+
+from trueup.logs.log import Log
+from trueup.policy.logged import COLUMNS
+from trueup.sim.rollout import Episodes
+
+_SECONDS_AFTER_A_FALL = 0.5
+
+
+def episode_log(episodes: Episodes, index: int, *, with_imu: bool = True) -> Log:
+    """One episode of a batch that was run with `keep_log`. It ends soon after a fall."""
+    rows = int(episodes.standing[:, index].sum() + _SECONDS_AFTER_A_FALL / episodes.period) + 2
+    signals = {**episodes.logged, "a": episodes.action, "command": episodes.command}
+    signals = {name: values[:rows, index] for name, values in signals.items()}
+    columns = {name: signals[name] for name in ("q", "dq", "target", "a")}
+    for name, titles in COLUMNS.items() if with_imu else ():
+        columns |= dict(zip(titles, signals[name].T, strict=True))
+    t = episodes.period * np.arange(len(signals["q"]))
+    return Log.from_arrays(
+        t, name=f"episode {index}", joints=None, temp=signals["temperature"], **columns
+    )
