@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from trueup.arrays import Floats
-from trueup.diagnosis.codes import CODES
+from trueup.diagnosis.codes import CODES, CONSEQUENCES
 from trueup.findings import Finding
 from trueup.sim.flaws import Flaws
 
@@ -89,10 +89,12 @@ class Case:
         self.leads = [lead for lead in self.leads if lead.finding.code != code]
 
     def merged(self) -> list[Lead]:
-        """Faults first. What several logs show is one lead, worded as in the first."""
+        """Faults first, and those in most logs leading. Several logs give one lead, the worst."""
         leads: dict[object, Lead] = {}
         earlier: list[Lead] = []
-        for lead in sorted(self.leads, key=lambda lead: lead.finding.severity == "note"):
+        for lead in sorted(
+            map(self._demoted, self.leads), key=lambda lead: lead.finding.severity == "note"
+        ):
             new = lead.finding
             # Within one log, or one replay of them all, two findings of a code are two faults.
             key = (
@@ -108,8 +110,21 @@ class Case:
                 name: tuple(dict.fromkeys(getattr(old.finding, name) + getattr(new, name)))
                 for name in ("joints", "logs")
             }
-            leads[key] = replace(old, finding=replace(old.finding, **both))  # type: ignore[arg-type]
-        return list(leads.values())
+            worse = new.severity == old.finding.severity and abs(new.value or 0) > abs(
+                old.finding.value or 0
+            )
+            kept = lead if worse else old
+            both["logs"] = tuple(dict.fromkeys(kept.finding.logs + both["logs"]))
+            leads[key] = replace(kept, finding=replace(kept.finding, **both))  # type: ignore[arg-type]
+        return sorted(
+            leads.values(), key=lambda x: (x.finding.severity == "note", -len(x.finding.logs))
+        )
+
+    def _demoted(self, lead: Lead) -> Lead:
+        causes = CONSEQUENCES.get(lead.finding.code)
+        if causes and self.faults(*causes):
+            return replace(lead, finding=replace(lead.finding, severity="note"))
+        return lead
 
 
 def excerpt(

@@ -17,6 +17,8 @@ _SKEW = 0.04
 _RATE_SLACK = 0.1
 _OVERRUN, _PAUSE = 1.5, 25
 """In usual periods."""
+_LEAST_OVERRUN = 0.005
+"""s. A fast loop may miss a tick or two, and no servo will feel it."""
 _NOTABLE_SHARE, _HARMFUL_OVERRUNS, _HARMFUL_STALE = 0.005, 0.04, 0.1
 _NOTABLE_LAG, _HARMFUL_LAG = 0.012, 0.025
 _LEAST_ROWS = 20
@@ -90,11 +92,13 @@ def _rate_pairs(recording: Recording) -> dict[str, RatePair]:
 
 
 def _loop_times(recording: Recording) -> Floats:
-    """When the policy ran, if its actions tell; or else when rows were written."""
+    """When the policy ran, if its commands tell; or else when rows were written."""
     if recording.action is not None:
         changed = np.diff(recording.action, axis=0).any(axis=1)
         if changed.sum() >= _LEAST_ROWS:
             return recording.t[1:][changed]
+    elif recording.target is not None and recording.target_shares_clock:
+        return recording.t[~stale_rows(recording.target)]
     return recording.t
 
 
@@ -175,7 +179,7 @@ def _check_lags(case: Case, pairs: dict[str, RatePair]) -> None:
 def _check_overruns(case: Case, ticks: Floats, synthetic: bool) -> None:
     steps = np.diff(ticks)
     usual = float(np.median(steps))
-    late = (steps > _OVERRUN * usual) & (steps < _PAUSE * usual)
+    late = (steps > max(_OVERRUN * usual, usual + _LEAST_OVERRUN)) & (steps < _PAUSE * usual)
     paused = steps >= _PAUSE * usual
     if not synthetic and len(steps) >= _LEAST_ROWS:
         case.cover("timing.jitter")

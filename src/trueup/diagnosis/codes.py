@@ -66,6 +66,13 @@ CODES = {
     "ground.friction": Code("", _WALK, "free"),
 }
 
+CONSEQUENCES = {
+    "servo.limit_cycle": ("servo.backlash", "servo.friction", "servo.gain", "timing.latency"),
+    "servo.saturation": ("action.scale", "joint.sign", "joint.order", "joint.units", "body.mass"),
+    "timing.skew": ("timing.stale",),
+}
+"""By code: the faults that also cause it. Beside one of them it is only a note."""
+
 USUAL_SUSPECTS = {
     "jitter": {
         "servo bandwidth": ("timing.latency", "servo.gain", "servo.weak"),

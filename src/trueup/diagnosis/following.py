@@ -5,6 +5,7 @@ from scipy.ndimage import maximum_filter1d, minimum_filter1d
 
 from trueup.arrays import Bools, Floats
 from trueup.diagnosis.case import Case, Plot, excerpt
+from trueup.diagnosis.presses import find_presses
 from trueup.diagnosis.recording import Recording
 from trueup.errors import listing
 from trueup.signals.rates import smooth
@@ -55,6 +56,8 @@ def check_following(case: Case, recording: Recording) -> Bools:
                 since[joint] = t[start]
             else:
                 stalls[start:stop, joint] = stuck[start:stop, joint]
+    if recording.robot is not None and not recording.free:
+        stalls |= find_presses(recording, recording.robot, q, _within_range(recording, sent))
     dead = np.isfinite(since)
     if dead.any():
         report_dead(case, recording, since)
@@ -73,11 +76,7 @@ def _not_following(recording: Recording, q: Floats, sent: Floats) -> tuple[Bools
             maximum_filter1d(values, rows, axis=0) - minimum_filter1d(values, rows, axis=0)
         )
 
-    if recording.robot is not None:
-        joints = map(recording.robot.model.compiled.joint, recording.joints)
-        sent = sent.clip(
-            *np.transpose([j.range if j.limited[0] else (-np.inf, np.inf) for j in joints])
-        )
+    sent = _within_range(recording, sent)
     error = np.abs(sent - q)
     steady = smooth(sent, recording.rows_in(_STEADY_SECONDS))
     # A loaded joint rests short of its target, so what counts is the error that is added to that.
@@ -104,12 +103,17 @@ def _not_following(recording: Recording, q: Floats, sent: Floats) -> tuple[Bools
     return _joined(stuck, q), astray
 
 
+def _within_range(recording: Recording, sent: Floats) -> Floats:
+    """A joint at the end of its range is not stalled."""
+    return sent if recording.limits is None else sent.clip(*recording.limits)
+
+
 def _walks(recording: Recording) -> bool:
     return recording.free and (recording.robot is not None or recording.quaternion is not None)
 
 
 def _joined(stuck: Bools, q: Floats) -> Bools:
-    """A joint that has not moved between two stuck stretches, or since one, was stuck throughout."""
+    """A joint that has not moved since it was stuck is stuck still."""
     stuck = stuck.copy()
     for joint in np.flatnonzero(stuck.any(axis=0)):
         for start, stop in runs(~stuck[:, joint]):
@@ -120,16 +124,17 @@ def _joined(stuck: Bools, q: Floats) -> Bools:
 
 
 def _is_dead(recording: Recording, joint: int, rows: slice, stuck: Bools) -> bool:
-    """A joint that is pressed against something until the log ends may be well."""
+    """A joint that is pressed against something, or overloaded, until the log ends may be well."""
     assert recording.q is not None and recording.sent is not None
     sent = smooth(recording.sent[rows, joint], recording.rows_in(_STEADY_SECONDS))
     travel = np.abs(np.diff(sent)).sum()
-    return bool(
-        not stuck[rows, joint].all()
-        or travel > 2.5 * np.ptp(sent)
-        or rows.start == 0
-        or stuck[-1].mean() > 0.5
-    )
+    swings = travel > 2.5 * np.ptp(sent)
+    if not stuck[rows, joint].all():
+        q = recording.q[rows, joint]
+        follows = np.mean((q - q.mean()) * (sent - sent.mean())) > 0.3 * q.std() * sent.std()
+        return _walks(recording) or bool(swings and not follows)
+    together = stuck[-1].sum() > max(stuck.shape[1] / 2, 1)
+    return bool(together or (swings and np.ptp(sent) > _LEAST_PULL))
 
 
 def report_dead(case: Case, recording: Recording, since: Floats) -> None:
@@ -138,9 +143,10 @@ def report_dead(case: Case, recording: Recording, since: Floats) -> None:
     assert recording.sent is not None
     together = dead.sum() > max(len(dead) / 2, 1)
     names = recording.names(dead)
+    who = f"{len(names)} of {len(dead)} joints" if together else listing(names, 4)
     case.report(
         "servo.dead",
-        f"{f'{len(names)} of {len(dead)} joints stop' if together else f'{listing(names, 4)} stop' + 's' * (len(names) == 1)}"
+        f"{who} stop{'s' if len(names) == 1 else ''}"
         f" following from {since.min():.1f} s on, while the commands go on.",
         (
             "So many at once points to the supply, a protection mode, or another controller that "

@@ -179,8 +179,10 @@ def _check_gyro(case: Case, recording: Recording) -> Recording:
         fix = "Give the gyro as the IMU measures it, in the body's frame, without rotating it."
         case.report("imu.frame", evidence, fix, plot, flaws=world_frame("gyro_body"))
     if np.trace(best.axes) < 3:
-        mirrored = " That is a mirror image, which no mounting gives." * (
-            np.linalg.det(best.axes) < 0
+        mirrored = (
+            " That is a mirror image, which no mounting gives."
+            if np.linalg.det(best.axes) < 0
+            else ""
         )
         case.report(
             "imu.axes",
@@ -301,7 +303,7 @@ def _check_accelerometer(case: Case, recording: Recording) -> Recording:
         in_g = abs(np.log(size)) < 0.2
         case.report(
             "imu.units",
-            f"The accelerometer feels gravity as {size:.3g}{', so it is in g' * in_g}.",
+            f"The accelerometer feels gravity as {size:.3g}{', so it is in g' if in_g else ''}.",
             f"Multiply the accelerometer by {_GRAVITY if in_g else _GRAVITY / size:.4g} in the"
             " driver.",
             plot,

@@ -13,6 +13,8 @@ from trueup.identification.splits import cut_windows
 from trueup.sim.trial import Trial
 
 _WEAK, _BETTER = 0.3, 0.5
+_LEAST_ERROR = 0.15
+"""rad. Within less than this, a joint may only be crossing its backlash."""
 _SEARCHED_SECONDS, _STEP_SECONDS = 20.0, 0.7
 
 
@@ -37,7 +39,8 @@ def find_limp(
     limp, weak = np.diagonal(np.reshape(others, (2, len(joints), -1)), axis1=1, axis2=2)
     shares = np.where(limp < weak, limp / as_is, 1.0)
     joint = int(shares.argmin())
-    if shares[joint] > _BETTER or as_is[joint] < 2 * np.median(as_is):
+    astray = np.abs(ends[-1].command_at_rows() - ends[-1].q)[:, joint].max() > _LEAST_ERROR
+    if not astray or shares[joint] > _BETTER or as_is[joint] < 2 * np.median(as_is):
         return
     replay = stretches.replay(cut_windows([_last(trial, _SEARCHED_SECONDS)], _STEP_SECONDS))
     base = screened(replay)

@@ -23,6 +23,14 @@ _LEAST_SECONDS = 1.5
 """With less than this, only gross causes can be told."""
 _MINOR = 0.2
 """A cause that explains less than this share of what the first does is only a note."""
+_TELLING_MOTION = {
+    "joint.offset": "a log in which each joint carries weight, in several poses",
+    "servo.backlash": "a log in which each joint's load reverses",
+    "servo.thermal": "a longer log, in which the motors work hard",
+    "ground.friction": "a log with quick starts and stops",
+}
+_BENIGN = {"servo.friction": -1, "ground.friction": 1}
+"""By code: the side of the model's value on which a robot is only better than its model."""
 
 
 def check_physics(
@@ -59,6 +67,8 @@ def check_physics(
     for code in {cause.code for cause in causes}:
         if np.mean([seen for cause, seen in visible.items() if cause.code == code]) >= 0.5:
             case.cover(code)
+        else:
+            case.needs[code] = _TELLING_MOTION.get(code, "a log with wider and faster motion")
     latency = _report(case, contest, account, stretches)
     check_resonance(case, replay, replay.surprises([contest.candidate(account.settings)])[0])
     if latency is None or "timing.latency" not in case.checked:
@@ -98,6 +108,7 @@ def _report(case: Case, contest: Contest, account: Account, stretches: Stretches
         recording = next(iter(stretches.recordings.values()))
         verdict = word(cause, own, before, after, recording)
         flaws = Flaws(values=after)
+        harmless = _BENIGN.get(cause.code, 0) * own[0] > 0
         if cause.code == "action.scale":
             flaws = scaled_actions(replay.robot.home, verdict.value)
         case.report(
@@ -105,7 +116,7 @@ def _report(case: Case, contest: Contest, account: Account, stretches: Stretches
             f"{verdict.claim}. {evidence}{_rival(contest, account, cause)}",
             verdict.fix,
             plot,
-            fault=verdict.fault and gains[at] > _MINOR * gains[large[0]],
+            fault=not harmless and gains[at] > _MINOR * gains[large[0]],
             joints=cause.joints,
             value=verdict.value,
             flaws=flaws,

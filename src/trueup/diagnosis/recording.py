@@ -70,6 +70,14 @@ class Recording:
         """Whether this is of a robot that stands on the ground, as far as is known."""
         return self.robot.floating if self.robot else self.q is not None
 
+    @property
+    def limits(self) -> Floats | None:
+        """The model's ranges, (2, joints)."""
+        if self.robot is None:
+            return None
+        joints = map(self.robot.model.compiled.joint, self.joints)
+        return np.transpose([j.range if j.limited[0] else (-np.inf, np.inf) for j in joints])
+
     @cached_property
     def intended(self) -> Floats | None:
         """The targets that the actions should have made."""
@@ -83,6 +91,12 @@ class Recording:
         if self.target is None and self.robot and self.robot.law == "torque":
             return None
         return self.intended if self.target is None else self.target
+
+    @property
+    def target_shares_clock(self) -> bool:
+        """Whether targets were logged in the rows of the readings."""
+        columns = self.log.joint_columns("target", self.joints)
+        return columns is not None and self.log.channels[columns[0]].t[0] == self.start
 
     def rows_in(self, seconds: float) -> int:
         return max(round(seconds / self.period), 1)

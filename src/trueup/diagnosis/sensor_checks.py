@@ -8,7 +8,7 @@ from trueup.diagnosis.case import Case, excerpt, overview
 from trueup.diagnosis.recording import Recording
 from trueup.errors import listing
 from trueup.signals.rates import smooth
-from trueup.signals.sampling import runs
+from trueup.signals.sampling import interpolate, runs, stale_rows
 from trueup.sim.flaws import Flaws, changed_reading
 
 _SPIKE_NOISES, _LEAST_SPIKE = 10.0, 0.5
@@ -91,7 +91,7 @@ def _check_quantisation(case: Case, recording: Recording, dq: Floats) -> None:
             around,
             100 * recording.period,
         ),
-        fault=step > _HARMFUL_STEP * spread,
+        fault=step > max(_HARMFUL_STEP * spread, _LEAST_SPIKE / 2),
         joints=recording.names(coarse),
         value=step,
         flaws=changed_reading("dq", lambda x: step * np.round(x / step)),
@@ -188,7 +188,10 @@ def _check_hunting(case: Case, recording: Recording, q: Floats, sent: Floats) ->
     def size(values: Floats) -> Floats:
         return np.sqrt(smooth(np.square(values), rows).clip(min=0))
 
-    swings = smooth(ripple(q), recording.rows_in(0.01))
+    fresh = ~stale_rows(q)
+    swings = smooth(
+        ripple(interpolate(recording.t[fresh], q[fresh], recording.t)), recording.rows_in(0.01)
+    )
     # A swing that any command of the robot explains, through the frame or the ground, is no cycle.
     stirred = maximum_filter1d(size(ripple(sent)).max(axis=1, keepdims=True), 2 * rows, axis=0)
     calm = stirred < 3 * _LEAST_HUNT

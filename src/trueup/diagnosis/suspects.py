@@ -56,8 +56,9 @@ def find_causes(
     return [cause for cause in causes if cause not in pinned], list(tilts)
 
 
-def _plain(name: str, usual: float, probe: float, most: float) -> Knob:
-    return Knob(sizes={name: 1.0}, usual=usual, probe=probe, bounds=(-most, most))
+def _plain(name: str, usual: float, probe: float, most: float, leap: float = 0.0) -> Knob:
+    ladder = (-leap, leap) if leap else ()
+    return Knob(sizes={name: 1.0}, usual=usual, probe=probe, bounds=(-most, most), ladder=ladder)
 
 
 def _each(robot: Robot, quantity: str, sizes: Floats | float = 1.0) -> dict[str, float]:
@@ -110,7 +111,12 @@ def _servos(replay: GuidedReplay) -> Iterator[Cause]:
     for joint, friction in zip(robot.joints, frictions, strict=True):
         servo, alone = f"servo.{joint}", len(robot.joints) == 1
         knob = Knob(
-            sizes={f"{servo}.strength": 1.0}, how="scale", usual=0.035, probe=-0.15, bounds=(-4, 1)
+            sizes={f"{servo}.strength": 1.0},
+            how="scale",
+            usual=0.035,
+            probe=-0.15,
+            bounds=(-4, 1),
+            ladder=(-0.9,),
         )
         yield from (
             ()
@@ -163,7 +169,9 @@ def _bodies(robot: Robot) -> Iterator[Cause]:
     mass, height = float(model.body_subtreemass[robot.root_body]), max(standing_height(robot), 0.02)
     knob = Knob(sizes={"payload.mass": mass}, usual=0.015, probe=0.04, bounds=(-0.5, 3))
     yield Cause(code="body.mass", knobs=(knob,), least=0.07)
-    tilts = tuple(_plain(f"imu.tilt_{axis}", 0.005, 0.015, 0.8) for axis in "xyz")
+    tilts = tuple(
+        _plain(f"imu.tilt_{axis}", 0.005, 0.015, 0.8, 0.12 * (axis != "z")) for axis in "xyz"
+    )
     yield Cause(code="imu.tilt", knobs=tilts, least=0.035)
     knob = Knob(
         sizes={"ground.friction": 1.0}, how="scale", usual=0.15, probe=-0.3, bounds=(-3.5, 1)
@@ -172,7 +180,8 @@ def _bodies(robot: Robot) -> Iterator[Cause]:
     root = f"body.{model.body(robot.root_body).name}"
     if f"{root}.mass" in robot.parameters:
         centre = tuple(
-            _plain(f"{root}.com_{a}", 0.012 * height, 0.03 * height, 1.5 * height) for a in "xy"
+            _plain(f"{root}.com_{a}", 0.012 * height, 0.03 * height, 1.5 * height, 0.25 * height)
+            for a in "xy"
         )
         yield Cause(code="body.com", knobs=centre, least=0.07 * height)
         knob = Knob(

@@ -40,7 +40,7 @@ def check_joint_units(case: Case, recording: Recording) -> Recording:
 
 def check_ranges(case: Case, recording: Recording) -> Recording:
     """The recording with joints reversed whose readings fit their range only when reversed."""
-    q, limits = recording.q, _limits(recording)
+    q, limits = recording.q, recording.limits
     if q is None or limits is None:
         return recording
     outside = _outside(q, limits) > 0.5
@@ -73,20 +73,12 @@ def check_ranges(case: Case, recording: Recording) -> Recording:
 
 def is_in_range(recording: Recording) -> bool:
     """Whether the angles are near enough to the model's ranges to be replayed."""
-    limits = _limits(recording)
+    limits = recording.limits
     return (
         recording.q is None
         or limits is None
         or bool(_outside(recording.q, limits, np.pi).max() == 0)
     )
-
-
-def _limits(recording: Recording) -> Floats | None:
-    """(2, joints)."""
-    if recording.robot is None:
-        return None
-    joints = map(recording.robot.model.compiled.joint, recording.joints)
-    return np.transpose([j.range if j.limited[0] else (-np.inf, np.inf) for j in joints])
 
 
 def _outside(angles: Floats, limits: Floats, slack: float = _RANGE_SLACK) -> Floats:
@@ -95,7 +87,7 @@ def _outside(angles: Floats, limits: Floats, slack: float = _RANGE_SLACK) -> Flo
 
 
 def _check_angles(case: Case, recording: Recording, quantity: str, what: str) -> Recording:
-    angles, limits = getattr(recording, quantity), _limits(recording)
+    angles, limits = getattr(recording, quantity), recording.limits
     if angles is None:
         return recording
     unit, reason = None, ""

@@ -18,7 +18,6 @@ class Verdict:
     value: float
     claim: str
     fix: str
-    fault: bool = True
 
 
 def word(
@@ -160,7 +159,6 @@ def word(
                 new,
                 f"The feet grip with a friction of {new:.2g}, where the model has {old:.2g}",
                 f"Try another floor, or rubber on the feet. {bear}",
-                fault=new < old,
             )
 
 

@@ -18,8 +18,9 @@ PRICE = 5.0
 """Of a cause, in the cost's unit: the log of the odds against it."""
 _NUMBERS_A_SECOND, _NUMBERS = 1.0, (2.0, 10.0)
 """How many independent numbers one channel's surprises hold."""
+_MANY_CHANNELS = 8
 _ANGLE_FLOOR, _GYRO_FLOOR = 3e-4, 1e-2
-_FREED = 40.0
+_FREED = 80.0
 """A freed knob's prior is this many times as wide."""
 _FINALISTS, _MOST_CAUSES = 4, 4
 _REFINEMENTS = 3
@@ -62,6 +63,9 @@ class Contest:
         self._dormant = np.array(
             [k.is_play or k.how == "limit" or bool(k.reread) for k in self.knobs]
         )
+        self._plays = np.array([knob.is_play for knob in self.knobs])
+        self._play_handicap = 0.0
+        """What the joints that make backlash add to the misfit even when they have no play."""
         self.rivals: dict[Cause, Cause] = {}
         """For each cause that won narrowly, the one that came second."""
         self._slopes = np.zeros((len(self.knobs), replay.scored.sum(), replay.channels))
@@ -133,15 +137,19 @@ class Contest:
 
     def _cost(self, settings: Floats, causes: Sequence[Cause], surprises: Floats) -> float:
         prior = np.sum(np.square(settings / self._spreads(causes))) / 2
-        return misfit(self.replay, surprises) + float(prior) + PRICE * len(causes)
+        handicap = self._play_handicap * settings[self._plays].any()
+        return misfit(self.replay, surprises) - handicap + float(prior) + PRICE * len(causes)
 
     def _differentiate(self, account: Account) -> None:
         settings = account.settings
         steps = np.array([knob.probe for knob in self.knobs])
         steps = np.where(settings + steps > self._high, -steps, steps)
-        plays = np.array([knob.is_play for knob in self.knobs])
+        plays = self._plays
         idle = settings + np.array([knob.rest for knob in self.knobs]) * (np.cumsum(plays) == 1)
         *moved, with_idle_play = self._surprises([*(settings + np.diag(steps)), idle])
+        if not settings[plays].any():
+            errors = (misfit(self.replay, x) for x in (with_idle_play, account.surprises))
+            self._play_handicap = next(errors) - next(errors)
         before = np.where(plays[:, None, None], with_idle_play, account.surprises)
         self._slopes = (np.array(moved) - before) / steps[:, None, None]
 
@@ -164,7 +172,9 @@ class Contest:
             hessian = weighted @ slopes.T + np.diag(spreads**-2)
             gradient = weighted @ surprises.ravel() + settings / spreads**2
             settings = self._step(settings, hessian, gradient, free)
-        return settings, self._cost(settings, causes, surprises)
+        # The slopes of backlash already leave its handicap out.
+        begun = settings[self._plays].any() and not account.settings[self._plays].any()
+        return settings, self._cost(settings, causes, surprises) + self._play_handicap * begun
 
     def _step(self, settings: Floats, hessian: Floats, gradient: Floats, free: Bools) -> Floats:
         free = (
@@ -237,7 +247,7 @@ class Contest:
         for at, cause in enumerate(optional):
             simpler = min(judged[at :: len(optional)], key=lambda each: each.cost)
             if simpler.cost < account.cost or not self.is_large(account, cause):
-                return self._prune(replace(simpler, settings=self._awake(simpler)))
+                return self._prune(self.judge([(self._awake(simpler), simpler.causes)])[0])
         return account
 
     def _awake(self, account: Account) -> Floats:
@@ -263,7 +273,9 @@ def _floors(replay: GuidedReplay) -> Floats:
 
 
 def independent_numbers(replay: GuidedReplay) -> Floats:
-    numbers = np.full(replay.channels, np.clip(_NUMBERS_A_SECOND * replay.seconds, *_NUMBERS))
+    each = np.clip(_NUMBERS_A_SECOND * replay.seconds, *_NUMBERS)
+    # Many channels repeat one another, as a body couples its legs. Few do not.
+    numbers = np.full(replay.channels, each * max(_MANY_CHANNELS / replay.channels, 1))
     # The gyro says much the same as the attitude does.
     numbers[replay.channels - 6 * replay.has_gyro :] /= 2
     return numbers

@@ -31,12 +31,18 @@ def touches_itself(robot: Robot, angles: Floats) -> bool:
 
 def gravity_loads(robot: Robot, angles: Floats) -> Floats:
     """The greatest gravity torque on each joint, N m, in the measured poses, (n, joints)."""
-    loads = np.zeros(len(robot.joints))
-    for model, data in _poses(robot, angles):
+    return np.abs(gravity_torques(robot, angles[:: len(angles) // _MOST_POSES + 1])).max(axis=0)
+
+
+def gravity_torques(robot: Robot, angles: Floats) -> Floats:
+    """What gravity exerts on each joint in each pose, N m, (n, joints)."""
+    torques, dofs = [], None
+    for model, data in _poses(robot, angles, most=len(angles)):
+        dofs = dofs or [model.joint(joint).dofadr[0] for joint in robot.joints]
         mujoco.mj_comPos(model, data)
         mujoco.mj_rne(model, data, 0, data.qfrc_bias)
-        loads = np.maximum(loads, [abs(data.joint(joint).qfrc_bias[0]) for joint in robot.joints])
-    return loads
+        torques.append(-data.qfrc_bias[dofs])
+    return np.array(torques)
 
 
 def find_plane(robot: Robot, blocked: Floats, everywhere: Floats) -> dict[str, float] | None:
@@ -83,12 +89,14 @@ def _leaning_normals(pressed: Floats, tolerance: float) -> list[Floats]:
     return [axes[2], -axes[2]] if extents[1] / np.sqrt(len(tip)) > tolerance else []
 
 
-def _poses(robot: Robot, angles: Floats) -> Iterator[tuple[mujoco.MjModel, mujoco.MjData]]:
+def _poses(
+    robot: Robot, angles: Floats, most: int = _MOST_POSES
+) -> Iterator[tuple[mujoco.MjModel, mujoco.MjData]]:
     model = compile_scene(robot, [], float(robot.model.compiled.opt.timestep))
     data = mujoco.MjData(model)
     data.qpos = model.key_qpos[0]
     positions = [model.joint(joint).qposadr[0] for joint in robot.joints]
-    for pose in angles[:: len(angles) // _MOST_POSES + 1] - robot.servo_values("offset"):
+    for pose in angles[:: (len(angles) - 1) // most + 1] - robot.servo_values("offset"):
         data.qpos[positions] = pose
         mujoco.mj_kinematics(model, data)
         yield model, data

@@ -210,7 +210,7 @@ def _unchecked(
 ) -> tuple[Unchecked, ...]:
     def needs(code: str) -> str:
         usual = CODES[code].needs
-        if usual.startswith("a model") and robot is not None:
+        if code not in case.needs and "a model" in usual and robot is not None:
             return (
                 "a run without --quick"
                 if quick

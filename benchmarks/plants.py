@@ -1,0 +1,260 @@
+"""How to plant each cause that `diagnose` names, at several sizes."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from trueup.logs.log import Channel, Log
+from trueup.policy.contract import Contract
+from trueup.robot.nominal import joint_sizes
+from trueup.signals.axes import SIGNED_AXES, TURNS, matrix_quaternion
+from trueup.signals.rotations import to_rotation_vector
+from trueup.sim import flaws as planted
+from trueup.sim.flaws import Flaws, changed_reading
+
+
+@dataclass(frozen=True)
+class Plant:
+    flaws: Flaws = field(default_factory=Flaws)
+    joints: tuple[str, ...] = ()
+    """Those that the finding must name."""
+    value: float | None = None
+    """The size that it must give."""
+    edit: Callable[[Log], Log] = lambda log: log
+    rate: float = 1.0
+    """A factor on the policy's."""
+
+
+@dataclass(frozen=True)
+class Site:
+    """Where a cause is planted."""
+
+    contract: Contract
+    index: int
+    rng: np.random.Generator
+
+    @property
+    def joint(self) -> str:
+        return self.contract.robot.joints[self.index]
+
+    @property
+    def only(self) -> np.ndarray:
+        return np.arange(len(self.contract.robot.joints)) == self.index
+
+    @property
+    def base(self) -> str:
+        robot = self.contract.robot
+        return f"body.{robot.model.compiled.body(robot.root_body).name}"
+
+    def servo(self, quantity: str, value: float, told: float | None = None) -> Plant:
+        flaws = Flaws(values={f"servo.{self.joint}.{quantity}": value})
+        return Plant(flaws, (self.joint,), value if told is None else told)
+
+    def scaled(self, quantity: str, factor: float) -> Flaws:
+        robot = self.contract.robot
+        names = (f"servo.{joint}.{quantity}" for joint in robot.joints)
+        return Flaws(values={name: robot[name] * factor for name in names})
+
+    def vector(self, prefix: str, size: float, axes: str) -> Plant:
+        return Plant(Flaws(values={prefix + self.rng.choice(list(axes)): size}), value=size)
+
+
+def values(value: float | None = None, **names: float) -> Plant:
+    """Double underscores stand for dots, and `all` for a star."""
+    named = {n.replace("__all__", ".*.").replace("__", "."): x for n, x in names.items()}
+    return Plant(Flaws(values=named), value=value)
+
+
+def columns(prefix: str, change: Callable[[Channel], Channel]) -> Plant:
+    def edit(log: Log) -> Log:
+        changed = {n: change(c) for n, c in log.channels.items() if n.startswith(prefix)}
+        return replace(log, channels={**log.channels, **changed})
+
+    return Plant(edit=edit)
+
+
+def swapped(site: Site, _: float) -> Plant:
+    joints = site.contract.robot.joints
+    order, other = np.arange(len(joints)), (site.index + 3) % len(joints)
+    order[[site.index, other]] = other, site.index
+    flaws = planted.crossed_joints(order, np.ones(len(joints)), commands_too=False)
+    return Plant(flaws, (site.joint, joints[other]))
+
+
+def reversed_joint(site: Site, commands_too: float) -> Plant:
+    signs = np.where(site.only, -1.0, 1.0)
+    flaws = planted.crossed_joints(np.arange(len(signs)), signs, commands_too=bool(commands_too))
+    return Plant(flaws, (site.joint,))
+
+
+def imu_axes(site: Site, whole_imu: float) -> Plant:
+    if not whole_imu:
+        axes = SIGNED_AXES[site.rng.integers(1, 48)]
+        return Plant(changed_reading("gyro_body", lambda x: x @ axes.T))
+    turn = to_rotation_vector(matrix_quaternion(TURNS[site.rng.integers(1, 24)]))
+    names = ("imu.tilt_x", "imu.tilt_y", "imu.tilt_z")
+    return Plant(Flaws(values=dict(zip(names, turn.clip(-np.pi, np.pi), strict=True))))
+
+
+def term_scale(site: Site, factor: float) -> Plant:
+    factors = np.ones(site.contract.inputs)
+    factors[site.contract.terms[site.rng.integers(5)].inputs] = factor
+    return Plant(Flaws(tamper=lambda x: x * factors), value=factor)
+
+
+def term_swap(site: Site, _: float) -> Plant:
+    order, (a, b) = np.arange(site.contract.inputs), site.contract.terms[:2]
+    order[a.inputs], order[b.inputs] = b.inputs, a.inputs
+    return Plant(Flaws(tamper=lambda x: x[:, order]))
+
+
+def noisy_inputs(site: Site, size: float) -> Plant:
+    return Plant(Flaws(tamper=lambda x: x + site.rng.normal(0, size, x.shape)))
+
+
+def blocked(site: Site, _: float) -> Plant:
+    ceiling = np.where(site.only, site.contract.robot.home - 0.05, np.inf)
+    return Plant(Flaws(miswire=lambda targets: np.minimum(targets, ceiling)), (site.joint,))
+
+
+def friction(site: Site, share: float) -> Plant:
+    robot = site.contract.robot
+    torque = joint_sizes(robot.model.compiled, robot.joints)[0][site.index]
+    return site.servo(
+        "friction", robot[f"servo.{site.joint}.friction"] * (1 + share) + 0.1 * share * torque
+    )
+
+
+def heavier(site: Site, share: float) -> Plant:
+    robot = site.contract.robot
+    model = robot.model.compiled
+    if robot.floating:
+        added = share * model.body_subtreemass[robot.root_body]
+        return values(added, payload__mass=added)
+    hand = model.body(model.joint(robot.joints[-1]).bodyid[0])
+    added = share * model.body_subtreemass[model.joint(robot.joints[1]).bodyid[0]]
+    return Plant(Flaws(values={f"body.{hand.name}.mass": hand.mass[0] + added}), value=added)
+
+
+def gain(site: Site, factor: float) -> Plant:
+    quantity = "kp" if site.contract.robot.law == "pd" else "firmware_kp"
+    return Plant(site.scaled(quantity, factor), value=factor)
+
+
+def off_centre(site: Site, metres: float) -> Plant:
+    name = f"{site.base}.com_{site.rng.choice(['x', 'y'])}"
+    return Plant(Flaws(values={name: site.contract.robot[name] + metres}), value=metres)
+
+
+def inertia(site: Site, factor: float) -> Plant:
+    if site.contract.robot.floating:
+        return Plant(Flaws(values={f"{site.base}.inertia": factor}), value=factor)
+    return Plant(site.scaled("armature", factor), value=factor)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    sizes: tuple[float, ...]
+    """From the smallest fault to the largest; or variants, for a cause without a size."""
+    plant: Callable[[Site, float], Plant]
+    robots: str = "go1 z1 so101"
+    minimal: bool = True
+    """Whether the least columns can show it."""
+
+
+_ARMS, _ONE = "z1 so101", (1.0,)
+RECIPES = {
+    "sensor.nan": Recipe(
+        _ONE, lambda *_: columns("dq1", lambda c: Channel(c.t, np.nan * c.values)), minimal=False
+    ),
+    "timing.clock": Recipe(
+        (1.1, 1.5),
+        lambda _, x: replace(columns("", lambda c: Channel(c.t / x, c.values)), value=x),
+        "go1",
+        False,
+    ),
+    "timing.skew": Recipe(
+        (2, 3),
+        lambda _, x: columns("dq", lambda c: Channel(c.t, np.roll(c.values, int(x)))),
+        minimal=False,
+    ),
+    "timing.rate": Recipe((0.8, 0.6), lambda s, x: Plant(rate=x, value=x * s.contract.rate), "go1"),
+    "timing.jitter": Recipe((0.06, 0.15), lambda _, x: values(loop__overrun_chance=x)),
+    "timing.stale": Recipe((0.15, 0.3), lambda _, x: values(x, encoder__stale_chance=x)),
+    "timing.latency": Recipe((0.016, 0.025, 0.045), lambda _, x: values(x, servo__all__delay=x)),
+    "joint.units": Recipe(
+        (57.3,), lambda _, x: Plant(changed_reading("q", lambda q: x * q), value=x)
+    ),
+    "joint.order": Recipe((1, 2), swapped),
+    "joint.sign": Recipe((0, 1), reversed_joint),
+    "joint.offset": Recipe((0.06, 0.12, 0.25), lambda s, x: s.servo("offset", x)),
+    "imu.quaternion_order": Recipe(
+        _ONE, lambda *_: Plant(changed_reading("quaternion", lambda x: np.roll(x, -1, 1))), "go1"
+    ),
+    "imu.units": Recipe(
+        (57.3,),
+        lambda _, x: Plant(changed_reading("gyro_body", lambda g: x * g), value=x),
+        "go1",
+        False,
+    ),
+    "imu.frame": Recipe(_ONE, lambda *_: Plant(planted.world_frame("gyro_body")), "go1", False),
+    "imu.axes": Recipe((0, 1, 2, 3), imu_axes, "go1", False),
+    "imu.bias": Recipe((0.04, 0.15), lambda s, x: s.vector("imu.bias_", x, "xyz"), "go1", False),
+    "imu.tilt": Recipe((0.05, 0.1, 0.2), lambda s, x: s.vector("imu.tilt_", x, "xy"), "go1"),
+    "velocity.frame": Recipe(
+        _ONE, lambda *_: Plant(planted.world_frame("velocity_body")), "go1", False
+    ),
+    "sensor.spikes": Recipe(
+        (0.004, 0.02), lambda _, x: values(encoder__spike_chance=x), minimal=False
+    ),
+    "sensor.quantisation": Recipe(
+        (1.5,),
+        lambda _, x: Plant(changed_reading("dq", lambda v: x * np.round(v / x)), value=x),
+        minimal=False,
+    ),
+    "action.scale": Recipe(
+        (0.8, 0.5, 2),
+        lambda s, x: Plant(planted.scaled_actions(s.contract.robot.home, x), value=x),
+        "go1",
+    ),
+    "action.rough": Recipe((1.5,), noisy_inputs, _ARMS, False),
+    "observation.layout": Recipe(_ONE, term_swap, "go1", False),
+    "observation.scale": Recipe((0.7, 0.25), term_scale, "go1", False),
+    "observation.mismatch": Recipe((0.2,), noisy_inputs, "go1", False),
+    "servo.dead": Recipe((1, 2), lambda s, _: Plant(planted.limp_joints(s.only, 5.0), (s.joint,))),
+    "servo.stall": Recipe(_ONE, blocked, _ARMS),
+    "servo.limit_cycle": Recipe(
+        (0.05,),
+        lambda s, x: Plant(
+            s.servo("loop_lag", x).flaws | s.servo("firmware_kp", 64).flaws, (s.joint,)
+        ),
+        "so101",
+    ),
+    "servo.weak": Recipe((0.75, 0.6, 0.4), lambda s, x: s.servo("strength", x)),
+    "servo.gain": Recipe((0.75, 0.5), gain),
+    "servo.backlash": Recipe(
+        (0.03, 0.06, 0.12),
+        lambda s, x: replace(
+            p := s.servo("backlash", x), flaws=p.flaws | s.servo("blind_play", 1).flaws
+        ),
+    ),
+    "servo.friction": Recipe((1.5, 4), friction),
+    "servo.damping": Recipe(
+        (2,),
+        lambda s, x: Plant(s.scaled("damping" if s.contract.robot.floating else "kd", x)),
+        "go1 z1",
+    ),
+    "servo.saturation": Recipe((10, 7), lambda _, x: values(servo__all__max_torque=x), "go1"),
+    "servo.thermal": Recipe(
+        (0.08, 0.2), lambda _, x: Plant(Flaws(strength=lambda t: 1 - x * t / 20), value=x)
+    ),
+    "supply.sag": Recipe((1, 3), lambda _, x: values(supply__resistance=x), "so101"),
+    "structure.resonance": Recipe(
+        (18, 12), lambda _, x: values(x, structure__frequency=x, structure__damping=0.1), "go1"
+    ),
+    "body.mass": Recipe((0.1, 0.25), heavier),
+    "body.com": Recipe((0.03, 0.07), off_centre, "go1"),
+    "body.inertia": Recipe((2, 4), inertia),
+    "ground.friction": Recipe((0.25, 0.15), lambda _, x: values(x, ground__friction=x), "go1"),
+}
