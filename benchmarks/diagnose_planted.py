@@ -126,7 +126,7 @@ def as_logged(log: Log, kept: tuple[str, ...] | None, rng: np.random.Generator) 
 
 def diagnose_unproven(robot: trueup.Robot, log: Log) -> tuple[Finding, ...]:
     """Planting the findings again changes none of them, and would take a third of the time."""
-    with patch("trueup.workflows.diagnose.prove", lambda leads, *_: leads):
+    with patch("trueup.diagnosis.investigate.prove", lambda leads, *_: leads):
         return trueup.diagnose(robot, log).findings
 
 

@@ -55,12 +55,13 @@ def steps(seed, seconds=10.0, size=0.5, hold=0.7):
 def record(xml, targets, delay=0.0, offset=0.0, noise=3e-4, name="log"):
     model = mujoco.MjModel.from_xml_string(xml)
     data = mujoco.MjData(model)
-    data.qpos = targets[0] - offset
+    data.qpos[:2] = targets[0] - offset
     per_row, late = (round(seconds / model.opt.timestep) for seconds in (PERIOD, delay))
     q = np.empty_like(targets)
     for step in range(len(targets) * per_row):
         if step % per_row == 0:
-            q[step // per_row] = data.qpos + offset
+            # A third joint is the elbow's play, which its encoder sees.
+            q[step // per_row] = np.add([data.qpos[0], data.qpos[1:].sum()], offset)
         data.ctrl = targets[max(step - late, 0) // per_row] - offset
         mujoco.mj_step(model, data)
     q += np.random.default_rng(0).normal(0, noise, q.shape)

@@ -183,3 +183,16 @@ def test_the_demo_finds_what_the_virtual_duck_hides(tmp_path, monkeypatch):
     replayed = run("replay", "trueup-demo", "trueup-demo/logs/test", "--json")
     assert json.loads(replayed.stdout)["rmse"] == pytest.approx(answer["after"]["rmse"])
     assert "virtual robot" in (tmp_path / "trueup-demo" / "report.html").read_text()
+
+
+def test_diagnose_tells_a_robot_from_a_log_and_exits_by_what_it_finds(project, tmp_path):
+    log = project / "train/a.csv"
+    alone = run("diagnose", log, "--json")
+    assert alone.exit_code == 0
+    assert {"symptoms", "findings", "unchecked"} <= json.loads(alone.stdout).keys()
+    wrong = run("diagnose", project / "arm.xml", log, "--out", tmp_path / "out")
+    assert wrong.exit_code == 1
+    assert "servo.gain" in wrong.stdout.splitlines()[0]
+    assert (tmp_path / "out" / "report.html").exists()
+    forgotten = run("diagnose", project / "arm.xml")
+    assert (forgotten.exit_code, "Name its logs" in forgotten.stderr) == (2, True)

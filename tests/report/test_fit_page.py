@@ -1,29 +1,8 @@
-import os
-import shutil
-import subprocess
-from html.parser import HTMLParser
-
-import pytest
 import rig
+from pages import NASTY, Page, drawn_lines
 
 import trueup
 from trueup.report.changes import main_changes
-
-NASTY = "</script><img src=x onerror=alert(1)>"
-
-
-class Page(HTMLParser):
-    def __init__(self, text):
-        super().__init__()
-        self.tags, self.text = [], []
-        self.feed(text)
-
-    def handle_starttag(self, tag, attributes):
-        self.tags.append((tag, dict(attributes)))
-
-    def handle_data(self, data):
-        if self.cdata_elem is None and data.strip():
-            self.text.append((self.lasttag, data.strip()))
 
 
 def test_the_verdict_comes_first_and_nothing_is_fetched(fitted):
@@ -56,13 +35,5 @@ def test_users_names_stay_text(tmp_path):
     assert ("h3", NASTY) in page.text
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
 def test_a_browser_draws_every_trace(fitted, tmp_path):
-    flags = "headless disable-gpu disable-quic no-first-run disable-background-networking"
-    flags += " disable-component-update disable-sync virtual-time-budget=5000 dump-dom"
-    flags += " no-sandbox" * (hasattr(os, "geteuid") and os.geteuid() == 0)
-    command = ["chromium", f"--user-data-dir={tmp_path}", *(f"--{f}" for f in flags.split())]
-    url = (fitted.out / "report.html").as_uri()
-    drawn = subprocess.run([*command, url], capture_output=True, text=True, timeout=120).stdout
-    lines = [tag for tag, attributes in Page(drawn).tags if attributes.get("class") == "js-line"]
-    assert len(lines) == 2 * 3 * len(fitted.twin.joints)
+    assert drawn_lines(fitted.out / "report.html", tmp_path) == 2 * 3 * len(fitted.twin.joints)

@@ -61,7 +61,7 @@ def test_parameter_names_need_no_quotes(table):
         ("[servo]\nkp = '20'", "`servo.kp`: Input should be a valid number, not '20'."),
         ("[servo]\nkp = true", "`servo.kp`: Input should be a valid number"),
         ("[parameters]\n'servo.a[0].kp' = 'x'", "`parameters.servo.a[0].kp`: Input should be"),
-        ("[policy]\nrate = 0", "`policy.rate`: Input should be greater than 0"),
+        ("[policy]\nrate = 0", "`policy.rate`: Input should be greater than or equal to 1"),
         ("[task]\nvx = [1, -1]", "`task.vx`: Input should be [low, high], not [1, -1]."),
         ("[ranges]\n'a.b' = [1]", "`ranges.a.b`: Input should be [low, high], not [1]."),
         ("servo = 3", "`servo`: Input should be a table, not 3."),

@@ -1,8 +1,20 @@
+import ast
+
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from trueup.signals.rotations import inverse, rotate, tilt_quaternion, tilt_towards
+from trueup.signals.axes import SIGNED_AXES, TURNS, axes_text
+from trueup.signals.rotations import (
+    body_rates,
+    compose,
+    from_rotation_vector,
+    inverse,
+    rotate,
+    tilt_quaternion,
+    tilt_towards,
+    to_rotation_vector,
+)
 
 
 def test_tilts_match_scipys_rotation_vectors():
@@ -25,3 +37,23 @@ def test_the_tilt_towards_a_direction_turns_z_onto_it(direction):
     unit = direction / np.linalg.norm(direction)
     turned = Rotation.from_rotvec([*tilt_towards(unit), 0]).apply([0, 0, 1])
     np.testing.assert_allclose(turned, unit, atol=1e-12)
+
+
+def test_products_vectors_and_rates_match_scipy():
+    rng = np.random.default_rng(2)
+    a, b = (Rotation.from_quat(rng.normal(size=(50, 4))) for _ in range(2))
+    first, second = a.as_quat(scalar_first=True), b.as_quat(scalar_first=True)
+    np.testing.assert_allclose(to_rotation_vector(compose(first, second)), (a * b).as_rotvec())
+    np.testing.assert_allclose(
+        to_rotation_vector(from_rotation_vector(a.as_rotvec())), a.as_rotvec()
+    )
+    steps = (a[:-1].inv() * a[1:]).as_rotvec()
+    np.testing.assert_allclose(body_rates(0.5 * np.arange(50), first), 2 * steps)
+
+
+def test_the_turns_are_those_of_a_cube_and_are_named_rightly():
+    cube = Rotation.create_group("O").as_matrix().round()
+    assert sorted(TURNS.tolist()) == sorted(cube.tolist())
+    for axes in SIGNED_AXES:
+        named = axes_text(axes).translate(str.maketrans("xyz", "123"))
+        assert ast.literal_eval(named) == tuple(axes @ [1, 2, 3])

@@ -68,10 +68,8 @@ def _print_summary(result: DiagnoseResult, out: Path | None) -> None:
     several = len({symptom.log for symptom in result.symptoms}) > 1
     for symptom in result.symptoms[:_MOST_SYMPTOMS]:
         suspects = ", ".join(f"{each.name} {each.status}" for each in symptom.suspects)
-        print(
-            f"\n{symptom.code}: {f'In {symptom.log}: ' * several}{symptom.evidence}\n  Usual"
-            f" suspects: {suspects}."
-        )
+        where = f" in {symptom.log}" if several else ""
+        print(f"\n{symptom.code}{where}: {symptom.evidence}\n  Usual suspects: {suspects}.")
     output.print_findings([each for each in result.findings if each.severity == "fault"])
     notes = [f"note: {f.code}. {f.evidence}" for f in result.findings if f.severity == "note"]
     output.print_notes(notes)
@@ -81,6 +79,6 @@ def _print_summary(result: DiagnoseResult, out: Path | None) -> None:
         f"To check {listing(codes, 3)}, give {need}." for need, codes in needs[:_MOST_NEEDS]
     ]
     rest = sum(len(codes) for _, codes in needs[_MOST_NEEDS:])
-    more = f"{rest} more could not be checked. " * bool(rest)
+    more = f"{rest} more could not be checked. " if rest else ""
     place = f"Report: {out / 'report.html'}" if out else "--out DIR writes a report with plots."
     output.print_notes([*closing, f"{len(result.ruled_out)} causes are ruled out. {more}{place}"])

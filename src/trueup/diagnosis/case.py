@@ -1,5 +1,6 @@
 """The Case: what the checks have found so far, and what they have looked at."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
@@ -41,6 +42,7 @@ class Case:
     """What kept physics from being tried at all."""
     logs: tuple[str, ...] = ()
     """Those that are being looked at."""
+    warnings: list[str] = field(default_factory=list)
 
     def cover(self, *codes: str) -> None:
         """Note that the logs were good enough to show these, had they been there."""
@@ -91,31 +93,19 @@ class Case:
     def merged(self) -> list[Lead]:
         """Faults first, and those in most logs leading. Several logs give one lead, the worst."""
         leads: dict[object, Lead] = {}
-        earlier: list[Lead] = []
-        for lead in sorted(
-            map(self._demoted, self.leads), key=lambda lead: lead.finding.severity == "note"
-        ):
+        earlier: Counter[object] = Counter()
+        demoted = map(self._demoted, self.leads)
+        for lead in sorted(demoted, key=lambda lead: lead.finding.severity == "note"):
             new = lead.finding
             # Within one log, or one replay of them all, two findings of a code are two faults.
-            key = (
-                new.code,
-                sum(
-                    each.finding.code == new.code and each.finding.logs == new.logs
-                    for each in earlier
-                ),
-            )
-            earlier.append(lead)
-            old = leads.setdefault(key, lead)
-            both = {
-                name: tuple(dict.fromkeys(getattr(old.finding, name) + getattr(new, name)))
-                for name in ("joints", "logs")
-            }
-            worse = new.severity == old.finding.severity and abs(new.value or 0) > abs(
-                old.finding.value or 0
-            )
-            kept = lead if worse else old
-            both["logs"] = tuple(dict.fromkeys(kept.finding.logs + both["logs"]))
-            leads[key] = replace(kept, finding=replace(kept.finding, **both))  # type: ignore[arg-type]
+            key = new.code, earlier[new.code, new.logs]
+            earlier[new.code, new.logs] += 1
+            old = leads.setdefault(key, lead).finding
+            worse = new.severity == old.severity and abs(new.value or 0) > abs(old.value or 0)
+            kept = lead if worse else leads[key]
+            joints = tuple(dict.fromkeys(old.joints + new.joints))
+            logs = tuple(dict.fromkeys(kept.finding.logs + old.logs + new.logs))
+            leads[key] = replace(kept, finding=replace(kept.finding, joints=joints, logs=logs))
         return sorted(
             leads.values(), key=lambda x: (x.finding.severity == "note", -len(x.finding.logs))
         )

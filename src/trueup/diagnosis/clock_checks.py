@@ -83,6 +83,8 @@ def check_clock(case: Case, recording: Recording, rate: float | None) -> Recordi
 def _rate_pairs(recording: Recording) -> dict[str, RatePair]:
     """Logged speeds beside those that the angles imply, where the two move alike."""
     t, pairs = recording.t, {}
+    if len(t) < _LEAST_ROWS:
+        return {}
     if recording.q is not None and recording.dq is not None:
         slopes = np.diff(recording.q, axis=0) / np.diff(t)[:, None]
         pairs["the joint speeds"] = pair_rates(t, slopes, recording.dq)

@@ -73,7 +73,7 @@ CONSEQUENCES = {
 }
 """By code: the faults that also cause it. Beside one of them it is only a note."""
 
-USUAL_SUSPECTS = {
+USUAL_SUSPECTS: dict[str, dict[str, tuple[str, ...]]] = {
     "jitter": {
         "servo bandwidth": ("timing.latency", "servo.gain", "servo.weak"),
         "backlash": ("servo.backlash",),

@@ -1,6 +1,7 @@
 """The checks that need no physics, in the order in which each can build on the last."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -28,6 +29,15 @@ from trueup.robot.robot import Robot
 _TOPPLING_SECONDS = 0.1
 
 
+class Subject(NamedTuple):
+    """As much as is known of the robot and its policy."""
+
+    robot: Robot | None
+    path: ActionPath | None
+    contract: Contract | None
+    rate: float | None
+
+
 @dataclass(frozen=True, eq=False)
 class Examined(Usable):
     """One log, with the mistakes that were found in it undone."""
@@ -39,14 +49,8 @@ class Examined(Usable):
     symptoms: list[Symptom]
 
 
-def examine(
-    case: Case,
-    log: Log,
-    robot: Robot | None,
-    path: ActionPath | None,
-    contract: Contract | None,
-    rate: float | None,
-) -> Examined:
+def examine(case: Case, log: Log, subject: Subject) -> Examined:
+    robot, path, contract, rate = subject
     case.logs = (log.name,)
     recording = repair_clock(case, read_recording(check_missing(case, log), robot, path), rate)
     as_logged = normalised(recording)

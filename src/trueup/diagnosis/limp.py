@@ -21,11 +21,9 @@ _SEARCHED_SECONDS, _STEP_SECONDS = 20.0, 0.7
 def find_limp(
     case: Case, stretches: Stretches, screened: Callable[[GuidedReplay], Candidate]
 ) -> None:
-    """Try each servo without torque at the end of the longest log. If one fits, cut the log there."""
-    trial, joints = (
-        max(stretches.trials, key=lambda each: each.t[-1] - each.t[0]),
-        stretches.robot.joints,
-    )
+    """Try each servo limp at the end of the longest log. If one fits, cut the log at the onset."""
+    trial = max(stretches.trials, key=lambda each: each.t[-1] - each.t[0])
+    joints = stretches.robot.joints
     if not (ends := cut_windows([_last(trial, WINDOW_SECONDS / 1.5)], WINDOW_SECONDS)):
         return
     names = [f"servo.{joint}.strength" for joint in joints]

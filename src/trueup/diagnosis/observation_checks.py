@@ -149,7 +149,7 @@ class _Rerun:
                 steps.append(action)
             outputs = np.stack(steps, axis=1)
         else:
-            outputs = policy(np.vstack(fed), {}, np.tile(self.rows, len(fed)))[0]
+            outputs = policy(fed.reshape(-1, fed.shape[2]), {}, np.tile(self.rows, len(fed)))[0]
         return self._contract.actions.clipped(outputs.reshape(*fed.shape[:2], -1))
 
     def errors(self, tampers: list[Callable[[Floats], Floats]]) -> Floats:

@@ -19,8 +19,8 @@ from trueup.progress import Progress, part_of
 from trueup.sim.flaws import Flaws, scaled_actions
 
 _SCREENED_SHARE = 0.35
-_LEAST_SECONDS = 1.5
-"""With less than this, only gross causes can be told."""
+_GROSS_SECONDS, _LEAST_SECONDS = 0.25, 1.5
+"""With less than the first, replay tells nothing; with less than the second, only gross causes."""
 _MINOR = 0.2
 """A cause that explains less than this share of what the first does is only a note."""
 _TELLING_MOTION = {
@@ -46,6 +46,9 @@ def check_physics(
     if not (few := stretches.windows(rng, _SCREENED_SHARE)):
         return None
     replay = stretches.replay(few)
+    if replay.seconds < _GROSS_SECONDS:
+        case.replay_needs = "half a second or more of motion before any fall"
+        return None
     causes = find_causes(replay, None, scale_is_open)[0]
     base, start = screen(case, replay, causes, list(rewires))
     case.cover("joint.sign", "imu.axes")

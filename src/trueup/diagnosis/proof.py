@@ -10,6 +10,7 @@ from trueup.arrays import Floats
 from trueup.diagnosis.case import Lead
 from trueup.diagnosis.mounting import imu_mounting
 from trueup.diagnosis.recording import Recording, read_recording
+from trueup.diagnosis.result import VERBS
 from trueup.diagnosis.symptoms import find_symptoms
 from trueup.findings import Symptom
 from trueup.policy.contract import Contract
@@ -24,7 +25,6 @@ from trueup.tasks.walk import make_walk
 _EPISODES, _SECONDS = 12, (8.0, 12.0)
 _MOST_PLANTED = 2
 _MORE_OFTEN = 0.25
-_VERBS = {"fall": "falls", "jitter": "shakes", "drift": "drifts"}
 
 
 def prove(
@@ -37,10 +37,8 @@ def prove(
     progress: Progress,
 ) -> list[Lead]:
     """The leads, with what came of planting each of the first faults."""
-    planted = [lead for lead in leads if lead.flaws and lead.finding.severity == "fault"][
-        :_MOST_PLANTED
-    ]
-    if not planted:
+    faults = [lead for lead in leads if lead.flaws and lead.finding.severity == "fault"]
+    if not (planted := faults[:_MOST_PLANTED]):
         return list(leads)
     commands = _commands(contract, recording, symptoms, seed)
     late = any(lead.finding.code == "timing.latency" for lead in leads)
@@ -51,18 +49,14 @@ def prove(
         assert lead.flaws is not None
         progress("Planting causes in simulation", (at + 1) / (len(planted) + 1))
         counts = _symptom_counts(contract, commands, usual | lead.flaws, seed)
-        raised = [
-            code for code in _VERBS if counts[code] - control[code] >= _MORE_OFTEN * _EPISODES
-        ]
-        seen = [code for code in _VERBS if any(symptom.code == code for symptom in symptoms)]
+        raised = [code for code in VERBS if counts[code] - control[code] >= _MORE_OFTEN * _EPISODES]
+        seen = [code for code in VERBS if any(symptom.code == code for symptom in symptoms)]
         told = [
-            f"{_VERBS[code]} in {counts[code]} of {_EPISODES} runs ({control[code]} without it)"
+            f"{VERBS[code]} in {counts[code]} of {_EPISODES} runs ({control[code]} without it)"
             for code in seen or raised
         ]
-        words = (
-            "With this planted, the robot"
-            f" {', and '.join(told) or 'neither falls, shakes nor drifts more than without it'}."
-        )
+        effect = ", and ".join(told) or "neither falls, shakes nor drifts more than without it"
+        words = f"With this planted, the robot {effect}."
         reproduced = bool(set(seen) & set(raised)) if seen else None
         proven[lead] = replace(
             lead, finding=replace(lead.finding, reproduced=reproduced, simulation=words)
@@ -73,7 +67,7 @@ def prove(
 def _commands(
     contract: Contract, recording: Recording, symptoms: Sequence[Symptom], seed: int
 ) -> Floats:
-    """Half the runs get the log's own commands from before its first symptom; the rest, the task's."""
+    """Half the runs get the log's commands from around its first symptom; the rest, the task's."""
     seconds = float(np.clip(recording.t[-1], *_SECONDS))
     if not contract.robot.floating:
         return np.zeros((round(seconds * contract.rate), _EPISODES, 3))

@@ -33,7 +33,7 @@ _PER_JOINT = {
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Recording:
-    """Arrays are (rows, width), in the log's own units until corrected; None where it lacks them."""
+    """Arrays are (rows, width), in the log's own units until corrected, or else None."""
 
     log: Log
     robot: Robot | None

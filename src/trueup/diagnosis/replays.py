@@ -79,7 +79,7 @@ class Stretches:
         return GuidedReplay(self.robot, windows, self.timestep)
 
     def heat(self, windows: Sequence[Trial]) -> Floats | None:
-        """How far each servo has warmed in each window, 0 to 1; without a reading, time stands in."""
+        """How far each servo has warmed in each window, 0 to 1; by time, without a reading."""
         rises = []
         for window in windows:
             recording = self.recordings[window.name]

@@ -7,7 +7,7 @@ from trueup.diagnosis.leftovers import Latency
 from trueup.errors import listing
 from trueup.findings import Finding, Symptom, Unchecked
 
-_VERBS = {"jitter": "shakes", "drift": "drifts", "fall": "falls"}
+VERBS = {"jitter": "shakes", "drift": "drifts", "fall": "falls"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,20 +28,18 @@ class DiagnoseResult:
 def summarise(
     symptoms: Sequence[Symptom], findings: Sequence[Finding], unchecked: Sequence[Unchecked]
 ) -> str:
-    verbs = [verb for code, verb in _VERBS.items() if any(s.code == code for s in symptoms)]
-    seen = (
-        f"The robot {' and '.join(filter(None, [', '.join(verbs[:-1]), verbs[-1]]))}."
-        if verbs
-        else "No jitter, drift or fall."
-    )
+    verbs = [verb for code, verb in VERBS.items() if any(s.code == code for s in symptoms)]
+    seen = "No jitter, drift or fall."
+    if verbs:
+        seen = f"The robot {' and '.join(filter(None, [', '.join(verbs[:-1]), verbs[-1]]))}."
     faults = [finding for finding in findings if finding.severity == "fault"]
     if not faults:
-        found = "No cause was found" if verbs else "No fault was found"
-        return f"{seen} {found}{' in what could be checked' * bool(unchecked)}."
-    first = faults[0]
+        extent = " in what could be checked" if unchecked else ""
+        return f"{seen} No {'cause' if verbs else 'fault'} was found{extent}."
+    first, *others = faults
     where = f" in {listing(first.joints, 2)}" if 0 < len(first.joints) <= 2 else ""
-    proof = ", and it comes back in simulation" * bool(first.reproduced)
-    more = f" {len(faults) - 1} more fault{'s' * (len(faults) > 2)} below." * (len(faults) > 1)
+    proof = ", and it comes back in simulation" if first.reproduced else ""
+    more = {0: "", 1: " 1 more fault below."}.get(len(others), f" {len(others)} more faults below.")
     return f"{seen} {'Likeliest cause' if verbs else 'Found'}: {first.code}{where}{proof}.{more}"
 
 

@@ -61,7 +61,7 @@ def _check_spikes(case: Case, recording: Recording, q: Floats, dq: Floats) -> No
         "while its angle does not move to match.",
         "Pass the speeds through a median of 3 rows, which costs one row of delay, and check the "
         "bus for corrupt frames.",
-        excerpt(recording.t[1:], lines, "rad/s", recording.t[row], 200 * recording.period),
+        excerpt(recording.t[1:], lines, "rad/s", recording.t[int(row)], 200 * recording.period),
         fault=share > _HARMFUL_SPIKES,
         joints=recording.names(spikes.max(axis=0)),
         value=share,

@@ -97,7 +97,7 @@ def _servos(replay: GuidedReplay) -> Iterator[Cause]:
         robot.servo_values("kd") if robot.law == "pd" else 0
     )
     sizes = _each(robot, "damping", np.maximum(dampings, 0.05 * torques))
-    knob = Knob(sizes=sizes, usual=0.08, probe=0.15, bounds=(-1, 20))
+    knob = Knob(sizes=sizes, usual=0.08, probe=0.15, bounds=(-1, 20), ladder=(1.5,))
     yield Cause(code="servo.damping", knobs=(knob,), least=0.5)
     sizes = _each(robot, "armature", np.maximum(robot.servo_values("armature"), 0.2 * inertias))
     knob = Knob(sizes=sizes, usual=0.12, probe=0.3, bounds=(-1, 50))
@@ -118,17 +118,11 @@ def _servos(replay: GuidedReplay) -> Iterator[Cause]:
             bounds=(-4, 1),
             ladder=(-0.9,),
         )
-        yield from (
-            ()
-            if alone
-            else (Cause(code="servo.weak", knobs=(knob,), least=_LEAST_FACTOR, joints=(joint,)),)
-        )
+        if not alone:
+            yield Cause(code="servo.weak", knobs=(knob,), least=_LEAST_FACTOR, joints=(joint,))
         knob = Knob(sizes={f"{servo}.friction": friction}, usual=0.12, probe=0.5, bounds=(-1, 30))
-        yield from (
-            ()
-            if alone
-            else (Cause(code="servo.friction", knobs=(knob,), least=1.0, joints=(joint,)),)
-        )
+        if not alone:
+            yield Cause(code="servo.friction", knobs=(knob,), least=1.0, joints=(joint,))
         yield Cause(
             code="joint.offset",
             knobs=(_plain(f"{servo}.offset", 0.005, 0.02, 1.6),),

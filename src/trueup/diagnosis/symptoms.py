@@ -67,22 +67,15 @@ def find_symptoms(recording: Recording) -> list[Symptom]:
 
 
 def with_suspects(symptom: Symptom, case: Case) -> Symptom:
-    """With its usual suspects, and after them any other fault that brought it back."""
-    suspects = [
-        Suspect(
-            name=name,
-            codes=codes,
-            status=(
-                "confirmed"
-                if case.faults(*codes)
-                else "ruled out"
-                if case.checked >= set(codes)
-                else "unchecked"
-            ),
-        )
-        for name, codes in USUAL_SUSPECTS[symptom.code].items()
-    ]
-    return replace(symptom, suspects=tuple(suspects))
+    usual = USUAL_SUSPECTS[symptom.code].items()
+    return replace(symptom, suspects=tuple(_suspect(*each, case) for each in usual))
+
+
+def _suspect(name: str, codes: tuple[str, ...], case: Case) -> Suspect:
+    if case.faults(*codes):
+        return Suspect(name=name, codes=codes, status="confirmed")
+    cleared = case.checked >= set(codes)
+    return Suspect(name=name, codes=codes, status="ruled out" if cleared else "unchecked")
 
 
 def quick_part(values: Floats, period: float, above: float = JITTER_HERTZ) -> Floats:

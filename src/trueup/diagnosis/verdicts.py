@@ -120,11 +120,11 @@ def word(
             )
         case "body.mass", _:
             added, part = new - old, owner or "The base"
+            way = "heavier" if added > 0 else "lighter"
             return Verdict(
                 added,
-                f"{part} is {abs(added):.3g} kg {'heavier' if added > 0 else 'lighter'} than in the"
-                " model",
-                f"Weigh it, and correct the model's mass. {bear if robot.floating else ''}".rstrip(),
+                f"{part} is {abs(added):.3g} kg {way} than in the model",
+                "Weigh it, and correct the model's mass." + (f" {bear}" if robot.floating else ""),
             )
         case "body.com", _:
             size = float(np.linalg.norm(settings)) * np.sign(settings[np.abs(settings).argmax()])

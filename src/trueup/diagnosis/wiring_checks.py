@@ -15,7 +15,7 @@ from trueup.sim.flaws import crossed_joints
 _ROW_SECONDS, _LAGS = 0.02, 6
 _LEAST_ROWS, _MOST_ROWS = 12, 5000
 _BETTER = 0.55
-"""The share of its error that a reading keeps, at most, beside the command that really drives it."""
+"""The most of its error that a reading keeps beside the command that really drives it."""
 _LEAST_ERROR = 0.01
 """rad. Smaller errors are all alike."""
 _BACKWARDS = -0.6
@@ -47,13 +47,13 @@ def check_wiring(case: Case, recording: Recording) -> Recording:
     backwards &= _mirrors(*pairs, source) | (recording.sent is None)
     signs = np.where(backwards, -1.0, 1.0)
     if (moved := source != encoders).any():
-        pairs = [
+        mixups = [
             f"{recording.joints[j]} follows the command for {recording.joints[source[j]]}"
             for j in encoders[moved]
         ]
         case.report(
             "joint.order",
-            f"The reading of {listing(pairs, 3)}.",
+            f"The reading of {listing(mixups, 3)}.",
             f"Correct the order of {listing(recording.names(moved), 4)} in the driver's readings "
             "or its commands. `joints` in robot.toml is the order that is expected.",
             following_plot(recording, drive, int(moved.argmax()), int(source[moved.argmax()])),

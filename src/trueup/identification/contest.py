@@ -98,7 +98,7 @@ class Contest:
             best = self._prune(winner)
             if settled:
                 break
-        return best
+        return self._polish(best) if any(not c.standing for c in best.causes) else best
 
     def is_large(self, account: Account, cause: Cause) -> bool:
         return bool(np.linalg.norm(account.settings[self.indices([cause])]) > cause.least)
@@ -162,19 +162,21 @@ class Contest:
         settings = np.where(free, account.settings, 0.0)
         slopes = self._slopes.reshape(len(self.knobs), -1)
         spreads = self._spreads(causes)
-        for _ in range(rounds + 1):
-            surprises = account.surprises + ((settings - account.settings) @ slopes).reshape(
-                account.surprises.shape
-            )
-            if _ == rounds:
-                break
+
+        def foretold(settings: Floats) -> Floats:
+            change = (settings - account.settings) @ slopes
+            return account.surprises + change.reshape(account.surprises.shape)
+
+        for _ in range(rounds):
+            surprises = foretold(settings)
             weighted = slopes * _weights(self.replay, surprises).ravel()
             hessian = weighted @ slopes.T + np.diag(spreads**-2)
             gradient = weighted @ surprises.ravel() + settings / spreads**2
             settings = self._step(settings, hessian, gradient, free)
         # The slopes of backlash already leave its handicap out.
         begun = settings[self._plays].any() and not account.settings[self._plays].any()
-        return settings, self._cost(settings, causes, surprises) + self._play_handicap * begun
+        cost = self._cost(settings, causes, foretold(settings))
+        return settings, cost + self._play_handicap * begun
 
     def _step(self, settings: Floats, hessian: Floats, gradient: Floats, free: Bools) -> Floats:
         free = (
@@ -233,6 +235,18 @@ class Contest:
             ]
         return best
 
+    def _polish(self, account: Account) -> Account:
+        """Follow a valley to its end: a heavier body and softer servos look much alike."""
+        for _ in range(_REFINEMENTS):
+            step = self._solve(account, account.causes, 12)[0] - account.settings
+            trials = [(account.settings + x * step).clip(self._low, self._high) for x in (1, 2, 4)]
+            judged = self.judge([(settings, account.causes) for settings in trials])
+            best = min(account, *judged, key=lambda each: each.cost)
+            if best.cost > account.cost - 1:
+                return best
+            account = best
+        return account
+
     def _prune(self, account: Account) -> Account:
         """Drop the causes that have shrunk, or that others have made needless."""
         optional = [cause for cause in account.causes if not cause.standing]
@@ -257,12 +271,12 @@ class Contest:
 
 
 def misfit(replay: GuidedReplay, surprises: Floats) -> float:
-    """Minus the log likelihood of surprises (samples, channels), each channel having its own size."""
+    """Minus the log likelihood of surprises (samples, channels); each channel has its own size."""
     return float(independent_numbers(replay) @ np.log(channel_errors(replay, surprises)))
 
 
 def channel_errors(replay: GuidedReplay, surprises: Floats) -> Floats:
-    """Each channel's mean size, (channels,). Impacts make large surprises, so they are not squared."""
+    """Each channel's mean size, (channels,). Not squared, since impacts make large surprises."""
     return np.hypot(surprises, _floors(replay)).mean(axis=0)
 
 

@@ -199,7 +199,7 @@ def _attitude(sim: Simulation) -> Floats:
 
 
 def _guide(sim: Simulation, tracks: _Tracks, rows: Ints, late: Floats, due: Bools) -> Floats:
-    """Compare with measurements that come `late` s after this step, and pull where they are `due`."""
+    """Compare with measurements from `late` s after this step, and pull where they are `due`."""
     at = (rows, np.arange(sim.count))
     surprise = np.zeros((sim.count, len(sim.robot.joints) + 6))
     surprise[:, :-6] = tracks.q[at] - sim.q - sim.dq * late[:, None]

@@ -48,7 +48,7 @@ def turned(replay: GuidedReplay, knobs: Sequence[Knob], settings: Floats) -> Can
     """The robot with each knob at its setting."""
     values: dict[str, Floats] = {}
     rereads = []
-    for index in np.flatnonzero(settings):
+    for index in np.flatnonzero(settings).tolist():
         knob, setting = knobs[index], float(settings[index])
         for name, size in knob.sizes.items():
             value = values[name] if name in values else replay.value(name)

@@ -62,9 +62,12 @@ class Search:
         for stage in stages.STAGES:
             action = self._meet_obstacles if stage is stages.OBSTACLE else partial(self._try, stage)
             steps.append((stage.name, action))
+            if stage is stages.MASSES:
+                # Left at its bound, a payload has every later effect standing in for it.
+                steps.append((stages.FAR, partial(self._widen, 2.0)))
         steps += [
             ("Second chances", self._try_again),
-            (stages.FAR, self._widen),
+            (stages.FAR, partial(self._widen, 1.0)),
             ("Effects that no longer help", self._prune),
             (stages.UNTIED, self._untie),
             ("All together", self._finish),
@@ -177,13 +180,15 @@ class Search:
             if stage is not stages.OBSTACLE:
                 self._try(stage)
 
-    def _widen(self) -> None:
-        """Loosen the narrow priors that the logs strain against."""
+    def _widen(self, strain: float) -> None:
+        """Loosen the narrow priors that the logs pull on by over `strain` standard deviations."""
+        if stages.FAR in self.gains and self.gains[stages.FAR].kept:
+            return
         point = coordinates(self.best.variables, self.best.values)
         strained = {
             variable.kin
             for variable, at in zip(self.best.variables, point, strict=True)
-            if abs(at - variable.centre) > variable.spread
+            if abs(at - variable.centre) > strain * variable.spread
             and variable.names[0].endswith(stages.BELIEVED)
         }
         if strained:
@@ -191,7 +196,9 @@ class Search:
                 replace(v, spread=_FAR_SPREAD * v.spread) if v.kin in strained else v
                 for v in self.best.variables
             ]
-            self._judge(stages.FAR, replace(self.best, variables=tuple(wide)), 2, _FAR_GAIN)
+            estimate = descend(self.fitted, replace(self.best, variables=tuple(wide)), 2, self._rng)
+            promising = self._checked.error(estimate.values) < (1 - _FAR_GAIN / 4) * self._error
+            self._judge(stages.FAR, estimate.without_slopes(), 5 * promising, _FAR_GAIN)
 
     def _prune(self) -> None:
         """An effect may only have stood in for one that joined later."""

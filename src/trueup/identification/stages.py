@@ -43,6 +43,7 @@ CORE = Stage(
     _servo("kp", "kd", "kt", "resistance", "armature", "damping", "friction", "delay"),
     reach=8.0,
 )
+MASSES = Stage("Link masses", ("body.*.mass",), reach=2.5)
 OFFSETS = Stage("Encoder offsets", _servo("offset"), tied=False, reach=3.0)
 OBSTACLE = Stage(
     "Contact with a plane",
@@ -65,7 +66,7 @@ STAGES = (
     Stage("Torque limit", _servo("max_torque", "max_current")),
     OBSTACLE,
     Stage("Firmware gain", _servo("pwm_gain"), reach=30.0),
-    Stage("Link masses", ("body.*.mass",), reach=2.5),
+    MASSES,
     Stage("Base tilt", ("base.tilt_x", "base.tilt_y"), tied=False),
     OFFSETS,
     Stage("Servo strength", _servo("strength"), least_gain=_MIMIC_GAIN),

@@ -46,7 +46,8 @@ def _timeline(result: DiagnoseResult, recording: Recording) -> dict[str, Any]:
         error = np.abs(recording.sent - recording.q).max(axis=1)
         tracks.append(overview(t, {"largest joint error": error}, "joint error, rad"))
     tracks.append(overview(t[1:], {"time between rows": 1000 * np.diff(t).round(6)}, "row, ms"))
-    events = [(s.code, s.start, s.stop) for s in result.symptoms if s.log == name]
+    events: list[tuple[str, float | None, float | None]] = []
+    events += [(s.code, s.start, s.stop) for s in result.symptoms if s.log == name]
     events += [
         (f.code, f.since, f.since)
         for f in result.findings

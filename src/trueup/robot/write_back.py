@@ -93,7 +93,7 @@ def corrected_files(robot: Robot, stand_ins: Mapping[str, float]) -> ModelFiles:
     if _gets_actuators(robot):
         _add_actuators(files, robot, values)
     if any(name.startswith("obstacle.") for name in changed) and robot.free_joint is None:
-        _write_obstacle(files, robot)
+        _write_obstacle(files, robot, changed)
     return files
 
 
@@ -244,15 +244,18 @@ def _add_actuators(files: ModelFiles, robot: Robot, values: Mapping[str, float])
     main.append_to(main.root, f"<actuator>{''.join(lines)}\n  </actuator>")
 
 
-def _write_obstacle(files: ModelFiles, robot: Robot) -> None:
+def _write_obstacle(files: ModelFiles, robot: Robot, changed: set[str]) -> None:
     inherited = robot.model.spec.default.geom
     if inherited.meshname or not np.isnan(inherited.fromto[0]):
         return  # A plane can have neither, and no class escapes the top-level default.
     tilt = tilt_quaternion(robot["obstacle.tilt_x"], robot["obstacle.tilt_y"])
     solid = str(catalog.OBSTACLE_CONTACT["contype"] if robot["obstacle.present"] else 0)
-    attributes = {
+    pose = {
         "pos": _numbers(*rotate(tilt, [0, 0, robot["obstacle.distance"]]), digits=9),
         "quat": _numbers(*tilt, digits=9),
+    }
+    moved = changed & {"obstacle.distance", "obstacle.tilt_x", "obstacle.tilt_y"}
+    attributes = {
         "friction": _numbers(robot["obstacle.friction"]),
         "solref": _numbers(robot["obstacle.softness"], 1),
         "contype": solid,
@@ -260,11 +263,11 @@ def _write_obstacle(files: ModelFiles, robot: Robot) -> None:
     }
     existing = list(files.find("geom", name=catalog.OBSTACLE_GEOM))
     for document, element in existing:
-        document.set(element, attributes)
+        document.set(element, pose | attributes if moved else attributes)
     if robot["obstacle.present"] and not existing:
         fixed = {key: _numbers(*np.ravel(value)) for key, value in catalog.OBSTACLE_CONTACT.items()}
         geom = empty_tag(
-            "geom", {"name": catalog.OBSTACLE_GEOM, "type": "plane"} | fixed | attributes
+            "geom", {"name": catalog.OBSTACLE_GEOM, "type": "plane"} | fixed | pose | attributes
         )
         main = files.documents[files.main]
         main.append_to(main.root, f"<worldbody>{geom}</worldbody>")

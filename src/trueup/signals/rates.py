@@ -66,15 +66,16 @@ def pair_rates(t: Floats, slopes: Floats, rates: Floats) -> RatePair:
     a, b = (tame(x - x.mean(axis=0)) for x in (implied, logged))
     stride = max(round(0.004 / period), 1)
     reach = min(int(_LONGEST_LAG / period), len(a) // 4) // stride
-    shifts = stride * np.arange(-reach, reach + 1)
-    overlaps = np.array(
-        [
-            np.vdot(a[max(-s, 0) : len(a) - max(s, 0)], b[max(s, 0) : len(b) + min(s, 0)])
-            for s in shifts
-        ]
-    )
+    shifts = range(-reach * stride, reach * stride + 1, stride)
+    likeness = np.array([_likeness(a, b, shift) for shift in shifts])
     powers = float(np.vdot(a, a)), float(np.vdot(b, b))
-    alike = bool(len(a) > 10 and overlaps.max() > _ALIKE * np.sqrt(powers[0] * powers[1]) > 0)
-    lag = best_shift(period * shifts, -overlaps) if alike and reach else 0.0
+    alike = bool(len(a) > 10 and likeness.max() > _ALIKE)
+    lag = best_shift(period * np.array(shifts, dtype=float), -likeness) if alike and reach else 0.0
     ratio = float(np.sqrt(powers[0] / powers[1])) if alike else 1.0
     return RatePair(between_rows(t), period, implied, logged, lag, ratio, alike)
+
+
+def _likeness(a: Floats, b: Floats, shift: int) -> float:
+    early, late = max(-shift, 0), max(shift, 0)
+    a, b = a[early : len(a) - late], b[late : len(b) - early]
+    return float(np.vdot(a, b)) / max(float(np.linalg.norm(a) * np.linalg.norm(b)), 1e-300)

@@ -29,7 +29,7 @@ def read_logs(
     Args:
         sources: Paths or patterns; Log objects pass through.
         rename: The logs' column or joint names, to ours.
-        rate: Of the rows of any CSV that has no time column, Hz. Without it, such a file is refused.
+        rate: Of the rows of any CSV that has no time column, Hz. Without it, one is refused.
     """
     if isinstance(sources, Log | str | os.PathLike):
         sources = [sources]

@@ -1,0 +1,35 @@
+"""Which causes the logs rule out, and which they leave open."""
+
+from collections.abc import Sequence
+
+from trueup.diagnosis.case import Case
+from trueup.diagnosis.codes import CODES
+from trueup.diagnosis.recording import Recording
+from trueup.findings import Unchecked
+
+
+def ruled_out(case: Case, recordings: Sequence[Recording]) -> tuple[str, ...]:
+    cleared = case.checked - {lead.finding.code for lead in case.leads}
+    return tuple(code for code in CODES if code in cleared and _applies(code, recordings))
+
+
+def unchecked(case: Case, recordings: Sequence[Recording]) -> tuple[Unchecked, ...]:
+    def needs(code: str) -> str:
+        usual = CODES[code].needs
+        if code in case.needs or "a model" not in usual or recordings[0].robot is None:
+            return case.needs.get(code, usual)
+        return case.replay_needs or usual.removeprefix("a model, ").removeprefix("and ")
+
+    codes = (code for code in CODES if code not in case.checked and _applies(code, recordings))
+    return tuple(Unchecked(code=code, needs=needs(code)) for code in codes)
+
+
+def _applies(code: str, recordings: Sequence[Recording]) -> bool:
+    robot = recordings[0].robot
+    if CODES[code].robots == "free":
+        has_imu = any(r.quaternion is not None or r.gyro_body is not None for r in recordings)
+        return robot.floating if robot else has_imu
+    if CODES[code].robots == "policy":
+        stated = bool(robot and robot.config.policy.model_fields_set)
+        return stated or any(r.action is not None for r in recordings)
+    return True

@@ -1,0 +1,107 @@
+"""The whole diagnosis: checks of the signals, then physics, then proof."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from trueup.diagnosis.action_checks import check_roughness
+from trueup.diagnosis.case import Case, Plot
+from trueup.diagnosis.coverage import ruled_out, unchecked
+from trueup.diagnosis.examine import Examined, Subject, examine
+from trueup.diagnosis.leftovers import Latency
+from trueup.diagnosis.mounting import Mounting
+from trueup.diagnosis.physics import check_physics
+from trueup.diagnosis.proof import prove
+from trueup.diagnosis.recording import Recording
+from trueup.diagnosis.replays import Stretches
+from trueup.diagnosis.result import DiagnoseResult, summarise
+from trueup.diagnosis.screening import imu_rewires, joint_rewires
+from trueup.diagnosis.sensor_checks import check_heat
+from trueup.diagnosis.symptoms import with_suspects
+from trueup.diagnosis.unit_checks import is_in_range
+from trueup.errors import TrueupError
+from trueup.logs.log import Log
+from trueup.progress import Progress, part_of
+from trueup.robot.robot import Robot
+
+
+@dataclass(frozen=True, eq=False)
+class Inquiry:
+    result: DiagnoseResult
+    plots: list[Plot]
+    """The evidence for each finding."""
+    recordings: list[Recording]
+
+
+def investigate(
+    subject: Subject, logs: Sequence[Log], quick: bool, seed: int, progress: Progress
+) -> Inquiry:
+    case, examined, robot = Case(), [], subject.robot
+    for at, log in enumerate(logs):
+        progress("Checking the signals", 0.1 * at / len(logs))
+        examined.append(examine(case, log, subject))
+    case.logs = tuple(log.name for log in logs)
+    latency = None
+    if robot is not None and quick:
+        case.replay_needs = "a run without --quick"
+    elif robot is not None:
+        latency = _replay(case, robot, examined, seed, part_of(progress, 0.1, 0.8))
+    for each in examined:
+        case.logs = (each.recording.log.name,)
+        check_heat(case, each.standing)
+        check_roughness(case, each.standing, any(s.code == "jitter" for s in each.symptoms))
+    symptoms = [with_suspects(symptom, case) for each in examined for symptom in each.symptoms]
+    leads = case.merged()
+    if subject.contract is not None and not quick:
+        worst = max(examined, key=lambda each: len(each.symptoms)).recording
+        delay, proving = latency.mean if latency else None, part_of(progress, 0.8, 1)
+        leads = prove(leads, symptoms, subject.contract, worst, delay, seed, proving)
+    findings = tuple(lead.finding for lead in leads)
+    recordings = [each.recording for each in examined]
+    open_ = unchecked(case, recordings)
+    result = DiagnoseResult(
+        passed=not any(s.code == "fall" for s in symptoms)
+        and all(finding.severity == "note" for finding in findings),
+        summary=summarise(symptoms, findings, open_),
+        symptoms=tuple(symptoms),
+        findings=findings,
+        unchecked=open_,
+        ruled_out=ruled_out(case, recordings),
+        latency=latency,
+        warnings=tuple(case.warnings),
+    )
+    return Inquiry(result, [lead.plot for lead in leads], recordings)
+
+
+def _replay(
+    case: Case, robot: Robot, examined: Sequence[Examined], seed: int, progress: Progress
+) -> Latency | None:
+    usable = [each for each in examined if not _replay_needs(robot, each.recording)]
+    if not usable:
+        case.replay_needs = _replay_needs(robot, examined[0].recording)
+        return None
+    try:
+        stretches = Stretches(robot, usable)
+    except TrueupError as error:
+        case.warnings.append(f"Physical causes were not tried. {error}")
+        return None
+    if not stretches.trials:
+        case.replay_needs = "a stretch in which the robot is upright and every joint follows"
+        return None
+    rewires = list(joint_rewires(robot, usable[0].standing))
+    if robot.floating:
+        assumed = usable[0].mounting
+        rewires += imu_rewires(Mounting(assumed.axes.T).undone(usable[0].recording), assumed)
+    scale_is_open = all(
+        each.recording.target is None and each.recording.intended is not None for each in usable
+    )
+    return check_physics(case, stretches, rewires, scale_is_open, seed, progress)
+
+
+def _replay_needs(robot: Robot, recording: Recording) -> str | None:
+    by_torque = robot.law == "torque" and recording.torque is not None
+    driven = recording.sent is not None or recording.intended is not None or by_torque
+    if recording.q is None or not driven:
+        return "q0, ... and target0, ...; or a0, ... and `action_scale` in robot.toml"
+    if robot.floating and recording.quaternion is None:
+        return 'imu_qw to imu_qz; or base = "fixed" in robot.toml, if it hung on a stand'
+    return None if is_in_range(recording) else "angles in radians, within the model's ranges"
