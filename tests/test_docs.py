@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 import tomlkit
 
+from trueup.diagnosis.codes import CODES
 from trueup.policy.terms import TERMS
 from trueup.robot.config import parse_config
 
@@ -19,6 +20,11 @@ def test_the_parameter_reference_is_current():
 def test_every_observation_term_is_documented():
     text = (ROOT / "docs" / "policies.md").read_text(encoding="utf-8")
     assert [term for term in TERMS if f"`{term}`" not in text] == []
+
+
+def test_every_cause_is_documented():
+    causes = (ROOT / "docs" / "diagnose.md").read_text(encoding="utf-8").partition("## Causes")[2]
+    assert sorted(re.findall(r"^\| `([\w.]+)`", causes, re.MULTILINE)) == sorted(CODES)
 
 
 @pytest.mark.parametrize("page", ["robots.md", "policies.md"])
