@@ -3,7 +3,8 @@
     python benchmarks/diagnose_planted.py [--robots go1 z1] [--codes servo.weak] [--seed 1]
 
 Every unit, healthy or not, differs a little from its model, and is simulated at half the model's
-timestep. Every other run has the least columns. The arms are diagnosed without a policy.
+timestep with a converged solver. Every other run has the least columns. The arms are
+diagnosed without a policy.
 """
 
 import os
@@ -154,13 +155,7 @@ def attempt(shared: Path, run: Run) -> Outcome:
         if robot.floating:
             commands = make_walk(contract).commands(SECONDS, 1, rng)
         script = Script(commands=commands, **vars(flaws))
-        episodes = roll_out(
-            [contract],
-            script,
-            run.seed[-1],
-            keep_log=True,
-            timestep=robot.model.compiled.opt.timestep / 2,
-        )
+        episodes = roll_out([contract], script, run.seed[-1], keep_log=True, finer=True)
         minimal = run.seed[-1] % 2 and all(RECIPES[code].minimal for code, _ in run.causes)
         least = ("q", "a", "imu_q") if robot.floating else ("q", "target")
         kept = least if minimal else ("q", "a", "imu_q", "dq", "gyro", "vel", "cmd", "target")

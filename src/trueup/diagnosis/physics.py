@@ -14,6 +14,7 @@ from trueup.diagnosis.screening import Rewire, screen
 from trueup.diagnosis.suspects import find_causes
 from trueup.diagnosis.verdicts import word
 from trueup.identification.contest import PRICE, Account, Cause, Contest, misfit
+from trueup.identification.guided import Candidate, GuidedReplay
 from trueup.identification.knobs import turned
 from trueup.progress import Progress, part_of
 from trueup.sim.flaws import Flaws, scaled_actions
@@ -21,6 +22,7 @@ from trueup.sim.flaws import Flaws, scaled_actions
 _SCREENED_SHARE = 0.35
 _GROSS_SECONDS, _LEAST_SECONDS = 0.25, 1.5
 """With less than the first, replay tells nothing; with less than the second, only gross causes."""
+_FEW_ITERATIONS = 4
 _MINOR = 0.2
 """A cause that explains less than this share of what the first does is only a note."""
 _TELLING_MOTION = {
@@ -52,9 +54,11 @@ def check_physics(
     causes = find_causes(replay, None, scale_is_open)[0]
     base, start = screen(case, replay, causes, list(rewires))
     case.cover("joint.sign", "imu.axes")
-    find_limp(
-        case, stretches, lambda each: base | turned(each, list(start), np.array([*start.values()]))
-    )
+
+    def screened(replay: GuidedReplay) -> Candidate:
+        return base | turned(replay, list(start), np.array([*start.values()]))
+
+    find_limp(case, stretches, screened)
     if not stretches.trials or not (windows := stretches.windows(rng)):
         return None
     replay = stretches.replay(windows)
@@ -73,6 +77,7 @@ def check_physics(
         else:
             case.needs[code] = _TELLING_MOTION.get(code, "a log with wider and faster motion")
     latency = _report(case, contest, account, stretches)
+    _doubt_simulated_logs(case, replay, account)
     check_resonance(case, replay, replay.surprises([contest.candidate(account.settings)])[0])
     if latency is None or "timing.latency" not in case.checked:
         return None
@@ -81,6 +86,20 @@ def check_physics(
     )
     case.amend("timing.latency", measured.words())
     return measured
+
+
+def _doubt_simulated_logs(case: Case, replay: GuidedReplay, account: Account) -> None:
+    iterations = replay.robot.model.compiled.opt.iterations
+    synthetic = any(lead.finding.code == "timing.synthetic" for lead in case.leads)
+    if (
+        synthetic
+        and iterations <= _FEW_ITERATIONS
+        and case.faults(*(c.code for c in account.causes))
+    ):
+        case.warnings.append(
+            f"The model cuts MuJoCo's solver short, at iterations = {iterations}. If this log comes"
+            " from simulating it so, the solver's own errors show here as physical faults."
+        )
 
 
 def _report(case: Case, contest: Contest, account: Account, stretches: Stretches) -> float | None:

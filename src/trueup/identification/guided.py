@@ -33,7 +33,6 @@ ROW_PERIOD = 0.018
 _PULL, _SPEED_PULL = 0.5, 0.1
 """The share of a surprise that is added to an angle, and to a speed over one row."""
 _SETTLING_SECONDS = 0.3
-_SOLVER = {"iterations": 8, "ls_iterations": 10}
 _LOST = 1.0
 """The surprise of a simulation that blew up, rad."""
 _MOST_SIMULATIONS = 1024
@@ -157,9 +156,7 @@ class GuidedReplay:
             parameter = self.robot.parameters[name]
             values[name] = np.concatenate(given).astype(float).clip(parameter.low, parameter.high)
         sim = Simulation(self.robot, count * len(candidates), values, timestep=self.timestep)
-        # Models for training often cut the solver short, which no real robot does.
-        for option, least in _SOLVER.items():
-            np.maximum(setting := sim.batch.expand(f"opt.{option}"), least, out=setting)
+        sim.converge()
         switched = any(piece.powered is not None for piece in self.pieces)
         step_of, late = (np.tile(x, len(candidates)) for x in (self._step, self._late))
         surprises = np.zeros((len(step_of), sim.count, joints + 6))

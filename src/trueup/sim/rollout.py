@@ -70,6 +70,11 @@ def standing_height(robot: Robot) -> float:
     return float(sim.base.position[0, 2] - sim.ground_height)
 
 
+def steps_a_tick(robot: Robot, period: float) -> int:
+    """How many physics steps, each at most the model's own, make a control period in s."""
+    return ceil(period / robot.model.compiled.opt.timestep - 1e-6)
+
+
 def roll_out(
     contracts: Sequence[Contract],
     script: Script,
@@ -77,14 +82,19 @@ def roll_out(
     *,
     keep_observations: bool = False,
     keep_log: bool = False,
-    timestep: float | None = None,
+    finer: bool = False,
 ) -> Episodes:
-    """Run a batch of episodes, shared evenly among contracts of one robot and one rate."""
+    """Run a batch of episodes, shared evenly among contracts of one robot and one rate.
+
+    A `finer` run stands in for a real robot: it halves the timestep, and lets the solver finish.
+    """
     count = script.commands.shape[1]
     robot, period, each = contracts[0].robot, 1 / contracts[0].rate, count // len(contracts)
     rng = np.random.default_rng(seed)
-    steps = ceil(period / (timestep or robot.model.compiled.opt.timestep) - 1e-6)
+    steps = steps_a_tick(robot, period) * (2 if finer else 1)
     sim = Simulation(robot, count, script.values, timestep=period / steps, seed=seed)
+    if finer:
+        sim.converge()
     groups = [
         (
             slice(index * each, (index + 1) * each),

@@ -21,6 +21,7 @@ from trueup.sim.sensors import Sensors
 from trueup.sim.values import Values, checked
 
 _THREADED_FROM = 16
+_CONVERGED = {"iterations": 8, "ls_iterations": 10}
 _BLOW_UPS = [
     int(mujoco.mjtWarning.mjWARN_BADQPOS),
     int(mujoco.mjtWarning.mjWARN_BADQVEL),
@@ -214,6 +215,11 @@ class Simulation:
         self._guarded(self.batch.step)
         self._sense()
         self._sensors.track()
+
+    def converge(self) -> None:
+        """Let the solver finish. Models for training often cut it short, as no real robot does."""
+        for option, least in _CONVERGED.items():
+            np.maximum(setting := self.batch.expand(f"opt.{option}"), least, out=setting)
 
     def nudge(self, q: Floats, dq: Floats, turn_world: Floats, spin_world: Floats) -> None:
         """For replay: add to the joints' angles and speeds, and to a free base's, (count, 3)."""
