@@ -11,6 +11,7 @@ from trueup.cli.check import check
 from trueup.cli.demo import demo
 from trueup.cli.diagnose import diagnose
 from trueup.cli.evaluate import evaluate
+from trueup.cli.export import export
 from trueup.cli.fit import FitCommand, fit
 from trueup.cli.init import init
 from trueup.cli.margins import margins
@@ -25,7 +26,7 @@ app = typer.Typer(
 )
 app.command()(demo)
 app.command(cls=FitCommand)(fit)
-for command in (replay, diagnose, init, check, evaluate, margins, ablate):
+for command in (replay, diagnose, init, check, evaluate, margins, ablate, export):
     app.command()(command)
 
 

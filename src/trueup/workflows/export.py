@@ -1,0 +1,86 @@
+"""`export`: a robot or a twin for the user's own trainer."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from trueup.errors import TrueupError, suggestion
+from trueup.exporting import bam, isaaclab, mjlab, policy_files
+from trueup.exporting.ledger import Ledger
+from trueup.exporting.result import ExportResult
+from trueup.files import PathLike, check_output, output_folder
+from trueup.policy.contract import Contract, load_contract
+from trueup.report.plain_data import record_text
+from trueup.robot.load import RobotSource, load_robot
+from trueup.workflows.inputs import input_paths
+
+FORMAT = 1
+_RECORD = "export.json"
+_TOOLS = {
+    "mjlab": (mjlab.write_mjlab, mjlab.WRITTEN_FOR),
+    "isaaclab": (isaaclab.write_isaaclab, isaaclab.WRITTEN_FOR),
+    "bam": (bam.write_bam, bam.WRITTEN_FOR),
+}
+
+
+def export(
+    robot: RobotSource,
+    *,
+    to: str,
+    out: PathLike,
+    set: Mapping[str, float] | None = None,
+    force: bool = False,
+) -> ExportResult:
+    """Write a robot's model, actuators, randomisation and policy in another tool's own form.
+
+    Args:
+        robot: A Robot, a twin's folder, a robot.toml, a model file or a built-in name.
+        to: `mjlab`, `isaaclab` or `bam`.
+        out: The folder to write. It needs nothing outside itself, and not trueup either.
+        set: Parameter values, by name or pattern. They are not randomised.
+        force: Replace `out` if it is not empty.
+
+    Raises:
+        TrueupError: If an input cannot be used. Nothing is written then.
+    """
+    if to not in _TOOLS:
+        raise TrueupError(f"Cannot export to '{to}'. {suggestion(to, _TOOLS)}")
+    write, written_for = _TOOLS[to]
+    robot = load_robot(robot, set)
+    check_output(Path(out), force, input_paths(robot, []))
+    contract = None if robot.config.policy.file is None else load_contract(robot)
+    ledger = Ledger(contract.robot if contract else robot)
+    with output_folder(Path(out), force) as folder:
+        write(ledger, contract, folder)
+        microduck = contract is not None and _write_policy(contract, folder, ledger.notes)
+        files = [path.relative_to(folder) for path in folder.rglob("*") if path.is_file()]
+        result = ExportResult(
+            robot=robot.name,
+            to=to,
+            written_for=written_for,
+            out=Path(out),
+            files=tuple(sorted([_RECORD, *(path.as_posix() for path in files)])),
+            randomised=ledger.randomised(),
+            unexpressed=ledger.omissions(),
+            contract=policy_files.contract_data(contract) if contract else None,
+            microduck=microduck,
+            notes=tuple(ledger.notes),
+            warnings=(*robot.warnings, *(contract.warnings if contract else ())),
+        )
+        (folder / _RECORD).write_text(record_text(result, FORMAT, "out"), encoding="utf-8")
+    return result
+
+
+def _write_policy(contract: Contract, folder: Path, notes: list[str]) -> bool:
+    """Returns whether it suits MicroDuck's runtime."""
+    if policy_files.is_duck_sized(contract):
+        differences = policy_files.duck_differences(contract)
+        if not differences:
+            policy_files.write_duck_policy(contract, folder)
+            notes.append(policy_files.RUNTIME_NOTE)
+            return True
+        notes.append(
+            "There is no manifest.json, as the policy differs from MicroDuck's contract in its "
+            f"{'; '.join(differences)}."
+        )
+    policy_files.copy_policy(contract, folder)
+    return False

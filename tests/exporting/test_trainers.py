@@ -1,0 +1,150 @@
+import re
+from math import exp
+from xml.sax.saxutils import quoteattr
+
+import balancer
+import crawler
+import mujoco
+import numpy as np
+import pytest
+import tomlkit
+
+import trueup
+
+HOSTILE = ["a'''\"\"\"\\", "$home {x} (.*", "arm/knee", "arm_knee", "1", "1; import os #"]
+
+
+def matched(patterns, names):
+    return [name for pattern in patterns for name in names if re.match(pattern, name)]
+
+
+def lost(result):
+    return {each.name for each in result.unexpressed}
+
+
+def walker(folder, inputs=8, **policy):
+    crawler.robot(folder)
+    balancer.save_linear(folder / "policy.onnx", np.zeros((inputs, 8)))
+    wiring = {"file": "policy.onnx", "rate": 50, "observations": ["joint_pos"], "action_scale": 0.5}
+    settings = {"model": "crawler.xml", "policy": wiring | policy}
+    (folder / "robot.toml").write_text(tomlkit.dumps(settings))
+    return folder
+
+
+def test_stock_mujoco_with_the_exported_settings_moves_like_the_twin(tmp_path, run_module):
+    values = {
+        "servo.*.strength": 0.8,
+        "servo.*.delay": 0.008,
+        "servo.*.friction": 0.05,
+        "servo.fl_knee.kp": 20,
+        "body.trunk.mass": 3.5,
+        "payload.mass": 1,
+        "payload.x": 0.05,
+        "ground.friction": 0.3,
+    }
+    robot = trueup.load_robot(crawler.robot(tmp_path), values)
+    trueup.export(robot, to="mjlab", out=tmp_path / "out")
+    cfg = run_module(tmp_path / "out/mjlab_cfg.py")
+    spec = mujoco.MjSpec.from_file(str(cfg.MODEL))
+    spec.option.timestep = cfg.PHYSICS.timestep
+    spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
+    plane = spec.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_PLANE, size=[0, 0, 1])
+    plane.contype = plane.conaffinity = 1
+    for each in cfg.ACTUATORS:
+        (joint,) = matched(each.target_names_expr, crawler.JOINTS)
+        servo = spec.add_actuator(target=joint, trntype=mujoco.mjtTrn.mjTRN_JOINT)
+        servo.set_to_position(kp=each.stiffness, kv=each.damping)
+        servo.forcerange = [-each.effort_limit, each.effort_limit]
+        assert (each.delay_min_lag, each.delay_max_lag) == (2, 2)
+    model = spec.compile()
+    data, sim = mujoco.MjData(model), trueup.Simulation(robot)
+    data.qpos[2], data.qpos[7:] = sim.base.position[0, 2], list(cfg.HOME.values())
+    targets = crawler.trot(np.arange(300) * 0.004)
+    for step, target in enumerate(targets):
+        data.ctrl = targets[step - 2] if step >= 2 else crawler.HOME
+        mujoco.mj_step(model, data)
+        sim.step(target)
+    assert model.body("trunk").mass[0] == pytest.approx(4.5)
+    assert data.qpos[7:] == pytest.approx(sim.q[0], abs=1e-3)
+    assert data.qpos[:3] == pytest.approx(sim.base.position[0], abs=1e-3)
+
+
+def test_a_dc_motors_ranges_become_ranges_of_gain_and_damping(tmp_path, run_module):
+    trueup.export("bench", to="mjlab", out=tmp_path / "out", set={"servo.*.damping": 0})
+    events = run_module(tmp_path / "out/mjlab_cfg.py").RANDOM_EVENTS
+    kp, braking = 0.00287738 * 400 * 7.5 * 0.36601 / 2.8114, 0.36601**2 / 2.8114
+    assert events["gains"].params["kp_range"] == pytest.approx((0.792 * kp, 1.21 * kp), rel=1e-4)
+    assert events["damping"].params["ranges"] == pytest.approx((0.9 * braking, 1.1 * braking))
+    assert [exp(2 * x) for x in events["mass"].params["alpha_range"]] == pytest.approx([0.92, 1.08])
+
+
+@pytest.mark.parametrize("tool", ["mjlab", "isaaclab"])
+def test_names_stay_text_and_each_finds_its_own_joint(tool, tmp_path, run_module):
+    links = "".join(
+        f"<body name={name}><joint name={name} armature='0.01'/><geom size='0.05'/></body>"
+        for name in map(quoteattr, HOSTILE)
+    )
+    servos = "".join(f"<position joint={quoteattr(j)} kp='{k}'/>" for k, j in enumerate(HOSTILE, 1))
+    model = tmp_path / "'''.xml"
+    model.write_text(
+        f"<mujoco><worldbody>{links}</worldbody><actuator>{servos}</actuator></mujoco>"
+    )
+    result = trueup.export(model, to=tool, out=tmp_path / "out")
+    cfg = run_module(tmp_path / f"out/{tool}_cfg.py")
+    written = mujoco.MjModel.from_xml_path(str(tmp_path / "out/robot.xml"))
+    names = [written.joint(at).name for at in range(written.njnt)]
+    assert all(name.isidentifier() if tool == "isaaclab" else "/" not in name for name in names)
+    assert "model.names" in lost(result)
+    actuators = cfg.ACTUATORS if tool == "mjlab" else cfg.ROBOT.actuators.values()
+    key = "target_names_expr" if tool == "mjlab" else "joint_names_expr"
+    found = [(matched(getattr(each, key), names), each.stiffness) for each in actuators]
+    assert found == [([name], gain) for gain, name in enumerate(names, 1)]
+
+
+def test_the_contract_keeps_the_policys_joint_order(tmp_path, run_module):
+    order = crawler.JOINTS[4:] + crawler.JOINTS[:4]
+    terms = [{"term": "joint_pos", "scale": 2, "history": 2}, "command", "joint_pos_error"]
+    folder = walker(tmp_path, 27, joints=order, observations=terms, low_pass=0.5)
+    for tool in ("mjlab", "isaaclab"):
+        result = trueup.export(folder, to=tool, out=tmp_path / tool)
+        cfg = run_module(tmp_path / tool / f"{tool}_cfg.py")
+        if tool == "mjlab":
+            # It sorts each term's joints into the model's order.
+            runs = [matched(each.actuator_names, order) for each in cfg.ACTIONS.values()]
+            assert [j for run in runs for j in crawler.JOINTS if j in run] == order
+        else:
+            assert cfg.ACTION.preserve_order and matched(cfg.ACTION.joint_names, order) == order
+            assert (cfg.ACTION.scale, list(cfg.ACTION.offset.values())) == (0.5, [*crawler.HOME])
+        angles = cfg.OBSERVATIONS["joint_pos"]
+        assert matched(angles.params["asset_cfg"].joint_names, crawler.JOINTS) == order
+        assert (angles.scale, angles.history_length) == (2, 2)
+        assert {"policy.low_pass", "policy.observations.joint_pos_error"} <= lost(result)
+        assert result.contract["joints"] == order
+
+
+def test_isaac_lab_gives_up_the_delay_for_gains_that_would_diverge(tmp_path, run_module):
+    for kp, kind in ((12, "DelayedPDActuatorCfg"), (5000, "ImplicitActuatorCfg")):
+        out, values = tmp_path / str(kp), {"servo.*.kp": kp, "servo.*.delay": 0.02}
+        result = trueup.export(crawler.robot(tmp_path), to="isaaclab", out=out, set=values)
+        assert run_module(out / "isaaclab_cfg.py").ROBOT.actuators["fl_hip"].kind == kind
+        assert ("servo.fl_hip.delay" in lost(result)) == (kp == 5000)
+        assert "never run" in result.written_for
+
+
+def test_meshes_travel_and_scenery_stays_behind(tmp_path):
+    (tmp_path / "parts").mkdir()
+    (tmp_path / "parts/tip.obj").write_text(
+        "v 0 0 0\nv .1 0 0\nv 0 .1 0\nv 0 0 .1\nf 1 3 2\nf 1 2 4\nf 1 4 3\nf 2 3 4\n"
+    )
+    (tmp_path / "arm.xml").write_text(
+        """<mujoco><compiler meshdir="parts"/><asset><mesh file="tip.obj"/></asset><worldbody>
+        <body name="ball" pos="1 0 0"><freejoint/><geom size="0.1"/></body>
+        <body name="arm"><joint name="j"/><geom type="mesh" mesh="tip"/></body></worldbody>
+        <actuator><motor joint="j"/></actuator></mujoco>"""
+    )
+    result = trueup.export(tmp_path / "arm.xml", to="mjlab", out=tmp_path / "out")
+    (tmp_path / "parts/tip.obj").unlink()
+    model = mujoco.MjModel.from_xml_path(str(tmp_path / "out/robot.xml"))
+    assert (model.nbody, model.nmesh, model.nu) == (2, 1, 0)
+    assert model.body("arm").mass[0] == pytest.approx(1000 * 0.1**3 / 6, rel=1e-5)
+    assert "model.scenery" in lost(result)
