@@ -99,7 +99,7 @@ def _servo(
     # BAM's motor lets go entirely with torque off, and only friction stays.
     braking = own("kt") * min(own("brake"), 0.999)
     kt = (own("kt") - braking + robot["supply.voltage"] * own("firmware_damping")) / folded
-    model = {"model": "m6", "actuator": actuator, "kt": kt, "R": kt / per_volt}
+    model: dict[str, Any] = {"model": "m6", "actuator": actuator, "kt": kt, "R": kt / per_volt}
     model |= {key: own(quantity) for quantity, key in _KEYS.items()}
     model["friction_viscous"] += braking * per_volt / folded
     # It turns the load's gravity, so it belongs to a bench and not to the servo.
