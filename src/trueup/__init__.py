@@ -18,15 +18,18 @@ if TYPE_CHECKING:
     from trueup.robot.parameter import Parameter as Parameter
     from trueup.robot.robot import Robot as Robot
     from trueup.sim.simulation import Simulation as Simulation
+    from trueup.tasks.task import Task as Task
     from trueup.workflows.ablate import ablate as ablate
     from trueup.workflows.check import check as check
     from trueup.workflows.demo import demo as demo
     from trueup.workflows.diagnose import diagnose as diagnose
     from trueup.workflows.evaluate import evaluate as evaluate
+    from trueup.workflows.export import export as export
     from trueup.workflows.fit import fit as fit
     from trueup.workflows.init import init as init
     from trueup.workflows.margins import margins as margins
     from trueup.workflows.replay import replay as replay
+    from trueup.workflows.train import train as train
 
 __version__ = "0.1.0"
 
@@ -38,18 +41,21 @@ _HOMES = {
     "Readings": "policy.readings",
     "Robot": "robot.robot",
     "Simulation": "sim.simulation",
+    "Task": "tasks.task",
     "TrueupError": "errors",
     "ablate": "workflows.ablate",
     "check": "workflows.check",
     "demo": "workflows.demo",
     "diagnose": "workflows.diagnose",
     "evaluate": "workflows.evaluate",
+    "export": "workflows.export",
     "fit": "workflows.fit",
     "init": "workflows.init",
     "load_robot": "robot.load",
     "margins": "workflows.margins",
     "read_logs": "logs.readers",
     "replay": "workflows.replay",
+    "train": "workflows.train",
 }
 __all__ = list(_HOMES)
 

@@ -16,6 +16,7 @@ from trueup.cli.fit import FitCommand, fit
 from trueup.cli.init import init
 from trueup.cli.margins import margins
 from trueup.cli.replay import replay
+from trueup.cli.train import train
 
 app = typer.Typer(
     help="True up a MuJoCo model to a real robot. Start with: trueup demo",
@@ -26,7 +27,7 @@ app = typer.Typer(
 )
 app.command()(demo)
 app.command(cls=FitCommand)(fit)
-for command in (replay, diagnose, init, check, evaluate, margins, ablate, export):
+for command in (replay, diagnose, init, check, evaluate, margins, ablate, train, export):
     app.command()(command)
 
 

@@ -70,6 +70,7 @@ CONSEQUENCES = {
     "servo.limit_cycle": ("servo.backlash", "servo.friction", "servo.gain", "timing.latency"),
     "servo.saturation": ("action.scale", "joint.sign", "joint.order", "joint.units", "body.mass"),
     "timing.skew": ("timing.stale",),
+    "body.inertia": ("timing.stale", "structure.resonance"),
 }
 """By code: the faults that also cause it. Beside one of them it is only a note."""
 

@@ -12,7 +12,7 @@ from trueup.diagnosis.mounting import Mounting, level_mountings, starts_level
 from trueup.diagnosis.recording import Recording
 from trueup.diagnosis.replay_plots import account_plot, improvement
 from trueup.diagnosis.rewirings import joint_orders
-from trueup.diagnosis.wiring_checks import likely_swaps
+from trueup.diagnosis.wiring_checks import likely_reversals, likely_swaps
 from trueup.errors import listing
 from trueup.identification.contest import PRICE, Cause, independent_numbers, misfit
 from trueup.identification.guided import Candidate, GuidedReplay
@@ -24,6 +24,8 @@ from trueup.sim.trial import Trial
 _ROUNDS, _MOST_SWAPS = 4, 4
 _GROSS = 0.15
 """The least by which a change of wiring must lower the log of the mean channel's error."""
+_GROSS_HEADING = 0.55
+"""The same for an IMU that seems level: on a robot that barely tilts, any heading nearly fits."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +35,7 @@ class Rewire:
     family: str
     reread: Callable[[Trial], Trial]
     report: Callable[[Case, str, Plot], None]
+    least: float = _GROSS
 
 
 def screen(
@@ -57,11 +60,10 @@ def screen(
         candidates += [Candidate(rereads=(each.reread,)) | now for each in rewires]
         surprises = replay.surprises(candidates)
         costs = np.array([misfit(replay, each[replay.scored]) for each in surprises])
-        gains = (
-            costs[0]
-            - costs
-            - np.r_[0, np.full(len(leaps), PRICE), np.full(len(rewires), _GROSS * unit)]
-        )
+        gains, rewired = costs[0] - costs, slice(len(leaps) + 1, None)
+        # One window that starts badly can favour any change; a wrong wire shows in most of them.
+        gains[rewired] = np.minimum(gains, 1.5 * _usual_gains(replay, surprises))[rewired]
+        gains -= np.r_[0, np.full(len(leaps), PRICE), [each.least * unit for each in rewires]]
         best = int(gains.argmax())
         if best > len(leaps):
             chosen = rewires[best - len(leaps) - 1]
@@ -73,17 +75,24 @@ def screen(
             settings = leaps[best - 1]
             rewires = [
                 each
-                for each, gain in zip(rewires, gains[len(leaps) + 1 :], strict=True)
-                if gain > -1.5 * _GROSS * unit
+                for each, gain in zip(rewires, gains[rewired], strict=True)
+                if gain > -1.5 * each.least * unit
             ]
         if gains[best] < _GROSS * unit / 2:
             break
     return base, dict(zip(knobs, settings.tolist(), strict=True))
 
 
+def _usual_gains(replay: GuidedReplay, surprises: Floats) -> Floats:
+    """Of each candidate over the first, in the median window."""
+    windows = [(at, rows) for at, rows in enumerate(replay.scored.T) if rows.any()]
+    costs = np.array([[misfit(replay, x[rows, at]) for at, rows in windows] for x in surprises])
+    return np.asarray(np.median(costs[0] - costs, axis=1))
+
+
 def joint_rewires(robot: Robot, recording: Recording) -> Iterator[Rewire]:
     """Mistakes that only physics shows, as readings and commands share them or move alike."""
-    count = len(robot.joints)
+    count, doubted = len(robot.joints), likely_reversals(recording)
     for pair in likely_swaps(recording, _MOST_SWAPS):
         swapped, (a, b) = np.arange(count), recording.names(list(pair))
         swapped[list(pair)] = pair[::-1]
@@ -101,6 +110,10 @@ def joint_rewires(robot: Robot, recording: Recording) -> Iterator[Rewire]:
             f"Reverse the sign of {joint} in the driver, for readings and commands alike.",
         )
         yield _crossed(joint, "joint.sign", np.arange(count), signs, [joint], claim, fix)
+        if at in doubted:
+            claim = f"The reading of {joint} is reversed, and its command is not"
+            fix = f"Reverse the sign of {joint}'s reading in the driver."
+            yield _crossed(joint, "joint.sign", np.arange(count), signs, [joint], claim, fix, False)
     for change, order in joint_orders(robot, list(robot.joints)).items():
         indices = np.array([robot.joints.index(name) for name in order])
         moved = [new for old, new in zip(robot.joints, order, strict=True) if old != new]
@@ -153,6 +166,7 @@ def _remounted(assumed: Mounting, mounting: Mounting) -> Rewire:
         if mounting.misreading or np.trace(mounting.axes) < 3:
             mounting.report(case, evidence, plot)
 
-    return Rewire(
-        "imu", lambda trial: mounting.undone(Mounting(assumed.axes.T).undone(trial)), report
-    )
+    def reread(trial: Trial) -> Trial:
+        return mounting.undone(Mounting(assumed.axes.T).undone(trial))
+
+    return Rewire("imu", reread, report, _GROSS if np.trace(assumed.axes) < 3 else _GROSS_HEADING)

@@ -5,7 +5,7 @@ from itertools import combinations
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from trueup.arrays import Floats
+from trueup.arrays import Floats, Ints
 from trueup.diagnosis.case import Case
 from trueup.diagnosis.following import following_plot
 from trueup.diagnosis.recording import Recording
@@ -38,6 +38,7 @@ def check_wiring(case: Case, recording: Recording) -> Recording:
     encoders = np.arange(len(errors))
     # The small cost of a move keeps joints that were sent one and the same motion in place.
     source = linear_sum_assignment(np.log(errors) - np.log(_BETTER) * (1 - np.eye(len(errors))))[1]
+    source = _without_losers(source, errors)
     rivals = np.where(np.eye(len(errors))[source], np.inf, errors).min(axis=1)
     if np.mean(errors[encoders, source] < 0.9 * rivals) > 0.5:
         case.cover("joint.order")
@@ -73,6 +74,23 @@ def check_wiring(case: Case, recording: Recording) -> Recording:
     for quantity in ("q", "dq") if moved.any() or backwards.any() else ():
         recording = recording.rewritten(quantity, lambda x: (signs * x)[:, np.argsort(source)])
     return recording
+
+
+def _without_losers(source: Ints, errors: Floats) -> Ints:
+    """Undo each cycle in which one reading gains only at another's cost: no swap does that."""
+    source, encoders = source.copy(), np.arange(len(source))
+    for encoder in np.flatnonzero(errors[encoders, source] > errors.diagonal() / _BETTER):
+        while source[encoder] != encoder:
+            source[encoder], encoder = encoder, source[encoder]
+    return source
+
+
+def likely_reversals(recording: Recording) -> list[int]:
+    """Readings that do not clearly move with their own commands."""
+    q, sent = recording.q, recording.sent
+    if q is None or sent is None or (pairs := _paired(recording, q, sent)) is None:
+        return []
+    return np.flatnonzero(_correlations(*pairs).mean(axis=0).diagonal() < 0.1).tolist()
 
 
 def likely_swaps(recording: Recording, most: int) -> list[tuple[int, int]]:

@@ -116,7 +116,7 @@ def find_gaps(contract: Contract, height: float, mass: float, patterns: list[str
         "height": height,
         "torque": joint_sizes(model, robot.joints)[0].mean(),
     }
-    earlier = _values_before_measuring(robot)
+    earlier = values_before_measuring(robot)
     return [
         _gap(contract, pattern, kinds.get(pattern), sizes, earlier)
         for pattern in dict.fromkeys(patterns)
@@ -195,7 +195,7 @@ def _pinned_patterns(robot: Robot) -> list[str]:
     )
 
 
-def _values_before_measuring(robot: Robot) -> dict[str, float]:
+def values_before_measuring(robot: Robot) -> dict[str, float]:
     """For each parameter that was fitted, set or listed: what the model had."""
     described = reconfigure(robot.unpinned(), parameters={}, pinned=[], ranges={})
     listed = [

@@ -181,7 +181,22 @@ def _bind(
     metadata: Stated | None,
     warnings: tuple[str, ...],
 ) -> Contract:
-    assert config.observations is not None and config.rate is not None
+    assert config.rate is not None
+    return Contract(
+        robot=robot,
+        policy=policy,
+        config=config,
+        metadata=metadata,
+        rate=config.rate,
+        terms=bind_terms(robot, config),
+        actions=make_action_path(robot, config, robot.home),
+        warnings=warnings,
+    )
+
+
+def bind_terms(robot: Robot, config: PolicyConfig) -> tuple[Term, ...]:
+    """The observation terms alone, which need no network."""
+    assert config.observations is not None
     actions = make_action_path(robot, config, robot.home)
     terms: list[Term] = []
     for index, term in enumerate(config.observations):
@@ -192,16 +207,7 @@ def _bind(
         if sum(each.inputs.size for each in terms) > MAX_INPUTS:
             raise TrueupError(f"`policy.observations` is over the limit of {MAX_INPUTS:,} values.")
     _lay_out(terms, config)
-    return Contract(
-        robot=robot,
-        policy=policy,
-        config=config,
-        metadata=metadata,
-        rate=config.rate,
-        terms=tuple(terms),
-        actions=actions,
-        warnings=warnings,
-    )
+    return tuple(terms)
 
 
 def _bind_term(

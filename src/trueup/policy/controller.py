@@ -27,6 +27,15 @@ class Controller:
         self.contract = robot if isinstance(robot, Contract) else load_contract(robot)
         self.count, self._corrupt = count, corrupt
         self._rng = np.random.default_rng(seed)
+        self._ticks = np.zeros(count, dtype=int)
+        self._state = {
+            "action": np.zeros((count, len(self.contract.joints))),
+            "target": np.zeros((count, len(self.contract.robot.joints))),
+        }
+        self._memory = self.contract.policy.initial_state(count)
+        self._delays = {term.name: np.zeros(count, dtype=int) for term in self.contract.terms}
+        self.faulted: Bools = np.zeros(count, dtype=bool)
+        """Which robots have met a NaN since the reset. Their targets stay as they last were."""
         self.reset()
 
     @property
@@ -39,22 +48,28 @@ class Controller:
         """The policy's last output, clipped, in its own joint order, (count, outputs)."""
         return self._state["action"]
 
-    def reset(self) -> None:
-        """Forget the past. The robots are taken to be holding the home pose."""
-        contract, count = self.contract, self.count
-        resting = contract.robot.home * (contract.robot.law != "torque")
-        self._ticks = 0
-        self._state = {
-            "action": np.zeros((count, len(contract.joints))),
-            "target": np.tile(resting, (count, 1)),
-        }
-        self._memory = contract.policy.initial_state(count)
-        self._delays = {}
-        for term in contract.terms:
-            least, most = np.broadcast_to(term.config.delay if self._corrupt else 0, 2)
-            self._delays[term.name] = (int(most), self._rng.integers(least, most + 1, count))
-        self.faulted: Bools = np.zeros(count, dtype=bool)
-        """Which robots have met a NaN since the reset. Their targets stay as they last were."""
+    @property
+    def target(self) -> Floats:
+        """The last targets, in the order of `robot.joints`, (count, joints)."""
+        return self._state["target"]
+
+    def reset(self, robots: ArrayLike | None = None) -> None:
+        """Forget the past of all robots, or of those with these indices.
+
+        They are taken to be holding the home pose.
+        """
+        robot, ids = self.contract.robot, np.arange(self.count)
+        ids = ids if robots is None else ids[np.asarray(robots)]
+        # Callers may still hold the arrays that `step` gave them.
+        self._state = {key: value.copy() for key, value in self._state.items()}
+        self._state["action"][ids] = 0.0
+        self._state["target"][ids] = robot.home * (robot.law != "torque")
+        self._ticks[ids], self.faulted[ids] = 0, False
+        for memory in self._memory.values():
+            memory[ids] = 0.0
+        for term in self.contract.terms if self._corrupt else ():
+            least, most = np.broadcast_to(term.config.delay, 2)
+            self._delays[term.name][ids] = self._rng.integers(least, most + 1, len(ids))
 
     def step(self, readings: Readings, command: ArrayLike = 0.0) -> Floats:
         """Targets in the order of `robot.joints`, rad, (count, joints).
@@ -77,7 +92,7 @@ class Controller:
         tick = Tick(
             readings=readings,
             command=commands,
-            time=np.full(self.count, self._ticks / self.rate),
+            time=self._ticks / self.rate,
             action=self._state["action"],
             target=self._state["target"],
             home=self.contract.robot.home,
@@ -88,10 +103,17 @@ class Controller:
             observations[:, term.inputs] = self._frames(term, self._measure(term, tick))
         return observations
 
-    def act(self, observations: Floats, ran: Bools | None = None) -> Floats:
-        """The second half of `step`. Robots for which `ran` is false miss this tick altogether."""
+    def act(
+        self, observations: Floats, ran: Bools | None = None, actions: Floats | None = None
+    ) -> Floats:
+        """The second half of `step`. Robots for which `ran` is false miss this tick altogether.
+
+        A learner gives its own `actions`, in place of the policy's.
+        """
+        memory = self._memory
         with np.errstate(over="ignore", invalid="ignore"):
-            actions, memory = self.contract.policy(observations, self._memory, self._ticks)
+            if actions is None:
+                actions, memory = self.contract.policy(observations, memory, self._ticks)
             self.faulted |= ~np.isfinite(actions.sum(axis=1) + observations.sum(axis=1))
         self.advance(actions)
         skipped = self.faulted if ran is None else self.faulted | ~ran
@@ -134,13 +156,15 @@ class Controller:
 
     def _frames(self, term: Term, values: Floats) -> Floats:
         """(count, frames, width), oldest first. The first reading stands for all before it."""
-        frames, (longest, delays) = len(term.inputs), self._delays[term.name]
+        frames, delays = len(term.inputs), self._delays[term.name]
+        longest = int(np.max(term.config.delay)) if self._corrupt else 0
         newest = values[:, None]
         if frames + longest == 1:
             return newest
         key = f"history of {term.name}"
         past = self._state[key] if key in self._state else np.repeat(newest, frames + longest, 1)
         self._state[key] = past = np.concatenate([past[:, 1:], newest], axis=1)
+        past[self._ticks == 0] = newest[self._ticks == 0]
         wanted = (longest - delays)[:, None] + np.arange(frames)
         return np.take_along_axis(past, wanted[..., None], axis=1) if longest else past
 

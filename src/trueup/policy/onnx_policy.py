@@ -67,6 +67,11 @@ class Policy:
         self._make_batched()
 
     @property
+    def graph(self) -> onnx.ModelProto:
+        """The file's contents. For trueup's own use."""
+        return self._model
+
+    @property
     def recurrent(self) -> bool:
         return bool(self._next)
 

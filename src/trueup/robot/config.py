@@ -135,6 +135,8 @@ class TaskConfig(Section):
     vx: Interval | None = None
     vy: Interval | None = None
     wz: Interval | None = None
+    every_step: list[str] = []
+    """Parameters that training draws again at each tick, and not once an episode."""
 
 
 class LogConfig(Section):

@@ -130,7 +130,7 @@ def _assemble(name: str, model: Model, config: RobotConfig, text: str, folder: P
                 f"a dc_motor needs {unset[0]}. Under [servo], give a preset "
                 f"({listing(PRESETS)}), or supply, kt, resistance, pwm_gain and firmware_kp."
             )
-    for pattern in (*config.ranges, *config.policy.trained):
+    for pattern in (*config.ranges, *config.policy.trained, *config.task.every_step):
         match_names(pattern, robot.parameters)
     pinned = [name for pattern in config.pinned for name in match_names(pattern, robot.parameters)]
     return replace(robot, pinned=frozenset(pinned))

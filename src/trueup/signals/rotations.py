@@ -25,8 +25,14 @@ def tilt_towards(direction: Floats) -> tuple[float, float]:
 def rotate(quaternion: Floats, vector: ArrayLike) -> Floats:
     """`vector` (..., 3) turned by `quaternion` (..., 4)."""
     vector = np.asarray(vector, dtype=float)
-    twice_cross = 2 * np.cross(quaternion[..., 1:], vector)
-    return vector + quaternion[..., :1] * twice_cross + np.cross(quaternion[..., 1:], twice_cross)
+    twice_cross = 2 * _cross(quaternion[..., 1:], vector)
+    return vector + quaternion[..., :1] * twice_cross + _cross(quaternion[..., 1:], twice_cross)
+
+
+def _cross(a: Floats, b: Floats) -> Floats:
+    """Several times faster than NumPy's on the small batches of a control tick."""
+    (ax, ay, az), (bx, by, bz) = ((v[..., 0], v[..., 1], v[..., 2]) for v in (a, b))
+    return np.stack([ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx], axis=-1)
 
 
 def inverse(quaternion: Floats) -> Floats:

@@ -8,7 +8,7 @@ import numpy as np
 from mujoco.batch import Batch
 from numpy.typing import ArrayLike
 
-from trueup.arrays import Floats
+from trueup.arrays import Floats, Ints
 from trueup.errors import TrueupError
 from trueup.signals.rotations import compose, from_rotation_vector, inverse, rotate
 from trueup.sim.floor import Floor, clearance, find_floor, sliding_velocity
@@ -83,17 +83,17 @@ class Base(BodyProbe):
         owners = model.body_weldid[model.geom_bodyid[self.floor.parts]]
         return self.free and bool(np.any(owners == self._body))
 
-    def place(self, attitude: ArrayLike | None) -> None:
+    def place(self, attitude: ArrayLike | None, ids: Ints) -> None:
         """Turn a free base, and move it up or down until its lowest shape touches the ground."""
         if attitude is not None:
             self._require_free("`attitude`")
-            quaternion = checked(attitude, "attitude", (self._batch.nsim, 4), "wxyz")
+            quaternion = checked(attitude, "attitude", (len(ids), 4), "wxyz")
             length = np.linalg.norm(quaternion, axis=1, keepdims=True)
             if length.min() < 1e-6:
                 raise TrueupError("`attitude` holds a quaternion of zeros. Upright is 1, 0, 0, 0.")
-            self.qpos[:, 3:] = quaternion / length
+            self.qpos[ids, 3:] = quaternion / length
         if self.free and len(self.floor.parts):
-            self.qpos[:, 2] -= clearance(self._batch.model, self.floor, self._qpos)
+            self.qpos[ids, 2] -= clearance(self._batch.model, self.floor, self._qpos[ids])
 
     def push(self, velocity_world: ArrayLike) -> None:
         self._require_free("A push")

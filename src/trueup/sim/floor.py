@@ -93,7 +93,7 @@ def clearance(model: mujoco.MjModel, floor: Floor, qpos: Floats) -> Floats:
         mujoco.mj_kinematics(model, data)
         centres[at] = (data.geom_xpos - floor.point) @ floor.normal
         normals[at] = floor.normal @ data.geom_xmat.reshape(-1, 3, 3)
-    gaps = [centres[:, geom] - _reach(model, geom, -normals[:, geom]) for geom in floor.parts]
+    gaps = [centres[:, geom] - reach(model, geom, -normals[:, geom]) for geom in floor.parts]
     return np.min(gaps, axis=0)[which.ravel()] / floor.normal[2]
 
 
@@ -107,7 +107,7 @@ def sliding_velocity(model: mujoco.MjModel, floor: Floor, qpos: Floats, qvel: Fl
         for stage in (mujoco.mj_kinematics, mujoco.mj_comPos, mujoco.mj_comVel):
             stage(model, data)
         down = -floor.normal @ data.geom_xmat.reshape(-1, 3, 3)
-        reaches = np.concatenate([_reach(model, geom, down[[geom]]) for geom in floor.parts])
+        reaches = np.concatenate([reach(model, geom, down[[geom]]) for geom in floor.parts])
         lowest = np.argmin(data.geom_xpos[floor.parts] @ floor.normal - reaches)
         mujoco.mj_objectVelocity(
             model, data, mujoco.mjtObj.mjOBJ_GEOM, floor.parts[lowest], motion, 0
@@ -116,7 +116,7 @@ def sliding_velocity(model: mujoco.MjModel, floor: Floor, qpos: Floats, qvel: Fl
     return velocities[which.ravel()]
 
 
-def _reach(model: mujoco.MjModel, geom: int, directions: Floats) -> Floats:
+def reach(model: mujoco.MjModel, geom: int, directions: Floats) -> Floats:
     """How far a geom extends along unit directions (count, 3) of its own frame, m."""
     kind, size = model.geom_type[geom], model.geom_size[geom]
     along = np.abs(directions[:, 2])

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from mujoco.batch import Batch
 
-from trueup.arrays import Floats
+from trueup.arrays import Floats, Ints
 from trueup.policy.readings import Readings
 from trueup.robot.robot import Robot
 from trueup.signals.rotations import compose, inverse, rotate
@@ -25,6 +25,7 @@ class Sensors:
     ) -> None:
         self._robot, self._batch, self._values = robot, batch, values
         self._tracking, self._reading = hooks(effects, "track"), hooks(effects, "read")
+        self._settling = hooks(effects, "settle")
         self._tracked: Motion | None = None
 
     def track(self) -> None:
@@ -33,6 +34,17 @@ class Sensors:
             self._tracked = self._imu.motion(self._imu.state())
             for stage in self._tracking:
                 self._tracked = stage(self._tracked)
+
+    def restart(self, ids: Ints) -> None:
+        """Have the effects take the IMU's present motion as all that has gone before."""
+        if self._tracking:
+            now = self._imu.motion(self._imu.state())
+            for stage in self._settling:
+                stage(ids, now)
+            last = self._tracked or now
+            self._tracked = Motion(last.quaternion.copy(), last.gyro_body.copy())
+            self._tracked.quaternion[ids] = now.quaternion[ids]
+            self._tracked.gyro_body[ids] = now.gyro_body[ids]
 
     def read(self, signals: Signals) -> Readings:
         body, air = self._imu.state(), self._values["air.temperature"]

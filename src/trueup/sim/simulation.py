@@ -1,6 +1,7 @@
 """The Simulation: many copies of one robot, each with its own parameter values."""
 
 from collections.abc import Callable, Mapping
+from functools import cached_property, partial
 
 import mujoco
 import numpy as np
@@ -16,6 +17,7 @@ from trueup.sim.base import Base, BaseState
 from trueup.sim.effects import EFFECTS
 from trueup.sim.effects.effect import hooks
 from trueup.sim.effects.signals import Signals
+from trueup.sim.feet import Feet
 from trueup.sim.scene import compile_scene
 from trueup.sim.sensors import Sensors
 from trueup.sim.values import Values, checked
@@ -153,7 +155,7 @@ class Simulation:
             angles = self._joint_array(self.robot.home if q is None else q, "q")
             self._qpos[:, self._positions] = angles - self.values.servo.offset
             self._qvel[:, self.dofs] = self._joint_array(dq, "dq")
-            self._base.place(attitude)
+            self._base.place(attitude, ids)
             if spin_world is not None:
                 self._base.turn(0 * spin_world, spin_world)
                 self._base.grip()
@@ -171,7 +173,38 @@ class Simulation:
         self._sent = np.array(resting if earlier_commands is None else earlier_commands[-1])
         self.tick = 0.0
         """How long the last `step` took, s; 0 after a reset."""
-        self._sensors.track()
+        self._sensors.restart(ids)
+
+    def restart(self, ids: Ints, q: Floats, attitude: Floats | None) -> None:
+        """Put some simulations at rest in new poses, as `reset` does, while the others run on."""
+        signals = self._signals
+        with quiet_mujoco():
+            self.batch.reset(ids, keyframe=0, stage=mujoco.mjtStage.mjSTAGE_NONE)
+            poses = self._qpos[ids]
+            poses[:, self._positions] = q - self.values.servo.offset[ids]
+            self._qpos[ids] = poses
+            self._base.place(attitude, ids)
+            self._failed[ids] = False
+            self._guarded(partial(self.batch.forward, ids))
+        self._sense()
+        signals.torque, signals.command = signals.torque.copy(), np.array(signals.command)
+        signals.torque[ids] = 0.0
+        self._sent[ids] = signals.command[ids] = 0 * q if self.robot.law == "torque" else q
+        for effect in self._effects:
+            effect.reset(ids, signals)
+        self._sensors.restart(ids)
+
+    def take_over(self, other: "Simulation", earlier_commands: Floats) -> None:
+        """Go on from the motion of a Simulation of the same robot that has other values."""
+        self.reset(other.q, earlier_commands=earlier_commands)
+        self._qpos[:], self._qvel[:] = other._qpos, other._qvel
+        with quiet_mujoco():
+            self._guarded(self.batch.forward)
+        self._sense()
+        self._signals.torque, self.tick = other.torque, other.tick
+        if self._signals.temperature is not None and other._signals.temperature is not None:
+            self._signals.temperature[:] = other._signals.temperature
+        self._sensors.restart(np.arange(self.count))
 
     def read(self) -> Readings:
         """What the sensors report now, flaws included. Call it once a control tick.
@@ -227,6 +260,11 @@ class Simulation:
         self._qvel[:, self.dofs] += dq
         self._base.turn(turn_world, spin_world)
         self._sense()
+
+    @cached_property
+    def feet(self) -> Feet:
+        """The parts on which the robot stands in its home pose."""
+        return Feet(self.robot, self.batch, self._base.floor)
 
     def _sense(self) -> None:
         signals = self._signals

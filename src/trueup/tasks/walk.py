@@ -70,15 +70,15 @@ def make_walk(contract: Contract, *, wired_rightly: bool = True) -> Walk:
     If the contract is `wired_rightly`, the last are cut to what its normaliser has seen.
     """
     robot, task = contract.robot, contract.robot.config.task
-    if task.name != "walk":
-        raise TrueupError(f"`task.name` is '{task.name}', but the only task is walk.")
+    if task.name not in ("walk", "stand_up"):
+        raise TrueupError(f"`task.name` is '{task.name}', but the tasks are walk and stand_up.")
     if not robot.floating:
         raise TrueupError(f'{robot.name} has a fixed base, and walking needs base = "free".')
     height = max(standing_height(robot), 1e-3)
     speed = Walk(contract.rate, np.zeros((3, 2)), height).brisk_speed
     ranges = np.outer([speed, speed / 2, 1.0], [-1.0, 1.0])
     terms = [term for term in contract.terms if term.config.term in ("command", "function")]
-    if not terms and not contract.mismatch():
+    if task.name == "stand_up" or (not terms and not contract.mismatch()):
         ranges *= 0
     elif wired_rightly and terms[0].config.term == "command" and contract.policy.normaliser:
         mean, deviation = (each[terms[0].inputs[-1]] for each in contract.policy.normaliser)

@@ -67,8 +67,11 @@ class Effect:
         """Take note of a message to the servos and of the one before it, once a control tick."""
 
     def track(self, imu: Motion) -> Motion:
-        """Change the IMU's motion, after a physics step or a reset."""
+        """Change the IMU's motion, after a physics step."""
         return imu
+
+    def settle(self, ids: Ints, imu: Motion) -> None:
+        """Restart the given simulations' `track`, as if the IMU had always moved so."""
 
     def read(self, readings: Readings) -> Readings:
         """Change what the sensors report, once a read. Arrays are replaced, never written to."""

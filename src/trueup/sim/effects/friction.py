@@ -51,6 +51,7 @@ class Friction(Effect):
     def reset(self, ids: Ints, signals: Signals) -> None:
         if not self._varies:
             return
+        self._last_speed = self._last_speed.copy()
         self._last_speed[ids] = signals.motor_speed[ids]
         weights = self.sim.batch.expand("dof_invweight0")[:, self.sim.dofs]
         softness = (1 - self._solimp[..., 0]) / self._solimp[..., 0]

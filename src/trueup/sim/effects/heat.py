@@ -39,10 +39,12 @@ class Heat(Effect):
         self._ambient = np.where(self._on, self._air, ROOM_TEMPERATURE)
         self._share = -np.expm1(-self.sim.timestep / self.servo.cooling)
         self._rise_per_load = self.servo.heating * self.servo.cooling
+        self._temperature = self.servo.temperature
         self._controls_current = self.sim.robot.law != "dc_motor"
 
     def reset(self, ids: Ints, signals: Signals) -> None:
-        signals.temperature = self._temperature = self.servo.temperature
+        signals.temperature = self._temperature = self._temperature.copy()
+        self._temperature[ids] = self.servo.temperature[ids]
 
     def torque(self, signals: Signals) -> None:
         resistance, kt = heat_factors(self._temperature)

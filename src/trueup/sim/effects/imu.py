@@ -10,7 +10,7 @@ from trueup.robot.robot import Robot
 from trueup.signals.rotations import compose, from_rotation_vector, inverse, rotate, tilt_quaternion
 from trueup.sim.effects.delay import DelayLine
 from trueup.sim.effects.effect import Effect
-from trueup.sim.effects.signals import Motion, Signals
+from trueup.sim.effects.signals import Motion
 from trueup.sim.values import Values
 
 
@@ -19,15 +19,15 @@ class ImuDelay(Effect):
     def needed(cls, robot: Robot, values: Values) -> bool:
         return values.any("imu.delay")
 
-    def reset(self, ids: Ints, signals: Signals) -> None:
-        self._line: DelayLine | None = None
+    def configure(self) -> None:
+        steps = self.sim.values["imu.delay"][:, None] / self.sim.timestep
+        self._line = DelayLine(np.repeat(steps, 7, axis=1))
+
+    def settle(self, ids: Ints, imu: Motion) -> None:
+        self._line.fill(ids, np.concatenate([imu.quaternion, imu.gyro_body], axis=1))
 
     def track(self, imu: Motion) -> Motion:
         now = np.concatenate([imu.quaternion, imu.gyro_body], axis=1)
-        if self._line is None:
-            steps = self.sim.values["imu.delay"][:, None] / self.sim.timestep
-            self._line = DelayLine(np.broadcast_to(steps, now.shape))
-            self._line.fill(np.arange(len(now)), now)
         quaternion, gyro = np.split(self._line(now), [4], axis=1)
         return Motion(quaternion / np.linalg.norm(quaternion, axis=1, keepdims=True), gyro)
 

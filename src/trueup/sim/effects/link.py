@@ -13,7 +13,7 @@ from trueup.sim.values import Values
 
 
 class _Message(NamedTuple):
-    """Each array is (simulations, joints). Times are in steps since the reset."""
+    """Each array is (simulations, joints). Times are in steps."""
 
     change: Floats
     due: Floats
@@ -44,18 +44,21 @@ class Link(Effect):
         self._shared = self._delay.min(axis=1)
         mean = np.maximum(self._shared, jitter)
         self._shape, self._scale = (mean / jitter) ** 2, jitter**2 / mean
-
-    def reset(self, ids: Ints, signals: Signals) -> None:
         self._now = 0
         self._messages: deque[_Message] = deque()
         self._last_arrival = np.zeros_like(self._delay)
+
+    def reset(self, ids: Ints, signals: Signals) -> None:
+        self._last_arrival[ids] = 0.0
+        for message in self._messages:
+            message.change[ids] = 0.0
 
     def send(self, command: Floats, previous: Floats) -> None:
         extra = self._jitters * (self.random.gamma(self._shape, self._scale) - self._shared)
         held = self.random.random(self.sim.count) < self.sim.values["link.spike_chance"]
         due = self._now + self._delay
         arrival = np.maximum(due + (extra + held * self._spike)[:, None], self._last_arrival)
-        self._last_arrival = arrival
+        self._last_arrival = arrival.copy()
         settled = float(max(due.max(), arrival.max()))
         self._messages.append(_Message(command - previous, due, arrival, settled))
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from trueup.arrays import Floats, Ints
+from trueup.arrays import Ints
 from trueup.policy.readings import Readings
 from trueup.robot.robot import Robot
 from trueup.sim.effects.effect import Effect
@@ -17,13 +17,16 @@ class StaleReads(Effect):
     def needed(cls, robot: Robot, values: Values) -> bool:
         return values.any("encoder.stale_chance")
 
+    def configure(self) -> None:
+        self._last = np.zeros((2, *self.servo.delay.shape))
+        self._has_read = np.zeros(self.sim.count, dtype=bool)
+
     def reset(self, ids: Ints, signals: Signals) -> None:
-        self._last: Floats | None = None
+        self._has_read[ids] = False
 
     def read(self, readings: Readings) -> Readings:
         joints = np.array([readings.q, readings.dq])
-        if self._last is not None:
-            stale = self.random.random(self.sim.count) < self.sim.values["encoder.stale_chance"]
-            joints[:, stale] = self._last[:, stale]
-        self._last = joints.copy()
+        failed = self.random.random(self.sim.count) < self.sim.values["encoder.stale_chance"]
+        joints[:, failed & self._has_read] = self._last[:, failed & self._has_read]
+        self._last, self._has_read[:] = joints.copy(), True
         return replace(readings, q=joints[0], dq=joints[1])

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from trueup.arrays import Floats, Ints
+from trueup.arrays import Ints
 from trueup.robot.robot import Robot
 from trueup.signals.rotations import compose, from_rotation_vector
 from trueup.sim.effects.effect import Effect
-from trueup.sim.effects.signals import Motion, Signals
+from trueup.sim.effects.signals import Motion
 from trueup.sim.values import Values
 
 _SOFTEST = 1e-3
@@ -32,16 +32,16 @@ class Structure(Effect):
         system = np.array([[0, 1], [-1, 0]]) - np.multiply.outer(damping, [[0, 0], [0, 2]])
         self._transition = expm(system * angle[..., None])
         self._sag = (frequency > 0)[:, None] / angle
-
-    def reset(self, ids: Ints, signals: Signals) -> None:
         self._state = np.zeros((self.sim.count, 2, 3))  # ω x and x'
-        self._last_gyro: Floats | None = None
+        self._last_gyro = np.zeros((self.sim.count, 3))
+
+    def settle(self, ids: Ints, imu: Motion) -> None:
+        self._state[ids], self._last_gyro[ids] = 0.0, imu.gyro_body[ids]
 
     def track(self, imu: Motion) -> Motion:
-        if self._last_gyro is not None:
-            rest = np.zeros_like(self._state)
-            rest[:, 0] = self._sag * (self._last_gyro - imu.gyro_body)
-            self._state = rest + self._transition @ (self._state - rest)
+        rest = np.zeros_like(self._state)
+        rest[:, 0] = self._sag * (self._last_gyro - imu.gyro_body)
+        self._state = rest + self._transition @ (self._state - rest)
         self._last_gyro = imu.gyro_body
         deflection = from_rotation_vector(self._state[:, 0] / self._omega)
         return Motion(compose(imu.quaternion, deflection), imu.gyro_body + self._state[:, 1])

@@ -1,0 +1,1 @@
+"""Retraining a policy. Only `learner` and `distil` need torch."""

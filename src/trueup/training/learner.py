@@ -1,0 +1,183 @@
+"""The Learner: rsl_rl's PPO in an Arena."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from copy import deepcopy
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from rsl_rl.algorithms import PPO
+from rsl_rl.models import MLPModel
+from rsl_rl.storage import RolloutStorage
+from tensordict import TensorDict
+
+from trueup.training.arena import Arena, Lesson
+from trueup.training.mirror import Flip, Mirror, find_mirror
+from trueup.training.mlp import Mlp
+from trueup.training.network import Network, array, tensor
+
+TICKS = 24
+"""Of each robot, in one iteration."""
+_GROUPS = {"actor": ["policy"], "critic": ["policy", "privileged"]}
+_REWARD_SCALE = 0.02
+_AVERAGED = 20
+"""Over about this many iterations. PPO's weights wander, and their mean often acts better."""
+_EASY_ITERATIONS = 500
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe:
+    robots: int
+    noise: float
+    """On the actions at the start, as a share of each joint's compliance."""
+    critic_alone: int
+    """Iterations before the policy changes, so that a blind critic does it no harm."""
+    ppo: dict[str, float]
+
+
+TUNING = Recipe(
+    robots=256,
+    noise=0.1,
+    critic_alone=10,
+    ppo={"num_learning_epochs": 3, "learning_rate": 1e-4, "entropy_coef": 0, "desired_kl": 0.02},
+)
+SCRATCH = Recipe(
+    robots=384,
+    noise=0.35,
+    critic_alone=0,
+    ppo={"num_learning_epochs": 2, "learning_rate": 1e-3, "entropy_coef": 3e-3, "desired_kl": 0.02},
+)
+
+
+class Learner:
+    def __init__(self, lesson: Lesson, start: Mlp, seed: int) -> None:
+        self._lesson, self.iterations = lesson, 0
+        self.recipe = recipe = SCRATCH if lesson.from_scratch else TUNING
+        self.device = "cuda" if torch.cuda.is_available() else "cpu"
+        torch.manual_seed(seed)
+        self._arena = arena = Arena(lesson, recipe.robots, seed, coarse=lesson.from_scratch)
+        seen, path = self._seen(), lesson.contract.actions
+        gaussian = {"class_name": "GaussianDistribution", "std_type": "log"}
+        actor = MLPModel(seen, _GROUPS, "actor", len(path.order), [1], distribution_cfg=gaussian)
+        actor.mlp = self._network = Network(start)
+        noise = recipe.noise * arena.world.compliance[path.order] / np.abs(path.scale).clip(1e-6)
+        actor.distribution.log_std_param.data = tensor(np.log(noise))
+        critic = MLPModel(seen, _GROUPS, "critic", 1, [128, 128], obs_normalization=True)
+        critic.to(self.device).update_normalization(seen)
+        storage = RolloutStorage("rl", recipe.robots, TICKS, seen, [len(path.order)], self.device)
+        mirror = None
+        if lesson.from_scratch and arena.task.symmetric:
+            mirror = find_mirror(lesson.contract, arena.foot_places, arena.world.standing_height)
+        self._ppo = PPO(
+            actor,
+            critic,
+            storage,
+            gamma=0.98 ** (50 / lesson.contract.rate),
+            num_mini_batches=8,
+            use_clipped_value_loss=False,
+            symmetry_cfg=mirror and _symmetry(mirror, self.device),
+            device=self.device,
+            **recipe.ppo,
+        )
+        if mirror:
+            # rsl_rl would run the policy once more, only to plot a loss that it does not use.
+            self._ppo.symmetry.compute_loss = lambda *_: torch.zeros(())
+        self._average = deepcopy(self._network)
+
+    @property
+    def samples(self) -> int:
+        return self.iterations * TICKS * self.recipe.robots
+
+    def candidates(self) -> list[Network]:
+        """The policy as it stands, and its recent average."""
+        return [self._network, self._average]
+
+    def iterate(self) -> dict[str, float]:
+        """Gather samples and learn from them. Returns figures to plot."""
+        ppo, world = self._ppo, self._arena.world
+        if self._lesson.from_scratch:
+            world.difficulty = min(self.iterations / _EASY_ITERATIONS, 1.0)
+        with _one_thread():
+            figures = self._gather()
+        inputs = ppo.storage.observations["policy"].flatten(0, 1).clone()
+        waiting = self.iterations < self.recipe.critic_alone
+        if self.iterations <= self.recipe.critic_alone:
+            ppo.actor.requires_grad_(not waiting)
+            ppo.schedule = "fixed" if waiting else "adaptive"
+            ppo.learning_rate = 1e-3 if waiting else self.recipe.ppo["learning_rate"]
+            ppo.optimizer.param_groups[0]["lr"] = ppo.learning_rate
+        losses, state = ppo.update()
+        self.iterations += 1
+        with torch.no_grad():
+            if self._lesson.from_scratch:
+                self._network.follow(inputs, max(1 / self.iterations, 0.005))
+            for mean, now in zip(
+                self._average.state_dict().values(),
+                self._network.state_dict().values(),
+                strict=True,
+            ):
+                mean.lerp_(now, max(1 / self.iterations, 1 / _AVERAGED))
+        return figures | {f"Loss/{name}": loss for name, loss in losses.items() if loss} | state
+
+    def state(self) -> dict[str, Any]:
+        own = {"iterations": self.iterations, "average": self._average.state_dict()}
+        return own | self._ppo.save()
+
+    def restore(self, state: dict[str, Any]) -> None:
+        self._ppo.load(state, None, strict=True)
+        self._average.load_state_dict(state["average"])
+        self.iterations = int(state["iterations"])
+
+    @torch.no_grad()
+    def _gather(self) -> dict[str, float]:
+        figures: dict[str, float] = defaultdict(float)
+        seen, period = self._seen(), self._arena.world.period
+        for _ in range(TICKS):
+            outcome = self._arena.step(array(self._ppo.act(seen)))
+            seen = self._seen()
+            reward, ended, timed_out = (
+                tensor(each).to(self.device)
+                for each in (outcome.reward, outcome.failed | outcome.timed_out, outcome.timed_out)
+            )
+            self._ppo.process_env_step(
+                seen, _REWARD_SCALE * reward, ended, {"time_outs": timed_out}
+            )
+            for name, part in {**outcome.parts, "total": outcome.reward}.items():
+                figures[f"Reward/{name}"] += part.mean() / TICKS
+            figures["Task/failures_a_minute"] += 60 * outcome.failed.mean() / (TICKS * period)
+        self._ppo.compute_returns(seen)
+        return dict(figures)
+
+    def _seen(self) -> TensorDict:
+        groups = {"policy": self._arena.observations, "privileged": self._arena.privileged()}
+        tensors = {name: tensor(values) for name, values in groups.items()}
+        return TensorDict(tensors, [self.recipe.robots]).to(self.device)
+
+
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """Torch's idle threads spin, and would take the cores from the physics."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+
+
+def _symmetry(mirror: Mirror, device: str) -> dict[str, Any]:
+    def doubled(values: torch.Tensor, flip: Flip) -> torch.Tensor:
+        return torch.cat([values, values[:, flip.source] * tensor(flip.signs).to(device)])
+
+    def augment(env: None, obs: Any, actions: Any) -> tuple[Any, Any]:
+        if obs is not None:
+            flips = {"policy": mirror.observations, "privileged": mirror.privileged}
+            obs = TensorDict(
+                {n: doubled(obs[n], flip) for n, flip in flips.items()}, [2 * len(obs)]
+            )
+        return obs, None if actions is None else doubled(actions, mirror.actions)
+
+    return {"env": None, "data_augmentation_func": augment, "use_data_augmentation": True}

@@ -1,0 +1,118 @@
+"""Judging a policy at its task, and measuring its gait."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from trueup.arrays import Bools, Floats
+from trueup.evaluation import drills, gait
+from trueup.evaluation.gaps import values_before_measuring
+from trueup.robot.robot import Robot
+from trueup.signals.rotations import tilt_quaternion, up_in_body
+from trueup.sim.rollout import Episodes, Script, roll_out, standing_height
+from trueup.sim.simulation import Simulation
+from trueup.tasks.stand_up import StandingUp
+from trueup.tasks.task import Gait
+from trueup.tasks.walk import make_walk
+from trueup.tasks.walking import Walking, moving
+from trueup.training.arena import Arena, Lesson
+from trueup.training.draws import Draws
+from trueup.training.watch import GaitMeter
+
+_GAIT_ROBOTS, _GAIT_SECONDS = 48, 4.0
+_RISING_SECONDS = 6.0
+_FEWER_FAILURES = 0.02
+
+
+@dataclass(frozen=True)
+class Marks:
+    metrics: dict[str, float | None]
+    failures: float
+    """The share of episodes."""
+    error: float
+    """Lower is better."""
+
+    def beats(self, other: "Marks") -> bool:
+        fewer = other.failures - self.failures
+        return fewer >= _FEWER_FAILURES or (fewer >= 0 and self.error < other.error)
+
+
+def judge(lesson: Lesson, seed: int, brief: bool = False) -> Marks:
+    """On the robot as it is, as `evaluate` does; or `brief`ly, on robots drawn from the ranges."""
+    rng = np.random.default_rng(seed)
+    count = drills.EPISODES // (3 if brief else 1)
+    values = Draws(lesson.ranges if brief else {}, count, rng).values()
+    if lesson.task is Walking:
+        return _walks(lesson, count, drills.SECONDS / (2 if brief else 1), values, seed)
+    if lesson.task is StandingUp:
+        return _rises(lesson, count, values, seed)
+    arena = Arena(lesson if brief else replace(lesson, ranges={}), count, seed)
+    ticks = round(min(arena.task.seconds, drills.SECONDS) / arena.world.period)
+    outcomes = [arena.step() for _ in range(max(ticks, 1))]
+    failures = float(np.any([each.failed for each in outcomes], axis=0).mean())
+    reward = float(np.mean([each.reward for each in outcomes]))
+    return Marks({"failure_rate": failures, "reward": reward}, failures, -reward)
+
+
+def _walks(
+    lesson: Lesson, count: int, seconds: float, values: dict[str, Floats], seed: int
+) -> Marks:
+    contract = lesson.contract
+    walk = replace(make_walk(contract), ranges=lesson.command_ranges)
+    commands = walk.commands(seconds, count, np.random.default_rng(seed))
+    episodes = roll_out([contract], Script(commands=commands, values=values), seed)
+    tracks = gait.simulated_tracks(contract, episodes)
+    figures = gait.walking_figures(tracks, drills.total_mass(contract))
+    names = ("fall_rate", "speed_error", "turn_error", "action_rate")
+    metrics = {name: figure.value if (figure := figures[name]) else None for name in names}
+    error = metrics["speed_error"]
+    return Marks(
+        metrics, float(1 - episodes.standing[-1].mean()), np.inf if error is None else error
+    )
+
+
+def _rises(lesson: Lesson, count: int, values: dict[str, Floats], seed: int) -> Marks:
+    """From face down. It has risen if it stands, level and near its full height, for the last second."""
+    rate = lesson.contract.rate
+    askew = np.random.default_rng(seed).normal(0, 0.15, count)
+    attitude = tilt_quaternion(np.pi / 2 * np.sin(askew), np.pi / 2 * np.cos(askew))
+    commands = np.zeros((round(_RISING_SECONDS * rate), count, 3))
+    script = Script(commands=commands, attitude=attitude, values=values)
+    upright = stands(lesson.contract.robot, roll_out([lesson.contract], script, seed))
+    risen, seconds = (
+        float(upright[-round(rate) :].all(axis=0).mean()),
+        (~upright).sum(axis=0) / rate,
+    )
+    metrics: dict[str, float | None] = {
+        "face_down_recovery": risen,
+        "seconds_down": float(seconds.mean()),
+    }
+    return Marks(metrics, 1 - risen, float(seconds.mean()))
+
+
+def stands(robot: Robot, episodes: Episodes) -> Bools:
+    """(ticks, count). Stricter than not having fallen, which sitting or a headstand could be."""
+    rise = episodes.position[..., 2] - Simulation(robot).ground_height
+    level = up_in_body(episodes.quaternion)[..., 2] > np.cos(np.radians(25))
+    return episodes.upright & level & (rise > 0.85 * standing_height(robot))
+
+
+def measure_gait(lesson: Lesson, seed: int) -> tuple[Gait | None, float]:
+    """The gait of the lesson's policy, and how far it is from its commands, m/s."""
+    arena = Arena(replace(lesson, task=Walking, ranges={}, gait=None), _GAIT_ROBOTS, seed)
+    world, meter, errors = arena.world, GaitMeter(), []
+    world.difficulty = 0.0
+    for _ in range(round(_GAIT_SECONDS / world.period)):
+        failed = arena.step().failed
+        meter.add(world, moving(world) * (world.time > 0.5))
+        missed = np.linalg.norm((world.velocity_body - world.command)[:, :2], axis=1)
+        errors.append(missed + failed / world.period)
+    return meter.gait(), float(np.mean(errors))
+
+
+def own_gait(lesson: Lesson, seed: int) -> Gait | None:
+    """The gait in the model that the policy suits best: this one, or the one before any fit."""
+    contract = lesson.contract
+    earlier = contract.robot.with_values(values_before_measuring(contract.robot))
+    lessons = lesson, replace(lesson, contract=replace(contract, robot=earlier))
+    return min((measure_gait(each, seed) for each in lessons), key=lambda each: each[1])[0]

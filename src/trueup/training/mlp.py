@@ -1,0 +1,134 @@
+"""The Mlp: a policy as plain arrays, and writing it as ONNX."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+import onnx
+from onnx import TensorProto, helper, numpy_helper
+
+from trueup.arrays import Floats, Ints
+
+ACTIVATIONS = ("Elu", "Relu", "Tanh", "Selu", "LeakyRelu", "Softplus", "Sigmoid", "Silu")
+"""ONNX's operators at their default settings, and `Silu`, which is `x * Sigmoid(x)`."""
+_OPSET, _IR_VERSION = 13, 7
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Mlp:
+    mean: Floats
+    deviation: Floats
+    clip: tuple[float, float] = (-np.inf, np.inf)
+    """Of the normalised inputs."""
+    layers: tuple[tuple[Floats, Floats], ...]
+    """Weights, (outputs, inputs), and biases."""
+    activation: str = "Elu"
+    squashed: bool = False
+    """Whether a tanh follows the last layer."""
+
+    def widened(self, places: Ints, mean: Floats, deviation: Floats) -> "Mlp":
+        """With more inputs, which it ignores so far. Its own move to `places`."""
+        (old, bias), *rest = self.layers
+        weights, mean, deviation = np.zeros((len(old), len(mean))), mean.copy(), deviation.copy()
+        weights[:, places], mean[places], deviation[places] = old, self.mean, self.deviation
+        return replace(self, mean=mean, deviation=deviation, layers=((weights, bias), *rest))
+
+    def blind_to(self, places: Ints, values: Floats) -> "Mlp":
+        """Acting as if these inputs always had these values."""
+        (weights, bias), *rest = self.layers
+        seen = np.clip((values - self.mean[places]) / self.deviation[places], *self.clip)
+        bias, weights, deviation = (
+            bias + weights[:, places] @ seen,
+            weights.copy(),
+            self.deviation.copy(),
+        )
+        weights[:, places], deviation[places] = 0.0, 1.0
+        return replace(self, deviation=deviation, layers=((weights, bias), *rest))
+
+
+def fresh_mlp(sizes: Sequence[int], rng: np.random.Generator) -> Mlp:
+    """A random network whose actions are all near 0."""
+    layers = [(rng.normal(0, a**-0.5, (b, a)), np.zeros(b)) for a, b in pairwise(sizes)]
+    layers[-1] = 0.01 * layers[-1][0], layers[-1][1]
+    return Mlp(mean=np.zeros(sizes[0]), deviation=np.ones(sizes[0]), layers=tuple(layers))
+
+
+@dataclass(frozen=True, eq=False)
+class Interface:
+    """What a program that runs the file sees of it."""
+
+    input: onnx.ValueInfoProto
+    output: onnx.ValueInfoProto
+    metadata: Mapping[str, str]
+
+
+def plain_interface(
+    inputs: int, outputs: int, names: tuple[str, str] = ("obs", "actions")
+) -> Interface:
+    first, last = (
+        helper.make_tensor_value_info(name, TensorProto.FLOAT, [1, size])
+        for name, size in zip(names, (inputs, outputs), strict=True)
+    )
+    return Interface(first, last, {})
+
+
+def write_onnx(mlp: Mlp, interface: Interface, path: Path) -> None:
+    chain = _Chain(interface.input.name)
+    given, made = (tensor.type.tensor_type for tensor in (interface.input, interface.output))
+    if given.elem_type != TensorProto.FLOAT:
+        chain.add("Cast", to=TensorProto.FLOAT)
+    if len(given.shape.dim) != 2:
+        chain.add("Reshape", np.array([-1, len(mlp.mean)]))
+    chain.add("Sub", mlp.mean)
+    chain.add("Div", mlp.deviation)
+    if np.isfinite(mlp.clip).any():
+        chain.add("Clip", *np.array(mlp.clip))
+    for index, layer in enumerate(mlp.layers):
+        if index:
+            chain.activate(mlp.activation)
+        chain.add("Gemm", *layer, transB=1)
+    if mlp.squashed:
+        chain.add("Tanh")
+    if made.HasField("shape") and len(made.shape.dim) != 2:
+        chain.add("Reshape", np.array([-1, *(each.dim_value for each in made.shape.dim[1:])]))
+    if made.elem_type != TensorProto.FLOAT:
+        chain.add("Cast", to=made.elem_type)
+    chain.nodes[-1].output[0] = interface.output.name
+    graph = helper.make_graph(
+        chain.nodes, "policy", [interface.input], [interface.output], chain.constants
+    )
+    opsets = [helper.make_opsetid("", _OPSET)]
+    model = helper.make_model(
+        graph, opset_imports=opsets, ir_version=_IR_VERSION, producer_name="trueup"
+    )
+    helper.set_model_props(model, dict(interface.metadata))
+    onnx.save(model, path)
+
+
+class _Chain:
+    def __init__(self, tensor: str) -> None:
+        self.tensor = tensor
+        self.nodes: list[onnx.NodeProto] = []
+        self.constants: list[onnx.TensorProto] = []
+
+    def add(self, operator: str, *operands: np.ndarray | str, **attributes: int) -> None:
+        names = [each if isinstance(each, str) else self._constant(each) for each in operands]
+        made = f"trueup_{operator}_{len(self.nodes)}"
+        node = helper.make_node(operator, [self.tensor, *names], [made])
+        node.attribute.extend(helper.make_attribute(*each) for each in attributes.items())
+        self.nodes.append(node)
+        self.tensor = made
+
+    def activate(self, activation: str) -> None:
+        before = self.tensor
+        self.add("Sigmoid" if activation == "Silu" else activation)
+        if activation == "Silu":
+            self.add("Mul", before)
+
+    def _constant(self, array: np.ndarray) -> str:
+        kind = np.int64 if array.dtype.kind == "i" else np.float32
+        name = f"trueup_constant_{len(self.constants)}"
+        self.constants.append(numpy_helper.from_array(np.asarray(array, kind), name))
+        return name

@@ -1,0 +1,194 @@
+"""`train`: fine-tune a robot's policy on its twin, or train a new one."""
+
+import shutil
+import tempfile
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from trueup.errors import TrueupError
+from trueup.files import PathLike, check_output, output_folder, real_path
+from trueup.progress import Progress, silent
+from trueup.report.plain_data import record_text
+from trueup.robot.load import RobotSource, load_robot
+from trueup.robot.robot import Robot
+from trueup.robot.twin import write_twin
+from trueup.tasks.choice import find_task
+from trueup.tasks.task import Gait, Task
+from trueup.tasks.walking import Walking
+from trueup.training.marks import judge, measure_gait
+from trueup.workflows.inputs import check_seed, input_paths
+from trueup.workflows.train_twin import trained_ranges, write_trained
+
+if TYPE_CHECKING:
+    from trueup.workflows.train_job import TrainJob
+
+FORMAT = 1
+_GAIT_SLACK = 0.3
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainResult:
+    improved: bool
+    """If not, the twin has the policy that it was given."""
+    method: str
+    """`fine-tuned`, `distilled` and then fine-tuned, or `scratch`."""
+    before: Mapping[str, float | None] | None
+    """The given policy's metrics on the twin; None from scratch."""
+    after: Mapping[str, float | None]
+    """The trained policy's."""
+    gait_before: Gait | None
+    """Of the given policy, in the model that suits it best."""
+    gait_after: Gait | None
+    iterations: int
+    samples: int
+    samples_per_second: float
+    seed: int
+    device: str
+    ranges: Mapping[str, tuple[float, float]]
+    """What training drew from, by parameter name or pattern."""
+    out: Path
+    warnings: tuple[str, ...]
+
+
+def train(
+    robot: RobotSource,
+    *,
+    out: PathLike,
+    task: str | type[Task] | None = None,
+    minutes: float = 10.0,
+    iterations: int | None = None,
+    scratch: bool = False,
+    add_inputs: Sequence[str] = (),
+    adversarial: bool = False,
+    resume: bool = False,
+    set: Mapping[str, float] | None = None,
+    seed: int = 0,
+    force: bool = False,
+    progress: Progress | None = None,
+) -> TrainResult:
+    """Train a policy with PPO. A KeyboardInterrupt ends the learning early, and keeps its result.
+
+    Args:
+        robot: A Robot, a twin's folder, a robot.toml, a model file or a built-in name.
+        out: A folder for the twin, with policy.onnx. Until then, `OUT.training` holds the run.
+        task: `walk`, `stand_up`, `file.py:Class` or a Task class; by default robot.toml's.
+        minutes: For the whole run, with the time before any `resume`.
+        iterations: Stop after this many instead. With the same seed, it repeats a run.
+        scratch: Train a new network.
+        add_inputs: Observation terms to add, such as `motor_temperature`.
+        adversarial: Draw parameter values more often where the policy does worst.
+        resume: Go on from the checkpoint of a run that was killed, or that is in `out`.
+        set: Parameter values, by name or pattern, that are not randomised.
+        seed: Of all chance.
+        force: Replace `out`, and any unfinished run.
+        progress: Called with what is being done and the share that is behind, 0 to 1.
+
+    Raises:
+        TrueupError: If an input cannot be used.
+    """
+    check_seed(seed)
+    if not 0 < minutes < float("inf") or (iterations is not None and iterations < 1):
+        raise TrueupError("--minutes and --iterations must be above 0.")
+    if not (find_spec("torch") and find_spec("rsl_rl")):
+        raise TrueupError("Training needs PyTorch and rsl_rl: pip install 'trueup[train]'")
+    from trueup.workflows.train_job import Order, TrainJob
+
+    robot, out = load_robot(robot, set), Path(out)
+    order = Order(
+        robot=robot,
+        task=find_task(task or robot.config.task.name.replace(":", " ")),
+        scratch=scratch,
+        inputs=add_inputs,
+        adversarial=adversarial,
+        seed=seed,
+    )
+    running = real_path(out).with_name(f"{real_path(out).name}.training")
+    checkpoint = _checkpoint(out, running, resume, force, _inputs(robot))
+    with tempfile.TemporaryDirectory() as workshop:
+        job = TrainJob(order, Path(workshop), progress or silent)
+        job.prepare(checkpoint)
+        try:
+            if checkpoint != running:
+                shutil.rmtree(running, ignore_errors=True)
+                if checkpoint:
+                    shutil.copytree(checkpoint, running)
+            job.learn(running, minutes, iterations)
+        except OSError as error:
+            raise TrueupError(f"{running}: cannot be written ({error.strerror}).") from error
+        with output_folder(out, force or (resume and (out / "train.json").exists())) as folder:
+            result = replace(_finish(job, folder, seed), out=out)
+            (folder / "train.json").write_text(record_text(result, FORMAT, "out"), encoding="utf-8")
+            shutil.copytree(running, folder / "training")
+    shutil.rmtree(running)
+    return result
+
+
+def _inputs(robot: Robot) -> list[Path]:
+    """A robot.toml may name the policy that is yet to be trained."""
+    policy = robot.config.policy
+    if policy.file is not None and not (robot.folder / policy.file).exists():
+        without = policy.model_copy(update={"file": None})
+        robot = replace(robot, config=robot.config.model_copy(update={"policy": without}))
+    return input_paths(robot, [])
+
+
+def _checkpoint(
+    out: Path, running: Path, resume: bool, force: bool, inputs: list[Path]
+) -> Path | None:
+    """The folder to resume from, once both outputs are known to be free."""
+    check_output(out, force or (resume and (out / "train.json").exists()), inputs)
+    found = [each for each in (running, out / "training") if (each / "checkpoint.pt").exists()]
+    if resume and not found:
+        raise TrueupError(f"Neither {running} nor {out} holds a checkpoint to resume from.")
+    if running in found and not (resume or force):
+        raise TrueupError(f"{running} holds an unfinished run. Give --resume, or else --force.")
+    ours = running.is_dir() and all(
+        each.name.startswith(("checkpoint.pt", "events.out.")) for each in running.iterdir()
+    )
+    if running.exists() and not ours:
+        raise TrueupError(f"{running} is needed for the run, and holds other files. Move it.")
+    return found[0] if resume else None
+
+
+def _finish(job: "TrainJob", folder: Path, seed: int) -> TrainResult:
+    start, lesson = job.best()
+    after, given = judge(lesson, seed), job.given
+    improved = job.before is None or after.beats(job.before)
+    kept = None if lesson.from_scratch else lesson.gait
+    gait = measure_gait(lesson, seed)[0] if issubclass(lesson.task, Walking) else None
+    warnings = [*start.robot.warnings, *(given.warnings if given else ())]
+    if improved or given is None:
+        write_trained(start, lesson, folder)
+    else:
+        write_twin(given.robot, folder)
+    if improved and given and given.inputs != lesson.contract.inputs:
+        warnings.append(
+            f"The policy now takes {lesson.contract.inputs} inputs, not {given.inputs}. The robot "
+            "must feed it as the new robot.toml says."
+        )
+    if improved and kept and not (gait and _alike(gait, kept)):
+        warnings.append(f"The gait has changed by over {_GAIT_SLACK:.0%}. Train for longer.")
+    return TrainResult(
+        improved=improved,
+        method=job.method,
+        before=job.before.metrics if job.before else None,
+        after=after.metrics,
+        gait_before=kept,
+        gait_after=gait,
+        iterations=job.learner.iterations,
+        samples=job.learner.samples,
+        samples_per_second=job.rate,
+        seed=seed,
+        device=job.learner.device,
+        ranges=trained_ranges(lesson),
+        out=folder,
+        warnings=tuple(dict.fromkeys(warnings)),
+    )
+
+
+def _alike(gait: Gait, other: Gait) -> bool:
+    ratios = gait.step_height / other.step_height, gait.cadence / other.cadence
+    return all(abs(ratio - 1) <= _GAIT_SLACK for ratio in ratios)

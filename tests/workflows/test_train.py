@@ -1,0 +1,166 @@
+import json
+import shutil
+
+import balancer
+import numpy as np
+import pytest
+import torch
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from typer.testing import CliRunner
+
+import trueup
+from trueup import Policy, TrueupError
+from trueup.cli import app
+from trueup.evaluation import drills
+from trueup.policy.contract import load_contract
+from trueup.training import distil, learner
+from trueup.workflows import train_job
+
+TASK = """
+import trueup
+
+class Reach(trueup.Task):
+    seconds = 1.0
+
+    def rewards(self):
+        return {"near": 5 - 10 * abs(self.world.q - 0.5).mean(axis=1)}
+"""
+
+
+@pytest.fixture(autouse=True)
+def short_trials(monkeypatch):
+    monkeypatch.setattr(drills, "SECONDS", 3.0)
+    monkeypatch.setattr(drills, "EPISODES", 36)
+
+
+@pytest.fixture
+def arm(project, tmp_path):
+    """A robot with no policy, and the arguments that teach it a user's own task."""
+    (tmp_path / "reach.py").write_text(TASK)
+    task = f"{tmp_path / 'reach.py'}:Reach"
+    return project / "arm.xml", {"task": task, "scratch": True, "out": tmp_path / "twin"}
+
+
+def weights(folder):
+    return (folder / "policy.onnx").read_bytes()
+
+
+def test_a_users_task_is_learned_from_scratch_and_a_killed_run_resumes(arm, monkeypatch):
+    def kill(step, done):
+        if done > 0.5:
+            raise SystemExit
+
+    robot, options = arm
+    monkeypatch.setattr(train_job, "_SAVE_SECONDS", 0)
+    with pytest.raises(SystemExit):
+        trueup.train(robot, iterations=16, progress=kill, **options)
+    assert not options["out"].exists()
+    with pytest.raises(TrueupError, match="--resume"):
+        trueup.train(robot, iterations=16, **options)
+    with pytest.raises(TrueupError, match="another policy, task or seed"):
+        trueup.train(robot, iterations=16, resume=True, seed=1, **options)
+    rounds = []
+    result = trueup.train(
+        robot, iterations=16, resume=True, progress=lambda *a: rounds.append(a), **options
+    )
+    assert result.iterations == 16 and len(rounds) < 12
+
+    twin = trueup.load_robot(options["out"])
+    sim, controller = trueup.Simulation(twin), trueup.Controller(twin)
+    for _ in range(50):
+        sim.step(controller.step(sim.read()), 4)
+    np.testing.assert_allclose(sim.q, 0.5, atol=0.2)
+    curves = EventAccumulator(str(options["out"] / "training")).Reload()
+    assert curves.Scalars("Reward/near")[-1].step == 16
+    assert json.loads((options["out"] / "train.json").read_text())["format"] == 1
+    assert [each.name for each in options["out"].parent.glob("twin*")] == ["twin"]
+
+
+def test_the_iterations_of_a_timed_run_repeat_it(arm, tmp_path):
+    robot, options = arm
+    timed = trueup.train(robot, minutes=0.02, **options)
+    trueup.train(robot, iterations=timed.iterations, **options | {"out": tmp_path / "again"})
+    assert weights(tmp_path / "again") == weights(options["out"])
+
+
+def test_fine_tuning_cures_a_fall_in_stock_mujoco_too(tmp_path):
+    folder = balancer.write(
+        tmp_path / "robot", gains=balancer.GAINS * np.r_[np.ones(6), 0.3, np.ones(7)][:, None]
+    )
+    result = trueup.train(
+        folder, out=tmp_path / "twin", iterations=40, add_inputs=["motor_temperature"]
+    )
+    assert result.improved
+    assert result.after["speed_error"] < result.before["speed_error"]
+    contract = load_contract(trueup.load_robot(tmp_path / "twin"))
+    assert (contract.inputs, contract.terms[-1].name) == (16, "motor_temperature")
+    assert contract.config.trained["servo.*.temperature"] == (25, 70)
+    assert "16 inputs" in result.warnings[0]
+
+
+def test_a_policy_that_training_spoils_is_handed_back_as_it_was(tmp_path, monkeypatch):
+    def spoil(self):
+        self.iterations += 1
+        for network in self.candidates():
+            network.layers[0].weight.data *= -1
+        return {"Reward/total": 0.0, "Task/failures_a_minute": 0.0}
+
+    monkeypatch.setattr(learner.Learner, "iterate", spoil)
+    folder = balancer.write(tmp_path / "robot")
+    arguments = ["train", str(folder), "--out", str(tmp_path / "twin"), "--iterations", "1"]
+    answer = CliRunner().invoke(app, [*arguments, "--set", "servo.*.delay=0.01"])
+    assert (answer.exit_code, "keeps the old one" in answer.stdout) == (1, True)
+    assert weights(tmp_path / "twin") == weights(folder)
+    assert trueup.load_robot(tmp_path / "twin")["servo.left.delay"] == 0.01
+
+
+def test_a_recurrent_policy_is_distilled_into_one_with_history(tmp_path, monkeypatch):
+    monkeypatch.setattr(distil, "_ROUNDS", 4)
+    monkeypatch.setattr(distil, "_UPDATES", 100)
+    folder = balancer.write(tmp_path / "robot")
+    nodes = [("MatMul", "obs w", "h_out"), ("Add", "h_out h_in", "actions")]
+    tensors = {"obs": [1, 14], "h_in": [1, 2]}, {"actions": [1, 2], "h_out": [1, 2]}
+    balancer.save_graph(folder / "policy.onnx", nodes, *tensors, {"w": balancer.GAINS / 2})
+    result = trueup.train(folder, out=tmp_path / "twin", iterations=1)
+    assert result.method == "distilled"
+    assert result.after["fall_rate"] == 0
+    assert result.after["speed_error"] < 1.3 * result.before["speed_error"]
+    assert Policy(tmp_path / "twin" / "policy.onnx").inputs == (70 if result.improved else 14)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"scratch": False}, "no policy to fine-tune"),
+        ({"task": "walk"}, "fixed base"),
+        ({"task": "stand_up"}, "fixed base"),
+        ({"task": "wlak"}, "Did you mean 'walk'"),
+        ({"task": "absent.py:Task"}, "no such file"),
+        ({"task": trueup.Task}, "`rewards` method"),
+        ({"add_inputs": ["temperature"]}, "motor_temperature"),
+        ({"minutes": 0}, "above 0"),
+        ({"resume": True}, "checkpoint to resume"),
+    ],
+)
+def test_bad_input_is_named_and_nothing_is_written(arm, change, message):
+    robot, options = arm
+    with pytest.raises(TrueupError, match=message):
+        trueup.train(robot, **options | change)
+    assert not list(options["out"].parent.glob("twin*"))
+
+
+def test_neither_a_checkpoint_nor_a_robot_toml_can_run_code(arm, tmp_path):
+    class Bomb:
+        def __reduce__(self):
+            return open, (str(tmp_path / "exploded"), "w")
+
+    robot, options = arm
+    (tmp_path / "twin.training").mkdir()
+    torch.save({"format": Bomb()}, tmp_path / "twin.training" / "checkpoint.pt")
+    with pytest.raises(TrueupError, match="damaged"):
+        trueup.train(robot, resume=True, **options)
+    assert not (tmp_path / "exploded").exists()
+    shutil.rmtree(tmp_path / "twin.training")
+    folder = balancer.write(tmp_path / "robot", task={"name": options["task"]})
+    with pytest.raises(TrueupError, match="No task"):
+        trueup.train(folder, out=options["out"])
