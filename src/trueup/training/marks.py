@@ -72,7 +72,7 @@ def _walks(
 
 
 def _rises(lesson: Lesson, count: int, values: dict[str, Floats], seed: int) -> Marks:
-    """From face down. It has risen if it stands, level and near its full height, for the last second."""
+    """From face down. It has risen if it stands for the whole last second."""
     rate = lesson.contract.rate
     askew = np.random.default_rng(seed).normal(0, 0.15, count)
     attitude = tilt_quaternion(np.pi / 2 * np.sin(askew), np.pi / 2 * np.cos(askew))

@@ -29,8 +29,8 @@ def compliance(contract: Contract, height: float) -> Floats:
 class Watch:
     def __init__(self, sim: Simulation, **facts: object) -> None:
         count, feet, joints = sim.count, len(sim.feet), len(sim.robot.joints)
-        widths = dict.fromkeys(("q", "dq", "torque", "target_change"), (joints,))
-        widths |= dict.fromkeys(("time", "height"), ())
+        widths: dict[str, tuple[int, ...]] = dict.fromkeys(("time", "height"), ())
+        widths |= dict.fromkeys(("q", "dq", "torque", "target_change"), (joints,))
         widths |= dict.fromkeys(("foot_height", "foot_speed", "airborne", "since_landing"), (feet,))
         widths |= dict.fromkeys(("phase_seconds", "step_seconds", "step_height"), (feet,))
         known = {"robot": sim.robot, "count": count, "in_leg": sim.feet.in_leg, **facts}
