@@ -1,4 +1,4 @@
-"""Plant every cause on three simulated robots, diagnose each run, and print what was named.
+"""Plant every cause on four simulated robots, diagnose each run, and print what was named.
 
     python benchmarks/diagnose_planted.py [--robots go1 z1] [--codes servo.weak] [--seed 1]
 
@@ -46,6 +46,7 @@ ARMS = {
         "servo": {"law": "dc_motor", "preset": "sts3215", "firmware_kp": 16, "supply": 7.4},
     },
 }
+ROBOTS = ("go1", *ARMS, "duck")
 PAIRS = (
     ("timing.latency", "servo.weak"),
     ("body.mass", "joint.offset"),
@@ -137,7 +138,8 @@ def attempt(shared: Path, run: Run) -> Outcome:
         if run.robot in ARMS:
             robot, contract = arm(run.robot, shared, Path(folder))
         else:
-            contract = load_contract(robot := trueup.load_robot(shared / "robots" / run.robot))
+            source = run.robot if run.robot == "duck" else shared / "robots" / run.robot
+            contract = load_contract(robot := trueup.load_robot(source))
         # An arm's first and last joints carry no weight, and so cannot show an offset.
         joints = (
             rng.permutation(len(robot.joints)) if robot.floating else rng.permutation([1, 2, 3])
@@ -183,7 +185,7 @@ def attempt(shared: Path, run: Run) -> Outcome:
 
 def make_runs(robots: list[str], codes: list[str], seed: int) -> list[Run]:
     runs = []
-    for robot in ("go1", *ARMS):
+    for robot in ROBOTS:
         recipes = {code: each for code, each in RECIPES.items() if robot in each.robots.split()}
         line_ups = [()] * HEALTHY + [((c, size),) for c, r in recipes.items() for size in r.sizes]
         line_ups += [
@@ -230,7 +232,7 @@ def print_tables(robot: str, outcomes: list[Outcome]) -> None:
 
 def main() -> None:
     parser = make_parser(__doc__)
-    parser.add_argument("--robots", nargs="+", choices=["go1", *ARMS], default=["go1", *ARMS])
+    parser.add_argument("--robots", nargs="+", choices=ROBOTS, default=ROBOTS)
     parser.add_argument(
         "--codes", nargs="+", choices=["healthy", *RECIPES], default=["healthy", *RECIPES]
     )

@@ -12,6 +12,7 @@ from trueup.signals.axes import SIGNED_AXES, TURNS, matrix_quaternion
 from trueup.signals.rotations import to_rotation_vector
 from trueup.sim import flaws as planted
 from trueup.sim.flaws import Flaws, changed_reading
+from trueup.sim.rollout import standing_height
 
 
 @dataclass(frozen=True)
@@ -142,7 +143,8 @@ def gain(site: Site, factor: float) -> Plant:
     return Plant(site.scaled(quantity, factor), value=factor)
 
 
-def off_centre(site: Site, metres: float) -> Plant:
+def off_centre(site: Site, share_of_height: float) -> Plant:
+    metres = share_of_height * standing_height(site.contract.robot)
     name = f"{site.base}.com_{site.rng.choice(['x', 'y'])}"
     return Plant(Flaws(values={name: site.contract.robot[name] + metres}), value=metres)
 
@@ -158,12 +160,12 @@ class Recipe:
     sizes: tuple[float, ...]
     """From the smallest fault to the largest; or variants, for a cause without a size."""
     plant: Callable[[Site, float], Plant]
-    robots: str = "go1 z1 so101"
+    robots: str = "go1 z1 so101 duck"
     minimal: bool = True
     """Whether the least columns can show it."""
 
 
-_ARMS, _ONE = "z1 so101", (1.0,)
+_ARMS, _LEGGED, _ONE = "z1 so101", "go1 duck", (1.0,)
 RECIPES = {
     "sensor.nan": Recipe(
         _ONE, lambda *_: columns("dq1", lambda c: Channel(c.t, np.nan * c.values)), minimal=False
@@ -171,7 +173,7 @@ RECIPES = {
     "timing.clock": Recipe(
         (1.1, 1.5),
         lambda _, x: replace(columns("", lambda c: Channel(c.t / x, c.values)), value=x),
-        "go1",
+        _LEGGED,
         False,
     ),
     "timing.skew": Recipe(
@@ -179,7 +181,9 @@ RECIPES = {
         lambda _, x: columns("dq", lambda c: Channel(c.t, np.roll(c.values, int(x)))),
         minimal=False,
     ),
-    "timing.rate": Recipe((0.8, 0.6), lambda s, x: Plant(rate=x, value=x * s.contract.rate), "go1"),
+    "timing.rate": Recipe(
+        (0.8, 0.6), lambda s, x: Plant(rate=x, value=x * s.contract.rate), _LEGGED
+    ),
     "timing.jitter": Recipe((0.06, 0.15), lambda _, x: values(loop__overrun_chance=x)),
     "timing.stale": Recipe((0.15, 0.3), lambda _, x: values(x, encoder__stale_chance=x)),
     "timing.latency": Recipe((0.016, 0.025, 0.045), lambda _, x: values(x, servo__all__delay=x)),
@@ -190,18 +194,18 @@ RECIPES = {
     "joint.sign": Recipe((0, 1), reversed_joint),
     "joint.offset": Recipe((0.06, 0.12, 0.25), lambda s, x: s.servo("offset", x)),
     "imu.quaternion_order": Recipe(
-        _ONE, lambda *_: Plant(changed_reading("quaternion", lambda x: np.roll(x, -1, 1))), "go1"
+        _ONE, lambda *_: Plant(changed_reading("quaternion", lambda x: np.roll(x, -1, 1))), _LEGGED
     ),
     "imu.units": Recipe(
         (57.3,),
         lambda _, x: Plant(changed_reading("gyro_body", lambda g: x * g), value=x),
-        "go1",
+        _LEGGED,
         False,
     ),
-    "imu.frame": Recipe(_ONE, lambda *_: Plant(planted.world_frame("gyro_body")), "go1", False),
-    "imu.axes": Recipe((0, 1, 2, 3), imu_axes, "go1", False),
-    "imu.bias": Recipe((0.04, 0.15), lambda s, x: s.vector("imu.bias_", x, "xyz"), "go1", False),
-    "imu.tilt": Recipe((0.05, 0.1, 0.2), lambda s, x: s.vector("imu.tilt_", x, "xy"), "go1"),
+    "imu.frame": Recipe(_ONE, lambda *_: Plant(planted.world_frame("gyro_body")), _LEGGED, False),
+    "imu.axes": Recipe((0, 1, 2, 3), imu_axes, _LEGGED, False),
+    "imu.bias": Recipe((0.04, 0.15), lambda s, x: s.vector("imu.bias_", x, "xyz"), _LEGGED, False),
+    "imu.tilt": Recipe((0.05, 0.1, 0.2), lambda s, x: s.vector("imu.tilt_", x, "xy"), _LEGGED),
     "velocity.frame": Recipe(
         _ONE, lambda *_: Plant(planted.world_frame("velocity_body")), "go1", False
     ),
@@ -216,12 +220,12 @@ RECIPES = {
     "action.scale": Recipe(
         (0.8, 0.5, 2),
         lambda s, x: Plant(planted.scaled_actions(s.contract.robot.home, x), value=x),
-        "go1",
+        _LEGGED,
     ),
     "action.rough": Recipe((1.5,), noisy_inputs, _ARMS, False),
-    "observation.layout": Recipe(_ONE, term_swap, "go1", False),
-    "observation.scale": Recipe((0.7, 0.25), term_scale, "go1", False),
-    "observation.mismatch": Recipe((0.2,), noisy_inputs, "go1", False),
+    "observation.layout": Recipe(_ONE, term_swap, _LEGGED, False),
+    "observation.scale": Recipe((0.7, 0.25), term_scale, _LEGGED, False),
+    "observation.mismatch": Recipe((0.2,), noisy_inputs, _LEGGED, False),
     "servo.dead": Recipe((1, 2), lambda s, _: Plant(planted.limp_joints(s.only, 5.0), (s.joint,))),
     "servo.stall": Recipe(_ONE, blocked, _ARMS),
     "servo.limit_cycle": Recipe(
@@ -243,18 +247,18 @@ RECIPES = {
     "servo.damping": Recipe(
         (2,),
         lambda s, x: Plant(s.scaled("damping" if s.contract.robot.floating else "kd", x)),
-        "go1 z1",
+        "go1 z1 duck",
     ),
     "servo.saturation": Recipe((10, 7), lambda _, x: values(servo__all__max_torque=x), "go1"),
     "servo.thermal": Recipe(
         (0.08, 0.2), lambda _, x: Plant(Flaws(strength=lambda t: 1 - x * t / 20), value=x)
     ),
-    "supply.sag": Recipe((1, 3), lambda _, x: values(supply__resistance=x), "so101"),
+    "supply.sag": Recipe((1, 3), lambda _, x: values(supply__resistance=x), "so101 duck"),
     "structure.resonance": Recipe(
-        (18, 12), lambda _, x: values(x, structure__frequency=x, structure__damping=0.1), "go1"
+        (18, 12), lambda _, x: values(x, structure__frequency=x, structure__damping=0.1), _LEGGED
     ),
     "body.mass": Recipe((0.1, 0.25), heavier),
-    "body.com": Recipe((0.03, 0.07), off_centre, "go1"),
+    "body.com": Recipe((0.1, 0.24), off_centre, _LEGGED),
     "body.inertia": Recipe((2, 4), inertia),
-    "ground.friction": Recipe((0.25, 0.15), lambda _, x: values(x, ground__friction=x), "go1"),
+    "ground.friction": Recipe((0.25, 0.15), lambda _, x: values(x, ground__friction=x), _LEGGED),
 }

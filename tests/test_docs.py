@@ -27,7 +27,7 @@ def test_every_cause_is_documented():
     assert sorted(re.findall(r"^\| `([\w.]+)`", causes, re.MULTILINE)) == sorted(CODES)
 
 
-@pytest.mark.parametrize("page", ["robots.md", "policies.md"])
+@pytest.mark.parametrize("page", ["robots.md", "policies.md", "train.md"])
 def test_the_documented_robot_toml_is_valid(page):
     text = (ROOT / "docs" / page).read_text(encoding="utf-8")
     example = re.search(r"```toml\n(.*?)```", text, re.DOTALL)[1]

@@ -83,7 +83,7 @@ def test_the_iterations_of_a_timed_run_repeat_it(arm, tmp_path):
     assert weights(tmp_path / "again") == weights(options["out"])
 
 
-def test_fine_tuning_cures_a_fall_in_stock_mujoco_too(tmp_path):
+def test_fine_tuning_improves_a_sluggish_policy_and_can_add_an_input(tmp_path):
     folder = balancer.write(
         tmp_path / "robot", gains=balancer.GAINS * np.r_[np.ones(6), 0.3, np.ones(7)][:, None]
     )
