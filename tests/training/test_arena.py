@@ -103,6 +103,9 @@ class Brief(Task):
     def rewards(self):
         return {"upright": self.world.up_body[:, 2]}
 
+    def failed(self):
+        return np.zeros(self.world.count, dtype=bool)
+
 
 @pytest.mark.parametrize("name", ["servo.left.strength", "servo.left.max_torque"])
 @pytest.mark.parametrize("every_step", [False, True])
