@@ -67,6 +67,8 @@ class Walking(Task):
         lifted = np.sqrt(np.clip(world.foot_height / (0.1 * world.standing_height), 0, 1))
         stirring = 2 * np.minimum(lifted.sum(axis=1), 1) + np.minimum(np.sqrt(roughness(world)), 1)
         keeps_gait = not world.from_scratch
+        # A robot that is told off for lifting a foot before it can walk never learns to.
+        strictness = max(2 * world.difficulty - 1, 0)
         return {
             "alive": np.ones(world.count),
             "speed": 2 * (1 - np.minimum(missed, 1.5)),
@@ -75,7 +77,7 @@ class Walking(Task):
             "upright": 0.7 * np.exp(-np.square(world.up_body[:, :2]).sum(axis=1) / 0.04),
             "height": -4 * np.maximum(0.9 - world.height / world.standing_height, 0),
             "posture": 0.7 * np.exp(-np.mean(away * np.where(world.in_leg, 8, 25), axis=1)),
-            "stillness": (1 - walks) * (3 - 1.5 * stirring),
+            "stillness": (1 - walks) * strictness * (3 - 1.5 * stirring),
             "slip": -0.5 * np.minimum(slips, 1),
             "smoothness": -(1 + 9 * world.difficulty) * roughness(world),
             "gait": walks * self._gait(np.clip(1.2 - np.maximum(missed, veered), 0.3, 1)),
