@@ -13,7 +13,10 @@ from trueup import Policy, TrueupError
 from trueup.cli import app
 from trueup.evaluation import drills
 from trueup.policy.contract import load_contract
+from trueup.tasks.walking import Walking
 from trueup.training import distil, learner
+from trueup.training.arena import Lesson
+from trueup.training.marks import judge
 from trueup.workflows import train_job
 
 TASK = """
@@ -23,7 +26,7 @@ class Reach(trueup.Task):
     seconds = 1.0
 
     def rewards(self):
-        return {"near": 5 - 10 * abs(self.world.q - 0.5).mean(axis=1)}
+        return {"near": 5 - 10 * abs(self.world.q - 0.2).mean(axis=1)}
 """
 
 
@@ -69,7 +72,7 @@ def test_a_users_task_is_learned_from_scratch_and_a_killed_run_resumes(arm, monk
     sim, controller = trueup.Simulation(twin), trueup.Controller(twin)
     for _ in range(50):
         sim.step(controller.step(sim.read()), 4)
-    np.testing.assert_allclose(sim.q, 0.5, atol=0.2)
+    np.testing.assert_allclose(sim.q, 0.2, atol=0.12)
     curves = EventAccumulator(str(options["out"] / "training")).Reload()
     assert curves.Scalars("Reward/near")[-1].step == 16
     assert json.loads((options["out"] / "train.json").read_text())["format"] == 1
@@ -83,19 +86,36 @@ def test_the_iterations_of_a_timed_run_repeat_it(arm, tmp_path):
     assert weights(tmp_path / "again") == weights(options["out"])
 
 
-def test_fine_tuning_improves_a_sluggish_policy_and_can_add_an_input(tmp_path):
-    folder = balancer.write(
-        tmp_path / "robot", gains=balancer.GAINS * np.r_[np.ones(6), 0.3, np.ones(7)][:, None]
-    )
+def test_fine_tuning_improves_a_policy_and_can_add_an_input(arm, tmp_path):
+    robot, options = arm
+    trueup.train(robot, iterations=1, **options)
+    inputs = Policy(options["out"] / "policy.onnx").inputs
     result = trueup.train(
-        folder, out=tmp_path / "twin", iterations=40, add_inputs=["motor_temperature"]
+        options["out"],
+        task=options["task"],
+        out=tmp_path / "tuned",
+        iterations=20,
+        add_inputs=["motor_temperature"],
+        adversarial=True,
     )
-    assert result.improved
-    assert result.after["speed_error"] < result.before["speed_error"]
-    contract = load_contract(trueup.load_robot(tmp_path / "twin"))
-    assert (contract.inputs, contract.terms[-1].name) == (16, "motor_temperature")
+    assert (result.improved, result.method) == (True, "fine-tuned")
+    assert result.after["reward"] > result.before["reward"] + 0.15
+    contract = load_contract(trueup.load_robot(tmp_path / "tuned"))
+    assert (contract.inputs, contract.terms[-1].name) == (inputs + 2, "motor_temperature")
     assert contract.config.trained["servo.*.temperature"] == (25, 70)
-    assert "16 inputs" in result.warnings[0]
+    assert f"{inputs + 2} inputs" in result.warnings[0]
+
+
+def test_speed_is_not_bought_with_turning(tmp_path):
+    def marks(name, forwards, turning):
+        gains = balancer.GAINS * np.r_[np.ones(11), forwards, 1, turning][:, None]
+        contract = load_contract(trueup.load_robot(balancer.write(tmp_path / name, gains=gains)))
+        ranges = np.array([[-0.6, 0.6], [0, 0], [-1, 1]])
+        return judge(Lesson(contract=contract, task=Walking, command_ranges=ranges), 0)
+
+    given, veering, better = marks("a", 0.8, 1), marks("b", 1, 0.3), marks("c", 1, 1)
+    assert veering.metrics["speed_error"] < given.metrics["speed_error"]
+    assert better.beats(given) and not veering.beats(given)
 
 
 def test_a_policy_that_training_spoils_is_handed_back_as_it_was(tmp_path, monkeypatch):

@@ -65,10 +65,11 @@ def _walks(
     figures = gait.walking_figures(tracks, drills.total_mass(contract))
     names = ("fall_rate", "speed_error", "turn_error", "action_rate")
     metrics = {name: figure.value if (figure := figures[name]) else None for name in names}
-    error = metrics["speed_error"]
-    return Marks(
-        metrics, float(1 - episodes.standing[-1].mean()), np.inf if error is None else error
-    )
+    speed, turn = metrics["speed_error"], metrics["turn_error"]
+    # Both as shares of what is commanded, so that neither can be bought with much of the other.
+    usual_speed = max(np.abs(walk.ranges[:2]).max() / 2, 1e-3)
+    error = np.inf if speed is None else np.hypot(speed / usual_speed, (turn or 0.0) / (np.pi / 2))
+    return Marks(metrics, float(1 - episodes.standing[-1].mean()), float(error))
 
 
 def _rises(lesson: Lesson, count: int, values: dict[str, Floats], seed: int) -> Marks:
