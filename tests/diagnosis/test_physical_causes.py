@@ -34,7 +34,7 @@ WALKS = {
     "timing.latency": (lambda _: record(delay=0.04), 0.04, ()),
     "servo.weak": (lambda _: record(lambda model: weaken(model, 0.5, 5)), 0.5, ("hl_knee",)),
     "joint.offset": (offset, 0.15, ("fr_knee",)),
-    "body.mass": (lambda _: changed("body_mass", 1, 4.0), None, ()),
+    "body.mass": (lambda _: changed("body_mass", 1, 4.0), 1.0, ()),
     "body.com": (lambda _: changed("body_ipos", (1, 0), 0.04), 0.04, ()),
     "ground.friction": (lambda _: changed("geom_friction", (..., 0), 0.2), 0.2, ()),
     "imu.tilt": (lambda walk: remounted(walk, Rotation.from_rotvec([0.1, 0, 0])), 0.1, ()),

@@ -85,11 +85,11 @@ def test_a_video_shows_the_fall_and_replaces_nothing(robot, tmp_path):
         trueup.evaluate(robot, video=film)
 
 
-def test_a_fixed_base_or_no_policy_is_refused(tmp_path):
+def test_a_fixed_base_or_no_policy_is_refused(tmp_path, project):
     with pytest.raises(TrueupError, match="fixed base"):
         trueup.evaluate(balancer.write(tmp_path, base="fixed"))
     with pytest.raises(TrueupError, match="has no policy"):
-        trueup.evaluate("duck")
+        trueup.evaluate(project / "arm.xml")
 
 
 def test_a_third_party_policy_walks_until_it_is_delayed(shared):

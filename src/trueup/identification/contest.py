@@ -23,7 +23,9 @@ _ANGLE_FLOOR, _GYRO_FLOOR = 3e-4, 1e-2
 _FREED = 80.0
 """A freed knob's prior is this many times as wide."""
 _FINALISTS, _MOST_CAUSES = 4, 4
-_REFINEMENTS = 3
+_REFINEMENTS, _POLISHES, _REFRESHED = 3, 6, 6
+_CLOSE = 0.5
+"""A cause that trails by less than this share of what the winner gains is tried again."""
 _NARROW = 0.15
 """A lead of less than this share of what a cause gains does not tell it from the next."""
 
@@ -81,6 +83,7 @@ class Contest:
         settings = np.array([start.get(knob, 0.0) for knob in self.knobs])
         freed = tuple(c for c in self.causes if c.standing or settings[self.indices([c])].any())
         (best,) = self.judge([(settings, freed)])
+        runners_up: dict[Cause, Cause] = {}
         for round_ in range(_MOST_CAUSES):
             progress("Letting causes compete", round_ / _MOST_CAUSES)
             self._differentiate(best)
@@ -88,17 +91,23 @@ class Contest:
             staying, *others = self._refine(best, [best.causes, *rivals])
             others = [each for each in others if self.is_large(each, each.causes[-1])]
             winner, *losers = sorted([staying, *others], key=lambda each: each.cost)
-            if (
-                winner is not staying
-                and losers[0] is not staying
-                and losers[0].cost - winner.cost < _NARROW * (staying.cost - winner.cost)
-            ):
-                self.rivals[winner.causes[-1]] = losers[0].causes[-1]
+            if winner is not staying and losers[0] is not staying:
+                lead = (losers[0].cost - winner.cost) / (staying.cost - winner.cost)
+                if lead < _CLOSE:
+                    runners_up[winner.causes[-1]] = losers[0].causes[-1]
+                if lead < _NARROW:
+                    self.rivals[winner.causes[-1]] = losers[0].causes[-1]
             settled = winner is staying and staying.cost > best.cost - 8 * PRICE
             best = self._prune(winner)
             if settled:
                 break
-        return self._polish(best) if any(not c.standing for c in best.causes) else best
+        if all(cause.standing for cause in best.causes):
+            return best
+        best = self._polish(best)
+        for cause, second in runners_up.items():
+            if cause in best.causes and second not in best.causes:
+                best = self._rematch(best, cause, second)
+        return best
 
     def is_large(self, account: Account, cause: Cause) -> bool:
         return bool(np.linalg.norm(account.settings[self.indices([cause])]) > cause.least)
@@ -142,9 +151,7 @@ class Contest:
 
     def _differentiate(self, account: Account) -> None:
         settings = account.settings
-        steps = np.array([knob.probe for knob in self.knobs])
-        steps = np.where(settings + steps > self._high, -steps, steps)
-        plays = self._plays
+        steps, plays = self._probes(settings), self._plays
         idle = settings + np.array([knob.rest for knob in self.knobs]) * (np.cumsum(plays) == 1)
         *moved, with_idle_play = self._surprises([*(settings + np.diag(steps)), idle])
         if not settings[plays].any():
@@ -152,6 +159,19 @@ class Contest:
             self._play_handicap = next(errors) - next(errors)
         before = np.where(plays[:, None, None], with_idle_play, account.surprises)
         self._slopes = (np.array(moved) - before) / steps[:, None, None]
+
+    def _refresh(self, account: Account) -> None:
+        """Measure again the slopes of the few knobs that have moved furthest."""
+        settings, steps = account.settings, self._probes(account.settings)
+        moves = np.where(self._plays, 0.0, np.abs(settings) / self._usual)
+        far = [at for at in np.argsort(-moves)[:_REFRESHED] if moves[at]]
+        if far:
+            moved = self._surprises(list(settings + np.diag(steps)[far]))
+            self._slopes[far] = (moved - account.surprises) / steps[far, None, None]
+
+    def _probes(self, settings: Floats) -> Floats:
+        steps = np.array([knob.probe for knob in self.knobs])
+        return np.where(settings + steps > self._high, -steps, steps)
 
     def _solve(
         self, account: Account, causes: Sequence[Cause], rounds: int
@@ -237,15 +257,29 @@ class Contest:
 
     def _polish(self, account: Account) -> Account:
         """Follow a valley to its end: a heavier body and softer servos look much alike."""
-        for _ in range(_REFINEMENTS):
+        for round_ in range(_POLISHES):
+            if round_:
+                self._refresh(account)
             step = self._solve(account, account.causes, 12)[0] - account.settings
             trials = [(account.settings + x * step).clip(self._low, self._high) for x in (1, 2, 4)]
             judged = self.judge([(settings, account.causes) for settings in trials])
             best = min(account, *judged, key=lambda each: each.cost)
-            if best.cost > account.cost - 1:
+            if best.cost > account.cost - 0.3:
                 return best
             account = best
         return account
+
+    def _rematch(self, account: Account, cause: Cause, second: Cause) -> Account:
+        """The first round goes to the cause whose slopes hold furthest, which may be a mimic."""
+        causes = tuple(second if each is cause else each for each in account.causes)
+        cost = self._cost(account.settings, causes, account.surprises)
+        other = self._polish(replace(account, causes=causes, cost=cost))
+        if other.cost > account.cost + PRICE or not self.is_large(other, second):
+            return account
+        self.rivals |= {cause: second, second: cause}
+        if other.cost < account.cost - PRICE:
+            del self.rivals[second]
+        return min(account, other, key=lambda each: each.cost)
 
     def _prune(self, account: Account) -> Account:
         """Drop the causes that have shrunk, or that others have made needless."""

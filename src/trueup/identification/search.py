@@ -65,9 +65,10 @@ class Search:
             if stage is stages.MASSES:
                 # Left at its bound, a payload has every later effect standing in for it.
                 steps.append((stages.FAR, partial(self._widen, 2.0)))
+        if self.data.compiled:
+            steps.append(("Second chances", self._try_again))
         steps += [
-            ("Second chances", self._try_again),
-            (stages.FAR, partial(self._widen, 1.0)),
+            (stages.FAR, self._widen_at_last),
             ("Effects that no longer help", self._prune),
             (stages.UNTIED, self._untie),
             ("All together", self._finish),
@@ -176,7 +177,7 @@ class Search:
 
     def _try_again(self) -> None:
         """An effect can hide behind a larger one that joined after it. Looking costs, though."""
-        for stage in stages.STAGES if self.data.compiled else ():
+        for stage in stages.STAGES:
             if stage is not stages.OBSTACLE:
                 self._try(stage)
 
@@ -199,6 +200,13 @@ class Search:
             estimate = descend(self.fitted, replace(self.best, variables=tuple(wide)), 2, self._rng)
             promising = self._checked.error(estimate.values) < (1 - _FAR_GAIN / 4) * self._error
             self._judge(stages.FAR, estimate.without_slopes(), 5 * promising, _FAR_GAIN)
+
+    def _widen_at_last(self) -> None:
+        error = self._error
+        self._widen(1.0)
+        if self._error < (1 - _FAR_GAIN) * error:
+            # So large an error will have hidden the smaller effects.
+            self._try_again()
 
     def _prune(self) -> None:
         """An effect may only have stood in for one that joined later."""
