@@ -87,8 +87,13 @@ class Case:
                 finding = replace(lead.finding, evidence=f"{lead.finding.evidence} {sentence}")
                 self.leads[at] = replace(lead, finding=finding)
 
-    def withdraw(self, code: str) -> None:
-        self.leads = [lead for lead in self.leads if lead.finding.code != code]
+    def withdraw(self, code: str, joints: Iterable[str] | None = None) -> None:
+        """Drop the findings with this code, or those of them that name no other joints."""
+
+        def goes(finding: Finding) -> bool:
+            return finding.code == code and (joints is None or set(finding.joints) <= set(joints))
+
+        self.leads = [lead for lead in self.leads if not goes(lead.finding)]
 
     def merged(self) -> list[Lead]:
         """Faults first, and those in most logs leading. Several logs give one lead, the worst."""

@@ -48,6 +48,8 @@ def find_limp(
     gains = np.cumsum((working - dead).T.ravel()[::-1])[::-1]
     onset = float(replay.times.T.ravel()[gains.argmax()])
     recording = stretches.recordings[trial.name]
+    # Its signals may show it only once it has sunk far.
+    case.withdraw("servo.dead", [joints[joint]])
     if not any(joints[joint] in finding.joints for finding in case.faults("servo.dead")):
         report_dead(
             case,

@@ -133,6 +133,9 @@ def _report(case: Case, contest: Contest, account: Account, stretches: Stretches
         harmless = _BENIGN.get(cause.code, 0) * own[0] > 0
         if cause.code == "action.scale":
             flaws = scaled_actions(replay.robot.home, verdict.value)
+        if replay.robot.floating and cause.code in ("servo.gain", "servo.weak") and own[0] < 0:
+            # The ground holds a leg that is too soft to lift itself.
+            case.withdraw("servo.stall", cause.joints or None)
         case.report(
             cause.code,
             f"{verdict.claim}. {evidence}{_rival(contest, account, cause)}",

@@ -141,6 +141,9 @@ def _crossed(
 
     def report(case: Case, evidence: str, plot: Plot) -> None:
         flaws = crossed_joints(order, signs, commands_too=commands_too)
+        # Beside another joint's command, a reading may well seem not to follow.
+        case.withdraw("servo.dead", joints)
+        case.withdraw("servo.stall", joints)
         case.report(code, f"{claim}. {evidence}", fix, plot, joints=joints, flaws=flaws)
 
     return Rewire(family, reread, report)

@@ -86,9 +86,17 @@ def _outside(angles: Floats, limits: Floats, slack: float = _RANGE_SLACK) -> Flo
     return ((angles < limits[0] - slack) | (angles > limits[1] + slack)).mean(axis=0)
 
 
+def _as_intended(recording: Recording) -> bool:
+    """A policy that is fed nonsense asks for wild targets, but in the right unit."""
+    target, intended = recording.target, recording.intended
+    if target is None or intended is None or target.shape != intended.shape:
+        return False
+    return bool(np.median(np.abs(target - intended)) < _RANGE_SLACK)
+
+
 def _check_angles(case: Case, recording: Recording, quantity: str, what: str) -> Recording:
     angles, limits = getattr(recording, quantity), recording.limits
-    if angles is None:
+    if angles is None or (quantity == "target" and _as_intended(recording)):
         return recording
     unit, reason = None, ""
     if limits is not None and np.isfinite(limits).any():
