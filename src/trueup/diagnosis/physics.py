@@ -31,6 +31,8 @@ _TELLING_MOTION = {
     "servo.thermal": "a longer log, in which the motors work hard",
     "ground.friction": "a log with quick starts and stops",
 }
+_SOFTENING = {"servo.gain": -1, "servo.weak": -1, "supply.sag": 1}
+"""By code: the side of the model's value on which servos give less torque."""
 _BENIGN = {"servo.friction": -1, "ground.friction": 1}
 """By code: the side of the model's value on which a robot is only better than its model."""
 
@@ -133,8 +135,8 @@ def _report(case: Case, contest: Contest, account: Account, stretches: Stretches
         harmless = _BENIGN.get(cause.code, 0) * own[0] > 0
         if cause.code == "action.scale":
             flaws = scaled_actions(replay.robot.home, verdict.value)
-        if replay.robot.floating and cause.code in ("servo.gain", "servo.weak") and own[0] < 0:
-            # The ground holds a leg that is too soft to lift itself.
+        if replay.robot.floating and _SOFTENING.get(cause.code, 0) * own[0] > 0:
+            # The ground holds a limb that is too weak to lift itself.
             case.withdraw("servo.stall", cause.joints or None)
         case.report(
             cause.code,
