@@ -20,8 +20,8 @@ _LEAST_ERROR = 0.01
 """rad. Smaller errors are all alike."""
 _BACKWARDS = -0.6
 _FIRST_SECONDS = 3.0
-_ANSWERS, _CLEARLY = 0.4, 0.15
-"""Correlations of a reading's next move with its distance from a command: the least, and a lead."""
+_LEAD = 0.05
+"""In the correlation of a reading's next move with its distance from a command."""
 
 
 def check_wiring(case: Case, recording: Recording) -> Recording:
@@ -42,7 +42,7 @@ def check_wiring(case: Case, recording: Recording) -> Recording:
     # The small cost of a move keeps joints that were sent one and the same motion in place.
     source = linear_sum_assignment(np.log(errors) - np.log(_BETTER) * (1 - np.eye(len(errors))))[1]
     losers = errors[encoders, source] > errors.diagonal() / _BETTER
-    source = _without_cycles(source, losers | _answers_as_it_is(recording, source, 1))
+    source = _without_cycles(source, losers | _refuted(recording, source, 1))
     rivals = np.where(np.eye(len(errors))[source], np.inf, errors).min(axis=1)
     if np.mean(errors[encoders, source] < 0.9 * rivals) > 0.5:
         case.cover("joint.order")
@@ -50,7 +50,7 @@ def check_wiring(case: Case, recording: Recording) -> Recording:
     moves = np.minimum(pairs[0].std(axis=0), pairs[1][0].std(axis=0)[source]) > _LEAST_ERROR
     backwards = moves & (own.min(axis=0) < _BACKWARDS) & (own.max(axis=0) < _BACKWARDS / 2)
     backwards &= _mirrors(*pairs, source) | (recording.sent is None)
-    backwards &= ~_answers_as_it_is(recording, source, -1)
+    backwards &= ~_refuted(recording, source, -1)
     signs = np.where(backwards, -1.0, 1.0)
     if (moved := source != encoders).any():
         mixups = [
@@ -81,27 +81,29 @@ def check_wiring(case: Case, recording: Recording) -> Recording:
     return recording
 
 
-def _answers_as_it_is(recording: Recording, source: Ints, sign: int) -> Bools:
-    """Which readings move towards their own command, more than when wired so, at first or always.
+def _refuted(recording: Recording, source: Ints, sign: int) -> Bools:
+    """Which readings would not move towards their command any more surely, if rewired so.
 
-    A soft servo is far from its command, and a policy pulls against one that has gone limp, so
-    neither the distance nor the direction settles it.
+    A soft servo is far from its command, and a policy pulls against one that is limp or held, so
+    neither distance nor direction settles it. A wrong wire is also wrong from the start.
     """
     q, sent, step = recording.q, recording.sent, recording.rows_in(_ROW_SECONDS)
-    answers = np.zeros(len(source), dtype=bool)
     if q is None or sent is None:
-        return answers
+        return np.zeros(len(source), dtype=bool)
     ahead = q[np.minimum(np.arange(len(q)) + step, len(q) - 1)] - q
-    for rows in (slice(recording.rows_in(_FIRST_SECONDS)), slice(None)):
-        pairs = _paired(recording, np.hstack([q, ahead])[rows], sent[rows])
-        if pairs is not None:
-            (angles, moves), drives = np.hsplit(pairs[0], 2), pairs[1]
-            own, rewired = (
-                _correlations(moves, x - angles).max(axis=0).diagonal()
-                for x in (drives, sign * drives[..., source])
-            )
-            answers |= own > np.maximum(rewired + _CLEARLY, _ANSWERS)
-    return answers
+
+    def lead(rows: slice) -> Floats:
+        if (pairs := _paired(recording, np.hstack([q, ahead])[rows], sent[rows])) is None:
+            return np.zeros(len(source))
+        (angles, moves), drives = np.hsplit(pairs[0], 2), pairs[1]
+        own, rewired = (
+            _correlations(moves, x - angles).max(axis=0).diagonal()
+            for x in (drives, sign * drives[..., source])
+        )
+        return np.asarray(rewired - own)
+
+    at_first = lead(slice(recording.rows_in(_FIRST_SECONDS)))
+    return np.asarray((lead(slice(None)) < _LEAD) | (at_first < -3 * _LEAD))
 
 
 def _without_cycles(source: Ints, doubted: Bools) -> Ints:
