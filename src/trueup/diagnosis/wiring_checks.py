@@ -100,7 +100,9 @@ def _refuted(recording: Recording, source: Ints, sign: int) -> Bools:
             _correlations(moves, x - angles).max(axis=0).diagonal()
             for x in (drives, sign * drives[..., source])
         )
-        return np.asarray(rewired - own)
+        # One of a swapped pair is often driven into its stop, and then answers nothing.
+        each = rewired - own
+        return np.asarray((each + each[source]) / 2 if sign > 0 else each)
 
     at_first = lead(slice(recording.rows_in(_FIRST_SECONDS)))
     return np.asarray((lead(slice(None)) < _LEAD) | (at_first < -3 * _LEAD))
