@@ -2,7 +2,7 @@
 
     python benchmarks/train_table.py [--only go1 duck rate scratch] [--keep DIR]
 
-All figures are from simulation. `go1` takes 11 minutes, `scratch` 30, and the others one each.
+All figures are from simulation. `go1` takes 11 minutes, `scratch` 18, and the others one each.
 """
 
 import tempfile
@@ -103,7 +103,7 @@ def rate(shared: Path, out: Path) -> Iterator[Figure]:
 
 
 def scratch(shared: Path, out: Path) -> Iterator[Figure]:
-    result = trueup("train", "duck", "--scratch", "--minutes", 29.5, "--out", out, "--force")
+    result = trueup("train", "duck", "--scratch", "--iterations", 1000, "--out", out, "--force")
     yield Figure("time, minutes", result["seconds"] / 60, 30)
     yield from walking(out)
 
