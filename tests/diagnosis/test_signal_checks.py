@@ -235,3 +235,9 @@ def test_a_very_short_log_raises_no_alarm(walker, walk, rows):
     result = diagnose(walker, as_log({name: x[100 : 100 + rows] for name, x in walk.items()}))
     assert codes(result) == []
     assert result.unchecked
+
+
+@pytest.mark.parametrize(("rise", "cleared"), [(0.2, True), (2.0, False)])
+def test_motors_that_stay_cool_rule_heat_out(walker, walk, rise, cleared):
+    result = quick(walker, walk, temp=np.outer(25 + rise * walk["t"], np.ones(8)))
+    assert ("servo.thermal" in result.ruled_out) == cleared

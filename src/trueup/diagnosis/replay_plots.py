@@ -25,7 +25,7 @@ def account_plot(replay: GuidedReplay, without: Floats, with_it: Floats) -> Plot
     return Plot(
         replay.times[rows, window],
         lines,
-        f"{_name(replay, channel)}: measured minus replayed, mrad",
+        f"error in {_name(replay, channel)}, mrad",
     )
 
 

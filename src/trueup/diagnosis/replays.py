@@ -20,7 +20,7 @@ _WORK = 54_000
 _WINDOWS = (4, 16)
 _TIMESTEPS = (0.002, 0.004)
 _MOST_OFFERED = 400
-_LEAST_RISE, _LEAST_SECONDS = 8.0, 10.0
+LEAST_RISE, _LEAST_SECONDS = 8.0, 10.0
 """K; and how long a log without temperatures must be for heat to show in it."""
 
 
@@ -86,7 +86,7 @@ class Stretches:
             middle = np.array([window.t.mean() - recording.start])
             if all(each.temperature is not None for each in self.recordings.values()):
                 assert recording.temperature is not None
-                rises.append(hold(recording.t, recording.temperature, middle)[0] / _LEAST_RISE)
+                rises.append(hold(recording.t, recording.temperature, middle)[0] / LEAST_RISE)
             else:
                 rises.append(np.full(len(self.robot.joints), middle[0] / _LEAST_SECONDS))
         warmed = np.array(rises) - np.min(rises)

@@ -6,6 +6,7 @@ from scipy.ndimage import maximum_filter1d, median_filter, minimum_filter1d
 from trueup.arrays import Floats
 from trueup.diagnosis.case import Case, excerpt, overview
 from trueup.diagnosis.recording import Recording
+from trueup.diagnosis.replays import LEAST_RISE
 from trueup.errors import listing
 from trueup.signals.rates import smooth
 from trueup.signals.sampling import interpolate, runs, stale_rows
@@ -164,6 +165,8 @@ def check_heat(case: Case, recording: Recording) -> None:
         return
     peaks = median_filter(heat, (3, 1), mode="nearest").max(axis=0)
     if peaks.max() < _WARM:
+        if (peaks - heat[0]).max() < LEAST_RISE:
+            case.cover("servo.thermal")
         return
     joint = int(peaks.argmax())
     case.report(
