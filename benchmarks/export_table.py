@@ -26,7 +26,8 @@ from trueup.policy.contract import load_contract
 
 GO1 = {"servo.*.delay": 0.012, "servo.FR_calf_joint.offset": 0.03, "imu.tilt_y": 0.02}
 DUCK = {"servo.*.delay": 0.02}
-COMMAND = (0.3, 0.0, 0.0)
+SPEED = 0.3
+"""m/s, or less for a policy that was not trained to go so fast."""
 SECONDS = 2.0
 VARYING_FRICTION = ("friction_motor", "friction_load", "stribeck", "stribeck_load", "_quad")
 
@@ -82,7 +83,8 @@ def in_mjlab(
     """Under its own policy if it `walks`, and else under sines that fade in."""
     t = np.arange(0, SECONDS, 0.02)[:, None]
     waves = 0.3 * np.minimum(t, 1) * np.sin(2 * np.pi * t * np.linspace(0.5, 2, len(robot.joints)))
-    script = {"actions": waves} | ({"command": np.array(COMMAND)} if walks else {})
+    speed = min(SPEED, 0.8 * (robot.config.task.vx or (0, np.inf))[1])
+    script = {"actions": waves} | ({"command": np.array([speed, 0, 0])} if walks else {})
     files = [peers.scratch / name for name in ("script.npz", "trace.npz")]
     np.savez(files[0], **script)
     export = peers.export(robot, "mjlab")
@@ -134,7 +136,7 @@ def go1_walking(peers: Peers) -> Iterator[Figure]:
 
 def duck(peers: Peers) -> Iterator[Figure]:
     robot = trueup.load_robot("duck", DUCK)
-    return in_mjlab(peers, robot, walks=robot.config.policy.file is not None, randomise=True)
+    return in_mjlab(peers, robot, walks=True, randomise=True)
 
 
 def xl330(peers: Peers) -> Iterator[Figure]:

@@ -136,3 +136,13 @@ def test_a_fixed_batch_of_many_is_named(tmp_path):
         trueup.evaluate(robot)
     with pytest.raises(TrueupError, match="batch of 64"):
         trueup.init(robot / "balancer.xml", policy=policy, out=tmp_path / "new")
+
+
+def test_a_column_of_nothing_but_nan_counts_as_absent(robot):
+    run = balancer.drive(balancer.commands(0, 8))
+    blank = np.full(len(run["t"]), np.nan)
+    result = trueup.evaluate(robot, Log.from_arrays(**run | {"vbat": blank, "vel_x": blank}))
+    assert result.metrics["fall_rate"] == 0 and "speed_error" in result.missing
+    run["vel_x"][5] = np.nan
+    with pytest.raises(TrueupError, match="vel_x"):
+        trueup.evaluate(robot, Log.from_arrays(**run))

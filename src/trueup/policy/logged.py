@@ -55,10 +55,12 @@ def read_ticks(contract: Contract, log: Log) -> Ticks:
         "touch": [f"touch{index}" for index in range(len(contract.robot.config.touch))],
         "observation": [f"obs{index}" for index in range(contract.inputs)],
     }
+    # Loggers fill the columns of sensors that the robot lacks with NaN.
+    present = {name for name, c in log.channels.items() if not np.isnan(c.values).all()}
     signals = {
         name: np.column_stack([hold(c.t, c.values, t) for c in map(log.finite, columns)])
         for name, columns in wanted.items()
-        if columns and all(column in log.channels for column in columns)
+        if columns and (name == "q" or present.issuperset(columns))
     }
     if "quaternion" in signals:
         sizes = np.linalg.norm(signals["quaternion"], axis=1, keepdims=True)

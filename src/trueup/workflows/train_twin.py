@@ -30,11 +30,12 @@ def write_trained(start: Start, lesson: Lesson, folder: Path) -> None:
     if start.rewired:
         if robot.config.home is None:
             document["home"] = robot.home.tolist()
-        document.pop("policy", None)
+        # Replaced where it stands, so that a comment above it stays with it.
         document["policy"] = _wiring(start)
     document["policy"]["file"] = str(lesson.contract.policy.path)
     document["policy"].pop("trained", None)
     document["policy"]["trained"] = {n: list(x) for n, x in trained_ranges(lesson).items()}
+    document["policy"]["trained"].add(tomlkit.nl())
     name = next((name for name, task in TASKS.items() if task is lesson.task), None)
     if name and name != robot.config.task.name:
         document.setdefault("task", tomlkit.table())["name"] = name
