@@ -3,7 +3,7 @@
     python benchmarks/diagnose_table.py [--only go1 speed] [--show]
 
 `go1` is another simulator's runs with planted faults. `speed` times the command on those. The
-other cases are real recordings. A run takes a quarter of an hour.
+other cases are real recordings. A run takes ten minutes.
 """
 
 import json
