@@ -103,12 +103,6 @@ def arm(name: str, shared: Path, folder: Path) -> tuple[trueup.Robot, Contract]:
     return trueup.load_robot(folder / "plain.toml"), load_contract(trueup.load_robot(folder))
 
 
-def as_deployed(contract: Contract) -> Contract:
-    """A real robot does not add training's noise and delays to what its sensors report."""
-    plain = [term.config.model_copy(update={"noise": 0, "delay": 0}) for term in contract.terms]
-    return contract.changed(observations=plain)
-
-
 def unit_differences(robot: trueup.Robot, rng: np.random.Generator) -> Flaws:
     values = {
         "servo.*.delay": rng.uniform(0.002, 0.005),
@@ -145,7 +139,7 @@ def attempt(shared: Path, run: Run) -> Outcome:
             robot, contract = arm(run.robot, shared, Path(folder))
         else:
             source = run.robot if run.robot == "duck" else shared / "robots" / run.robot
-            contract = as_deployed(load_contract(robot := trueup.load_robot(source)))
+            contract = load_contract(robot := trueup.load_robot(source)).as_deployed()
         # An arm's first and last joints carry no weight, and so cannot show an offset.
         joints = (
             rng.permutation(len(robot.joints)) if robot.floating else rng.permutation([1, 2, 3])

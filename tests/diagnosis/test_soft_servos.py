@@ -16,10 +16,9 @@ JOINTS = np.arange(14)
 
 def walk(fault, seed):
     duck = load_contract(load_robot("duck"))
-    plain = [term.config.model_copy(update={"noise": 0, "delay": 0}) for term in duck.terms]
     commands = make_walk(duck).commands(20, 1, np.random.default_rng(seed))
     script = Script(commands=commands, **vars(fault))
-    episodes = roll_out([duck.changed(observations=plain)], script, seed, keep_log=True)
+    episodes = roll_out([duck.as_deployed()], script, seed, keep_log=True)
     return episode_log(episodes, 0, with_imu=True)
 
 

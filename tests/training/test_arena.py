@@ -146,9 +146,7 @@ def test_mirrored_actions_give_mirrored_observations():
         def start(self, robots):
             return np.tile(self.world.robot.home, (len(robots), 1)), None
 
-    duck = load_contract(load_robot("duck"))
-    quiet = [term.config.model_copy(update={"noise": 0, "delay": 0}) for term in duck.terms]
-    duck = duck.changed(observations=quiet)
+    duck = load_contract(load_robot("duck")).as_deployed()
     arena = Arena(Lesson(contract=duck, task=Still, command_ranges=STILL), 2, 0)
     mirror = find_mirror(duck, arena.foot_places, arena.world.standing_height)
     action = np.random.default_rng(0).normal(0, 0.3, 14)

@@ -41,8 +41,9 @@ def check_wiring(case: Case, recording: Recording) -> Recording:
     encoders = np.arange(len(errors))
     # The small cost of a move keeps joints that were sent one and the same motion in place.
     source = linear_sum_assignment(np.log(errors) - np.log(_BETTER) * (1 - np.eye(len(errors))))[1]
-    losers = errors[encoders, source] > errors.diagonal() / _BETTER
-    source = _without_cycles(source, losers | _refuted(recording, source, 1))
+    if (source != encoders).any():
+        losers = errors[encoders, source] > errors.diagonal() / _BETTER
+        source = _without_cycles(source, losers | _refuted(recording, source, 1))
     rivals = np.where(np.eye(len(errors))[source], np.inf, errors).min(axis=1)
     if np.mean(errors[encoders, source] < 0.9 * rivals) > 0.5:
         case.cover("joint.order")
@@ -50,7 +51,8 @@ def check_wiring(case: Case, recording: Recording) -> Recording:
     moves = np.minimum(pairs[0].std(axis=0), pairs[1][0].std(axis=0)[source]) > _LEAST_ERROR
     backwards = moves & (own.min(axis=0) < _BACKWARDS) & (own.max(axis=0) < _BACKWARDS / 2)
     backwards &= _mirrors(*pairs, source) | (recording.sent is None)
-    backwards &= ~_refuted(recording, source, -1)
+    if backwards.any():
+        backwards &= ~_refuted(recording, source, -1)
     signs = np.where(backwards, -1.0, 1.0)
     if (moved := source != encoders).any():
         mixups = [

@@ -81,6 +81,11 @@ class Contract:
         config = self.config.model_copy(update=keys)
         return _bind(robot, self.policy, config, self.metadata, self.warnings)
 
+    def as_deployed(self) -> "Contract":
+        """Without training's noise and delays, which a real robot does not add to its readings."""
+        plain = [term.config.model_copy(update={"noise": 0, "delay": 0}) for term in self.terms]
+        return self.changed(observations=plain)
+
 
 def load_contract(robot: Robot, *, check_sizes: bool = True) -> Contract:
     """Open a robot's policy, and bind it as robot.toml and the file's own metadata say."""

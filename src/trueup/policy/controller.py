@@ -34,6 +34,10 @@ class Controller:
         }
         self._memory = self.contract.policy.initial_state(count)
         self._delays = {term.name: np.zeros(count, dtype=int) for term in self.contract.terms}
+        self._longest_delays = {
+            term.name: int(np.max(term.config.delay)) if corrupt else 0
+            for term in self.contract.terms
+        }
         self.faulted: Bools = np.zeros(count, dtype=bool)
         """Which robots have met a NaN since the reset. Their targets stay as they last were."""
         self.reset()
@@ -157,7 +161,7 @@ class Controller:
     def _frames(self, term: Term, values: Floats) -> Floats:
         """(count, frames, width), oldest first. The first reading stands for all before it."""
         frames, delays = len(term.inputs), self._delays[term.name]
-        longest = int(np.max(term.config.delay)) if self._corrupt else 0
+        longest = self._longest_delays[term.name]
         newest = values[:, None]
         if frames + longest == 1:
             return newest
