@@ -13,8 +13,8 @@ from trueup import parallel
 from trueup.parallel import shares
 from trueup.parallel.threads import Threads, limited_to, stop_if_abandoned
 from trueup.policy.contract import load_contract
-from trueup.robot.config import TermConfig
 from trueup.robot.model import quiet_mujoco
+from trueup.robot.policy_config import TermConfig
 from trueup.sim.hook import with_hook
 from trueup.sim.rollout import Script
 from trueup.sim.shared_rollout import run_episodes

@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from trueup.policy.importers import Stated, disagreements
-from trueup.robot.config import TermConfig
+from trueup.robot.policy_config import TermConfig
 
 
 def terms(**speeds):

@@ -13,8 +13,8 @@ import tomlkit
 from trueup.arrays import Floats
 from trueup.errors import TrueupError
 from trueup.policy.contract import Contract
-from trueup.robot.config import TermConfig
 from trueup.robot.load import home_key
+from trueup.robot.policy_config import TermConfig
 from trueup.robot.robot import Robot
 
 HOME_SLACK = 0.02

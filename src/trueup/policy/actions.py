@@ -8,7 +8,8 @@ import numpy as np
 from trueup.arrays import Floats, Ints, clipped
 from trueup.errors import TrueupError
 from trueup.policy.filters import Filters, Memory
-from trueup.robot.config import PolicyConfig, per_joint
+from trueup.robot.config import per_joint
+from trueup.robot.policy_config import PolicyConfig
 from trueup.robot.robot import Robot
 
 

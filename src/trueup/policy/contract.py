@@ -16,8 +16,8 @@ from trueup.policy.onnx_policy import Policy
 from trueup.policy.terms import TERMS, TermKind, Tick
 from trueup.policy.user_code import load_function
 from trueup.robot.companions import companion
-from trueup.robot.config import MAX_INPUTS, PolicyConfig, TermConfig
 from trueup.robot.load import reconfigure
+from trueup.robot.policy_config import MAX_INPUTS, PolicyConfig, TermConfig
 from trueup.robot.robot import Robot
 
 _USUAL_RATE = 50.0

@@ -9,7 +9,7 @@ from trueup.arrays import Floats, Ints
 from trueup.errors import TrueupError, suggestion
 from trueup.policy.terms import Tick
 from trueup.robot.companions import companion
-from trueup.robot.config import TermConfig
+from trueup.robot.policy_config import TermConfig
 from trueup.robot.robot import Robot
 
 

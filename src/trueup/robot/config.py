@@ -14,9 +14,9 @@ from pydantic import (
 from tomlkit.exceptions import TOMLKitError
 
 from trueup.errors import TrueupError, suggestion
-from trueup.logs.limits import MAX_COLUMNS
-from trueup.logs.units import is_stated_unit
 from trueup.robot.catalog import SERVO, Law
+from trueup.robot.log_config import LogConfig
+from trueup.robot.policy_config import PolicyConfig
 from trueup.robot.runtime_config import (
     CalibrationConfig,
     FilterConfig,
@@ -26,15 +26,11 @@ from trueup.robot.runtime_config import (
     SensorConfig,
     SensorName,
 )
-from trueup.robot.section import Interval, Number, PerJoint, Positive, Section
+from trueup.robot.section import Interval, Number, PerJoint, Positive, Section, join_dotted_keys
 
 FORMAT = 1
 _LIGHT_TOUCH = 0.05
 """N."""
-MAX_INPUTS = 100_000
-
-Ticks = Annotated[int, Field(strict=True, ge=0, le=100)]
-Frames = Annotated[int, Field(strict=True, ge=1, le=1000)]
 Sensor = Literal["imu", "velocity", "temperature", "touch", "terrain"]
 
 
@@ -59,76 +55,6 @@ class ImuConfig(Section):
     """Of the vectors that the real IMU reports."""
 
 
-class TermConfig(Section):
-    """One observation term. It passes through noise, clip, scale, delay and history, in order."""
-
-    term: str
-    name: str | None = None
-    """What reports call it; by default the term."""
-    scale: Number | list[Number] = 1.0
-    clip: Interval | None = None
-    noise: Annotated[Number, Field(ge=0)] = 0.0
-    """Half the width of uniform noise, in simulation only."""
-    delay: Ticks | tuple[Ticks, Ticks] = 0
-    """In simulation only; a range is drawn from once an episode."""
-    history: Frames | None = None
-    joints: list[str] | None = None
-    """For terms of joints; by default the policy's."""
-    size: Annotated[int, Field(strict=True, ge=1, le=MAX_INPUTS)] | None = None
-    """For `constant` and `function`."""
-    value: Number | list[Number] = 0.0
-    """For `constant`."""
-    period: Positive | None = None
-    """For `gait_phase`, s."""
-    phases: list[Number] = [0.0]
-    """For `gait_phase`: each leg's lead, in cycles."""
-    cosine_first: bool = False
-    """For `gait_phase`."""
-    rests: bool = False
-    """For `gait_phase`: it reads 0 while the command is below 0.1."""
-    threshold: Number | None = None
-    """For `touch`, N: above it a channel reads 1, and otherwise 0."""
-    function: str | None = None
-    """For `function`: `file.py:name`."""
-
-
-class PolicyConfig(Section):
-    """Lists with one value a joint are in the order of this table's `joints`."""
-
-    file: str | None = None
-    rate: Annotated[Number, Field(ge=1, le=10_000)] | None = None
-    joints: Annotated[list[str], Field(min_length=1)] | None = None
-    observations: Annotated[list[TermConfig], Field(min_length=1)] | None = None
-    history: Frames = 1
-    history_layout: Literal["term", "time"] = "term"
-    history_order: Literal["oldest", "newest"] = "oldest"
-    action_clip: Interval | None = None
-    action_scale: PerJoint | None = None
-    action_offset: PerJoint | None = None
-    target_low: PerJoint | None = None
-    target_high: PerJoint | None = None
-    low_pass: PerJoint = 1.0
-    slew: PerJoint | None = None
-    input: str | None = None
-    output: str | None = None
-    sources: list[str] = []
-    """Training and deployment configs, which `check` compares with this file."""
-    trained: dict[str, Interval] = {}
-    """By parameter name or pattern: the values that training drew from."""
-
-    @field_validator("observations", mode="before")
-    @classmethod
-    def _expand_names(cls, terms: Any) -> Any:
-        if not isinstance(terms, list):
-            return terms
-        return [{"term": term} if isinstance(term, str) else term for term in terms]
-
-    @field_validator("trained", mode="before")
-    @classmethod
-    def _join_dotted_keys(cls, table: Any) -> Any:
-        return dict(_flatten(table, "")) if isinstance(table, dict) else table
-
-
 class TaskConfig(Section):
     name: str = "walk"
     vx: Interval | None = None
@@ -136,39 +62,6 @@ class TaskConfig(Section):
     wz: Interval | None = None
     every_step: list[str] = []
     """Parameters that training draws again at each tick, and not once an episode."""
-
-
-class LogConfig(Section):
-    """How to read logs, where they do not say it themselves. docs/logs.md has each key."""
-
-    rename: dict[str, str] = {}
-    units: dict[str, str | Number] = {}
-    offsets: dict[str, Number] = {}
-    rate: Positive | None = None
-    decimal: Literal[".", ","] | None = None
-    columns: Annotated[list[str], Field(max_length=MAX_COLUMNS)] = []
-    quaternion: Literal["wxyz", "xyzw"] | None = None
-    calibration: str | None = None
-
-    @field_validator("units", "offsets", mode="before")
-    @classmethod
-    def _join_dotted_keys(cls, table: Any) -> Any:
-        return dict(_flatten(table, "")) if isinstance(table, dict) else table
-
-    @field_validator("units")
-    @classmethod
-    def _check_units(cls, units: dict[str, str | float]) -> dict[str, str | float]:
-        for key, unit in units.items():
-            if not is_stated_unit(key, unit):
-                raise ValueError(f"`{key}` should be a unit of its kind, or a factor other than 0")
-        return units
-
-    @field_validator("columns")
-    @classmethod
-    def _check_columns(cls, columns: list[str]) -> list[str]:
-        if columns and not any(columns):
-            raise ValueError("Input should name a column")
-        return columns
 
 
 class RobotConfig(Section):
@@ -206,8 +99,7 @@ class RobotConfig(Section):
     @field_validator("parameters", "ranges", "fitted_ranges", mode="before")
     @classmethod
     def _join_dotted_keys(cls, table: Any) -> Any:
-        """TOML reads an unquoted `servo.hip.delay` as nested tables."""
-        return dict(_flatten(table, "")) if isinstance(table, dict) else table
+        return join_dotted_keys(table)
 
     @property
     def contact_force(self) -> float:
@@ -292,11 +184,3 @@ def _sections_in(annotation: Any) -> Iterator[type[Section]]:
         yield annotation
     for argument in get_args(annotation):
         yield from _sections_in(argument)
-
-
-def _flatten(table: dict[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
-    for key, value in table.items():
-        if isinstance(value, dict):
-            yield from _flatten(value, f"{prefix}{key}.")
-        else:
-            yield prefix + key, value

@@ -1,5 +1,6 @@
 """What the tables of robot.toml are made of."""
 
+from collections.abc import Iterator
 from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidatorFunctionWrapHandler, WrapValidator
@@ -22,3 +23,16 @@ Interval = Annotated[tuple[Number, Number], WrapValidator(_ordered_pair)]
 
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+def join_dotted_keys(table: Any) -> Any:
+    """Flatten nested tables, since TOML reads an unquoted `servo.hip.delay` as such."""
+    return dict(_flatten(table, "")) if isinstance(table, dict) else table
+
+
+def _flatten(table: dict[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
+    for key, value in table.items():
+        if isinstance(value, dict):
+            yield from _flatten(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value

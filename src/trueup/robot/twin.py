@@ -10,10 +10,11 @@ import tomlkit
 from tomlkit.items import Table
 
 from trueup.robot.companions import companions, copy_companions
-from trueup.robot.config import FORMAT, PolicyConfig, ServoConfig
+from trueup.robot.config import FORMAT, ServoConfig
 from trueup.robot.load import changed_values, load_robot, reconfigure
 from trueup.robot.model_files import refuse_existing
 from trueup.robot.parameter import abbreviate
+from trueup.robot.policy_config import PolicyConfig
 from trueup.robot.ranges import fitted_ranges
 from trueup.robot.robot import Robot
 from trueup.robot.write_back import corrected_files, differs, has_servo, plain_values

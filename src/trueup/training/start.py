@@ -10,7 +10,7 @@ from trueup.arrays import Ints
 from trueup.errors import TrueupError, suggestion
 from trueup.policy.contract import Contract, Term, bind_terms, load_contract
 from trueup.policy.terms import TERMS
-from trueup.robot.config import PolicyConfig, TermConfig
+from trueup.robot.policy_config import PolicyConfig, TermConfig
 from trueup.robot.robot import Robot
 from trueup.training.lift import interface_of
 from trueup.training.mlp import Interface, Mlp, fresh_mlp, plain_interface, write_onnx

@@ -11,8 +11,9 @@ from trueup.arrays import Floats
 from trueup.policy.importers.observations import UNBOUNDED
 from trueup.policy.terms import TERMS
 from trueup.robot import catalog
-from trueup.robot.config import FORMAT, TermConfig
+from trueup.robot.config import FORMAT
 from trueup.robot.nominal import joint_sizes
+from trueup.robot.policy_config import TermConfig
 from trueup.robot.robot import Robot
 from trueup.workflows.init_sources import Choice, LogNames, Sources
 from trueup.workflows.init_toml import CommentedToml

@@ -6,7 +6,7 @@ import numpy as np
 
 from trueup.policy.importers.difference import Difference, same_number, shown
 from trueup.policy.importers.stated import Stated
-from trueup.robot.config import TermConfig
+from trueup.robot.policy_config import TermConfig
 
 
 def _layout(stated: Stated) -> list[str]:

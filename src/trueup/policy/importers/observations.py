@@ -11,8 +11,8 @@ from trueup.errors import TrueupError, listing
 from trueup.policy.importers.stated import Doubts
 from trueup.policy.onnx_policy import Policy
 from trueup.policy.terms import TERMS
-from trueup.robot.config import TermConfig
 from trueup.robot.load import home_key
+from trueup.robot.policy_config import TermConfig
 from trueup.robot.robot import Robot
 
 UNBOUNDED = 1e9

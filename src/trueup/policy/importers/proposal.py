@@ -9,7 +9,7 @@ from trueup.arrays import Floats
 from trueup.policy.importers.observations import term_width
 from trueup.policy.importers.stated import Stated
 from trueup.policy.onnx_policy import Policy
-from trueup.robot.config import TermConfig
+from trueup.robot.policy_config import TermConfig
 
 _USUAL_ORDER = (
     "base_lin_vel",

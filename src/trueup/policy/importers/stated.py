@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-from trueup.robot.config import TermConfig
+from trueup.robot.policy_config import TermConfig
 
 ByJoint = Mapping[str, float]
 
