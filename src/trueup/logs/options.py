@@ -22,6 +22,8 @@ class ReadOptions:
     units: Mapping[str, str | float] = field(default_factory=dict)
     offsets: Mapping[str, float] = field(default_factory=dict)
     rate: float | None = None
+    policy_rate: float | None = None
+    """Hz. It times a log whose clock counts ticks, where no `rate` is stated."""
     decimal: Literal[".", ","] | None = None
     columns: tuple[str, ...] = ()
     quaternion: Literal["wxyz", "xyzw"] | None = None

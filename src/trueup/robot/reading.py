@@ -15,6 +15,7 @@ def read_options(robot: Robot | None, rate: float | None = None) -> ReadOptions:
         units=stated.units,
         offsets=stated.offsets,
         rate=stated.rate or rate,
+        policy_rate=robot.config.policy.rate if robot.config.policy else None,
         decimal=stated.decimal,
         columns=tuple(stated.columns),
         quaternion=stated.quaternion,
