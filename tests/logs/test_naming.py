@@ -40,6 +40,8 @@ GUESSED = {
     "base_ang_vel_0,base_ang_vel_1,base_ang_vel_2": "gyro_x gyro_y gyro_z",
     "/cmd_vel/linear/x,/cmd_vel/linear/y,/cmd_vel/angular/z": "cmd_vx cmd_vy cmd_wz",
     "q0,q1,command_0,command_1,command_2": "q0 q1 cmd_vx cmd_vy cmd_wz",
+    "q0,q1,tau_ff_0,tau_ff_1": "q0 q1 feedforward0 feedforward1",
+    "q0,q1,cmd_tau0,cmd_tau1,cmd_kp0,cmd_kp1": "q0 q1 feedforward0 feedforward1 kp0 kp1",
     "q0,q1,tau_cmd_0,tau_cmd_1,tau_est_0,tau_est_1,a0": "q0 q1 tau0 tau1 a0",
 }
 
@@ -198,3 +200,69 @@ def test_stated_columns_win_over_a_banner(tmp_path):
     (tmp_path / "run.csv").write_text("Servo test ready\n0,1,2\n0.02,1,2\n")
     (log,) = load_logs(tmp_path, ReadOptions(columns=("t", "q0", "target0")))
     assert ours(log) == "q0 target0"
+
+
+@pytest.mark.parametrize("joints", [JOINTS, ()])
+@pytest.mark.parametrize(
+    ("titles", "names"),
+    [
+        ("dof_pos_rel_0,dof_pos_rel_1,joint_vel_rel_0,joint_vel_rel_1", "q0 q1 dq0 dq1"),
+        (
+            "FL_hip_joint_pos_diff,FL_calf_joint_pos_diff,FL_hip_joint_action,FL_calf_joint_action",
+            "q.hip q.calf a.hip a.calf",
+        ),
+    ],
+)
+def test_angles_from_home_are_read_unchanged_and_said_to_be_so(tmp_path, titles, names, joints):
+    log = load(tmp_path, titles, joints=joints)
+    assert ours(log) == names
+    assert min(each.values[0] for each in log.channels.values()) == 0
+    rename = {guess.key: guess.value for guess in log.guesses if guess.table == "log.rename"}
+    (guess,) = load(tmp_path, titles, joints=joints, rename=rename).guesses
+    assert (guess.table, guess.key, guess.value) == ("log", "angles", "from_home")
+
+
+def test_whole_angles_win_over_those_from_home(tmp_path):
+    log = load(tmp_path, "pos_diff_0,pos_diff_1,pos_0,pos_1")
+    assert log.channels["q0"].values[0] == 0.2
+    assert [guess.key for guess in log.guesses] == ["pos_*"]
+
+
+def test_a_joint_may_be_named_for_its_axis(tmp_path):
+    log = load(tmp_path, "hip_pitch_pos,hip_roll_pos,hip_pitch_vel,hip_roll_vel", joints=())
+    assert ours(log) == "q.hip_pitch q.hip_roll dq.hip_pitch dq.hip_roll"
+
+
+@pytest.mark.parametrize("title", ["obs_{}", "obs[{}]", "observation_{}", "policy_obs_buf.{}"])
+def test_an_observation_is_kept_whole(tmp_path, title):
+    log = load(tmp_path, ",".join(map(title.format, range(12))))
+    assert ours(log).split() == [f"obs{at}" for at in range(12)]
+
+
+@pytest.mark.parametrize(
+    "titles",
+    [
+        "projected_gravity_x,projected_gravity_y,projected_gravity_z",
+        "proj_grav_0,proj_grav_1,proj_grav_2",
+        "gravity_orientation[0],gravity_orientation[1],gravity_orientation[2]",
+    ],
+)
+def test_projected_gravity_gives_the_attitude_but_for_its_yaw(tmp_path, titles):
+    angles = np.random.default_rng(0).uniform(-1, 1, (3, 3)) * [3, 1.5, 3]
+    gravity = Rotation.from_euler("xyz", angles).inv().apply([0, 0, -1])
+    log = load_table(tmp_path, dict(zip(titles.split(","), gravity.T, strict=True)))
+    read = Rotation.from_quat(np.transpose([log.channels[f"imu_q{x}"].values for x in "xyzw"]))
+    np.testing.assert_allclose(read.as_euler("xyz"), angles * [1, 1, 0], atol=1e-9)
+    assert log.metadata["yaw"] == "none"
+
+
+def test_a_tick_counter_is_a_clock_at_the_stated_rate_or_else_the_policys(tmp_path):
+    ticks = [7, 8, 9, 10, 11, 13, 14, 15]
+    (tmp_path / "run.csv").write_text(saved.csv_text({"timestep": ticks, "q0": [0.1] * 8}))
+    (stated,) = load_logs(tmp_path, ReadOptions(rate=200, policy_rate=50))
+    (guessed,) = load_logs(tmp_path, ReadOptions(policy_rate=50))
+    np.testing.assert_allclose([stated.clock * 200, guessed.clock * 50], [ticks] * 2)
+    assert not stated.guesses
+    assert [(guess.key, guess.value) for guess in guessed.guesses] == [("rate", 50)]
+    with pytest.raises(TrueupError, match=r"'timestep' counts ticks.* rate = 50 under"):
+        read_logs(tmp_path)

@@ -18,7 +18,7 @@ from trueup.logs.options import ReadOptions, line
 from trueup.logs.packing import plain_name
 from trueup.logs.sheet import Contents, Sheet, floats, numbers
 from trueup.logs.units import unit_of
-from trueup.signals.rotations import from_roll_pitch_yaw
+from trueup.signals.rotations import from_projected_gravity, from_roll_pitch_yaw
 
 EPISODE = "episode_index"
 _KEY = re.compile(r"(joint|motor|servo)(_?(name|id))?|name|id|topic|sensor|stream|type")
@@ -52,7 +52,8 @@ def assemble(contents: Contents, options: ReadOptions) -> list[Log]:
             f"{contents.path}: has times but no other numbers. Add columns such as q0."
         )
     has_unit = any(each.has_unit for each in columns if each.name in VECTORS["rpy"])
-    return _logs(contents, [_with_attitude(contents, each, has_unit) for each in channels])
+    channels = [_with_attitude(contents, each, has_unit) for each in channels]
+    return _logs(contents, [_with_tilt(contents, each) for each in channels])
 
 
 def _by_key(contents: Contents, sheet: Sheet, options: ReadOptions) -> list[Sheet]:
@@ -146,6 +147,22 @@ def _with_attitude(
         quaternion = from_roll_pitch_yaw(roll.values, pitch.values, yaw.values)
     pairs = zip(VECTORS["imu_q"], quaternion.T, strict=True)
     return channels | {name: Channel(roll.t, values) for name, values in pairs}
+
+
+def _with_tilt(contents: Contents, channels: dict[str, Channel]) -> dict[str, Channel]:
+    """Projected gravity as an attitude with zero yaw, where the log has no other."""
+    if not all(name in channels for name in VECTORS["projected_gravity"]) or "imu_qw" in channels:
+        return channels
+    x, y, z = (channels[name] for name in VECTORS["projected_gravity"])
+    if not x.t is y.t is z.t:
+        return channels
+    with np.errstate(invalid="ignore", over="ignore"):
+        quaternion = from_projected_gravity(np.column_stack([x.values, y.values, z.values]))
+    # Zeros are no direction, and stay as plainly wrong.
+    quaternion[(x.values == 0) & (y.values == 0) & (z.values == 0)] = 0
+    contents.metadata["yaw"] = "none"
+    pairs = zip(VECTORS["imu_q"], quaternion.T, strict=True)
+    return channels | {name: Channel(x.t, values) for name, values in pairs}
 
 
 def _logs(contents: Contents, pieces: list[dict[str, Channel]]) -> list[Log]:

@@ -23,6 +23,10 @@ _OTHER_NAMES = re.compile(
     r"|(elapsed|sim|wall|log|unix|epoch|ros|sys|system|host|real|rel|relative|monotonic|utc|iso"
     r"|sample)(t|time|timestamp)|(time|t)(elapsed|utc|iso)|(field)?(header)?stamp(secs?)?|tv"
 )
+_COUNTERS = re.compile(
+    r"(time|sim|policy|control|ctrl|loop)?"
+    r"(steps?|ticks?|iter|iteration|frame|cycle|count|counter)(count|counter|index|idx|id|num)?"
+)
 _PREFIX = re.compile(r"^(field)?(header)?(stamp|time|tv)?")
 _UNITS = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
 _SINCE_1970 = (9.4e8, 4.2e9)
@@ -64,7 +68,7 @@ def take_clock(contents: Contents, sheet: Sheet, options: ReadOptions) -> Floats
     if sheet.t is not None:
         return sheet.t
     if not (titles := _time_titles(sheet.columns, options.rename)):
-        return _counted(contents, sheet, options.rate)
+        return _counted(contents, sheet, options)
     title, fraction = titles[0], _take_fraction(sheet, titles[0])
     if fraction is None and len(titles) > 1:
         title = next((x for x in titles if _advances(sheet.columns[x])), title)
@@ -166,7 +170,33 @@ def _take_fraction(sheet: Sheet, title: str) -> Floats | None:
     return None
 
 
-def _counted(contents: Contents, sheet: Sheet, rate: float | None) -> Floats:
+def _counts_rows(column: pl.Series) -> bool:
+    """Whether it holds whole numbers that go up by one, but for lost rows and restarts."""
+    values = floats(column.cast(pl.Float64, strict=False))
+    if not (np.isfinite(values) & (values == np.round(values))).all():
+        return False
+    return bool(4 * np.sum(np.diff(values) == 1) > 3 * (len(values) - 1) > 0)
+
+
+def _counted(contents: Contents, sheet: Sheet, options: ReadOptions) -> Floats:
+    """The times of a sheet that has none: its tick counter, or else its rows, at a stated rate."""
+    likely = (x for x in sheet.columns if _COUNTERS.fullmatch(_letters(x)))
+    counter = next(
+        (x for x in likely if x not in options.rename and _counts_rows(sheet.columns[x])), None
+    )
+    rate = options.rate
+    if counter is not None:
+        if rate is None and (rate := options.policy_rate) is not None:
+            reason = f"'{counter}' counts the policy's ticks, at {rate:.6g} Hz"
+            contents.guesses.append(Setting("log", "rate", rate, reason))
+        if rate is None:
+            raise TrueupError(
+                f"{contents.path}: has no time column `t`, and '{counter}' counts ticks. State "
+                f"their rate in Hz, as {line('log', 'rate', 50)}."
+            )
+        contents.metadata["clock"] = "counted"
+        ticks = floats(sheet.columns[counter].cast(pl.Float64))
+        return _unwrapped(contents, ticks, [2.0**bits for bits in (8, 16, 32)]) / rate
     if rate is None:
         titles = list(sheet.columns)
         named = next((x for x in titles if re.search("time|stamp", x.lower())), titles[0])

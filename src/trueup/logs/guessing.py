@@ -4,21 +4,23 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
+import numpy as np
 import polars as pl
 
 from trueup.errors import listing
 from trueup.logs.log import JOINT_QUANTITIES, VECTORS, quantity_of
 from trueup.logs.options import ReadOptions, Setting, line
-from trueup.logs.sheet import Contents
+from trueup.logs.sheet import Contents, floats
 from trueup.logs.spelling import stem
 from trueup.logs.units import split_unit
-from trueup.logs.vocabulary import Rank, axis_of, find_clue
+from trueup.logs.vocabulary import Rank, as_gain, axis_of, find_clue
 
 MEANINGS = JOINT_QUANTITIES | {
     "obs": "policy input",
     "touch": "touch reading",
     "imu_q": "attitude",
     "rpy": "roll, pitch and yaw",
+    "projected_gravity": "direction of gravity in the body frame",
     "gyro": "angular velocity in the body frame",
     "acc": "specific force",
     "vel": "velocity in the body frame",
@@ -92,6 +94,14 @@ def guess_names(
     sent_positions = held & {"target", "a"} or families.keys() & {"target", "a"}
     by_torque = options.takes_torques and not sent_positions
     families["tau"] += families.pop("effort" if by_torque else "torque", [])
+    # A torque that is sent along with the gains is added to theirs. Any other may be their total.
+    gains = {family.pattern.lower() for family in families["kp"]}
+    families["feedforward"] += [
+        family for family in families["effort"] if as_gain(family.pattern).lower() in gains
+    ]
+    families["projected_gravity"] = [
+        family for family in families["projected_gravity"] if _is_a_direction(family, unknown)
+    ]
     found: dict[str, str] = {}
     for quantity in MEANINGS:
         names = {*known, *found.values()}
@@ -151,6 +161,16 @@ def _is_there(quantity: str, names: Collection[str]) -> bool:
     return any(quantity_of(name) in wanted for name in names)
 
 
+def _is_a_direction(family: Family, columns: Mapping[str, pl.Series]) -> bool:
+    """A policy's gravity has length 1 and points down. An IMU's, in m/s², often points up."""
+    parts = [floats(columns[x].cast(pl.Float64, strict=False)) for x in family.titles.values()]
+    if len(set(map(len, parts))) > 1:
+        return False
+    with np.errstate(over="ignore"):
+        lengths = np.linalg.norm(parts, axis=0)
+    return bool(2 * np.sum(np.abs(lengths - 1) < 0.1) > np.isfinite(lengths).sum())
+
+
 def _drop_empty_slots(family: Family, columns: Mapping[str, pl.Series], count: int) -> None:
     """A maker's message has a slot for each motor of its largest robot."""
     if count and family.is_numbered and family.quantity in JOINT_QUANTITIES:
@@ -175,7 +195,8 @@ def _fits(
     if quantity == "q":
         others = (f for kind, each in families.items() if kind != "q" for f in each)
         echoed = any(other.titles.keys() == family.titles.keys() for other in others)
-        return family.rank == Rank.KNOWN or "/" in family.pattern or echoed or len(joints) > 3
+        is_known = not joints.isdisjoint(map(stem, options.joints)) or family.rank == Rank.KNOWN
+        return is_known or "/" in family.pattern or echoed or len(joints) > 3
     logged = {stem(name.partition(".")[2]) for name in angles if "." in name}
     if quantity == "target":
         return family.rank == Rank.KNOWN or joints <= logged or not angles

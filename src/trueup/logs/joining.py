@@ -18,7 +18,7 @@ _MOST_TRIED = 8
 _OVERLAP = 0.8
 _WALL_CLOCK = 1e8
 """s. Two such clocks that overlap are of one time; two that count from 0 need not be."""
-_COMMANDS = ("target", "dtarget", "a")
+_COMMANDS = ("target", "dtarget", "feedforward", "a")
 _LATENCY = 0.05
 """s. A smaller offset may be the sensor's own, and must not move the commands beside it."""
 _OF_THE_BASE = ("imu_q", "gyro", "acc", "vel", "pos")

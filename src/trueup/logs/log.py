@@ -21,6 +21,7 @@ JOINT_QUANTITIES = {
     "target": "commanded angle",
     "dtarget": "commanded speed",
     "tau": "joint torque",
+    "feedforward": "feed-forward torque",
     "a": "policy action",
     "kp": "position gain",
     "kd": "speed gain",
@@ -31,13 +32,16 @@ JOINT_QUANTITIES = {
 VECTORS = {
     "imu_q": ("imu_qw", "imu_qx", "imu_qy", "imu_qz"),
     **{name: tuple(f"{name}_{x}" for x in "xyz") for name in ("gyro", "acc", "vel", "pos", "rpy")},
+    "projected_gravity": tuple(f"projected_gravity_{x}" for x in "xyz"),
     "cmd": ("cmd_vx", "cmd_vy", "cmd_wz"),
 }
 """`rpy` lasts only while a file is read, and then becomes `imu_q`."""
-_HELD = re.compile(r"(target|dtarget|a|obs|kp|kd|enabled)(\d+|\..+)|cmd_(vx|vy|wz)|phase")
+_HELD = re.compile(
+    r"(target|dtarget|feedforward|a|obs|kp|kd|enabled)(\d+|\..+)|cmd_(vx|vy|wz)|phase"
+)
 _QUANTITY = re.compile(
     rf"({'|'.join(JOINT_QUANTITIES)}|obs|touch)(?:\d+|\..+)|(imu_q)[wxyz]"
-    r"|(gyro|acc|vel|pos|rpy)_[xyz]|(cmd)_(?:vx|vy|wz)",
+    r"|(gyro|acc|vel|pos|rpy|projected_gravity)_[xyz]|(cmd)_(?:vx|vy|wz)",
     re.DOTALL,
 )
 

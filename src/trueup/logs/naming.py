@@ -24,6 +24,7 @@ from trueup.logs.units import (
     split_unit,
     unit_of,
 )
+from trueup.logs.vocabulary import is_from_home
 
 _SAME_UNIT = {"target": "q", "dtarget": "dq"}
 
@@ -54,6 +55,7 @@ def name_columns(contents: Contents, options: ReadOptions) -> list[Column]:
         count = _per_si(contents, title, name, units.get(title), options)
         columns.append(Column(title, name, count or 1.0, count is not None))
     _check_apart(contents, columns)
+    _guess_origin(contents, columns)
     if not contents.is_si and all(time_title([key], options.rename) for key in options.units):
         _check_remarks(contents, columns)
     for command, measured in _SAME_UNIT.items():
@@ -208,6 +210,14 @@ def _in_one_unit(
     unit = next((x for x in ("deg", "deg/s", "rpm") if per_si(si_unit, x) == count), None)
     contents.guesses.append(Setting("log.units", quantity, unit or 1 / count, reason))
     return [replace(each, per_si=count) if each in bare else each for each in columns]
+
+
+def _guess_origin(contents: Contents, columns: list[Column]) -> None:
+    """The angles stay as they are, since only the robot knows its home pose."""
+    angles = [each for each in columns if quantity_of(each.name) == "q"]
+    if angles and all(is_from_home(x.title, x.name.partition(".")[2]) for x in angles):
+        reason = f"the angles count from the home pose, as one is called '{angles[0].title}'"
+        contents.guesses.append(Setting("log", "angles", "from_home", reason))
 
 
 def _check_apart(contents: Contents, columns: list[Column]) -> None:

@@ -10,7 +10,7 @@ _UNITS = {
     "t": "s",
     f"(q|target){_JOINT}|rpy_[xyz]": "rad",
     f"(dq|dtarget){_JOINT}|gyro_[xyz]|cmd_wz": "rad/s",
-    f"tau{_JOINT}": "Nm",
+    f"(tau|feedforward){_JOINT}": "Nm",
     f"kp{_JOINT}": "Nm/rad",
     f"kd{_JOINT}": "Nms/rad",
     f"current{_JOINT}": "A",
@@ -19,7 +19,7 @@ _UNITS = {
     "vel_[xyz]|cmd_v[xy]": "m/s",
     "pos_[xyz]": "m",
     "vbat": "V",
-    rf"(a|enabled){_JOINT}|(obs|touch)\d+|imu_q[wxyz]": "-",
+    rf"(a|enabled){_JOINT}|(obs|touch)\d+|imu_q[wxyz]|projected_gravity_[xyz]": "-",
 }
 _ANGLES = {
     "rad|radians?": 1.0,

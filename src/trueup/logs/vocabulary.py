@@ -18,7 +18,11 @@ _COMMANDED = _words(
 _MEASURED = _words("meas measured actual present est estimated feedback fb state states")
 _OF_JOINTS = _words("joint joints j jnt dof motor motors servo actuator")
 _OF_THE_BASE = _words("imu base body root trunk torso")
-_FILLERS = _words("data field robot value values sensor raw b rad deg degrees dps rpm ticks")
+_FILLERS = _words(
+    "data field robot value values sensor raw b rad deg degrees dps rpm ticks policy buf vec vector"
+)
+_FROM_HOME = _words("diff rel relative")
+_FEEDFORWARD = _words("ff feedforward feed forward")
 _JOINT_KINDS = {
     "q": _words("q pos position positions angle angles qpos theta encoder enc"),
     "dq": _words("dq qvel qdot vel velocity velocities speed speeds"),
@@ -32,6 +36,8 @@ _JOINT_KINDS = {
     "obs": _words("obs observation observations"),
 }
 _BASE_KINDS = {
+    # First, since `gravity_orientation` is no quaternion.
+    "projected_gravity": _words("gravity grav"),
     "imu_q": _words("q quat quaternion orientation attitude"),
     "rpy": _words("rpy euler"),
     "acc": _words("a acc accel accelerometer acceleration"),
@@ -39,8 +45,12 @@ _BASE_KINDS = {
     "vel": _words("v vel velocity lin linear linvel"),
     "pos": _words("pos position"),
 }
-_JOINT_WORDS = _COMMANDED.union(_MEASURED, _OF_JOINTS, _FILLERS, *_JOINT_KINDS.values())
-_BASE_WORDS = _COMMANDED.union(_MEASURED, _OF_THE_BASE, _FILLERS, *_BASE_KINDS.values(), ["rate"])
+_JOINT_WORDS = _COMMANDED.union(
+    _MEASURED, _OF_JOINTS, _FILLERS, _FROM_HOME, _FEEDFORWARD, *_JOINT_KINDS.values()
+)
+_BASE_WORDS = _COMMANDED.union(
+    _MEASURED, _OF_THE_BASE, _FILLERS, *_BASE_KINDS.values(), _words("rate projected proj obs")
+)
 _DERIVED = _words("error err covariance limit min max offset bias output world")
 _FILTERED = _words("filt filtered smooth smoothed")
 _SECOND_HAND = _words("pose twist odom odometry")
@@ -57,7 +67,7 @@ class Rank(IntEnum):
     NUMBERED = 1
     NAMED = 2
     SECOND_HAND = 3
-    """Odometry, where an IMU may have the same."""
+    """Odometry, where an IMU may have the same; or angles from home, where others may be whole."""
 
 
 @dataclass(frozen=True)
@@ -76,6 +86,16 @@ def axis_of(member: str) -> str | None:
     return _AXES.get(member.lower())
 
 
+def is_from_home(title: str, joint: str) -> bool:
+    """Whether the title of a joint's angle says that it counts from home, as `dof_pos_rel` does."""
+    return bool(_FROM_HOME & (_words_in(title) - _words_in(joint)))
+
+
+def as_gain(pattern: str) -> str:
+    """`motor_cmd[*]/kp` for `motor_cmd[*]/tau`: the position gain of the same message."""
+    return _TOKEN.sub(lambda x: "kp" if x[0].lower() in _JOINT_KINDS["tau"] else x[0], pattern)
+
+
 def find_clue(title: str, joints: Collection[str]) -> Clue | None:
     """`joints` are the known joints' names, as `spelling.stem` gives them."""
     if _SUPPLY.fullmatch(title.lower().replace(" ", "_")):
@@ -86,7 +106,7 @@ def find_clue(title: str, joints: Collection[str]) -> Clue | None:
     for start, stop, rank, of_joints in _members(title, spans, joints):
         before, member, after = title[:start], title[start:stop], title[stop:]
         near, far = _context(before, after)
-        inside = {word.lower() for word in _TOKEN.findall(member)} if rank == Rank.NAMED else set()
+        inside = _words_in(member) if rank == Rank.NAMED else set()
         if (near | far | inside) & _DERIVED or inside & _FILTERED:
             continue
         quantity = (
@@ -96,6 +116,7 @@ def find_clue(title: str, joints: Collection[str]) -> Clue | None:
         )
         if quantity:
             second_hand = quantity in ("imu_q", "rpy", "gyro") and far & _SECOND_HAND
+            second_hand = second_hand or near & _FROM_HOME
             pattern = f"{before}*{after}" if member else title
             return Clue(quantity, pattern, member, Rank.SECOND_HAND if second_hand else rank)
     return None
@@ -123,15 +144,23 @@ def _members(
     strange = [at for at, word in enumerate(words) if word not in _JOINT_WORDS]
     if not strange:
         yield len(title), len(title), Rank.NAMED, True
-    elif "/" not in title and not {words[strange[-1]], words[strange[0]]} & {*_AXES, *_OF_THE_BASE}:
+    elif "/" not in title and _may_name_a_joint(words[strange[0]], words[strange[-1]]):
         yield spans[strange[0]][0], spans[strange[-1]][1], Rank.NAMED, True
+
+
+def _may_name_a_joint(first: str, last: str) -> bool:
+    """By its first and last word: `hip_pitch` may, and `base_pitch` or `foot_x` may not."""
+    return first not in {*_AXES, *_OF_THE_BASE} and last not in {*"wxyz", *_OF_THE_BASE}
+
+
+def _words_in(text: str) -> set[str]:
+    return {word.lower() for word in _TOKEN.findall(text)}
 
 
 def _context(before: str, after: str) -> tuple[set[str], set[str]]:
     """The words of a title, and apart from them those of its topic, which may be any."""
     *topic, last = [part for part in f"{before} {after}".split("/") if part.strip()] or [""]
-    near, far = ({word.lower() for word in _TOKEN.findall(x)} for x in (last, " ".join(topic)))
-    return near, far
+    return _words_in(last), _words_in(" ".join(topic))
 
 
 def _joint_quantity(near: set[str], far: set[str], rank: Rank, has_topic: bool) -> str | None:
@@ -142,6 +171,13 @@ def _joint_quantity(near: set[str], far: set[str], rank: Rank, has_topic: bool) 
     kinds = kinds or [kind for kind, words in _JOINT_KINDS.items() if far & words - {"a"}]
     if len(set(kinds) - {"current", "obs"}) > 1:
         return None
+    if near & _FEEDFORWARD:
+        spelled = near & {"ff", "feedforward"} or near >= {"feed", "forward"}
+        return "feedforward" if spelled and kinds in ([], ["tau"]) else None
+    if near & _FROM_HOME:
+        # Isaac Lab's `joint_vel_rel` counts from a speed of zero.
+        is_reading = kinds[:1] == ["q"] or (kinds[:1] == ["dq"] and "diff" not in near)
+        return kinds[0] if is_reading and not commanded else None
     if not kinds:
         if commanded:
             return "target"

@@ -100,3 +100,13 @@ def from_roll_pitch_yaw(roll: Floats, pitch: Floats, yaw: Floats) -> Floats:
     pairs = zip((roll, pitch, yaw), np.eye(3), strict=True)
     x, y, z = (from_rotation_vector(angle[:, None] * axis) for angle, axis in pairs)
     return compose(z, compose(y, x))
+
+
+def from_projected_gravity(gravity_body: Floats) -> Floats:
+    """The attitude (n, 4), with zero yaw, of a body that sees gravity along `gravity_body`.
+
+    Args:
+        gravity_body: Of any length, (n, 3). It is (0, 0, -1) for an upright body.
+    """
+    x, y, z = gravity_body.T
+    return from_roll_pitch_yaw(np.arctan2(-y, -z), np.arctan2(x, np.hypot(y, z)), np.zeros(len(x)))
