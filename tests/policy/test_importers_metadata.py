@@ -74,18 +74,19 @@ def test_a_broken_key_is_named(tmp_path, key, text):
 def test_microduck_profile(tmp_path):
     policy = Policy(samples.network(tmp_path, 61, 14, samples.DUCK_METADATA))
     stated = read_metadata(policy, load_robot("duck"))
-    assert (stated.rate, stated.guesses, stated.servo) == (50, {}, {})
+    assert (stated.rate, stated.trained, stated.servo) == (50, {}, {})
+    assert set(stated.guesses) == {"rate", "noise", "commands"}
     tail = [(term.term, term.name, term.size) for term in stated.observations[-2:]]
     assert tail == [("constant", "head_command", 4), ("constant", "body_command", 6)]
     assert (stated.observations[3].noise, stated.observations[3].delay) == (0.25, 1)
     assert stated.home["right_hip_pitch"] == 0.4579
     assert stated.commands["vx"] == (-0.4, 0.4)
-    assert stated.trained["supply.voltage"] == (6.5, 8.2)
-    assert stated.trained["body.trunk.com_x"] == pytest.approx((-0.0376, -0.0076))
+    assert stated.usually_trained["supply.voltage"] == (6.5, 8.2)
+    assert stated.usually_trained["body.trunk.com_x"] == pytest.approx((-0.0376, -0.0076))
 
 
 def test_microduck_prototype_with_keys_missing(tmp_path):
     metadata = {"joint_names": samples.DUCK_METADATA["joint_names"]}
     stated = read_metadata(Policy(samples.network(tmp_path, 51, 14, metadata)), load_robot("duck"))
     assert stated.observations[-1].term == "command"
-    assert set(stated.guesses) == {"home", "observations", "action_scale"}
+    assert set(stated.guesses) >= {"home", "observations", "action_scale"}

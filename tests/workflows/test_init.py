@@ -2,6 +2,7 @@ import json
 import shutil
 import tomllib
 
+import mujoco
 import pytest
 import rig
 from policy import test_importers_samples as samples
@@ -85,7 +86,9 @@ def test_the_built_in_duck_can_be_moved(tmp_path):
     folder.mkdir()
     policy = samples.network(folder, 61, 14, samples.DUCK_METADATA)
     result = trueup.init("duck", policy=policy, out=folder)
-    assert (result.guesses, written(result)["model"]) == ((), "duck.xml")
+    assert written(result)["model"] == "duck.xml"
+    noisy = {f"policy.observations.{index}" for index in range(4)}
+    assert guessed(result) == {"policy.rate", "task.vx", "task.vy", "task.wz", *noisy}
     contract = load_contract(load_robot(shutil.move(folder, tmp_path / "second")))
     assert (contract.inputs, contract.rate, contract.robot.law) == (61, 50, "dc_motor")
     assert contract.robot["servo.left_knee.firmware_kp"] == 200
@@ -98,7 +101,43 @@ def test_a_microduck_with_other_body_names_gets_its_servos(tmp_path):
     result = trueup.init(model, policy=policy, out=tmp_path)
     table = written(result)
     assert table["servo"]["preset"] == "xl330" and "servo.preset" in guessed(result)
-    assert {"body.trunk_base.mass", "supply.voltage"} <= set(table["policy"]["trained"])
+
+
+@pytest.mark.parametrize("metadata", [samples.DUCK_METADATA, None], ids=["metadata", "bare"])
+def test_trained_ranges_that_no_file_states_are_only_offered(tmp_path, metadata):
+    spec = mujoco.MjSpec.from_file(str(BUILTIN / "duck" / "duck.xml"))
+    spec.body("trunk").mass = 0.4
+    model = samples.write(tmp_path / "own.xml", spec.to_xml())
+    result = trueup.init(model, policy=samples.network(tmp_path, 61, 14, metadata), out=tmp_path)
+    assert load_contract(load_robot(tmp_path)).config.trained == {}
+    samples.write(result.out, result.out.read_text(encoding="utf-8").replace('\n# "', '\n"'))
+    trained = load_robot(tmp_path).config.policy.trained
+    assert (trained["body.trunk.mass"], trained["supply.voltage"]) == ((0.38, 0.42), (6.5, 8.2))
+
+
+def test_values_that_a_config_lacks_for_some_joints_are_guesses(model, tmp_path):
+    text = samples.ISAAC_ENV.replace("{.*_hip: 30.0, .*_knee: 45.0}", "{.*_hip: 30.0}")
+    result = trueup.init(model, config=samples.write(tmp_path / "env.yaml", text))
+    reasons = {guess.key: guess.reason for guess in result.guesses}
+    assert "r_knee, l_knee" in reasons["servo.kp"] and "servo.kd" not in reasons
+
+
+@pytest.mark.parametrize(("command", "law"), [("target", "pd"), ("a", "pd"), ("tau", None)])
+def test_the_law_of_a_model_without_servos_follows_the_log(model, tmp_path, command, law):
+    log = samples.write(tmp_path / "run.csv", f"t,q.l_hip,{command}.l_hip\n0,0,0\n1,0.1,0.2\n")
+    assert written(trueup.init(model, log=log))["servo"].get("law") == law
+
+
+def test_a_file_from_a_model_alone_still_replays_targets(model, tmp_path):
+    names = [f"{kind}.{joint}" for kind in ("q", "target") for joint in samples.DEPTH_FIRST]
+    rows = [",".join([str(tick / 50), *[str(tick / 500)] * 8]) for tick in range(50)]
+    log = samples.write(tmp_path / "run.csv", "\n".join([",".join(["t", *names]), *rows]))
+    assert trueup.replay(trueup.init(model).out, log).predicted
+
+
+def test_the_law_for_a_bare_policy_is_a_guess(model, tmp_path):
+    result = trueup.init(model, policy=samples.network(tmp_path, 21, 4))
+    assert written(result)["servo"]["law"] == "pd" and "servo.law" in guessed(result)
 
 
 def test_terms_are_proposed_from_the_normaliser(model, tmp_path):
@@ -158,7 +197,7 @@ def test_a_mismatch_names_the_tensor(model, tmp_path, inputs, outputs, config, m
 
 
 def test_a_file_that_would_not_load_leaves_nothing(model, tmp_path, monkeypatch):
-    def refuse(robot):
+    def refuse(robot, **_):
         raise TrueupError("no good")
 
     monkeypatch.setitem(trueup.init.__globals__, "load_contract", refuse)

@@ -19,6 +19,10 @@ def init(
     log: Annotated[
         str | None, typer.Option(metavar="FILE", help="A recording, for its names and units.")
     ] = None,
+    action_tensor: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Which of the policy's outputs is the action."),
+    ] = None,
     out: Annotated[
         Path, typer.Option(metavar="PATH", help="A .toml file, or a folder to hold robot.toml.")
     ] = Path("robot.toml"),
@@ -29,7 +33,13 @@ def init(
     with output.working() as progress:
         progress("Reading", 0.0)
         result = trueup.init(
-            model, policy=policy, config=config or (), log=log, out=out, force=force
+            model,
+            policy=policy,
+            config=config or (),
+            log=log,
+            action_tensor=action_tensor,
+            out=out,
+            force=force,
         )
     output.print_warnings(result.warnings)
     if as_json:

@@ -18,6 +18,7 @@ from trueup.policy import graph
 
 MAX_BYTES = 512 * MEGABYTE
 _TICK_INPUT = "time_step"
+_ACTION_NAMES = ("actions", "continuous_actions", "action", "mu")
 _MOST_VALUES = 1_000_000
 """In one tensor of one robot."""
 _FLOATS = {"tensor(float)": np.float32, "tensor(double)": np.float64, "tensor(float16)": np.float16}
@@ -50,10 +51,9 @@ class Policy(SentOnce):
         self._next = {name: twin for name in self._inputs if (twin := _successor(name, outputs))}
         others = [name for name in self._inputs if name not in (*self._next, _TICK_INPUT)]
         self.input = self._choose("input", input, others, ("obs", "observations", "observation"))
-        rest = [name for name in outputs if name not in self._next.values()]
-        self.output = self._choose(
-            "output", output, rest, ("actions", "continuous_actions", "action")
-        )
+        self.results = tuple(name for name in outputs if name not in self._next.values())
+        """The names of the output tensors that are not memory."""
+        self.output = self._choose("output", output, list(self.results), _ACTION_NAMES)
         if unknown := [name for name in others if name != self.input]:
             raise TrueupError(
                 f"{self.path}: nothing can feed the input tensor '{unknown[0]}'. Besides the"
@@ -80,6 +80,18 @@ class Policy(SentOnce):
     @property
     def recurrent(self) -> bool:
         return bool(self._next)
+
+    @property
+    def output_guess(self) -> str | None:
+        """Why `output` is taken for the action, if its name does not say so."""
+        if len(self.results) == 1 or self.output in _ACTION_NAMES:
+            return None
+        return f"of {listing(self.results)}, only this one can be the action"
+
+    @property
+    def is_of_rl_games(self) -> bool:
+        """Whether the outputs are those of rl_games' export: mu, log_std and value."""
+        return self.output == "mu" and "value" in self.results
 
     @property
     def batch_note(self) -> str:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from uuid import uuid4
 
@@ -36,6 +36,7 @@ def init(
     policy: PathLike | None = None,
     config: PathLike | Iterable[PathLike] = (),
     log: LogSources | None = None,
+    action_tensor: str | None = None,
     out: PathLike = "robot.toml",
     force: bool = False,
 ) -> InitResult:
@@ -46,6 +47,7 @@ def init(
         policy: An ONNX file. Its metadata is read, if it has any.
         config: Isaac Lab's or mjlab's env.yaml, IO descriptors, unitree_rl_lab's deploy.yaml.
         log: A recording, whose names and units are mapped to ours. Of several, the first.
+        action_tensor: The policy's output that is the action, where that cannot be told.
         out: A `.toml` file, or a folder to hold robot.toml.
         force: Replace the file if it exists.
 
@@ -57,14 +59,18 @@ def init(
     ]
     target = _target(Path(out), force)
     robot = _load_model(Path(model))
-    network = None if policy is None else Policy(policy)
+    if policy is None and action_tensor is not None:
+        raise TrueupError("--action-tensor names an output of the policy. Give --policy too.")
+    network = None if policy is None else Policy(policy, output=action_tensor)
     inputs = [*configs, *([network.path] if network else [])]
     if real_path(target) in map(real_path, inputs):
         raise TrueupError(f"{target} is an input. Choose another --out.")
-    sources = gather(robot, network, configs)
     names = LogNames()
     if log is not None:
         names = log_names(separate_logs(log, robot)[0], robot, may_drop_joints=not inputs)
+    sources = gather(robot, network, configs, names.has_targets)
+    if network is not None and action_tensor is None:
+        sources = replace(sources, output_guess=network.output_guess)
     warnings = [*robot.warnings, *sources.warnings, *_unused_gains(sources), *names.warnings]
     folder = real_path(target.parent)
     is_builtin = robot.folder.parent == BUILTIN.resolve()
@@ -184,8 +190,10 @@ def _place(path: Path, data: bytes, force: bool, undo: ExitStack) -> None:
 def _check(trial: Path, target: Path) -> None:
     try:
         robot = load_robot(trial)
-        if robot.config.policy.file is not None:
-            load_contract(robot)
+        # Terms that are not known yet keep the policy from running, but not the file from loading.
+        has_policy = robot.config.policy.file is not None
+        if has_policy and (mismatch := load_contract(robot, check_sizes=False).mismatch()):
+            raise TrueupError(mismatch)
     except TrueupError as error:
         reason = str(error)
         for label in (trial, trial.with_name("robot.toml")):

@@ -38,6 +38,7 @@ class Sources:
     """The most exact first."""
     proposal: Stated | None
     law_guess: str | None
+    output_guess: str | None = None
     warnings: tuple[str, ...]
 
     def choose(self, field: str, read: Callable[[Stated], Any] | None = None) -> Choice | None:
@@ -62,18 +63,25 @@ class LogNames:
 
     joints: list[str] | None = None
     joints_guess: str | None = None
+    has_targets: bool = False
+    """Whether the robot was sent target angles, or actions that stand for them."""
     settings: tuple[Setting, ...] = ()
     warnings: list[str] = field(default_factory=list)
 
 
-def gather(robot: Robot, policy: Policy | None, configs: Sequence[Path]) -> Sources:
+def gather(
+    robot: Robot, policy: Policy | None, configs: Sequence[Path], logged_targets: bool
+) -> Sources:
     """Read the files, and refuse those that are not of this network."""
     law_guess = None
     if policy and robot.law != "dc_motor" and microduck_contract(policy, robot):
         robot = reconfigure(robot, servo=load_robot(BUILTIN / "duck").config.servo)
         law_guess = "this is a MicroDuck's policy, and those are trained on XL330 servos"
     metadata, stated = _read(robot, policy, configs)
-    if robot.law == "torque" and (policy or any(each.servo.get("kp") for each in stated)):
+    takes_targets = logged_targets or any(s.servo.get("kp") or s.action_scale for s in stated)
+    if robot.law == "torque" and (policy or takes_targets):
+        if not takes_targets:
+            law_guess = 'most policies give target angles; put "torque" if this one gives torques'
         # Trained ranges of the gains can only be read for a robot that has gains.
         robot = reconfigure(robot, servo=ServoConfig(law="pd"))
         metadata, stated = _read(robot, policy, configs)
@@ -148,6 +156,7 @@ def log_names(log: Log, robot: Robot, may_drop_joints: bool) -> LogNames:
     names = list(dict.fromkeys(j for kind, _, j in columns if j and kind in JOINT_QUANTITIES))
     settled = {guess.warning for guess in log.guesses}
     found = LogNames(settings=log.guesses, warnings=[x for x in log.warnings if x not in settled])
+    found.has_targets = log.has_quantity("target") or log.has_quantity("a")
     if not names:
         count = sum(column[:1] == "q" and column[1:].isdigit() for column in log.channels)
         if count == len(robot.joints):

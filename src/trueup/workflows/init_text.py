@@ -8,6 +8,7 @@ import mujoco
 import numpy as np
 
 from trueup.arrays import Floats
+from trueup.errors import listing
 from trueup.policy.importers.observations import UNBOUNDED
 from trueup.policy.terms import TERMS
 from trueup.robot import catalog
@@ -51,6 +52,7 @@ def compose(
     if paths.policy or paths.configs:
         _policy(toml, sources, paths, home)
         _ranges(toml, "policy.trained", sources.choose("trained"), "Training drew from these")
+        _usual_ranges(toml, sources)
         _ranges(toml, "task", sources.choose("commands"), "Training's commands, m/s and rad/s")
     for table in ("log", "log.rename", "log.units"):
         toml.table(table)
@@ -68,6 +70,13 @@ def _per_joint(values: Mapping[str, float], defaults: Mapping[str, float]) -> fl
     return numbers[0] if len(set(numbers)) == 1 else numbers
 
 
+def _doubt(choice: Choice, joints: Sequence[str]) -> str | None:
+    """A file's values by joint are filled up from the model, which training may not have had."""
+    if choice.guess or not (rest := [joint for joint in joints if joint not in choice.value]):
+        return choice.guess
+    return f"{choice.note}, which has no value for {listing(rest)}; those are the model's"
+
+
 def _base(toml: CommentedToml, sources: Sources) -> None:
     robot, terms = sources.robot, sources.terms()
     for key, value in robot.config.model_dump(include=_KEPT_KEYS, exclude_unset=True).items():
@@ -82,7 +91,7 @@ def _home(toml: CommentedToml, sources: Sources) -> dict[str, float]:
     home = dict(zip(robot.joints, map(float, robot.home), strict=True))
     if choice:
         home = {joint: choice.value.get(joint, angle) for joint, angle in home.items()}
-        toml.put("home", list(home.values()), choice.note, choice.guess)
+        toml.put("home", list(home.values()), choice.note, _doubt(choice, robot.joints))
     elif sources.policy:
         origin = "keyframe" if robot.model.compiled.nkey else "zero pose"
         guess = f"the model's {origin}; it must be the default pose of training"
@@ -107,18 +116,21 @@ def _servo(toml: CommentedToml, sources: Sources) -> None:
     robot = sources.robot
     toml.table("servo")
     own = robot.config.servo.model_dump(exclude_defaults=True)
-    toml.put("law", robot.law, "pd, dc_motor or torque", sources.law_guess)
+    # Bare motors in a model do not say what the real ones are sent, so the logs may still tell.
+    if robot.law != "torque":
+        toml.put("law", robot.law, "pd, dc_motor or torque", sources.law_guess)
     stated = {key: choice for key in catalog.SERVO[robot.law] if (choice := sources.servo(key))}
     for key, value in own.items():
         if key != "law" and key not in stated:
             toml.put(key, value, guess=sources.law_guess and "as on a stock MicroDuck")
     for quantity, choice in stated.items():
         defaults = dict(zip(robot.joints, robot.servo_values(quantity), strict=True))
-        toml.put(quantity, _per_joint(choice.value, defaults), choice.note, choice.guess)
-    if robot.law == "torque" and not sources.policy:
+        doubt = _doubt(choice, robot.joints)
+        toml.put(quantity, _per_joint(choice.value, defaults), choice.note, doubt)
+    if robot.law == "torque":
         toml.comment(
-            'The model has bare motors. If the robot takes target angles, put law = "pd" here, '
-            "with its `kp` in N m/rad and its `kd` in N m s/rad."
+            'The model has no position servos. If the robot takes target angles, put law = "pd" '
+            'here, with its `kp` in N m/rad and its `kd` in N m s/rad; if torques, law = "torque".'
         )
     if robot.law != "pd" or "kp" in stated:
         return
@@ -128,6 +140,11 @@ def _servo(toml: CommentedToml, sources: Sources) -> None:
         kp = _typical_gain(robot)
         toml.put("kp", kp, guess="nothing states the gains; this suits the joints' torques")
         toml.put("kd", kp * _KD_PER_KP, guess="a common share of kp")
+    else:
+        toml.comment(
+            "The model has no gains. If you know them, give `kp` in N m/rad and `kd` in N m s/rad. "
+            "If not, they are taken from the logs, or fitted."
+        )
 
 
 def _typical_gain(robot: Robot) -> float:
@@ -165,6 +182,8 @@ def _policy(toml: CommentedToml, sources: Sources, paths: Paths, home: dict[str,
     toml.table("policy")
     if paths.policy:
         toml.put("file", paths.policy)
+        if sources.policy and len(sources.policy.results) > 1:
+            toml.put("output", sources.policy.output, "the action's tensor", sources.output_guess)
     else:
         toml.comment('Name the network here: file = "policy.onnx"')
     if paths.configs:
@@ -179,6 +198,8 @@ def _policy(toml: CommentedToml, sources: Sources, paths: Paths, home: dict[str,
         toml.put("joints", joints, guess="the model's order; Isaac Lab's would be breadth-first")
     if terms := sources.terms():
         _observations(toml, terms)
+    if clip := sources.choose("action_clip"):
+        toml.put("action_clip", list(clip.value), clip.note, clip.guess)
     toml.comment("target = offset + action_scale * action; the offset is home unless it is given.")
     usual = {
         "action_scale": dict.fromkeys(joints, 1.0),
@@ -199,10 +220,10 @@ def _offset_is_home(offset: Choice) -> bool:
 
 
 def _observations(toml: CommentedToml, terms: Choice) -> None:
-    rows = [
-        (_term(term), terms.stated.guesses.get(f"observations.{index}"))
-        for index, term in enumerate(terms.value)
-    ]
+    guesses, rows = terms.stated.guesses, []
+    for index, term in enumerate(terms.value):
+        of_noise = guesses.get("noise") if term.noise or term.delay else None
+        rows.append((_term(term), guesses.get(f"observations.{index}", of_noise)))
     # In a draft, the terms that are in doubt carry the marks.
     guess = terms.guess if terms.stated.observations else None
     toml.put_rows("observations", rows, terms.note, guess)
@@ -215,6 +236,18 @@ def _observations(toml: CommentedToml, terms: Choice) -> None:
 def _term(term: TermConfig) -> str | dict[str, Any]:
     keys = term.model_dump(exclude_defaults=True)
     return keys if len(keys) > 1 else term.term
+
+
+def _usual_ranges(toml: CommentedToml, sources: Sources) -> None:
+    if sources.choose("trained") or not (usual := sources.choose("usually_trained")):
+        return
+    toml.table("policy.trained")
+    toml.comment(
+        "No file states what training drew from. With this model, the maker's own recipe would "
+        "draw from these. Uncomment those that hold, or give env.yaml to `init` with --config."
+    )
+    for name, span in usual.value.items():
+        toml.offer(name, list(span))
 
 
 def _ranges(toml: CommentedToml, table: str, choice: Choice | None, meaning: str) -> None:

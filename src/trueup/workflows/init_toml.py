@@ -50,6 +50,10 @@ class CommentedToml:
             rows[-1] += f" {each},"
         self._add([f"{start}[{remark}", *rows, "]"])
 
+    def offer(self, key: str, value: Any) -> None:
+        """A line that is commented out, for the user to switch on."""
+        self._add([f"# {tomlkit.key(key).as_string()} = {_spelled(value)}"])
+
     def put_rows(
         self, key: str, rows: list[tuple[Any, str | None]], note: str, guess: str | None
     ) -> None:

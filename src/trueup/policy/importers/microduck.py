@@ -36,7 +36,7 @@ _COMMAND_SIZES = {
 }
 """By the network's input width."""
 _COMMAND_RANGES = {"vx": (-0.4, 0.4), "vy": (-0.3, 0.3), "wz": (-1.0, 1.0)}
-_TRUNK_MASS, _ARMATURE, _FRICTION, _TORQUE_CONSTANT = 0.19922, 0.0018, 0.0048, 0.36601
+_ARMATURE, _FRICTION, _TORQUE_CONSTANT = 0.0018, 0.0048, 0.36601
 
 
 def recognises(policy: Policy, robot: Robot) -> bool:
@@ -78,7 +78,7 @@ def extra_terms(policy: Policy) -> list[Draft]:
 
 
 def complete(stated: Stated, assumed: Mapping[str, str], policy: Policy, robot: Robot) -> Stated:
-    """Add the rate, the noise and delays, and the ranges of training."""
+    """Add the rate, the noise and delays, and the command ranges, each as a guess."""
     fields = {
         "joint_names": "joints",
         "default_joint_pos": "home",
@@ -89,8 +89,11 @@ def complete(stated: Stated, assumed: Mapping[str, str], policy: Policy, robot: 
         fields[key]: f"the metadata has no `{key}`; this is what a MicroDuck usually has"
         for key in assumed
     }
-    if len(assumed) == len(fields):
-        guesses["rate"] = "only its sizes say that this is a MicroDuck's policy"
+    guesses |= {
+        "rate": "nothing states the rate; a MicroDuck runs its policies at 50 Hz",
+        "noise": "nothing states the noise and delay; these are of MicroDuck's velocity task",
+        "commands": "nothing states the commands; these are of MicroDuck's velocity task",
+    }
     # The metadata has three decimals.
     home = {
         joint: HOME[joint] if joint in HOME and abs(angle - HOME[joint]) < 6e-4 else angle
@@ -106,12 +109,13 @@ def complete(stated: Stated, assumed: Mapping[str, str], policy: Policy, robot: 
         observations=terms,
         home=home,
         commands=_COMMAND_RANGES,
-        trained=_trained(robot),
+        usually_trained=_trained(robot),
         guesses=guesses | dict(stated.guesses),
     )
 
 
 def _trained(robot: Robot) -> dict[str, tuple[float, float]]:
+    """What the velocity task would draw from, with this model."""
     model, tilt = robot.model.compiled, round(radians(6), 4)
     trunk = model.body(robot.root_body)
     trained = {
@@ -128,7 +132,8 @@ def _trained(robot: Robot) -> dict[str, tuple[float, float]]:
         sag = round(0.2 * _TORQUE_CONSTANT, 4)
         trained |= {"supply.voltage": (6.5, 8.2), "supply.resistance": (0.0, sag)}
     if f"body.{trunk.name}.mass" in robot.parameters:
-        trained[f"body.{trunk.name}.mass"] = _about(_TRUNK_MASS, 0.05 * _TRUNK_MASS)
+        mass = float(trunk.mass[0])
+        trained[f"body.{trunk.name}.mass"] = _about(mass, 0.05 * mass)
     # Bodies are found by their joints, as models name them differently.
     head = [(model.body(model.joint(joint).bodyid[0]), 0.01) for joint in _HEAD]
     for body, shift in [(trunk, 0.015), *head]:

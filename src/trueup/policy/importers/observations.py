@@ -18,6 +18,8 @@ from trueup.robot.robot import Robot
 UNBOUNDED = 1e9
 """Stands for the open end of a one-sided limit: robot.toml holds finite numbers."""
 
+TO_STATE = "the policy runs once this has a `value`, or is a `function` term"
+
 BY_FUNCTION = {
     "base_lin_vel": "base_lin_vel",
     "base_ang_vel": "base_ang_vel",
@@ -129,7 +131,7 @@ def finish_terms(
             problem = f"{draft.place}: trueup has no observation term like '{draft.key}'"
             problems.append(problem)
             doubts.unsupported.append(f"{problem}. Compute it with a `function` term.")
-            doubt = f"zeros stand in for '{draft.key}', which is unknown; use a `function` term"
+            doubt = f"'{draft.key}' is unknown; {TO_STATE}"
         if draft in unsized and (policy is None or len(unsized) > 1):
             problems.append(f"{draft.place}: the size of '{draft.key}' is not stated")
             doubt = f"{doubt}; its size is not stated"

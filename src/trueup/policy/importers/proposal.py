@@ -6,7 +6,7 @@ from itertools import permutations
 import numpy as np
 
 from trueup.arrays import Floats
-from trueup.policy.importers.observations import term_width
+from trueup.policy.importers.observations import TO_STATE, term_width
 from trueup.policy.importers.stated import Stated
 from trueup.policy.onnx_policy import Policy
 from trueup.robot.policy_config import TermConfig
@@ -52,12 +52,18 @@ def propose(policy: Policy, joints: Sequence[str], home: Floats, floating: bool)
     frames = history if history > 1 else None
     terms = [TermConfig(term=kind, history=frames) for kind in kinds]
     if spare:
-        guesses[f"observations.{len(terms)}"] = "zeros stand in for inputs that no usual term fits"
+        guesses[f"observations.{len(terms)}"] = f"no usual term fits these inputs; {TO_STATE}"
         terms.append(TermConfig(term="constant", name="unknown", size=spare))
+    if policy.is_of_rl_games:
+        guesses["action_clip"] = (
+            "the outputs are named as rl_games exports them, which by default clips actions to "
+            "this range outside the network. See `clip_actions` in its config"
+        )
     return Stated(
         source=f"the shape of {policy.path.name}",
         rate=_RATE,
         observations=tuple(terms),
+        action_clip=(-1.0, 1.0) if policy.is_of_rl_games else None,
         action_scale=dict.fromkeys(joints, _ACTION_SCALE),
         guesses=guesses,
     )

@@ -23,6 +23,7 @@ class Stated:
     history_layout: Literal["term", "time"] | None = None
     history_order: Literal["oldest", "newest"] | None = None
     home: ByJoint = field(default_factory=dict)
+    action_clip: tuple[float, float] | None = None
     action_scale: ByJoint = field(default_factory=dict)
     action_offset: ByJoint = field(default_factory=dict)
     """The target for an action of 0, rad; most often home."""
@@ -34,8 +35,10 @@ class Stated:
     """The trained ranges of `vx`, `vy` and `wz`."""
     trained: Mapping[str, tuple[float, float]] = field(default_factory=dict)
     """The ranges that training drew from, as absolute values, by parameter name or pattern."""
+    usually_trained: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+    """Likewise, but of the usual recipe for such a robot. Nothing says that it was followed."""
     guesses: Mapping[str, str] = field(default_factory=dict)
-    """By field of this class, or `observations.<index>`: why the value is only a guess."""
+    """By field of this class, `observations.<index>` or `noise`: why the value is only a guess."""
     draft_observations: tuple[TermConfig, ...] | None = None
     """Where `observations` cannot be given: the terms, with a `constant` for each unknown one."""
     unsupported: tuple[str, ...] = ()
