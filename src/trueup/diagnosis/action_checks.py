@@ -3,8 +3,8 @@
 import numpy as np
 
 from trueup.arrays import Floats
+from trueup.dataset.recording import Recording
 from trueup.diagnosis.case import Case, excerpt
-from trueup.diagnosis.recording import Recording
 from trueup.diagnosis.symptoms import JITTER_HERTZ, quick_part
 from trueup.errors import listing
 from trueup.logs.phases import is_our_own

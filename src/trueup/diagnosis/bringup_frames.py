@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from trueup.arrays import Floats
+from trueup.dataset.recording import Recording
 from trueup.diagnosis.case import Case
 from trueup.diagnosis.imu_checks import check_imu
 from trueup.diagnosis.mounting import Mounting
-from trueup.diagnosis.recording import Recording
 from trueup.findings import Correction, Finding
 from trueup.hardware.drills import Move
 from trueup.policy.calibration import Calibration, Sample, with_other_frame

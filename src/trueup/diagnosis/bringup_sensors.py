@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from trueup.arrays import Floats
+from trueup.dataset.recording import Recording
 from trueup.diagnosis.case import Case
-from trueup.diagnosis.recording import Recording
 from trueup.diagnosis.unit_checks import check_joint_units
 from trueup.errors import listing
 from trueup.findings import Finding

@@ -3,8 +3,8 @@
 import numpy as np
 
 from trueup.arrays import Floats
+from trueup.dataset.recording import Recording
 from trueup.diagnosis.case import Case, excerpt, overview
-from trueup.diagnosis.recording import Recording
 from trueup.errors import TrueupError
 from trueup.logs.phases import is_our_own
 from trueup.signals.rates import RatePair, pair_rates

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
+from trueup.dataset.recording import Recording
 from trueup.diagnosis.bus_checks import has_bus
 from trueup.diagnosis.case import Case
 from trueup.diagnosis.codes import CODES
-from trueup.diagnosis.recording import Recording
 from trueup.findings import Unchecked
 
 

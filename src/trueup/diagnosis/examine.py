@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from trueup.dataset.recording import Recording, read_recording
 from trueup.diagnosis.action_checks import check_action_scale
 from trueup.diagnosis.case import Case
 from trueup.diagnosis.clock_checks import check_clock, repair_clock
@@ -13,7 +14,6 @@ from trueup.diagnosis.imu_checks import check_imu, normalised
 from trueup.diagnosis.missing import check_missing
 from trueup.diagnosis.mounting import Mounting, check_upright
 from trueup.diagnosis.observation_checks import check_observations
-from trueup.diagnosis.recording import Recording, read_recording
 from trueup.diagnosis.replays import Usable
 from trueup.diagnosis.sensor_checks import check_sensors
 from trueup.diagnosis.symptoms import fall_time, find_symptoms

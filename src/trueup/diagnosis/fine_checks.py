@@ -5,10 +5,10 @@ from math import erfc
 import numpy as np
 
 from trueup.arrays import Bools, Floats
+from trueup.dataset.recording import Recording
 from trueup.diagnosis.case import Case, Plot, excerpt
 from trueup.diagnosis.fine_causes import Mode, Play, Scatter, find_mode, find_play, find_scatter
 from trueup.diagnosis.joint_law import PERIOD, JointLaw, fit_law
-from trueup.diagnosis.recording import Recording
 from trueup.diagnosis.remedies import STEADY_THE_BUS, filter_entry
 from trueup.diagnosis.symptoms import JITTER_HERTZ
 from trueup.robot.robot import Robot

@@ -4,9 +4,9 @@ import numpy as np
 from scipy.ndimage import maximum_filter1d, minimum_filter1d
 
 from trueup.arrays import Bools, Floats
+from trueup.dataset.recording import Recording
 from trueup.diagnosis.case import Case, Plot, excerpt
 from trueup.diagnosis.presses import find_presses
-from trueup.diagnosis.recording import Recording
 from trueup.errors import listing
 from trueup.identification.geometry import gravity_torques
 from trueup.signals.rates import smooth

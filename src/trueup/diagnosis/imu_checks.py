@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from trueup.arrays import Floats
+from trueup.dataset.recording import Recording
 from trueup.diagnosis.case import Case, Plot, excerpt, overview
-from trueup.diagnosis.recording import Recording
 from trueup.diagnosis.unit_checks import unit_like
 from trueup.findings import Correction
 from trueup.signals.axes import SIGNED_AXES, axes_text

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from trueup.dataset.recording import Recording
 from trueup.diagnosis.action_checks import check_roughness
 from trueup.diagnosis.bus_checks import check_bus, has_bus
 from trueup.diagnosis.case import Case, Plot
@@ -13,7 +14,6 @@ from trueup.diagnosis.leftovers import Latency
 from trueup.diagnosis.mounting import Mounting
 from trueup.diagnosis.physics import check_physics
 from trueup.diagnosis.proof import prove
-from trueup.diagnosis.recording import Recording
 from trueup.diagnosis.replays import Stretches
 from trueup.diagnosis.result import DiagnoseResult, summarise
 from trueup.diagnosis.screening import imu_rewires, joint_rewires

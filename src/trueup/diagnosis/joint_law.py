@@ -12,7 +12,7 @@ import numpy as np
 from scipy.ndimage import convolve1d, maximum_filter1d
 
 from trueup.arrays import Bools, Floats
-from trueup.diagnosis.recording import Recording
+from trueup.dataset.recording import Recording
 from trueup.signals.sampling import held_means, hold, stale_rows
 
 PERIOD = 0.005

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from trueup.dataset.recording import VECTORS
 from trueup.diagnosis.case import Case, overview
-from trueup.diagnosis.recording import VECTORS
 from trueup.errors import listing
 from trueup.logs.log import Channel, Log
 from trueup.logs.units import unit_of

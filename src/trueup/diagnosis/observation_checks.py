@@ -7,8 +7,8 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 
 from trueup.arrays import Floats, Ints
+from trueup.dataset.recording import Recording
 from trueup.diagnosis.case import Case, excerpt, overview
-from trueup.diagnosis.recording import Recording
 from trueup.diagnosis.rewirings import rewirings
 from trueup.errors import TrueupError, listing
 from trueup.policy.contract import Contract, Term

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.ndimage import binary_opening, uniform_filter1d
 
 from trueup.arrays import Bools, Floats
-from trueup.diagnosis.recording import Recording
+from trueup.dataset.recording import Recording
 from trueup.identification.geometry import gravity_torques
 from trueup.robot.robot import Robot
 

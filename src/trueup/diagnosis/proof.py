@@ -7,8 +7,8 @@ from dataclasses import replace
 import numpy as np
 
 from trueup.arrays import Floats
+from trueup.dataset.recording import Recording, read_recording
 from trueup.diagnosis.case import Lead
-from trueup.diagnosis.recording import Recording, read_recording
 from trueup.diagnosis.result import VERBS
 from trueup.diagnosis.symptoms import find_symptoms
 from trueup.findings import Symptom

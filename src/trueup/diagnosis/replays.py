@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from trueup.arrays import Bools, Floats
-from trueup.diagnosis.recording import Recording
+from trueup.dataset.recording import Recording
 from trueup.identification.blocked import without_blocked
 from trueup.identification.guided import GuidedReplay, guided_timestep
 from trueup.identification.splits import cut_windows, pick_windows

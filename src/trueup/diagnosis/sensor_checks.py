@@ -4,8 +4,8 @@ import numpy as np
 from scipy.ndimage import maximum_filter1d, median_filter, minimum_filter1d
 
 from trueup.arrays import Bools, Floats
+from trueup.dataset.recording import Recording
 from trueup.diagnosis.case import Case, excerpt, overview
-from trueup.diagnosis.recording import Recording
 from trueup.diagnosis.remedies import DERATE, filter_entry
 from trueup.diagnosis.replays import LEAST_RISE
 from trueup.errors import listing

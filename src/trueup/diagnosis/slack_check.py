@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from trueup.dataset.recording import Recording
 from trueup.diagnosis.case import Case, Plot
-from trueup.diagnosis.recording import Recording
 from trueup.identification.slack import find_slack
 from trueup.robot.robot import Robot
 from trueup.sim.flaws import Flaws

@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from trueup.arrays import Floats
+from trueup.dataset.recording import Recording
 from trueup.diagnosis.case import Case
 from trueup.diagnosis.codes import USUAL_SUSPECTS
-from trueup.diagnosis.recording import Recording
 from trueup.findings import Suspect, Symptom
 from trueup.robot.sites import standing_up
 from trueup.signals.compare import power_spectrum

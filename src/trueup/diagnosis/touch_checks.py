@@ -6,8 +6,8 @@ import numpy as np
 
 from trueup.arrays import Bools, Floats
 from trueup.calibration.touch import TouchLog, clear_rows, pad_states, read_touch, rest_of
+from trueup.dataset.recording import Recording
 from trueup.diagnosis.case import Case, Plot, excerpt, overview
-from trueup.diagnosis.recording import Recording
 from trueup.errors import listing
 from trueup.policy.touch import TouchGate
 from trueup.robot.robot import Robot

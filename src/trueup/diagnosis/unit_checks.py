@@ -3,8 +3,8 @@
 import numpy as np
 
 from trueup.arrays import Floats
+from trueup.dataset.recording import Recording
 from trueup.diagnosis.case import Case, excerpt, overview
-from trueup.diagnosis.recording import Recording
 from trueup.errors import listing
 from trueup.signals.rates import pair_rates
 from trueup.sim.flaws import changed_reading, crossed_joints

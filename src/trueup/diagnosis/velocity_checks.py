@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from trueup.arrays import Floats
+from trueup.dataset.recording import Recording
 from trueup.diagnosis.case import Case, overview
-from trueup.diagnosis.recording import Recording
 from trueup.signals.rates import smooth
 from trueup.signals.rotations import inverse, rotate
 from trueup.sim.flaws import world_frame

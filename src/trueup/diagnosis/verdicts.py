@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from trueup.arrays import Floats
+from trueup.dataset.recording import Recording
 from trueup.diagnosis.action_checks import scale_fix
-from trueup.diagnosis.recording import Recording
 from trueup.diagnosis.remedies import DERATE
 from trueup.identification.contest import Cause
 from trueup.robot.parameter import abbreviate, split_name

@@ -6,9 +6,9 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from trueup.arrays import Bools, Floats, Ints
+from trueup.dataset.recording import Recording
 from trueup.diagnosis.case import Case
 from trueup.diagnosis.following import following_plot
-from trueup.diagnosis.recording import Recording
 from trueup.errors import listing
 from trueup.sim.flaws import crossed_joints
 

@@ -72,6 +72,10 @@ class Log:
     """The further files that were joined to it."""
     is_piece: bool = False
     """Whether its file holds other logs too."""
+    as_written: bool = False
+    """Whether its angles still count from the zero of the program that wrote them."""
+    assumed_si: frozenset[str] = frozenset()
+    """The quantities, such as `q`, whose unit neither the file nor robot.toml gives."""
 
     @classmethod
     def from_arrays(

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from trueup.dataset.recording import Recording
 from trueup.diagnosis.case import Plot, overview
-from trueup.diagnosis.recording import Recording
 from trueup.diagnosis.result import DiagnoseResult, by_need
 from trueup.diagnosis.symptoms import tilt
 from trueup.report.pages import render

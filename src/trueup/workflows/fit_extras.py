@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from trueup.dataset.recording import read_recording
 from trueup.diagnosis.case import Case
 from trueup.diagnosis.measurements import measure
 from trueup.diagnosis.missing import check_missing
-from trueup.diagnosis.recording import read_recording
 from trueup.diagnosis.replays import Usable
 from trueup.errors import TrueupError
 from trueup.identification.identify import Identified

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
+from trueup.dataset.recording import Recording, read_recording
 from trueup.diagnosis.bringup_frames import judge_frames
 from trueup.diagnosis.bringup_joints import judge_joints
 from trueup.diagnosis.bringup_sensors import judge_rest, judge_shadow, rest_figures
 from trueup.diagnosis.examine import Subject
 from trueup.diagnosis.investigate import investigate
-from trueup.diagnosis.recording import Recording, read_recording
 from trueup.errors import TrueupError
 from trueup.findings import Finding
 from trueup.hardware import cameras

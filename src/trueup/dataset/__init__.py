@@ -1,0 +1,1 @@
+"""Logs bound to a robot, and checked against themselves and its model."""
