@@ -148,3 +148,33 @@ def test_meshes_travel_and_scenery_stays_behind(tmp_path):
     assert (model.nbody, model.nmesh, model.nu) == (2, 1, 0)
     assert model.body("arm").mass[0] == pytest.approx(1000 * 0.1**3 / 6, rel=1e-5)
     assert "model.scenery" in lost(result)
+
+
+def test_held_joints_are_held_in_every_export(tmp_path, run_module):
+    crawler.robot(tmp_path)
+    held = {"fl_knee": {"angle": -0.5, "kp": 20, "kd": 3}, "fr_knee": {"angle": -0.4}}
+    servo = {"preset": "xl330", "firmware_kp": 200}
+    settings = {"model": "crawler.xml", "held": held, "servo": servo}
+    (tmp_path / "robot.toml").write_text(tomlkit.dumps(settings))
+    for tool in ("mjlab", "isaaclab", "bam"):
+        trueup.export(tmp_path, to=tool, out=tmp_path / tool)
+
+    cfg = run_module(tmp_path / "mjlab/mjlab_cfg.py")
+    (soft,) = cfg.HELD
+    assert matched(soft.target_names_expr, crawler.JOINTS) == ["fl_knee"]
+    assert (soft.stiffness, soft.damping, cfg.HOME[r"fl_knee\Z"]) == (20, 3, -0.5)
+    model = mujoco.MjModel.from_xml_path(str(cfg.MODEL))
+    assert (model.eq_obj1id.tolist(), model.eq_data[0, 0]) == ([model.joint("fr_knee").id], -0.4)
+
+    cfg = run_module(tmp_path / "isaaclab/isaaclab_cfg.py")
+    assert cfg.ROBOT.actuators["fl_knee"].stiffness == 20
+    assert cfg.ROBOT.actuators["fr_knee"].stiffness >= 1e5
+    assert cfg.ROBOT.init_state.joint_pos[r"fr_knee\Z"] == -0.4
+    assert cfg.EVENTS["hold_home"].mode == "reset"
+
+    model = mujoco.MjModel.from_xml_path(str(tmp_path / "bam/robot.xml"))
+    model.opt.gravity[:] = 0
+    data = mujoco.MjData(model)
+    mujoco.mj_step(model, data, 1500)
+    angles = [data.joint(name).qpos[0] for name in held]
+    assert angles == pytest.approx([-0.5, -0.4], abs=0.005)

@@ -7,7 +7,6 @@ from scipy.spatial.transform import Rotation
 from trueup.arrays import Floats
 from trueup.calibration.rests import angle_between
 from trueup.errors import TrueupError
-from trueup.robot.load import home_key
 from trueup.robot.robot import Robot
 
 _UPRIGHT, _NOSE_DOWN = np.array([[0.0, 0.0, 1.0], [-1.0, 0.0, 0.0]])
@@ -24,7 +23,7 @@ def site_in_base(robot: Robot | None) -> Rotation:
         return Rotation.identity()
     model = robot.model.compiled
     data = mujoco.MjData(model)
-    data.qpos = home_key(model)
+    data.qpos = robot.rest_pose()
     data.qpos[[model.joint(joint).qposadr[0] for joint in robot.joints]] = robot.home
     mujoco.mj_kinematics(model, data)
     base, own = (part.xmat.reshape(3, 3) for part in (data.body(robot.root_body), data.site(site)))

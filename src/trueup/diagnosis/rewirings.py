@@ -13,7 +13,7 @@ import tomlkit
 from trueup.arrays import Floats
 from trueup.errors import TrueupError
 from trueup.policy.contract import Contract
-from trueup.robot.load import home_key
+from trueup.robot.model import home_key
 from trueup.robot.policy_config import TermConfig
 from trueup.robot.robot import Robot
 

@@ -23,7 +23,7 @@ _BY_FAMILY = dict.fromkeys(("servo", "supply", "link", "loop", "encoder"), SERVO
 _BY_FAMILY |= dict.fromkeys(("imu", "touch"), CALIBRATION)
 _ON_THE_WAY_OUT = ("rate", "action_clip", "target_low", "target_high", "low_pass", "slew")
 _BY_KEY = {
-    **dict.fromkeys(("base", "joints", "contacts", "bench", "touch", "objects"), BODY),
+    **dict.fromkeys(("base", "joints", "held", "contacts", "bench", "touch", "objects"), BODY),
     "servo": SERVO,
     **dict.fromkeys(("calibration", "imu", "imus", "cameras", "log", "sensors"), CALIBRATION),
     **dict.fromkeys(("filters", "limits", "safety", "driver"), RUNTIME),

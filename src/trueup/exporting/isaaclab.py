@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from trueup.errors import listing
 from trueup.exporting import trainer
 from trueup.exporting.ledger import Ledger
 from trueup.exporting.python_text import call, fill
@@ -18,6 +17,8 @@ WRITTEN_FOR = (
 )
 MODULE = "isaaclab_cfg.py"
 _UNLIMITED = 1e9
+_LOCK_GAINS = (1e6, 1e4)
+"""Of a drive that stands in for a lock: N m/rad and N m s/rad."""
 _READERS: dict[str, tuple[str, dict[str, Any]]] = {
     "base_lin_vel": ("mdp.base_lin_vel", {}),
     "base_ang_vel": ("mdp.base_ang_vel", {}),
@@ -40,8 +41,6 @@ def write_isaaclab(ledger: Ledger, contract: Contract | None, folder: Path) -> N
     touching = model.geom_contype[:, None] & model.geom_conaffinity != 0
     apart = model.geom_bodyid[:, None] != model.geom_bodyid
     outputs = list(range(len(setup.actions.order)))
-    if idle := [joint for at, joint in enumerate(robot.joints) if at not in setup.actions.order]:
-        ledger.omit("policy.joints", f"nothing holds {listing(idle, 3)} at home; add an action")
     text = fill(
         "isaaclab_cfg.py.txt",
         fix_base=not robot.floating,
@@ -87,6 +86,15 @@ def _actuators(setup: Setup) -> dict[str, Any]:
             viscous_friction=values["damping"],
             min_delay=least,
             max_delay=most,
+        )
+    for held in setup.robot.held:
+        locked = held.kp is None
+        actuators[setup.plant.names[held.name]] = call(
+            "ImplicitActuatorCfg",
+            joint_names_expr=setup.patterns([held.name]),
+            stiffness=_LOCK_GAINS[0] if locked else held.kp,
+            damping=_LOCK_GAINS[1] if locked else held.kd,
+            effort_limit_sim=_UNLIMITED if locked else held.max_torque or _UNLIMITED,
         )
     return actuators
 

@@ -14,6 +14,7 @@ from trueup.exporting.python_text import Code, call, fill
 from trueup.exporting.servos import delay_steps
 from trueup.exporting.trainer import Setup, event
 from trueup.policy.contract import Contract
+from trueup.robot.held import HeldJoint
 
 WRITTEN_FOR = "mjlab 1.6.1, in which such exports were loaded and stepped"
 MODULE = "mjlab_cfg.py"
@@ -41,6 +42,7 @@ def write_mjlab(ledger: Ledger, contract: Contract | None, folder: Path) -> None
         "mjlab_cfg.py.txt",
         actuators=tuple(_actuator(setup, joint, *delays[joint][1:]) for joint in delays),
         usual_lags=tuple(steps[0] for steps in delays.values()),
+        held=tuple(_holder(setup, each) for each in ledger.robot.held if each.kp is not None),
         position=plant.position,
         quaternion=plant.quaternion,
         home=setup.table(plant.home),
@@ -69,6 +71,16 @@ def _actuator(setup: Setup, joint: str, least: int, most: int) -> Any:
         frictionloss=values["friction"],
         viscous_damping=values["damping"],
         **_lags(least, most),
+    )
+
+
+def _holder(setup: Setup, held: HeldJoint) -> Any:
+    return call(
+        "BuiltinPositionActuatorCfg" if held.kp else "IdealPdActuatorCfg",
+        target_names_expr=tuple(setup.patterns([held.name])),
+        stiffness=held.kp,
+        damping=held.kd,
+        effort_limit=held.max_torque or None,
     )
 
 

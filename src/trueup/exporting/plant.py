@@ -14,8 +14,8 @@ from trueup.errors import listing
 from trueup.exporting.ledger import Ledger
 from trueup.exporting.servos import joint_settings
 from trueup.robot import catalog
-from trueup.robot.actuators import is_scalar, powered_joints
-from trueup.robot.load import home_key
+from trueup.robot.actuators import is_scalar
+from trueup.robot.held import add_lock, add_servo
 from trueup.robot.model import compiling, inertia_text
 from trueup.robot.model_files import absolute
 from trueup.robot.nominal import ground_friction, mixed_contact, scenery_contacts
@@ -28,6 +28,7 @@ MODEL_FILE = "robot.xml"
 IMU = "trueup_imu"
 _RENAMED = ("body", "joint", "freejoint", "geom", "site")
 _REFERENCE = re.compile(r"(body|joint|geom|site)[12]?|sidesite|refsite|target|objname|refname")
+_PLAIN_ACTUATOR = ("name", "joint", "gainprm", "biastype", "biasprm", "forcerange")
 _KINDS = mujoco.mjtObj
 
 
@@ -79,6 +80,7 @@ def write_plant(
             motor.set_to_motor()
             motor.gear[0], motor.ctrllimited, motor.forcelimited = 1, False, False
             motor.inheritrange = 0
+        _hold(robot, spec, timestep, tool)
         compiled = spec.compile()
         document = XmlText(spec.to_xml(), MODEL_FILE)
     names = _rename(ledger, document, forbidden)
@@ -86,7 +88,7 @@ def write_plant(
     _tidy(document, keep_options=tool == "bam")
     (folder / MODEL_FILE).write_text(document.render(), encoding="utf-8")
 
-    pose = home_key(model)
+    pose = robot.rest_pose()
     kept = [compiled.joint(j).name for j in range(compiled.njnt) if is_scalar(compiled, j)]
     home = {name: float(pose[model.joint(name).qposadr[0]]) for name in kept if name}
     position, quaternion = np.zeros(3), np.array([1.0, 0, 0, 0])
@@ -119,7 +121,7 @@ def _copy_inertias(ledger: Ledger, sim: Simulation, spec: mujoco.MjSpec) -> None
 
 def _set_joints(ledger: Ledger, spec: mujoco.MjSpec, timestep: float) -> None:
     robot = ledger.robot
-    model, settings = robot.model.compiled, joint_settings(robot)
+    settings = joint_settings(robot)
     for name in robot.joints:
         joint, values = spec.joint(name), settings[name]
         joint.armature, joint.frictionloss = values["armature"], values["friction"]
@@ -127,19 +129,18 @@ def _set_joints(ledger: Ledger, spec: mujoco.MjSpec, timestep: float) -> None:
         joint.actfrclimited, joint.actgravcomp = mujoco.mjtLimited.mjLIMITED_FALSE, False
         if robot[f"servo.{name}.stick"] > 0.5:
             joint.solref_friction, joint.solimp_friction = [2 * timestep, 1], catalog.STICKY_SOLIMP
-    away = home_key(model) - model.qpos0
-    for held in map(model.joint, powered_joints(model)):
-        if held.name not in robot.joints:
-            lock = spec.add_equality(type=mujoco.mjtEq.mjEQ_JOINT, objtype=_KINDS.mjOBJ_JOINT)
-            lock.name1, lock.solref, lock.solimp = (
-                held.name,
-                [2 * timestep, 1],
-                catalog.STICKY_SOLIMP,
-            )
-            lock.data[:5] = [away[held.qposadr[0]], 0, 0, 0, 0]
     others = [a for a in spec.actuators if a.trntype != mujoco.mjtTrn.mjTRN_JOINT]
     if targets := [a.target for a in others if a.target not in robot.joints]:
         ledger.omit("model.actuators", f"nothing drives {listing(targets, 3)}")
+
+
+def _hold(robot: Robot, spec: mujoco.MjSpec, timestep: float, tool: str) -> None:
+    """The trainers' configs give held joints their servos. Isaac Sim imports no locks either."""
+    for each in robot.held:
+        if each.kp is None and tool != "isaaclab":
+            add_lock(spec, robot.model.compiled, each, timestep)
+        elif each.kp is not None and tool == "bam":
+            add_servo(spec, each)
 
 
 def _meet_floor(ledger: Ledger, spec: mujoco.MjSpec) -> tuple[str, ...]:
@@ -230,7 +231,8 @@ def _tidy(document: XmlText, keep_options: bool) -> None:
         # Actuators' defaults are written with attributes that MuJoCo 3 refuses. The trainers take
         # options from their own configs, and mjlab warns of any that it finds.
         if element.tag == "general" or (element.tag in ("option", "flag") and not keep_options):
-            for key in element.attributes.keys() - {"name", "joint"}:
+            kept = () if element.within("default") else _PLAIN_ACTUATOR
+            for key in element.attributes.keys() - kept:
                 document.remove(element, key)
 
 

@@ -44,10 +44,8 @@ class Skeleton:
 
 
 def skeleton_of(robot: Robot) -> Skeleton:
-    from trueup.robot.load import home_key
-
     model, config = robot.model.compiled, robot.config
-    home, offsets = home_key(model), robot.servo_values("offset")
+    home, offsets = robot.rest_pose(), robot.servo_values("offset")
     home[[model.joint(joint).qposadr[0] for joint in robot.joints]] = robot.home - offsets
     others = [sensor.site for sensor in (*config.imus.values(), *config.cameras.values())]
     return Skeleton(

@@ -11,7 +11,6 @@ import numpy as np
 from trueup.arrays import Floats
 from trueup.identification.knobs import Knob
 from trueup.identification.stages import ON_REQUEST
-from trueup.robot.load import home_key
 from trueup.robot.mass import body_masses, total_mass
 from trueup.robot.nominal import joint_sizes
 from trueup.robot.robot import Robot
@@ -199,7 +198,7 @@ def _mirrored(robot: Robot) -> list[dict[int, Floats]]:
     """Bodies alone, or with their mirror image. Each has the matrix from the first one's frame."""
     model = robot.model.compiled
     data = mujoco.MjData(model)
-    data.qpos = home_key(model)
+    data.qpos = robot.rest_pose()
     mujoco.mj_kinematics(model, data)
     ids = [b for b in body_masses(robot) if f"body.{model.body(b).name}.mass" in robot.parameters]
     base = data.body(robot.root_body)

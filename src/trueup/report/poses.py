@@ -4,15 +4,14 @@ import mujoco
 import numpy as np
 
 from trueup.arrays import Floats
-from trueup.robot.load import home_key
 from trueup.robot.robot import Robot
 from trueup.sim.rollout import Episodes
 
 
 def resting_qpos(robot: Robot) -> Floats:
     model = robot.model.compiled
-    keyed = robot.free_joint is not None or robot.config.objects
-    return np.array(home_key(model) if keyed else model.qpos0)
+    keyed = robot.free_joint is not None or robot.config.objects or robot.held
+    return np.array(robot.rest_pose() if keyed else model.qpos0)
 
 
 def episode_qpos(robot: Robot, model: mujoco.MjModel, episodes: Episodes, index: int) -> Floats:

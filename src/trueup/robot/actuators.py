@@ -36,6 +36,12 @@ def powered_joints(model: mujoco.MjModel) -> list[int]:
     return [j for j in np.flatnonzero(model.jnt_actfrclimited).tolist() if j not in followers]
 
 
+def scalar_joints(model: mujoco.MjModel) -> list[str]:
+    """The names of the hinges and slides that have one."""
+    names = [model.joint(joint).name for joint in range(model.njnt) if is_scalar(model, joint)]
+    return [name for name in names if name]
+
+
 def is_scalar(model: mujoco.MjModel, joint: int) -> bool:
     return int(model.jnt_type[joint]) in _SCALAR_JOINTS
 

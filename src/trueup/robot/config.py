@@ -46,6 +46,14 @@ class ServoConfig(Section):
     encoder: Literal["output", "motor"] = "output"
 
 
+class HeldConfig(Section):
+    """A joint that is not in `joints`. Without gains it is locked."""
+
+    angle: Number | None = None
+    kp: Annotated[Number, Field(ge=0)] | None = None
+    kd: Annotated[Number, Field(ge=0)] | None = None
+
+
 class ImuConfig(Section):
     site: str | None = None
     """The body frame: the one in which a policy and a log have their readings."""
@@ -80,6 +88,8 @@ class RobotConfig(Section):
     objects: list[str] = []
     """Loose bodies that a task handles. They are absent from replays, which are empty-handed."""
     servo: ServoConfig = ServoConfig()
+    held: dict[str, HeldConfig] = {}
+    """By a joint's name, or by a pattern."""
     imu: ImuConfig = ImuConfig()
     imus: dict[SensorName, SensorConfig] = {}
     cameras: dict[SensorName, SensorConfig] = {}

@@ -4,7 +4,6 @@ import mujoco
 import numpy as np
 
 from trueup.arrays import Floats
-from trueup.robot.load import home_key
 from trueup.robot.robot import Robot
 
 _SIDES = (("back", "front"), ("right", "left"), ("bottom", "top"))
@@ -18,7 +17,7 @@ def describe_motion(robot: Robot, joint: int, sign: float = 1.0, q: Floats | Non
     """
     model = robot.model.compiled
     data, own = mujoco.MjData(model), model.joint(robot.joints[joint])
-    data.qpos = home_key(model)
+    data.qpos = robot.rest_pose()
     angles = [model.joint(name).qposadr[0] for name in robot.joints]
     data.qpos[angles] = robot.home if q is None else q
     mujoco.mj_kinematics(model, data)

@@ -14,9 +14,10 @@ from trueup.arrays import Floats
 from trueup.errors import TrueupError, listing, suggestion
 from trueup.files import MEGABYTE, PathLike, read_text
 from trueup.robot import catalog
-from trueup.robot.actuators import JointDrive, driven_joints, is_scalar, read_drive
+from trueup.robot.actuators import JointDrive, driven_joints, read_drive, scalar_joints
 from trueup.robot.config import FORMAT, RobotConfig, ServoConfig, parse_config, per_joint
-from trueup.robot.model import Model, load_model
+from trueup.robot.held import held_joints, stated_holds
+from trueup.robot.model import Model, home_key, load_model
 from trueup.robot.nominal import model_parameters
 from trueup.robot.parameter import match_names
 from trueup.robot.presets import PRESETS, preset_name
@@ -127,6 +128,7 @@ def _assemble(name: str, model: Model, config: RobotConfig, text: str, folder: P
         warnings=model.warnings,
         model=model,
         drives=drives,
+        held=held_joints(compiled, config.held, joints),
         config=config,
         config_text=text,
         folder=folder,
@@ -192,24 +194,21 @@ def _check_objects(model: mujoco.MjModel, objects: list[str], joints: tuple[str,
 
 
 def _joints(model: mujoco.MjModel, config: RobotConfig) -> tuple[str, ...]:
-    scalar = [model.joint(j).name for j in range(model.njnt) if is_scalar(model, j)]
-    scalar = [name for name in scalar if name]
+    scalar = scalar_joints(model)
     joints = config.joints or [model.joint(j).name for j in driven_joints(model)] or scalar
     if not joints:
         raise TrueupError("the model has no named hinge or slide joint.")
+    if config.joints is None:
+        held = stated_holds(model, config.held, ())
+        joints = [joint for joint in joints if joint not in held]
+        if not joints:
+            raise TrueupError("[held] matches every joint. List the driven ones under `joints`.")
     for joint in joints:
         if joint not in scalar:
             raise TrueupError(f"no hinge or slide joint '{joint}'. {suggestion(joint, scalar)}")
         if joints.count(joint) > 1:
             raise TrueupError(f"`joints` lists '{joint}' twice.")
     return tuple(joints)
-
-
-def home_key(model: mujoco.MjModel) -> Floats:
-    """The `qpos` of the keyframe called home, or else of the first, or else the model's zero."""
-    if not model.nkey:
-        return model.qpos0.copy()
-    return model.key_qpos[max(mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_KEY, "home"), 0)].copy()
 
 
 def _home(model: mujoco.MjModel, joints: tuple[str, ...], config: RobotConfig) -> Floats:

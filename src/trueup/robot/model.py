@@ -15,6 +15,7 @@ import mujoco
 import numpy as np
 from numpy.typing import ArrayLike
 
+from trueup.arrays import Floats
 from trueup.errors import TrueupError, listing
 from trueup.parallel import SentOnce
 from trueup.robot.mechanics import filed_mechanics
@@ -148,6 +149,13 @@ def _unpack(
     for edit in edits:
         model = model.edited(edit)
     return model
+
+
+def home_key(model: mujoco.MjModel) -> Floats:
+    """The `qpos` of the keyframe called home, or else of the first, or else the model's zero."""
+    if not model.nkey:
+        return model.qpos0.copy()
+    return model.key_qpos[max(mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_KEY, "home"), 0)].copy()
 
 
 def inertia_text(numbers: ArrayLike) -> str:

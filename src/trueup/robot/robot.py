@@ -18,7 +18,8 @@ from trueup.robot.actuators import JointDrive
 from trueup.robot.catalog import Law
 from trueup.robot.config import RobotConfig
 from trueup.robot.couplings import Coupling, find_couplings
-from trueup.robot.model import Model
+from trueup.robot.held import HeldJoint
+from trueup.robot.model import Model, home_key
 from trueup.robot.parameter import Parameter, match_names
 from trueup.robot.residual import Residual
 
@@ -41,6 +42,7 @@ class Robot(SentOnce):
     # The rest is for trueup's own use, and may change between releases.
     model: Model = field(repr=False)
     drives: tuple[JointDrive, ...] = field(repr=False)
+    held: tuple[HeldJoint, ...] = field(repr=False)
     config: RobotConfig = field(repr=False)
     config_text: str = field(repr=False)
     folder: Path = field(repr=False)
@@ -112,6 +114,14 @@ class Robot(SentOnce):
         """The joints' lowest and highest angles in the model, rad, (2, joints), or infinities."""
         joints = map(self.model.compiled.joint, self.joints)
         return np.transpose([j.range if j.limited[0] else (-np.inf, np.inf) for j in joints])
+
+    def rest_pose(self) -> Floats:
+        """The `qpos` of the model's home keyframe, with the held joints at their angles."""
+        model = self.model.compiled
+        pose = home_key(model)
+        for each in self.held:
+            pose[model.joint(each.name).qposadr[0]] = each.angle
+        return pose
 
     def joint_indices(self, names: list[str] | None, key: str) -> Ints:
         """Where the joints that a `key` of robot.toml names are; all, in order, for None."""

@@ -7,7 +7,6 @@ import mujoco
 import numpy as np
 
 from trueup.arrays import Floats
-from trueup.robot.load import home_key
 from trueup.robot.robot import Robot
 from trueup.signals.axes import matrix_quaternion
 from trueup.signals.rotations import compose, inverse, up_in_body
@@ -30,7 +29,7 @@ class Site:
     def __init__(self, robot: Robot, name: str) -> None:
         self._model = model = robot.model.compiled
         self._data = mujoco.MjData(model)
-        self._data.qpos = home_key(model)
+        self._data.qpos = robot.rest_pose()
         joints = [model.joint(joint) for joint in robot.joints]
         self._angles = [joint.qposadr[0] for joint in joints]
         self._speeds = [joint.dofadr[0] for joint in joints]
@@ -88,7 +87,7 @@ def imu_mounting(robot: Robot) -> Floats:
 def _home_attitudes(robot: Robot, q: tuple[float, ...] | None) -> tuple[Floats, Floats]:
     model = robot.model.compiled
     data = mujoco.MjData(model)
-    data.qpos = home_key(model)
+    data.qpos = robot.rest_pose()
     if q is not None:
         data.qpos[[model.joint(joint).qposadr[0] for joint in robot.joints]] = q
     mujoco.mj_kinematics(model, data)

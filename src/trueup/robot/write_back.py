@@ -4,15 +4,14 @@ Only attributes that MuJoCo 3 also knows are written. Whatever cannot be written
 take effect, ends up in robot.toml: see `twin`.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from math import isclose
-from statistics import fmean
 
 import mujoco
 import numpy as np
 
 from trueup.robot import catalog
-from trueup.robot.actuators import JointDrive, powered_joints
+from trueup.robot.actuators import JointDrive, read_drive
 from trueup.robot.inertia import inertia_per_mass, principal_axes
 from trueup.robot.mechanics import RESISTANCES
 from trueup.robot.model import Model, compiling, inertia_text
@@ -96,6 +95,7 @@ def corrected_files(robot: Robot, stand_ins: Mapping[str, float]) -> ModelFiles:
             if new_inertia and robot.model.spec.actuators[drive.actuators[0]].biasprm[2] > 0:
                 news["kd"] = values[f"{prefix}kd"]
             _write_actuator(files, robot, drive, news)
+    _write_held(files, robot)
     if bodies:
         _write_bodies(files, robot, bodies)
     if _gets_actuators(robot):
@@ -243,20 +243,37 @@ def _mass_scale(model: Model) -> float:
         return model.compiled.body_mass.sum() / spec.compile().body_mass.sum()
 
 
-def _add_actuators(files: ModelFiles, robot: Robot, values: Mapping[str, float]) -> None:
-    """A URDF has none. Joints that the logs leave out get the mean gains, to hold them still."""
+def _write_held(files: ModelFiles, robot: Robot) -> None:
+    """The gains of `[held]` go into the position actuators of those joints, where there are any."""
     model = robot.model.compiled
-    powered = [model.joint(joint).name for joint in powered_joints(model)]
+    for held in robot.held:
+        drive = read_drive(model, model.joint(held.name).id)
+        if held.kp and len(drive.actuators) == 1 and drive.values["kp"] > 0:
+            _write_actuator(files, robot, drive, {"kp": held.kp, "kd": held.kd})
+
+
+def _add_actuators(files: ModelFiles, robot: Robot, values: Mapping[str, float]) -> None:
+    """A URDF has none. Locked joints get the mean gains, and a keyframe has the held angles."""
+    servos = {
+        joint: [values[f"servo.{joint}.{x}"] for x in ("kp", "kd", "max_torque")]
+        for joint in robot.joints
+    }
+    usual = np.mean([*servos.values()], axis=0)[:2].tolist()
+    for held in robot.held:
+        servos[held.name] = [*(usual if held.kp is None else (held.kp, held.kd)), held.max_torque]
     lines = []
-    for joint in dict.fromkeys([*robot.joints, *powered]):
-        like: Iterable[str] = [joint] if joint in robot.joints else robot.joints
-        kp, kd = (fmean(values[f"servo.{j}.{gain}"] for j in like) for gain in ("kp", "kd"))
+    for joint, (kp, kd, limit) in servos.items():
         attributes = {"name": joint, "joint": joint, "kp": number_text(kp), "kv": number_text(kd)}
-        if limit := values.get(f"servo.{joint}.max_torque"):
+        if limit:
             attributes["forcerange"] = number_text(-limit, limit)
         lines.append("\n    " + empty_tag("position", attributes))
     main = files.documents[files.main]
     main.append_to(main.root, f"<actuator>{''.join(lines)}\n  </actuator>")
+    if any(held.angle for held in robot.held):
+        model, pose = robot.model.compiled, robot.rest_pose()
+        targets = pose[[model.joint(joint).qposadr[0] for joint in servos]]
+        key = {"name": "home", "qpos": number_text(*pose), "ctrl": number_text(*targets)}
+        main.append_to(main.root, f"<keyframe>{empty_tag('key', key)}</keyframe>")
 
 
 def _write_obstacle(files: ModelFiles, robot: Robot, changed: set[str]) -> None:

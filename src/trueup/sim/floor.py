@@ -6,7 +6,7 @@ import mujoco
 import numpy as np
 
 from trueup.arrays import Floats, Ints
-from trueup.robot.load import home_key
+from trueup.robot.model import home_key
 from trueup.robot.nominal import scenery_contacts
 from trueup.robot.robot import Robot
 

@@ -4,7 +4,7 @@ import numpy as np
 from mujoco.batch import Batch
 
 from trueup.arrays import Bools, Floats
-from trueup.robot.load import home_key
+from trueup.robot.model import home_key
 from trueup.robot.robot import Robot
 
 _FALL, _STRAY = 1.0, 2.5

@@ -7,9 +7,8 @@ from weakref import WeakKeyDictionary
 import mujoco
 import numpy as np
 
-from trueup.robot.actuators import powered_joints
-from trueup.robot.catalog import OBSTACLE_GEOM, STICKY_SOLIMP
-from trueup.robot.load import home_key
+from trueup.robot.catalog import OBSTACLE_GEOM
+from trueup.robot.held import add_lock, add_servo
 from trueup.robot.model import Model, compiling
 from trueup.robot.robot import Robot
 from trueup.sim.effects import Backlash, Effect, Obstacle
@@ -28,7 +27,8 @@ def compile_scene(robot: Robot, effects: Sequence[type[Effect]], timestep: float
     """
     edits = tuple(effect for effect in effects if "edit" in vars(effect))
     touch, absent = tuple(robot.config.touch), () if robot.holding else tuple(robot.config.objects)
-    key = (robot.joints, robot.floating, robot.config.contacts, touch, absent, edits, timestep)
+    joints = robot.joints, robot.held
+    key = (joints, robot.floating, robot.config.contacts, touch, absent, edits, timestep)
     models = _compiled.setdefault(robot.model, {})
     if key not in models:
         with compiling(robot.model.path):
@@ -118,32 +118,25 @@ def _freeze_inertias(model: mujoco.MjModel, spec: mujoco.MjSpec) -> None:
 
 
 def _replace_actuators(robot: Robot, spec: mujoco.MjSpec) -> None:
-    """Servo laws drive the listed joints; other driven joints are locked at home."""
+    """Servo laws drive the listed joints, and the other joints with a motor are held."""
     model = robot.model.compiled
-    driven = [model.joint(joint) for joint in powered_joints(model)]
-    names = {joint.name for joint in driven} | set(robot.joints)
+    names = {*robot.joints, *(each.name for each in robot.held)}
     direct = (mujoco.mjtTrn.mjTRN_JOINT, mujoco.mjtTrn.mjTRN_JOINTINPARENT)
     replaced = np.array([a.trntype in direct and a.target in names for a in spec.actuators], bool)
     for actuator in list(compress(spec.actuators, replaced)):
         spec.delete(actuator)
+    for each in robot.held:
+        if each.kp is None:
+            add_lock(spec, model, each, spec.option.timestep)
+        else:
+            add_servo(spec, each)
     home = spec.add_key(name="home")
     if model.nkey:
         # The actuators that stay, such as a gripper's on a tendon, keep what holds them at home.
         key = max(mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_KEY, "home"), 0)
-        home.ctrl = model.key_ctrl[key, np.repeat(~replaced, model.actuator_ctrlnum)]
+        controls = model.key_ctrl[key, np.repeat(~replaced, model.actuator_ctrlnum)]
+        home.ctrl = [*controls, *(0.0 for each in robot.held if each.kp is not None)]
         home.act = model.key_act[key, np.repeat(~replaced, model.actuator_actnum)]
-    away = home_key(model) - model.qpos0
-    for joint in driven:
-        if joint.name not in robot.joints:
-            spec.joint(joint.name).frictionloss = 0
-            lock = spec.add_equality(
-                type=mujoco.mjtEq.mjEQ_JOINT,
-                objtype=mujoco.mjtObj.mjOBJ_JOINT,
-                name1=joint.name,
-                solref=[2 * spec.option.timestep, 1],
-                solimp=STICKY_SOLIMP,
-            )
-            lock.data[:5] = [away[joint.qposadr[0]], 0, 0, 0, 0]
     for name in names:
         # Without its actuator a joint can no longer take gravity compensation through it.
         spec.joint(name).actgravcomp = False
@@ -194,7 +187,7 @@ def _put_away(spec: mujoco.MjSpec, objects: Sequence[str]) -> None:
 
 def _set_home(robot: Robot, model: mujoco.MjModel, absent: Sequence[str]) -> None:
     source = robot.model.compiled
-    home, ends = home_key(source), [*source.jnt_qposadr[1:], source.nq]
+    home, ends = robot.rest_pose(), [*source.jnt_qposadr[1:], source.nq]
     gone = {
         None if robot.floating else robot.free_joint,
         *(source.body(b).jntadr[0] for b in absent),

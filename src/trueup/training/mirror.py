@@ -7,7 +7,6 @@ import numpy as np
 
 from trueup.arrays import Floats, Ints
 from trueup.policy.contract import Contract, Term
-from trueup.robot.load import home_key
 from trueup.robot.robot import Robot
 
 _POINT, _AXIS = np.array([1.0, -1.0, 1.0]), np.array([-1.0, 1.0, -1.0])
@@ -82,7 +81,7 @@ def _among(joints: Flip, chosen: Ints) -> Flip | None:
 def _joint_flip(robot: Robot, slack: float) -> Flip | None:
     model = robot.model.compiled
     data, ids = mujoco.MjData(model), [model.joint(joint).id for joint in robot.joints]
-    data.qpos = home_key(model)
+    data.qpos = robot.rest_pose()
     data.qpos[model.jnt_qposadr[ids]] = robot.home
     mujoco.mj_kinematics(model, data)
     base, site = data.body(robot.root_body), robot.config.imu.site

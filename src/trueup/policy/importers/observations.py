@@ -11,7 +11,7 @@ from trueup.errors import TrueupError, listing
 from trueup.policy.importers.stated import Doubts
 from trueup.policy.onnx_policy import Policy
 from trueup.policy.terms import TERMS
-from trueup.robot.load import home_key
+from trueup.robot.model import home_key
 from trueup.robot.policy_config import TermConfig
 from trueup.robot.robot import Robot
 

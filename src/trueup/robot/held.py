@@ -1,0 +1,106 @@
+"""Joints that no log or policy drives, and that a lock or a servo keeps at one angle."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+import mujoco
+
+from trueup.errors import TrueupError, suggestion
+from trueup.robot.actuators import powered_joints, read_drive, scalar_joints
+from trueup.robot.catalog import STICKY_SOLIMP
+from trueup.robot.config import HeldConfig
+from trueup.robot.model import home_key
+
+_RANGE_TOLERANCE = 1e-3
+"""rad or m. A stated angle is often a limit with fewer digits."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class HeldJoint:
+    """A joint with a motor that is not in `Robot.joints`. A slide has m and N for rad and N m."""
+
+    name: str
+    angle: float
+    """rad."""
+    kp: float | None
+    """N m/rad; None if the joint is locked."""
+    kd: float
+    """N m s/rad."""
+    max_torque: float
+    """The limit of the model's own actuators, N m; 0 is none."""
+
+
+def stated_holds(
+    model: mujoco.MjModel, table: Mapping[str, HeldConfig], driven: Sequence[str]
+) -> dict[str, dict[str, float]]:
+    """By joint, the keys that `[held]` gives it. Later patterns win, and a name wins over all."""
+    named = scalar_joints(model)
+    idle = [model.joint(joint).name for joint in powered_joints(model)]
+    idle = [name for name in idle if name not in driven]
+    stated: dict[str, dict[str, float]] = {}
+    for key in sorted(table, key=lambda key: key in named):
+        if key in driven:
+            raise TrueupError(f"'{key}' is both in `joints` and under [held]. Remove one.")
+        matches = [key] if key in named else [name for name in idle if fnmatchcase(name, key)]
+        if not matches:
+            raise TrueupError(
+                f"[held]: '{key}' matches no joint that has a motor and is not in `joints`. "
+                + suggestion(key, idle)
+            )
+        for name in matches:
+            stated[name] = stated.get(name, {}) | table[key].model_dump(exclude_none=True)
+    return stated
+
+
+def held_joints(
+    model: mujoco.MjModel, table: Mapping[str, HeldConfig], driven: Sequence[str]
+) -> tuple[HeldJoint, ...]:
+    """Those that `[held]` names, and every other motor that is not `driven`, locked at home."""
+    stated, home, held = stated_holds(model, table, driven), home_key(model), []
+    powered = [model.joint(joint).name for joint in powered_joints(model)]
+    for name in dict.fromkeys([*powered, *stated]):
+        if name in driven:
+            continue
+        joint, keys = model.joint(name), stated.get(name, {})
+        if ("kp" in keys) != ("kd" in keys):
+            raise TrueupError(f"[held]: give '{name}' both kp and kd, or neither to lock it.")
+        angle, (low, high) = keys.get("angle", float(home[joint.qposadr[0]])), joint.range
+        outside = not low - _RANGE_TOLERANCE <= angle <= high + _RANGE_TOLERANCE
+        if "angle" in keys and joint.limited[0] and outside:
+            raise TrueupError(
+                f"[held]: the angle of '{name}' is {angle:g}, and its range is {low:.4g} to "
+                f"{high:.4g}. Give it in radians, or in metres for a slide."
+            )
+        limit = read_drive(model, joint.id).values["max_torque"]
+        kp, kd = keys.get("kp"), keys.get("kd", 0.0)
+        held.append(HeldJoint(name=name, angle=angle, kp=kp, kd=kd, max_torque=limit))
+    return tuple(held)
+
+
+def add_lock(spec: mujoco.MjSpec, model: mujoco.MjModel, held: HeldJoint, timestep: float) -> None:
+    """Fix a joint at its angle, in a copy of the spec that `model` was compiled from."""
+    spec.joint(held.name).frictionloss = 0
+    lock = spec.add_equality(
+        type=mujoco.mjtEq.mjEQ_JOINT,
+        objtype=mujoco.mjtObj.mjOBJ_JOINT,
+        name1=held.name,
+        active=True,
+        solref=[2 * timestep, 1],
+        solimp=STICKY_SOLIMP,
+    )
+    lock.data[:5] = [held.angle - model.joint(held.name).qpos0[0], 0, 0, 0, 0]
+
+
+def add_servo(spec: mujoco.MjSpec, held: HeldJoint) -> None:
+    """Pull a joint to its angle, with an actuator that ignores its control.
+
+    The D term becomes joint damping, which every integrator treats as it does the other servos'.
+    """
+    servo = spec.add_actuator(target=held.name, trntype=mujoco.mjtTrn.mjTRN_JOINT, group=0)
+    servo.set_to_position(kp=held.kp, kv=0)
+    servo.dyntype, servo.gear[0], servo.gainprm[0] = mujoco.mjtDyn.mjDYN_NONE, 1, 0
+    servo.biasprm[0] = -servo.biasprm[1] * held.angle
+    servo.ctrllimited, servo.inheritrange = False, 0
+    servo.forcelimited, servo.forcerange = held.max_torque > 0, [-held.max_torque, held.max_torque]
+    spec.joint(held.name).damping[0] += held.kd
