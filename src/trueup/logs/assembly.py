@@ -12,7 +12,7 @@ from trueup.errors import TrueupError, listing
 from trueup.logs.clocks import Rows, advancing, take_clock, time_title
 from trueup.logs.holes import without_holes
 from trueup.logs.limits import MAX_PIECES, check_shape
-from trueup.logs.log import VECTORS, Channel, Log, check_clock
+from trueup.logs.log import VECTORS, Channel, Log, check_clock, quantity_of
 from trueup.logs.naming import Column, exact_name, name_columns
 from trueup.logs.options import ReadOptions, line
 from trueup.logs.packing import plain_name
@@ -53,7 +53,9 @@ def assemble(contents: Contents, options: ReadOptions) -> list[Log]:
         )
     has_unit = any(each.has_unit for each in columns if each.name in VECTORS["rpy"])
     channels = [_with_attitude(contents, each, has_unit) for each in channels]
-    return _logs(contents, [_with_tilt(contents, each) for each in channels])
+    logs = _logs(contents, [_with_tilt(contents, each) for each in channels])
+    assumed = frozenset(quantity_of(each.name) for each in columns if not each.has_unit)
+    return [replace(log, as_written=not contents.is_si, assumed_si=assumed) for log in logs]
 
 
 def _by_key(contents: Contents, sheet: Sheet, options: ReadOptions) -> list[Sheet]:

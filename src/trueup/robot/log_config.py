@@ -6,7 +6,7 @@ from pydantic import Field, field_validator
 
 from trueup.logs.limits import MAX_COLUMNS
 from trueup.logs.units import is_stated_unit
-from trueup.robot.section import Number, Positive, Section, join_dotted_keys
+from trueup.robot.section import Number, PerJoint, Positive, Section, join_dotted_keys
 
 
 class LogConfig(Section):
@@ -14,6 +14,8 @@ class LogConfig(Section):
 
     rename: dict[str, str] = {}
     units: dict[str, str | Number] = {}
+    angles: Literal["absolute", "from_home"] | None = None
+    zero: PerJoint | None = None
     offsets: dict[str, Number] = {}
     rate: Positive | None = None
     decimal: Literal[".", ","] | None = None
