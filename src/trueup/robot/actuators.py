@@ -32,8 +32,16 @@ def powered_joints(model: mujoco.MjModel) -> list[int]:
     """The joints with a motor. A URDF has no actuators, and marks them with an effort limit."""
     if len(model.actuator_trntype):
         return driven_joints(model)
-    followers = model.eq_obj1id[model.eq_type == mujoco.mjtEq.mjEQ_JOINT]
+    followers = mimic_joints(model)
     return [j for j in np.flatnonzero(model.jnt_actfrclimited).tolist() if j not in followers]
+
+
+def mimic_joints(model: mujoco.MjModel) -> dict[int, int]:
+    """By each joint that a joint equality sets: the joint that it follows, or -1 for a lock."""
+    chosen = (model.eq_type == mujoco.mjtEq.mjEQ_JOINT) & model.eq_active0.astype(bool)
+    return dict(
+        zip(model.eq_obj1id[chosen].tolist(), model.eq_obj2id[chosen].tolist(), strict=True)
+    )
 
 
 def scalar_joints(model: mujoco.MjModel) -> list[str]:

@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 import mujoco
 
 from trueup.errors import TrueupError, suggestion
-from trueup.robot.actuators import powered_joints, read_drive, scalar_joints
+from trueup.robot.actuators import mimic_joints, powered_joints, read_drive, scalar_joints
 from trueup.robot.catalog import STICKY_SOLIMP
 from trueup.robot.config import HeldConfig
 from trueup.robot.model import home_key
@@ -36,8 +36,7 @@ def stated_holds(
 ) -> dict[str, dict[str, float]]:
     """By joint, the keys that `[held]` gives it. Later patterns win, and a name wins over all."""
     named = scalar_joints(model)
-    idle = [model.joint(joint).name for joint in powered_joints(model)]
-    idle = [name for name in idle if name not in driven]
+    idle = _idle_motors(model, driven)
     stated: dict[str, dict[str, float]] = {}
     for key in sorted(table, key=lambda key: key in named):
         if key in driven:
@@ -58,10 +57,7 @@ def held_joints(
 ) -> tuple[HeldJoint, ...]:
     """Those that `[held]` names, and every other motor that is not `driven`, locked at home."""
     stated, home, held = stated_holds(model, table, driven), home_key(model), []
-    powered = [model.joint(joint).name for joint in powered_joints(model)]
-    for name in dict.fromkeys([*powered, *stated]):
-        if name in driven:
-            continue
+    for name in dict.fromkeys([*_idle_motors(model, driven), *stated]):
         joint, keys = model.joint(name), stated.get(name, {})
         if ("kp" in keys) != ("kd" in keys):
             raise TrueupError(f"[held]: give '{name}' both kp and kd, or neither to lock it.")
@@ -76,6 +72,15 @@ def held_joints(
         kp, kd = keys.get("kp"), keys.get("kd", 0.0)
         held.append(HeldJoint(name=name, angle=angle, kp=kp, kd=kd, max_torque=limit))
     return tuple(held)
+
+
+def _idle_motors(model: mujoco.MjModel, driven: Sequence[str]) -> list[str]:
+    """Without those that move with a driven joint, since holding one would hold both."""
+    moving = {model.joint(name).id for name in driven}
+    pairs = [{*pair} for pair in mimic_joints(model).items() if pair[1] >= 0]
+    for _ in pairs:
+        moving = moving.union(*(pair for pair in pairs if pair & moving))
+    return [model.joint(joint).name for joint in powered_joints(model) if joint not in moving]
 
 
 def add_lock(spec: mujoco.MjSpec, model: mujoco.MjModel, held: HeldJoint, timestep: float) -> None:

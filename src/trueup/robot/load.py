@@ -14,7 +14,13 @@ from trueup.arrays import Floats
 from trueup.errors import TrueupError, listing, suggestion
 from trueup.files import MEGABYTE, PathLike, read_text
 from trueup.robot import catalog
-from trueup.robot.actuators import JointDrive, driven_joints, read_drive, scalar_joints
+from trueup.robot.actuators import (
+    JointDrive,
+    driven_joints,
+    mimic_joints,
+    read_drive,
+    scalar_joints,
+)
 from trueup.robot.config import FORMAT, RobotConfig, ServoConfig, parse_config, per_joint
 from trueup.robot.held import held_joints, stated_holds
 from trueup.robot.model import Model, home_key, load_model
@@ -195,7 +201,8 @@ def _check_objects(model: mujoco.MjModel, objects: list[str], joints: tuple[str,
 
 def _joints(model: mujoco.MjModel, config: RobotConfig) -> tuple[str, ...]:
     scalar = scalar_joints(model)
-    joints = config.joints or [model.joint(j).name for j in driven_joints(model)] or scalar
+    joints = config.joints or [model.joint(j).name for j in driven_joints(model)]
+    joints = joints or [name for name in scalar if model.joint(name).id not in mimic_joints(model)]
     if not joints:
         raise TrueupError("the model has no named hinge or slide joint.")
     if config.joints is None:

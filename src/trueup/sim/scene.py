@@ -7,6 +7,7 @@ from weakref import WeakKeyDictionary
 import mujoco
 import numpy as np
 
+from trueup.robot.actuators import powered_joints
 from trueup.robot.catalog import OBSTACLE_GEOM
 from trueup.robot.held import add_lock, add_servo
 from trueup.robot.model import Model, compiling
@@ -120,7 +121,7 @@ def _freeze_inertias(model: mujoco.MjModel, spec: mujoco.MjSpec) -> None:
 def _replace_actuators(robot: Robot, spec: mujoco.MjSpec) -> None:
     """Servo laws drive the listed joints, and the other joints with a motor are held."""
     model = robot.model.compiled
-    names = {*robot.joints, *(each.name for each in robot.held)}
+    names = {*robot.joints, *(model.joint(joint).name for joint in powered_joints(model))}
     direct = (mujoco.mjtTrn.mjTRN_JOINT, mujoco.mjtTrn.mjTRN_JOINTINPARENT)
     replaced = np.array([a.trntype in direct and a.target in names for a in spec.actuators], bool)
     for actuator in list(compress(spec.actuators, replaced)):

@@ -84,6 +84,7 @@ class Simulation:
         self._sending, self._commanding, self._forcing, self._sensing = (
             hooks(self._effects, stage) for stage in ("send", "command", "torque", "sense")
         )
+        self._nudging = hooks(self._effects, "nudge")
         self._base = Base(self.batch, robot.root_body)
         self._sensors = Sensors(robot, self.batch, self.values, self._effects)
         self.batch.expand("dof_armature")[:, self.dofs] = self.values.servo.armature
@@ -280,8 +281,11 @@ class Simulation:
 
     def nudge(self, q: Floats, dq: Floats, turn_world: Floats, spin_world: Floats) -> None:
         """For replay: add to the joints' angles and speeds, and to a free base's, (count, 3)."""
-        self._qpos[:, self._positions] += q / self.values.servo.gear
-        self._qvel[:, self.dofs] += dq / self.values.servo.gear
+        q, dq = q / self.values.servo.gear, dq / self.values.servo.gear
+        self._qpos[:, self._positions] += q
+        self._qvel[:, self.dofs] += dq
+        for stage in self._nudging:
+            stage(q, dq)
         self._base.turn(turn_world, spin_world)
         self._sense()
 

@@ -14,6 +14,7 @@ from trueup.sim.effects.ground import Ground
 from trueup.sim.effects.heat import Heat
 from trueup.sim.effects.imu import GyroError, ImuDelay, ImuMounting
 from trueup.sim.effects.link import Link
+from trueup.sim.effects.linkages import Linkages
 from trueup.sim.effects.mechanics import Mechanics
 from trueup.sim.effects.objects import Objects
 from trueup.sim.effects.obstacle import Obstacle
@@ -34,6 +35,7 @@ EFFECTS: tuple[type[Effect], ...] = (
     Objects,
     Followers,
     Slack,
+    Linkages,
     Payload,
     Ground,
     BaseTilt,

@@ -54,6 +54,9 @@ class Effect:
     def place(self, ids: Ints) -> None:
         """Finish the starting poses of the given simulations, once their joints are set."""
 
+    def nudge(self, q: Floats, dq: Floats) -> None:
+        """Follow a small change that a replay makes to the driven joints' angles and speeds."""
+
     def take_over(self, other: Effect) -> None:
         """Keep what lasts a whole episode, from this effect in the Simulation that began it."""
 

@@ -1,0 +1,143 @@
+"""Joints that equalities tie to the driven ones: mimics, differentials and closed loops."""
+
+from copy import copy
+from math import ceil
+
+import mujoco
+import numpy as np
+
+from trueup.arrays import Bools, Floats, Ints
+from trueup.robot.robot import Robot
+from trueup.sim.effects.backlash import PLAY_PREFIX
+from trueup.sim.effects.effect import Effect
+from trueup.sim.values import Values
+
+_STRIDE = 0.25
+"""rad. A loop that is moved further at once may close in its mirror image."""
+_ITERATIONS = 20
+_CLOSED = 1e-7
+"""rad or m."""
+_RANK_CUTOFF = 1e-6
+"""A planar loop has more equations than it needs, and rounding keeps them from being equal."""
+
+
+class Linkages(Effect):
+    """Starts the passive joints at the angles and speeds that the equalities demand.
+
+    A log holds only the driven joints. Left at home, the others would snap those out of place.
+    """
+
+    @classmethod
+    def needed(cls, robot: Robot, values: Values) -> bool:
+        return bool(robot.model.compiled.eq_active0.any())
+
+    def configure(self) -> None:
+        self._closure = Closure(self.sim.model, self.sim.robot)
+        self._slopes = np.tile(self._closure.home_slopes, (self.sim.count, 1, 1))
+
+    def place(self, ids: Ints) -> None:
+        closure, batch = self._closure, self.sim.batch
+        if not len(closure.passive):
+            return
+        if closure.linear:
+            poses = batch.qpos[ids]
+            away = poses[:, closure.driven_places] - closure.home[closure.driven_places]
+            poses[:, closure.places] = closure.home[closure.places] + away @ closure.home_slopes.T
+            batch.qpos[ids] = poses
+        else:
+            angles = batch.qpos[np.ix_(ids, closure.driven_places)]
+            starts, which = np.unique(angles, axis=0, return_inverse=True)
+            poses, slopes = map(np.array, zip(*map(closure.at, starts), strict=True))
+            batch.qpos[np.ix_(ids, closure.places)] = poses[np.ix_(which.ravel(), closure.places)]
+            self._slopes[ids] = slopes[which.ravel()]
+        speeds = batch.qvel[np.ix_(ids, closure.driven)]
+        batch.qvel[np.ix_(ids, closure.passive)] = _through(self._slopes[ids], speeds)
+
+    def nudge(self, q: Floats, dq: Floats) -> None:
+        closure, batch = self._closure, self.sim.batch
+        turns = _through(self._slopes, q)[:, closure.scalar]
+        batch.qpos[:, closure.scalar_places] += turns
+        batch.qvel[:, closure.passive] += _through(self._slopes, dq)
+
+
+class Closure:
+    """Solves a scene's equalities for its passive joints, by Gauss-Newton from the home pose."""
+
+    def __init__(self, scene: mujoco.MjModel, robot: Robot) -> None:
+        self._model = model = copy(scene)
+        model.opt.jacobian = mujoco.mjtJacobian.mjJAC_DENSE
+        bits = mujoco.mjtDisableBit
+        model.opt.disableflags |= int(
+            bits.mjDSBL_CONTACT | bits.mjDSBL_LIMIT | bits.mjDSBL_FRICTIONLOSS
+        )
+        self._data = mujoco.MjData(model)
+        driven = [model.joint(name).id for name in robot.joints]
+        self.driven, self.driven_places = model.jnt_dofadr[driven], model.jnt_qposadr[driven]
+        self.home = model.key_qpos[0].copy()
+        given = {*robot.joints, *(each.name for each in robot.held)}
+        names = [model.joint(joint).name for joint in range(model.njnt)]
+        free = np.array([x not in given and not x.startswith(PLAY_PREFIX) for x in names])
+        free &= model.jnt_type != mujoco.mjtJoint.mjJNT_FREE
+        free &= _tied_joints(model)
+        self.passive = np.flatnonzero(free[model.dof_jntid])
+        """The degrees of freedom that are solved for."""
+        self.places = np.flatnonzero(np.repeat(free, np.diff([*model.jnt_qposadr, model.nq])))
+        """Their part of `qpos`."""
+        joints = model.dof_jntid[self.passive]
+        self.scalar = model.jnt_type[joints] != mujoco.mjtJoint.mjJNT_BALL
+        self.scalar_places = model.jnt_qposadr[joints[self.scalar]]
+        self.linear = all(_is_linear(model, at) for at in np.flatnonzero(model.eq_active0))
+        self.home_slopes = self._close(self.home)
+        """The passive speeds for a unit speed of each driven joint, (passive, driven)."""
+
+    def at(self, angles: Floats) -> tuple[Floats, Floats]:
+        """The `qpos` and the slopes, with the driven joints at these angles."""
+        pose, start = self.home.copy(), self.home[self.driven_places]
+        # A hinge repeats itself, so further strides would only cost time.
+        distance = min(np.nan_to_num(np.abs(angles - start).max()), 4 * np.pi)
+        for between in np.linspace(start, angles, max(ceil(distance / _STRIDE), 1) + 1)[1:]:
+            pose[self.driven_places] = between
+            slopes = self._close(pose)
+        return pose, slopes
+
+    def _close(self, pose: Floats) -> Floats:
+        """Move the passive joints of a pose, in place. Returns the slopes there."""
+        model, data, step = self._model, self._data, np.zeros(self._model.nv)
+        for _ in range(_ITERATIONS):
+            data.qpos = pose
+            for stage in (mujoco.mj_fwdKinematics, mujoco.mj_makeConstraint):
+                stage(model, data)
+            jacobian = data.efc_J.reshape(-1, model.nv)[: data.ne]
+            inverse = np.linalg.pinv(np.nan_to_num(jacobian[:, self.passive]), _RANK_CUTOFF)
+            step[self.passive] = -inverse @ data.efc_pos[: data.ne]
+            size = np.abs(step).max()
+            if not size > _CLOSED:
+                break
+            share = 1 if self.linear else min(1, 2 * _STRIDE / size)
+            mujoco.mj_integratePos(model, pose, step, share)
+        return -inverse @ jacobian[:, self.driven]
+
+
+def _through(slopes: Floats, driven: Floats) -> Floats:
+    return np.einsum("spd,sd->sp", slopes, driven)
+
+
+def _tied_joints(model: mujoco.MjModel) -> Bools:
+    """Which joints an active equality can move, (njnt,)."""
+    data = mujoco.MjData(model)
+    # In the home pose a Jacobian may have zeros that it has nowhere else.
+    data.qpos = model.key_qpos[0]
+    mujoco.mj_integratePos(model, data.qpos, np.random.default_rng(0).normal(size=model.nv), 0.1)
+    for stage in (mujoco.mj_fwdKinematics, mujoco.mj_makeConstraint):
+        stage(model, data)
+    moved = data.efc_J.reshape(-1, model.nv)[: data.ne].any(axis=0)
+    return np.isin(np.arange(model.njnt), model.dof_jntid[moved])
+
+
+def _is_linear(model: mujoco.MjModel, equality: int) -> bool:
+    kind, kinds = model.eq_type[equality], mujoco.mjtEq
+    ends = [end for end in (model.eq_obj1id[equality], model.eq_obj2id[equality]) if end >= 0]
+    fixed_tendons = kind == kinds.mjEQ_TENDON and all(
+        model.wrap_type[model.tendon_adr[end]] == mujoco.mjtWrap.mjWRAP_JOINT for end in ends
+    )
+    return (kind == kinds.mjEQ_JOINT or fixed_tendons) and not model.eq_data[equality, 2:5].any()
