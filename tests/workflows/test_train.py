@@ -79,6 +79,37 @@ def test_a_users_task_is_learned_from_scratch_and_a_killed_run_resumes(arm, monk
     assert [each.name for each in options["out"].parent.glob("twin*")] == ["twin"]
 
 
+def test_resuming_keeps_the_users_files_and_edits(arm):
+    robot, options = arm
+    out = trueup.train(robot, iterations=1, **options).out
+    edited = (out / "robot.toml").read_text() + "\n[safety]\ntemperature = 55\n"
+    own = {"notes.txt": "a", "logs/run.csv": "b", "training/checkpoint.pt.best": "c"}
+    for name, text in (own | {"robot.toml": edited}).items():
+        (out / name).parent.mkdir(exist_ok=True)
+        (out / name).write_text(text)
+    first = weights(out)
+    result = trueup.train(robot, iterations=2, resume=True, **options)
+    assert weights(out) != first and "robot.toml keeps your changes" in result.warnings[-1]
+    assert (out / "robot.toml").read_text() == edited and not [*out.glob("*~")]
+
+    (out / "policy.onnx").write_bytes(first)
+    result = trueup.train(robot, iterations=3, resume=True, **options)
+    assert (out / "policy.onnx.~1~").read_bytes() == first != weights(out)
+    assert any("policy.onnx.~1~" in warning for warning in result.warnings)
+    assert trueup.load_robot(out).config.safety.temperature == 55
+    assert {name: (out / name).read_text() for name in own} == own
+    assert [each.name for each in out.parent.glob("twin*")] == ["twin"]
+
+
+def test_resuming_a_twin_without_hashes_loses_no_edit(arm):
+    robot, options = arm
+    out = trueup.train(robot, iterations=1, **options).out
+    (out / "train.json").write_text('{"format": 1}')
+    (out / "robot.toml").write_text(edited := (out / "robot.toml").read_text() + "# Mine.\n")
+    trueup.train(robot, iterations=2, resume=True, **options)
+    assert (out / "robot.toml.~1~").read_text() == edited
+
+
 def test_the_iterations_of_a_timed_run_repeat_it(arm, tmp_path):
     robot, options = arm
     timed = trueup.train(robot, minutes=0.02, **options)

@@ -1,16 +1,15 @@
 """`train`: fine-tune a robot's policy on its twin, or train a new one."""
 
-import shutil
 import tempfile
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from trueup.errors import TrueupError, listing
 from trueup.experiments.iteration import Iteration
-from trueup.files import PathLike, check_output, output_folder, real_path
+from trueup.files import PathLike, output_file, output_folder
 from trueup.parallel import using_ray
 from trueup.progress import Progress, silent
 from trueup.report.plain_data import record_text
@@ -24,6 +23,16 @@ from trueup.training.marks import judge, measure_gait
 from trueup.training.ranges import stale_ranges
 from trueup.workflows.inputs import check_seed, input_paths
 from trueup.workflows.keeping import Keeper, kept
+from trueup.workflows.train_folders import (
+    RECORD,
+    TRAINING,
+    copy_run,
+    find_checkpoint,
+    hashes_in,
+    remove_run,
+    running_folder,
+    update_twin,
+)
 from trueup.workflows.train_twin import trained_ranges, write_trained
 
 if TYPE_CHECKING:
@@ -60,6 +69,8 @@ class TrainResult:
     ranges: Mapping[str, tuple[float, float]]
     """What training drew from, by parameter name or pattern."""
     out: Path
+    files: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """The SHA-256 of each file of the twin, by which a resumed run tells the user's changes."""
     iteration: str | None = None
     """Its name in the project's record, if there is one."""
     warnings: tuple[str, ...]
@@ -94,7 +105,8 @@ def train(
         scratch: Train a new network.
         add_inputs: Observation terms to add, such as `motor_temperature`.
         adversarial: Draw parameter values more often where the policy does worst.
-        resume: Go on from the checkpoint of a run that was killed, or that is in `out`.
+        resume: Go on from the checkpoint of a run that was killed, or that is in `out`. Your
+            own files and changes in `out` are kept.
         set: Parameter values, by name or pattern, that are not randomised.
         seed: Of all chance.
         force: Replace `out`, and any unfinished run.
@@ -121,26 +133,21 @@ def train(
         adversarial=adversarial,
         seed=seed,
     )
-    running = real_path(out).with_name(f"{real_path(out).name}.training")
-    checkpoint = _checkpoint(out, running, resume, force, _inputs(robot))
+    running, checkpoint = running_folder(out), find_checkpoint(out, resume, force, _inputs(robot))
     with using_ray(ray), tempfile.TemporaryDirectory() as workshop:
         job = TrainJob(order, Path(workshop), progress or silent)
         job.prepare(checkpoint)
         try:
             if checkpoint != running:
-                shutil.rmtree(running, ignore_errors=True)
+                remove_run(running)
                 if checkpoint:
-                    shutil.copytree(checkpoint, running)
+                    copy_run(checkpoint, running)
             job.learn(running, minutes, iterations)
+            result = _deliver(job, out, resume, force, seed)
+            remove_run(running)
         except OSError as error:
-            raise TrueupError(f"{running}: cannot be written ({error.strerror}).") from error
-        with output_folder(out, force or (resume and (out / "train.json").exists())) as folder:
-            result = replace(_finish(job, folder, seed), out=out)
-            (folder / "train.json").write_text(
-                record_text(result, FORMAT, "out", "iteration"), encoding="utf-8"
-            )
-            shutil.copytree(running, folder / "training")
-    shutil.rmtree(running)
+            place = error.filename or running
+            raise TrueupError(f"{place}: cannot be written ({error.strerror}).") from error
     options = {"scratch": scratch, "add_inputs": list(add_inputs), "adversarial": adversarial}
 
     def note(keeper: Keeper) -> Iteration:
@@ -162,22 +169,19 @@ def _inputs(robot: Robot) -> list[Path]:
     return input_paths(robot, [])
 
 
-def _checkpoint(
-    out: Path, running: Path, resume: bool, force: bool, inputs: list[Path]
-) -> Path | None:
-    """The folder to resume from, once both outputs are known to be free."""
-    check_output(out, force or (resume and (out / "train.json").exists()), inputs)
-    found = [each for each in (running, out / "training") if (each / "checkpoint.pt").exists()]
-    if resume and not found:
-        raise TrueupError(f"Neither {running} nor {out} holds a checkpoint to resume from.")
-    if running in found and not (resume or force):
-        raise TrueupError(f"{running} holds an unfinished run. Give --resume, or else --force.")
-    ours = running.is_dir() and all(
-        each.name.startswith(("checkpoint.pt", "events.out.")) for each in running.iterdir()
-    )
-    if running.exists() and not ours:
-        raise TrueupError(f"{running} is needed for the run, and holds other files. Move it.")
-    return found[0] if resume else None
+def _deliver(job: "TrainJob", out: Path, resume: bool, force: bool, seed: int) -> TrainResult:
+    """Write the twin, its record and the checkpoint. A resumed run updates its own folder."""
+    in_place = resume and not force and (out / RECORD).exists()
+    with tempfile.TemporaryDirectory() if in_place else output_folder(out, force) as scratch:
+        result = replace(_finish(job, folder := Path(scratch), seed), out=out)
+        result = replace(result, files=hashes_in(folder))
+        if in_place:
+            result = replace(result, warnings=(*result.warnings, *update_twin(out, folder)))
+            folder = out
+        with output_file(folder / RECORD, force=True) as draft:
+            draft.write_text(record_text(result, FORMAT, "out", "iteration"), encoding="utf-8")
+        copy_run(running_folder(out), folder / TRAINING)
+    return result
 
 
 def _finish(job: "TrainJob", folder: Path, seed: int) -> TrainResult:
