@@ -16,7 +16,7 @@ from trueup.sim.simulation import Simulation
 from trueup.tasks.baoding import Baoding
 from trueup.tasks.stand_up import StandingUp
 from trueup.tasks.task import Gait
-from trueup.tasks.walk import make_walk
+from trueup.tasks.walk import Walk, make_walk
 from trueup.tasks.walking import Walking, moving
 from trueup.training.arena import Arena, Lesson
 from trueup.training.draws import Draws
@@ -24,7 +24,9 @@ from trueup.training.watch import GaitMeter
 
 _GAIT_ROBOTS, _GAIT_SECONDS = 48, 4.0
 _RISING_SECONDS = 6.0
-_FEWER_FAILURES = 0.02
+_LEAST_FOLLOWING = 0.1
+"""A walker that removes less than this share of the error of standing still does not walk."""
+_LEAST_TURNS = 0.5
 
 
 @dataclass(frozen=True)
@@ -32,12 +34,11 @@ class Marks:
     metrics: dict[str, float | None]
     failures: float
     """The share of episodes."""
-    error: float
-    """Lower is better."""
+    score: float
+    """How much of the task gets done, over all episodes. Failing earns no more than idling."""
 
     def beats(self, other: "Marks") -> bool:
-        fewer = other.failures - self.failures
-        return fewer >= _FEWER_FAILURES or (fewer >= 0 and self.error < other.error)
+        return self.failures <= other.failures and self.score > other.score
 
 
 def judge(lesson: Lesson, seed: int, brief: bool = False) -> Marks:
@@ -59,9 +60,11 @@ def judge(lesson: Lesson, seed: int, brief: bool = False) -> Marks:
     arena = Arena(lesson if brief else replace(lesson, ranges={}), count, seed)
     ticks = round(min(arena.task.seconds, drills.SECONDS) / arena.world.period)
     outcomes = [arena.step() for _ in range(max(ticks, 1))]
-    failures = float(np.any([each.failed for each in outcomes], axis=0).mean())
-    reward = float(np.mean([each.reward for each in outcomes]))
-    return Marks({"failure_rate": failures, "reward": reward}, failures, -reward)
+    failed = np.logical_or.accumulate([each.failed for each in outcomes])
+    rewards, failures = np.array([each.reward for each in outcomes]), float(failed[-1].mean())
+    # What is earned after a restart does not count, but what is lost does.
+    earned = float(np.where(failed, np.minimum(rewards, 0.0), rewards).mean())
+    return Marks({"failure_rate": failures, "reward": float(rewards.mean())}, failures, earned)
 
 
 def _walks(
@@ -75,18 +78,33 @@ def _walks(
     figures = gait.walking_figures(tracks, total_mass(contract.robot))
     names = ("fall_rate", "speed_error", "turn_error", "action_rate")
     metrics = {name: figure.value if (figure := figures[name]) else None for name in names}
-    speed, turn = metrics["speed_error"], metrics["turn_error"]
+    failures = float(1 - episodes.standing[-1].mean())
+    following = _following(metrics["speed_error"], metrics["turn_error"], commands, walk)
+    return Marks(metrics, failures, (1 - failures) * following)
+
+
+def _following(speed: float | None, turn: float | None, commands: Floats, walk: Walk) -> float:
+    """From the errors of speed, m/s, and of turning, rad: 1 for none, and 0 for standing still."""
+    if speed is None:
+        return 0.0
     # Both as shares of what is commanded, so that neither can be bought with much of the other.
-    usual_speed = max(np.abs(walk.ranges[:2]).max() / 2, 1e-3)
-    error = np.inf if speed is None else np.hypot(speed / usual_speed, (turn or 0.0) / (np.pi / 2))
-    return Marks(metrics, float(1 - episodes.standing[-1].mean()), float(error))
+    usual_speed = np.abs(walk.ranges[:2]).max() / 2 or walk.brisk_speed / 2
+    error = np.hypot(speed / usual_speed, (turn or 0.0) / (np.pi / 2))
+    asked = np.linalg.norm(commands[..., :2], axis=-1).mean()
+    if not (when_still := np.hypot(asked / usual_speed, turn is not None)):
+        return float(1 / (1 + error))  # Standing still is all that it is told to do.
+    removed = float(1 - error / when_still)
+    return removed if removed >= _LEAST_FOLLOWING else 0.0
 
 
 def _spins(lesson: Lesson, count: int, values: dict[str, Floats], seed: int) -> Marks:
     some = {name: drawn[:count] for name, drawn in values.items()}
     figures = spins.spin(lesson.contract, count, seed, seconds=drills.SECONDS, values=some)[0]
     metrics = {name: figure.value for name, figure in figures.items() if figure}
-    return Marks(dict(metrics), metrics["drop_rate"], -metrics["rotations"])
+    drops, turns = metrics["drop_rate"], metrics["rotations"]
+    # Balls that only rock in the palm are not being turned.
+    turns = turns if turns >= _LEAST_TURNS else 0.0
+    return Marks(dict(metrics), drops, (1 - drops) * turns)
 
 
 def _rises(lesson: Lesson, count: int, values: dict[str, Floats], seed: int) -> Marks:
@@ -105,7 +123,7 @@ def _rises(lesson: Lesson, count: int, values: dict[str, Floats], seed: int) -> 
         "face_down_recovery": risen,
         "seconds_down": float(seconds.mean()),
     }
-    return Marks(metrics, 1 - risen, float(seconds.mean()))
+    return Marks(metrics, 1 - risen, risen * (1 - float(seconds.mean()) / _RISING_SECONDS))
 
 
 def stands(robot: Robot, episodes: Episodes) -> Bools:

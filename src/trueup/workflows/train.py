@@ -41,8 +41,8 @@ if TYPE_CHECKING:
 FORMAT = 1
 NO_TRAINER = "Training needs the train extra. In trueup's clone: pip install '.[train]'"
 _GAIT_SLACK = 0.3
-_BARELY_WALKS = 1.0
-"""A policy that stands still has an error of about 1.4."""
+_BARELY_WALKS = 0.3
+"""A score: standing still earns 0, and following every command exactly earns 1."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -205,7 +205,7 @@ def _finish(job: "TrainJob", folder: Path, seed: int) -> TrainResult:
             f"The policy now takes {lesson.contract.inputs} inputs, not {given.inputs}. The robot "
             "must feed it as the new robot.toml says."
         )
-    if lesson.from_scratch and lesson.task is Walking and after.error > _BARELY_WALKS:
+    if lesson.from_scratch and lesson.task is Walking and after.score < _BARELY_WALKS:
         warnings.append(
             "The policy does not follow its commands yet. A new one needs 20 minutes or more: go "
             "on with --resume and more --minutes."

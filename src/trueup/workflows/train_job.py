@@ -4,7 +4,6 @@ import hashlib
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
 from pathlib import Path
 from typing import Literal
 
@@ -132,7 +131,10 @@ class TrainJob:
         self._progress("Judging the new policy", 0.95)
         candidates = list(map(self._exported, self.learner.candidates()))
         marks = [judge(each, self._order.seed + 1, brief=True) for _, each in candidates]
-        best = reduce(lambda a, b: a if marks[a].beats(marks[b]) else b, range(len(marks)))
+        # One that fails more often than the given policy would not be kept.
+        most = self.before.failures if self.before else 1.0
+        ranks = [(x.score > 0 and x.failures <= most, x.score, -x.failures) for x in marks]
+        best = ranks.index(max(ranks))
         return candidates[best]
 
     def _exported(self, network: Network) -> tuple[Start, Lesson]:
