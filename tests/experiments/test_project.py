@@ -91,7 +91,8 @@ def test_the_record_survives_git_and_notes_its_state(tmp_path):
 
     arm.write(tmp_path / "a")
     git("init")
-    git("add", "a")
+    (tmp_path / "thesis.txt").write_text("")
+    git("add", "a", "thesis.txt")
     git("commit", "-m", "first")
     clean = trueup.history(add="a").iterations[0].provenance
     assert (clean.git["commit"], clean.git["dirty"]) == (
@@ -100,9 +101,11 @@ def test_the_record_survives_git_and_notes_its_state(tmp_path):
     )
     assert clean.packages["numpy"] == np.__version__
     arm.write(tmp_path / "a", limits={"slew": 3})
+    (tmp_path / "thesis.txt").write_text("unpublished")
+    git("checkout", "-b", "unpublished")
     dirty = trueup.history(add="a").iterations[1].provenance.git
-    stored = tmp_path / "experiments/objects" / dirty["diff"][:2] / dirty["diff"][2:]
-    assert dirty["dirty"] and "+slew = 3" in stored.read_text()
+    stored = b"".join(x.read_bytes() for x in tmp_path.glob("experiments/**/*") if x.is_file())
+    assert dirty["dirty"] and b"slew = 3" in stored and b"unpublished" not in stored
     git("add", "experiments")
     git("commit", "-m", "record")
     git("clone", ".", "clone")

@@ -23,7 +23,7 @@ class Provenance:
     packages: Mapping[str, str]
     """Versions, by name."""
     git: Mapping[str, str | bool] = field(default_factory=dict)
-    """`commit`, `branch` and `dirty`; `diff` is the hash of what was not committed."""
+    """`commit`, and whether the work tree was `dirty`."""
 
 
 @dataclass(frozen=True, kw_only=True)

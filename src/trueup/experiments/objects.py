@@ -31,12 +31,16 @@ class Objects:
                 draft.replace(self._path(digest))
         return digest
 
-    def put_all(self, source: Path, prefix: str = "") -> dict[str, str]:
-        """A file, or every file in a folder. The paths start with `prefix`."""
+    def put_all(self, source: Path, prefix: str = "", hidden: bool = True) -> dict[str, str]:
+        """A file, or every file in a folder. The paths start with `prefix`.
+
+        Without `hidden`, whatever in the folder has a name that starts with a dot is left out.
+        """
         paths = sorted(filter(Path.is_file, source.rglob("*"))) if source.is_dir() else [source]
         return {
             PurePosixPath(prefix, *p.relative_to(source).parts).as_posix(): self.put(p)
             for p in paths
+            if hidden or not any(name.startswith(".") for name in p.relative_to(source).parts)
         }
 
     def problem(self, digest: str) -> str | None:

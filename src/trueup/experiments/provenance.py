@@ -8,13 +8,10 @@ from importlib.metadata import PackageNotFoundError, version
 
 from trueup import __version__
 from trueup.experiments.iteration import Provenance
-from trueup.experiments.objects import settle
 from trueup.experiments.project import FOLDER, Project
-from trueup.files import MEGABYTE
 
 _PACKAGES = ("mujoco", "numpy", "scipy", "numba", "onnx", "onnxruntime", "torch", "rsl-rl-lib")
 _OUR_OWN = (FOLDER, "data", "twins")
-_LARGEST_DIFF = 4 * MEGABYTE
 
 
 def provenance(project: Project) -> Provenance:
@@ -31,6 +28,8 @@ def package_versions() -> dict[str, str]:
 
 
 def _git_state(project: Project) -> dict[str, str | bool]:
+    """No diff is kept: the robot's files are on record whole, and the rest is not ours."""
+
     def git(*words: str) -> bytes:
         # A stranger's repository may name programs for git to run.
         line = ["git", "-c", "core.fsmonitor=false", "--no-optional-locks", *words]
@@ -40,15 +39,7 @@ def _git_state(project: Project) -> dict[str, str | bool]:
 
     theirs = ["--", ":/", *(f":(exclude){name}" for name in _OUR_OWN)]
     try:
-        commit, branch = git("rev-parse", "HEAD", "--abbrev-ref", "HEAD").decode().split()
-        dirty = bool(git("status", "--porcelain", *theirs))
-        diff = git("diff", "--no-ext-diff", "--no-textconv", "--no-color", "HEAD", *theirs)
+        commit = git("rev-parse", "HEAD").decode().strip()
+        return {"commit": commit, "dirty": bool(git("status", "--porcelain", *theirs))}
     except (OSError, ValueError, subprocess.SubprocessError):
         return {}
-    state: dict[str, str | bool] = {"commit": commit, "branch": branch, "dirty": dirty}
-    if 0 < len(diff) <= _LARGEST_DIFF:
-        with project.objects.draft() as (draft, file):
-            file.write(diff)
-            settle(file)
-            state["diff"] = project.objects.put(draft)
-    return state

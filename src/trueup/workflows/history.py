@@ -139,9 +139,6 @@ def _verified(project: Project) -> tuple[list[Iteration], tuple[str, ...]]:
 
 def _files_of(iteration: Iteration) -> Iterator[tuple[str, str]]:
     yield from (*iteration.robot.items(), *iteration.inputs.items())
-    for each in (iteration.provenance, *(test.provenance for test in iteration.tests)):
-        if diff := each.git.get("diff"):
-            yield "its git diff", str(diff)
     for test in iteration.tests:
         yield from test.logs.items()
 

@@ -147,7 +147,9 @@ class Keeper:
                 paths = [x for x in (*paths, paths[0].with_suffix(".toml")) if x not in seen]
                 seen.update(paths)
                 for each in filter(Path.exists, paths):
-                    files |= self.project.objects.put_all(each, f"{role}/{place}/{each.name}")
+                    # A data set's folder may be a clone, with its `.git` and its credentials.
+                    prefix = f"{role}/{place}/{each.name}"
+                    files |= self.project.objects.put_all(each, prefix, hidden=False)
         return files
 
     def add_fit(
