@@ -20,6 +20,7 @@ from trueup.errors import TrueupError, listing, suggestion
 from trueup.experiments.iteration import Iteration, Test
 from trueup.experiments.objects import Objects, settle
 from trueup.files import MEGABYTE, PathLike, read_text
+from trueup.redaction import without_folders
 from trueup.robot.load import load_robot
 from trueup.robot.robot import Robot
 
@@ -197,7 +198,9 @@ def _plain(entry: object, *without: str) -> dict[str, Any]:
 
 
 def _text(entry: dict[str, Any]) -> str:
-    return json.dumps({"format": FORMAT} | entry, indent=1, ensure_ascii=False) + "\n"
+    return (
+        json.dumps({"format": FORMAT} | without_folders(entry), indent=1, ensure_ascii=False) + "\n"
+    )
 
 
 def _read(path: Path) -> dict[str, Any]:

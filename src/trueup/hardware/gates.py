@@ -11,6 +11,7 @@ from typing import Any
 
 from trueup.errors import TrueupError
 from trueup.files import MEGABYTE, read_bytes
+from trueup.redaction import without_folders
 from trueup.robot.companions import companions
 from trueup.robot.load import changed_values
 from trueup.robot.robot import Robot
@@ -93,6 +94,7 @@ class Gates:
 
     def note(self, entry: Mapping[str, object]) -> None:
         now = datetime.now(UTC).isoformat(timespec="seconds")
+        entry = without_folders(dict(entry))
         line = json.dumps({"format": FORMAT, "time": now, **entry, "hashes": self._hashes})
         try:
             self.path.parent.mkdir(parents=True, exist_ok=True)

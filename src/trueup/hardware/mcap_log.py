@@ -21,6 +21,7 @@ from trueup.hardware.follower import following, warn
 from trueup.hardware.poses import Poser, Row, Skeleton, skeleton_of
 from trueup.hardware.rendering import render
 from trueup.hardware.tail import Tail
+from trueup.redaction import without_folders
 
 if TYPE_CHECKING:
     from trueup.hardware.foxglove import Topics
@@ -61,7 +62,10 @@ def written(
         sources(robot) if pictures == "real" else {},
         pictures == "rendered" and bool(robot.config.cameras),
         {"format": str(FORMAT), "version": __version__, "robot": robot.name, "pictures": pictures},
-        {"robot.toml": robot.config_text, "in_force.json": json.dumps(in_force)},
+        {
+            "robot.toml": without_folders(robot.config_text, robot.folder),
+            "in_force.json": json.dumps(without_folders(in_force, robot.folder)),
+        },
         _RESERVE,
     )
     return following(csv_path.with_suffix(".mcap").name, partial(_write, job), warnings)

@@ -4,6 +4,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from plotly.offline import get_plotlyjs
 
 from trueup import __version__
+from trueup.redaction import without_folders
 
 _WITHOUT_PLOTS = ("gaps.html", "fleet.html", "demo_hand.html")
 _templates = Environment(
@@ -12,6 +13,8 @@ _templates = Environment(
     undefined=StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,
+    # Markup, such as a script, is a subclass of str.
+    finalize=lambda value: without_folders(value) if type(value) is str else value,
 )
 _templates.filters |= {"milli": lambda x: f"{1000 * x:z.1f}", "short": lambda x: f"{x:z.4g}"}
 

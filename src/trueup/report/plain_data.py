@@ -8,12 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from trueup.redaction import without_folders
+
 
 def record_text(result: object, version: int, *without: str) -> str:
     """A result as a stored JSON file, which states its format's version."""
     record = {"format": version} | plain_data(result)
     record = {key: value for key, value in record.items() if key not in without}
-    return json.dumps(record, indent=1) + "\n"
+    return json.dumps(without_folders(record), indent=1) + "\n"
 
 
 def plain_data(value: Any) -> Any:

@@ -1,12 +1,15 @@
 """What a run keeps on disk as it goes: its checkpoint, and its curves for TensorBoard."""
 
 import pickle
+import time
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import torch
-from torch.utils.tensorboard import SummaryWriter
+from tensorboard.compat.proto.event_pb2 import Event, SessionLog
+from tensorboard.compat.proto.summary_pb2 import Summary
+from tensorboard.summary.writer.record_writer import RecordWriter
 
 from trueup.errors import TrueupError
 from trueup.training.learner import Learner
@@ -47,11 +50,15 @@ class Journal:
     def __init__(self, folder: Path, fingerprint: str, first_iteration: int) -> None:
         self._folder, self._fingerprint = folder, fingerprint
         folder.mkdir(parents=True, exist_ok=True)
-        self._curves = SummaryWriter(str(folder), purge_step=first_iteration + 1, flush_secs=10)
+        # A SummaryWriter would put the computer's name into that of the file.
+        self._curves = RecordWriter((folder / f"events.out.tfevents.{time.time_ns()}").open("xb"))
+        self._write(file_version="brain.Event:2")
+        # This hides what a killed run had plotted beyond its checkpoint.
+        self._write(step=first_iteration + 1, session_log=SessionLog(status=SessionLog.START))
 
     def plot(self, iteration: int, figures: Mapping[str, float]) -> None:
-        for name, value in figures.items():
-            self._curves.add_scalar(name, value, iteration)
+        values = [Summary.Value(tag=name, simple_value=x) for name, x in figures.items()]
+        self._write(step=iteration, summary=Summary(value=values))
 
     def save(self, learner: Learner, seconds: float) -> None:
         """A kill at any moment leaves the last whole checkpoint in place."""
@@ -62,3 +69,7 @@ class Journal:
 
     def close(self) -> None:
         self._curves.close()
+
+    def _write(self, **fields: Any) -> None:
+        self._curves.write(Event(wall_time=time.time(), **fields).SerializeToString())
+        self._curves.flush()

@@ -119,7 +119,7 @@ def bringup(
             else:
                 connection = connection or stack.enter_context(hookup.connect())
                 results.append(tiers.on_robot(name, connection))
-            entry = plain_data(results[-1])
+            entry = plain_data(results[-1]) | {"log": results[-1].log and results[-1].log.name}
             gates.note({"tier": entry.pop("name"), **entry})
             if not results[-1].passed:
                 needs = f"{name} to pass"

@@ -76,7 +76,7 @@ def diagnose_fleet(
         progress(f"Diagnosing {len(members)} robots", 0.0)
         for name, outcome in zip(members, pool().each(work, _read(subject, members)), strict=True):
             if isinstance(outcome, str):
-                unread[name] = outcome
+                unread[name] = outcome.replace(str(members[name]), members[name].name or name)
             else:
                 robots[name], page = outcome
                 if folder and page:

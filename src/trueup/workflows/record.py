@@ -83,7 +83,7 @@ def record(
         mcap_log.require()
     robot = with_policy_defaults(load_robot(robot, set))
     hookup = Hookup(robot, driver, faults, emulate, real_time, seed)
-    settings = {"motion": motion and str(motion), "joints": joints, "amplitude": amplitude}
+    settings = {"motion": motion and Path(motion).name, "joints": joints, "amplitude": amplitude}
     stance = {"standing": True} if standing else {}
     session = Session(
         robot=robot,

@@ -95,7 +95,8 @@ def run(
     seconds = seconds or (None if hookup.real_time else _SIMULATED_SECONDS)
     warnings = [*robot.warnings, *contract.warnings]
     commands = _commands(contract, command, SHARES[tier], seed, warnings)
-    stated = "a function" if callable(command) else np.asarray(command).tolist()
+    stated = "a function" if callable(command) else command
+    stated = stated if isinstance(stated, str) else _three(stated).tolist()
     settings = {"tier": tier, "command": stated, "seconds": seconds, "seed": seed}
     session = Session(
         robot=robot,

@@ -25,6 +25,7 @@ from trueup.hardware.realtime import Scheduling, caught_signals, real_time
 from trueup.hardware.recorder import Recorder
 from trueup.policy.calibration import Sample
 from trueup.progress import Progress, silent
+from trueup.redaction import without_folders
 from trueup.report.plain_data import plain_data
 from trueup.robot.load import changed_values
 from trueup.robot.robot import Robot
@@ -173,6 +174,7 @@ class Session:
             "config": robot.config.model_dump(mode="json", exclude_defaults=True),
             "set": changed_values(robot),
         }
+        text = tomlkit.dumps(without_folders(description, robot.folder))
         stem = f"{now:%Y%m%d-%H%M%S}-{robot.name[:40]}-{self.hookup.name}-{plan.name[:40]}"
         stems = (re.sub(r"[^\w-]", "_", stem) + f"-{n}" * (n > 1) for n in count(1))
         try:
@@ -182,7 +184,7 @@ class Session:
                     path.touch(exist_ok=False)
                     break
             with _removed_on_failure(path):
-                path.with_suffix(".toml").write_text(tomlkit.dumps(description), "utf-8", "replace")
+                path.with_suffix(".toml").write_text(text, "utf-8", "replace")
         except OSError as error:
             raise TrueupError(
                 f"{self.out}: cannot be written ({error.strerror}), so nothing moved."
@@ -203,7 +205,7 @@ def _removed_on_failure(log: Path) -> Iterator[None]:
 
 def _add_outcome(path: Path, result: RunResult) -> None:
     """A file without one is of a run that was killed, or that filled the disk."""
-    outcome = _without_none(plain_data(result))
+    outcome = _without_none(without_folders(plain_data(result)))
     del outcome["hashes"], outcome["log"]
     draft = path.with_name(f".{path.name}")
     with suppress(OSError):
