@@ -173,11 +173,11 @@ def mcap(path, run, joints):
         writer.finish()
 
 
-def lerobot(path, episodes, joints, fps, version="v3.0"):
+def lerobot(path, episodes, joints, fps, version="v3.0", ending=".pos", kind="so101_follower"):
     """`episodes` are pairs of states and actions, in any unit."""
-    feature = {"dtype": "float32", "shape": [len(joints)], "names": [f"{x}.pos" for x in joints]}
+    feature = {"dtype": "float32", "shape": [len(joints)], "names": [x + ending for x in joints]}
     features = {"action": feature, "observation.state": feature}
-    info = {"codebase_version": version, "robot_type": "so101_follower", "fps": fps}
+    info = {"codebase_version": version, "robot_type": kind, "fps": fps}
     (path / "meta").mkdir(parents=True)
     (path / "meta/info.json").write_text(json.dumps(info | {"features": features}))
     (chunk := path / "data/chunk-000").mkdir(parents=True)

@@ -166,3 +166,30 @@ def test_an_empty_part_of_a_stamp_costs_only_its_row(tmp_path, holed):
 def test_a_column_that_loses_the_times_name_is_reported(tmp_path):
     log = load_text(tmp_path, {"T": 30 + Q, "time": MS / 1000})
     assert "'T' was left out" in log.warnings[0]
+
+
+def swinging(tmp_path, rate, ticks, speeds=True, stated=None):
+    rng, t = np.random.default_rng(0), np.arange(2000) / rate
+    table = {"t": np.round(t * ticks), "q0": np.sin(3 * t) + rng.normal(0, 1e-3, len(t))}
+    table |= {"dq0": 3 * np.cos(3 * t) + rng.normal(0, 0.05, len(t))} if speeds else {}
+    (tmp_path / "run.csv").write_text(saved.csv_text(table))
+    (log,) = load_logs(tmp_path / "run.csv", ReadOptions(**stated or {}))
+    np.testing.assert_allclose(log.clock, t, atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("rate", "ticks"), [(5000, 1e6), (5, 1e3), (20_000, 1e6), (20, 1e3), (1000, 1e3), (5000, 1e9)]
+)
+def test_the_speeds_or_a_stated_rate_settle_the_unit_of_a_clock(tmp_path, rate, ticks):
+    swinging(tmp_path, rate, ticks)
+    swinging(tmp_path, rate, ticks, speeds=False, stated={"rate": rate})
+
+
+def test_a_clock_that_two_units_suit_is_refused_with_the_line_that_settles_it(tmp_path):
+    with pytest.raises(TrueupError, match=r'5 Hz in ms or 5000 Hz in us.* t = "ms" under'):
+        swinging(tmp_path, 5000, 1e6, speeds=False)
+    swinging(tmp_path, 5000, 1e6, speeds=False, stated={"units": {"t": "us"}})
+
+
+def test_a_time_that_counts_rows_is_not_taken_for_milliseconds(tmp_path):
+    swinging(tmp_path, 200, 200, stated={"rate": 200})

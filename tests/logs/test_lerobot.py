@@ -76,3 +76,32 @@ def test_another_robots_calibration_is_not_believed(tmp_path):
     logs = load(tmp_path, IN_RANGE, calibration=file)
     np.testing.assert_allclose(angles(logs), ANGLES[:-1], atol=2e-5)
     assert "does not suit the values of shoulder_pan" in logs[0].warnings[0]
+
+
+@pytest.mark.parametrize("units", [{}, {"q": "deg"}])
+@pytest.mark.parametrize(
+    ("kind", "middle"), [("openarm_follower", -32), ("mine", -32), ("mine", 32)]
+)
+def test_a_gripper_in_degrees_keeps_its_travel(tmp_path, kind, middle, units):
+    step = 25 / 65535
+    true = np.radians(middle + 30 * np.sin(np.outer(np.arange(3000) / 300, [1, 2, 3])))
+    true = (np.round(true / step) + 0.5) * step
+    saved.lerobot(tmp_path / "set", [(np.degrees(true),) * 2], JOINTS, 30, kind=kind)
+    logs = load_logs(tmp_path / "set", ReadOptions(units=units))
+    np.testing.assert_allclose(angles(logs), true, atol=1e-6)
+
+
+def test_unitrees_joints_are_in_radians_and_get_the_models_names(tmp_path):
+    names, joints = ["kLeftKnee", "kLeftWristyaw"], ("left_wrist_yaw_joint", "left_knee_joint")
+    episode = ANGLES[:, :2], -ANGLES[:, :2]
+    saved.lerobot(tmp_path / "set", [episode], names, 30, ending=".q", kind="unitree_g1")
+    (log,) = load_logs(tmp_path / "set", ReadOptions(joints=joints))
+    for quantity, true in zip(("q", "target"), episode, strict=True):
+        read = [log.channels[x].values for x in log.joint_columns(quantity, joints)]
+        np.testing.assert_allclose(np.transpose(read), true[:, ::-1], atol=1e-6)
+
+
+def test_a_data_set_without_joints_says_what_it_has(tmp_path):
+    saved.lerobot(tmp_path / "set", [(ANGLES[:, :2],) * 2], ["x", "y"], 30, ending=".vel")
+    with pytest.raises(TrueupError, match=r"names no joint.* but x.vel, y.vel"):
+        load_logs(tmp_path / "set", ReadOptions())

@@ -42,7 +42,7 @@ GUESSED = {
     "q0,q1,command_0,command_1,command_2": "q0 q1 cmd_vx cmd_vy cmd_wz",
     "q0,q1,tau_ff_0,tau_ff_1": "q0 q1 feedforward0 feedforward1",
     "q0,q1,cmd_tau0,cmd_tau1,cmd_kp0,cmd_kp1": "q0 q1 feedforward0 feedforward1 kp0 kp1",
-    "q0,q1,tau_cmd_0,tau_cmd_1,tau_est_0,tau_est_1,a0": "q0 q1 tau0 tau1 a0",
+    "q0,q1,tau_est_0,tau_est_1,a0": "q0 q1 tau0 tau1 a0",
 }
 
 
@@ -87,6 +87,15 @@ def test_rivals_and_an_unordered_quaternion_are_not_chosen_but_named(tmp_path):
 def test_a_robot_that_takes_torques_is_given_the_commanded_ones(tmp_path):
     log = load(tmp_path, "q0,q1,tau_est_0,tau_est_1,tau_cmd_0,tau_cmd_1", takes_torques=True)
     assert log.channels["tau0"].values[0] == 0.4
+
+
+def test_a_commanded_torque_that_may_be_the_total_is_used_only_once_that_is_settled(tmp_path):
+    titles = "q0,q1,tau_cmd_0,tau_cmd_1,tau_est_0,tau_est_1,a0"
+    log = load(tmp_path, titles)
+    assert (ours(log), log.channels["tau0"].values[0]) == ("q0 q1 tau0 tau1 a0", 0.4)
+    assert '"tau_cmd_*" = "feedforward" under [log.rename]' in log.warnings[0]
+    log = load(tmp_path, titles, rename={"tau_cmd_*": "feedforward"})
+    assert log.channels["feedforward0"].values[0] == 0.2
 
 
 def test_roll_pitch_and_yaw_become_the_attitude(tmp_path):

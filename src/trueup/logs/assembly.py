@@ -9,14 +9,17 @@ import polars as pl
 
 from trueup.arrays import Floats
 from trueup.errors import TrueupError, listing
-from trueup.logs.clocks import Rows, advancing, take_clock, time_title
+from trueup.logs.clock_units import seconds
+from trueup.logs.clocks import Rows, advancing, counted, take_clock, time_title
 from trueup.logs.holes import without_holes
 from trueup.logs.limits import MAX_PIECES, check_shape
-from trueup.logs.log import VECTORS, Channel, Log, check_clock, quantity_of
+from trueup.logs.log import VECTORS, Channel, Log, check_clock, is_held, quantity_of
+from trueup.logs.name_lists import bind_name_lists
 from trueup.logs.naming import Column, exact_name, name_columns
 from trueup.logs.options import ReadOptions, line
 from trueup.logs.packing import plain_name
 from trueup.logs.sheet import Contents, Sheet, floats, numbers
+from trueup.logs.slots import without_stop_values
 from trueup.logs.units import unit_of
 from trueup.signals.rotations import from_projected_gravity, from_roll_pitch_yaw
 
@@ -30,7 +33,16 @@ def assemble(contents: Contents, options: ReadOptions) -> list[Log]:
     if len(contents.sheets) == 1:
         contents.sheets = _by_key(contents, contents.sheets[0], options)
     check_shape(contents.path, 0, sum(len(sheet.columns) for sheet in contents.sheets))
-    clocks = [take_clock(contents, sheet, options) for sheet in contents.sheets]
+    for sheet in contents.sheets:
+        bind_name_lists(contents, sheet)
+    stamps = [take_clock(contents, sheet, options) for sheet in contents.sheets]
+    columns = name_columns(contents, options)
+    clocks = [
+        seconds(contents, sheet, own, columns, options)
+        if own
+        else counted(contents, sheet, options)
+        for sheet, own in zip(contents.sheets, stamps, strict=True)
+    ]
     pieces = [
         [piece for rows in _episodes(contents, sheet, t) for piece in advancing(contents, t, rows)]
         for sheet, t in zip(contents.sheets, clocks, strict=True)
@@ -40,7 +52,6 @@ def assemble(contents: Contents, options: ReadOptions) -> list[Log]:
             f"{contents.path}: the clock of one stream starts again, and another's does not. Split "
             "the log there."
         )
-    columns = name_columns(contents, options)
     channels: list[dict[str, Channel]] = [{} for _ in pieces[0]]
     for sheet, t, rows in zip(contents.sheets, clocks, pieces, strict=True):
         if len(t) < 2 and max(map(len, clocks)) < 2:
@@ -98,7 +109,7 @@ def _episodes(contents: Contents, sheet: Sheet, t: Floats) -> list[Rows]:
 def _channels(
     contents: Contents, sheet: Sheet, columns: list[Column], t: Floats, pieces: list[Rows]
 ) -> list[dict[str, Channel]]:
-    values, empty, text = {}, {}, []
+    read, text = {}, []
     own = [column for column in columns if column.title in sheet.columns]
     last = {column.title: column for column in own}
     for column in own:
@@ -106,12 +117,14 @@ def _channels(
         if column is last[column.title]:
             del sheet.columns[column.title]
         try:
-            series = numbers(contents.path, column.title, series)
+            read[column.name] = numbers(contents.path, column.title, series)
         except TrueupError:
             if unit_of(column.name):
                 raise
             text.append(column.name)
-            continue
+    read, values, empty = without_stop_values(read), {}, {}
+    for column in (column for column in own if column.name in read):
+        series = read.pop(column.name)
         values[column.name] = floats(series) / column.per_si
         if series.has_nulls():
             empty[column.name] = series.is_null().to_numpy()
@@ -122,6 +135,7 @@ def _channels(
         holes = {name: x[rows] for name, x in empty.items() if x[rows].any()}
         # In a file of several logs, a column that is empty throughout is of another log.
         absent = {name for name, x in holes.items() if contents.episodes and x.all()}
+        absent |= {name for name, x in holes.items() if x.all() and is_held(name)}
         part = {name: x[rows] for name, x in values.items() if name not in absent}
         found.append(without_holes(t[rows], part, holes, contents.warnings) if len(t[rows]) else {})
     return found

@@ -1,7 +1,8 @@
-"""A file's time column as seconds that advance: its unit, its wraps and its restarts."""
+"""A file's time column: which it is, its wraps and its restarts."""
 
 import re
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
@@ -13,7 +14,7 @@ from trueup.logs.limits import MAX_PIECES
 from trueup.logs.log import check_clock
 from trueup.logs.options import ReadOptions, Setting, line
 from trueup.logs.sheet import Contents, Sheet, floats, numbers, parsed
-from trueup.logs.units import other_unit_in_name, per_si, split_unit
+from trueup.logs.units import per_si, split_unit
 
 Rows = slice | Ints
 
@@ -28,18 +29,21 @@ _COUNTERS = re.compile(
     r"(steps?|ticks?|iter|iteration|frame|cycle|count|counter)(count|counter|index|idx|id|num)?"
 )
 _PREFIX = re.compile(r"^(field)?(header)?(stamp|time|tv)?")
-_UNITS = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
-_SINCE_1970 = (9.4e8, 4.2e9)
-"""The years 2000 to 2100, s."""
-_SLOWEST, _FASTEST = 0.5, 2e-4
-"""Periods, s, at which a robot may be logged."""
-_DAY, _HOUR = 86400.0, 3600.0
-_SINCE_1900 = (36526, 73051)
-"""The same years in a spreadsheet's days."""
-_WRAPS = [2.0**bits / x for bits in (15, 16, 24, 31, 32) for x in _UNITS.values()]
+UNITS = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
+DAY, _HOUR = 86400.0, 3600.0
+_WRAPS = [2.0**bits / x for bits in (15, 16, 24, 31, 32) for x in UNITS.values()]
 _LEAST_ROWS = 20
 _SLIP, _SLIP_SECONDS = 10, 0.1
 """A row this many periods out of place, or this long, was only written late."""
+
+
+@dataclass(frozen=True, eq=False)
+class Stamps:
+    """A sheet's times, (n,), with NaN for an empty cell."""
+
+    values: Floats
+    title: str | None = None
+    """Of their column, while their unit is still to be settled. Otherwise they are in s."""
 
 
 def time_title(titles: Iterable[str], rename: Mapping[str, str]) -> str | None:
@@ -54,7 +58,7 @@ def _time_titles(titles: Iterable[str], rename: Mapping[str, str]) -> list[str]:
         bare = split_unit(title)[0]
         if (given := rename.get(title, rename.get(bare))) is not None:
             return 0 if given.lower() in ("t", "time") else 9
-        if (word := _letters(bare)) in _PLAIN_NAMES:
+        if (word := letters(bare)) in _PLAIN_NAMES:
             return 1 + _PLAIN_NAMES.index(word)
         return 5 if _OTHER_NAMES.fullmatch(word) else 6 if word == "date" else 9
 
@@ -63,16 +67,16 @@ def _time_titles(titles: Iterable[str], rename: Mapping[str, str]) -> list[str]:
     return likely[:1] if likely and not ranks[likely[0]] else likely
 
 
-def take_clock(contents: Contents, sheet: Sheet, options: ReadOptions) -> Floats:
-    """Take the time column out of a sheet, as seconds; NaN where its cell is empty."""
+def take_clock(contents: Contents, sheet: Sheet, options: ReadOptions) -> Stamps | None:
+    """Take the time column out of a sheet, if it has one."""
     if sheet.t is not None:
-        return sheet.t
+        return Stamps(sheet.t)
     if not (titles := _time_titles(sheet.columns, options.rename)):
-        return _counted(contents, sheet, options)
+        return None
     title, fraction = titles[0], _take_fraction(sheet, titles[0])
     if fraction is None and len(titles) > 1:
         title = next((x for x in titles if _advances(sheet.columns[x])), title)
-    is_plain = title == titles[0] and _letters(split_unit(title)[0]) in _PLAIN_NAMES
+    is_plain = title == titles[0] and letters(split_unit(title)[0]) in _PLAIN_NAMES
     if title not in options.rename and not is_plain:
         contents.guesses.append(Setting("log.rename", title, "t", f"'{title}' is the time"))
     column = sheet.columns.pop(title)
@@ -83,7 +87,7 @@ def take_clock(contents: Contents, sheet: Sheet, options: ReadOptions) -> Floats
     if column.dtype == pl.String and parsed(column)[1].any():
         column = _dates(column)
     if column.dtype.is_temporal():
-        return _unwrapped(contents, _seconds(column), [_DAY, _HOUR])
+        return Stamps(_unwrapped(contents, _seconds(column), [DAY, _HOUR]))
     column = numbers(contents.path, title, column)
     raw = floats(column)
     if (bad := np.flatnonzero(~np.isfinite(raw) & column.is_not_null().to_numpy())).size:
@@ -92,9 +96,8 @@ def take_clock(contents: Contents, sheet: Sheet, options: ReadOptions) -> Floats
             "row."
         )
     if fraction is not None:
-        return raw + fraction
-    raw = _unwrapped(contents, raw, _WRAPS)
-    return raw / _ticks_a_second(contents, title, sheet.units.get(title), raw, options)
+        return Stamps(raw + fraction)
+    return Stamps(_unwrapped(contents, raw, _WRAPS), title)
 
 
 def advancing(contents: Contents, t: Floats, rows: Rows) -> list[Rows]:
@@ -113,7 +116,7 @@ def advancing(contents: Contents, t: Floats, rows: Rows) -> list[Rows]:
     if len(steps) > 1 and not (steps > 0).any():
         contents.warnings.append("Its rows run from the last to the first, and were turned round.")
         return [rows[::-1]]
-    reach = np.inf if _is_shuffled(t[rows]) else max(_SLIP * _usual(steps), _SLIP_SECONDS)
+    reach = np.inf if is_shuffled(t[rows]) else max(_SLIP * usual_step(steps), _SLIP_SECONDS)
     restarts = np.flatnonzero(steps < -reach) + 1
     if len(restarts) > MAX_PIECES or any(
         _is_glitch(t, rows, at, reach) for at in restarts.tolist()
@@ -133,7 +136,7 @@ def advancing(contents: Contents, t: Floats, rows: Rows) -> list[Rows]:
     return [_sorted(contents, t, piece) for piece in pieces]
 
 
-def _letters(title: str) -> str:
+def letters(title: str) -> str:
     return re.sub(r"[\W_]", "", title.lower())
 
 
@@ -153,11 +156,11 @@ def _take_fraction(sheet: Sheet, title: str) -> Floats | None:
     whole = sheet.columns[title]
     if not whole.dtype.is_numeric():
         return None
-    if not _letters(title).endswith(("sec", "secs")) and _advances(whole):
+    if not letters(title).endswith(("sec", "secs")) and _advances(whole):
         return None
     seconds = floats(whole)
     for other, column in sheet.columns.items():
-        ticks = per_si("s", _PREFIX.sub("", _letters(other))) or 0
+        ticks = per_si("s", _PREFIX.sub("", letters(other))) or 0
         if other == title or ticks <= 1 or not column.dtype.is_numeric():
             continue
         part = floats(column) / ticks
@@ -178,9 +181,9 @@ def _counts_rows(column: pl.Series) -> bool:
     return bool(4 * np.sum(np.diff(values) == 1) > 3 * (len(values) - 1) > 0)
 
 
-def _counted(contents: Contents, sheet: Sheet, options: ReadOptions) -> Floats:
+def counted(contents: Contents, sheet: Sheet, options: ReadOptions) -> Floats:
     """The times of a sheet that has none: its tick counter, or else its rows, at a stated rate."""
-    likely = (x for x in sheet.columns if _COUNTERS.fullmatch(_letters(x)))
+    likely = (x for x in sheet.columns if _COUNTERS.fullmatch(letters(x)))
     counter = next(
         (x for x in likely if x not in options.rename and _counts_rows(sheet.columns[x])), None
     )
@@ -199,7 +202,7 @@ def _counted(contents: Contents, sheet: Sheet, options: ReadOptions) -> Floats:
         return _unwrapped(contents, ticks, [2.0**bits for bits in (8, 16, 32)]) / rate
     if rate is None:
         titles = list(sheet.columns)
-        named = next((x for x in titles if re.search("time|stamp", x.lower())), titles[0])
+        named = next((x for x in titles if re.search("time|stamp|tick", x.lower())), titles[0])
         raise TrueupError(
             f"{contents.path}: has no time column `t`. State the rate of its rows in Hz, as "
             f"{line('log', 'rate', 50)}; or name the time, as {line('log.rename', named, 't')}."
@@ -227,19 +230,19 @@ def _dates(text: pl.Series) -> pl.Series:
 
 
 def _seconds(column: pl.Series) -> Floats:
-    per_second = _UNITS[getattr(column.dtype, "time_unit", "ns")]
+    per_second = UNITS[getattr(column.dtype, "time_unit", "ns")]
     if column.dtype == pl.Date:
-        per_second = 1 / _DAY
+        per_second = 1 / DAY
     return floats(column.to_physical().cast(pl.Float64)) / per_second
 
 
-def _usual(steps: Floats) -> float:
+def usual_step(steps: Floats) -> float:
     """Rows that share a stamp say nothing of the period."""
     sizes = np.abs(steps[np.isfinite(steps) & (steps != 0)])
     return float(np.median(sizes)) if len(sizes) else 0.0
 
 
-def _is_shuffled(t: Floats) -> bool:
+def is_shuffled(t: Floats) -> bool:
     """As when a spreadsheet has sorted the rows by another column."""
     return bool(5 * np.sum(t[1:] < t[:-1]) > len(t) == len(np.unique(t)))
 
@@ -247,9 +250,9 @@ def _is_shuffled(t: Floats) -> bool:
 def _unwrapped(contents: Contents, raw: Floats, wraps: list[float]) -> Floats:
     timed = np.flatnonzero(np.isfinite(raw))
     steps = np.diff(raw[timed])
-    if not len(back := np.flatnonzero(steps < 0)) or _is_shuffled(raw[timed]):
+    if not len(back := np.flatnonzero(steps < 0)) or is_shuffled(raw[timed]):
         return raw
-    usual, added = _usual(steps), np.zeros(len(raw))
+    usual, added = usual_step(steps), np.zeros(len(raw))
     for wrap in wraps:
         # A counter that wraps stays within one span; a restart may fall anywhere.
         if _SLIP * usual < wrap / 2 and np.ptp(raw[timed]) < wrap:
@@ -258,45 +261,6 @@ def _unwrapped(contents: Contents, raw: Floats, wraps: list[float]) -> Floats:
     if added.any():
         contents.warnings.append(f"Its clock wraps round at {added.max():.10g}; that was undone.")
     return raw + np.cumsum(added)
-
-
-def _ticks_a_second(
-    contents: Contents, title: str, unit: str | None, raw: Floats, options: ReadOptions
-) -> float:
-    unit = unit or split_unit(title)[1] or other_unit_in_name("t", title)
-    if ticks := per_si("s", unit or _letters(title)):
-        return ticks
-    stated = None if contents.is_si else options.units.get(title, options.units.get("t"))
-    if stated is not None:
-        return per_si("s", stated) or 1.0 if isinstance(stated, str) else 1 / stated
-    if unit:
-        raise TrueupError(
-            f"{contents.path}: its time is in '{unit}', which is not known. State how many seconds "
-            f"one lasts, as {line('log.units', 't', 0.001)}."
-        )
-    timed = raw[np.isfinite(raw)]
-    steps = np.diff(np.sort(timed) if _is_shuffled(timed) else timed)
-    usual = _usual(steps)
-    if contents.is_si or not usual:
-        return 1.0
-    low, high = _SINCE_1970
-    dated = [name for name, x in _UNITS.items() if low < np.nanmedian(raw) / x < high]
-    fitting = [name for name in dated if _FASTEST / 10 <= usual / _UNITS[name] <= 1]
-    # Steps of exactly 1 may count rows, or milliseconds, or seconds.
-    if not fitting and usual > _SLOWEST and not np.isin(steps[steps > 0], 1).all():
-        fitting = [name for name, x in _UNITS.items() if _FASTEST < usual / x <= 1e3 * _FASTEST]
-    if _SINCE_1900[0] < np.nanmedian(raw) < _SINCE_1900[1] and usual * _DAY < _SLOWEST:
-        reason = "the time is a spreadsheet's date, in days"
-        contents.guesses.append(Setting("log.units", "t", _DAY, reason))
-        return 1 / _DAY
-    if not fitting or fitting[0] == "s":
-        for named in contents.remarks:
-            if usual / (per_si("s", named) or np.inf) >= _FASTEST / 10:
-                raise contents.unsettled(named, "t", named)
-        return 1.0
-    reason = f"the time is in {fitting[0]}, as rows are {usual:.4g} apart"
-    contents.guesses.append(Setting("log.units", "t", fitting[0], reason))
-    return _UNITS[fitting[0]]
 
 
 def _is_glitch(t: Floats, rows: Ints, at: int, reach: float) -> bool:

@@ -11,6 +11,7 @@ from trueup.errors import listing
 from trueup.logs.log import JOINT_QUANTITIES, VECTORS, quantity_of
 from trueup.logs.options import ReadOptions, Setting, line
 from trueup.logs.sheet import Contents, floats
+from trueup.logs.slots import is_never_sent, is_spare
 from trueup.logs.spelling import stem
 from trueup.logs.units import split_unit
 from trueup.logs.vocabulary import Rank, as_gain, axis_of, find_clue
@@ -91,7 +92,12 @@ def guess_names(
     """Our names for `unknown` titles, for the quantities that no `known` column holds."""
     families = _families(unknown, options)
     held = {quantity_of(name) for name in known}
-    sent_positions = held & {"target", "a"} or families.keys() & {"target", "a"}
+    families["target"] = [
+        family
+        for family in families["target"]
+        if not all(is_never_sent(unknown[title]) for title in family.titles.values())
+    ]
+    sent_positions = held & {"target", "a"} or families["target"] or families["a"]
     by_torque = options.takes_torques and not sent_positions
     families["tau"] += families.pop("effort" if by_torque else "torque", [])
     # A torque that is sent along with the gains is added to theirs. Any other may be their total.
@@ -111,8 +117,7 @@ def guess_names(
         fitting = []
         for family in families[quantity]:
             family.quantity = quantity
-            _drop_empty_slots(family, unknown, len(angles) or len(options.joints))
-            if _fits(family, angles, families, options):
+            if _fits(family, unknown, angles, families, options):
                 fitting.append(family)
             elif quantity == "target" and family.is_numbered and len(family.titles) == 3:
                 if "cmd" in family.pattern.lower() or "command" in family.pattern.lower():
@@ -128,6 +133,13 @@ def guess_names(
             value = quantity if "" not in family.titles else next(iter(columns.values()))
             reason = f"'{family.pattern}' is the {MEANINGS[quantity]}"
             contents.guesses.append(Setting("log.rename", family.pattern, value, reason))
+    for family in families["effort"] if sent_positions else ():
+        if not all(x in found or is_spare(unknown[x]) for x in family.titles.values()):
+            contents.warnings.append(
+                f"'{family.pattern}' was not used, as a commanded torque may be the controller's "
+                "total. If it is added to the torque of the gains, say "
+                f'{line("log.rename", family.pattern, "feedforward")}; if not, map it to "".'
+            )
     return found
 
 
@@ -135,7 +147,7 @@ def _families(unknown: Mapping[str, pl.Series], options: ReadOptions) -> dict[st
     renamed = (name for name, joint in options.rename.items() if joint in options.joints)
     joints = {stem(name) for name in (*options.joints, *renamed)}
     families: dict[tuple[str, str], Family] = {}
-    for title, column in unknown.items():
+    for title, column in sorted(unknown.items(), key=lambda x: x[0].lower().endswith("raw")):
         # What looks like a unit may end a joint's name, as in `base_rotation`.
         bare, unit = split_unit(title)
         if unit and any(
@@ -145,7 +157,7 @@ def _families(unknown: Mapping[str, pl.Series], options: ReadOptions) -> dict[st
         if column.null_count() < len(column) and (clue := find_clue(bare, joints)):
             key = clue.quantity, clue.pattern
             family = families.setdefault(key, Family(*key))
-            # Two titles for one member differ only in their units; either will do.
+            # Two titles for one member differ only in their units; either will do, but `raw` least.
             family.titles.setdefault(clue.member, title)
             family.rank = min(family.rank, clue.rank)
     by_quantity = defaultdict(list)
@@ -171,16 +183,19 @@ def _is_a_direction(family: Family, columns: Mapping[str, pl.Series]) -> bool:
     return bool(2 * np.sum(np.abs(lengths - 1) < 0.1) > np.isfinite(lengths).sum())
 
 
-def _drop_empty_slots(family: Family, columns: Mapping[str, pl.Series], count: int) -> None:
-    """A maker's message has a slot for each motor of its largest robot."""
-    if count and family.is_numbered and family.quantity in JOINT_QUANTITIES:
-        spare = sorted(family.titles, key=int)[count:]
-        if not any(columns[family.titles[x]].cast(pl.Float64, strict=False).sum() for x in spare):
-            family.titles = {x: title for x, title in family.titles.items() if x not in spare}
+def _may_number(family: Family, columns: Mapping[str, pl.Series], count: int) -> bool:
+    """Whether its members are `count`, or would be without spare slots."""
+    if len(family.titles) <= count:
+        return len(family.titles) == count
+    return sum(not is_spare(columns[title]) for title in family.titles.values()) <= count
 
 
 def _fits(
-    family: Family, angles: list[str], families: Mapping[str, list[Family]], options: ReadOptions
+    family: Family,
+    columns: Mapping[str, pl.Series],
+    angles: list[str],
+    families: Mapping[str, list[Family]],
+    options: ReadOptions,
 ) -> bool:
     """`base_pos` and `cpu_temp` also read as joints, so a family must agree with the others."""
     names, quantity = list(family.columns(options).values()), family.quantity
@@ -190,7 +205,7 @@ def _fits(
         return len(angles or options.joints) <= 1 and (quantity == "q" or bool(angles))
     if family.is_numbered:
         count = len(angles) or len(options.joints)
-        return quantity in ("q", "a") or len(names) == (count or len(names))
+        return quantity in ("q", "a") or _may_number(family, columns, count or len(names))
     joints = {stem(name.partition(".")[2]) for name in names}
     if quantity == "q":
         others = (f for kind, each in families.items() if kind != "q" for f in each)
@@ -213,14 +228,16 @@ def _chosen(
     """The surest; several if each has other joints. Where rivals differ, none."""
 
     def doubt(family: Family) -> tuple[bool, Rank]:
-        miscounted = family.is_numbered and len(options.joints) not in (0, len(family.titles))
-        return miscounted and family.quantity in JOINT_QUANTITIES, family.rank
+        count = len(options.joints) or len(family.titles)
+        is_counted = family.is_numbered and family.quantity in JOINT_QUANTITIES
+        miscounted = is_counted and not _may_number(family, columns, count)
+        return miscounted, family.rank
 
     def data(family: Family) -> dict[str, pl.Series]:
         return {name: columns[title] for title, name in family.columns(options).items()}
 
-    if not families:
-        return []
+    if len(families) < 2:
+        return families
     least = min(map(doubt, families))
     first, *rivals = best = [family for family in families if doubt(family) == least]
     names = [name for family in best for name in data(family)]

@@ -50,7 +50,9 @@ def without_holes(
             rows = shared if name in together and shared.sum() > 1 else ~holes[name]
             clock = t if rows.all() else clocks.setdefault(np.packbits(rows).tobytes(), t[rows])
             channels[name] = Channel(clock, _filled(name, t, columns, holes, rows))
-            if shares[name] < _MOST_MISSED and _misses_a_beat(t, holes[name]):
+            # Commands may begin later than the readings.
+            first = int(holes[name].argmin()) if is_held(name) else 0
+            if shares[name] < _MOST_MISSED and _misses_a_beat(t[first:], holes[name][first:]):
                 missed[name] = int(holes[name].sum())
     if missed:
         warnings.append(

@@ -13,6 +13,7 @@ from trueup.logs.guessing import MEANINGS, Family, guess_names
 from trueup.logs.log import JOINT_QUANTITIES, quantity_of
 from trueup.logs.options import ReadOptions, Setting, line
 from trueup.logs.sheet import Contents, floats
+from trueup.logs.slots import without_spare_slots
 from trueup.logs.spelling import match_joints, stem
 from trueup.logs.units import (
     RANGE,
@@ -49,7 +50,12 @@ def name_columns(contents: Contents, options: ReadOptions) -> list[Column]:
     known = [name for name in names.values() if unit_of(name)]
     guessed = {} if "start" in contents.metadata else guess_names(contents, unknown, known, options)
     own = [Column(title, names[title]) for title in guessed if options.keep_titles]
-    names = _bound(contents, {x: name for x, name in (names | guessed).items() if name}, options)
+    names = _by_name_lists(
+        contents, {x: name for x, name in (names | guessed).items() if name}, options
+    )
+    names = without_spare_slots(
+        contents, _bound(contents, names, options), data, len(options.joints)
+    )
     columns = []
     for title, name in names.items():
         count = _per_si(contents, title, name, units.get(title), options)
@@ -106,7 +112,10 @@ def _by_patterns(contents: Contents, titles: list[str], options: ReadOptions) ->
             bare = title if title.endswith(after) and after else split_unit(title)[0]
             fits = _matches(pattern, bare) and len(bare) >= len(pattern)
             if fits and title not in options.rename and title not in names:
-                family.titles[bare[len(before) : len(bare) - len(after)]] = title
+                # `q[*]` is meant for `q[0]` and not for `q[0]_raw`, where a file has both.
+                member = bare[len(before) : len(bare) - len(after)]
+                if bare == title or member not in family.titles:
+                    family.titles[member] = title
         # `pos_*` is meant for `pos_0` and not for `pos_target_0`.
         if numbered := {x: title for x, title in family.titles.items() if x.isdecimal()}:
             family.titles = numbered if quantity else family.titles
@@ -126,6 +135,20 @@ def _refuse_family(contents: Contents, family: Family) -> dict[str, str]:
         f"{listing(family.titles.values())}, which do not make up the "
         f"{MEANINGS[family.quantity]}. {remedy}"
     )
+
+
+def _by_name_lists(
+    contents: Contents, names: dict[str, str], options: ReadOptions
+) -> dict[str, str]:
+    """`q.elbow` for `q0`, where the file says which joint that is and robot.toml does not."""
+    named = dict(names)
+    for sheet in contents.sheets:
+        for title, joint in sheet.joints.items():
+            quantity = quantity_of(names.get(title, ""))
+            if quantity in JOINT_QUANTITIES and title not in options.rename:
+                joint = options.rename.get(joint, joint)
+                named[title] = joint and f"{quantity}.{joint}"
+    return {title: name for title, name in named.items() if name}
 
 
 def _bound(contents: Contents, names: dict[str, str], options: ReadOptions) -> dict[str, str]:

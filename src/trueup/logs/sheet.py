@@ -23,6 +23,8 @@ class Sheet:
     """s, where the format has a clock of its own. Otherwise a column holds it."""
     units: dict[str, str] = field(default_factory=dict)
     """By title, where the file states them apart from the titles."""
+    joints: dict[str, str] = field(default_factory=dict)
+    """By title: the joint of a numbered column, where the file names them apart from the titles."""
 
 
 @dataclass(eq=False)

@@ -22,8 +22,13 @@ from trueup.logs.units import RANGE, per_si
 _FEATURES = {"observation.state": "q", "action": "target"}
 _DEGREES_A_TICK = 360 / 4095
 """As LeRobot has it, for Feetech's STS3215 and Dynamixel's X series."""
+_DAMIAO_DEGREES = float(np.degrees(25 / 65535))
+"""The step of the motors of OpenArm, which all read in degrees."""
+_MOST_TICKS = 4096
 _LEAST_LEVELS = 12
 _GRIPPER = "gripper"
+_IN_RADIANS = ".q"
+"""Ends the names of Unitree's joints, whose angles LeRobot leaves as the SDK has them."""
 
 
 def dataset_of(path: Path) -> Path | None:
@@ -48,7 +53,16 @@ def read_lerobot(path: Path, root: Path, options: ReadOptions) -> Contents:
         for index, joint in _joints(root, info, feature, frames.columns).items()
     }
     states = {joint: x for (quantity, joint), x in logged.items() if quantity == "q"}
-    scales = _radians(contents, states, _calibration(root, info, options, states), options)
+    if any(name.endswith(_IN_RADIANS) for name in _names(info, "observation.state") or ()):
+        scales = dict.fromkeys(states, 1.0)
+    else:
+        calibration = _calibration(root, info, options, states)
+        scales = _radians(contents, states, calibration, str(info.get("robot_type")), options)
+    if not scales:
+        raise TrueupError(
+            f"{path}: `observation.state` names no joint, as `elbow.pos` or `kLeftKnee.q` would, "
+            f"but {listing(_names(info, 'observation.state') or ())}. Record the joints' angles."
+        )
     columns = {
         f"{quantity}{'.' * (not joint.isdecimal())}{joint}": pl.Series(x * scales[joint])
         for (quantity, joint), x in logged.items()
@@ -78,22 +92,30 @@ def _frames(files: list[Path], source: Path) -> pl.DataFrame:
     return pl.concat(parts, how="diagonal").drop_nulls(keys).sort(keys)
 
 
-def _joints(root: Path, info: dict[str, Any], feature: str, titles: list[str]) -> dict[int, str]:
-    """By place in the feature. A base's wheel speeds, `x.vel` and so on, are no joints."""
-    count = sum(title.startswith(f"{feature}[") for title in titles)
+def _names(info: dict[str, Any], feature: str) -> list[str] | None:
     names: Any = info
     for key in ("features", feature, "names"):
         names = names.get(key) if isinstance(names, dict) else None
     if isinstance(names, dict):
         names = next(iter(names.values()), None)
-    if not count or not isinstance(names, list) or (len(names) == 1 and count > 1):
+    if isinstance(names, list) and len(names) == 1 and isinstance(names[0], list):
+        names = names[0]
+    return [str(name) for name in names] if isinstance(names, list) else None
+
+
+def _joints(root: Path, info: dict[str, Any], feature: str, titles: list[str]) -> dict[int, str]:
+    """By place in the feature. A base's wheel speeds, `x.vel` and so on, are no joints."""
+    count = sum(title.startswith(f"{feature}[") for title in titles)
+    names = _names(info, feature)
+    if not count or names is None or (len(names) == 1 and count > 1):
         names = [str(index) for index in range(count)]
-    if len(set(map(str, names))) != count or len(names) != count:
+    if len(set(names)) != count or len(names) != count:
         raise TrueupError(
             f"{root / 'meta/info.json'}: names {len(names)} values of `{feature}`, but the frames "
             f"have {count}. Restore that file."
         )
-    bare = (re.sub(r"^main_|\.pos$", "", str(name)) for name in names)
+    ending = _IN_RADIANS if any(name.endswith(_IN_RADIANS) for name in names) else ".pos"
+    bare = (re.sub(r"^(main_|k(?=[A-Z][a-z]))", "", name).removesuffix(ending) for name in names)
     return {index: name for index, name in enumerate(bare) if "." not in name}
 
 
@@ -136,15 +158,23 @@ def _radians(
     contents: Contents,
     states: Mapping[str, Floats],
     calibration: tuple[Path | None, dict[str, float]],
+    robot_type: str,
     options: ReadOptions,
 ) -> dict[str, float]:
     """By joint: the angle of one of its units."""
     file, travels = calibration
     steps = {joint: _step(values) for joint, values in states.items()}
     arm = [joint for joint in states if _GRIPPER not in joint]
-    unit = options.units.get("q") or _guessed_unit(
-        contents, {x: states[x] for x in arm}, steps, travels
+    is_openarm = "openarm" in robot_type.lower()
+    unit = options.units.get("q") or (
+        "deg"
+        if is_openarm
+        else _guessed_unit(contents, {x: states[x] for x in arm}, steps, travels)
     )
+    if unit != RANGE:
+        arm = [
+            x for x in states if x in arm or is_openarm or not _may_be_share(states[x], steps[x])
+        ]
     fixed = 1 / (per_si("rad", unit) or np.nan) if isinstance(unit, str) else unit
     scales, lost = {}, []
     for joint in states:
@@ -174,6 +204,17 @@ def _radians(
     return scales
 
 
+def _may_be_share(values: Floats, step: float | None) -> bool:
+    """Whether a gripper may run from 0 to 100. LeRobot's early versions let it go 10 beyond."""
+    with np.errstate(invalid="ignore"):
+        return not (np.abs(values - 50) > 60).any() and (step is None or _divides(step, 100))
+
+
+def _divides(step: float, span: float) -> bool:
+    """Whether `span` is a whole number of steps, and no more than a servo has in a turn."""
+    return round(span / step) <= _MOST_TICKS and abs(span / step - round(span / step)) < 0.1
+
+
 def _guessed_unit(
     contents: Contents,
     arm: Mapping[str, Floats],
@@ -182,11 +223,11 @@ def _guessed_unit(
 ) -> str:
     seen = [step for joint in arm if (step := steps[joint])]
     largest = max((np.nanmax(np.abs(x), initial=0) for x in arm.values()), default=0)
-    if seen and np.allclose(seen, _DEGREES_A_TICK, rtol=1e-3):
+    if seen and any(np.allclose(seen, x, rtol=1e-3) for x in (_DEGREES_A_TICK, _DAMIAO_DEGREES)):
         unit, why = "deg", "they move in steps of an encoder's tick in degrees"
     elif largest > 100.001:
         unit, why = "deg", "they go past 100"
-    elif seen and all(200 / x < 4096.5 and abs(200 / x - round(200 / x)) < 0.1 for x in seen):
+    elif seen and all(_divides(x, 200) for x in seen):
         unit, why = RANGE, "they move in whole shares of -100 to 100"
     elif largest < 2 * np.pi and not travels:
         unit, why = "rad", "they stay within one turn in radians"
