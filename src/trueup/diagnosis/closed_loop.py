@@ -25,6 +25,7 @@ _FAR = 4.0
 """In the normaliser's standard deviations."""
 _FAINT = 1 / 25
 _LIVELY_TERMS = ("base_ang_vel", "joint_pos", "joint_vel", "actions")
+_FIXED_TERMS = ("constant", "height_scan")
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +63,7 @@ class Outcome:
 def check_closed_loop(
     contract: Contract, confirmed: set[str], seed: int, progress: Progress
 ) -> tuple[list[Finding], Outcome | None]:
-    """Findings, and how the contract did as it is, if its sizes let it run.
+    """Findings, and how the contract did as it is, if it can be run.
 
     Args:
         contract: Perhaps of the wrong size.
@@ -70,6 +71,8 @@ def check_closed_loop(
         seed: For commands and noise.
         progress: Takes a step and a share.
     """
+    if contract.unstated:
+        return _without_inputs(contract), None
     if not contract.robot.floating:
         return _on_fixed_base(contract, seed)
     walk = make_walk(contract, wired_rightly=False)
@@ -132,6 +135,14 @@ def _run(
     return [outcomes[contract] for contract in contracts]
 
 
+def _without_inputs(contract: Contract) -> list[Finding]:
+    evidence, fix = contract.refusal()
+    findings = [Finding(code="observation.unknown", severity="fault", evidence=evidence, fix=fix)]
+    if mismatch := contract.mismatch():
+        findings.append(_wrong_size(mismatch, None, {}))
+    return findings
+
+
 def _on_fixed_base(contract: Contract, seed: int) -> tuple[list[Finding], Outcome | None]:
     """With no task to fail, no wiring can be told from another."""
     if mismatch := contract.mismatch():
@@ -188,16 +199,24 @@ def _odd_inputs(contract: Contract, now: Outcome) -> list[Finding]:
             odd[term.name] = f"{term.name} varies {spread:.2g} times as much"
     if not odd:
         return []
+    fixed = [term.name for term in contract.terms if term.config.term in _FIXED_TERMS]
+    fixes = []
+    if held := [name for name in odd if name in fixed]:
+        fixes.append(
+            f"robot.toml holds {listing(held, 4)} at a `value` that training did not see. Give "
+            "another, or compute it with a `function` term."
+        )
+    if sensed := [name for name in odd if name not in fixed]:
+        fixes.append(
+            f"Check the place, scale and units of {listing(sensed, 4)} against the training config."
+        )
     struggling = now.falls or now.disobedience > _POOR_TRACKING
     return [
         Finding(
             code="observation.statistics",
             severity="fault" if struggling and contract.robot.floating else "note",
             evidence=f"Against the network's normaliser, {listing(odd.values(), 4)}.",
-            fix=(
-                f"Check the place, scale and units of {listing(odd, 4)} against the training"
-                " config."
-            ),
+            fix=" ".join(fixes),
         )
     ]
 

@@ -76,7 +76,7 @@ def investigate(
         check_roughness(case, each.standing, any(s.code == "jitter" for s in each.symptoms))
     symptoms = [with_suspects(symptom, case) for each in examined for symptom in each.symptoms]
     leads = case.merged()
-    if subject.contract is not None and not quick:
+    if subject.contract is not None and not subject.contract.unstated and not quick:
         worst = max(examined, key=lambda each: len(each.symptoms)).recording
         delay, proving = latency.mean if latency else None, part_of(progress, 0.8, 1)
         leads = prove(leads, symptoms, subject.contract, worst, delay, seed, proving)

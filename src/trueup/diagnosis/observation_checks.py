@@ -41,14 +41,16 @@ def check_observations(case: Case, recording: Recording, contract: Contract) -> 
     ticks = _ticks(recording, contract)
     if ticks is None:
         return
-    lacking = [needs for term in contract.terms if (needs := missing_columns(term, ticks))]
+    lacking = {term: needs for term in contract.terms if (needs := _lacks(contract, term, ticks))}
     try:
         observations, shown = logged_observations(contract, ticks)
     except TrueupError:
         return
+    for term in lacking:
+        shown[term.inputs] = False
     _check_range(case, contract, ticks, observations, shown)
     if lacking:
-        needs = f"the policy's inputs: {'; '.join(dict.fromkeys(lacking))}"
+        needs = f"the policy's inputs: {'; '.join(dict.fromkeys(lacking.values()))}"
         case.needs |= dict.fromkeys(_CODES, needs)
         return
     actions = contract.actions.clipped(ticks.signals["action"])
@@ -117,9 +119,16 @@ def _ticks(recording: Recording, contract: Contract) -> Ticks | None:
         signals["touch"] = table[rows]
     ticks = Ticks(recording.log, recording.t[rows], signals)
     logged = recording.columns([f"obs{index}" for index in range(contract.inputs)])
-    if logged is not None and any(missing_columns(term, ticks) for term in contract.terms):
+    if logged is not None and any(_lacks(contract, term, ticks) for term in contract.terms):
         return replace(ticks, signals=signals | {"observation": logged[rows]})
     return ticks
+
+
+def _lacks(contract: Contract, term: Term, ticks: Ticks) -> str | None:
+    """The columns without which the log cannot show this term, if it lacks them."""
+    if term in contract.unstated and "observation" not in ticks.signals:
+        return f"obs0, ..., as nothing else gives {term.name}"
+    return missing_columns(term, ticks)
 
 
 def _has_memory(contract: Contract) -> bool:

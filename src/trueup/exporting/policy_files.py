@@ -70,7 +70,8 @@ def duck_differences(contract: Contract) -> list[str]:
         "observation terms": [(t.config.term, *t.inputs.shape) for t in terms]
         == [(term, 1, width) for term, width in _TERMS.values()],
         "observation scales, clips or constants": all(
-            np.all(np.equal(t.config.scale, 1)) and not (t.config.clip or np.any(t.config.value))
+            np.all(np.equal(t.config.scale, 1))
+            and not (t.config.clip or np.any(t.config.fixed_value))
             for t in terms
         ),
         "home pose": np.abs(poses - home).max() < _HOME_TOLERANCE,

@@ -208,7 +208,7 @@ def observations(
         elif config.term == "command" and _walks(setup):
             function, params = "mdp.generated_commands", {"command_name": "twist"}
         elif config.term in ("constant", "height_scan"):
-            params = {"values": np.broadcast_to(config.value, width).astype(float).tolist()}
+            params = {"values": np.broadcast_to(config.fixed_value, width).astype(float).tolist()}
         elif config.term == "gait_phase" and (_walks(setup) or not config.rests):
             keys = ("period", "phases", "cosine_first", "rests")
             function, params = "gait_phase", {key: getattr(config, key) for key in keys}

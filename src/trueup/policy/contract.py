@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from trueup.policy.importers import read_metadata
 from trueup.policy.importers.stated import Stated
 from trueup.policy.onnx_policy import Policy
 from trueup.policy.terms import TERMS, TermKind, Tick
+from trueup.policy.unstated import is_unstated, problem, remedy
 from trueup.policy.user_code import load_function
 from trueup.robot.companions import companion
 from trueup.robot.load import reconfigure
@@ -60,6 +62,22 @@ class Contract(SentOnce):
         """In the order of the policy's outputs."""
         return tuple(self.robot.joints[index] for index in self.actions.order)
 
+    @cached_property
+    def unstated(self) -> tuple[Term, ...]:
+        """The terms that nothing gives values for. With any, logs can be read but nothing run."""
+        return tuple(term for term in self.terms if is_unstated(term.config, self.robot))
+
+    def refusal(self) -> tuple[str, str]:
+        """What is wrong with the `unstated` terms, and the lines that would state them."""
+        widths = {term.name: term.inputs.size for term in self.unstated}
+        configs = [term.config for term in self.terms]
+        return problem(widths, self.inputs), remedy(configs, self.robot)
+
+    def require_inputs(self) -> None:
+        """Raise a TrueupError if running the policy would mean inventing some of its inputs."""
+        if self.unstated:
+            raise TrueupError(" ".join(self.refusal()))
+
     def mismatch(self) -> str | None:
         """How the sizes differ from the network's, if they do."""
         policy = self.policy
@@ -105,6 +123,16 @@ def load_contract(robot: Robot, *, check_sizes: bool = True) -> Contract:
         if metadata is not None:
             warnings += _doubts(metadata, config)
             robot, config = _with_metadata(robot, metadata)
+        if policy.is_of_rl_games and config.action_clip is None:
+            warnings.append(
+                f"{policy.path.name} has the outputs of rl_games, which by default clips actions "
+                "outside the network. If training did, put action_clip = [-1, 1] under [policy]."
+            )
+        if config.output is None and policy.output_guess:
+            warnings.append(
+                f"The tensor '{policy.output}' is taken for the action: {policy.output_guess}. "
+                "`output` under [policy] states it."
+            )
         if config.rate is None:
             warnings.append(f"Nothing states the policy's rate; {_USUAL_RATE:g} Hz is assumed.")
             config = config.model_copy(update={"rate": _USUAL_RATE})
@@ -143,17 +171,23 @@ def _doubts(stated: Stated, config: PolicyConfig) -> list[str]:
         return [
             f"{stated.guesses['joints']} The robot's own order is assumed; see `policy.joints`."
         ]
-    return list(stated.unsupported) if config.observations is None else []
+    keys = ("rate", "action_scale", *(["observations"] if stated.observations else []))
+    assumed = [
+        f"`policy.{key}` is assumed: {stated.guesses[key]}."
+        for key in keys
+        if key in stated.guesses and getattr(config, key) is None
+    ]
+    return [*assumed, *(stated.unsupported if config.observations is None else ())]
 
 
 def _with_metadata(robot: Robot, stated: Stated) -> tuple[Robot, PolicyConfig]:
     config = robot.config.policy
     joints = config.joints or list(stated.joints or robot.joints)
+    terms = stated.observations or (stated.draft_observations if stated.draft_fits else None)
     found: dict[str, Any] = {
         "rate": stated.rate,
         "joints": joints,
-        "observations": stated.observations and list(stated.observations),
-        "trained": dict(stated.trained),
+        "observations": terms and list(terms),
     }
     if config.observations is None:
         found["history_layout"] = stated.history_layout
@@ -259,7 +293,7 @@ def _bind_term(
             "actions": len(actions.order),
             "touch": len(robot.config.touch),
             "phases": 2 * len(term.phases),
-            "size": term.size or int(np.size(term.value)),
+            "size": term.size or int(np.size(term.fixed_value)),
         }[kind.width]
     )
     if not width:

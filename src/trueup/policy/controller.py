@@ -135,6 +135,7 @@ class Controller:
 
         A learner gives its own `actions`, in place of the policy's.
         """
+        self.contract.require_inputs()
         memory = self._memory
         with np.errstate(over="ignore", invalid="ignore"):
             if actions is None:

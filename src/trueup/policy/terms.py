@@ -82,8 +82,8 @@ def _touch(tick: Tick, config: TermConfig, _: Ints) -> Floats:
 
 
 def _constant(tick: Tick, config: TermConfig, _: Ints) -> Floats:
-    values = np.empty((len(tick.time), config.size or np.size(config.value)))
-    values[:] = config.value
+    values = np.empty((len(tick.time), config.size or np.size(config.fixed_value)))
+    values[:] = config.fixed_value
     return values
 
 

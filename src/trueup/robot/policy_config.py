@@ -29,8 +29,8 @@ class TermConfig(Section):
     """For terms of joints; by default the policy's."""
     size: Annotated[int, Field(strict=True, ge=1, le=MAX_INPUTS)] | None = None
     """For `constant` and `function`."""
-    value: Number | list[Number] = 0.0
-    """For `constant`."""
+    value: Number | list[Number] | None = None
+    """For `constant` and `height_scan`. A `constant` with a `name` and none is not known yet."""
     period: Positive | None = None
     """For `gait_phase`, s."""
     phases: list[Number] = [0.0]
@@ -43,6 +43,10 @@ class TermConfig(Section):
     """For `touch`, N: above it a channel reads 1, and otherwise 0."""
     function: str | None = None
     """For `function`: `file.py:name`."""
+
+    @property
+    def fixed_value(self) -> float | list[float]:
+        return 0.0 if self.value is None else self.value
 
 
 class PolicyConfig(Section):

@@ -43,7 +43,7 @@ class Start:
         """Inputs that never changed in training have arbitrary weights, and so lose them."""
         for term in bind_terms(self.robot, self.config):
             if self.rewired and term.config.term in ("constant", "height_scan"):
-                value = np.clip(term.config.value, *term.config.clip or (None, None))
+                value = np.clip(term.config.fixed_value, *term.config.clip or (None, None))
                 values = np.broadcast_to(value * np.array(term.config.scale), term.inputs.shape)
                 mlp = mlp.blind_to(term.inputs.ravel(), values.ravel())
         return replace(self, mlp=mlp)

@@ -57,7 +57,9 @@ def check(
     explained = any(finding.severity == "fault" for finding in findings)
     ran = [each for each in ran if not (explained and each.code.startswith("policy."))]
     findings = [*findings, *ran, *check_model(contract.robot)]
-    if not robot.floating:
+    if contract.unstated:
+        unchecked.append(Unchecked(code="policy.falls", needs="every input, to run the policy"))
+    elif not robot.floating:
         unchecked.append(Unchecked(code="joint.order", needs="a free base, and so a task to fail"))
     told = outcome is not None and robot.floating
     words = f"The robot {outcome}." if told else None

@@ -47,6 +47,8 @@ def export(
     robot = load_robot(robot, set)
     check_output(Path(out), force, input_paths(robot, []))
     contract = None if robot.config.policy.file is None else load_contract(robot)
+    if contract is not None:
+        contract.require_inputs()
     ledger = Ledger(contract.robot if contract else robot)
     with output_folder(Path(out), force) as folder:
         write(ledger, contract, folder)

@@ -108,6 +108,9 @@ def _rehearsal(robot: Robot, seed: int, warnings: list[str]) -> Rehearsal | None
         warnings.append("Without a policy and its task, gaps are ranked by size, not by cost.")
         return None
     contract = load_contract(robot).as_deployed()
+    if contract.unstated:
+        warnings.append(f"{contract.refusal()[0]} Gaps are ranked by size, not by cost.")
+        return None
     rehearsal = Rehearsal(contract, make_exam(contract), seed)
     if not rehearsal.works:
         warnings.append("The policy fails on the model too, so gaps are ranked by size alone.")

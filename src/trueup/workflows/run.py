@@ -88,6 +88,7 @@ def run(
     if mcap:
         mcap_log.require()
     contract = load_contract(given := load_robot(robot, set))
+    contract.require_inputs()
     robot = contract.robot
     hookup = Hookup(robot, driver, faults, emulate, real_time, seed)
     if tier != "shadow":

@@ -221,7 +221,9 @@ def _given(order: Order) -> Contract | None:
             f"{robot.name} has no policy to fine-tune. Name its ONNX file under [policy] in "
             "robot.toml, or train a new one with --scratch."
         )
-    return load_contract(robot, check_sizes=not order.scratch)
+    contract = load_contract(robot, check_sizes=not order.scratch)
+    contract.require_inputs()
+    return contract
 
 
 def _walker(contract: Contract) -> Contract:

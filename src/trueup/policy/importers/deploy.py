@@ -120,6 +120,8 @@ def _draft(key: str, entry: Entry, joints: list[str], driven: list[str], robot: 
     draft = sections.draft_term(key, term, entry, entry, entry["history_length"].count(1))
     if entry["scale"].is_list:
         draft.size = len(entry["scale"].value)
+    if draft.term == "command" and draft.size not in (None, 3):
+        draft.term = None
     if draft.term == "height_scan":
         flat_ground(draft, robot, entry["params"]["offset"].number(_SCAN_OFFSET))
     if draft.term and TERMS[draft.term].width == "joints":

@@ -8,6 +8,7 @@ from typing import Any
 from trueup.policy.importers.observations import BY_KEY, Draft
 from trueup.policy.importers.stated import Stated
 from trueup.policy.onnx_policy import Policy
+from trueup.robot.policy_config import TermConfig
 from trueup.robot.robot import Robot
 
 _LEFT_LEG = {
@@ -30,10 +31,8 @@ _SENSED: dict[str, dict[str, Any]] = {
     "joint_vel": {"noise": 0.25, "delay": 1},
     "actions": {},
 }
-_COMMAND_SIZES = {
-    51: {"command": 3},
-    61: {"command": 3, "head_command": 4, "body_command": 6},
-}
+_POSE_COMMANDS = {"head_command": 4, "body_command": 6}
+_COMMAND_SIZES = {51: {"command": 3}, 61: {"command": 3, **_POSE_COMMANDS}}
 """By the network's input width."""
 _COMMAND_RANGES = {"vx": (-0.4, 0.4), "vy": (-0.3, 0.3), "wz": (-1.0, 1.0)}
 _ARMATURE, _FRICTION, _TORQUE_CONSTANT = 0.0018, 0.0048, 0.36601
@@ -66,15 +65,26 @@ def missing_metadata(policy: Policy) -> dict[str, str]:
 
 
 def extra_terms(policy: Policy) -> list[Draft]:
-    """The commands that end the observation, whatever the metadata calls them."""
+    """The commands that end the observation. One that the metadata calls otherwise is unknown."""
     sizes = _COMMAND_SIZES[policy.inputs]
-    if len(_listed(policy, "observation_names")) not in (0, len(_SENSED) + len(sizes)):
+    names = _listed(policy, "observation_names")[len(_SENSED) :] or list(sizes)
+    if len(names) != len(sizes):
         return []
-    place = str(policy.path)
-    return [
-        Draft(key=key, place=place, term=key if key == "command" else "constant", size=size)
-        for key, size in sizes.items()
-    ]
+    drafts = []
+    for name, (key, size) in zip(names, sizes.items(), strict=True):
+        if key == "command":
+            term = "command" if BY_KEY.get(name) == "command" else None
+        else:
+            term = "constant" if name in (key, key.replace("command", "pose")) else None
+        drafts.append(
+            Draft(key=key if term else name, place=str(policy.path), term=term, size=size)
+        )
+    return drafts
+
+
+def is_pose_command(term: TermConfig, robot: Robot) -> bool:
+    """Whether it is a MicroDuck's head or body command, whose zeros ask for the home pose."""
+    return (term.name, term.size) in _POSE_COMMANDS.items() and set(HOME) <= set(robot.joints)
 
 
 def complete(stated: Stated, assumed: Mapping[str, str], policy: Policy, robot: Robot) -> Stated:

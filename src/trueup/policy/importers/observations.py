@@ -45,6 +45,8 @@ BY_KEY = BY_FUNCTION | {
     "keyboard_velocity_commands": "command",
 }
 """For formats that keep only the user's own key, by which `joint_pos` is relative to home."""
+_USUAL_SIZES = {"motion_anchor_pos_b": 3, "motion_anchor_ori_b": 6}
+"""Of the terms of motion tracking, which trueup does not compute."""
 
 
 @dataclass(eq=False, kw_only=True)
@@ -114,6 +116,9 @@ def finish_terms(
     drafts: Sequence[Draft], joints: int, policy: Policy | None, doubts: Doubts
 ) -> dict[str, Any]:
     """Stated's `observations`, or its `draft_observations` if a term or a size is unknown."""
+    for draft in drafts:
+        if draft.term is None and draft.size is None:
+            draft.size = _USUAL_SIZES.get(draft.key)
     unsized = [
         draft
         for draft in drafts
@@ -141,6 +146,7 @@ def finish_terms(
         doubts.guesses["observations"] = problems[0]
     return {
         "draft_observations" if problems else "observations": terms,
+        "draft_fits": len(unsized) < 2 and policy is not None and not width_mismatch(terms, policy),
         "history_layout": "term",
         "history_order": "oldest",
     }

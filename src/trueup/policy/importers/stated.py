@@ -41,6 +41,8 @@ class Stated:
     """By field of this class, `observations.<index>` or `noise`: why the value is only a guess."""
     draft_observations: tuple[TermConfig, ...] | None = None
     """Where `observations` cannot be given: the terms, with a `constant` for each unknown one."""
+    draft_fits: bool = False
+    """Whether each term of the draft is known to be in its place among the network's inputs."""
     unsupported: tuple[str, ...] = ()
     """A sentence for each thing in the file that a robot.toml cannot express."""
     decimals: int | None = None

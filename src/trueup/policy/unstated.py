@@ -1,0 +1,57 @@
+"""Inputs of a policy that nothing computes and robot.toml gives no value for."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import tomlkit
+
+from trueup.errors import listing
+from trueup.policy.importers import microduck
+from trueup.robot.policy_config import TermConfig
+from trueup.robot.robot import Robot
+
+
+def is_unstated(term: TermConfig, robot: Robot) -> bool:
+    """Whether a term only keeps the place of an input, so that its values would be invented."""
+    if term.term == "height_scan":
+        # The metadata names the scan, and only robot.toml can say that the ground is flat.
+        return robot.config.policy.observations is None
+    is_placeholder = term.term == "constant" and term.name is not None and term.value is None
+    return is_placeholder and not microduck.is_pose_command(term, robot)
+
+
+def problem(widths: dict[str, int], inputs: int) -> str:
+    """A sentence on the unstated terms, from how many of the policy's `inputs` each fills."""
+    terms = listing((f"{name} ({width})" for name, width in widths.items()), len(widths))
+    return (
+        f"Nothing gives {sum(widths.values())} of the policy's {inputs} inputs, so it is not run: "
+        f"{terms}."
+    )
+
+
+def remedy(terms: Sequence[TermConfig], robot: Robot) -> str:
+    """The lines of robot.toml that would state the unstated ones among all these terms."""
+    unstated = [term for term in terms if is_unstated(term, robot)]
+    held = [_line(term, value=term.fixed_value) for term in unstated]
+    if robot.config.policy.observations is None:
+        lead = "List the terms under [policy] in robot.toml, and compute these in Python"
+        rows = (_computed(term) if term in unstated else _line(term) for term in terms)
+        lines = ["observations = [", *(f"  {row}" for row in rows), "]"]
+    else:
+        lead = "Compute them in Python, with these in their place in `policy.observations`"
+        lines = [_computed(term) for term in unstated]
+    otherwise = "Or, if the policy is meant to get fixed values there, state those:"
+    return "\n  ".join([f"{lead} (needs --trust-code):", *lines, otherwise, *held])
+
+
+def _computed(term: TermConfig) -> str:
+    name = term.name or term.term
+    function = f"terms.py:{name if name.isidentifier() else 'compute'}"
+    return _line(term, term="function", name=name, value=None, function=function)
+
+
+def _line(config: TermConfig, /, **changes: Any) -> str:
+    table = tomlkit.inline_table()
+    keys = config.model_dump(mode="json", exclude_defaults=True) | changes
+    table.update({key: value for key, value in keys.items() if value is not None})
+    return f"{table.as_string()},"
