@@ -1,7 +1,10 @@
 """Walk a Go1 policy in stock MuJoCo and onnxruntime, with none of trueup's code."""
 
+import os
 from collections import deque
 from pathlib import Path
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 import mujoco
 import numpy as np

@@ -10,9 +10,12 @@ randomised environment. The last line of output is a JSON object.
 
 import argparse
 import json
+import os
 import runpy
 from pathlib import Path
 from typing import Any
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 import numpy as np
 import onnxruntime

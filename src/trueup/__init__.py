@@ -5,6 +5,7 @@ starts without MuJoCo or SciPy.
 """
 
 import gc
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -47,6 +48,9 @@ if TYPE_CHECKING:
     from trueup.workflows.train import train as train
 
 __version__ = "0.1.0"
+
+# onnxruntime starts to report its use as it is imported, and only this variable prevents that.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 _HOMES = {
     "Controller": "policy.controller",

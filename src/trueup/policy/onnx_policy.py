@@ -16,6 +16,9 @@ from trueup.files import MEGABYTE, PathLike, read_bytes
 from trueup.parallel import SentOnce
 from trueup.policy import graph
 
+# For builds that ignore the variable which `trueup` sets, or that were imported before it.
+onnxruntime.disable_telemetry_events()
+
 MAX_BYTES = 512 * MEGABYTE
 _TICK_INPUT = "time_step"
 _ACTION_NAMES = ("actions", "continuous_actions", "action", "mu")
