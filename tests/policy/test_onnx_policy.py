@@ -1,9 +1,11 @@
 import numpy as np
 import onnx
 import pytest
+import rig
 from balancer import save_graph, save_linear
 from onnx.reference import ReferenceEvaluator
 
+import trueup
 from trueup import Policy, TrueupError
 
 RNG = np.random.default_rng(0)
@@ -71,6 +73,62 @@ def test_a_tracking_policy_is_told_the_tick(tmp_path):
     outputs = {"joint_pos": [1, 2], "actions": [1, 2]}
     path = save_graph(tmp_path / "p.onnx", nodes, {"obs": [1, 2], "time_step": [1, 1]}, outputs, {})
     assert Policy(path)(np.ones((3, 2)), {}, 7)[0] == pytest.approx(8)
+
+
+def actor_critic(path, **roles):
+    """A network with these names for its outputs, in this order."""
+    nodes = [
+        ("MatMul", "obs w", "centre"),
+        ("RandomNormalLike", "centre", "noise"),
+        ("Mul", "centre zero", "zeros"),
+    ]
+    made = {
+        "mean": ("Identity", "centre"),
+        "sample": ("Add", "centre noise"),
+        "fixed_std": ("Exp", "zeros"),
+        "varying_std": ("Exp", "centre"),
+        "value": ("MatMul", "obs v"),
+    }
+    nodes += [(*made[role], name) for role, name in roles.items()]
+    outputs = {name: [1, 1 if role == "value" else 2] for role, name in roles.items()}
+    return save_graph(path, nodes, {"obs": [1, 4]}, outputs, {"w": W, "v": W[:, :1], "zero": 0})
+
+
+@pytest.mark.parametrize(
+    ("roles", "is_guess"),
+    [
+        ({"mean": "mu", "fixed_std": "log_std", "value": "value"}, False),
+        ({"sample": "continuous_actions", "mean": "deterministic_continuous_actions"}, False),
+        ({"sample": "action", "mean": "Mean", "varying_std": "scale"}, False),
+        ({"value": "38", "fixed_std": "39", "sample": "40", "mean": "41"}, True),
+        ({"varying_std": "log_std", "mean": "output"}, True),
+    ],
+)
+def test_the_action_is_found_among_several_outputs(tmp_path, roles, is_guess):
+    policy, seen = Policy(actor_critic(tmp_path / "p.onnx", **roles)), RNG.normal(size=(3, 4))
+    assert policy(seen, {})[0] == pytest.approx(seen @ W, abs=1e-5)
+    assert bool(policy.output_guess) == is_guess
+
+
+def test_outputs_that_cannot_be_told_apart_need_a_name(tmp_path):
+    path = actor_critic(tmp_path / "p.onnx", varying_std="a", value="b", mean="c")
+    with pytest.raises(TrueupError, match=r"\(a, c\).*--action-tensor"):
+        Policy(path)
+    (tmp_path / "arm.xml").write_text(rig.arm_xml())
+    result = trueup.init(tmp_path / "arm.xml", policy=path, action_tensor="c", out=tmp_path)
+    assert trueup.load_robot(tmp_path).config.policy.output == "c"
+    assert "policy.output" not in {guess.key for guess in result.guesses}
+
+
+def test_the_clip_of_rl_games_is_written_or_else_warned_of(tmp_path):
+    path = actor_critic(tmp_path / "p.onnx", mean="mu", fixed_std="log_std", value="value")
+    (tmp_path / "arm.xml").write_text(rig.arm_xml())
+    out = trueup.init(tmp_path / "arm.xml", policy=path, out=tmp_path).out
+    contract = trueup.Controller(trueup.load_robot(out)).contract
+    assert (contract.config.output, contract.actions.clip, contract.warnings) == ("mu", (-1, 1), ())
+    out.write_text(out.read_text().replace("action_clip", "# action_clip"))
+    (warning,) = trueup.Controller(trueup.load_robot(out)).contract.warnings
+    assert "action_clip = [-1, 1]" in warning
 
 
 def test_the_normaliser_is_read_where_there_is_one(tmp_path):

@@ -1,6 +1,6 @@
 """The Policy: an ONNX network, run on a batch whatever batch size its file fixes."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -15,13 +15,14 @@ from trueup.errors import TrueupError, listing, suggestion
 from trueup.files import MEGABYTE, PathLike, read_bytes
 from trueup.parallel import SentOnce
 from trueup.policy import graph
+from trueup.policy.action_output import ACTION_NAMES, possible_actions
 
 # For builds that ignore the variable which `trueup` sets, or that were imported before it.
 onnxruntime.disable_telemetry_events()
 
 MAX_BYTES = 512 * MEGABYTE
 _TICK_INPUT = "time_step"
-_ACTION_NAMES = ("actions", "continuous_actions", "action", "mu")
+_INPUT_NAMES = ("obs", "observations", "observation")
 _MOST_VALUES = 1_000_000
 """In one tensor of one robot."""
 _FLOATS = {"tensor(float)": np.float32, "tensor(double)": np.float64, "tensor(float16)": np.float16}
@@ -53,10 +54,10 @@ class Policy(SentOnce):
         outputs = [tensor.name for tensor in self._session.get_outputs()]
         self._next = {name: twin for name in self._inputs if (twin := _successor(name, outputs))}
         others = [name for name in self._inputs if name not in (*self._next, _TICK_INPUT)]
-        self.input = self._choose("input", input, others, ("obs", "observations", "observation"))
+        usual = [name for name in _INPUT_NAMES if name in others][:1]
+        self.input = self._choose("input", input, others, usual or others)
         self.results = tuple(name for name in outputs if name not in self._next.values())
         """The names of the output tensors that are not memory."""
-        self.output = self._choose("output", output, list(self.results), _ACTION_NAMES)
         if unknown := [name for name in others if name != self.input]:
             raise TrueupError(
                 f"{self.path}: nothing can feed the input tensor '{unknown[0]}'. Besides the"
@@ -69,6 +70,9 @@ class Policy(SentOnce):
         }
         self.inputs = int(np.prod(self._shapes[self.input]))
         """How many observations it takes."""
+        is_open = output is None and len(self.results) > 1
+        likely = self._possible_actions() if is_open else self.results
+        self.output = self._choose("output", output, self.results, likely)
         self.batched = False
         """Whether one call serves a whole batch. If not, it runs once a robot, and slowly."""
         self.outputs = self._first_run()
@@ -87,14 +91,14 @@ class Policy(SentOnce):
     @property
     def output_guess(self) -> str | None:
         """Why `output` is taken for the action, if its name does not say so."""
-        if len(self.results) == 1 or self.output in _ACTION_NAMES:
+        if len(self.results) == 1 or self.output.lower() in ACTION_NAMES:
             return None
         return f"of {listing(self.results)}, only this one can be the action"
 
     @property
     def is_of_rl_games(self) -> bool:
         """Whether the outputs are those of rl_games' export: mu, log_std and value."""
-        return self.output == "mu" and "value" in self.results
+        return self.output in ("mu", "mus") and bool({"value", "values"} & set(self.results))
 
     @property
     def batch_note(self) -> str:
@@ -177,10 +181,25 @@ class Policy(SentOnce):
                 memory[index] = moved.reshape(feeds[name].shape)
             return [actions.reshape(count, -1), *memory]
         except Exception as error:  # onnxruntime's errors share no narrower base.
-            shapes = listing(f"'{t.name}' of shape {t.shape}" for t in self._inputs.values())
-            raise TrueupError(
-                f"{self.path}: the network fails to run on {shapes}. {_reason(error)}"
-            ) from error
+            raise self._failure(error) from error
+
+    def _failure(self, error: Exception) -> TrueupError:
+        shapes = listing(f"'{t.name}' of shape {t.shape}" for t in self._inputs.values())
+        return TrueupError(f"{self.path}: the network fails to run on {shapes}. {_reason(error)}")
+
+    def _possible_actions(self) -> list[str]:
+        def outputs(seed: int) -> dict[str, np.ndarray]:
+            feeds = {name: np.zeros((1, *shape)) for name, shape in self._shapes.items()}
+            feeds[self.input] = np.random.default_rng(seed).normal(0, 0.3, feeds[self.input].shape)
+            fed = {name: self._as_fed(name, value) for name, value in feeds.items()}
+            values = self._session.run(list(self.results), fed)
+            return dict(zip(self.results, map(np.asarray, values), strict=True))
+
+        try:
+            runs = outputs(0), outputs(0), outputs(1)
+        except Exception as error:
+            raise self._failure(error) from error
+        return possible_actions(*runs)
 
     def _as_fed(self, name: str, value: np.ndarray) -> np.ndarray:
         axis = self._axes[name]
@@ -232,17 +251,18 @@ class Policy(SentOnce):
             raise TrueupError(f"{self.path}: not a usable ONNX model. {_reason(error)}") from error
 
     def _choose(
-        self, role: str, given: str | None, names: list[str], usual: tuple[str, ...]
+        self, role: str, given: str | None, names: Sequence[str], likely: Sequence[str]
     ) -> str:
         if given is not None and given not in names:
             raise TrueupError(
                 f"{self.path}: no {role} tensor '{given}'. {suggestion(given, names)}"
             )
-        choices = [given] if given else [name for name in usual if name in names][:1] or names
+        choices = [given] if given else likely
         if len(choices) != 1:
+            for_init = ", or give it to `trueup init` as --action-tensor" * (role == "output")
             raise TrueupError(
                 f"{self.path}: cannot tell the policy's {role} among the tensors "
-                f"({listing(names) or 'none'}). Name it as `{role}` under [policy]."
+                f"({listing(choices) or 'none'}). Name it as `{role}` under [policy]{for_init}."
             )
         return choices[0]
 
