@@ -7,6 +7,7 @@ from policy.test_importers_samples import DEPLOY, DESCRIPTORS, ISAAC_ENV, MJLAB_
 
 from trueup.errors import TrueupError
 from trueup.policy.importers import disagreements, read_configs
+from trueup.robot.load import load_robot
 
 
 @pytest.fixture
@@ -81,6 +82,123 @@ def test_deploy_alone_guesses_what_rests_on_the_order(read):
     assert set(deploy.guesses) == {"joints", "home", "servo", "action_offset"}
 
 
+NEWTON = (
+    "sim: {dt: 5e-3, physics: {class_type: 'isaaclab_newton.physics.newton_manager:NewtonManager'}}"
+)
+ON_NEWTON = ISAAC_ENV.replace("sim: {dt: 5e-3}", NEWTON)
+BY_LIMB = ("l_hip", "l_knee", "r_hip", "r_knee")
+
+
+@pytest.mark.parametrize(
+    ("text", "ordering", "joints", "is_guess"),
+    [
+        (ON_NEWTON, "null", BY_LIMB, True),
+        (ON_NEWTON, "physx", samples.BREADTH_FIRST, True),
+        (ISAAC_ENV, "mjwarp", BY_LIMB, True),
+        (ISAAC_ENV, "robot_schema", samples.DEPTH_FIRST, True),
+        (ON_NEWTON, "!!python/tuple [r_knee, r_hip, l_knee, l_hip]", BY_LIMB[::-1], False),
+    ],
+    ids=range(5),
+)
+def test_isaac_lab_3_orders_its_joints(read, text, ordering, joints, is_guess):
+    (env,) = read(
+        text.replace("    init_state:", f"    joint_ordering: {ordering}\n    init_state:")
+    )
+    assert (env.joints, "joints" in env.guesses) == (joints, is_guess)
+    assert env.observations[3].joints is None
+
+
+@pytest.mark.parametrize(
+    ("keys", "layout"),
+    [
+        (["history_length: 2", "history_order: time"], "time"),
+        (["history_length: 2", "history_order: term"], "term"),
+        (["history_length: 2", "flatten_history_dim: false"], "time"),
+        (["history_length: null", "history_order: time"], "term"),
+        (["history_length: 2", "history_order: time", "concatenate_dim: 0"], "term"),
+    ],
+)
+def test_the_layout_of_a_groups_history(read, keys, layout):
+    stated = read(ISAAC_ENV.replace("history_length: 2", "\n    ".join(keys)), DESCRIPTORS)
+    assert [each.history_layout for each in stated] == [layout, None]
+
+
+def with_actuator_keys(text, kind, **keys):
+    lines = "\n        ".join(f"{key}: {value}" for key, value in keys.items())
+    text = text.replace("effort_limit: null\n        effort_limit_sim: 20", lines)
+    return text.replace(":DelayedPDActuator", f":{kind}")
+
+
+@pytest.mark.parametrize(
+    ("kind", "keys", "limit"),
+    [
+        ("IdealPDActuator", {"actuator_effort_limit": 12, "joint_effort_limit": "1.0e+9"}, 12),
+        ("IdealPDActuator", {"actuator_effort_limit": 12, "joint_effort_limit": "{l_hip: 9}"}, 9),
+        ("IdealPDActuator", {"effort_limit": 12, "effort_limit_sim": 30}, 12),
+        ("ImplicitActuator", {"actuator_effort_limit": 12, "joint_effort_limit": 30}, 30),
+        ("ImplicitActuator", {"effort_limit": 12}, 12),
+        ("ImplicitActuator", {"actuator_effort_limit": 12}, None),
+    ],
+)
+def test_the_torque_limit_is_the_one_that_clips(read, kind, keys, limit):
+    (env,) = read(with_actuator_keys(ISAAC_ENV, kind, **keys))
+    assert env.servo.get("max_torque", {}).get("l_hip") == limit
+
+
+@pytest.mark.parametrize(
+    ("text", "static", "friction", "warnings"),
+    [(ISAAC_ENV, 0.2, 0.2, 0), (ISAAC_ENV, 0.5, 0.2, 1), (ON_NEWTON, 0.5, 0.5, 0)],
+    ids=["physx", "static", "newton"],
+)
+def test_joint_friction(read, text, static, friction, warnings):
+    keys = {"friction": static, "dynamic_friction": 0.2, "viscous_friction": 0.03}
+    (env,) = read(with_actuator_keys(text, "ImplicitActuator", **keys))
+    assert (env.servo["friction"]["l_hip"], env.servo["damping"]["l_hip"]) == (friction, 0.03)
+    assert (len(env.unsupported), env.servo["kd"]["l_hip"]) == (warnings, 0.8)
+
+
+def test_newton_has_one_friction_with_the_ground(read):
+    assert read(ON_NEWTON)[0].trained["ground.friction"] == (0.4, 1.2)
+
+
+def test_a_map_that_runs_along_the_limbs_is_depth_first(read):
+    (deploy,) = read(DEPLOY.replace("[3, 0, 4, 1]", "[0, 1, 3, 4]"))
+    assert (deploy.joints, deploy.servo["kp"]) == (samples.DEPTH_FIRST, samples.KP)
+    assert "joints" in deploy.guesses
+
+
+def test_gains_without_the_empty_slots_are_read_by_joint_and_warned_of(read):
+    text = DEPLOY.replace("[3, 0, 4, 1]", "[0, 1, 3, 4]").replace("45.0, 0.0, 30.0", "45.0, 30.0")
+    (deploy,) = read(text)
+    (warning,) = deploy.unsupported
+    assert deploy.servo["kp"] == samples.KP and "motors past 3" in warning
+
+
+LEGS, PARTS = ("FL", "FR", "RL", "RR"), ("hip", "thigh", "calf")
+LEG_BY_LEG = tuple(f"{leg}_{part}_joint" for leg in LEGS for part in PARTS)
+PART_BY_PART = tuple(f"{leg}_{part}_joint" for part in PARTS for leg in LEGS)
+
+
+@pytest.mark.parametrize(
+    ("motors", "joints", "is_guess"),
+    [
+        ([3, 4, 5, 0, 1, 2, 9, 10, 11, 6, 7, 8], LEG_BY_LEG, False),
+        ([3, 0, 9, 6, 4, 1, 10, 7, 5, 2, 11, 8], PART_BY_PART, False),
+        ([0, 3, 6, 9, 1, 4, 7, 10, 2, 5, 8, 11], PART_BY_PART, True),
+    ],
+    ids=["unitree_rl_mjlab", "unitree_rl_lab", "another maker's slots"],
+)
+def test_unitrees_motor_slots_settle_the_order(tmp_path, motors, joints, is_guess):
+    link = '<body><joint name="{}_{}_joint"/><geom size="0.1"/>'
+    legs = ["".join(link.format(leg, part) for part in PARTS) + "</body>" * 3 for leg in LEGS]
+    xml = f"<mujoco><worldbody>{''.join(legs[::-1])}</worldbody></mujoco>"
+    text = f"joint_ids_map: {motors}\nstep_dt: 0.02\nobservations: {{last_action: {{}}}}\n"
+    text += "actions: {JointPositionAction: {scale: 0.5}}"
+    robot = load_robot(samples.write(tmp_path / "dog.xml", xml))
+    (deploy,) = read_configs([samples.write(tmp_path / "deploy.yaml", text)], robot, None)
+    assert (deploy.joints, "joints" in deploy.guesses) == (joints, is_guess)
+
+
 def test_files_give_each_other_the_order(read):
     env, deploy = read(ISAAC_ENV, DEPLOY.replace("[3, 0, 4, 1]", "[0, 3, 1, 4]"))
     assert env.joints == deploy.joints == ("r_hip", "l_hip", "r_knee", "l_knee")
@@ -123,6 +241,9 @@ BROKEN = {
     "could take too long": ISAAC_ENV.replace(".*_hip:", "(.*)*x:"),
     "too long to match": ISAAC_ENV.replace(".*_hip:", ".*" * 30 + "x:"),
     "names the joint 'l_wing'": DESCRIPTORS.replace("l_knee]\n  scale", "l_wing]\n  scale"),
+    "or one of physx": ISAAC_ENV.replace(
+        "    init_state:", "    joint_ordering: x\n    init_state:"
+    ),
     "not valid YAML": "a: [1,\nb: }",
     "not a config that trueup reads": "seed: 1\npolicy: {}",
     "limit of 300,000 values": LAUGHS,

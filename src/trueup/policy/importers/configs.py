@@ -22,7 +22,9 @@ def read_configs(paths: Sequence[Path], robot: Robot, policy: Policy | None) -> 
     resolved = _exported_order(policy, robot)
     if "descriptors" in first:
         resolved = descriptors.joint_order(first["descriptors"], robot) or resolved
-    if resolved is None and sdk_names and "deploy" in first:
+    if resolved is None and "env" in first:
+        resolved = env_yaml.joint_order(first["env"], robot)
+    if resolved is None and "deploy" in first:
         resolved = deploy.joint_order(first["deploy"], sdk_names, robot)
     names = [Path(path).name for path in paths]
     stated = []
@@ -34,7 +36,7 @@ def read_configs(paths: Sequence[Path], robot: Robot, policy: Policy | None) -> 
             stated.append(descriptors.read_descriptors(file, source, robot, policy))
         else:
             # Its own map comes first, so that a wrong one shows against the other files.
-            order = deploy.joint_order(file, sdk_names, robot) if sdk_names else resolved
+            order = deploy.joint_order(file, sdk_names, robot) or resolved
             stated.append(deploy.read_deploy(file, source, order, robot, policy))
     return stated
 
@@ -55,7 +57,7 @@ def _kind(file: Entry) -> str:
     raise TrueupError(
         f"{file.file}: not a config that trueup reads: an env.yaml of Isaac Lab or mjlab (with "
         "`scene` and `observations`), IO descriptors (a list of `actions`) or a deploy.yaml of "
-        f"unitree_rl_lab (`joint_ids_map`).{keys}"
+        f"Unitree's trainers (`joint_ids_map`).{keys}"
     )
 
 

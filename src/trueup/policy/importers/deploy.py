@@ -1,8 +1,8 @@
-"""unitree_rl_lab's deploy.yaml: no joint names, gains in the SDK's order, the rest in Isaac's."""
+"""Unitree's deploy.yaml: no joint names, gains in the SDK's order, the rest in the trainer's."""
 
-from trueup.policy.importers import sections
+from trueup.policy.importers import sections, unitree_motors
 from trueup.policy.importers.entry import Entry, Names
-from trueup.policy.importers.joint_names import bind_joints, breadth_first
+from trueup.policy.importers.joint_names import bind_joints, child_joints, usual_orders
 from trueup.policy.importers.observations import BY_KEY, Draft, finish_terms, flat_ground
 from trueup.policy.importers.stated import Doubts, Stated
 from trueup.policy.onnx_policy import Policy
@@ -10,13 +10,20 @@ from trueup.policy.terms import TERMS
 from trueup.robot.robot import Robot
 
 _ORDER_GUESS = (
-    "deploy.yaml names no joints; this is Isaac Sim's usual order. Add env.yaml with --config"
+    "deploy.yaml names no joints; of the trainers' usual orders, this one suits `joint_ids_map` "
+    "best. Add env.yaml with --config"
 )
 _SCAN_OFFSET = 0.5
 
 
-def joint_order(file: Entry, sdk_names: Entry, robot: Robot) -> Names:
-    """The simulator's joints in its order, from the map and env.yaml's `joint_sdk_names`."""
+def joint_order(file: Entry, sdk_names: Entry | None, robot: Robot) -> Names | None:
+    """The simulator's joints in its order, from the map and the names of the SDK's motors.
+
+    Those are env.yaml's `joint_sdk_names`, or else Unitree's own if the robot is one of theirs.
+    """
+    if not sdk_names:
+        joints = unitree_motors.joints_of(_motors(file), robot)
+        return {joint: joint for joint in joints} if joints else None
     names, motors = sdk_names.texts(), _motors(file)
     for motor in motors:
         if motor >= len(names) or not names[motor]:
@@ -32,7 +39,7 @@ def read_deploy(
 ) -> Stated:
     """`order` has the simulator's joints in its own order, where another file gives them."""
     doubts, motors = Doubts(), _motors(file)
-    joints = list(order.values()) if order else breadth_first(robot)
+    joints = list(order.values()) if order else _likeliest_order(motors, robot)
     if len(motors) != len(joints):
         raise file["joint_ids_map"].error(
             f"has {len(motors)} joints, but the robot has {len(joints)}. Check the model, or give "
@@ -41,7 +48,7 @@ def read_deploy(
     actions = _actions(file["actions"], joints, doubts)
     home = file["default_joint_pos"].by_position(joints)
     servo = {
-        name: _gains(file[key], joints, motors)
+        name: _gains(file[key], joints, motors, doubts)
         for name, key in (("kp", "stiffness"), ("kd", "damping"))
         if file[key]
     }
@@ -56,9 +63,10 @@ def read_deploy(
         for key, entry in group.items()
         if key != "use_gym_history" and entry.value is not None
     ]
-    terms = finish_terms(drafts, len(actions.joints), policy, doubts)
-    if any(table["use_gym_history"].flag(False) for table in (file, group)):
-        terms["history_layout"] = "time"
+    by_frame = any(table["use_gym_history"].flag(False) for table in (file, group))
+    terms = finish_terms(
+        drafts, len(actions.joints), policy, doubts, "time" if by_frame else "term"
+    )
     return Stated(
         source=source,
         rate=sections.rate_of(file["step_dt"].positive(), file["step_dt"]),
@@ -81,8 +89,27 @@ def _motors(file: Entry) -> list[int]:
     return motors
 
 
-def _gains(entry: Entry, joints: list[str], motors: list[int]) -> dict[str, float]:
+def _likeliest_order(motors: list[int], robot: Robot) -> list[str]:
+    """SDKs number the motors along each limb, so the right order gives neighbours those numbers."""
+    children = child_joints(robot)
+
+    def neighbours(order: list[str]) -> int:
+        slots = dict(zip(order, motors, strict=False))
+        return sum(slots.get(child) == slots[j] + 1 for j in slots for child in children[j])
+
+    return max(usual_orders(robot), key=neighbours)
+
+
+def _gains(entry: Entry, joints: list[str], motors: list[int], doubts: Doubts) -> dict[str, float]:
     values = entry.numbers()
+    # With a rising map, one value a joint means the same in the SDK's order and in the trainer's.
+    if len(values) == len(motors) <= max(motors) and motors == sorted(motors):
+        doubts.unsupported.append(
+            f"{entry.place} has a value for each joint, and is read so. Unitree's runtime gives "
+            f"value i to motor i, and so none to the motors past {len(values) - 1}. Put 0 in the "
+            "empty slots before you deploy it."
+        )
+        motors = list(range(len(motors)))
     if max(motors) >= len(values):
         raise entry.error(
             f"has {len(values)} values, but `joint_ids_map` reaches the motor {max(motors)}. It "

@@ -46,7 +46,7 @@ def read_descriptors(file: Entry, source: str, robot: Robot, policy: Policy | No
         servo={name: values for name, values in servo.items() if any(values.values())},
         significant_digits=7,
         **actions.fields(),
-        **finish_terms(drafts, len(actions.joints), policy, doubts),
+        **finish_terms(drafts, len(actions.joints), policy, doubts, layout=None),
         guesses=doubts.guesses,
         unsupported=tuple(doubts.unsupported),
     )

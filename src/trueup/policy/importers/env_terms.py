@@ -1,6 +1,7 @@
 """The observation terms of an env.yaml, known by their functions and not by the user's keys."""
 
 from math import sqrt
+from typing import Literal
 
 from trueup.policy.importers import sections
 from trueup.policy.importers.entry import Entry, Names
@@ -45,6 +46,17 @@ def read_terms(
     if not drafts:
         raise group.error("has no observation terms")
     return drafts
+
+
+def history_layout(env: Entry) -> Literal["term", "time"]:
+    """Frames that are joined before they are flattened also keep each frame's terms together."""
+    group = sections.observed_group(env["observations"])
+    order = group["history_order"].text("term")
+    if order not in ("term", "time"):
+        raise group["history_order"].expected("term or time")
+    joined = group["concatenate_terms"].flag(True) and group["concatenate_dim"].number(-1) == -1
+    by_frame = order == "time" or not group["flatten_history_dim"].flag(True)
+    return "time" if group["history_length"].count(0) and joined and by_frame else "term"
 
 
 def _term(entry: Entry, commands: Entry) -> str | None:

@@ -1,30 +1,23 @@
 """`params/env.yaml`, of Isaac Lab or of mjlab: the task's config, with patterns for joints."""
 
-from collections import defaultdict
-from math import isfinite
-
 from trueup.errors import listing
 from trueup.policy.importers import sections
 from trueup.policy.importers.entry import Entry, Names
-from trueup.policy.importers.env_terms import read_terms
+from trueup.policy.importers.env_servos import read_servos
+from trueup.policy.importers.env_terms import history_layout, read_terms
 from trueup.policy.importers.events import TrainedRanges
-from trueup.policy.importers.joint_names import bind_joints, breadth_first, model_joints
+from trueup.policy.importers.joint_names import bind_joints, breadth_first, depth_first, model_order
 from trueup.policy.importers.observations import finish_terms
 from trueup.policy.importers.stated import Doubts, Stated
 from trueup.policy.onnx_policy import Policy
 from trueup.robot.robot import Robot
 
-ORDER_GUESS = "the joint order is not stated; Isaac Sim's is breadth-first, siblings by name"
-_SERVO_KEYS = {
-    "kp": ("stiffness",),
-    "kd": ("damping",),
-    "armature": ("armature",),
-    "max_torque": ("effort_limit", "effort_limit_sim"),
-    "friction": ("frictionloss",),
-    "damping": ("viscous_damping",),
+_ORDERS = {
+    "physx": (breadth_first, "PhysX's is breadth-first, siblings by name"),
+    "mjwarp": (depth_first, "Newton's is depth-first, siblings by name"),
+    "robot_schema": (model_order, "it is that of the USD file, and this is the model's"),
 }
-_PLAIN_ACTUATORS = ("", "ImplicitActuator", "IdealPDActuator", "DelayedPDActuator")
-_NO_TORQUE_LIMIT = 1e8
+"""By Isaac Lab's `joint_ordering`."""
 
 
 def robot_entry(env: Entry) -> Entry:
@@ -38,26 +31,34 @@ def is_mjlab(env: Entry) -> bool:
     return "entities" in env["scene"]
 
 
+def joint_order(env: Entry, robot: Robot) -> Names | None:
+    """The simulator's joints in its order, if `joint_ordering` lists them."""
+    names = robot_entry(env)["joint_ordering"]
+    return bind_joints(names.texts(), robot, names.place) if names.is_list and names else None
+
+
 def read_env(
     env: Entry, source: str, order: Names | None, robot: Robot, policy: Policy | None
 ) -> Stated:
     """`order` has the simulator's joints in its own order, where another file gives them."""
     doubts, entity = Doubts(), robot_entry(env)
-    order_is_known = order is not None or is_mjlab(env)
+    order, order_guess = joint_order(env, robot) or order, None
     if is_mjlab(env):
-        order = order or {joint: joint for joint in model_joints(robot)}
+        order = order or {joint: joint for joint in model_order(robot)}
         order = {name: joint for name, joint in order.items() if joint in robot.joints}
     elif order is None:
-        order = _guess_order(entity["joint_sdk_names"], robot)
-        doubts.guesses["joints"] = ORDER_GUESS
+        order, order_guess = _guess_order(env, robot)
+        doubts.guesses["joints"] = order_guess
     step = env["sim"]["mujoco"]["timestep"] if is_mjlab(env) else env["sim"]["dt"]
     rate = sections.rate_of(step.positive() * env["decimation"].count(), env["decimation"])
     home = _home(entity["init_state"]["joint_pos"], order, doubts)
     actions = _actions(env, order, home, doubts)
-    servo, delays = _servos(entity, order, step.positive(), doubts)
-    trained = TrainedRanges(robot, order, servo, doubts).read(env["events"], delays)
+    servo, delays = read_servos(entity, order, step.positive(), _on_newton(env), doubts)
+    trained = TrainedRanges(robot, order, servo, _on_newton(env), doubts).read(
+        env["events"], delays
+    )
     # An action that lists its joints settles its own order, but not that of the observations.
-    order_doubt = None if order_is_known or "joints" in doubts.guesses else ORDER_GUESS
+    order_doubt = None if "joints" in doubts.guesses else order_guess
     drafts = read_terms(env, order, order_doubt, actions.joints, robot, doubts)
     return Stated(
         source=source,
@@ -67,30 +68,36 @@ def read_env(
         trained=trained,
         commands=_commands(env, doubts),
         **actions.fields(),
-        **finish_terms(drafts, len(actions.joints), policy, doubts),
+        **finish_terms(drafts, len(actions.joints), policy, doubts, history_layout(env)),
         guesses=doubts.guesses,
         unsupported=tuple(doubts.unsupported),
     )
 
 
-def _guess_order(sdk_names: Entry, robot: Robot) -> Names:
+def _on_newton(env: Entry) -> bool:
+    physics = env["sim"]["physics"]
+    return any(
+        "newton" in t["class_type"].text("").lower() for t in (physics, physics["solver_cfg"])
+    )
+
+
+def _guess_order(env: Entry, robot: Robot) -> tuple[Names, str]:
+    """The order of `joint_ordering`, or else of the physics engine, and why it is a guess."""
+    ordering, sdk_names = robot_entry(env)["joint_ordering"], robot_entry(env)["joint_sdk_names"]
+    convention = ordering.text("mjwarp" if _on_newton(env) else "physx").lower()
+    if convention not in _ORDERS:
+        raise ordering.expected(f"a list of joints, or one of {listing(_ORDERS)}")
+    arrange, reason = _ORDERS[convention]
     listed = bind_joints([name for name in sdk_names.texts() if name], robot, sdk_names.place)
     spelled = {joint: name for name, joint in listed.items()}
-    return {spelled.get(j, j): j for j in breadth_first(robot) if j in spelled or not spelled}
-
-
-def _note_unmatched(patterns: Entry, names: Names, doubts: Doubts) -> bool:
-    if strays := patterns.unmatched(names):
-        doubts.unsupported.append(
-            f"{patterns.place}: no joint of the model matches {listing(map(repr, strays))}."
-        )
-    return bool(strays)
+    order = {spelled.get(j, j): j for j in arrange(robot) if j in spelled or not spelled}
+    return order, f"the joint order is not stated; {reason}"
 
 
 def _home(pose: Entry, order: Names, doubts: Doubts) -> dict[str, float]:
     if pose.value is None:
         return {}
-    if pose.is_table and _note_unmatched(pose, order, doubts):
+    if pose.is_table and sections.note_unmatched(pose, order, doubts):
         doubts.guesses["home"] = f"some patterns of `{pose.key}` match no joint of the model"
     return _numbers(pose, order, 0.0)
 
@@ -127,7 +134,7 @@ def _actions(env: Entry, order: Names, home: dict[str, float], doubts: Doubts) -
         actions.add(action, list(names.values()), positions, doubts)
         actions.scale |= _numbers(action["scale"], names, 1.0)
         if action["scale"].is_table:
-            _note_unmatched(action["scale"], names, doubts)
+            sections.note_unmatched(action["scale"], names, doubts)
         if action["use_default_offset"].flag(True):
             actions.offset |= {joint: home[joint] for joint in names.values() if joint in home}
         else:
@@ -137,42 +144,6 @@ def _actions(env: Entry, order: Names, home: dict[str, float], doubts: Doubts) -
     if not actions.joints:
         raise env["actions"].error("has no action on joints, which is the kind that trueup runs")
     return actions
-
-
-def _servos(
-    entity: Entry, order: Names, step: float, doubts: Doubts
-) -> tuple[dict[str, dict[str, float]], dict[str, tuple[float, float]]]:
-    """The servo parameters by their last name, and each joint's range of delay, s."""
-    groups = entity["articulation"]["actuators"].elements()
-    groups += [group for _, group in entity["actuators"].items()]
-    servo: dict[str, dict[str, float]] = defaultdict(dict)
-    delays: dict[str, tuple[float, float]] = {}
-    for group in filter(None, groups):
-        patterns = group["joint_names_expr"] or group["target_names_expr"]
-        _note_unmatched(patterns, order, doubts)
-        names = patterns.matching(order)
-        for quantity, keys in _SERVO_KEYS.items():
-            entry = group[keys[0]] or group[keys[-1]]
-            for joint, each in entry.by_pattern(names).items():
-                value = each.number(infinite=quantity == "max_torque")
-                if value < 0:
-                    raise each.expected("0 or more")
-                if isfinite(value) and value < _NO_TORQUE_LIMIT:
-                    servo[quantity][joint] = value
-        if longest := (group["max_delay"] or group["delay_max_lag"]).count(0):
-            shortest = min((group["min_delay"] or group["delay_min_lag"]).count(0), longest)
-            delays |= dict.fromkeys(names.values(), (shortest * step, longest * step))
-        kind = group["class_type"].last_name()
-        if kind not in _PLAIN_ACTUATORS or group["saturation_effort"] or group["motor_params"]:
-            doubts.unsupported.append(
-                f"{group.place} is a {kind or 'DC motor'}. Only its gains and limits are read, and "
-                "not how its torque falls with speed."
-            )
-        if any(each.number() for each in group["friction"].by_pattern(names).values()):
-            doubts.unsupported.append(
-                f"{group['friction'].place} is left out: its unit depends on Isaac Sim's version."
-            )
-    return dict(servo), delays
 
 
 def _commands(env: Entry, doubts: Doubts) -> dict[str, tuple[float, float]]:

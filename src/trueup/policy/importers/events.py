@@ -38,6 +38,7 @@ class TrainedRanges:
     joints: Names
     servo: Mapping[str, ByJoint]
     """The values in training, which a range may be relative to."""
+    on_newton: bool
     doubts: Doubts
     _ranges: dict[str, Range] = field(default_factory=dict)
 
@@ -78,8 +79,8 @@ class TrainedRanges:
             self._leave_out(event, f"trueup has no parameter for {function[:60]}")
 
     def _material(self, params: Entry) -> None:
-        """MuJoCo has one coefficient, so it takes the span of the static and the dynamic one."""
-        keys = ("static_friction_range", "dynamic_friction_range")
+        """MuJoCo has one coefficient, so it spans the two of PhysX. Newton has one too."""
+        keys = ["static_friction_range"] + ([] if self.on_newton else ["dynamic_friction_range"])
         if ends := [end for key in keys if params[key] for end in params[key].interval()]:
             self._ranges["ground.friction"] = (min(ends), max(ends))
         if params["restitution_range"]:

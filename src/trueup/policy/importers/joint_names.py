@@ -1,6 +1,5 @@
 """Binding a file's joint names to the model's, and the orders that trainers put joints in."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 
 from trueup.errors import TrueupError, suggestion
@@ -16,11 +15,40 @@ def model_joints(robot: Robot) -> list[str]:
     return [name for name in names if name]
 
 
+def model_order(robot: Robot) -> list[str]:
+    """The driven joints as mjlab has them: depth-first, siblings as in the model's file."""
+    return [joint for joint in model_joints(robot) if joint in robot.joints]
+
+
 def breadth_first(robot: Robot) -> list[str]:
-    """The driven joints as Isaac Sim usually has them: level by level, siblings by name."""
+    """The driven joints as PhysX usually has them: level by level, siblings by name."""
+    children = child_joints(robot)
+    order = list(children[None])
+    for joint in order:
+        order += children[joint]
+    return order
+
+
+def depth_first(robot: Robot) -> list[str]:
+    """The driven joints as Newton usually has them: limb by limb, siblings by name."""
+    children = child_joints(robot)
+    order, waiting = [], children[None][::-1]
+    while waiting:
+        order.append(waiting.pop())
+        waiting += children[order[-1]][::-1]
+    return order
+
+
+def usual_orders(robot: Robot) -> list[list[str]]:
+    """Those of PhysX, mjlab and Newton."""
+    return [breadth_first(robot), model_order(robot), depth_first(robot)]
+
+
+def child_joints(robot: Robot) -> dict[str | None, list[str]]:
+    """For each driven joint, and None for the base: the next driven ones outwards, by name."""
     model = robot.model.compiled
     last_joint: dict[int, str | None] = {0: None}
-    children: dict[str | None, list[str]] = defaultdict(list)
+    children: dict[str | None, list[str]] = {joint: [] for joint in (None, *robot.joints)}
     for body in map(model.body, range(1, model.nbody)):
         parent = last_joint[int(body.parentid[0])]
         for index in range(body.jntadr[0], body.jntadr[0] + body.jntnum[0]):
@@ -28,10 +56,7 @@ def breadth_first(robot: Robot) -> list[str]:
                 children[parent].append(name)
                 parent = name
         last_joint[body.id] = parent
-    order = sorted(children[None])
-    for joint in order:
-        order += sorted(children[joint])
-    return order
+    return {joint: sorted(names) for joint, names in children.items()}
 
 
 def bind_joints(names: Sequence[str], robot: Robot, place: str) -> dict[str, str]:

@@ -167,7 +167,7 @@ def _with_terms(
         attempt = Doubts()
         drafts = _drafts(table, joints, tail, robot)
         try:
-            fields = finish_terms(drafts, policy.outputs, policy, attempt)
+            fields = finish_terms(drafts, policy.outputs, policy, attempt, "term")
         except TrueupError:
             if joints is None:
                 raise

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from math import isfinite
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import ValidationError
 
@@ -26,6 +26,7 @@ BY_FUNCTION = {
     "imu_ang_vel": "base_ang_vel",
     "projected_gravity": "projected_gravity",
     "imu_projected_gravity": "projected_gravity",
+    "pva_projected_gravity": "projected_gravity",
     "joint_pos_rel": "joint_pos",
     "joint_pos": "joint_pos_absolute",
     "joint_vel_rel": "joint_vel",
@@ -113,7 +114,11 @@ def flat_ground(draft: Draft, robot: Robot, offset: float) -> None:
 
 
 def finish_terms(
-    drafts: Sequence[Draft], joints: int, policy: Policy | None, doubts: Doubts
+    drafts: Sequence[Draft],
+    joints: int,
+    policy: Policy | None,
+    doubts: Doubts,
+    layout: Literal["term", "time"] | None,
 ) -> dict[str, Any]:
     """Stated's `observations`, or its `draft_observations` if a term or a size is unknown."""
     for draft in drafts:
@@ -147,7 +152,7 @@ def finish_terms(
     return {
         "draft_observations" if problems else "observations": terms,
         "draft_fits": len(unsized) < 2 and policy is not None and not width_mismatch(terms, policy),
-        "history_layout": "term",
+        "history_layout": layout,
         "history_order": "oldest",
     }
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from math import isfinite
 from typing import Any
 
-from trueup.policy.importers.entry import Entry
+from trueup.errors import listing
+from trueup.policy.importers.entry import Entry, Names
 from trueup.policy.importers.observations import Draft, common_options
 from trueup.policy.importers.stated import Doubts
 
@@ -70,6 +71,14 @@ def draft_term(key: str, term: str | None, entry: Entry, options: Entry, history
     elif term == "gait_phase":
         draft.term = None
     return draft
+
+
+def note_unmatched(patterns: Entry, names: Names, doubts: Doubts) -> bool:
+    if strays := patterns.unmatched(names):
+        doubts.unsupported.append(
+            f"{patterns.place}: no joint of the model matches {listing(map(repr, strays))}."
+        )
+    return bool(strays)
 
 
 def note_modifiers(modifiers: Entry, draft: Draft, doubts: Doubts) -> None:

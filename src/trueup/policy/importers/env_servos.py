@@ -1,0 +1,84 @@
+"""The actuators of an env.yaml, of Isaac Lab or of mjlab, as servo parameters."""
+
+from collections import defaultdict
+
+from trueup.policy.importers.entry import Entry, Names
+from trueup.policy.importers.sections import note_unmatched
+from trueup.policy.importers.stated import Doubts
+
+_PLAIN_ACTUATORS = ("", "ImplicitActuator", "IdealPDActuator", "DelayedPDActuator")
+_NO_TORQUE_LIMIT = 1e8
+
+
+def read_servos(
+    entity: Entry, order: Names, step: float, on_newton: bool, doubts: Doubts
+) -> tuple[dict[str, dict[str, float]], dict[str, tuple[float, float]]]:
+    """The servo parameters by their last name, and each joint's range of delay, s."""
+    groups = entity["articulation"]["actuators"].elements()
+    groups += [group for _, group in entity["actuators"].items()]
+    servo: dict[str, dict[str, float]] = defaultdict(dict)
+    delays: dict[str, tuple[float, float]] = {}
+    for group in filter(None, groups):
+        patterns = group["joint_names_expr"] or group["target_names_expr"]
+        note_unmatched(patterns, order, doubts)
+        names = patterns.matching(order)
+        found = {
+            "kp": _by_joint(group["stiffness"], names),
+            "kd": _by_joint(group["damping"], names),
+            "armature": _by_joint(group["armature"], names),
+            "max_torque": _torque_limits(group, names),
+            "friction": _friction(group, names, on_newton, doubts),
+            "damping": _by_joint(group["viscous_damping"] or group["viscous_friction"], names),
+        }
+        for quantity, values in found.items():
+            if values:
+                servo[quantity] |= values
+        if longest := (group["max_delay"] or group["delay_max_lag"]).count(0):
+            shortest = min((group["min_delay"] or group["delay_min_lag"]).count(0), longest)
+            delays |= dict.fromkeys(names.values(), (shortest * step, longest * step))
+        kind = group["class_type"].last_name()
+        if kind not in _PLAIN_ACTUATORS or group["saturation_effort"] or group["motor_params"]:
+            doubts.unsupported.append(
+                f"{group.place} is a {kind or 'DC motor'}. Only its gains and limits are read, and "
+                "not how its torque falls with speed."
+            )
+    return dict(servo), delays
+
+
+def _by_joint(entry: Entry, names: Names, *, infinite: bool = False) -> dict[str, float]:
+    values = {}
+    for joint, each in entry.by_pattern(names).items():
+        values[joint] = each.number(infinite=infinite)
+        if values[joint] < 0:
+            raise each.expected("0 or more")
+    return values
+
+
+def _torque_limits(group: Entry, names: Names) -> dict[str, float]:
+    """The solver's limit or an explicit actuator's own, whichever is lower."""
+    of_solver = group["joint_effort_limit"] or group["effort_limit_sim"]
+    if "Implicit" in group["class_type"].last_name():
+        # An implicit actuator's `actuator_effort_limit` is only reported, and clips nothing.
+        entries = [of_solver or group["effort_limit"]]
+    else:
+        entries = [of_solver, group["actuator_effort_limit"] or group["effort_limit"]]
+    limits: dict[str, float] = {}
+    for entry in entries:
+        for joint, limit in _by_joint(entry, names, infinite=True).items():
+            if limit < limits.get(joint, _NO_TORQUE_LIMIT):
+                limits[joint] = limit
+    return limits
+
+
+def _friction(group: Entry, names: Names, on_newton: bool, doubts: Doubts) -> dict[str, float]:
+    """The dry friction of a moving joint, N m. Newton ignores `dynamic_friction`."""
+    static = _by_joint(group["friction"], names)
+    if on_newton:
+        return static
+    moving = _by_joint(group["frictionloss"] or group["dynamic_friction"], names)
+    if any(value > moving.get(joint, 0.0) for joint, value in static.items()):
+        doubts.unsupported.append(
+            f"{group['friction'].place} is left out. On PhysX it holds only a joint at rest, and "
+            "before Isaac Sim 5.0 it is a coefficient; `dynamic_friction` is what is read."
+        )
+    return moving

@@ -1,0 +1,52 @@
+"""The joint in each motor slot of Unitree's SDK, which deploy.yaml numbers but does not name."""
+
+from collections.abc import Sequence
+
+from trueup.policy.importers.joint_names import match_joints, usual_orders
+from trueup.robot.robot import Robot
+
+
+def _limbs(sides: str, parts: str) -> list[str]:
+    return [f"{side}_{part}" for side in sides.split() for part in parts.split()]
+
+
+_LEGS = "FR FL RR RL"
+_SHOULDER = "shoulder_pitch shoulder_roll shoulder_yaw elbow"
+_ARMS = _limbs("left right", f"{_SHOULDER} wrist_roll wrist_pitch wrist_yaw")
+_SLOTS = {
+    "quadrupeds": [*_limbs(_LEGS, "hip thigh calf"), *_limbs(_LEGS, "foot")],
+    "G1": [
+        *_limbs("left right", "hip_pitch hip_roll hip_yaw knee ankle_pitch ankle_roll"),
+        *_limbs("waist", "yaw roll pitch"),
+        *_ARMS,
+    ],
+    "H1": [
+        *_limbs("right left", "hip_roll hip_pitch knee"),
+        "torso",
+        *_limbs("left right", "hip_yaw"),
+        "",
+        *_limbs("left right", "ankle"),
+        *_limbs("right left", _SHOULDER),
+    ],
+    "H1-2": [
+        *_limbs("left right", "hip_yaw hip_pitch hip_roll knee ankle_pitch ankle_roll"),
+        "torso",
+        *_ARMS,
+    ],
+}
+"""A robot with fewer joints, such as the G1 with 23, leaves their slots empty."""
+
+
+def joints_of(motors: Sequence[int], robot: Robot) -> list[str] | None:
+    """The model's joint in each of these slots, if the model is of a Unitree robot.
+
+    Other makers copy Unitree's joint names and not its slots, so the result must also be an order
+    in which a trainer would put these joints.
+    """
+    for slots in _SLOTS.values():
+        names = [slots[motor] for motor in motors if motor < len(slots)]
+        joints = list(match_joints(names, robot.joints).values())
+        orders = ([joint for joint in order if joint in joints] for order in usual_orders(robot))
+        if len(joints) == len(motors) and joints in orders:
+            return joints
+    return None
