@@ -5,6 +5,7 @@ A run is a dict: `t` (n,), `q` and `target` (n, joints), and perhaps `dq`, `quat
 
 import gzip
 import json
+import pickle
 
 import numpy as np
 import pyarrow as pa
@@ -65,9 +66,7 @@ def parquet(path, run, joints):
 
 
 def json_lines(path, run, joints):
-    named = arrays(run)
-    rows = ({name: x[row].tolist() for name, x in named.items()} for row in range(len(run["t"])))
-    path.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    path.write_text("".join(json.dumps(row, default=list) + "\n" for row in rows(run)))
 
 
 def matlab(path, run, joints):
@@ -78,6 +77,31 @@ def matlab(path, run, joints):
 
 def npz(path, run, joints):
     np.savez(path, **arrays(run))
+
+
+def npy(path, run, joints):
+    np.save(path, arrays(run))
+
+
+def pickled(path, run, joints):
+    path.write_bytes(pickle.dumps(arrays(run)))
+
+
+def rows(run):
+    named = arrays(run)
+    return [{name: x[row] for name, x in named.items()} for row in range(len(run["t"]))]
+
+
+def pickled_rows(path, run, joints):
+    path.write_bytes(pickle.dumps(rows(run)))
+
+
+def hdf5(path, run, joints):
+    import h5py
+
+    with h5py.File(path, "w") as file:
+        for name, values in arrays(run).items():
+            file.create_dataset(name, data=values, compression="gzip")
 
 
 def torch_file(path, run, joints):
@@ -241,6 +265,10 @@ SAVERS = {
     "run.jsonl": json_lines,
     "run.mat": matlab,
     "run.npz": npz,
+    "run.npy": npy,
+    "run.pkl": pickled,
+    "rows.pickle": pickled_rows,
+    "run.h5": hdf5,
     "run.pt": torch_file,
     "ros1.bag": ros1,
     "ros2": ros2,

@@ -35,6 +35,8 @@ def dates(spell, zone=None):
         ("t", saved.EPOCH * 1000 + MS, "in ms"),
         ("t", saved.EPOCH + MS / 1000, ""),
         ("elapsed_s", MS / 1000, "is the time"),
+        ("time_since_start", MS / 1000, "is the time"),
+        ("timestep", MS / 1000, "is the time"),
         ("t", dates(datetime.isoformat), ""),
         ("time", dates(str, timezone(timedelta(hours=2))), ""),
         ("time", dates(lambda x: f"{x:%Y-%m-%dT%H:%M:%S.%f}Z", UTC), ""),

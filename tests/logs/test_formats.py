@@ -162,9 +162,6 @@ def test_matlab_structs_with_their_own_times_are_streams(tmp_path):
     np.testing.assert_array_equal(table(log, "q"), RUN["q"][:, ::-1])
     np.testing.assert_array_equal(log.channels["gyro_z"].t, imu["t"])
     np.testing.assert_array_equal(log.channels["gyro_z"].values, RUN["gyro"][::2, 2])
-    (tmp_path / "a.mat").write_bytes(b"MATLAB 7.3 MAT-file".ljust(512))
-    with pytest.raises(TrueupError, match="'-v7'"):
-        load(tmp_path)
 
 
 def test_pace_tensors_are_read_as_views_and_without_torch(tmp_path):

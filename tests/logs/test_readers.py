@@ -7,8 +7,10 @@ import pytest
 
 from trueup.errors import TrueupError
 from trueup.logs import limits
+from trueup.logs.joining import join_streams
 from trueup.logs.log import Log
-from trueup.logs.readers import read_logs
+from trueup.logs.options import ReadOptions
+from trueup.logs.readers import load_logs, read_logs
 
 Q = np.array([[1.0, 2], [3, 4], [5, 6]])
 ARRAYS = {"time": [0, 0.1, 0.2], "dof_pos": Q, "des_dof_pos": -Q}
@@ -260,3 +262,41 @@ def test_real_bench_recordings_state_their_rig(shared, motor, count, kp):
     ] * count
     entries = json.loads(logs[0].path.read_text())["entries"]
     assert values(logs[0])["q0"] == [entry["position"] for entry in entries]
+
+
+EMPTY = ["", "t,q0\n", "# trueup format 1\n# start 12.500\n", "# trueup format 1\nt,q0\n0,1\n"]
+
+
+@pytest.mark.parametrize("text", EMPTY)
+def test_a_folder_passes_over_an_empty_recording_and_says_so(tree, text):
+    (tree / "aborted.csv").write_text(text)
+    logs = read_logs(tree)
+    assert len(logs) == 4 and "Left out: " in logs[0].warnings[-1]
+    assert refusal(tree / "aborted.csv") in logs[0].warnings[-1]
+
+
+@pytest.mark.parametrize("source", [".", "*"])
+def test_a_folder_passes_over_our_results_and_over_settings(tree, source):
+    (tree / "twin").mkdir()
+    (tree / "twin/fit.json").write_text(json.dumps({"format": 1, "t": [0, 1]}, indent=1))
+    (tree / "twin/predicted.csv").write_text("t,q0\n0,1\n1,2\n")
+    (tree / "config.json").write_text(json.dumps({"gains": [20, 0.5], "name": "go2"}))
+    assert [log.name for log in read_logs(tree / source, rate=50)] == ["a [1]", "b", "c", "wave"]
+
+
+def test_a_damaged_log_in_a_folder_is_still_refused(tree):
+    (tree / "torn.csv").write_text("t,q0,q1\n0,1,2\n1,2\n2,3,4\n")
+    with pytest.raises(TrueupError, match=r"torn\.csv: data row 2"):
+        read_logs(tree)
+
+
+@pytest.mark.parametrize("takes_torques", [False, True])
+def test_a_file_named_for_the_commands_gives_them_to_its_twin(tmp_path, takes_torques):
+    for name, first in (("run_desired", 1), ("run_measured", 4), ("cmd_test", 7)):
+        rows = "".join(f"{t / 50},{first},{first + 1},{first + 2}\n" for t in range(30))
+        (tmp_path / f"{name}.csv").write_text("time,position,velocity,torque\n" + rows)
+    logs = join_streams(load_logs(tmp_path, ReadOptions(takes_torques=takes_torques)), {})
+    alone, run = ({name: x[0] for name, x in values(log).items()} for log in logs)
+    commands = {"tau0": 3} if takes_torques else {"target0": 1, "dtarget0": 2, "feedforward0": 3}
+    assert run == {"q0": 4, "dq0": 5, "tau0": 6} | commands
+    assert alone == {"q0": 7, "dq0": 8, "tau0": 9}

@@ -105,7 +105,7 @@ REFUSED = [
     (COMMAS.replace("1300", "1.300"), "'1.300' .column touch0, data row 2.*decimal = \",\""),
     (CLEAN.replace(",", "\t").replace("1300", "1,300"), "'1,300' .*decimal = \".\""),
     (CLEAN.replace("0.02", "#DIV/0!"), "holds '#DIV/0!' in data row 2"),
-    (CLEAN.replace("0.02", "inf"), "time in data row 2 is NaN or infinite"),
+    (CLEAN.replace("0.02", "inf"), "time in data row 2 is infinite"),
     (CLEAN.replace("0.04", "0.01"), "backwards in data row 3, from 0.02 to 0.01"),
     (CLEAN + "\0\0\0", "line 5 holds a zero byte"),
     ("# trueup format 2\n" + CLEAN, "Upgrade trueup"),
@@ -275,3 +275,62 @@ def test_written_channels_on_another_clock_hold_their_latest_value(path):
     target = Channel(np.array([0.5, 2]), np.array([8.0, 9]))
     write_csv(Log("run", {"q0": q, "target0": target}), path)
     assert path.read_bytes() == b"t,q0,target0\n0.0,5,8\n1.0,6,8\n2.0,7,9\n"
+
+
+TWO_LEVELS = {
+    "named index": ",q,q,target,target\n,hip,knee,hip,knee\nt,,,,\n",
+    "no index": "t,q,q,target,target\n,hip,knee,hip,knee\n",
+    "named levels": "signal,q,q,target,target\njoint,hip,knee,hip,knee\nt,,,,\n",
+    "merged cells": "t,q,,target,\n,hip,knee,hip,knee\n",
+    "time below": ",q,q,target,target\nt,hip,knee,hip,knee\n",
+    "numbers": "t,q,q,target,target\n,0,1,0,1\n",
+}
+
+
+@pytest.mark.parametrize("separator", ",;")
+@pytest.mark.parametrize("header", TWO_LEVELS.values(), ids=TWO_LEVELS)
+def test_a_header_of_two_rows_gives_each_column_both_titles(path, header, separator):
+    text = f"# a run\n{header}0.0,1.5,2,3,4\n0.02,5.5,6,7,8\n".replace(",", separator)
+    log = read(path, text)
+    joints = ("0", "1") if ",0," in header else (".hip", ".knee")
+    names = [quantity + joint for quantity in ("q", "target") for joint in joints]
+    assert values(log) == dict(zip(names, [[1.5, 5.5], [2, 6], [3, 7], [4, 8]], strict=True))
+    assert log.clock.tolist() == [0, 0.02]
+
+
+def test_a_first_row_of_zeros_and_holes_is_no_second_header(path):
+    log = read(path, ",t,q0,q1,vbat\n0,0,0,0,\n1,0.02,1,2,12\n2,0.04,3,4,12\n")
+    assert log.channels["q1"].values.tolist() == [0, 2, 4]
+
+
+@pytest.mark.parametrize("header", ["t,q0\n", "# t q0\n"])
+def test_comments_may_fill_many_lines_above_the_header(path, header):
+    comments = "".join(f"# setting_{at} = {at / 7}\n" for at in range(12_000))
+    assert values(read(path, comments + header + "0,1\n0.02,2\n")) == {"q0": [1, 2]}
+    with pytest.raises(TrueupError, match="limit of 100,000 comments"):
+        read(path, "#\n" * 300_000 + header + "0,1\n0.02,2\n")
+
+
+@pytest.mark.parametrize("separator", [",", "\t", " "])
+@pytest.mark.parametrize("has_time", [True, False])
+def test_a_serial_monitors_stamps_are_the_time_only_if_there_is_no_other(path, has_time, separator):
+    rows = [["time_ms", "q0", "q1"], *([str(20 * x), str(x), str(-x)] for x in range(30))]
+    lines = ["Ready!", "", *(separator.join(row[not has_time :]) for row in rows)]
+    log = read(path, "".join(f"14:07:09.{30 * at:03} -> {x}\r\n" for at, x in enumerate(lines)))
+    assert values(log) == {"q0": list(range(30)), "q1": [-x for x in range(30)]}
+    np.testing.assert_allclose(np.diff(log.clock), 0.02 if has_time else 0.03)
+    assert any("serial monitor" in warning for warning in log.warnings) != has_time
+
+
+def test_a_few_nans_are_filled_for_an_analysis_and_a_long_run_is_not(path):
+    rows = [[t / 50, t, t, t] for t in range(100)]
+    rows[7][1] = rows[9][2] = rows[20][0] = "nan"
+    for row in rows[40:50]:
+        row[3] = "nan"
+    log = read(path, "t,q0,target0,dq0\n" + "".join(",".join(map(str, x)) + "\n" for x in rows))
+    assert np.isnan(log.channels["q0"].values[7]) and len(log.clock) == 99
+    assert log.finite("q0").values[7] == pytest.approx(7)
+    assert log.finite("target0").values[9] == 8
+    assert "2 cells of q0, target0 are NaN" in log.warnings[1]
+    with pytest.raises(TrueupError, match=r"dq0 .* in 10 of 99 rows"):
+        log.finite("dq0")

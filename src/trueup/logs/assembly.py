@@ -10,16 +10,17 @@ import polars as pl
 from trueup.arrays import Floats
 from trueup.errors import TrueupError, listing
 from trueup.logs.clock_units import seconds
-from trueup.logs.clocks import Rows, advancing, counted, take_clock, time_title
-from trueup.logs.holes import without_holes
+from trueup.logs.clocks import LEAST_ROWS, Rows, advancing, counted, take_clock, time_title
+from trueup.logs.holes import nan_warnings, without_holes
 from trueup.logs.limits import MAX_PIECES, check_shape
-from trueup.logs.log import VECTORS, Channel, Log, check_clock, is_held, quantity_of
+from trueup.logs.log import VECTORS, Channel, Log, NoLogError, check_clock, is_held, quantity_of
 from trueup.logs.name_lists import bind_name_lists
 from trueup.logs.naming import Column, exact_name, name_columns
 from trueup.logs.options import ReadOptions, line
 from trueup.logs.packing import plain_name
 from trueup.logs.sheet import Contents, Sheet, floats, numbers
 from trueup.logs.slots import without_stop_values
+from trueup.logs.spans import with_spans_spelled_out
 from trueup.logs.units import unit_of
 from trueup.signals.rotations import from_projected_gravity, from_roll_pitch_yaw
 
@@ -30,6 +31,7 @@ _MOST_KEYS = 256
 
 def assemble(contents: Contents, options: ReadOptions) -> list[Log]:
     """One log, or one for each episode and each start of its clock. It uses up the sheets."""
+    options = with_spans_spelled_out(options)
     if len(contents.sheets) == 1:
         contents.sheets = _by_key(contents, contents.sheets[0], options)
     check_shape(contents.path, 0, sum(len(sheet.columns) for sheet in contents.sheets))
@@ -37,6 +39,8 @@ def assemble(contents: Contents, options: ReadOptions) -> list[Log]:
         bind_name_lists(contents, sheet)
     stamps = [take_clock(contents, sheet, options) for sheet in contents.sheets]
     columns = name_columns(contents, options)
+    if not any(stamps):
+        _check_is_a_log(contents, columns, options)
     clocks = [
         seconds(contents, sheet, own, columns, options)
         if own
@@ -64,9 +68,23 @@ def assemble(contents: Contents, options: ReadOptions) -> list[Log]:
         )
     has_unit = any(each.has_unit for each in columns if each.name in VECTORS["rpy"])
     channels = [_with_attitude(contents, each, has_unit) for each in channels]
-    logs = _logs(contents, [_with_tilt(contents, each) for each in channels])
+    channels = [_with_tilt(contents, each) for each in channels]
+    contents.warnings += [warning for each in channels for warning in nan_warnings(each)]
+    logs = _logs(contents, channels)
     assumed = frozenset(quantity_of(each.name) for each in columns if not each.has_unit)
     return [replace(log, as_written=not contents.is_si, assumed_si=assumed) for log in logs]
+
+
+def _check_is_a_log(contents: Contents, columns: list[Column], options: ReadOptions) -> None:
+    """Of a file without times. JSON with no angles is more likely to hold settings or results."""
+    is_json = plain_name(contents.path).suffix.lower() == ".json"
+    if is_json and not any(quantity_of(each.name) == "q" for each in columns):
+        rows = max(len(column) for sheet in contents.sheets for column in sheet.columns.values())
+        if rows < LEAST_ROWS or not (options.rate or any(unit_of(x.name) for x in columns)):
+            raise NoLogError(
+                f"{contents.path}: has neither times nor joint angles, only "
+                f"{listing((each.title for each in columns), 4)}. Name them under [log.rename]."
+            )
 
 
 def _by_key(contents: Contents, sheet: Sheet, options: ReadOptions) -> list[Sheet]:

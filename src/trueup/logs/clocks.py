@@ -32,7 +32,7 @@ _PREFIX = re.compile(r"^(field)?(header)?(stamp|time|tv)?")
 UNITS = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
 DAY, _HOUR = 86400.0, 3600.0
 _WRAPS = [2.0**bits / x for bits in (15, 16, 24, 31, 32) for x in UNITS.values()]
-_LEAST_ROWS = 20
+LEAST_ROWS = 20
 _SLIP, _SLIP_SECONDS = 10, 0.1
 """A row this many periods out of place, or this long, was only written late."""
 
@@ -71,7 +71,7 @@ def take_clock(contents: Contents, sheet: Sheet, options: ReadOptions) -> Stamps
     """Take the time column out of a sheet, if it has one."""
     if sheet.t is not None:
         return Stamps(sheet.t)
-    if not (titles := _time_titles(sheet.columns, options.rename)):
+    if not (titles := _time_titles(sheet.columns, options.rename) or _running(sheet, options)):
         return None
     title, fraction = titles[0], _take_fraction(sheet, titles[0])
     if fraction is None and len(titles) > 1:
@@ -90,10 +90,9 @@ def take_clock(contents: Contents, sheet: Sheet, options: ReadOptions) -> Stamps
         return Stamps(_unwrapped(contents, _seconds(column), [DAY, _HOUR]))
     column = numbers(contents.path, title, column)
     raw = floats(column)
-    if (bad := np.flatnonzero(~np.isfinite(raw) & column.is_not_null().to_numpy())).size:
+    if (bad := np.flatnonzero(np.isinf(raw))).size:
         raise TrueupError(
-            f"{contents.path}: the time in data row {bad[0] + 1} is NaN or infinite. Remove that "
-            "row."
+            f"{contents.path}: the time in data row {bad[0] + 1} is infinite. Remove that row."
         )
     if fraction is not None:
         return Stamps(raw + fraction)
@@ -122,7 +121,7 @@ def advancing(contents: Contents, t: Floats, rows: Rows) -> list[Rows]:
         _is_glitch(t, rows, at, reach) for at in restarts.tolist()
     ):
         check_clock(str(contents.path), t[rows])
-    pieces = [rows[a:b] for a, b in pairwise([0, *restarts, len(rows)]) if b - a >= _LEAST_ROWS]
+    pieces = [rows[a:b] for a, b in pairwise([0, *restarts, len(rows)]) if b - a >= LEAST_ROWS]
     if not pieces:
         check_clock(str(contents.path), t[rows])
     if len(restarts):
@@ -171,6 +170,17 @@ def _take_fraction(sheet: Sheet, title: str) -> Floats | None:
             del sheet.columns[other]
             return part
     return None
+
+
+def _running(sheet: Sheet, options: ReadOptions) -> list[str]:
+    """The first title such as `time_since_start` whose column advances, unless a rate is stated."""
+    likely = (x for x in sheet.columns if re.search("time|stamp|elapsed", x.lower()))
+    for title in () if options.rate else likely:
+        column = sheet.columns[title]
+        is_number = column.dtype.is_numeric() and title not in options.rename
+        if is_number and _advances(column) and not _counts_rows(column):
+            return [title]
+    return []
 
 
 def _counts_rows(column: pl.Series) -> bool:

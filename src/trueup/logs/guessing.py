@@ -119,10 +119,17 @@ def guess_names(
             family.quantity = quantity
             if _fits(family, unknown, angles, families, options):
                 fitting.append(family)
-            elif quantity == "target" and family.is_numbered and len(family.titles) == 3:
+            elif (
+                quantity in ("target", "dtarget") and family.is_numbered and len(family.titles) == 3
+            ):
                 if "cmd" in family.pattern.lower() or "command" in family.pattern.lower():
                     families["cmd"].append(family)
-            elif quantity == "imu_q" and family.is_numbered and len(family.titles) == 4:
+            elif (
+                quantity == "imu_q"
+                and family.is_numbered
+                and len(family.titles) == 4
+                and not families["rpy"]
+            ):
                 contents.warnings.append(
                     f"'{family.pattern}' was not used, as its order is not known. State it, as "
                     f"{line('log', 'quaternion', 'wxyz')}; the other is xyzw."
@@ -216,6 +223,8 @@ def _fits(
     if quantity == "target":
         return family.rank == Rank.KNOWN or joints <= logged or not angles
     wanted = {stem(joint) for joint in options.joints}
+    if not logged and not wanted and not angles:
+        return "joint" in family.pattern.lower() and len(joints) > 1
     return any(each and each <= joints for each in (logged, wanted))
 
 

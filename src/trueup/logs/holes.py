@@ -7,13 +7,19 @@ import numpy as np
 
 from trueup.arrays import Bools, Floats
 from trueup.errors import listing
-from trueup.logs.log import VECTORS, Channel, is_held, quantity_of
+from trueup.logs.log import (
+    LONGEST_HOLE,
+    MOST_MISSED,
+    VECTORS,
+    Channel,
+    has_few_nans,
+    is_held,
+    long_holes,
+    quantity_of,
+)
+from trueup.logs.units import unit_of
 from trueup.signals.rotations import continuous
-from trueup.signals.sampling import hold, runs
-
-_MOST_MISSED = 0.2
-"""A joint that lacks a greater share of its fellows' rows has a clock of its own."""
-_LONGEST_ROWS, _LONGEST_SECONDS = 2, 0.1
+from trueup.signals.sampling import hold
 
 
 def without_holes(
@@ -42,34 +48,25 @@ def without_holes(
         holes = {name: empty.get(name, np.zeros(len(t), bool)) for name in names}
         sampled = ~np.all(list(holes.values()), axis=0)
         shares = {name: hole[sampled].mean() for name, hole in holes.items()}
-        together = [n for n in names if quantity in VECTORS or shares[n] < _MOST_MISSED]
+        together = [n for n in names if quantity in VECTORS or shares[n] < MOST_MISSED]
         shared = sampled.copy()
         for name in together:
-            shared[sampled] &= ~_long_holes(t[sampled], holes[name][sampled])
+            shared[sampled] &= ~long_holes(t[sampled], holes[name][sampled])
         for name in names:
             rows = shared if name in together and shared.sum() > 1 else ~holes[name]
             clock = t if rows.all() else clocks.setdefault(np.packbits(rows).tobytes(), t[rows])
             channels[name] = Channel(clock, _filled(name, t, columns, holes, rows))
             # Commands may begin later than the readings.
             first = int(holes[name].argmin()) if is_held(name) else 0
-            if shares[name] < _MOST_MISSED and _misses_a_beat(t[first:], holes[name][first:]):
+            if shares[name] < MOST_MISSED and _misses_a_beat(t[first:], holes[name][first:]):
                 missed[name] = int(holes[name].sum())
     if missed:
         warnings.append(
             f"{sum(missed.values())} cells of {listing(missed, 4)} are empty. They were filled "
-            f"from their neighbours where the hole is under {_LONGEST_SECONDS:g} s and the row "
+            f"from their neighbours where the hole is under {LONGEST_HOLE:g} s and the row "
             "has the rest of that quantity, and otherwise skipped."
         )
     return channels
-
-
-def _long_holes(t: Floats, empty: Bools) -> Bools:
-    long = np.zeros(len(t), bool)
-    for start, stop in runs(empty):
-        long[start:stop] = (
-            stop - start > _LONGEST_ROWS and t[stop - 1] - t[start] > _LONGEST_SECONDS
-        )
-    return long
 
 
 def _filled(
@@ -96,8 +93,16 @@ def _filled(
 
 def _misses_a_beat(t: Floats, empty: Bools) -> bool:
     """False for a stream that keeps its own rate among the rows of another."""
-    if not 0 < empty.mean() < _MOST_MISSED:
+    if not 0 < empty.mean() < MOST_MISSED:
         return False
     rows = np.flatnonzero(~empty)
     steps, across = np.diff(t[rows]), np.diff(rows) > 1
     return not across.any() or bool(np.median(steps[across]) > 1.5 * np.median(steps))
+
+
+def nan_warnings(channels: Mapping[str, Channel]) -> list[str]:
+    """Of the NaNs that `Log.finite` fills."""
+    names = [name for name, channel in channels.items() if unit_of(name) and has_few_nans(channel)]
+    cells = sum(np.isnan(channels[name].values).sum() for name in names)
+    warning = f"{cells} cells of {listing(names, 4)} are NaN. A replay or a fit fills them in."
+    return [warning] * bool(names)

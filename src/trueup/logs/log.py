@@ -11,9 +11,10 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from trueup.arrays import Floats
+from trueup.arrays import Bools, Floats
 from trueup.errors import TrueupError, listing
 from trueup.logs.options import Setting
+from trueup.signals.sampling import hold, runs
 
 JOINT_QUANTITIES = {
     "q": "joint angle",
@@ -36,6 +37,10 @@ VECTORS = {
     "cmd": ("cmd_vx", "cmd_vy", "cmd_wz"),
 }
 """`rpy` lasts only while a file is read, and then becomes `imu_q`."""
+MOST_MISSED = 0.2
+"""A column that lacks a greater share of its rows has not merely missed some samples."""
+LONGEST_HOLE, _LONGEST_ROWS = 0.1, 2
+"""A hole is filled if it lasts no longer than the first, s, or has no more rows than the second."""
 _HELD = re.compile(
     r"(target|dtarget|feedforward|a|obs|kp|kd|enabled)(\d+|\..+)|cmd_(vx|vy|wz)|phase"
 )
@@ -44,6 +49,10 @@ _QUANTITY = re.compile(
     r"|(gyro|acc|vel|pos|rpy|projected_gravity)_[xyz]|(cmd)_(?:vx|vy|wz)",
     re.DOTALL,
 )
+
+
+class NoLogError(TrueupError):
+    """A file is sound, but empty or of something else. Among a folder's logs it is left out."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -188,16 +197,37 @@ class Log:
         return columns
 
     def finite(self, column: str) -> Channel:
-        """The channel, refused if it holds a NaN or an infinity."""
+        """The channel, with a few NaNs filled from their neighbours. More are refused."""
         channel = self.channels[column]
-        bad = np.flatnonzero(~np.isfinite(channel.values))
-        if len(bad):
+        t, values, bad = channel.t, channel.values, ~np.isfinite(channel.values)
+        if not bad.any():
+            return channel
+        if not has_few_nans(channel):
             raise TrueupError(
-                f"{self.label}: column {column} is empty, NaN or infinite in {len(bad)} of "
-                f"{len(channel.t)} rows, first in data row {bad[0] + 1} "
-                f"(t = {channel.t[bad[0]]:.3f} s). Remove or repair those rows."
+                f"{self.label}: column {column} is empty, NaN or infinite in {bad.sum()} of "
+                f"{len(t)} rows, first in data row {bad.argmax() + 1} "
+                f"(t = {t[bad.argmax()]:.3f} s). Remove or repair those rows."
             )
-        return channel
+        # A quaternion may change its sign from one row to the next, so it is not interpolated.
+        if is_held(column) or quantity_of(column) == "imu_q":
+            return Channel(t, np.where(bad, hold(t[~bad], values[~bad], t), values))
+        return Channel(t, np.where(bad, np.interp(t, t[~bad], values[~bad]), values))
+
+
+def has_few_nans(channel: Channel) -> bool:
+    """Whether it has NaNs, and they are few and scattered enough to stand for missed samples."""
+    missed = np.isnan(channel.values)
+    if not 0 < missed.mean() < MOST_MISSED or np.isinf(channel.values).any():
+        return False
+    return not long_holes(channel.t, missed).any()
+
+
+def long_holes(t: Floats, empty: Bools) -> Bools:
+    """The rows of each run of empty ones that is too long to fill, (n,). `t` is in s."""
+    long = np.zeros(len(t), bool)
+    for start, stop in runs(empty):
+        long[start:stop] = stop - start > _LONGEST_ROWS and t[stop - 1] - t[start] > LONGEST_HOLE
+    return long
 
 
 def is_held(column: str) -> bool:
@@ -268,7 +298,7 @@ def _numbers(label: str, name: str, values: ArrayLike) -> Floats:
 
 def check_clock(label: str, t: Floats) -> None:
     if t.ndim != 1 or len(t) < 2:
-        raise TrueupError(f"{label}: a log needs at least two rows, with one time each.")
+        raise NoLogError(f"{label}: a log needs at least two rows, with one time each.")
     if not np.isfinite(t).all():
         row = np.flatnonzero(~np.isfinite(t))[0] + 1
         raise TrueupError(

@@ -1,4 +1,4 @@
-"""Joint names that differ only in how they are spelled."""
+"""How joints' names and columns' titles are spelled."""
 
 import re
 from collections import defaultdict
@@ -24,3 +24,10 @@ def match_joints(names: Iterable[str], known: Sequence[str]) -> dict[str, str]:
 def stem(name: str) -> str:
     bare = re.sub(r"[\W_]", "", name.rpartition("/")[2].lower())
     return bare.removesuffix("joint") or bare
+
+
+def joined_levels(first: str, second: str) -> str:
+    """One title for a column that has two, as `q.knee` or `q[0]`."""
+    if not (first and second):
+        return first or second
+    return f"{first}[{second}]" if second.isdecimal() else f"{first}.{second}"

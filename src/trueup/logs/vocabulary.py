@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 
 
@@ -56,6 +56,10 @@ _FILTERED = _words("filt filtered smooth smoothed")
 _SECOND_HAND = _words("pose twist odom odometry")
 _AXES = {"roll": "x", "pitch": "y", "yaw": "z", **{axis: axis for axis in "wxyz"}}
 _SUPPLY = re.compile(r"(.*/)?((bat|batt|battery|supply|bus|input)_?(v|volts|voltage)|vin|v_?batt?)")
+_GROUP = re.compile(
+    r"((logs?|recordings?|df|policy_(in|out)puts?|(raw_)?(obs|observations?))\.(?=[a-zA-Z]))+"
+)
+"""Groups of nested data whose names say nothing of the signals in them."""
 _MOST_TOKENS = 24
 
 
@@ -67,7 +71,7 @@ class Rank(IntEnum):
     NUMBERED = 1
     NAMED = 2
     SECOND_HAND = 3
-    """Odometry, where an IMU may have the same; or angles from home, where others may be whole."""
+    """Odometry or a policy's input, where the reading itself may be logged too."""
 
 
 @dataclass(frozen=True)
@@ -91,6 +95,12 @@ def is_from_home(title: str, joint: str) -> bool:
     return bool(_FROM_HOME & (_words_in(title) - _words_in(joint)))
 
 
+def side_of(name: str) -> tuple[bool, frozenset[str]]:
+    """Whether a file's name speaks of commands; and its words but for those of either side."""
+    words = _words_in(name)
+    return bool(words & _COMMANDED), frozenset(words - _COMMANDED - _MEASURED - {"act", "real"})
+
+
 def as_gain(pattern: str) -> str:
     """`motor_cmd[*]/kp` for `motor_cmd[*]/tau`: the position gain of the same message."""
     return _TOKEN.sub(lambda x: "kp" if x[0].lower() in _JOINT_KINDS["tau"] else x[0], pattern)
@@ -100,14 +110,26 @@ def find_clue(title: str, joints: Collection[str]) -> Clue | None:
     """`joints` are the known joints' names, as `spelling.stem` gives them."""
     if _SUPPLY.fullmatch(title.lower().replace(" ", "_")):
         return Clue("vbat", title, "", Rank.KNOWN)
-    spans = [token.span() for token in _TOKEN.finditer(title)]
+    if group := _GROUP.match(title):
+        clue = _clue(title, group.end(), joints)
+        if clue and "policy_input" in group[0]:
+            return replace(clue, rank=Rank.SECOND_HAND)
+        if clue:
+            return clue
+    return _clue(title, 0, joints)
+
+
+def _clue(title: str, group: int, joints: Collection[str]) -> Clue | None:
+    """From the title's words after the first `group` characters."""
+    spans = [token.span() for token in _TOKEN.finditer(title, group)]
     if not 0 < len(spans) <= _MOST_TOKENS:
         return None
     for start, stop, rank, of_joints in _members(title, spans, joints):
         before, member, after = title[:start], title[start:stop], title[stop:]
-        near, far = _context(before, after)
+        near, far = _context(before[group:], after)
         inside = _words_in(member) if rank == Rank.NAMED else set()
-        if (near | far | inside) & _DERIVED or inside & _FILTERED:
+        is_cut = member.count("[") != member.count("]")
+        if (near | far | inside) & _DERIVED or inside & _FILTERED or is_cut:
             continue
         quantity = (
             _joint_quantity(near, far, rank, "/" in title)
@@ -144,13 +166,15 @@ def _members(
     strange = [at for at, word in enumerate(words) if word not in _JOINT_WORDS]
     if not strange:
         yield len(title), len(title), Rank.NAMED, True
-    elif "/" not in title and _may_name_a_joint(words[strange[0]], words[strange[-1]]):
+    elif "/" not in title and _may_name_a_joint(words[strange[0] : strange[-1] + 1], words):
         yield spans[strange[0]][0], spans[strange[-1]][1], Rank.NAMED, True
 
 
-def _may_name_a_joint(first: str, last: str) -> bool:
-    """By its first and last word: `hip_pitch` may, and `base_pitch` or `foot_x` may not."""
-    return first not in {*_AXES, *_OF_THE_BASE} and last not in {*"wxyz", *_OF_THE_BASE}
+def _may_name_a_joint(name: list[str], title: list[str]) -> bool:
+    """By their words: `hip_pitch` and `torso_joint` may, and `base_pitch` or `foot_x` may not."""
+    if " ".join([*name, "joint"]) in " ".join(title):
+        return True
+    return name[0] not in {*_AXES, *_OF_THE_BASE} and name[-1] not in {*"wxyz", *_OF_THE_BASE}
 
 
 def _words_in(text: str) -> set[str]:

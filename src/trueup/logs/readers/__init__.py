@@ -2,15 +2,18 @@
 
 import glob
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
+from enum import IntEnum
 from pathlib import Path
 
 from trueup.errors import TrueupError
 from trueup.files import PathLike, real_path
-from trueup.logs.log import Log
+from trueup.logs.log import Log, NoLogError
 from trueup.logs.options import ReadOptions
 from trueup.logs.packing import plain_name
+from trueup.logs.pairs import with_commands_told_apart
 from trueup.logs.readers.candump import is_candump
 from trueup.logs.readers.formats import (
     FORMATS,
@@ -28,6 +31,27 @@ _ALWAYS = (*TABLES, ".json", ".npz")
 """In a folder, a file of any other kind may be a copy or no log at all, as a policy's .pt is."""
 _IMU_ALWAYS = (*TABLES, ".mat")
 _MAX_FOLDER_DEPTH = 8
+_RESULTS = (
+    "fit",
+    "diagnosis",
+    "gaps",
+    "fleet",
+    "train",
+    "track",
+    "export",
+    "calibration",
+    "replay",
+)
+"""The JSON files by which a folder shows that it is a command's --out."""
+
+
+class _Need(IntEnum):
+    """How sure it is that a path is a log."""
+
+    PERHAPS = 0
+    LIKELY = 1
+    """It may turn out to be empty or of something else, but must not be damaged."""
+    NAMED = 2
 
 
 def read_logs(
@@ -71,7 +95,7 @@ def _collect(
 ) -> list[Log]:
     logs: list[Log] = []
     passed: list[TrueupError] = []
-    for source, is_needed in _sources(sources, always):
+    for source, need in _sources(sources, always):
         try:
             logs += (
                 [source.renamed(options.rename)]
@@ -79,24 +103,25 @@ def _collect(
                 else read(source, options)
             )
         except TrueupError as error:
-            if is_needed:
+            if need == _Need.NAMED or (need and not isinstance(error, NoLogError)):
                 raise
             passed.append(error)
     if not logs:
-        raise passed[0]
+        raise min(passed, key=lambda error: isinstance(error, NoLogError))
+    logs = with_commands_told_apart(logs, options.takes_torques)
     notes = (f"Left out: {error}" for error in passed)
     return [replace(logs[0], warnings=(*logs[0].warnings, *notes)), *logs[1:]]
 
 
-def _sources(sources: LogSources, always: tuple[str, ...]) -> list[tuple[Log | Path, bool]]:
-    """Each once, and whether it has to be a log."""
+def _sources(sources: LogSources, always: tuple[str, ...]) -> list[tuple[Log | Path, _Need]]:
+    """Each once."""
     if isinstance(sources, Log | str | os.PathLike):
         sources = [sources]
-    found: list[tuple[Log | Path, bool]] = []
+    found: list[tuple[Log | Path, _Need]] = []
     seen: set[Path] = set()
     for source in sources:
         if isinstance(source, Log):
-            found.append((source, True))
+            found.append((source, _Need.NAMED))
             continue
         if not isinstance(source, str | os.PathLike) or source == "":
             raise TrueupError(
@@ -109,9 +134,8 @@ def _sources(sources: LogSources, always: tuple[str, ...]) -> list[tuple[Log | P
         for path in paths:
             if real_path(path) not in seen:
                 seen.add(real_path(path))
-                found.append(
-                    (path, not has_others or path.suffix.lower() in always or path.is_dir())
-                )
+                is_likely = not has_others or path.suffix.lower() in always or path.is_dir()
+                found.append((path, _Need.NAMED if path == Path(source) else _Need(is_likely)))
     if not found:
         raise TrueupError("No logs were given. Name at least one file, folder or glob.")
     return found
@@ -127,7 +151,7 @@ def _expand(source: Path, always: tuple[str, ...]) -> list[Path]:
     try:
         if matches == [source] and not source.is_dir():
             return matches
-        paths = [log for match in matches for log in _logs_in(match, 0)]
+        paths = [log for match in matches for log in _logs_in(match, int(match != source))]
     except OSError as error:
         raise TrueupError(f"{error.filename}: cannot be read ({error.strerror}).") from error
     # `**` matches a SAGE folder and the files in it too.
@@ -157,6 +181,8 @@ def _logs_in(path: Path, depth: int) -> Iterator[Path]:
             yield path
     elif is_one_log(path):
         yield path
+    elif depth and _is_our_output(path):
+        return
     elif depth > _MAX_FOLDER_DEPTH:
         raise TrueupError(
             f"{path}: folders of logs nest at most {_MAX_FOLDER_DEPTH} deep. Name a folder nearer "
@@ -166,6 +192,11 @@ def _logs_in(path: Path, depth: int) -> Iterator[Path]:
         for child in sorted(path.iterdir()):
             if not child.name.startswith("."):
                 yield from _logs_in(child, depth + 1)
+
+
+def _is_our_output(folder: Path) -> bool:
+    files = (folder / f"{name}.json" for name in _RESULTS)
+    return any(x.is_file() and re.match(rb'\{\s*"format": \d+,', start_of(x)) for x in files)
 
 
 def _is_a_can_log(path: Path) -> bool:

@@ -13,15 +13,17 @@ import polars as pl
 from trueup.errors import TrueupError, listing
 from trueup.logs import limits
 from trueup.logs.clocks import time_title
-from trueup.logs.log import JOINT_QUANTITIES, VECTORS
+from trueup.logs.log import JOINT_QUANTITIES, VECTORS, NoLogError
 from trueup.logs.options import ReadOptions, Setting
 from trueup.logs.packing import damage_reported, read_all
 from trueup.logs.readers.pace import is_pace, read_pace
+from trueup.logs.readers.pickles import Unpickler, built
 from trueup.logs.sheet import Contents, Sheet
 from trueup.logs.vocabulary import find_clue
 
 _RATE = re.compile(r"(sampl(e|ing)_?)?(rate|freq(uency)?)|fs|fps|hz|dt", re.IGNORECASE)
-_NAMES = ("joint_names", "joint_order", "joints", "names")
+JOINT_NAMES = ("joint_names", "joint_order", "joints", "names")
+_REMEDY = "Save it again with numpy.savez, from arrays of floats."
 _PLAIN = (np.ndarray, np.generic, int, float)
 
 
@@ -37,18 +39,33 @@ def open_archive(path: Path) -> zipfile.ZipFile:
 
 
 def load_npz(path: Path) -> dict[str, Any]:
-    """Pickled objects are never loaded, and stand as None."""
+    """An array of objects that the allow-list does not cover stands as None."""
     arrays: dict[str, Any] = {}
-    remedy = "Save it again with numpy.savez, from arrays of floats."
-    with damage_reported(path, "an .npz of plain number arrays", remedy), open_archive(path) as zip:
+    with (
+        damage_reported(path, "an .npz of plain number arrays", _REMEDY),
+        open_archive(path) as zip,
+    ):
         for name in zip.namelist():
             data = zip.read(name)
-            pickled = b"'|O'" in data[:4096].partition(b"\n")[0]
-            stream = io.BytesIO(data)
-            arrays[name.removesuffix(".npy")] = (
-                None if pickled else np.lib.format.read_array(stream)
-            )
+            try:
+                arrays[name.removesuffix(".npy")] = _array(path, data)
+            except TrueupError:
+                arrays[name.removesuffix(".npy")] = None
     return arrays
+
+
+def load_npy(path: Path) -> Any:
+    """An array; or the dict or the list that `numpy.save` was given."""
+    with damage_reported(path, "an .npy of numbers", _REMEDY):
+        return _array(path, read_all(path))
+
+
+def _array(path: Path, data: bytes) -> Any:
+    header, stream = data[:4096].partition(b"}")[0], io.BytesIO(data)
+    if b"'|O'" not in header:
+        return np.lib.format.read_array(stream)
+    stream.seek(data.index(b"\n", len(header)) + 1)
+    return built(path, Unpickler(path, stream).load())
 
 
 def read_arrays(path: Path, named: Mapping[str, Any], options: ReadOptions) -> Contents:
@@ -57,12 +74,13 @@ def read_arrays(path: Path, named: Mapping[str, Any], options: ReadOptions) -> C
     if is_pace(found):
         return read_pace(path, found)
     found = {title: values.squeeze() for title, values in found.items()}
-    text = next((found[key] for key in _NAMES if key in found), np.zeros(0))
+    nested = [title for title in found if title.endswith(".joint_names")]
+    text = next((found[key] for key in (*JOINT_NAMES, *nested) if key in found), np.zeros(0))
     joints = [str(name).strip() for name in text.flat] if text.dtype.kind == "U" else []
     arrays = {title: x for title, x in found.items() if x.dtype.kind in "biuf"}
     scalars = {title: float(x.flat[0]) for title, x in arrays.items() if x.size == 1}
     arrays = {title: x for title, x in arrays.items() if x.size > 1 and x.ndim <= 2}
-    unused = [title for title in found if title not in (*arrays, *scalars, *_NAMES)]
+    unused = [title for title in found if title not in (*arrays, *scalars, *JOINT_NAMES, *nested)]
     times = _times(arrays, options)
     for group, time in times.items():
         own = {t: x for t, x in arrays.items() if _group_of(t, times) == group and t != time}
@@ -74,7 +92,7 @@ def read_arrays(path: Path, named: Mapping[str, Any], options: ReadOptions) -> C
         sheet = Sheet(_columns(path, arrays, count, joints, unused))
         contents.sheets.append(_at_its_rate(contents, sheet, count, scalars, options))
     if not contents.sheets or not all(sheet.columns for sheet in contents.sheets):
-        raise TrueupError(
+        raise NoLogError(
             f"{path}: holds no arrays of numbers with a row for each time; it has "
             f"{listing(found) or 'nothing'}. Save arrays such as t, q and target."
         )
@@ -89,6 +107,8 @@ def _leaves(
     """`count` is of the visits, since a pickle can hold one dict in many places."""
     count[0] += 1
     limits.check_shape(path, 0, count[0])
+    if isinstance(value, np.ndarray) and value.dtype.names:
+        value = {name: value[name] for name in value.dtype.names}
     if isinstance(value, Mapping):
         limits.check_depth(path, depth)
         for key, each in value.items():
@@ -157,15 +177,19 @@ def _columns(
 def _is_of_joints(title: str) -> bool:
     """A gyro has three columns, and so may a robot three joints."""
     clue = find_clue(f"{title}[0]", ())
-    return title in JOINT_QUANTITIES or not clue or clue.quantity not in VECTORS
+    return title in JOINT_QUANTITIES or not clue or clue.quantity not in (*VECTORS, "obs")
 
 
 def _at_its_rate(
     contents: Contents, sheet: Sheet, rows: int, scalars: Mapping[str, float], options: ReadOptions
 ) -> Sheet:
-    key = next((key for key, x in scalars.items() if _RATE.fullmatch(key) and 1e-6 < x < 1e6), None)
-    if key is not None:
-        rate = 1 / scalars[key] if key.lower() == "dt" else scalars[key]
+    likely = [x for x in scalars if _RATE.fullmatch(x) and 1e-6 < scalars[x] < 1e6]
+    if not likely and options.rate is None:
+        # A nested `dt` may be a simulator's, so a second one or a stated rate overrules it.
+        likely = [x for x in scalars if x.endswith(".dt") and 1e-6 < scalars[x] < 1e6]
+        likely *= len(likely) == 1
+    for key in likely[:1]:
+        rate = 1 / scalars[key] if key.lower().endswith("dt") else scalars[key]
         if rate != options.rate:
             reason = f"its rows come at {rate:.6g} Hz, by `{key}`"
             contents.guesses.append(Setting("log", "rate", rate, reason))

@@ -2,9 +2,10 @@
 
 import re
 from collections import Counter, deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain
 from pathlib import Path
 
@@ -13,18 +14,27 @@ import polars as pl
 from trueup.arrays import Floats
 from trueup.errors import TrueupError
 from trueup.logs.limits import check_shape
+from trueup.logs.log import NoLogError
 from trueup.logs.options import ReadOptions
-from trueup.logs.packing import count, text_blocks
+from trueup.logs.packing import count, plain_name, text_blocks
 from trueup.logs.readers.decimals import decimal_mark, with_points
 from trueup.logs.readers.layout import (
     COMMENT,
+    MAX_COMMENT_LINES,
     MAX_PREAMBLE_LINES,
     Layout,
     TimeFinder,
     find_layout,
     split,
 )
+from trueup.logs.readers.serial_monitor import (
+    STAMP_TITLE,
+    has_stamps,
+    stamps_as_cells,
+    without_stamps,
+)
 from trueup.logs.sheet import floats, numbers, parsed
+from trueup.logs.spans import is_named_by_spans
 
 OUR_MARK = "# trueup format"
 LOGS_NOTE = "# logs "
@@ -47,6 +57,8 @@ class Cells:
     remarks: list[str]
     """All other lines above the header, and comments below it."""
     was_cut: bool
+    by_arrival: bool
+    """Whether the times are those at which a serial monitor showed the lines."""
 
     def numbers(self, title: str) -> Floats:
         """A column as floats; empty cells are NaN."""
@@ -57,6 +69,18 @@ def read_cells(path: Path, time_of: TimeFinder, options: ReadOptions) -> Cells:
     """Read a table. `time_of` gives the time's title among a line's, which marks the header."""
     blocks = text_blocks(path)
     lines = _first_lines(blocks)
+    if by_arrival := has_stamps(lines):
+        # The monitor's stamps are the time only where nothing better is.
+        bare = [line for line in map(without_stamps, lines) if line.strip(_BLANK)]
+        layout = find_layout(path, bare, time_of, options.columns)
+        by_arrival = not (options.rate or time_of([title for title in layout.titles if title]))
+        mend: Callable[[str], str] = (
+            partial(stamps_as_cells, separator=layout.separator) if by_arrival else without_stamps
+        )
+        lines = mend("\n".join(lines)).split("\n")
+        blocks = (mend(block.decode()).encode() for block in blocks)
+        if by_arrival and options.columns:
+            options = replace(options, columns=(STAMP_TITLE, *options.columns))
     notes = []
     if lines[0].startswith(OUR_MARK):
         while lines[0].startswith((OUR_MARK, LOGS_NOTE, "# start ", "# calibration ")):
@@ -65,7 +89,11 @@ def read_cells(path: Path, time_of: TimeFinder, options: ReadOptions) -> Cells:
     *lines, unfinished = lines
     lines = [line for line in lines if line.strip(_BLANK)]
     sample = [*lines, unfinished] if unfinished.strip(_BLANK) else lines
-    layout = find_layout(path, sample, time_of, options.columns)
+    if notes and not sample:
+        raise NoLogError(f"{path}: is a recording with no rows. Record it again.")
+    name = plain_name(path).stem
+    stated = name if is_named_by_spans(name, options) else options.columns
+    layout = find_layout(path, sample, time_of, stated)
     if repeated := [x for x, times in Counter(layout.titles).items() if x and times > 1]:
         raise TrueupError(f"{path}: two columns are called {repeated[0]}. Remove or rename one.")
     above = [x for at, x in enumerate(sample[: layout.header]) if at != layout.units_row]
@@ -75,15 +103,17 @@ def read_cells(path: Path, time_of: TimeFinder, options: ReadOptions) -> Cells:
         head = "\n".join([*lines[layout.first_row :], unfinished]).encode()
         rows.read(chain([head], blocks))
     units = dict(zip(layout.titles, layout.units, strict=False))
-    return Cells(path, rows.columns(), units, notes, rows.remarks, rows.was_cut)
+    return Cells(path, rows.columns(), units, notes, rows.remarks, rows.was_cut, by_arrival)
 
 
 def _first_lines(blocks: Iterator[bytes]) -> list[str]:
     """Enough to hold the header. The last is what follows the last newline."""
-    head = b""
+    head, plain = b"", 0
     for block in blocks:
-        head += re.sub(rb"\n\s*\n", b"\n", block)
-        if head.count(b"\n") > 2 * MAX_PREAMBLE_LINES or len(head) > 2**26:
+        head += (block := re.sub(rb"\n\s*\n", b"\n", block))
+        plain += block.count(b"\n") - len(re.findall(rb"(?m)^[ \t]*(#|//|% )", block))
+        is_long = len(head) > 2**26 or count(head, b"\n") > 2 * MAX_COMMENT_LINES
+        if plain > 2 * MAX_PREAMBLE_LINES or is_long:
             break
     return head.decode().split("\n")
 
@@ -144,7 +174,7 @@ class _Rows:
 
     def columns(self) -> dict[str, pl.Series]:
         if not self._frames:
-            raise TrueupError(f"{self._path}: has a header but no rows. Record or export it again.")
+            raise NoLogError(f"{self._path}: has a header but no rows. Record or export it again.")
         frame = pl.concat(self._frames, how="vertical_relaxed", rechunk=False)
         self._frames.clear()
         return {title: frame.to_series(at) for at, title in enumerate(self._layout.titles) if title}

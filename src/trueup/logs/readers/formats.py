@@ -1,5 +1,6 @@
 """The kinds of log, and the reader for each."""
 
+from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -10,27 +11,35 @@ from trueup.logs.log import Log
 from trueup.logs.options import ReadOptions
 from trueup.logs.packing import blocks, plain_name
 from trueup.logs.readers import bags, sage
-from trueup.logs.readers.arrays import load_npz, read_arrays
+from trueup.logs.readers.arrays import load_npy, load_npz
 from trueup.logs.readers.bam import is_bam, read_bam
 from trueup.logs.readers.candump import is_candump, read_candump
+from trueup.logs.readers.documents import read_document
+from trueup.logs.readers.hdf5 import load_hdf5
 from trueup.logs.readers.imu import read_imu_table
 from trueup.logs.readers.lerobot import dataset_of, read_lerobot
 from trueup.logs.readers.matlab import is_binary_mat, load_matlab
 from trueup.logs.readers.parquet import read_parquet
-from trueup.logs.readers.records import load_json, read_json_lines, read_records
+from trueup.logs.readers.records import load_json, read_json_lines
 from trueup.logs.readers.table import read_table
-from trueup.logs.readers.torch_file import load_torch
+from trueup.logs.readers.torch_file import load_pickle, load_torch
 from trueup.logs.sheet import Contents
 
 FORMATS = (
-    "trueup reads CSV, JSON, JSON Lines, Parquet, .npz, .mat, .pt, ROS bags, MCAP, candump, and "
-    "LeRobot's and SAGE's folders."
+    "trueup reads CSV, JSON, JSON Lines, Parquet, HDF5, pickles, .npz, .npy, .mat, .pt, ROS bags, "
+    "MCAP, candump, and LeRobot's and SAGE's folders."
 )
 TABLES = (".csv", ".tsv")
 _JSON_LINES = (".jsonl", ".ndjson")
 _PARQUET = (".parquet", ".pq")
-_TORCH = (".pt", ".pth")
-OTHERS = (".json", ".npz", *_JSON_LINES, *_PARQUET, *bags.SUFFIXES, ".mat", *_TORCH, ".log")
+_DOCUMENTS: dict[str, Callable[[Path], Any]] = {
+    ".npz": load_npz,
+    **dict.fromkeys((".pt", ".pth"), load_torch),
+    **dict.fromkeys((".h5", ".hdf5", ".hdf"), load_hdf5),
+    **dict.fromkeys((".pkl", ".pickle"), load_pickle),
+    ".npy": load_npy,
+}
+OTHERS = (".json", ".npz", *_JSON_LINES, *_PARQUET, *bags.SUFFIXES, ".mat", *_DOCUMENTS, ".log")
 """What a folder is searched for besides tables. Of one name, the earliest kind is read."""
 _ANY_TEXT = (".txt", ".log", ".dat", ".mat", ".candump", "")
 
@@ -47,8 +56,14 @@ def start_of(path: Path) -> bytes:
 
 def read_file(path: Path, options: ReadOptions) -> list[Log]:
     """The logs in a file, or in a folder that `is_one_log`."""
-    if plain_name(path).suffix.lower() == ".json" and not path.is_dir():
-        return _read_json(path, options)
+    suffix = plain_name(path).suffix.lower()
+    if not path.is_dir():
+        if suffix == ".json":
+            return _read_json(path, options)
+        if suffix in _DOCUMENTS:
+            return read_document(path, _DOCUMENTS[suffix](path), options)
+        if suffix in _ANY_TEXT and is_binary_mat(start_of(path)):
+            return read_document(path, load_matlab(path), options)
     return assemble(_contents(path, options), options)
 
 
@@ -74,17 +89,11 @@ def _contents(path: Path, options: ReadOptions) -> Contents:
         return read_json_lines(path)
     if suffix in _PARQUET:
         return _read_parquet(path)
-    if suffix == ".npz":
-        return read_arrays(path, load_npz(path), options)
-    if suffix in _TORCH:
-        return read_arrays(path, load_torch(path), options)
     if suffix in TABLES:
         return read_table(path, options)
     if suffix not in _ANY_TEXT:
         raise TrueupError(f"{path}: not a known kind of log. {FORMATS}")
     start = start_of(path)
-    if is_binary_mat(start):
-        return read_arrays(path, load_matlab(path), options)
     if is_candump(start):
         return read_candump(path, options)
     return read_json_lines(path) if start.startswith(b'{"') else read_table(path, options)
@@ -110,13 +119,4 @@ def _read_json(path: Path, options: ReadOptions) -> list[Log]:
         return assemble(read_json_lines(path), options)
     if is_bam(document):
         return [read_bam(path, document).renamed(options.rename)]
-    if isinstance(document, dict):
-        rows = [
-            x for x in document.values() if isinstance(x, list) and x and isinstance(x[0], dict)
-        ]
-        if len(rows) != 1:
-            return assemble(read_arrays(path, document, options), options)
-        document = rows[0]
-    return assemble(
-        read_records(path, document if isinstance(document, list) else [document]), options
-    )
+    return read_document(path, document, options)

@@ -4,14 +4,18 @@ import csv
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import accumulate, islice
 from pathlib import Path
 
 from trueup.errors import TrueupError
 from trueup.logs.limits import MAX_TITLE_LENGTH, check_shape
+from trueup.logs.log import NoLogError
 from trueup.logs.options import line as toml_line
+from trueup.logs.spelling import joined_levels
 from trueup.logs.units import is_a_unit
 
-MAX_PREAMBLE_LINES = 200
+MAX_PREAMBLE_LINES, MAX_COMMENT_LINES = 200, 100_000
+"""Above the header: lines that are no comments, and lines that are."""
 SEPARATORS = ",;\t|"
 # A row that begins with a spreadsheet's #DIV/0! or #N/A is damaged data, not a comment.
 COMMENT = re.compile(r"(?!#([A-Z/0]+[!?]|N/A|#+)[,;\t|] ?[-\w\"])\s*(#|//|% )")
@@ -39,12 +43,20 @@ class Layout:
 
 
 def find_layout(
-    path: Path, lines: list[str], time_of: TimeFinder, stated: Sequence[str] = ()
+    path: Path, lines: list[str], time_of: TimeFinder, stated: Sequence[str] | str = ()
 ) -> Layout:
-    """From the first lines that are not blank. `stated` are the titles if there is no header."""
+    """From the first lines that are not blank.
+
+    If there is no header, `stated` are the titles, or the name of the array that the table is.
+    """
     if not lines:
-        raise TrueupError(f"{path}: is empty. Record or export it again.")
-    layout = _timed_header(path, lines, time_of) or _other_header(path, lines, stated)
+        raise NoLogError(f"{path}: is empty. Record or export it again.")
+    lines = lines[: _reach(path, lines) + 10]
+    layout = (
+        _two_row_header(path, lines)
+        or _timed_header(path, lines, time_of)
+        or _other_header(path, lines, stated)
+    )
     width = max(index for index, title in enumerate(layout.titles) if title) + 1
     layout = _with_units(path, lines, replace(layout, titles=layout.titles[:width]))
     row = next((x for x in lines[layout.first_row :] if not COMMENT.match(x)), "")
@@ -95,10 +107,69 @@ def _holds_values(cells: list[str]) -> bool:
     return len(filled) > 1 and 2 * values > len(filled)
 
 
+def _reach(path: Path, lines: list[str]) -> int:
+    """The place of the last line that may be the header."""
+    plain = (at for at, line in enumerate(lines) if not COMMENT.match(line))
+    places = list(islice(plain, MAX_PREAMBLE_LINES + 1))
+    if next(iter(places), len(lines)) > MAX_COMMENT_LINES:
+        raise TrueupError(
+            f"{path}: begins with over the limit of {MAX_COMMENT_LINES:,} comments. Remove them."
+        )
+    return min(places[-1] if places else len(lines), MAX_COMMENT_LINES + MAX_PREAMBLE_LINES)
+
+
+def _two_row_header(path: Path, lines: list[str]) -> Layout | None:
+    """pandas' header for columns with two levels, or a spreadsheet's with merged cells."""
+    for index, line in enumerate(lines[:-2]):
+        if COMMENT.match(line):
+            continue
+        (separator, upper), (_, lower), (_, below) = (
+            _titles(path, each) for each in lines[index : index + 3]
+        )
+        if _holds_values(upper):
+            return None
+        if not len(upper) == len(lower) == len(below) or not _are_levels(upper, lower):
+            continue
+        firsts = accumulate(upper, _or_merged)
+        titles = [
+            joined_levels(a, b) if b else own
+            for a, b, own in zip(firsts, lower, upper, strict=True)
+        ]
+        # pandas gives the index's name a row of its own.
+        names_index = bool(below[0]) and not _is_value(below[0]) and not any(below[1:])
+        if names_index:
+            titles[0] = below[0]
+        elif not titles[0] and _DATE.fullmatch(below[0]):
+            titles[0] = "time"
+        named = [title for title in titles if title]
+        if len(set(named)) == len(named) and (names_index or _holds_values(below)):
+            return Layout(separator, titles, index, index + 2 + names_index)
+    return None
+
+
+def _or_merged(left: str, title: str) -> str:
+    return title or left
+
+
+def _are_levels(upper: list[str], lower: list[str]) -> bool:
+    """Whether the lower row holds titles, and neither row makes a header by itself."""
+    over, under = ([title for title in row if title] for row in (upper, lower))
+    if len(over) < 2 or not under or 2 * sum(map(_is_unit_cell, under)) > len(under):
+        return False
+    lacks_some = any(a and not b for a, b in zip(upper, lower, strict=True)) or not lower[0]
+    if any(_is_value(title) and (lower[0] or not title.isdecimal()) for title in under):
+        return False
+    upper_repeats = len(set(over)) < len(over)
+    is_merged = any(b and not a for a, b in zip(upper[1:], lower[1:], strict=True))
+    if len(set(under)) < len(under):
+        return upper_repeats or is_merged or (lacks_some and not any(map(_is_value, under)))
+    return lacks_some and upper_repeats
+
+
 def _timed_header(path: Path, lines: list[str], time_of: TimeFinder) -> Layout | None:
     """A remark such as `Time,12:30` looks like a header too, so go on until the data begins."""
     found, place = None, 0
-    for index, line in enumerate(lines[: MAX_PREAMBLE_LINES + 1]):
+    for index, line in enumerate(lines):
         separator, titles = _titles(path, line)
         is_comment = bool(COMMENT.match(line))
         if found and not is_comment:
@@ -118,10 +189,10 @@ def _timed_header(path: Path, lines: list[str], time_of: TimeFinder) -> Layout |
     return found
 
 
-def _other_header(path: Path, lines: list[str], stated: Sequence[str]) -> Layout:
+def _other_header(path: Path, lines: list[str], stated: Sequence[str] | str) -> Layout:
     rows = (
         (index, separator, cells)
-        for index, line in enumerate(lines[: MAX_PREAMBLE_LINES + 2])
+        for index, line in enumerate(lines)
         if not COMMENT.match(line)
         for separator, cells in [_titles(path, line)]
         if _holds_values(cells)
@@ -150,7 +221,8 @@ def _other_header(path: Path, lines: list[str], stated: Sequence[str]) -> Layout
             f"{path}: no header line names its {width} columns; the file begins "
             f"{lines[0][:60]!r}. Name them in order, as {toml_line('log', 'columns', example)}."
         )
-    return Layout(separator, list(stated), first, first)
+    titles = [f"{stated}[{at}]" for at in range(width)] if isinstance(stated, str) else [*stated]
+    return Layout(separator, titles, first, first)
 
 
 def _is_unit_cell(cell: str) -> bool:

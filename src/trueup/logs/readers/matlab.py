@@ -1,4 +1,4 @@
-"""MATLAB's .mat, versions 5 to 7. SciPy's reader trusts a file's sizes, so they are checked."""
+"""MATLAB's .mat. SciPy's reader trusts a file's sizes, so they are checked."""
 
 import io
 import struct
@@ -9,9 +9,9 @@ from math import prod
 from pathlib import Path
 from typing import Any
 
-from trueup.errors import TrueupError
 from trueup.logs import limits
 from trueup.logs.packing import damage_reported, read_all
+from trueup.logs.readers.hdf5 import load_hdf5
 
 _HEADER = 128
 _MATRIX, _COMPRESSED = 14, 15
@@ -31,14 +31,22 @@ def is_binary_mat(start: bytes) -> bool:
 
 def load_matlab(path: Path) -> dict[str, Any]:
     """The variables that are arrays, text, cells or structs; any other stands as None."""
+    data = read_all(path)
+    # The header gives the format's version, and the second is HDF5.
+    is_hdf5 = data.startswith(b"MATLAB 7.3") or data[124:_HEADER] in (b"\0\2IM", b"\2\0MI")
+    found, others = (load_hdf5(path), {}) if is_hdf5 else _variables(path, data)
+    if len(found) == 1 and isinstance(only := next(iter(found.values())), dict):
+        found = only
+    return found | others
+
+
+def _variables(path: Path, data: bytes) -> tuple[dict[str, Any], dict[str, None]]:
+    """Of versions 5 to 7: those that can be read, and the others."""
     from scipy.io import loadmat
 
-    data = read_all(path)
-    if data.startswith(b"MATLAB 7.3"):
-        raise TrueupError(f"{path}: is in MATLAB's format 7.3, which is HDF5. {_REMEDY}")
     order = "<" if data[126:_HEADER] == b"IM" else ">"
     parts, total = [data[:116], bytes(8), data[124:_HEADER]], 0
-    others: dict[str, Any] = {}
+    others: dict[str, None] = {}
     with damage_reported(path, "a .mat file", _REMEDY), warnings.catch_warnings():
         for kind, body in _elements(memoryview(data)[_HEADER:], order):
             if kind == _COMPRESSED:
@@ -51,10 +59,7 @@ def load_matlab(path: Path) -> dict[str, Any]:
                 others[f"variable {len(others) + 1} (a table, an object or a sparse array)"] = None
         warnings.simplefilter("error")
         found = loadmat(io.BytesIO(b"".join(parts)), simplify_cells=True)
-    found = {name: value for name, value in found.items() if not name.startswith("__")}
-    if len(found) == 1 and isinstance(only := next(iter(found.values())), dict):
-        found = only
-    return found | others
+    return {name: value for name, value in found.items() if not name.startswith("__")}, others
 
 
 def _elements(data: memoryview, order: str) -> Iterator[Element]:

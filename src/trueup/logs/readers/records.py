@@ -11,6 +11,7 @@ import polars as pl
 
 from trueup.errors import TrueupError
 from trueup.logs import limits
+from trueup.logs.log import NoLogError
 from trueup.logs.packing import read_all_text, text_blocks
 from trueup.logs.readers.table import CUT_SHORT
 from trueup.logs.sheet import Contents, Sheet
@@ -72,6 +73,10 @@ def flattened(label: object, record: Any, separator: str = ".", title: str = "")
     row: dict[str, Cell] = {}
 
     def visit(title: str, value: Any, depth: int) -> None:
+        if isinstance(value, np.ndarray):
+            # A policy's vectors often have a further axis of length 1. Pictures are passed over.
+            is_signal = value.size <= limits.MAX_COLUMNS // 2 and value.squeeze().ndim < 3
+            value = value.squeeze().tolist() if is_signal else None
         if isinstance(value, int | float):
             row[title] = value
         elif isinstance(value, str):
@@ -165,5 +170,5 @@ def _row(path: Path, record: Any, place: str) -> dict[str, Cell]:
 
 def _sheet(path: Path, records: Records) -> Sheet:
     if not (columns := records.columns()):
-        raise TrueupError(f"{path}: is empty. Record or export it again.")
+        raise NoLogError(f"{path}: is empty. Record or export it again.")
     return Sheet(columns)

@@ -15,6 +15,10 @@ from trueup.logs.sheet import Contents, Sheet
 from trueup.logs.units import other_units_in_remark
 
 CUT_SHORT = "Its last line is cut short, and was left out."
+_BY_ARRIVAL = (
+    "Its times are those at which the serial monitor showed the lines, which come late and in "
+    "bursts. Print millis() in a column called time_ms, or state `rate` under [log]."
+)
 _NOTE = re.compile(r"# (start(?= \d+\.\d+[,;\t]*$)|calibration) ([\w.]+)[,;\t]*")
 _STATISTICS = ["Series", "Current", "Min", "Max", "Average"]
 
@@ -30,6 +34,7 @@ def read_table(path: Path, options: ReadOptions) -> Contents:
         check_shape(path, len(column), len(columns))
     contents = Contents(path, [Sheet(columns, units=cells.units)], is_si=bool(cells.notes))
     contents.warnings += [CUT_SHORT] * cells.was_cut
+    contents.warnings += [_BY_ARRIVAL] * cells.by_arrival
     for line in (*cells.notes, *cells.remarks):
         if stated := re.fullmatch(r"#\s*trueup format (\d{1,9})\W*", line):
             check_format(path, int(stated[1]))

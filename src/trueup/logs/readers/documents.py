@@ -1,0 +1,121 @@
+"""Dicts and lists as tables, whether they come from JSON, a pickle, HDF5 or another file."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from trueup.errors import TrueupError
+from trueup.logs.assembly import assemble
+from trueup.logs.limits import MAX_NESTING, MAX_TITLE_LENGTH
+from trueup.logs.log import Log
+from trueup.logs.options import ReadOptions, line
+from trueup.logs.packing import plain_name
+from trueup.logs.readers.arrays import JOINT_NAMES, read_arrays
+from trueup.logs.readers.data_frames import frame_rows
+from trueup.logs.readers.records import read_records
+from trueup.logs.sheet import Contents
+from trueup.logs.spans import is_named_by_spans
+from trueup.logs.spelling import match_joints
+
+_EPISODE = re.compile(r"(demo|episode|ep|traj|trajectory|rollout|run|trial)_?(\d{1,9})")
+
+
+def read_document(path: Path, document: Any, options: ReadOptions) -> list[Log]:
+    """The log in arrays by name, in a list of rows or in a DataFrame; or one for each episode."""
+    if not (episodes := _episodes(document)):
+        return assemble(_contents(path, document, options), options)
+    logs = []
+    for name, episode in episodes.items():
+        for log in assemble(_contents(path, episode, options), options):
+            logs.append(replace(log, name=f"{log.name}-{name}", is_piece=True))
+    return logs
+
+
+def _episodes(document: Any) -> dict[str, Any]:
+    """Groups such as `data/demo_0`, in order, each with what lies around it."""
+    if not isinstance(document, dict):
+        return {}
+    if isinstance(document.get("data"), dict):
+        document = document | document["data"]
+    numbers = {
+        key: int(found[2])
+        for key, group in document.items()
+        if isinstance(group, dict) and (found := _EPISODE.fullmatch(key))
+    }
+    shared = {key: x for key, x in document.items() if not isinstance(x, dict)}
+    return {key: shared | document[key] for key in sorted(numbers, key=numbers.__getitem__)}
+
+
+def _contents(path: Path, document: Any, options: ReadOptions) -> Contents:
+    if (rows := frame_rows(document, options)) is not None:
+        return read_records(path, rows)
+    if isinstance(document, np.ndarray) and document.dtype.names:
+        document = {name: document[name] for name in document.dtype.names}
+    is_list = isinstance(document, list) and len(document) > 0
+    if isinstance(document, np.ndarray) or (is_list and _is_bare_row(document[0])):
+        return read_arrays(path, _bare_table(path, document, options), options)
+    found = [x for x in _parts(document, 1) if isinstance(x[1], list) and _are_rows(x[1])]
+    if isinstance(document, dict) and len(found) != 1:
+        return read_arrays(path, document, options)
+    rows = max((x for _, x in found), key=len, default=document if is_list else [document])
+    contents = read_records(path, rows)
+    _name_joints(contents, document, options)
+    return contents
+
+
+def _is_bare_row(row: Any) -> bool:
+    return isinstance(row, list | np.ndarray) and not any(isinstance(x, dict | list) for x in row)
+
+
+def _are_rows(entries: list[Any]) -> bool:
+    """Unlike a pair of settings and rows."""
+    return bool(entries) and isinstance(entries[0], dict) and not isinstance(entries[-1], list)
+
+
+def _parts(value: Any, depth: int, key: str = "") -> Iterator[tuple[str, Any]]:
+    """It and all that it holds, each with its key, but for what is inside a list of rows."""
+    yield key, value
+    if depth < MAX_NESTING and isinstance(value, dict):
+        for name, each in value.items():
+            yield from _parts(each, depth + 1, name)
+    elif depth < MAX_NESTING and isinstance(value, list) and len(value) == 2:
+        for each in value if isinstance(value[0], dict) and not _are_rows(value) else ():
+            yield from _parts(each, depth + 1)
+
+
+def _name_joints(contents: Contents, document: Any, options: ReadOptions) -> None:
+    """By a list of joints beside the rows, if any of its names is the robot's or is mapped."""
+    lists = (x for key, x in _parts(document, 1) if key in JOINT_NAMES and isinstance(x, list))
+    names = [x[:MAX_TITLE_LENGTH] for x in next(lists, ()) if isinstance(x, str)]
+    mapped = [options.rename.get(name, name) for name in names]
+    if len(set(names)) < len(names) or not match_joints(mapped, options.joints):
+        return
+    (sheet,) = contents.sheets
+    for title in sheet.columns:
+        start = title.removesuffix(f"[{len(names) - 1}]")
+        if start != title and f"{start}[{len(names)}]" not in sheet.columns:
+            sheet.joints |= {f"{start}[{at}]": name for at, name in enumerate(names)}
+
+
+def _bare_table(path: Path, rows: Any, options: ReadOptions) -> dict[str, Any]:
+    """Rows of numbers, by the titles in the first row or in robot.toml."""
+    name, titles = plain_name(path).stem, list(options.columns)
+    if isinstance(rows, list) and all(isinstance(x, str) for x in rows[0]):
+        titles, rows = [x[:MAX_TITLE_LENGTH] for x in rows[0]], rows[1:]
+    elif is_named_by_spans(name, options):
+        return {name: rows}
+    elif not titles:
+        raise TrueupError(
+            f"{path}: holds rows of numbers, but no names for their columns. Name them in order, "
+            f"as {line('log', 'columns', ['t', 'q0', 'q1', '...'])}."
+        )
+    if np.ndim(rows[:1]) != 2 or any(len(row) != len(titles) for row in rows):
+        raise TrueupError(
+            f"{path}: has {len(titles)} names of columns, but rows of another length. Name each."
+        )
+    columns = rows.T if isinstance(rows, np.ndarray) else zip(*rows, strict=True)
+    return {title: column for title, column in zip(titles, columns, strict=True) if title}

@@ -1,0 +1,121 @@
+"""HDF5 as nested dicts of arrays. MATLAB's version 7.3 and pandas' `to_hdf` write it too."""
+
+import io
+from collections.abc import Mapping
+from math import prod
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from trueup.files import check_file
+from trueup.logs import limits
+from trueup.logs.packing import damage_reported, plain_name, read_all
+from trueup.logs.spelling import joined_levels
+
+_OF_MATLAB = ("#refs#", "#subsystem#")
+_MOST_OBJECTS = 100_000
+
+
+def load_hdf5(path: Path) -> dict[str, Any]:
+    """Groups, with their attributes, as dicts. What is no table, as pictures are, stands as None.
+
+    Links and data that lie in other files are never followed.
+    """
+    import h5py
+
+    check_file(path)
+    source = path if plain_name(path) == path else io.BytesIO(read_all(path))
+    with damage_reported(path, "an HDF5 file"), h5py.File(source, "r", locking=False) as file:
+        return _Reader(path).group(file, 1)
+
+
+class _Reader:
+    def __init__(self, path: Path) -> None:
+        self._path, self._size = path, path.stat().st_size
+        self._bytes = self._objects = 0
+
+    def group(self, group: Any, depth: int) -> dict[str, Any]:
+        import h5py
+
+        limits.check_depth(self._path, depth)
+        members = {
+            name: self._object(group[name], depth + 1)
+            for name in group
+            if name not in _OF_MATLAB and isinstance(group.get(name, getlink=True), h5py.HardLink)
+        }
+        if "pandas_type" in group.attrs and "axis1" in members:
+            return _pandas_frame(members, group["axis1"].attrs)
+        if "MATLAB_class" in group.attrs:
+            return members
+        stated = {name: _decoded(np.asarray(value)) for name, value in group.attrs.items()}
+        useful = {
+            x: y for x, y in stated.items() if y is not None and (y.ndim or y.dtype.kind != "U")
+        }
+        return useful | members
+
+    def _object(self, found: Any, depth: int) -> Any:
+        import h5py
+
+        # One group can be linked in many places.
+        self._objects += 1
+        if self._objects > _MOST_OBJECTS:
+            raise ValueError(f"it has over the limit of {_MOST_OBJECTS:,} groups and data sets")
+        if isinstance(found, h5py.Group):
+            return self.group(found, depth)
+        if not isinstance(found, h5py.Dataset) or found.is_virtual or found.external:
+            return None
+        if found.shape is None or sum(size > 1 for size in found.shape) > 2:
+            return None
+        self._bytes += prod(found.shape) * found.dtype.itemsize
+        limits.check_unpacked(self._path, self._bytes, self._size)
+        if "MATLAB_class" in found.attrs:
+            return self._of_matlab(found, depth)
+        if found.dtype.names:
+            rows = found[()]
+            return {name: _decoded(np.asarray(rows[name])) for name in found.dtype.names}
+        is_ragged = found.dtype.kind == "O" and not h5py.check_string_dtype(found.dtype)
+        return None if is_ragged else _decoded(np.asarray(found[()]))
+
+    def _of_matlab(self, found: Any, depth: int) -> Any:
+        """MATLAB reverses an array's axes, and stores text as numbers and cells as references."""
+        if "MATLAB_empty" in found.attrs or "MATLAB_object_decode" in found.attrs:
+            return None
+        limits.check_depth(self._path, depth)
+        values, kind = found[()].T, found.attrs["MATLAB_class"]
+        if kind == b"cell":
+            return [self._object(found.file[each], depth + 1) for each in values.flat]
+        if kind == b"char":
+            rows = [row.astype("<u2").tobytes().decode("utf-16-le", "replace") for row in values]
+            return rows[0] if len(rows) == 1 else rows
+        return _decoded(values)
+
+
+def _decoded(values: np.ndarray) -> np.ndarray | None:
+    """Numbers as they are, and bytes as text."""
+    if values.dtype.kind in "biufU":
+        return values
+    if not all(isinstance(each, str | bytes) for each in values.flat):
+        return None
+    text = [x if isinstance(x, str) else x.decode(errors="replace") for x in values.flat]
+    return np.array([x[: limits.MAX_TITLE_LENGTH] for x in text]).reshape(values.shape)
+
+
+def _pandas_frame(members: dict[str, Any], of_index: Mapping[str, Any]) -> dict[str, Any]:
+    """`to_hdf` keeps the columns of each type in a block, and their titles beside it."""
+    columns: dict[str, np.ndarray] = {}
+    for name, block in members.items():
+        if not name.endswith("_values") or block is None:
+            continue
+        items = name.removesuffix("values") + "items"
+        if items in members:
+            titles = map(str, members[items])
+        else:
+            levels = (members[f"{items}_level{x}"][members[f"{items}_label{x}"]] for x in "01")
+            titles = map(joined_levels, *(map(str, level) for level in levels))
+        columns |= dict(zip(titles, block.T, strict=True))
+    name, kind = (np.asarray(of_index.get(key, b"")).astype(str).item() for key in ("name", "kind"))
+    if kind.startswith(("datetime64", "timedelta64")):
+        name = f"time [{kind.partition('[')[2].rstrip(']') or 'ns'}]"
+    # PyTables stores the name None as its pickle.
+    return {"index" if name in ("", "N.") else name: members["axis1"]} | columns
