@@ -1,9 +1,14 @@
 import codecs
 import os
+import subprocess
+import sys
+from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+from trueup import Log, convert
 from trueup.errors import TrueupError, listing, suggestion
 from trueup.files import check_output, output_folder, read_bytes, read_text
 
@@ -130,3 +135,72 @@ def test_messages_shorten_lists_and_offer_the_nearest_name():
     assert listing("abcde", most=3) == "a, b, c and 2 more"
     assert suggestion("kne", ["hip", "knee"]) == "Did you mean 'knee'?"
     assert suggestion("wrist", ["hip", "knee"]) == "Known: hip, knee."
+
+
+WRITING = """
+import os, sys, pathlib, trueup.cli, trueup.files
+
+def command(**_):
+    with trueup.files.output_folder(pathlib.Path(sys.argv[1]), True) as folder:
+        (folder / "new.txt").write_text("half")
+        print(flush=True)
+        sys.stdin.read()
+
+trueup.cli.app = command
+trueup.cli.main()
+"""
+
+
+@contextmanager
+def writing(out):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", WRITING, out], **pipes) as process:
+        process.stdout.readline()
+        yield process
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs signals")
+def test_a_terminated_command_leaves_everything_as_it_was(tmp_path, out):
+    before = contents(tmp_path)
+    with writing(out) as process:
+        process.terminate()
+        assert process.wait() == 143
+    assert contents(tmp_path) == before
+
+
+def test_the_next_output_removes_what_a_kill_left_but_not_what_is_in_use(tmp_path, out):
+    with writing(out) as process:
+        with output_folder(tmp_path / "second", False):
+            pass
+        assert len(list(tmp_path.glob(".*/work/new/new.txt"))) == 1
+        process.kill()
+    with output_folder(tmp_path / "third", False):
+        pass
+    assert sorted(contents(tmp_path)) == ["out", "out/old.txt", "second", "third"]
+
+
+def test_the_only_copy_of_an_old_output_is_never_removed(tmp_path, out):
+    with writing(out) as process:
+        process.kill()
+    (scratch,) = tmp_path.glob(".*/work")
+    out.rename(scratch / "old")
+    with output_folder(out, False):
+        pass
+    assert contents(scratch / "old") == {"old.txt": "old"}
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a limit on the size of files")
+@pytest.mark.parametrize("suffix", ["csv", "parquet", "mcap"])
+def test_a_full_disk_gives_our_error_and_leaves_nothing(tmp_path, suffix):
+    import resource
+
+    log = Log.from_arrays(np.arange(9999) / 50, q=np.random.default_rng(0).normal(size=(9999, 9)))
+    convert(log, out=tmp_path / f"whole.{suffix}")
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (200_000, before[1]))
+    try:
+        with pytest.raises(TrueupError, match=r"cannot be written \(File too large"):
+            convert(log, out=tmp_path / f"run.{suffix}")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+    assert [path.stem for path in tmp_path.iterdir()] == ["whole"]

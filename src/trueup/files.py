@@ -5,7 +5,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from trueup.errors import TrueupError
@@ -14,6 +14,7 @@ PathLike = str | os.PathLike[str]
 MEGABYTE = 2**20
 LOGS, BRINGUP = Path("data", "real_robot_logs"), Path("data", "bringup")
 """Where runs are logged, and where bring-up keeps its record, unless the user says otherwise."""
+_SCRATCH = ".trueup-"
 
 
 def real_path(path: Path) -> Path:
@@ -95,20 +96,19 @@ def output_folder(out: Path, force: bool) -> Iterator[Path]:
     check_output(out, force)
     target = real_path(out)
     try:
-        scratch = Path(tempfile.mkdtemp(prefix=".trueup-", dir=_existing_parent(target)))
-        fresh, replaced = scratch / "new", scratch / "old"
-        try:
-            fresh.mkdir()
-            yield fresh
-            check_output(out, force)
-            target.parent.mkdir(parents=True, exist_ok=True)
-            if target.exists():
-                target.rename(replaced)
-            fresh.rename(target)
-        finally:
-            if replaced.exists() and not target.exists():
-                replaced.rename(target)
-            shutil.rmtree(scratch, ignore_errors=True)
+        with scratch_folder(target) as scratch:
+            fresh, replaced = scratch / "new", scratch / "old"
+            try:
+                fresh.mkdir()
+                yield fresh
+                check_output(out, force)
+                target.parent.mkdir(parents=True, exist_ok=True)
+                if target.exists():
+                    target.rename(replaced)
+                fresh.rename(target)
+            finally:
+                if replaced.exists() and not target.exists():
+                    replaced.rename(target)
     except OSError as error:
         raise TrueupError(
             f"{out}: cannot be written ({error.strerror or error}). Choose another --out."
@@ -136,13 +136,36 @@ def output_file(out: Path, force: bool) -> Iterator[Path]:
     """Yield a scratch path whose file takes the place of `out` only if the block succeeds."""
     target = real_path(out)
     try:
-        with tempfile.TemporaryDirectory(prefix=".trueup-", dir=_existing_parent(target)) as folder:
-            yield (draft := Path(folder, "new"))
+        with scratch_folder(target) as scratch:
+            yield (draft := scratch / "new")
             check_output_file(out, force)
             target.parent.mkdir(parents=True, exist_ok=True)
             draft.replace(target)
     except OSError as error:
         raise TrueupError(f"{out}: cannot be written ({error.strerror or error}).") from error
+
+
+@contextmanager
+def scratch_folder(target: Path) -> Iterator[Path]:
+    """Yield a hidden, empty folder from which files can be renamed to `target`.
+
+    It is locked while in use, so the next call in the same place can remove what a kill left.
+    """
+    from filelock import FileLock
+
+    parent = _existing_parent(target)
+    for other in parent.glob(f"{_SCRATCH}*/work"):
+        with suppress(OSError), FileLock(other.parent / "lock", blocking=False):
+            # Between its two renames, `output_folder` holds the only copy of the old output.
+            if not ((other / "old").exists() and (other / "new").exists()):
+                shutil.rmtree(other.parent)
+    folder = Path(tempfile.mkdtemp(prefix=_SCRATCH, dir=parent))
+    try:
+        with FileLock(folder / "lock"):
+            (folder / "work").mkdir()
+            yield folder / "work"
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def _check_parent(out: Path, resolved: Path) -> None:

@@ -1,5 +1,6 @@
 """The command line. A command parses, calls a workflow and prints; heavy imports wait till then."""
 
+import signal
 import sys
 from collections.abc import Callable
 from typing import Annotated
@@ -68,8 +69,17 @@ def _options(
     pass
 
 
+def _unwind(number: int, _: object) -> None:
+    """End as on Ctrl-C, so that scratch files are removed. A second signal ends it at once."""
+    signal.signal(number, signal.SIG_DFL)
+    raise SystemExit(128 + number)
+
+
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         # A robot's name, or a unit such as kg m², must not crash a terminal that lacks it.
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
+    for number in (getattr(signal, x) for x in ("SIGTERM", "SIGHUP") if hasattr(signal, x)):
+        if signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, _unwind)
     app(prog_name="trueup")

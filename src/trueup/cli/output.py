@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import json
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -69,6 +70,15 @@ def _refusing_bad_input() -> Iterator[None]:
         yield
     except TrueupError as error:
         print(f"error: {error}", file=sys.stderr)
+        raise typer.Exit(BAD_INPUT) from error
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        print(
+            f"error: {error.filename or 'A file'} cannot be written ({error.strerror}). Free some "
+            "space there; for scratch files, set TMPDIR to a folder with more.",
+            file=sys.stderr,
+        )
         raise typer.Exit(BAD_INPUT) from error
 
 

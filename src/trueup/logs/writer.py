@@ -57,7 +57,9 @@ def write_whole_csv(logs: Sequence[Log], path: Path, *, with_format: bool) -> No
 
 
 def write_parquet(logs: Sequence[Log], path: Path) -> None:
-    _table(logs).write_parquet(path, metadata={notes.KEY: notes.notes_text(logs)})
+    # Polars would report a full disk as an error of its own.
+    _table(logs).write_parquet(data := io.BytesIO(), metadata={notes.KEY: notes.notes_text(logs)})
+    path.write_bytes(data.getbuffer())
 
 
 def write_mcap(logs: Sequence[Log], path: Path) -> None:

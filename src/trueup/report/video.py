@@ -15,6 +15,7 @@ import mujoco
 import numpy as np
 
 from trueup.errors import TrueupError
+from trueup.files import scratch_folder
 from trueup.report.poses import episode_qpos
 from trueup.robot.model import compiling
 from trueup.robot.robot import Robot
@@ -47,9 +48,7 @@ def check_showing(video: Path | None, view: bool, force: bool) -> None:
 def show(robot: Robot, episodes: Episodes, index: int, video: Path | None) -> None:
     """Write an episode to `video`, or else play it in a window until that is closed."""
     try:
-        with tempfile.TemporaryDirectory(
-            prefix=".trueup-", dir=video.resolve().parent if video else None
-        ) as name:
+        with scratch_folder(video.resolve()) if video else tempfile.TemporaryDirectory() as name:
             folder = Path(name)
             _save_scene(robot, episodes, index, folder)
             draft = folder / f"video{video.suffix.lower()}" if video else None
