@@ -209,3 +209,9 @@ def test_matlabs_version_7_3_is_read_with_its_structs_and_cells(tmp_path):
     with path.open("r+b") as header:
         header.write(b"MATLAB 7.3 MAT-file".ljust(124) + b"\0\2IM")
     check(load(path), Q[:, ::-1])
+
+
+def test_a_list_of_rows_may_be_called_json_lines(tmp_path):
+    (tmp_path / "a.jsonl").write_text(json.dumps(rows(list), indent=1))
+    (tmp_path / "b.json").write_text("")
+    check(load(tmp_path))

@@ -110,3 +110,12 @@ def test_a_stated_pattern_keeps_the_names_and_publishers_may_take_turns(tmp_path
 def test_a_row_that_names_a_joint_twice_is_refused(tmp_path):
     with pytest.raises(TrueupError, match="row 2 names the joint 'pan' twice"):
         load(tmp_path, joint_states([ARM, ("pan", "pan", "lift"), *[ARM] * (ROWS - 2)]), ARM)
+
+
+def test_a_missing_name_does_not_bring_back_the_order_of_the_columns(tmp_path):
+    table = joint_states([ARM[::-1]] * ROWS)
+    log = load(tmp_path, table | {"field.name0": [""] * ROWS}, ARM)
+    assert [name for name in log.channels if name.startswith("q")] == ["q.lift", "q.pan"]
+    del table["field.name0"]
+    with pytest.raises(TrueupError, match="2 columns of joint names, but 3 of positions"):
+        load(tmp_path, table, ARM)

@@ -264,7 +264,13 @@ def test_real_bench_recordings_state_their_rig(shared, motor, count, kp):
     assert values(logs[0])["q0"] == [entry["position"] for entry in entries]
 
 
-EMPTY = ["", "t,q0\n", "# trueup format 1\n# start 12.500\n", "# trueup format 1\nt,q0\n0,1\n"]
+EMPTY = [
+    "",
+    "t,q0\n",
+    "step,q0\n",
+    "# trueup format 1\n# start 12.500\n",
+    "# trueup format 1\nt,q0\n0,1\n",
+]
 
 
 @pytest.mark.parametrize("text", EMPTY)

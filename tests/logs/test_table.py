@@ -283,6 +283,7 @@ TWO_LEVELS = {
     "named levels": "signal,q,q,target,target\njoint,hip,knee,hip,knee\nt,,,,\n",
     "merged cells": "t,q,,target,\n,hip,knee,hip,knee\n",
     "time below": ",q,q,target,target\nt,hip,knee,hip,knee\n",
+    "units below": "t,q,q,target,target\n,hip,knee,hip,knee\ns,rad,rad,rad,rad\n",
     "numbers": "t,q,q,target,target\n,0,1,0,1\n",
 }
 

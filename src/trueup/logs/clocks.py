@@ -186,7 +186,7 @@ def _running(sheet: Sheet, options: ReadOptions) -> list[str]:
 def _counts_rows(column: pl.Series) -> bool:
     """Whether it holds whole numbers that go up by one, but for lost rows and restarts."""
     values = floats(column.cast(pl.Float64, strict=False))
-    if not (np.isfinite(values) & (values == np.round(values))).all():
+    if np.isinf(values).any() or (values > np.floor(values)).any():
         return False
     return bool(4 * np.sum(np.diff(values) == 1) > 3 * (len(values) - 1) > 0)
 

@@ -25,7 +25,7 @@ def bind_name_lists(contents: Contents, sheet: Sheet) -> None:
             lists[item[1], item[3]][int(item[2])] = title
     for (start, _), titles in lists.items():
         found = _NAMES.fullmatch(start)
-        if not found or not all(_is_text(sheet.columns.get(x)) for x in titles.values()):
+        if not found or not any(_is_text(sheet.columns.get(x)) for x in titles.values()):
             continue
         message = re.sub(r"(?i)joint_$", "", found[1])
         beside = {
@@ -38,6 +38,11 @@ def bind_name_lists(contents: Contents, sheet: Sheet) -> None:
         }
         if beside:
             _bind(contents, sheet, [titles[at] for at in sorted(titles)], beside)
+        elif (angles := lists.get((f"{message}position", ""))) is not None:
+            raise TrueupError(
+                f"{contents.path}: has {len(titles)} columns of joint names, but {len(angles)} of "
+                "positions. Export it again, with a name for each."
+            )
 
 
 def _is_text(column: pl.Series | None) -> bool:
@@ -45,7 +50,8 @@ def _is_text(column: pl.Series | None) -> bool:
 
 
 def _bind(contents: Contents, sheet: Sheet, name_titles: list[str], beside: _Lists) -> None:
-    names = [sheet.columns.pop(x).str.strip_chars(" '\"").replace("", None) for x in name_titles]
+    names = [sheet.columns.pop(title).cast(pl.String) for title in name_titles]
+    names = [column.str.strip_chars(" '\"").replace("", None) for column in names]
     rows, width = len(names[0]), len(names)
     cells = pl.concat(names)
     by_row = cells.gather(np.arange(rows * width).reshape(width, rows).T.ravel())

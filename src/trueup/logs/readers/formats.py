@@ -58,7 +58,7 @@ def read_file(path: Path, options: ReadOptions) -> list[Log]:
     """The logs in a file, or in a folder that `is_one_log`."""
     suffix = plain_name(path).suffix.lower()
     if not path.is_dir():
-        if suffix == ".json":
+        if suffix == ".json" or (suffix in _JSON_LINES and start_of(path).startswith(b"[")):
             return _read_json(path, options)
         if suffix in _DOCUMENTS:
             return read_document(path, _DOCUMENTS[suffix](path), options)

@@ -142,7 +142,8 @@ def _two_row_header(path: Path, lines: list[str]) -> Layout | None:
         elif not titles[0] and _DATE.fullmatch(below[0]):
             titles[0] = "time"
         named = [title for title in titles if title]
-        if len(set(named)) == len(named) and (names_index or _holds_values(below)):
+        is_units = 2 * sum(map(_is_unit_cell, below)) > len(below)
+        if len(set(named)) == len(named) and (names_index or is_units or _holds_values(below)):
             return Layout(separator, titles, index, index + 2 + names_index)
     return None
 
@@ -198,6 +199,10 @@ def _other_header(path: Path, lines: list[str], stated: Sequence[str] | str) -> 
         if _holds_values(cells)
     )
     first, separator, cells = next(rows, (0, ",", []))
+    if not cells and len(lines) == 1:
+        raise NoLogError(
+            f"{path}: has one line, and no rows of numbers. Record or export it again."
+        )
     if not cells:
         raise TrueupError(
             f"{path}: no header line above rows of numbers; the file begins {lines[0][:60]!r}. "

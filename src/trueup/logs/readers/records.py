@@ -130,7 +130,9 @@ def parse_json(label: object, text: str | bytes, line: int = 0) -> Any:
 
 
 def load_json(path: Path) -> Any:
-    return parse_json(path, read_all_text(path, limits.MAX_JSON_BYTES))
+    if not (text := read_all_text(path, limits.MAX_JSON_BYTES)).strip():
+        raise NoLogError(f"{path}: is empty. Record or export it again.")
+    return parse_json(path, text)
 
 
 def read_json_lines(path: Path) -> Contents:
