@@ -91,7 +91,7 @@ def compare(robot: trueup.Robot, seed: int, folder: Path) -> list[Figure]:
         else:
             margins = trueup.excite(robot, out=path, kind=kind, seed=seed, **options).margins
             figures += [Figure(f"{kind}: tightest limit, %", 100 * max(m.used for m in margins))]
-            offsets = motions.from_file(robot, path, rate, None) - bounds.centre
+            offsets = motions.from_file(robot, path, rate, None).commands - bounds.centre
             matrices[kind] = information(bounds, unknowns, offsets[:, None])[0]
         run = trueup.record(robot, f"virtual:{truth.folder}", motion=path, out=folder, seed=seed)
         assert run.passed and run.log

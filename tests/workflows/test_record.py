@@ -44,10 +44,10 @@ def test_steps_stay_inside_the_models_ranges():
 
 def test_a_file_is_played_at_its_own_times_through_the_limits(tmp_path):
     (tmp_path / "wave.csv").write_text("t,q.shoulder,q.elbow\n5,0.2,0\n5.5,0.7,-1\n6,0.2,0\n")
-    robot = arm.write(tmp_path, limits={"low": -0.6})
+    robot = arm.write(tmp_path, limits={"low": -0.96})
     t, target = played(trueup.record(robot, "virtual", motion="wave.csv", rate=200))
     expected = [np.interp(t, [0, 0.5, 1], x) for x in ([0.2, 0.7, 0.2], [0, -1, 0])]
-    np.testing.assert_allclose(target.T, np.maximum(expected, -0.6), atol=1e-5)
+    np.testing.assert_allclose(target.T, np.maximum(expected, -0.96), atol=1e-5)
     assert t[-1] == pytest.approx(1)
 
 

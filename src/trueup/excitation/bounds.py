@@ -9,14 +9,11 @@ from trueup.arrays import Floats, Ints
 from trueup.errors import TrueupError
 from trueup.excitation.clearance import Clearance
 from trueup.hardware import motions
+from trueup.hardware.motion_check import joint_limits, stated_limit
+from trueup.hardware.motions import AIM
 from trueup.policy.limits import Limits
-from trueup.robot.config import per_joint
 from trueup.robot.robot import Robot
 from trueup.sim.simulation import Simulation
-
-AIM = 0.75
-"""The share of each limit that a design uses. The rest is for what the model has wrong."""
-_USUAL_SPEED = motions.TOP_SPEED / AIM
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -67,17 +64,9 @@ def make_bounds(
     if standing:
         require_feet(robot)
 
-    def stated(key: str, usual: float) -> Floats:
-        value = getattr(robot.config.limits, key)
-        return np.array(per_joint(usual if value is None else value, len(robot.joints), key), float)
-
     torque = Limits(robot, rate, share=1 - 1e-9).torque
     assert torque is not None
-    low, high = robot.ranges() + robot.servo_values("offset")
-    low, high = np.maximum(low, stated("low", -np.inf)), np.minimum(high, stated("high", np.inf))
-    if (low > high).any():
-        joint = robot.joints[np.argmax(low > high)]
-        raise TrueupError(f"`[limits]` leaves {joint} no angle within the model's range.")
+    low, high, speed = joint_limits(robot)
     wanted, centre = np.zeros(len(robot.joints)), np.clip(robot.home, low, high)
     wanted[joints] = amplitude
     bounds = Bounds(
@@ -87,8 +76,8 @@ def make_bounds(
         wanted=wanted,
         low=low,
         high=high,
-        speed=stated("speed", _USUAL_SPEED),
-        slew=stated("slew", np.inf),
+        speed=speed,
+        slew=stated_limit(robot, "slew", np.inf),
         torque=torque,
     )
     if standing:

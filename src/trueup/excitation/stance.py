@@ -7,10 +7,11 @@ import mujoco
 import numpy as np
 
 from trueup.arrays import Floats
-from trueup.excitation.bounds import AIM, Bounds
+from trueup.excitation.bounds import Bounds
 from trueup.excitation.multisine import draw_pieces
 from trueup.excitation.rehearsal import measure
 from trueup.excitation.taming import draw_robots
+from trueup.hardware.motions import AIM
 from trueup.progress import Progress
 from trueup.sim.simulation import Simulation
 

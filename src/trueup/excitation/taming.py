@@ -6,8 +6,9 @@ import numpy as np
 
 from trueup.arrays import Floats
 from trueup.errors import TrueupError
-from trueup.excitation.bounds import AIM, Bounds, slewed
+from trueup.excitation.bounds import Bounds, slewed
 from trueup.excitation.rehearsal import Usage, Values, block_ticks, measure
+from trueup.hardware.motions import AIM
 from trueup.training.draws import Draws
 from trueup.training.ranges import training_ranges
 

@@ -9,7 +9,8 @@ import numpy as np
 
 from trueup.arrays import Floats
 from trueup.findings import Finding
-from trueup.hardware.oscillation import Shake
+from trueup.hardware.frozen import FrozenEncoders
+from trueup.hardware.oscillation import ForcedShake, Shake
 from trueup.policy.calibration import Sample
 from trueup.robot.config import per_joint
 from trueup.robot.robot import Robot
@@ -42,7 +43,7 @@ _LEAST_PATIENCE, _PATIENT_TICKS = 0.05, 3
 _LOST_SHARE = 0.25
 """Of any second, the most that overruns may take."""
 _OVERRANGE, _OVERSPEED = 0.2, 1.5
-_MOVING, _TURNING, _PULL, _PULL_SECONDS = 1.0, 0.1, 0.3, 0.5
+_MOVING, _TURNING = 1.0, 0.1
 _SURELY_TURNING, _UNSEEN_TURN = 0.3, 0.1
 """rad/s, above any gyro's bias; and rad, above any quaternion's resolution."""
 
@@ -69,9 +70,13 @@ class Watch:
     """Whether torque will be on. If not, only silence and a stop end the run."""
     raw: bool = False
     """Whether the units are still unproven, so that a quaternion may have any length."""
+    follows: bool = True
+    """Whether a joint that does not follow its commands ends the run."""
     tilt: float | None = None
     shake: Callable[[], Floats] | None = None
     """Works out the limits on shaking, rad/s, for a robot.toml that states none."""
+    amplification: Floats | None = None
+    """Of a motion that is played, by joint: how many times faster than its target it may turn."""
     patience: float | None = None
     """In place of `stale` and `late`, s."""
     stop: Callable[[], bool] = lambda: False
@@ -90,6 +95,9 @@ class Guards:
         self._up = standing_up(robot).tolist()
         self._shake = Shake(rate) if watch.shake else None
         self._shake_limits = self._safety.oscillation or (watch.shake() if watch.shake else np.inf)
+        self._forced = None
+        if watch.amplification is not None and not self._safety.oscillation:
+            self._forced = ForcedShake(rate, watch.amplification)
         bounds = ((limits.low, -np.inf), (limits.high, np.inf), (limits.speed, np.inf))
         stated = [usual if value is None else value for value, usual in bounds]
         self._bounds = np.array([per_joint(x, len(robot.joints), "limits") for x in stated])
@@ -97,7 +105,8 @@ class Guards:
         self._last: Sample = {}
         self._last_t, self._powered = 0.0, False
         self._beat: float | None = None
-        self._still_since: dict[str, tuple[float, Floats | None]] = {}
+        self._still_since: dict[str, float] = {}
+        self._encoders = FrozenEncoders(robot, watch.follows)
         self._overruns: deque[tuple[float, float]] = deque()
         self._outside: Floats | None = None
         self._attitude_since, self._unseen_turn = 0.0, np.zeros(3)
@@ -129,10 +138,11 @@ class Guards:
         if self._watch.moves and not found:
             found = self._unreadable(sample) or self._hot(sample)
             found = found or self._tilted(sample) or self._frozen(t, sample, sent)
+            found = found or self._frozen_encoder(t, sample, sent)
             found = found or self._frozen_attitude(t, sample, sent)
             # Turning on takes several messages, so the tick after it is not yet judged.
             if self._powered and not found:
-                found = self._behind(t) or self._runaway(sample) or self._shaking(t, sample)
+                found = self._behind(t) or self._runaway(sample) or self._shaking(t, sample, sent)
         self._last, self._last_t, self._powered = sample, t, sent is not None
         return found
 
@@ -195,28 +205,28 @@ class Guards:
 
     def _frozen(self, t: float, sample: Sample, sent: Floats | None) -> Finding | None:
         """A sensor may go on answering with its last value, which only the others give away."""
-        for key in ("q", "gyro"):
-            if key not in sample:
-                continue
+        for key in {"q", "gyro"}.intersection(sample):
             if key not in self._last or sample[key].tobytes() != self._last[key].tobytes():
-                self._still_since[key] = t, sent
+                self._still_since[key] = t
+        for key in sorted(self._still_since, reverse=True):
+            if (age := t - self._still_since[key]) <= self._stale + 1e-9 or "dq" not in sample:
                 continue
-            since, sent_then = self._still_since[key]
-            if sent_then is None:
-                self._still_since[key] = since, sent
-            if t - since <= self._stale + 1e-9:
-                continue
-            moving = "dq" in sample and np.abs(sample["dq"]).max() > _MOVING
-            if key == "gyro":
-                belied = sent is not None and moving and np.abs(sample[key]).max() > _TURNING
-            else:
-                pull = 0.0 if sent is None or sent_then is None else np.abs(sent - sent_then).max()
-                pulled = pull > _PULL and self._robot.law != "torque"
-                belied = moving or (pulled and t - since > _PULL_SECONDS)
-            if belied:
-                words = f"`{key}` has read exactly the same for {t - since:.3f} s, in mid-motion."
-                return trip("stale", words, t - since, "s")
+            turning = sent is not None and np.abs(sample[key]).max() > _TURNING
+            if np.abs(sample["dq"]).max() > _MOVING and (key == "q" or turning):
+                words = f"`{key}` has read exactly the same for {age:.3f} s, in mid-motion."
+                return trip("stale", words, age, "s")
         return None
+
+    def _frozen_encoder(self, t: float, sample: Sample, sent: Floats | None) -> Finding | None:
+        frozen, ages = self._encoders(t, sample, sent)
+        if not (frozen := frozen & (ages > self._stale + 1e-9)).any():
+            return None
+        joint, age = self._robot.joints[frozen.argmax()], ages[frozen.argmax()]
+        words = (
+            f"The angle of {joint} has read exactly the same for {age:.3f} s, although it was "
+            "driven. Its encoder is frozen, or its servo is dead or jammed."
+        )
+        return trip("stale", words, age, "s", joint)
 
     def _frozen_attitude(self, t: float, sample: Sample, sent: Floats | None) -> Finding | None:
         """It would hide a fall from the guard on tilt."""
@@ -265,13 +275,16 @@ class Guards:
             return trip("speed", f"{joint} turns at {value:.3g} rad/s.", value, "rad/s", joint)
         return None
 
-    def _shaking(self, t: float, sample: Sample) -> Finding | None:
+    def _shaking(self, t: float, sample: Sample, sent: Floats | None) -> Finding | None:
         if self._shake is None:
             return None
         # Speeds come from the angles, as a servo's own estimate may be late or spiky.
         speeds = (sample["q"] - self._last["q"]) / max(t - self._last_t, 1 / self._rate)
         sizes = self._shake(np.concatenate([speeds, sample.get("gyro", (0.0, 0.0, 0.0))]))
-        shares = sizes / self._shake_limits
+        limits = self._shake_limits
+        if self._forced and sent is not None:
+            limits = np.maximum(limits, self._forced(sent))
+        shares = sizes / limits
         if shares.max() <= 1:
             return None
         band, at = np.unravel_index(shares.argmax(), shares.shape)

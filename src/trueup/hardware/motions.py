@@ -1,11 +1,14 @@
 """What `record` plays: a chirp, steps, a file, or the policy's own motion in simulation."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
 from trueup.arrays import Floats, Ints
 from trueup.errors import TrueupError
+from trueup.hardware.motion_check import SPEED_WINDOW, USUAL_SPEED, Motion, joint_limits
+from trueup.logs.log import Channel
 from trueup.logs.phases import under_control
 from trueup.logs.readers import load_logs
 from trueup.policy.contract import load_contract
@@ -19,27 +22,39 @@ KINDS = ("chirp", "steps", "policy")
 MOST_VALUES = 50_000_000
 _SLOWEST, _FASTEST = 0.2, 20.0
 """Of a chirp, Hz; it also stays under a tenth of the rate."""
-TOP_SPEED = 3.0
-"""rad/s. A chirp shrinks as it quickens, so as to stay under this."""
+AIM = 0.75
+"""The share of each limit that a design uses. The rest is for what the model has wrong."""
 _ROOM, _STEP_SECONDS = 0.7, 0.8
-_BEYOND = 1.6
-"""rad. A file that is further than this from the model's ranges is in other units."""
+_FOLLOWED = 0.7
+"""rad. A log's angles are the answer to its targets if they are usually nearer than this."""
 
 
 def designed(
-    robot: Robot, kind: str, joints: Ints, amplitude: float, t: Floats, rng: np.random.Generator
+    robot: Robot,
+    kind: str,
+    joints: Ints,
+    amplitude: float,
+    t: Floats,
+    seed: int,
+    share: float = 1.0,
 ) -> Floats:
-    """Targets around the home pose at even times `t`, (ticks, joints)."""
+    """Targets around the home pose at even times `t`, (ticks, joints). `share` scales them down."""
     if robot.law == "torque":
         raise TrueupError(
             f"--motion {kind} sends angles, and this robot takes torques. Give a file of "
             'torques; or, if it takes angles, put law = "pd", `kp` and `kd` under [servo].'
         )
-    low, high = robot.ranges()[:, joints]
-    sizes = np.full(len(joints), amplitude)
-    middle, swing = room(robot.home[joints], low, high, sizes)
-    targets = np.tile(robot.home, (len(t), 1))
-    targets[:, joints] = middle + swing * shape(kind, sizes, TOP_SPEED, t, rng)
+    low, high, speed = np.array(joint_limits(robot))
+    sizes, targets = (
+        np.full(len(joints), amplitude),
+        np.tile(robot.home.clip(low, high), (len(t), 1)),
+    )
+    middle, swing = room(robot.home[joints], low[joints], high[joints], sizes)
+    # A stated limit slows a chirp, but never quickens it.
+    pace = share * AIM * np.minimum(speed[joints], USUAL_SPEED)
+    targets[:, joints] = middle + share * swing * shape(
+        kind, share * sizes, pace, t, np.random.default_rng(seed)
+    )
     return targets
 
 
@@ -69,6 +84,7 @@ def shape(
         return np.asarray(waves * np.minimum(np.minimum(t, 4 * (seconds - t)), 1))
     levels = rng.uniform(-1, 1, (int(seconds / _STEP_SECONDS) + 2, len(amplitude)))
     levels[0] = 0.0
+    levels *= np.minimum(speed * SPEED_WINDOW / (2 * amplitude), 1)
     return np.take_along_axis(levels, (t / _STEP_SECONDS + phases).astype(int), axis=0)
 
 
@@ -85,7 +101,7 @@ def simulated(robot: Robot, t: Floats, seed: int) -> Floats:
     return hold(times, episode.logged["target"][:, 0], t + 1e-9)
 
 
-def from_file(robot: Robot, path: Path, rate: float, seconds: float | None) -> Floats:
+def from_file(robot: Robot, path: Path, rate: float, seconds: float | None) -> Motion:
     """A log's commands, or else its angles."""
     log, *others = load_logs(path, read_options(robot))
     if others:
@@ -101,15 +117,18 @@ def from_file(robot: Robot, path: Path, rate: float, seconds: float | None) -> F
     if np.median(np.diff(channels[0].t)) > 0.5:
         raise TrueupError(f"{path}: its rows are over 0.5 apart. t must be in s.")
     t = start + even_times(robot, min(stop - start, seconds or np.inf), rate)
-    commands = np.column_stack([np.interp(t, each.t, each.values) for each in channels])
-    if robot.law != "torque":
-        low, high = robot.ranges().clip(-4 * np.pi, 4 * np.pi)
-        if (beyond := np.maximum(low - commands, commands - high).max(axis=0)).max() > _BEYOND:
-            raise TrueupError(
-                f"{path}: {columns[beyond.argmax()]} goes {beyond.max():.3g} past its joint's "
-                "range. Angles must be in rad, from the model's zero."
-            )
-    return commands
+    commands, angles = _sampled(channels, t), None
+    if robot.law != "torque" and (logged := log.joint_columns("q", robot.joints)) not in (
+        None,
+        columns,
+    ):
+        angles = _sampled([log.finite(column) for column in logged], t)
+        angles = angles if np.median(np.abs(commands - angles), axis=0).max() < _FOLLOWED else None
+    return Motion(name=str(path), rate=rate, commands=commands, angles=angles)
+
+
+def _sampled(channels: Sequence[Channel], t: Floats) -> Floats:
+    return np.column_stack([np.interp(t, each.t, each.values) for each in channels])
 
 
 def even_times(robot: Robot, seconds: float, rate: float) -> Floats:

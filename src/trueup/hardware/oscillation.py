@@ -68,7 +68,35 @@ def limits_for_motion(targets: Floats, rate: float) -> Floats:
     shake, speeds = Shake(rate), np.diff(targets, axis=0, prepend=targets[:1]) * rate
     usual = np.max([shake(row) for row in speeds], axis=0)
     jumps = np.abs(np.diff(speeds, axis=0)).max(axis=0, initial=0.0) / rate
-    joints = _limits(np.maximum(usual, jumps / _WINDOW / 2))
+    return _with_the_body(_limits(np.maximum(usual, jumps / _WINDOW / 2)))
+
+
+def amplification(targets: Floats, angles: Floats) -> Floats:
+    """Each joint's top speed over its target's, (joints,), from arrays of (ticks, joints)."""
+    asked, reached = (np.abs(np.diff(x, axis=0)).max(axis=0) for x in (targets, angles))
+    return np.maximum(np.divide(reached, asked, out=np.ones_like(asked), where=asked > 0), 1.0)
+
+
+class ForcedShake:
+    """The limits on shaking that the targets sent so far account for.
+
+    A lightly damped joint amplifies a target near its resonance. The model gives the factor, and
+    it is allowed at any frequency, because the robot's resonance is not where its model's is.
+    """
+
+    def __init__(self, rate: float, factors: Floats) -> None:
+        self._shake, self._rate, self._factors = Shake(rate), rate, factors
+        self._most = np.zeros((len(_CORNERS), len(factors)))
+        self._last: Floats | None = None
+
+    def __call__(self, targets: Floats) -> Floats:
+        """Once a tick, with (joints,) in rad. Returns rad/s, as `limits_for_policy` does."""
+        speeds = (targets - (targets if self._last is None else self._last)) * self._rate
+        self._last, self._most = targets, np.maximum(self._most, self._shake(speeds))
+        return _with_the_body(_limits(self._factors * self._most))
+
+
+def _with_the_body(joints: Floats) -> Floats:
     return np.hstack([joints, np.full((len(joints), 3), joints.max())])
 
 

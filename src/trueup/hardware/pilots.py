@@ -1,9 +1,10 @@
 """What decides the commands of a run: a policy or a motion, each after a soft start."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import count
+from pathlib import Path
 from typing import Literal
 
 import numpy as np
@@ -11,13 +12,13 @@ import numpy as np
 from trueup.arrays import Floats, clipped
 from trueup.hardware.guards import USUAL_TILT, Watch, trip
 from trueup.hardware.loop import Loop, Steps, Tripped, command_key
+from trueup.hardware.motion_check import Motion, check_motion, guarded_conditioning
 from trueup.hardware.operator import Operator
-from trueup.hardware.oscillation import limits_for_motion, limits_for_policy
+from trueup.hardware.oscillation import amplification, limits_for_motion, limits_for_policy
 from trueup.hardware.torque_share import bearable_share
 from trueup.identification.geometry import gravity_torques
 from trueup.logs.phases import Phase
 from trueup.policy.calibration import Sample
-from trueup.policy.conditioning import Conditioning
 from trueup.policy.contract import Contract
 from trueup.policy.controller import Controller
 from trueup.policy.limits import Limits
@@ -180,15 +181,13 @@ def policy_plan(
     )
 
 
-def motion_plan(
-    robot: Robot, name: str, commands: Floats, rate: float, standing: bool = False
-) -> Plan:
-    """Commands (ticks, joints), played open loop through the same filters and limits.
+def motion_plan(robot: Robot, motion: Motion, standing: bool = False) -> Plan:
+    """A motion, checked, and then played open loop through the same filters and limits.
 
     A `standing` robot is set down in the first pose, and let go.
     """
-    conditioning, by_torque = Conditioning(robot, rate), robot.law == "torque"
-    conditioning.limits = Limits(robot, rate, guard_ranges=True)
+    (commands, rehearsed), rate = check_motion(robot, motion), motion.rate
+    conditioning, by_torque = guarded_conditioning(robot, rate), robot.law == "torque"
     sag = expected_sag(robot, robot.home if by_torque else commands[0])
 
     crouch = _crouch(robot, conditioning.limits.nearest(commands[0])) if standing else 0.0
@@ -211,8 +210,10 @@ def motion_plan(
             readings = conditioning.readings(memory, loop.readings, first)
             yield conditioning.commands(memory, commands[[row]], readings, first)[0]
 
-    shake = None if by_torque else partial(limits_for_motion, commands, rate)
-    watch = Watch(moves=True, tilt=tilt, shake=shake)
+    watch, name = Watch(moves=True, tilt=tilt), Path(motion.name).stem
+    if not by_torque:
+        shake = partial(limits_for_motion, commands, rate)
+        watch = replace(watch, shake=shake, amplification=amplification(commands, rehearsed))
     noted, needed = noted_commands(robot), ["q", "quaternion"] if standing else ["q"]
     return Plan(name=name, rate=rate, steps=steps, watch=watch, needed=needed, noted=noted)
 

@@ -16,6 +16,7 @@ from trueup.excitation.stance import find_stance
 from trueup.excitation.taming import VERIFIED_ROBOTS, beyond_limits, tame, verify
 from trueup.files import PathLike, check_output_file, output_file
 from trueup.hardware import motions
+from trueup.hardware.motion_check import Motion, check_motion
 from trueup.hardware.pilots import usual_rate
 from trueup.logs.log import Log
 from trueup.logs.writer import write_csv
@@ -126,6 +127,7 @@ def excite(
         offsets = slewed(bounds.swing * shape, most)[:, None]
         offsets = tame(bounds, offsets, {}, _PASSES, most)[0][:, 0]
     offsets, usage = verify(bounds, offsets, most, rng, lambda: tell("Verifying it", 0.8))
+    check_motion(robot, Motion(name=f"The {kind}", rate=rate, commands=bounds.centre + offsets))
     expected = _expected(bounds, unknowns, offsets)
     if out is not None:
         log = Log.from_arrays(t, joints=robot.joints, target=bounds.centre + offsets)

@@ -15,6 +15,7 @@ from trueup.hardware import mcap_log, motions
 from trueup.hardware.connection import DriverSource, Hookup
 from trueup.hardware.gates import BY_HAND, Gates
 from trueup.hardware.guards import Watch
+from trueup.hardware.motion_check import Motion, TooViolent
 from trueup.hardware.pilots import Plan, motion_plan, ticks, usual_rate
 from trueup.policy.contract import with_policy_defaults
 from trueup.progress import Progress, silent
@@ -24,6 +25,8 @@ from trueup.workflows.inputs import check_seed
 from trueup.workflows.session import RunResult, Session, check_positive
 
 _USUAL_SECONDS = 20.0
+_SHARES = (1.0, 0.7, 0.5, 0.25, 0.1)
+"""The sizes at which a chirp or steps are tried, until one passes the check."""
 _POLLING_RATE, _MOST_RATE, _SILENCE = 500.0, 10_000.0, 2.0
 
 
@@ -67,7 +70,8 @@ def record(
     The other arguments are those of `run`.
 
     Raises:
-        TrueupError: If an input or a device cannot be used. Nothing has moved then.
+        TrueupError: If an input or a device cannot be used, or the motion is outside the joints'
+            ranges or speeds. Nothing has moved then.
     """
     check_seed(seed)
     check_positive(seconds=seconds, rate=rate, amplitude=amplitude)
@@ -109,10 +113,22 @@ def record(
     else:
         hookup.require_motors()
         rate = rate or usual_rate(robot)
-        commands = _commands(robot, motion, joints, amplitude, seconds, rate, seed)
-        if standing:
-            _require_balance(robot, commands, rate)
-        plan = motion_plan(robot, Path(motion).stem, commands, rate, standing)
+        session.progress("Checking the motion", 0.0)
+        for share in _SHARES:
+            played = _motion(robot, motion, joints, amplitude, share, seconds, rate, seed)
+            if standing:
+                _require_balance(robot, played.commands, rate)
+            try:
+                plan = motion_plan(robot, played, standing)
+                break
+            except TooViolent:
+                if motion not in motions.KINDS or share == _SHARES[-1]:
+                    raise
+        if share < 1:
+            warnings.append(
+                f"The {motion} is played at {share:.0%} of its size, because a joint would "
+                "otherwise turn too fast, or swing into its stop."
+            )
         if not hookup.simulated and Gates(Path(bringup), session.hashes).lacking(BY_HAND[-1:]):
             warnings.append("`trueup bringup` has not checked these joints' signs and order.")
             session.progress(warnings[-1], 0.0)
@@ -133,21 +149,25 @@ def _require_balance(robot: Robot, commands: Floats, rate: float) -> None:
         )
 
 
-def _commands(
+def _motion(
     robot: Robot,
     motion: PathLike,
     joints: Sequence[str] | None,
     amplitude: float,
+    share: float,
     seconds: float | None,
     rate: float,
     seed: int,
-) -> Floats:
+) -> Motion:
     if motion not in motions.KINDS:
         if not Path(motion).exists():
             raise TrueupError(f"--motion {motion}: no such file, nor {listing(motions.KINDS)}.")
         return motions.from_file(robot, Path(motion), rate, seconds)
     t = motions.even_times(robot, seconds or _USUAL_SECONDS, rate)
     if motion == "policy":
-        return motions.simulated(robot, t, seed)
+        return Motion(
+            name="policy", rate=rate, commands=motions.simulated(robot, t, seed), own=True
+        )
     chosen = robot.joint_indices(list(joints) if joints else None, "--joint")
-    return motions.designed(robot, str(motion), chosen, amplitude, t, np.random.default_rng(seed))
+    targets = motions.designed(robot, str(motion), chosen, amplitude, t, seed, share)
+    return Motion(name=str(motion), rate=rate, commands=targets)

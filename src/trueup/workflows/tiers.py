@@ -19,6 +19,7 @@ from trueup.hardware.connection import Connection
 from trueup.hardware.drills import UPRIGHT, Move, Nudge, nudge_each, tour
 from trueup.hardware.guards import Watch
 from trueup.hardware.loop import Timing, command_key
+from trueup.hardware.motion_check import Motion
 from trueup.hardware.operator import Handling, operator_for
 from trueup.hardware.pilots import (
     SHARES,
@@ -98,7 +99,7 @@ class Tiers:
             plan = Plan(name="loop", rate=rate, steps=lambda loop, _: ticks(loop, seconds))
         elif self.contract is None:
             holding = np.tile(robot.home * (robot.law != "torque"), (round(seconds * rate), 1))
-            plan = motion_plan(robot, "loop", holding, rate)
+            plan = motion_plan(robot, Motion(name="loop", rate=rate, commands=holding, own=True))
         else:
             plan = policy_plan(
                 self.contract, "suspended", lambda _: np.zeros(3), seconds, self.seed
@@ -222,7 +223,8 @@ class Tiers:
             name="joints",
             rate=usual_rate(robot),
             steps=lambda loop, operator: nudge_each(loop, operator, self.low_torque, nudges),
-            watch=Watch(moves=True),
+            # A joint that does not move is this tier's own finding.
+            watch=Watch(moves=True, follows=False),
             needed=["q", *["dq"] * (robot.law == "torque")],
             noted=noted_commands(robot),
             keeps=True,
