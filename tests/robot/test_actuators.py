@@ -3,7 +3,8 @@ import numpy as np
 import pytest
 from robot.samples import arm
 
-from trueup.robot.actuators import driven_joints, read_drive
+from trueup.robot.actuators import driven_joints
+from trueup.robot.drives import read_drive
 
 
 def compiled(actuators, head=""):
@@ -32,7 +33,7 @@ def torque(model, angle=0.0, speed=0.0, command=0.0):
 def test_gains_and_limit_are_those_that_mujoco_applies(actuators):
     model = compiled(actuators)
     drive = read_drive(model, 0)
-    assert drive.readable
+    assert drive.problem is None
     assert drive.values["kp"] == pytest.approx(torque(model, angle=-0.01) / 0.01)
     assert drive.values["kd"] == pytest.approx(torque(model, speed=-0.01) / 0.01)
     assert drive.values["max_torque"] == pytest.approx(abs(torque(model, command=1e6)))
@@ -58,7 +59,7 @@ def test_target_range_is_in_joint_radians(attributes, limits):
 )
 def test_other_actuators_give_no_gains(actuator):
     drive = read_drive(compiled(f'<{actuator} joint="hip"/>'), 0)
-    assert (drive.readable, drive.values["kp"], drive.values["kd"]) == (False, 0, 0)
+    assert (bool(drive.problem), drive.values["kp"], drive.values["kd"]) == (True, 0, 0)
 
 
 def test_driven_joints_come_once_in_the_actuators_order():

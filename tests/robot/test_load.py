@@ -104,7 +104,7 @@ def test_a_urdf_keeps_its_joints_and_dynamics(tmp_path):
         (None, "imu.site = 'imu'", "no site 'imu'"),
         (None, "pinned = ['servo.toe.kp']", "No parameter matches"),
         (None, "ranges.'body.uper.mass' = [1, 2]", "Did you mean 'body.upper.mass'?"),
-        pytest.param(arm(actuators=VELOCITY), "", "neither motors nor position", id="velocity"),
+        pytest.param(arm(actuators=VELOCITY), "", "has a velocity servo", id="velocity"),
         ("<mujoco/>", "", "no named hinge or slide"),
     ],
 )

@@ -14,7 +14,7 @@ from trueup.errors import listing
 from trueup.exporting.ledger import Ledger
 from trueup.exporting.servos import joint_settings
 from trueup.robot import catalog
-from trueup.robot.actuators import is_scalar
+from trueup.robot.actuators import is_scalar, move_rotors_to_joints
 from trueup.robot.held import add_lock, add_servo
 from trueup.robot.model import compiling, inertia_text
 from trueup.robot.model_files import absolute
@@ -122,6 +122,13 @@ def _copy_inertias(ledger: Ledger, sim: Simulation, spec: mujoco.MjSpec) -> None
 def _set_joints(ledger: Ledger, spec: mujoco.MjSpec, timestep: float) -> None:
     robot = ledger.robot
     settings = joint_settings(robot)
+    move_rotors_to_joints(spec, robot.model.compiled)
+    shaped = [j for j, drive in zip(robot.joints, robot.drives, strict=True) if not drive.plain]
+    if shaped and robot.law != "dc_motor":
+        ledger.omit(
+            "model.actuator_limits",
+            f"on {listing(shaped, 3)}, one symmetric limit on the servo, and no constant torque",
+        )
     for name in robot.joints:
         joint, values = spec.joint(name), settings[name]
         joint.armature, joint.frictionloss = values["armature"], values["friction"]

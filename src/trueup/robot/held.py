@@ -7,9 +7,10 @@ from fnmatch import fnmatchcase
 import mujoco
 
 from trueup.errors import TrueupError, suggestion
-from trueup.robot.actuators import mimic_joints, powered_joints, read_drive, scalar_joints
+from trueup.robot.actuators import mimic_joints, powered_joints, scalar_joints
 from trueup.robot.catalog import STICKY_SOLIMP
 from trueup.robot.config import HeldConfig
+from trueup.robot.drives import read_drive
 from trueup.robot.model import home_key
 
 _RANGE_TOLERANCE = 1e-3

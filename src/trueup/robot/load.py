@@ -14,14 +14,9 @@ from trueup.arrays import Floats
 from trueup.errors import TrueupError, listing, suggestion
 from trueup.files import MEGABYTE, PathLike, read_text
 from trueup.robot import catalog
-from trueup.robot.actuators import (
-    JointDrive,
-    driven_joints,
-    mimic_joints,
-    read_drive,
-    scalar_joints,
-)
+from trueup.robot.actuators import driven_joints, mimic_joints, scalar_joints
 from trueup.robot.config import FORMAT, RobotConfig, ServoConfig, parse_config, per_joint
+from trueup.robot.drives import JointDrive, read_drive
 from trueup.robot.held import held_joints, stated_holds
 from trueup.robot.model import Model, home_key, load_model
 from trueup.robot.nominal import model_parameters
@@ -120,7 +115,8 @@ def changed_values(robot: Robot) -> dict[str, float]:
 def _assemble(name: str, model: Model, config: RobotConfig, text: str, folder: Path) -> Robot:
     compiled = model.compiled
     joints = _joints(compiled, config)
-    drives = tuple(read_drive(compiled, compiled.joint(joint).id) for joint in joints)
+    sends_torques = config.servo.law == "torque"
+    drives = tuple(read_drive(compiled, compiled.joint(j).id, sends_torques) for j in joints)
     law = _law(config.servo, joints, drives)
     _check_hardware(compiled, config, len(joints))
     _check_objects(compiled, config.objects, joints)
@@ -233,11 +229,13 @@ def _law(
         return servo.law or "dc_motor"
     if "kp" in (servo.model_extra or {}):
         return "pd"
-    unreadable = [joint for joint, drive in zip(joints, drives, strict=True) if not drive.readable]
-    if unreadable:
+    if problem := next((drive.problem for drive in drives if drive.problem), None):
+        alike = [j for j, drive in zip(joints, drives, strict=True) if drive.problem == problem]
+        others = f" The same goes for {listing(alike[1:], 3)}." if alike[1:] else ""
         raise TrueupError(
-            f"the actuators of {listing(unreadable)} are neither motors nor position servos. "
-            'Say what drives them under [servo] in a robot.toml, as in law = "pd".'
+            f"joint '{alike[0]}' {problem}, which trueup cannot simulate.{others} In a robot.toml, "
+            "list under `joints` the joints that your logs command. If that includes this one, say "
+            'what drives them under [servo], as in law = "pd".'
         )
     return "pd" if any(drive.values["kp"] > 0 for drive in drives) else "torque"
 

@@ -10,9 +10,9 @@ import numpy as np
 
 from trueup.arrays import Floats, Ints
 from trueup.robot import catalog
-from trueup.robot.actuators import JointDrive
 from trueup.robot.config import RobotConfig
 from trueup.robot.couplings import find_couplings
+from trueup.robot.drives import JointDrive
 from trueup.robot.model import Model
 from trueup.robot.parameter import Parameter, split_name
 from trueup.signals.rotations import rotate, tilt_towards

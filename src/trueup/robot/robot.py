@@ -14,10 +14,10 @@ import numpy as np
 from trueup.arrays import Floats, Ints
 from trueup.errors import TrueupError, listing, suggestion
 from trueup.parallel import SentOnce
-from trueup.robot.actuators import JointDrive
 from trueup.robot.catalog import Law
 from trueup.robot.config import RobotConfig
 from trueup.robot.couplings import Coupling, find_couplings
+from trueup.robot.drives import JointDrive
 from trueup.robot.held import HeldJoint
 from trueup.robot.model import Model, home_key
 from trueup.robot.parameter import Parameter, match_names
@@ -108,7 +108,8 @@ class Robot(SentOnce):
         """What each joint moves in the model's zero pose, its rotor included, kg m²."""
         model = self.model.compiled
         dofs = [model.joint(joint).dofadr[0] for joint in self.joints]
-        return model.dof_M0[dofs] - model.dof_armature[dofs] + self.servo_values("armature")
+        filed = [drive.values["armature"] for drive in self.drives]
+        return model.dof_M0[dofs] - filed + self.servo_values("armature")
 
     def ranges(self) -> Floats:
         """The joints' lowest and highest angles in the model, rad, (2, joints), or infinities."""

@@ -11,7 +11,7 @@ import mujoco
 import numpy as np
 
 from trueup.robot import catalog
-from trueup.robot.actuators import JointDrive, read_drive
+from trueup.robot.drives import JointDrive, read_drive
 from trueup.robot.inertia import inertia_per_mass, principal_axes
 from trueup.robot.mechanics import RESISTANCES
 from trueup.robot.model import Model, compiling, inertia_text
@@ -130,7 +130,7 @@ def _write_joint(
 def _write_actuator(
     files: ModelFiles, robot: Robot, drive: JointDrive, news: Mapping[str, float]
 ) -> None:
-    model, actuator = robot.model.compiled, drive.actuators[0]
+    model, actuator, term = robot.model.compiled, drive.actuators[0], drive.terms[0]
     gear = model.actuator_gear[model.actuator_outadr[actuator], 0] / drive.values["gear"]
     kp, kd, limit = ({**drive.values, **news}[quantity] for quantity in ("kp", "kd", "max_torque"))
     joint = model.joint(model.actuator_trnid[actuator, 0]).name
@@ -145,13 +145,16 @@ def _write_actuator(
                 )
             else:
                 factor = kp / drive.values["kp"]
-                constant = factor * model.actuator_biasprm[actuator, 0]
+                # A bias is either a constant torque, or the zero of the control's scale.
+                constant = model.actuator_biasprm[actuator, 0] * (1 if term.constant else factor)
                 gain = number_text(factor * model.actuator_gainprm[actuator, 0])
                 bias = number_text(constant, -kp / gear**2, -kd / gear**2)
                 document.set(element, {"gainprm": gain, "biasprm": bias})
         if news.get("max_torque"):
-            force = limit / abs(gear)
-            document.set(element, {"forcerange": number_text(-force, force)})
+            ends = np.array([-limit, limit])
+            if np.isfinite(term.torque_range).all() and not drive.plain:
+                ends = np.multiply(term.torque_range, limit / drive.values["max_torque"])
+            document.set(element, {"forcerange": number_text(*sorted(ends / gear))})
             if not model.actuator_forcelimited[actuator]:
                 document.set(element, {"forcelimited": "true"})
 

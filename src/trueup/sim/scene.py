@@ -7,7 +7,13 @@ from weakref import WeakKeyDictionary
 import mujoco
 import numpy as np
 
-from trueup.robot.actuators import powered_joints
+from trueup.robot.actuators import (
+    direct_actuators,
+    driven_joints,
+    indirect_actuators,
+    is_enabled,
+    move_rotors_to_joints,
+)
 from trueup.robot.catalog import OBSTACLE_GEOM
 from trueup.robot.held import add_lock, add_servo
 from trueup.robot.model import Model, compiling
@@ -39,6 +45,7 @@ def compile_scene(robot: Robot, effects: Sequence[type[Effect]], timestep: float
             _set_integrator(spec, timestep)
             _freeze_inertias(robot.model.compiled, spec)
             contacts = robot.config.contacts and not _disabled(spec, "CONTACT")
+            move_rotors_to_joints(spec, robot.model.compiled)
             _clear_flags(spec)
             _replace_actuators(robot, spec)
             _limit_contacts(robot, spec, contacts)
@@ -88,6 +95,11 @@ def _clear_flags(spec: mujoco.MjSpec) -> None:
             element.frictionloss = 0
         if _disabled(spec, "DAMPER"):
             element.damping[:] = 0
+    if _disabled(spec, "DAMPER") and spec.option.disableflags & _bit("SPRING"):
+        # Together, these two switch off every passive force.
+        spec.option.density = spec.option.viscosity = 0
+        for body in spec.bodies:
+            body.gravcomp = 0
     for flag in ("CONSTRAINT", "CONTACT", "EQUALITY", "LIMIT", "FRICTIONLOSS", "DAMPER"):
         spec.option.disableflags &= ~_bit(flag)
 
@@ -121,9 +133,16 @@ def _freeze_inertias(model: mujoco.MjModel, spec: mujoco.MjSpec) -> None:
 def _replace_actuators(robot: Robot, spec: mujoco.MjSpec) -> None:
     """Servo laws drive the listed joints, and the other joints with a motor are held."""
     model = robot.model.compiled
-    names = {*robot.joints, *(model.joint(joint).name for joint in powered_joints(model))}
-    direct = (mujoco.mjtTrn.mjTRN_JOINT, mujoco.mjtTrn.mjTRN_JOINTINPARENT)
-    replaced = np.array([a.trntype in direct and a.target in names for a in spec.actuators], bool)
+    listed = [model.joint(name).id for name in robot.joints]
+    own = [at for joint in driven_joints(model) for at in direct_actuators(model, joint)]
+    # Such an actuator stands for the same motor as the servo law, and would pull against it.
+    bare = [joint for joint in listed if not direct_actuators(model, joint)]
+    replaced = np.isin(np.arange(len(spec.actuators)), own + indirect_actuators(model, bare))
+    # The servos of held joints are in group 0, and work whatever the model switches off.
+    for at, actuator in enumerate(spec.actuators):
+        actuator.group = int(not is_enabled(model, at))
+    spec.option.disableactuator = 1 << 1
+    spec.option.disableflags &= ~_bit("ACTUATION")
     for actuator in list(compress(spec.actuators, replaced)):
         spec.delete(actuator)
     for each in robot.held:
@@ -138,8 +157,8 @@ def _replace_actuators(robot: Robot, spec: mujoco.MjSpec) -> None:
         controls = model.key_ctrl[key, np.repeat(~replaced, model.actuator_ctrlnum)]
         home.ctrl = [*controls, *(0.0 for each in robot.held if each.kp is not None)]
         home.act = model.key_act[key, np.repeat(~replaced, model.actuator_actnum)]
-    for name in names:
-        # Without its actuator a joint can no longer take gravity compensation through it.
+    for name in robot.joints:
+        # `Saturation` applies the joint's limit to the compensation and the servo together.
         spec.joint(name).actgravcomp = False
 
 

@@ -1,0 +1,55 @@
+"""The torque limits of a model's actuators, where one symmetric limit does not describe them."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from trueup.arrays import Floats
+
+if TYPE_CHECKING:
+    from trueup.sim.simulation import Simulation
+
+
+class Saturation:
+    """Limits each actuator, and then their sum with any gravity compensation, as MuJoCo does.
+
+    A `max_torque` that is not the model's scales all of a joint's limits.
+    """
+
+    def __init__(self, sim: Simulation) -> None:
+        self._sim, drives, limit = sim, sim.robot.drives, sim.values.servo.max_torque
+        table = np.zeros((5, max(len(drive.terms) for drive in drives), 1, len(drives)))
+        for joint, drive in enumerate(drives):
+            for at, term in enumerate(drive.terms):
+                shares = term.command_share, term.damping_share
+                table[:, at, 0, joint] = *shares, term.constant, *term.torque_range
+        self._command_share, self._damping_share, self._constant = table[:3]
+        filed = np.array([drive.values["max_torque"] for drive in drives])
+        both = (limit > 0) & (filed > 0)
+        scale = np.divide(limit, filed, out=np.ones_like(limit), where=both)
+        lifted, added = (limit == 0) & (filed > 0), (limit > 0) & (filed == 0)
+        unlimited = np.array([-np.inf, np.inf])[:, None, None]
+        self._term_ranges = np.where(lifted, unlimited[:, None], table[3:] * scale)
+        own = np.transpose([drive.torque_range for drive in drives])[:, None] * scale
+        self._range = np.where(lifted, unlimited, np.where(added, [-limit, limit], own))
+        self._compensates = np.array([drive.compensates for drive in drives])
+        self._compensation = sim.batch.bind("qfrc_gravcomp")
+
+    def __call__(self, command: Floats, damping: Floats | float) -> tuple[Floats, Floats]:
+        """The torque, N m, and the share of the D term that no limit cuts off.
+
+        Args:
+            command: The P term or the commanded torque, N m, (count, joints).
+            damping: The D term, N m.
+        """
+        wanted = self._command_share * command + self._damping_share * damping + self._constant
+        terms = np.clip(wanted, *self._term_ranges)
+        # The scene applies the compensation whole, so what the limit cuts off comes out here.
+        weight = self._compensation[:, self._sim.dofs] * self._compensates
+        weight = weight / self._sim.values.servo.gear
+        total = terms.sum(axis=0) + weight
+        limited = np.clip(total, *self._range)
+        free = (self._damping_share * (terms == wanted)).sum(axis=0) * (limited == total)
+        return limited - weight, free
