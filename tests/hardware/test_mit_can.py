@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import rig
 
-from trueup import TrueupError, load_robot
+from trueup import TrueupError, load_robot, record
 from trueup.hardware.clock import SimulatedClock
 from trueup.hardware.driver import DriverError
 from trueup.hardware.drivers.mit_can import MitCan
@@ -154,7 +154,8 @@ def test_under_the_torque_law_the_command_is_the_torque(connect):
 
 @pytest.mark.parametrize("dialect", DIALECTS)
 def test_the_motors_follow_then_damp_then_go_limp_and_reading_changes_nothing(connect, dialect):
-    motors, driver = connect(dialect, torque_range=[10, 18], position_range=[12.5, 3])
+    patient = {"command_timeout": 0} if dialect == "mit" else {}
+    motors, driver = connect(dialect, torque_range=[10, 18], position_range=[12.5, 3], **patient)
     servos = motors.machine.servos
     driver.open()
     assert ("temperature" in driver.read()) == (dialect != "mit")
@@ -182,6 +183,61 @@ def test_the_motors_follow_then_damp_then_go_limp_and_reading_changes_nothing(co
     driver.release()
     driver.damp()
     assert driver.read() and not servos.powered.any()
+
+
+def test_the_open_firmware_goes_limp_unannounced_25_ms_after_a_command(connect):
+    motors, driver = connect("mit")
+    servos = motors.machine.servos
+    driver.open()
+    driver.enable(TARGETS)
+    pass_time(motors, 0.024)
+    assert driver.read() and servos.kp.all()
+    pass_time(motors, 0.026)
+    eventually(lambda: not servos.kp.any())
+    assert servos.powered.all() and not servos.kd.any()
+    assert driver.read() and driver.read() and servos.kp.all()
+    driver.damp()
+    pass_time(motors, 0.026)
+    eventually(lambda: not servos.kd.any())
+
+
+@pytest.mark.parametrize(
+    ("rate", "stated", "refused"),
+    [(30, {}, True), (50, {}, False), (30, {"command_timeout": 0.1}, False)],
+)
+def test_a_loop_too_slow_for_the_time_out_is_refused(arm, tmp_path, rate, stated, refused):
+    robot = arm(f"{PD}\n[safety]\nsoft_start = 0.1\nlate = 5\nstale = 5")
+    driver = MitCan(robot, TABLE | {"dialect": "mit"} | stated)
+    options = {"motion": "steps", "seconds": 0.1, "rate": rate, "emulate": True, "out": tmp_path}
+    if refused:
+        with pytest.raises(TrueupError, match=r"limp 25 ms after a command.* 50 Hz or more"):
+            record(robot, driver, **options)
+    else:
+        result = record(robot, driver, **options)
+        assert result.passed and any("damping has ended" in each for each in result.warnings)
+
+
+@pytest.mark.parametrize(("tail", "keys"), [("", {"q", "dq", "torque"}), ("50", {"q", "dq"})])
+def test_a_peak_torque_is_not_given_as_the_torque(scripted, tail, keys):
+    answers = {1: [frame(0x11, f"01{STATE}")], 2: [frame(0x12, f"02{STATE}{tail}")]}
+    driver, _ = scripted("mit", answers)
+    driver.open()
+    assert set(driver.read()) == keys
+
+
+@pytest.mark.parametrize("dialect", ["mit", "cubemars"])
+@pytest.mark.parametrize(
+    "reply",
+    [
+        frame(0x11, f"01{STATE}012c"),
+        frame(0xFD, f"01{STATE}0100"),
+        frame(0x028001FD, "7fff7fff7fff012c", is_extended_id=True),
+    ],
+)
+def test_a_robstride_motor_is_named(scripted, dialect, reply):
+    driver, _ = scripted(dialect, {1: [reply]}, timeout=0.15)
+    with pytest.raises(DriverError, match=r"replies of shoulder \(id 1\) are RobStride's"):
+        driver.open()
 
 
 def test_a_stale_command_is_replaced_before_torque_comes_on(connect):
@@ -366,6 +422,7 @@ def test_a_full_transmit_queue_is_waited_for(connect):
         (PD, {"reply_ids": 2}, "elbow .* would obey the replies of shoulder"),
         (PD, {"ids": [1, 16]}, "up to 15"),
         (PD, {"dialect": "cubemars", "fd": True}, "CAN-FD"),
+        (PD, {"command_timeout": 0.1}, "Remove `command_timeout`"),
         (PD, {"torque_rang": 3}, "Did you mean 'torque_range'"),
         (PD, {"interface": "no-such-adapter"}, "Cannot open no-such-adapter"),
         ('law = "pd"\nkp = 501\nkd = 1', {}, "kp from 0.12 to 500, not 501"),

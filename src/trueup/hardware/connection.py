@@ -164,6 +164,7 @@ class _Together(Driver):
     def __init__(self, drivers: Sequence[Driver]) -> None:
         self._drivers = drivers
         self._mover = max(drivers, key=lambda driver: driver.moves)
+        self.command_timeout = self._mover.command_timeout
         self.moves, self._sources = self._mover.moves, dict[str, Driver]()
 
     def open(self) -> None:

@@ -41,6 +41,8 @@ class Driver(ABC):
 
     moves = False
     """Whether it can command servos. One that cannot needs only `open`, `read` and `close`."""
+    command_timeout: float | None = None
+    """The time without a command after which the servos go limp and report nothing, s."""
 
     def __init__(self, robot: Robot, settings: Mapping[str, Any]) -> None:
         self.robot = robot

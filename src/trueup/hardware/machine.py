@@ -106,11 +106,15 @@ class Machine:
         kd: ArrayLike | None = None,
         torque: ArrayLike | None = None,
         powered: ArrayLike | None = None,
+        at: float = np.inf,
     ) -> None:
-        """Change what some of the servos are told. See Servos."""
+        """Change what some of the servos are told. See Servos.
+
+        `at` dates the change back to a time on the clock, as far as the machine has not passed it.
+        """
         changes = {"target": target, "kp": kp, "kd": kd, "torque": torque, "powered": powered}
         with self.lock:
-            self._advance()
+            self._advance(at)
             for name, value in changes.items():
                 if value is not None:
                     getattr(self.servos, name)[joints] = value
@@ -177,8 +181,8 @@ class Machine:
         self._next_fault = min((f.time for f in self._faults if f.time > time), default=np.inf)
         self._flaws, self._told = self._flaws_at(time), True
 
-    def _advance(self) -> None:
-        now = self.clock.now()
+    def _advance(self, until: float = np.inf) -> None:
+        now = max(min(self.clock.now(), until), self._looked or 0.0)
         passed = 0.0 if self._looked is None else now - self._looked
         self._owed, self._looked = self._owed + min(passed, _LONGEST_CATCH_UP), now
         with quiet_mujoco():

@@ -32,6 +32,8 @@ from trueup.robot.robot import Robot
 
 FORMAT = 1
 _HEARTBEAT_WAIT = 30.0
+_OF_A_TIMEOUT = 0.8
+"""The share of the servos' time-out that a tick may take. The rest is for jitter."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,6 +86,8 @@ class Session:
 
     def run(self, connection: Connection, plan: Plan) -> RunResult:
         robot, clock, hashes = self.robot, connection.clock, self.hashes
+        lapse = connection.driver.command_timeout if plan.watch.moves else None
+        _check_rate(plan.rate, lapse)
         loop = Loop(robot, connection.driver, clock, plan.rate, dict(plan.noted), plan.keeps)
         watch = replace(plan.watch, stop=self.stop or plan.watch.stop, heartbeat=self.heartbeat)
         guards, losses = Guards(robot, plan.rate, watch), list[str]()
@@ -112,6 +116,8 @@ class Session:
             except Exception as error:
                 failure = error
         warnings += losses
+        if lapse and loop.damped is not None:
+            warnings += _lapse_warnings(loop.timing(), lapse)
         if loop.damped is False:
             warnings.append(f"Damping mode is not confirmed, so cut the power. {loop.undamped}")
         result = RunResult(
@@ -190,6 +196,24 @@ class Session:
                 f"{self.out}: cannot be written ({error.strerror}), so nothing moved."
             ) from error
         return path
+
+
+def _check_rate(rate: float, timeout: float | None) -> None:
+    if timeout and rate < (least := 1 / (_OF_A_TIMEOUT * timeout)) - 1e-6:
+        raise TrueupError(
+            f"The motors go limp {1000 * timeout:g} ms after a command, so the loop needs "
+            f"{least:.3g} Hz or more, not {rate:g}. Raise the rate; or store a longer time-out in "
+            "the motors, and state it as the driver's `command_timeout`. Nothing has moved."
+        )
+
+
+def _lapse_warnings(timing: Timing, timeout: float) -> list[str]:
+    limp = f"The motors go limp {1000 * timeout:g} ms after a command"
+    warnings = [f"{limp}, so damping has ended with the run."]
+    if 1 / timing.rate + timing.latency_worst > timeout:
+        late = f"{1000 * timing.latency_worst:.0f} ms"
+        warnings.append(f"{limp}, and one came {late} late, so the torque may have dropped out.")
+    return warnings
 
 
 @contextmanager

@@ -19,6 +19,7 @@ from trueup.hardware.driver import Driver, DriverError, checked_settings
 from trueup.hardware.drivers import mit_frames as frames
 from trueup.hardware.drivers.mit_frames import State
 from trueup.hardware.drivers.mit_settings import CanSettings, Motor, describe_motors
+from trueup.logs.readers import robstride
 from trueup.robot.robot import Robot
 
 if TYPE_CHECKING:
@@ -57,6 +58,9 @@ class MitCan(Driver):
         self._damiao = self._dialect == "damiao"
         self._timeout = self.settings.timeout or 0.002 + 0.0005 * len(robot.joints)
         self._patience = max(self._timeout, _PATIENCE)
+        stated = self.settings.command_timeout
+        usual = frames.DIALECTS[self._dialect].command_timeout if self._dialect else 0.0
+        self.command_timeout = (usual if stated is None else stated) or None
         self._motors: list[Motor] = []
         self._running = self._armed = False
         self._told: Frames = {}
@@ -64,6 +68,7 @@ class MitCan(Driver):
         self._status: dict[Motor, int] = {}
         self._own_timeouts: dict[Motor, int] = {}
         self._strangers: set[tuple[int, int]] = set()
+        self._robstrides: set[Motor] = set()
 
     def open(self) -> None:
         import can
@@ -71,6 +76,7 @@ class MitCan(Driver):
         settings = self.settings
         self._motors, self._status, self._armed = describe_motors(self.robot, settings), {}, False
         self._repliers = {(motor.reply_id, motor.id): motor for motor in self._motors}
+        self._ids = {motor.id for motor in self._motors}
         self._damping = {m: frames.pack_command(m.ranges, kd=m.damping) for m in self._motors}
         # Asked with this, a motor that is off stays off, and one that a run left damped stays so.
         self._told = self._damping
@@ -94,7 +100,7 @@ class MitCan(Driver):
             return {}
         states = [frames.unpack_reply(self._dialect, m.ranges, replies[m]) for m in self._motors]
         columns = zip(State._fields[:4], zip(*states, strict=True), strict=False)
-        return {key: np.array(values) for key, values in columns if values[0] is not None}
+        return {key: np.array(values) for key, values in columns if None not in values}
 
     def enable(self, commands: Floats) -> None:
         first = self._commands(commands)
@@ -235,13 +241,18 @@ class MitCan(Driver):
         for _ in range(_TRIES):
             replies |= self._ask(requests, self._patience, shared=shared)
             requests = {motor: data for motor, data in requests.items() if motor not in replies}
+            if foreign := [str(motor) for motor in requests if motor in self._robstrides]:
+                raise DriverError(
+                    f"The replies of {listing(foreign)} are RobStride's. {robstride.UNSUPPORTED}"
+                )
             if not requests:
                 return replies
         heard = [f"{length} bytes with id {id:#x}" for id, length in sorted(self._strangers)]
         raise DriverError(
             f"No answer from {listing(map(str, requests))} on {self.settings.port}"
             + (f", which carries frames of {listing(heard, 4)}" if heard else "")
-            + ". Check power, wiring, the bit rate, and `dialect`, `ids`, `reply_ids` and `fd`."
+            + ". Check power, wiring, the bit rate, and `dialect`, `ids`, `reply_ids` and `fd`. "
+            "Motors with 29-bit ids, such as RobStride's, are not supported, and stay silent."
         )
 
     def _ask(self, requests: Frames, seconds: float, *, shared: bool = False) -> Frames:
@@ -278,6 +289,8 @@ class MitCan(Driver):
         data, motor = bytes(message.data), None
         if message.is_error_frame or message.is_remote_frame or not message.is_rx:
             return None, data
+        if self._is_robstride(message.arbitration_id, message.is_extended_id, data):
+            return None, data
         if len(data) in frames.DIALECTS[self._dialect].reply_lengths and not message.is_extended_id:
             id = data[0] & 0x0F if self._damiao else data[0]
             motor = self._repliers.get((message.arbitration_id, id))
@@ -287,6 +300,17 @@ class MitCan(Driver):
         elif not (self._damiao and frames.is_register_reply(data)):
             self._status[motor] = frames.unpack_reply(self._dialect, motor.ranges, data).status
         return motor, data
+
+    def _is_robstride(self, id: int, extended: bool, data: bytes) -> bool:
+        """A cold Damiao motor's reply looks the same, but RobStride answers none of its polls."""
+        if extended:
+            found = [m for m in self._motors if m.id == robstride.native_sender(id)]
+        elif robstride.is_mit_reply(data) and not self._damiao:
+            found = [m for m in self._motors if m.id == data[0] and id not in self._ids]
+        else:
+            return False
+        self._robstrides.update(found)
+        return bool(found)
 
     def _send(self, id: int, data: bytes) -> None:
         import can

@@ -6,6 +6,8 @@ from math import ceil
 from typing import NamedTuple
 
 ON, OFF, CLEAR = (b"\xff" * 7 + bytes([last]) for last in (0xFC, 0xFD, 0xFB))
+PEAK_REPLY = 7
+"""The length of a `mit` reply that holds the highest torque since the last command."""
 
 # The rest are Damiao's own.
 REGISTER_ID = 0x7FF
@@ -23,11 +25,12 @@ class Dialect:
     highest_id: int
     healthy: tuple[int, ...] = (0,)
     errors: Mapping[int, str] = field(default_factory=dict)
+    command_timeout: float = 0.0
+    """As shipped: after this long without a command, gains and torque become 0, s. 0 is never."""
 
 
 DIALECTS = {
-    # Later versions add a byte of voltage, whose range depends on the build.
-    "mit": Dialect((6, 7), 127),
+    "mit": Dialect((6, PEAK_REPLY), 127, command_timeout=0.025),
     "cubemars": Dialect(
         (8,),
         255,
@@ -74,7 +77,8 @@ class State(NamedTuple):
 
     q: float
     dq: float
-    torque: float
+    torque: float | None
+    """None if the reply holds a signed peak, which would pass for a biased and late torque."""
     temperature: float | None
     status: int
 
@@ -127,7 +131,7 @@ def unpack_reply(dialect: str, ranges: Ranges, data: bytes) -> State:
     return State(
         from_count(fields >> 24, -ranges.position, ranges.position, 16),
         from_count(fields >> 12, -ranges.speed, ranges.speed, 12),
-        from_count(fields, -ranges.torque, ranges.torque, 12),
+        None if len(data) == PEAK_REPLY else from_count(fields, -ranges.torque, ranges.torque, 12),
         temperature,
         status,
     )

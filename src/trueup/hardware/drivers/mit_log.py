@@ -8,12 +8,14 @@ from trueup.errors import TrueupError, listing
 from trueup.hardware.driver import checked_settings
 from trueup.hardware.drivers import mit_frames
 from trueup.hardware.drivers.mit_settings import CanSettings, Motor, describe_motors
+from trueup.logs.readers import robstride
 from trueup.logs.readers.candump import Frames, Spoken
 from trueup.logs.sheet import Contents, Sheet
 from trueup.robot.robot import Robot
 
 _SPECIAL = 7
 """A frame that begins with this many 0xFF is no command, but a switch."""
+_PEAKS = "Replies of 7 bytes hold the peak torque since the last command, so torques are left out."
 
 
 def decode_log(robot: Robot, frames: Frames, contents: Contents) -> None:
@@ -32,13 +34,14 @@ def decode_log(robot: Robot, frames: Frames, contents: Contents) -> None:
         commands, replies = (
             frames.get((interface, f"{x:03x}")) for x in (motor.id, motor.reply_id)
         )
-        heard = replies and _replies(motor, settings.dialect or "", replies, robot.law == "torque")
+        heard = replies and _replies(motor, settings.dialect or "", replies, robot.law, contents)
         if heard:
             contents.sheets.append(heard)
             contents.sheets += _commands(motor, commands, robot.law, contents) if commands else []
         else:
             silent.append(str(motor))
     if silent:
+        robstride.refuse_native(contents.path, (name for bus, name in frames if bus == interface))
         contents.warnings.append(f"It has no replies of {listing(silent)} on {interface}.")
 
 
@@ -46,17 +49,34 @@ def _sheet(motor: Motor, t: Floats, columns: dict[str, Floats]) -> Sheet:
     return Sheet({f"{name}.{motor.joint}": pl.Series(x) for name, x in columns.items()}, t)
 
 
-def _replies(motor: Motor, dialect: str, spoken: Spoken, by_torque: bool) -> Sheet | None:
+def _replies(
+    motor: Motor, dialect: str, spoken: Spoken, law: str, contents: Contents
+) -> Sheet | None:
     damiao = dialect == "damiao"
+    # A cold Damiao motor's temperatures look the same, but its status is in the first byte.
+    plain = spoken.data[(spoken.data[:, 0] == motor.id) & (spoken.lengths == 8)]
+    ever_on = damiao and (spoken.data[:, 0] == mit_frames.ENABLED << 4 | motor.id).any()
+    if len(plain) and not ever_on and all(robstride.is_mit_reply(bytes(x)) for x in plain):
+        raise TrueupError(
+            f"{contents.path}: the replies of {motor} are RobStride's. {robstride.UNSUPPORTED}"
+        )
     own = np.isin(spoken.lengths, mit_frames.DIALECTS[dialect].reply_lengths)
     own &= spoken.data[:, 0] & (0x0F if damiao else 0xFF) == motor.id
-    pairs = zip(spoken.t[own], map(bytes, spoken.data[own]), strict=True)
-    kept = [(t, data) for t, data in pairs if not (damiao and mit_frames.is_register_reply(data))]
+    rows = zip(spoken.t[own], map(bytes, spoken.data[own]), spoken.lengths[own], strict=True)
+    kept = [
+        (t, data[:size])
+        for t, data, size in rows
+        if not (damiao and mit_frames.is_register_reply(data))
+    ]
     if len(kept) < 2:
         return None
     states = [mit_frames.unpack_reply(dialect, motor.ranges, data) for _, data in kept]
     q, dq, torque, temperature, _ = np.array(states, dtype=float).T
-    columns = {"q": q, "dq": dq} | ({} if by_torque else {"tau": torque})
+    columns, peaks = {"q": q, "dq": dq}, np.isnan(torque).any()
+    if law != "torque" and not peaks:
+        columns["tau"] = torque
+    elif law != "torque" and _PEAKS not in contents.warnings:
+        contents.warnings.append(_PEAKS)
     columns |= {} if dialect == "mit" else {"temp": temperature}
     return _sheet(motor, np.array([t for t, _ in kept]), columns)
 

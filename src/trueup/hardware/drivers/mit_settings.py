@@ -11,7 +11,7 @@ from trueup.hardware.drivers.mit_frames import DIALECTS, Ranges
 from trueup.robot.config import per_joint
 from trueup.robot.robot import Robot
 from trueup.robot.runtime_config import PositivePerJoint
-from trueup.robot.section import Positive, Section
+from trueup.robot.section import Number, Positive, Section
 
 CanId = Annotated[int, Field(strict=True, ge=0, le=0x7FE)]
 USUAL_GAIN_RANGES = {"kp_range": 500.0, "kd_range": 5.0}
@@ -40,6 +40,8 @@ class CanSettings(Section):
     kd_range: PositivePerJoint | None = None
     timeout: Annotated[Positive, Field(le=5)] | None = None
     """How long a read waits for all replies, s. By default it grows with the number of motors."""
+    command_timeout: Annotated[Number, Field(ge=0)] | None = None
+    """The time-out that is stored in the motors, s; 0 if it is off. By default the dialect's."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +73,11 @@ def describe_motors(robot: Robot, settings: CanSettings) -> list[Motor]:
         )
     if settings.fd and settings.dialect != "damiao":
         raise TrueupError(f"{_PLACE}: only the damiao dialect runs on CAN-FD. Remove `fd`.")
+    if settings.command_timeout is not None and settings.dialect == "damiao":
+        raise TrueupError(
+            f"{_PLACE}: the damiao dialect takes its time-out from `watchdog` under [safety]. "
+            "Remove `command_timeout`."
+        )
     count = len(robot.joints)
     columns = [per_joint(given[key], count, f"driver.can.{key}") for key in keys]
     dampings = per_joint(robot.config.safety.damping, count, "safety.damping")

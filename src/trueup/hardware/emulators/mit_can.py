@@ -3,6 +3,7 @@
 import struct
 from collections import deque
 from dataclasses import dataclass, field
+from math import inf
 from typing import Any
 from uuid import uuid4
 
@@ -17,6 +18,8 @@ from trueup.hardware.machine import Machine
 from trueup.policy.calibration import Sample
 
 _LIMP = {"kp": 0.0, "kd": 0.0, "torque": 0.0}
+_SPARE_VOLTAGE = 80
+"""The last byte of a `mit` reply: 12.5 V of 40."""
 _LEAST_TIMEOUT = 0.02
 """s. The motors' thread has to share a processor with the driver, which real ones do not."""
 
@@ -32,6 +35,10 @@ class Firmware:
     error: int = 0
     heard: float = 0.0
     """When a frame last came to its own id, s."""
+    commanded: float = 0.0
+    """The same of a command, or of turning on, s."""
+    torque_then: float = 0.0
+    """At the last command, N m. `mit` reports the higher of this and the present."""
     command: dict[str, float] = field(default_factory=_LIMP.copy)
 
 
@@ -64,12 +71,22 @@ class EmulatedMotors(Served):
         while message is not None:
             if not self.silent:
                 self.frames.append(message)
+                self._drop_stale_commands()
                 sample = sample or self.machine.sample()
                 self._hear(message.arbitration_id, bytes(message.data), sample)
             message = self._bus.recv(0.0)
         self._watch()
 
+    def _drop_stale_commands(self) -> None:
+        """The motor stays on, reports nothing, and obeys the next command."""
+        for each in sorted(self.motors, key=lambda x: x.commanded):
+            end = each.commanded + (self.driver.command_timeout or inf)
+            if each.on and each.command != _LIMP and self.machine.clock.now() > end:
+                each.command = _LIMP.copy()
+                self.machine.command(each.joint, at=end, **each.command)
+
     def _watch(self) -> None:
+        self._drop_stale_commands()
         for each in self.motors:
             limit = int.from_bytes(each.registers[frames.TIMEOUT], "little") * frames.TIMEOUT_UNIT
             if each.on and limit and self.machine.clock.now() - each.heard > limit:
@@ -93,6 +110,8 @@ class EmulatedMotors(Served):
             reply = data[:4] + each.registers[data[3]]
         else:
             return
+        if data not in (frames.ON, frames.OFF):
+            each.torque_then = float(sample["torque"][each.joint])
         # CAN's own checksum keeps damaged frames from a host, which sees only a wrong length.
         self._bus.send(
             can.Message(
@@ -105,6 +124,9 @@ class EmulatedMotors(Served):
 
     def _obey(self, each: Firmware, data: bytes) -> None:
         damiao = self._dialect == "damiao"
+        # The time-out counts only while the motor is on, and only a command restarts it.
+        if data != frames.ON or not each.on:
+            each.commanded = self.machine.clock.now()
         if data == frames.ON:
             each.on = not each.error
         elif data == frames.OFF or (damiao and data == frames.CLEAR):
@@ -117,9 +139,12 @@ class EmulatedMotors(Served):
 
     def _state(self, each: Firmware, sample: Sample) -> bytes:
         motor, fields = each.motor, 0
-        for key, span, bits in zip(("q", "dq", "torque"), motor.ranges, (16, 12, 12), strict=False):
-            fields = fields << bits | to_count(sample[key][each.joint], -span, span, bits)
-        head, tail = motor.id, []
+        q, dq, torque = (sample[key][each.joint] for key in ("q", "dq", "torque"))
+        if self._dialect == "mit":
+            torque = max(torque, each.torque_then)
+        for value, span, bits in zip((q, dq, torque), motor.ranges, (16, 12, 12), strict=False):
+            fields = fields << bits | to_count(value, -span, span, bits)
+        head, tail = motor.id, [_SPARE_VOLTAGE]
         temperature = sample["temperature"][each.joint]
         if self._dialect == "cubemars":
             tail = [to_count(temperature, -40, 215, 8), each.error]
