@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -67,5 +68,8 @@ def _print_summary(result: ExciteResult) -> None:
     print(f"\nA fit should narrow the intervals to about {result.narrowing:.0%} of {now} width.")
     if weak := [each.names[0] for each in result.parameters if each.narrowing > 0.5]:
         print(f"It will not halve those of {listing(weak, 4)}.")
-    flags = f"--motion {result.out} --rate {result.rate:g}{' --standing' * result.standing}"
-    print(f"\nPlay it with: trueup record ROBOT --driver DRIVER {flags}")
+    file, stance = shlex.quote(str(result.out)), " --standing" * result.standing
+    print(
+        f"\nPlay it with: trueup record ROBOT --driver DRIVER --motion {file} "
+        f"--rate {result.rate:g}{stance}"
+    )

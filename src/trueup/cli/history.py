@@ -9,6 +9,7 @@ import typer
 
 import trueup
 from trueup.cli import options, output
+from trueup.cli.advice import only_own_advice
 
 if TYPE_CHECKING:
     from trueup.experiments.entries import Entry
@@ -21,6 +22,7 @@ _COLUMNS = {
 
 
 def history(
+    context: typer.Context,
     project: Annotated[
         Path | None, typer.Argument(metavar="[DIR]", help="The project; by default the nearest.")
     ] = None,
@@ -47,7 +49,7 @@ def history(
 
     Exits with 1 if the record is damaged, or a rerun comes out otherwise.
     """
-    with output.working() as progress:
+    with output.working() as progress, only_own_advice(context):
         result = trueup.history(
             project,
             baseline=baseline,

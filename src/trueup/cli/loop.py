@@ -7,9 +7,11 @@ import typer
 import trueup
 from trueup.cli import hardware_options as hardware
 from trueup.cli import options, output
+from trueup.cli.advice import only_own_advice, own_advice
 
 
 def loop(
+    context: typer.Context,
     arguments: Annotated[
         list[str] | None,
         typer.Argument(
@@ -45,7 +47,10 @@ def loop(
 
     Exits with 1 unless the goal is met, or a correction is ready for its retest.
     """
-    with output.narrating(as_json, plain=bool(drivers)) as (tell, progress):
+    with (
+        output.narrating(as_json, plain=bool(drivers)) as (tell, progress),
+        only_own_advice(context),
+    ):
         from trueup.robot.load import names_a_robot
 
         logs = list(arguments or ())
@@ -68,7 +73,7 @@ def loop(
             tell=tell,
             progress=progress,
         )
-    output.print_warnings(result.warnings)
+    output.print_warnings([own_advice(context, each) for each in result.warnings])
     if as_json:
         output.print_json(result)
     else:

@@ -16,6 +16,7 @@ from trueup.training.learner import Learner
 
 FORMAT = 1
 NAME = "checkpoint.pt"
+_AFRESH = "To start again, remove it. `train --force`, without `--resume`, does that."
 
 
 def read_checkpoint(folder: Path, fingerprint: str) -> dict[str, Any]:
@@ -33,15 +34,12 @@ def read_checkpoint(folder: Path, fingerprint: str) -> dict[str, Any]:
         TypeError,
         ValueError,
     ) as error:
-        raise TrueupError(
-            f"{path}: not a checkpoint, or a damaged one. Start again with --force."
-        ) from error
+        raise TrueupError(f"{path}: not a checkpoint, or a damaged one. {_AFRESH}") from error
     if version > FORMAT:
         raise TrueupError(f"{path}: is in format {version}. Upgrade trueup.")
     if its_fingerprint != fingerprint:
         raise TrueupError(
-            f"{path}: is of another policy, task or seed. Resume with the same command, or start "
-            "again with --force."
+            f"{path}: is of another policy, task or seed. Resume with the same command. {_AFRESH}"
         )
     return dict(state)
 

@@ -21,7 +21,7 @@ from trueup.tasks.baoding import turns_balls
 from trueup.workflows.export import check_tool
 from trueup.workflows.inputs import check_seed
 from trueup.workflows.keeping import Keeper
-from trueup.workflows.loop_desk import Desk
+from trueup.workflows.loop_desk import TWINS, Desk
 from trueup.workflows.loop_floor import Floor, Halt
 from trueup.workflows.loop_rounds import Ending, Rounds
 
@@ -115,6 +115,8 @@ def loop(
         logs = log_paths(logs)
     elif driver is None and not (home.root / LOGS).exists() and not home.names():
         raise TrueupError(f"No logs were given, and {LOGS} has none. Give LOGS, or a --driver.")
+    if (twins := home.root / TWINS).exists() and not twins.is_dir():
+        raise TrueupError(f"{twins} is a file, and the twins go there. Move it, or give --project.")
     home.start()
     with home.alone(), tempfile.TemporaryDirectory() as scratch:
         trusts = trust_code or bool(given and given.trusts_code)
