@@ -215,3 +215,11 @@ def test_a_list_of_rows_may_be_called_json_lines(tmp_path):
     (tmp_path / "a.jsonl").write_text(json.dumps(rows(list), indent=1))
     (tmp_path / "b.json").write_text("")
     check(load(tmp_path))
+
+
+def test_a_folder_of_bare_arrays_gives_only_what_robot_toml_names(tmp_path):
+    np.save(tmp_path / "state.npy", Q)
+    np.savez(tmp_path / "estimate.npz", pos=np.ones((30, 9)))
+    log = load(tmp_path, rate=50, rename={"state[0:2]": "q"})
+    check(log)
+    assert "estimate.npz: has no times, and no known column" in log.warnings[-1]

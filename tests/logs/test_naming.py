@@ -275,3 +275,8 @@ def test_a_tick_counter_is_a_clock_at_the_stated_rate_or_else_the_policys(tmp_pa
     assert [(guess.key, guess.value) for guess in guessed.guesses] == [("rate", 50)]
     with pytest.raises(TrueupError, match=r"'timestep' counts ticks.* rate = 50 under"):
         read_logs(tmp_path)
+
+
+def test_a_log_of_one_joint_says_how_to_bind_it_to_a_larger_robot(tmp_path):
+    assert "list only that one as `joints`" in load(tmp_path, "position,command").warnings[0]
+    assert ours(load(tmp_path, "position,command", joints=JOINTS[:1])) == "q0 target0"

@@ -181,7 +181,7 @@ def test_bad_sage_folders_are_refused(tmp_path, files, message):
 @pytest.fixture
 def tree(tmp_path):
     write_sage(tmp_path / "more" / "wave")
-    for name in ("b.csv", "a [1].CSV", "._b.csv", "notes.md", "more/c.tsv"):
+    for name in ("b.csv", "a [1].CSV", "._b.csv", "notes.md", "d.txt", "more/c.tsv"):
         (tmp_path / name).write_text("t,q0\n0,1\n1,2\n")
     (tmp_path / "empty").mkdir()
     return tmp_path
@@ -193,6 +193,7 @@ def tree(tmp_path):
         (["."], ["a [1]", "b", "c", "wave"]),
         (["**"], ["a [1]", "b", "c", "wave"]),
         (["*.csv"], ["b"]),
+        (["*.txt"], ["d"]),
         (["a [1].CSV"], ["a [1]"]),
         (["more/*"], ["c", "wave"]),
         (["b.csv", "more/../b.csv", "."], ["b", "a [1]", "c", "wave"]),

@@ -91,20 +91,7 @@ def guess_names(
 ) -> dict[str, str]:
     """Our names for `unknown` titles, for the quantities that no `known` column holds."""
     families = _families(unknown, options)
-    held = {quantity_of(name) for name in known}
-    families["target"] = [
-        family
-        for family in families["target"]
-        if not all(is_never_sent(unknown[title]) for title in family.titles.values())
-    ]
-    sent_positions = held & {"target", "a"} or families["target"] or families["a"]
-    by_torque = options.takes_torques and not sent_positions
-    families["tau"] += families.pop("effort" if by_torque else "torque", [])
-    # A torque that is sent along with the gains is added to theirs. Any other may be their total.
-    gains = {family.pattern.lower() for family in families["kp"]}
-    families["feedforward"] += [
-        family for family in families["effort"] if as_gain(family.pattern).lower() in gains
-    ]
+    _sort_torques(families, unknown, known, options)
     families["projected_gravity"] = [
         family for family in families["projected_gravity"] if _is_a_direction(family, unknown)
     ]
@@ -119,28 +106,17 @@ def guess_names(
             family.quantity = quantity
             if _fits(family, unknown, angles, families, options):
                 fitting.append(family)
-            elif (
-                quantity in ("target", "dtarget") and family.is_numbered and len(family.titles) == 3
-            ):
-                if "cmd" in family.pattern.lower() or "command" in family.pattern.lower():
-                    families["cmd"].append(family)
-            elif (
-                quantity == "imu_q"
-                and family.is_numbered
-                and len(family.titles) == 4
-                and not families["rpy"]
-            ):
-                contents.warnings.append(
-                    f"'{family.pattern}' was not used, as its order is not known. State it, as "
-                    f"{line('log', 'quaternion', 'wxyz')}; the other is xyzw."
-                )
+            elif _may_be_velocity_command(family):
+                families["cmd"].append(family)
+            else:
+                contents.warnings += _why_unused(family, families, options)
         for family in _chosen(contents, fitting, unknown, options):
             columns = family.columns(options)
             found |= columns
             value = quantity if "" not in family.titles else next(iter(columns.values()))
             reason = f"'{family.pattern}' is the {MEANINGS[quantity]}"
             contents.guesses.append(Setting("log.rename", family.pattern, value, reason))
-    for family in families["effort"] if sent_positions else ():
+    for family in families["effort"]:
         if not all(x in found or is_spare(unknown[x]) for x in family.titles.values()):
             contents.warnings.append(
                 f"'{family.pattern}' was not used, as a commanded torque may be the controller's "
@@ -148,6 +124,57 @@ def guess_names(
                 f'{line("log.rename", family.pattern, "feedforward")}; if not, map it to "".'
             )
     return found
+
+
+def _sort_torques(
+    families: dict[str, list[Family]],
+    unknown: Mapping[str, pl.Series],
+    known: Collection[str],
+    options: ReadOptions,
+) -> None:
+    """Offer commanded and measured torques as `tau` or as `feedforward`, by what else is sent."""
+    families["target"] = [
+        family
+        for family in families["target"]
+        if not all(is_never_sent(unknown[title]) for title in family.titles.values())
+    ]
+    held = {quantity_of(name) for name in known}
+    sent_positions = held & {"target", "a"} or families["target"] or families["a"]
+    by_torque = options.takes_torques and not sent_positions
+    families["tau"] += families.pop("effort" if by_torque else "torque", [])
+    # A torque that is sent along with the gains is added to theirs. Any other may be their total.
+    stated = (pattern for pattern, quantity in options.rename.items() if quantity == "kp")
+    gains = {x.lower() for x in (*stated, *(family.pattern for family in families["kp"]))}
+    families["feedforward"] += [
+        family for family in families["effort"] if as_gain(family.pattern).lower() in gains
+    ]
+    if not sent_positions:
+        families["effort"] = []
+
+
+def _may_be_velocity_command(family: Family) -> bool:
+    """Of a family that does not suit the joints, such as `command_*` or `vel_cmd[*]`."""
+    is_triple = family.is_numbered and len(family.titles) == 3
+    is_command = any(word in family.pattern.lower() for word in ("cmd", "command"))
+    return family.quantity in ("target", "dtarget") and is_triple and is_command
+
+
+def _why_unused(
+    family: Family, families: Mapping[str, list[Family]], options: ReadOptions
+) -> list[str]:
+    """Warnings for a family that does not fit, where a line of robot.toml would make it."""
+    if family.quantity == "q" and list(family.titles) == [""] and len(families["q"]) == 1:
+        return [
+            f"'{family.pattern}' may be the angle of one joint, but the robot has "
+            f"{len(options.joints)}. If so, list only that one as `joints` in robot.toml."
+        ]
+    is_quaternion = family.quantity == "imu_q" and family.is_numbered and len(family.titles) == 4
+    if is_quaternion and not families["rpy"]:
+        return [
+            f"'{family.pattern}' was not used, as its order is not known. State it, as "
+            f"{line('log', 'quaternion', 'wxyz')}; the other is xyzw."
+        ]
+    return []
 
 
 def _families(unknown: Mapping[str, pl.Series], options: ReadOptions) -> dict[str, list[Family]]:
@@ -212,7 +239,11 @@ def _fits(
         return len(angles or options.joints) <= 1 and (quantity == "q" or bool(angles))
     if family.is_numbered:
         count = len(angles) or len(options.joints)
-        return quantity in ("q", "a") or _may_number(family, columns, count or len(names))
+        # Too many angles are refused later, by their count, unless robot.toml names others.
+        is_stated = any(quantity_of(name) == "q" for name in options.rename.values())
+        if quantity == "a" or (quantity == "q" and not is_stated):
+            return True
+        return _may_number(family, columns, count or len(names))
     joints = {stem(name.partition(".")[2]) for name in names}
     if quantity == "q":
         others = (f for kind, each in families.items() if kind != "q" for f in each)

@@ -18,12 +18,14 @@ from trueup.logs.readers.candump import is_candump
 from trueup.logs.readers.formats import (
     FORMATS,
     OTHERS,
+    PLAIN_TEXT,
     TABLES,
     is_one_log,
     read_file,
     read_imu_file,
     start_of,
 )
+from trueup.logs.units import unit_of
 
 LogSources = Log | PathLike | Iterable[Log | PathLike]
 
@@ -94,10 +96,11 @@ def _collect(
     always: tuple[str, ...],
 ) -> list[Log]:
     logs: list[Log] = []
+    strays: list[Log] = []
     passed: list[TrueupError] = []
     for source, need in _sources(sources, always):
         try:
-            logs += (
+            found = (
                 [source.renamed(options.rename)]
                 if isinstance(source, Log)
                 else read(source, options)
@@ -106,11 +109,22 @@ def _collect(
             if need == _Need.NAMED or (need and not isinstance(error, NoLogError)):
                 raise
             passed.append(error)
+        else:
+            logs += found
+            strays += [log for log in found if need != _Need.NAMED and _says_nothing(log)]
+    if len(strays) < len(logs):
+        logs = [log for log in logs if log not in strays]
+        passed += [NoLogError(f"{x.label}: has no times, and no known column.") for x in strays]
     if not logs:
         raise min(passed, key=lambda error: isinstance(error, NoLogError))
     logs = with_commands_told_apart(logs, options.takes_torques)
     notes = (f"Left out: {error}" for error in passed)
     return [replace(logs[0], warnings=(*logs[0].warnings, *notes)), *logs[1:]]
+
+
+def _says_nothing(log: Log) -> bool:
+    """As any table of numbers does, once a rate is stated."""
+    return log.metadata.get("clock") == "none" and not any(map(unit_of, log.channels))
 
 
 def _sources(sources: LogSources, always: tuple[str, ...]) -> list[tuple[Log | Path, _Need]]:
@@ -150,6 +164,9 @@ def _expand(source: Path, always: tuple[str, ...]) -> list[Path]:
         raise TrueupError(f"{source}: no such file or folder. Check the path.")
     try:
         if matches == [source] and not source.is_dir():
+            return matches
+        # Any text may end in .txt, so such files are read only where the pattern asks for them.
+        if source.suffix.lower() in PLAIN_TEXT and all(map(Path.is_file, matches)):
             return matches
         paths = [log for match in matches for log in _logs_in(match, int(match != source))]
     except OSError as error:

@@ -24,6 +24,7 @@ from trueup.logs.vocabulary import find_clue
 _RATE = re.compile(r"(sampl(e|ing)_?)?(rate|freq(uency)?)|fs|fps|hz|dt", re.IGNORECASE)
 JOINT_NAMES = ("joint_names", "joint_order", "joints", "names")
 _REMEDY = "Save it again with numpy.savez, from arrays of floats."
+_NESTED_DT = re.compile(r"(?!.*(sim|physics)).*\.dt", re.IGNORECASE)
 _PLAIN = (np.ndarray, np.generic, int, float)
 
 
@@ -185,8 +186,8 @@ def _at_its_rate(
 ) -> Sheet:
     likely = [x for x in scalars if _RATE.fullmatch(x) and 1e-6 < scalars[x] < 1e6]
     if not likely and options.rate is None:
-        # A nested `dt` may be a simulator's, so a second one or a stated rate overrules it.
-        likely = [x for x in scalars if x.endswith(".dt") and 1e-6 < scalars[x] < 1e6]
+        # A nested `dt` may be of something else, so a second one or a stated rate overrules it.
+        likely = [x for x in scalars if _NESTED_DT.fullmatch(x) and 1e-6 < scalars[x] < 1e6]
         likely *= len(likely) == 1
     for key in likely[:1]:
         rate = 1 / scalars[key] if key.lower().endswith("dt") else scalars[key]

@@ -41,7 +41,8 @@ _DOCUMENTS: dict[str, Callable[[Path], Any]] = {
 }
 OTHERS = (".json", ".npz", *_JSON_LINES, *_PARQUET, *bags.SUFFIXES, ".mat", *_DOCUMENTS, ".log")
 """What a folder is searched for besides tables. Of one name, the earliest kind is read."""
-_ANY_TEXT = (".txt", ".log", ".dat", ".mat", ".candump", "")
+PLAIN_TEXT = (".txt", ".dat")
+_ANY_TEXT = (*PLAIN_TEXT, ".log", ".mat", ".candump", "")
 
 
 def is_one_log(folder: Path) -> bool:
