@@ -111,7 +111,7 @@ def edit_row(text, column, value):
         ("log.csv", None, [], "no such file"),
         ("log.csv", lambda text: text.replace("target", "wish"), [], "commanded angle"),
         ("log.csv", lambda text: text.replace("q1", "vbat"), [], "2 joints"),
-        ("log.csv", lambda text: edit_row(text, 1, "nan"), [], "NaN"),
+        ("log.csv", lambda text: edit_row(text, 1, "inf"), [], "infinite"),
         ("log.csv", lambda text: edit_row(text, 0, "0.1"), [], "backwards"),
         ("arm.xml", lambda text: text.replace("capsule", "banana"), [], "cannot compile"),
         (

@@ -74,7 +74,7 @@ def test_a_logs_gains_win_unless_pinned(robot):
         ({}, {"q": None}, "no column of the joint angle"),
         ({}, {"target": None}, "no column of the commanded angle"),
         ({"a": Q}, {"a": Q, "target": None}, "action_scale"),
-        ({"gyro_x": T * np.nan}, {"q": np.where(Q > 0.9, np.nan, Q)}, "q2 is empty, NaN"),
+        ({"gyro_x": T * np.nan}, {"q": np.where(Q > 0.9, np.inf, Q)}, "q2 is empty, NaN"),
         ({"t": np.r_[0, T[:-1]]}, {"t": T.round(1)}, "digits"),
         ({"t": T * 40}, {"t": T * 1000}, "milliseconds"),
         ({"t": T + 59 * (T > 0.2)}, {"t": T + 61 * (T > 0.2)}, "nothing is logged"),
