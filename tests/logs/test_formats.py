@@ -120,7 +120,7 @@ def test_convert_replaces_nothing_and_leaves_nothing_when_it_fails(tmp_path):
     ]:
         with pytest.raises(TrueupError, match=words):
             convert(path, out=tmp_path / out, force=force)
-    with pytest.raises(TrueupError, match="no header"):
+    with pytest.raises(TrueupError, match="no rows of numbers"):
         convert([path, tmp_path / "old.csv"], out=tmp_path / "new.csv")
     assert sorted(x.name for x in tmp_path.iterdir()) == ["old.csv", "run.csv"]
     assert (tmp_path / "old.csv").read_text() == "mine"
