@@ -83,7 +83,8 @@ def fit(
 ) -> None:
     """Fit a model to logs, and write a corrected twin.
 
-    Ctrl-C keeps the best fit so far. Exits with 1 if the twin is worse than the original.
+    Ctrl-C keeps the best fit so far. Exits with 1 if the twin is worse than the original, or if
+    its error is of the order of the motion.
     """
     with output.working() as progress:
         pins = options.parse_settings(settings)
@@ -110,7 +111,7 @@ def fit(
     else:
         _print_summary(result)
         output.print_iteration(result.iteration)
-    if result.verdict == "worse":
+    if not result.validation.passed:
         if as_json:
             output.print_warnings([result.validation.summary])
         raise typer.Exit(1)

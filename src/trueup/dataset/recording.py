@@ -9,15 +9,19 @@ import numpy as np
 
 from trueup.arrays import Bools, Floats
 from trueup.errors import TrueupError, listing
+from trueup.logs.log import VECTORS as COLUMNS
 from trueup.logs.log import Channel, Log
 from trueup.policy.actions import ActionPath
-from trueup.policy.logged import COLUMNS
 from trueup.robot.robot import Robot
 from trueup.signals.sampling import hold
 
-VECTORS = COLUMNS | {
-    "acc_body": ("acc_x", "acc_y", "acc_z"),
-    "position": ("pos_x", "pos_y", "pos_z"),
+VECTORS = {
+    "quaternion": COLUMNS["imu_q"],
+    "gyro_body": COLUMNS["gyro"],
+    "velocity_body": COLUMNS["vel"],
+    "command": COLUMNS["cmd"],
+    "acc_body": COLUMNS["acc"],
+    "position": COLUMNS["pos"],
     "voltage": ("vbat",),
 }
 _PER_JOINT = {
@@ -71,6 +75,19 @@ class Recording:
         """The usual time between rows, s."""
         return float(np.median(np.diff(self.t)))
 
+    @cached_property
+    def is_even(self) -> bool:
+        """Whether rows are so evenly spaced that their times were counted, and not measured."""
+        # Times that were stored in single precision are uneven by that alone.
+        rounding = 2.5e-7 * abs(self.t[-1] + self.start) * (abs(self.start) < 1e4)
+        uneven = np.abs(np.diff(self.t) - self.period)
+        return bool(uneven.max() <= max(1e-4 * self.period, rounding))
+
+    @property
+    def has_yaw(self) -> bool:
+        """False for an attitude that was made from the direction of gravity alone."""
+        return self.log.metadata.get("yaw") != "none"
+
     @property
     def free(self) -> bool:
         """Whether this is of a robot that stands on the ground, as far as is known."""
@@ -112,7 +129,7 @@ class Recording:
         """Other columns of the log, (rows, columns), if it has them all."""
         if not all(name in self.log.channels for name in names):
             return None
-        return np.nan_to_num(_table(self.log, names, self.t + self.start + 1e-6 * self.period))
+        return np.nan_to_num(read_table(self.log, names, self.t + self.start + 1e-6 * self.period))
 
     def until(self, time: float) -> "Recording":
         """Cut short, to two rows at the least."""
@@ -125,7 +142,7 @@ class Recording:
         if (columns := self.log.joint_columns(quantity, self.joints)) is None:
             return self
         t = self.log.channels[columns[0]].t
-        values = change(_table(self.log, columns, t))
+        values = change(read_table(self.log, columns, t))
         channels = {name: Channel(t, x) for name, x in zip(columns, values.T, strict=True)}
         log = replace(self.log, channels={**self.log.channels, **channels})
         return read_recording(log, self.robot, self.path)
@@ -143,10 +160,36 @@ class Recording:
 
     def retimed(self, change: Callable[[Floats], Floats]) -> "Recording":
         """With every clock of the log changed."""
-        clocks = {id(channel.t): channel.t for channel in self.log.channels.values()}
-        clocks = {key: change(t) for key, t in clocks.items()}
-        channels = {n: Channel(clocks[id(c.t)], c.values) for n, c in self.log.channels.items()}
-        return read_recording(replace(self.log, channels=channels), self.robot, self.path)
+        return self.with_log(retimed(self.log, change))
+
+    def with_log(self, log: Log) -> "Recording":
+        """The recording of another log, of the same robot."""
+        return read_recording(log, self.robot, self.path)
+
+
+def retimed(log: Log, change: Callable[[Floats], Floats]) -> Log:
+    """The log with each of its clocks passed through a function."""
+    clocks = {id(channel.t): channel.t for channel in log.channels.values()}
+    clocks = {key: change(t) for key, t in clocks.items()}
+    channels = {name: Channel(clocks[id(c.t)], c.values) for name, c in log.channels.items()}
+    return replace(log, channels=channels)
+
+
+def with_distinct_times(recording: Recording) -> Recording:
+    """With rows that share a time set slightly apart, so that rates can be taken between them."""
+    if np.all(np.diff(recording.t) > 0):
+        return recording
+    nudge = 1e-3 * recording.period
+    return recording.retimed(lambda x: x + nudge * (np.arange(len(x)) - np.searchsorted(x, x)))
+
+
+def normalised(recording: Recording) -> Recording:
+    """With unit quaternions; rows of zeros, which some IMUs start with, become upright."""
+    if recording.quaternion is None:
+        return recording
+    sizes = np.linalg.norm(recording.quaternion, axis=1, keepdims=True)
+    unit = np.where(sizes > 0, recording.quaternion / np.maximum(sizes, 1e-300), [1.0, 0, 0, 0])
+    return replace(recording, quaternion=unit)
 
 
 def read_recording(log: Log, robot: Robot | None, path: ActionPath | None) -> Recording:
@@ -166,13 +209,14 @@ def read_recording(log: Log, robot: Robot | None, path: ActionPath | None) -> Re
             + "".join(f" {warning}" for warning in log.warnings[-3:])
         )
     t = log.channels[next(iter(found.values()))[0]].t
-    signals = {name: _table(log, columns, t) for name, columns in found.items()}
+    signals = {name: read_table(log, columns, t) for name, columns in found.items()}
     return Recording(
         log=log, robot=robot, path=path, joints=joints, t=t - t[0], start=t[0], **signals
     )
 
 
-def _table(log: Log, columns: Sequence[str], t: Floats) -> Floats:
+def read_table(log: Log, columns: Sequence[str], t: Floats) -> Floats:
+    """The latest value of each column at each of the times `t`, (len(t), columns)."""
     channels = [log.channels[column] for column in columns]
     return np.column_stack([c.values if c.t is t else hold(c.t, c.values, t) for c in channels])
 

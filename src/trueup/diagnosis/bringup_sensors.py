@@ -7,7 +7,7 @@ import numpy as np
 from trueup.arrays import Floats
 from trueup.dataset.recording import Recording
 from trueup.diagnosis.case import Case
-from trueup.diagnosis.unit_checks import check_joint_units
+from trueup.diagnosis.unit_checks import check_consistency
 from trueup.errors import listing
 from trueup.findings import Finding
 from trueup.policy.calibration import Sample
@@ -23,7 +23,7 @@ _FAR, _FAR_SHARE = 5.0, 0.5
 def judge_rest(robot: Robot, samples: Sample, recording: Recording) -> list[Finding]:
     """A gyro in other units looks biased, and a turned IMU tilted; the next tier tells which."""
     case = Case()
-    check_joint_units(case, recording)
+    check_consistency(case, recording)
     return [*case.faults(), *_at_rest(robot, samples)]
 
 

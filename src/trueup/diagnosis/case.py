@@ -38,8 +38,12 @@ class Case:
     checked: set[str] = field(default_factory=set)
     needs: dict[str, str] = field(default_factory=dict)
     """By code, where a check knows better than the table what it lacked."""
+    doubts: dict[str, str] = field(default_factory=dict)
+    """By code: what would tell whether something that was seen is the robot's or the log's."""
     replay_needs: str | None = None
     """What kept physics from being tried at all."""
+    replayed: bool = False
+    """Whether physical causes were tried."""
     logs: tuple[str, ...] = ()
     """Those that are being looked at."""
     warnings: list[str] = field(default_factory=list)

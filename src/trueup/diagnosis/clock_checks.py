@@ -2,19 +2,23 @@
 
 import numpy as np
 
-from trueup.arrays import Floats
-from trueup.dataset.recording import Recording
+from trueup.arrays import Bools, Floats
+from trueup.dataset.recording import VECTORS, Recording, with_distinct_times
+from trueup.dataset.speeds import loop_times, rate_pairs
 from trueup.diagnosis.case import Case, excerpt, overview
 from trueup.errors import TrueupError
-from trueup.logs.phases import is_our_own
-from trueup.signals.rates import RatePair, pair_rates
-from trueup.signals.rotations import body_rates
-from trueup.signals.sampling import stale_rows
+from trueup.signals.rates import RatePair
+from trueup.signals.sampling import runs, stale_rows
 from trueup.sim.flaws import Flaws
 
+_STREAMS = {
+    "q": "every angle",
+    "quaternion": "the IMU's attitude",
+    "gyro_body": "the gyro's reading",
+    "dq": "every speed",
+}
 _SLOWEST_PERIOD = 0.5
 _TIME_UNITS = {"milliseconds": 1e-3, "microseconds": 1e-6, "nanoseconds": 1e-9}
-_SKEW = 0.04
 _RATE_SLACK = 0.1
 _OVERRUN, _PAUSE = 1.5, 25
 """In usual periods."""
@@ -55,65 +59,26 @@ def repair_clock(case: Case, recording: Recording, rate: float | None) -> Record
         evidence = f"{np.mean(steps == 0):.0%} of rows repeat a time, so they are spread evenly."
         case.report("timing.clock", evidence, "Log the time with more digits.", plot, fault=False)
         return recording.retimed(lambda clock: np.linspace(clock[0], clock[-1], len(clock)))
-    if np.any(steps == 0):
-        nudge = 1e-3 * recording.period
-        return recording.retimed(lambda x: x + nudge * (np.arange(len(x)) - np.searchsorted(x, x)))
-    return recording
+    return with_distinct_times(recording)
 
 
-def check_clock(case: Case, recording: Recording, rate: float | None) -> Recording:
-    """The recording with the clock's speed corrected, if two witnesses agree that it is off."""
-    pairs = _rate_pairs(recording)
-    ticks = _loop_times(recording)
-    loop_period = float(np.median(np.diff(ticks)))
+def check_timing(case: Case, recording: Recording, rate: float | None) -> None:
+    """The policy's rate, lags between streams, overruns and repeated readings."""
+    pairs, ticks = rate_pairs(recording), loop_times(recording)
     synthetic = _check_synthetic(case, recording)
-    speeds = {name: pair.ratio for name, pair in pairs.items()}
-    if rate and recording.action is not None:
-        speeds["the policy's rate"] = 1 / (rate * loop_period)
     if pairs:
         case.cover("timing.clock", "timing.skew")
-    factor = 1.0 if is_our_own(recording.log) else _check_speed(case, pairs, speeds)
     if rate and recording.action is not None and (not synthetic or pairs):
-        _check_rate(case, factor * ticks, rate)
+        _check_rate(case, ticks, rate)
     _check_lags(case, pairs)
-    _check_overruns(case, factor * ticks, synthetic)
+    _check_overruns(case, ticks, synthetic)
     _check_stale(case, recording)
-    return recording if factor == 1 else recording.retimed(lambda clock: clock * factor)
-
-
-def _rate_pairs(recording: Recording) -> dict[str, RatePair]:
-    """Logged speeds beside those that the angles imply, where the two move alike."""
-    t, pairs = recording.t, {}
-    if len(t) < _LEAST_ROWS:
-        return {}
-    if recording.q is not None and recording.dq is not None:
-        slopes = np.diff(recording.q, axis=0) / np.diff(t)[:, None]
-        pairs["the joint speeds"] = pair_rates(t, slopes, recording.dq)
-    if recording.quaternion is not None and recording.gyro_body is not None:
-        pairs["the gyro"] = pair_rates(t, body_rates(t, recording.quaternion), recording.gyro_body)
-    return {name: pair for name, pair in pairs.items() if pair.alike}
-
-
-def _loop_times(recording: Recording) -> Floats:
-    """When the policy ran, if its commands tell; or else when rows were written."""
-    if is_our_own(recording.log):
-        return recording.t  # A row is a tick, although a motion may hold its targets for many.
-    if recording.action is not None:
-        changed = np.diff(recording.action, axis=0).any(axis=1)
-        if changed.sum() >= _LEAST_ROWS:
-            return recording.t[1:][changed]
-    elif recording.target is not None and recording.target_shares_clock:
-        return recording.t[~stale_rows(recording.target)]
-    return recording.t
 
 
 def _check_synthetic(case: Case, recording: Recording) -> bool:
     steps = np.diff(recording.t)
-    # Times that were stored in single precision are uneven by that alone.
-    rounding = 2.5e-7 * abs(recording.t[-1] + recording.start) * (abs(recording.start) < 1e4)
-    even = np.abs(steps - recording.period) <= max(1e-4 * recording.period, rounding)
     case.cover("timing.synthetic")
-    if len(steps) < _LEAST_ROWS or not even.all():
+    if len(steps) < _LEAST_ROWS or not recording.is_even:
         return False
     if not any(lead.finding.code == "timing.clock" for lead in case.leads):
         case.report(
@@ -126,26 +91,6 @@ def _check_synthetic(case: Case, recording: Recording) -> bool:
             value=recording.period,
         )
     return True
-
-
-def _check_speed(case: Case, pairs: dict[str, RatePair], speeds: dict[str, float]) -> float:
-    """True seconds in one logged second."""
-    off = {name: x for name, x in speeds.items() if _SKEW < abs(np.log(x)) < np.log(6)}
-    if len(off) < 2:
-        return 1.0
-    logs = np.log(list(off.values()))
-    if np.ptp(logs) > max(_SKEW, np.abs(logs).min() / 3):
-        return 1.0
-    factor = float(np.exp(np.median(logs)))
-    pair = pairs[next(iter(off))]
-    case.report(
-        "timing.clock",
-        f"By {' and '.join(off)}, each logged second lasted {factor:.2f} s.",
-        f"{_USE_A_CLOCK} Any speed or filter that uses this clock is off by that factor.",
-        excerpt(pair.t, pair.lines(), "rad/s", pair.liveliest, 2),
-        value=factor,
-    )
-    return factor
 
 
 def _check_rate(case: Case, ticks: Floats, rate: float) -> None:
@@ -207,25 +152,45 @@ def _check_overruns(case: Case, ticks: Floats, synthetic: bool) -> None:
 
 
 def _check_stale(case: Case, recording: Recording) -> None:
-    if recording.q is None or len(recording.t) < _LEAST_ROWS:
-        return
-    stale = stale_rows(recording.q)
-    moving = np.diff(recording.q, axis=0).any(axis=1).sum() + stale.sum()
-    if moving >= _LEAST_ROWS:
+    """Each stream has its own driver, so each may repeat itself while the others go on."""
+    found = {name: each for name in _STREAMS if (each := _stale(recording, name))}
+    if "q" in found or (found and recording.q is None):
         case.cover("timing.stale")
-    share = float(stale.sum() / max(moving, 1))
-    if stale.sum() < 5 or share < _NOTABLE_SHARE:
-        return
-    jumps = np.abs(np.diff(recording.q, axis=0)) * stale[:-1, None]
-    row, joint = np.unravel_index(jumps.argmax(), jumps.shape)
-    lines = {recording.joints[joint]: recording.q[:, joint]}
-    case.report(
-        "timing.stale",
-        f"{share:.1%} of rows repeat every angle of the row before, in mid-motion.",
-        "Wait for a new reading before each tick, and count the reads that fail. If the bus "
-        "cannot keep up, raise its baud rate or read all servos in one message.",
-        excerpt(recording.t, lines, "rad", recording.t[row], 40 * recording.period),
-        fault=share > _HARMFUL_STALE,
-        value=share,
-        flaws=Flaws(values={"encoder.stale_chance": share}),
-    )
+    notable = [name for name, (rows, x) in found.items() if x >= _NOTABLE_SHARE and rows.sum() >= 5]
+    # The angles lead, unless only another stream is at fault.
+    for name in sorted(notable, key=lambda name: found[name][1] <= _HARMFUL_STALE)[:1]:
+        stale, share = found[name]
+        values = getattr(recording, name)
+        jumps = np.abs(np.diff(values, axis=0)) * stale[:-1, None]
+        row, column = np.unravel_index(jumps.argmax(), jumps.shape)
+        longest = max(recording.t[stop - 1] - recording.t[start - 1] for start, stop in runs(stale))
+        of_joints = name in ("q", "dq")
+        label = recording.joints[column] if of_joints else VECTORS[name][column]
+        seconds = max(40 * recording.period, 4 * longest)
+        case.report(
+            "timing.stale",
+            f"{share:.1%} of rows repeat {_STREAMS[name]} of the row before, in mid-motion, for up "
+            f"to {1000 * longest:.0f} ms.",
+            "Wait for a new reading before each tick, and count the reads that fail. "
+            + (
+                "If the bus cannot keep up, raise its baud rate or read all servos in one message."
+                if of_joints
+                else "Look in the IMU's driver for a read that blocks, or a buffer that fills."
+            ),
+            excerpt(recording.t, {label: values[:, column]}, "", float(recording.t[row]), seconds),
+            fault=share > _HARMFUL_STALE,
+            value=share,
+            flaws=Flaws(values={"encoder.stale_chance": share}) if name == "q" else None,
+        )
+
+
+def _stale(recording: Recording, name: str) -> tuple[Bools, float] | None:
+    """A stream's stale rows, and their share of those in motion. None if it hardly moves."""
+    if (values := getattr(recording, name)) is None:
+        return None
+    stale, t = stale_rows(values), recording.t
+    moving = np.diff(values, axis=0).any(axis=1).sum() + stale.sum()
+    if name != "q":
+        # A sensor that is a little slower than the log repeats itself, and is none the worse.
+        stale &= t - np.maximum.accumulate(np.where(stale, 0.0, t)) > _NOTABLE_LAG
+    return (stale, float(stale.sum() / moving)) if moving >= _LEAST_ROWS else None

@@ -10,18 +10,19 @@ from trueup.findings import Unchecked
 
 
 def ruled_out(case: Case, recordings: Sequence[Recording]) -> tuple[str, ...]:
-    cleared = case.checked - {lead.finding.code for lead in case.leads}
+    cleared = case.checked - case.doubts.keys() - {lead.finding.code for lead in case.leads}
     return tuple(code for code in CODES if code in cleared and _applies(code, recordings))
 
 
 def unchecked(case: Case, recordings: Sequence[Recording]) -> tuple[Unchecked, ...]:
     def needs(code: str) -> str:
-        usual = CODES[code].needs
+        usual = case.doubts.get(code, CODES[code].needs)
         if code in case.needs or "a model" not in usual or recordings[0].robot is None:
             return case.needs.get(code, usual)
         return case.replay_needs or usual.removeprefix("a model, ").removeprefix("and ")
 
-    codes = (code for code in CODES if code not in case.checked and _applies(code, recordings))
+    checked = (case.checked - case.doubts.keys()) | {lead.finding.code for lead in case.leads}
+    codes = (code for code in CODES if code not in checked and _applies(code, recordings))
     return tuple(Unchecked(code=code, needs=needs(code)) for code in codes)
 
 

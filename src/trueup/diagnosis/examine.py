@@ -8,16 +8,16 @@ import numpy as np
 from trueup.dataset.recording import Recording, read_recording
 from trueup.diagnosis.action_checks import check_action_scale
 from trueup.diagnosis.case import Case
-from trueup.diagnosis.clock_checks import check_clock, repair_clock
+from trueup.diagnosis.clock_checks import check_timing, repair_clock
 from trueup.diagnosis.following import check_following
-from trueup.diagnosis.imu_checks import check_imu, normalised
+from trueup.diagnosis.imu_checks import check_imu
 from trueup.diagnosis.missing import check_missing
 from trueup.diagnosis.mounting import Mounting, check_upright
 from trueup.diagnosis.observation_checks import check_observations
 from trueup.diagnosis.replays import Usable
 from trueup.diagnosis.sensor_checks import check_sensors
 from trueup.diagnosis.symptoms import fall_time, find_symptoms
-from trueup.diagnosis.unit_checks import check_joint_units, check_ranges
+from trueup.diagnosis.unit_checks import check_consistency, check_ranges
 from trueup.diagnosis.velocity_checks import check_velocity_frame
 from trueup.diagnosis.wiring_checks import check_wiring
 from trueup.findings import Symptom
@@ -53,9 +53,8 @@ def examine(case: Case, log: Log, subject: Subject) -> Examined:
     robot, path, contract, rate = subject
     case.logs = (log.name,)
     recording = repair_clock(case, read_recording(check_missing(case, log), robot, path), rate)
-    as_logged = normalised(recording)
-    recording = check_joint_units(case, recording)
-    recording = check_clock(case, recording, rate)
+    recording, as_fed = check_consistency(case, recording, contract, rate)
+    check_timing(case, recording, rate)
     check_action_scale(case, recording)
     recording = check_ranges(case, check_wiring(case, recording))
     recording, mounting = check_upright(case, check_imu(case, recording))
@@ -66,5 +65,5 @@ def examine(case: Case, log: Log, subject: Subject) -> Examined:
     barred[: len(standing.t)] = check_following(case, standing)
     check_sensors(case, standing)
     if contract is not None:
-        check_observations(case, as_logged.until(as_logged.t[len(standing.t) - 1]), contract)
+        check_observations(case, as_fed.until(as_fed.t[len(standing.t) - 1]), contract)
     return Examined(recording, barred, standing, mounting, find_symptoms(recording))

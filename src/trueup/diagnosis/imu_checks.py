@@ -1,84 +1,21 @@
-"""The IMU against itself: its attitude, its gyro and its accelerometer must tell one story."""
+"""Findings of an IMU whose attitude, gyro and accelerometer disagree."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from trueup.arrays import Floats
-from trueup.dataset.recording import Recording
+from trueup.dataset.imu import MISREADINGS, SURE, attitude_rates, hypotheses, smoothed_gyro
+from trueup.dataset.recording import Recording, normalised
 from trueup.diagnosis.case import Case, Plot, excerpt, overview
-from trueup.diagnosis.unit_checks import unit_like
 from trueup.findings import Correction
 from trueup.signals.axes import SIGNED_AXES, axes_text
-from trueup.signals.rates import SMOOTHING_SECONDS, between_rows, smooth, tame
-from trueup.signals.rotations import body_rates, inverse, rotate, up_in_body
+from trueup.signals.rates import between_rows, smooth, tame
+from trueup.signals.rotations import inverse, rotate, up_in_body
 from trueup.sim.flaws import Flaws, changed_reading, world_frame
 
-_GYRO_UNITS = {"deg/s": 180 / np.pi, "rpm": 30 / np.pi, "rad/s, and converted again": np.pi / 180}
 _GRAVITY = 9.81
-_SURE = 0.6
-"""Each mistake that an account assumes must cut the disagreement to this share."""
-_AGREES = 0.5
-"""The most disagreement, as a share of the motion, under which two sensors tell one story."""
-_SCALE_SLACK = 0.25
 _LEAST_BIAS, _BIAS_SECONDS = 0.02, 2.0
-_MOST_ROWS = 200_000
-
-
-@dataclass(frozen=True)
-class Misreading:
-    """A mistake in how a quaternion is written down."""
-
-    code: str
-    what: str
-    fix: str
-    make: Callable[[Floats], Floats]
-    undo: Callable[[Floats], Floats]
-
-
-MISREADINGS = (
-    Misreading(
-        "imu.quaternion_order",
-        "the quaternion is xyzw, and is read as wxyz",
-        "In the driver, move the quaternion's last number to the front.",
-        lambda x: np.roll(x, -1, axis=-1),
-        lambda x: np.roll(x, 1, axis=-1),
-    ),
-    Misreading(
-        "imu.quaternion_order",
-        "the quaternion was wxyz already, and is reordered as if it were xyzw",
-        "In the driver, leave the quaternion in the order that the IMU gives.",
-        lambda x: np.roll(x, 1, axis=-1),
-        lambda x: np.roll(x, -1, axis=-1),
-    ),
-    Misreading(
-        "imu.frame",
-        "the quaternion turns the world into the body, not the body into the world",
-        "In the driver, conjugate the quaternion: negate its x, y and z.",
-        inverse,
-        inverse,
-    ),
-)
-
-
-@dataclass(frozen=True, eq=False)
-class _Account:
-    """One way in which gyro and attitude could relate: gyro = scale * axes @ rate + bias."""
-
-    misreading: Misreading | None
-    in_world: bool
-    axes: Floats
-    scale: float
-    error: float
-    """The root mean square disagreement, as a share of the motion."""
-
-    @property
-    def cost(self) -> float:
-        turned = not np.array_equal(self.axes, np.eye(3))
-        # There are 47 wrong sets of axes, so one of them fits by chance more easily.
-        mistakes = bool(self.misreading) + self.in_world + 1.2 * turned
-        return float(np.log(self.error + 0.01) - mistakes * np.log(_SURE))
 
 
 def check_imu(case: Case, recording: Recording) -> Recording:
@@ -89,15 +26,6 @@ def check_imu(case: Case, recording: Recording) -> Recording:
     if recording.gyro_body is not None and len(recording.t) > 10:
         recording = _check_gyro(case, recording)
     return _check_accelerometer(case, recording)
-
-
-def normalised(recording: Recording) -> Recording:
-    """With unit quaternions; rows of zeros, which some IMUs start with, become upright."""
-    if recording.quaternion is None:
-        return recording
-    sizes = np.linalg.norm(recording.quaternion, axis=1, keepdims=True)
-    unit = np.where(sizes > 0, recording.quaternion / np.maximum(sizes, 1e-300), [1.0, 0, 0, 0])
-    return replace(recording, quaternion=unit)
 
 
 def _check_unit_length(case: Case, recording: Recording) -> Recording:
@@ -118,46 +46,20 @@ def _check_unit_length(case: Case, recording: Recording) -> Recording:
     return normalised(recording)
 
 
-def _rates(recording: Recording, quaternion: Floats, in_world: bool) -> Floats:
-    rates = body_rates(recording.t, quaternion)
-    if in_world:
-        rates = rotate(quaternion[:-1], rates)
-    return smooth(rates, recording.rows_in(SMOOTHING_SECONDS))
-
-
-def _accounts(recording: Recording, gyro: Floats) -> Iterator[_Account]:
-    assert recording.quaternion is not None
-    seen = tame(gyro - gyro.mean(axis=0))
-    for misreading in (None, *MISREADINGS):
-        quaternion = misreading.undo(recording.quaternion) if misreading else recording.quaternion
-        for in_world in (False, True):
-            rates = _rates(recording, quaternion, in_world)
-            rates = tame(rates - rates.mean(axis=0))
-            power = max(float(np.vdot(rates, rates)), 1e-300)
-            overlaps = np.einsum("mij,ij->m", SIGNED_AXES, seen.T @ rates).clip(min=0)
-            likeness = overlaps**2 / (power * max(float(np.vdot(seen, seen)), 1e-300))
-            for axes, overlap, like in zip(SIGNED_AXES, overlaps, likeness, strict=True):
-                yield _Account(
-                    misreading, in_world, axes, overlap / power, np.sqrt(max(1 - like, 0))
-                )
-
-
 def _check_gyro(case: Case, recording: Recording) -> Recording:
     assert recording.quaternion is not None and recording.gyro_body is not None
-    gyro = smooth(between_rows(recording.gyro_body), recording.rows_in(SMOOTHING_SECONDS))
-    early = recording.until(recording.t[:_MOST_ROWS][-1])
-    accounts = sorted(_accounts(early, gyro[: len(early.t) - 1]), key=lambda each: each.cost)
-    best = accounts[0]
-    if best.error > _AGREES:
+    gyro, ranked = smoothed_gyro(recording), hypotheses(recording)
+    best = ranked[0]
+    if not best.agrees:
         # At rest there is nothing to compare but the bias.
-        if np.linalg.norm(_rates(recording, recording.quaternion, False), axis=1).mean() < 0.3:
-            _check_bias(case, recording, gyro - _rates(recording, recording.quaternion, False))
+        if np.linalg.norm(attitude_rates(recording, recording.quaternion), axis=1).mean() < 0.3:
+            _check_bias(case, recording, gyro - attitude_rates(recording, recording.quaternion))
         return replace(recording, gyro_body=None)
     quaternion = (
         best.misreading.undo(recording.quaternion) if best.misreading else recording.quaternion
     )
-    plot = _gyro_plot(recording, gyro, _rates(recording, recording.quaternion, False))
-    as_is = next(a for a in accounts if not (a.misreading or a.in_world) and np.trace(a.axes) == 3)
+    plot = _gyro_plot(recording, gyro, attitude_rates(recording, recording.quaternion))
+    as_is = next(a for a in ranked if not (a.misreading or a.in_world) and np.trace(a.axes) == 3)
     gain = (
         f"Their disagreement then falls from {as_is.error:.0%} of the motion to {best.error:.0%}."
     )
@@ -166,10 +68,7 @@ def _check_gyro(case: Case, recording: Recording) -> Recording:
         ("imu.quaternion_order", lambda a: a.misreading in MISREADINGS[:2]),
         ("imu.frame", lambda a: a.in_world),
     ):
-        if (
-            min(a.error for a in accounts if rival(a) and np.trace(a.axes) == 3)
-            > best.error / _SURE
-        ):
+        if min(a.error for a in ranked if rival(a) and np.trace(a.axes) == 3) > best.error / SURE:
             case.cover(code)
     if best.misreading:
         evidence = f"Gyro and attitude agree only if {best.misreading.what}. {gain}"
@@ -194,31 +93,12 @@ def _check_gyro(case: Case, recording: Recording) -> Recording:
             flaws=changed_reading("gyro_body", lambda x: x @ best.axes.T),
             correction=Correction(gyro=best.axes.T.tolist()),
         )
-    scale = _check_scale(case, best, plot)
-    true = recording.gyro_body @ best.axes / scale
+    true = recording.gyro_body @ best.axes
     true = rotate(inverse(quaternion), true) if best.in_world else true
     recording = replace(recording, quaternion=quaternion, gyro_body=true)
-    gyro = smooth(between_rows(true), recording.rows_in(SMOOTHING_SECONDS))
-    bias = _check_bias(case, recording, gyro - _rates(recording, quaternion, False))
+    excess = smoothed_gyro(recording) - attitude_rates(recording, quaternion)
+    bias = _check_bias(case, recording, excess)
     return replace(recording, gyro_body=true - bias)
-
-
-def _check_scale(case: Case, best: _Account, plot: Plot) -> float:
-    if abs(np.log(best.scale)) < _SCALE_SLACK + best.error**2:
-        return 1.0
-    name, scale = unit_like(best.scale, _GYRO_UNITS) or ("", best.scale)
-    case.report(
-        "imu.units",
-        f"The gyro reads {best.scale:.3g} times what the attitude implies"
-        + (f", as if in {name}." if name else "."),
-        f"Divide the gyro by {scale:.5g} in the driver"
-        + ("." if name else ", or check its range setting."),
-        plot,
-        value=scale,
-        flaws=changed_reading("gyro_body", lambda x: x * scale),
-        correction=Correction(gyro=(np.eye(3) / scale).tolist()),
-    )
-    return scale
 
 
 def _gyro_plot(recording: Recording, gyro: Floats, rates: Floats) -> Plot:
@@ -242,7 +122,7 @@ def _check_bias(case: Case, recording: Recording, excess: Floats) -> Floats:
         5 / np.sqrt(len(blocks)), 0.6
     )
     size = float(np.linalg.norm(bias))
-    if doubt < 3 * _LEAST_BIAS:
+    if doubt < 3 * _LEAST_BIAS and recording.log.metadata.get("yaw") is None:
         case.cover("imu.bias")
     if size < _LEAST_BIAS + doubt:
         return np.zeros(3)

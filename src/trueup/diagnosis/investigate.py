@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from trueup.dataset.angles import copied_targets, out_of_range
 from trueup.dataset.recording import Recording
 from trueup.diagnosis.action_checks import check_roughness
 from trueup.diagnosis.bus_checks import check_bus, has_bus
@@ -15,13 +16,12 @@ from trueup.diagnosis.mounting import Mounting
 from trueup.diagnosis.physics import check_physics
 from trueup.diagnosis.proof import prove
 from trueup.diagnosis.replays import Stretches
-from trueup.diagnosis.result import DiagnoseResult, summarise
+from trueup.diagnosis.result import DiagnoseResult, Scope, summarise
 from trueup.diagnosis.screening import imu_rewires, joint_rewires
 from trueup.diagnosis.sensor_checks import check_heat
 from trueup.diagnosis.slack_check import check_slack
-from trueup.diagnosis.symptoms import with_suspects
+from trueup.diagnosis.symptoms import visible_symptoms, with_suspects
 from trueup.diagnosis.touch_checks import check_touch
-from trueup.diagnosis.unit_checks import is_in_range
 from trueup.errors import TrueupError
 from trueup.logs.log import Log
 from trueup.logs.units import unit_of
@@ -83,10 +83,19 @@ def investigate(
     findings = tuple(lead.finding for lead in leads)
     recordings = [each.recording for each in examined] + undecoded
     open_ = unchecked(case, recordings)
+    obstacle = _obstacle(case, robot, examined)
+    scope = Scope(
+        symptoms=visible_symptoms([each.recording for each in examined]),
+        bus_only=not examined,
+        obstacle=obstacle,
+        replayed=case.replayed,
+        is_whole=not open_,
+    )
+    has_faults = any(finding.severity == "fault" for finding in findings)
     result = DiagnoseResult(
-        passed=not any(s.code == "fall" for s in symptoms)
-        and all(finding.severity == "note" for finding in findings),
-        summary=summarise(symptoms, findings, open_, bus_only=not examined),
+        passed=not (obstacle or has_faults or any(s.code == "fall" for s in symptoms)),
+        conclusive=obstacle is None,
+        summary=summarise(symptoms, findings, scope),
         symptoms=tuple(symptoms),
         findings=findings,
         unchecked=open_,
@@ -120,16 +129,44 @@ def _replay(
     scale_is_open = all(
         each.recording.target is None and each.recording.intended is not None for each in usable
     )
+    case.replayed = True
     return check_physics(case, stretches, rewires, scale_is_open, seed, progress)
 
 
 def _replay_needs(robot: Robot, recording: Recording) -> str | None:
-    by_torque = robot.law == "torque" and recording.torque is not None
-    driven = recording.sent is not None or recording.intended is not None or by_torque
-    if recording.q is None or not driven:
+    if recording.q is None or not _is_driven(robot, recording):
         return "q0, ... and target0, ...; or a0, ... and `action_scale` in robot.toml"
     if holds_objects(robot, recording.log):
         return "a log with the hand empty, as from `trueup record --motion policy`"
     if robot.floating and recording.quaternion is None:
         return 'imu_qw to imu_qz; or base = "fixed" in robot.toml, if it hung on a stand'
-    return None if is_in_range(recording) else "angles in radians, within the model's ranges"
+    if any(copied_targets(recording)):
+        return "targets that are the commands, and no copies of the angles"
+    return "angles in radians, within the model's ranges" if any(out_of_range(recording)) else None
+
+
+def _obstacle(case: Case, robot: Robot | None, examined: Sequence[Examined]) -> str | None:
+    """Why no log could be compared with the robot's model, if none could."""
+    if robot is None or not examined:
+        return None
+    with_angles = [each.recording for each in examined if each.recording.q is not None]
+    if not with_angles:
+        return "no joint angles were read"
+    for compare, obstacle in (
+        (out_of_range, "the angles lie outside the model's ranges"),
+        (copied_targets, "the targets are copies of the angles"),
+    ):
+        found = [x.error(each.log) for each in with_angles for x in compare(each)]
+        if len(found) == len(with_angles) and not case.faults():
+            case.warnings.append(str(found[0]))
+            return obstacle
+    if not any(_is_driven(robot, each) for each in with_angles):
+        return "no commands were read, so nothing shows how well the servos follow them"
+    if robot.floating and all(each.quaternion is None for each in with_angles):
+        return "the model's base is free, and no attitude was read to show what it did"
+    return None
+
+
+def _is_driven(robot: Robot, recording: Recording) -> bool:
+    by_torque = robot.law == "torque" and recording.torque is not None
+    return recording.sent is not None or recording.intended is not None or by_torque

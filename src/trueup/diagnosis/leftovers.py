@@ -7,10 +7,13 @@ import numpy as np
 from trueup.arrays import Bools, Floats
 from trueup.diagnosis.case import Case, Plot
 from trueup.diagnosis.remedies import STEADY_THE_BUS, filter_entry
+from trueup.errors import listing
 from trueup.identification.contest import channel_errors
 from trueup.identification.guided import GuidedReplay
+from trueup.signals.compare import power_spectrum
 from trueup.signals.rotations import body_rates
 from trueup.sim.flaws import Flaws
+from trueup.sim.trial import Trial
 
 _MOST_SPREAD = 5.0
 """Of latency, in its means. Rare long delays come near it."""
@@ -109,10 +112,11 @@ def measure_latency(
     return latency
 
 
-def check_resonance(case: Case, replay: GuidedReplay, surprises: Floats) -> None:
+def check_resonance(case: Case, replay: GuidedReplay, surprises: Floats, logged: Trial) -> None:
     """The IMU rings in a narrow band, where the rigid model that follows the legs does not.
 
-    `surprises` are (rows, windows, channels).
+    `surprises` are (rows, windows, channels). The replay skips rows of a fast log, so `logged`,
+    which has them all, tells a frequency from its aliases.
     """
     period = float(np.median([piece.period for piece in replay.pieces]))
     hertz = np.arange(_LOWEST_HERTZ / 2, 0.5 / period, 0.25)
@@ -145,15 +149,21 @@ def check_resonance(case: Case, replay: GuidedReplay, surprises: Floats) -> None
     if ringing < _LEAST_RINGING or rigid or not stands_out:
         return
     frequency = float(np.average(hertz[near[peak]], weights=left[near[peak], axis]))
-    aliased = (
-        f" Rows come at {1 / period:.0f} Hz, so it could also be {1 / period - frequency:.0f} Hz."
+    frequency, rate = _unaliased(frequency, 1 / period, logged, int(axis)), 1 / logged.period
+    aliased = f" Rows come at {rate:.0f} Hz, so it could also be {rate - frequency:.0f} Hz."
+    fix = (
+        "Stiffen the IMU's mount or the frame. Until then, take that frequency out of the gyro"
+        f" {filter_entry('notch', 'gyro', hertz=frequency)}."
     )
+    # Limbs that swing on joints that nobody logged shake the trunk in just this way.
+    if unlogged := [each.name for each in replay.robot.held]:
+        aliased += f" It may be the motion of {listing(unlogged, 3)}, which are not logged."
+        fix = "Log the angles and targets of those joints too, and add them to `joints`."
     case.report(
         "structure.resonance",
         f"The IMU rings about its {'xyz'[axis]} axis at {frequency:.1f} Hz, by {ringing:.2g} rad/s,"
         f" which the legs' motion does not explain.{aliased}",
-        "Stiffen the IMU's mount or the frame. Until then, take that frequency out of the gyro"
-        f" {filter_entry('notch', 'gyro', hertz=frequency)}.",
+        fix,
         Plot(
             hertz,
             {
@@ -163,6 +173,21 @@ def check_resonance(case: Case, replay: GuidedReplay, surprises: Floats) -> None
             "rad/s/√Hz",
             "Hz",
         ),
+        fault=not unlogged,
         value=frequency,
         flaws=Flaws(values={"structure.frequency": frequency, "structure.damping": 0.1}),
     )
+
+
+def _unaliased(frequency: float, rate: float, logged: Trial, axis: int) -> float:
+    """Of the frequencies that look like this one at `rate` Hz, the one at which the IMU rings."""
+    assert logged.quaternion is not None
+    rates = (
+        body_rates(logged.t, logged.quaternion) if logged.gyro_body is None else logged.gyro_body
+    )
+    hertz, density = power_spectrum(rates[:, [axis]], logged.period)
+    multiples = rate * np.arange(0.5 / (rate * logged.period) + 1)
+    aliases = np.abs(np.r_[multiples + frequency, multiples - frequency])
+    aliases = aliases[aliases <= max(0.5 / logged.period, frequency)]
+    near = np.abs(hertz - aliases[:, None]) < _BAND * frequency
+    return float(aliases[(near @ density[:, 0]).argmax()])

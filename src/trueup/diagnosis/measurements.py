@@ -61,7 +61,7 @@ def _ringing(stretches: Stretches, replay: GuidedReplay) -> list[FittedParameter
     """The spectrum says where to look. Replay tells it from its alias, and finds its damping."""
     case = Case()
     rigid = replay.surprises([Candidate({_STRUCTURE[0]: 0.0})])[0]
-    check_resonance(case, replay, rigid)
+    check_resonance(case, replay, rigid, stretches.longest)
     if not (faults := case.faults()):
         return []
     hertz, rate = faults[0].value or 0.0, 1 / replay.pieces[0].period
@@ -70,7 +70,7 @@ def _ringing(stretches: Stretches, replay: GuidedReplay) -> list[FittedParameter
         candidates = [Candidate(dict(zip(_STRUCTURE, point, strict=True))) for point in points]
         return np.array([misfit(replay, x[replay.scored]) for x in replay.surprises(candidates)])
 
-    frequencies = np.concatenate([hertz * _TUNINGS, rate - hertz * _TUNINGS[1::3]])
+    frequencies = np.concatenate([hertz * _TUNINGS, np.abs(rate - hertz * _TUNINGS[1::3])])
     hertz = frequencies[costs([(each, 0.08) for each in frequencies]).argmin()]
     ratio = _RATIOS[(by_ratio := costs([(hertz, each) for each in _RATIOS])).argmin()]
     if by_ratio.min() > misfit(replay, rigid[replay.scored]) - PRICE:

@@ -6,9 +6,9 @@ from typing import TypeVar
 import numpy as np
 
 from trueup.arrays import Floats
+from trueup.dataset.imu import Misreading
 from trueup.dataset.recording import Recording
 from trueup.diagnosis.case import Case, Plot, overview
-from trueup.diagnosis.imu_checks import Misreading
 from trueup.robot.sites import standing_up
 from trueup.signals.axes import TURNS, axes_text, matrix_quaternion
 from trueup.signals.rotations import compose, inverse, to_rotation_vector, up_in_body

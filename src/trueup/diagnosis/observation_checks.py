@@ -53,11 +53,9 @@ def check_observations(case: Case, recording: Recording, contract: Contract) -> 
         needs = f"the policy's inputs: {'; '.join(dict.fromkeys(lacking.values()))}"
         case.needs |= dict.fromkeys(_CODES, needs)
         return
-    actions = contract.actions.clipped(ticks.signals["action"])
-    ran = np.flatnonzero(np.diff(actions, axis=0, prepend=0).any(axis=1))
-    if len(ran) < _LEAST_TICKS:
+    if (rerun := _rerun(contract, ticks, observations)) is None:
         return
-    rerun = _Rerun(contract, observations, actions, ran)
+    actions = contract.actions.clipped(ticks.signals["action"])
     error = rerun.errors([lambda x: x])[0]
     if error < _AGREES:
         case.cover(*_CODES)
@@ -92,6 +90,28 @@ def check_observations(case: Case, recording: Recording, contract: Contract) -> 
         fault=error > 3 * _AGREES,
         value=error,
     )
+
+
+def rerun_error(recording: Recording, contract: Contract) -> float:
+    """How far the policy, run again on the readings, is from the logged actions, as their share.
+
+    It is infinite if the log lacks some of what the policy reads.
+    """
+    ticks = _ticks(recording, contract)
+    if ticks is None or "observation" in ticks.signals:
+        return np.inf
+    try:
+        observations, shown = logged_observations(contract, ticks)
+    except TrueupError:
+        return np.inf
+    rerun = _rerun(contract, ticks, observations) if shown.all() else None
+    return np.inf if rerun is None else float(rerun.errors([lambda x: x])[0])
+
+
+def _rerun(contract: Contract, ticks: Ticks, observations: Floats) -> "_Rerun | None":
+    actions = contract.actions.clipped(ticks.signals["action"])
+    ran = np.flatnonzero(np.diff(actions, axis=0, prepend=0).any(axis=1))
+    return _Rerun(contract, observations, actions, ran) if len(ran) >= _LEAST_TICKS else None
 
 
 def _ticks(recording: Recording, contract: Contract) -> Ticks | None:

@@ -80,7 +80,8 @@ def check_physics(
             case.needs[code] = _TELLING_MOTION.get(code, "a log with wider and faster motion")
     latency = _report(case, contest, account, stretches)
     _doubt_simulated_logs(case, replay, account)
-    check_resonance(case, replay, replay.surprises([contest.candidate(account.settings)])[0])
+    surprises = replay.surprises([contest.candidate(account.settings)])[0]
+    check_resonance(case, replay, surprises, stretches.longest)
     if latency is None or "timing.latency" not in case.checked:
         return None
     measured = measure_latency(

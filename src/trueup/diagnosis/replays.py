@@ -56,6 +56,10 @@ class Stretches:
             )
         self.timestep = guided_timestep(robot, logs[0].recording.period)
 
+    @property
+    def longest(self) -> Trial:
+        return max(self.trials, key=lambda trial: trial.duration)
+
     def windows(self, rng: np.random.Generator, share: float = 1.0) -> list[Trial]:
         """As many as the work allows, spread over the logs and favouring motion."""
         each = self.robot.model.compiled.nv * WINDOW_SECONDS / self.timestep

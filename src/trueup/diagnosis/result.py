@@ -14,7 +14,9 @@ VERBS = {"jitter": "shakes", "drift": "drifts", "fall": "falls"}
 @dataclass(frozen=True, kw_only=True)
 class DiagnoseResult:
     passed: bool
-    """Whether there is no fault and no fall."""
+    """Whether it is `conclusive`, and there is no fault and no fall."""
+    conclusive: bool = True
+    """False if no log has angles and commands that can be held against the robot's model."""
     summary: str
     symptoms: tuple[Symptom, ...]
     findings: tuple[Finding, ...]
@@ -28,25 +30,46 @@ class DiagnoseResult:
     """From CAN logs: the timing of each id."""
 
 
-def summarise(
-    symptoms: Sequence[Symptom],
-    findings: Sequence[Finding],
-    unchecked: Sequence[Unchecked],
-    bus_only: bool,
-) -> str:
+@dataclass(frozen=True, kw_only=True)
+class Scope:
+    """How much was examined, which the summary must not overstate."""
+
+    symptoms: Sequence[str]
+    """Those that the logs could have shown."""
+    bus_only: bool
+    obstacle: str | None
+    """A clause that says why the joints could not be examined."""
+    replayed: bool
+    """Whether physical causes were tried."""
+    is_whole: bool
+    """Whether every cause that applies could be checked."""
+
+
+def summarise(symptoms: Sequence[Symptom], findings: Sequence[Finding], scope: Scope) -> str:
+    """The headline: what the robot does, and why."""
     verbs = [verb for code, verb in VERBS.items() if any(s.code == code for s in symptoms)]
-    seen = "Only the bus was examined." if bus_only else "No jitter, drift or fall."
-    if verbs:
-        seen = f"The robot {' and '.join(filter(None, [', '.join(verbs[:-1]), verbs[-1]]))}."
+    seen = f"No {_series(scope.symptoms, 'or')}. " if scope.symptoms else ""
+    if verbs or scope.bus_only:
+        seen = f"The robot {_series(verbs, 'and')}. " if verbs else "Only the bus was examined. "
     faults = [finding for finding in findings if finding.severity == "fault"]
+    sought = "cause" if verbs else "fault"
+    if not faults and scope.obstacle:
+        return f"Inconclusive: {scope.obstacle}. {seen * bool(verbs)}".strip()
+    if not faults and not scope.replayed and not scope.bus_only:
+        return f"{seen}Physical causes were not tried, and the signals alone show nothing wrong."
     if not faults:
-        extent = " in what could be checked" if unchecked else ""
-        return f"{seen} No {'cause' if verbs else 'fault'} was found{extent}."
+        return (
+            f"{seen}No {sought} was found{'' if scope.is_whole else ' in what could be checked'}."
+        )
     first, *others = faults
     where = f" in {listing(first.joints, 2)}" if 0 < len(first.joints) <= 2 else ""
     proof = ", and it comes back in simulation" if first.reproduced else ""
     more = {0: "", 1: " 1 more fault below."}.get(len(others), f" {len(others)} more faults below.")
-    return f"{seen} {'Likeliest cause' if verbs else 'Found'}: {first.code}{where}{proof}.{more}"
+    return f"{seen}{'Likeliest cause' if verbs else 'Found'}: {first.code}{where}{proof}.{more}"
+
+
+def _series(words: Sequence[str], conjunction: str) -> str:
+    return f" {conjunction} ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
 
 
 def by_need(unchecked: Sequence[Unchecked]) -> dict[str, list[str]]:

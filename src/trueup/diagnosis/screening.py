@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from trueup.arrays import Floats, Ints
+from trueup.dataset.imu import MISREADINGS
 from trueup.dataset.recording import Recording
+from trueup.dataset.wiring import likely_reversals, likely_swaps
 from trueup.diagnosis.case import Case, Plot
-from trueup.diagnosis.imu_checks import MISREADINGS
 from trueup.diagnosis.mounting import Mounting, level_mountings, starts_level
 from trueup.diagnosis.replay_plots import account_plot, improvement
 from trueup.diagnosis.rewirings import joint_orders
-from trueup.diagnosis.wiring_checks import likely_reversals, likely_swaps
 from trueup.errors import listing
 from trueup.identification.contest import PRICE, Cause, independent_numbers, misfit
 from trueup.identification.guided import Candidate, GuidedReplay

@@ -1,5 +1,6 @@
 """What a bystander would see: jitter, drift and falls."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -66,6 +67,22 @@ def find_symptoms(recording: Recording) -> list[Symptom]:
     return [replace(symptom, log=recording.log.name) for symptom in found if symptom]
 
 
+def visible_symptoms(recordings: Sequence[Recording]) -> list[str]:
+    """The symptoms that at least one of the recordings could show."""
+    with_tilt = [each for each in recordings if tilt(each) is not None]
+    visible = {
+        "jitter": any(map(_can_show_jitter, recordings)),
+        "drift": any(each.t[-1] >= _DRIFT_SECONDS for each in with_tilt),
+        "fall": bool(with_tilt),
+    }
+    return [code for code, is_visible in visible.items() if is_visible]
+
+
+def _can_show_jitter(recording: Recording) -> bool:
+    is_fine = recording.t[-1] >= _JITTER_SECONDS and recording.period <= 0.3 / JITTER_HERTZ
+    return is_fine and recording.q is not None
+
+
 def with_suspects(symptom: Symptom, case: Case) -> Symptom:
     usual = USUAL_SUSPECTS[symptom.code].items()
     return replace(symptom, suspects=tuple(_suspect(*each, case) for each in usual))
@@ -86,7 +103,7 @@ def quick_part(values: Floats, period: float, above: float = JITTER_HERTZ) -> Fl
 
 
 def _jitter(recording: Recording) -> Symptom | None:
-    if recording.t[-1] < _JITTER_SECONDS or recording.period > 0.3 / JITTER_HERTZ:
+    if not _can_show_jitter(recording):
         return None
     # Faster rows add only an encoder's steps and a motor's whine, which nobody would call shaking.
     stride = recording.rows_in(0.015)
@@ -140,7 +157,7 @@ def _drift(recording: Recording) -> Symptom | None:
         smooth(up_in_body(quaternion) - standing_up(recording.robot), rows), axis=1
     )
     signs = [("It leans by {:.2f} rad", lean, _LEAN, "rad")]
-    if recording.command is not None:
+    if recording.command is not None and recording.has_yaw:
         turning = rotate(quaternion[:-1], body_rates(t, quaternion))[:, 2]
         asked = recording.command[:-1, 2]
         # A policy that turns too little in both directions is sluggish, and does not drift.

@@ -1,41 +1,134 @@
-"""Joint readings in other units than radians, or on the wrong side of zero."""
+"""Findings of readings in another unit or with another sign, where the log is not to blame."""
+
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from trueup.arrays import Floats
-from trueup.dataset.recording import Recording
-from trueup.diagnosis.case import Case, excerpt, overview
+from trueup.dataset.angles import RANGE_SLACK, outside
+from trueup.dataset.consistency import reconcile
+from trueup.dataset.discrepancy import Discrepancy
+from trueup.dataset.recording import Recording, normalised
+from trueup.diagnosis.case import Case, Plot, excerpt, overview
+from trueup.diagnosis.observation_checks import rerun_error
+from trueup.diagnosis.symptoms import fall_time
 from trueup.errors import listing
-from trueup.signals.rates import pair_rates
+from trueup.findings import Correction
+from trueup.logs.phases import is_our_own
+from trueup.policy.contract import Contract
+from trueup.signals.rates import between_rows
+from trueup.signals.rotations import body_rates
 from trueup.sim.flaws import changed_reading, crossed_joints
 
-_ANGLE_UNITS = {
-    "degrees": 180 / np.pi,
-    "counts of 4096 a turn": 4096 / (2 * np.pi),
-    "turns": 1 / (2 * np.pi),
-}
-_SPEED_UNITS = {"deg/s": 180 / np.pi, "rpm": 30 / np.pi, "turns a second": 1 / (2 * np.pi)}
-_RANGE_SLACK = 0.35
-"""rad."""
-_LIKE = 1.35
-"""A ratio this near to a unit's counts as that unit."""
+_READINGS = {"q": "q", "dq": "dq", "gyro": "gyro_body"}
+_CLEARLY = 0.5
+"""The share of the other reading's error under which the policy is known to have had this one."""
 
 
-def unit_like(ratio: float, units: dict[str, float]) -> tuple[str, float] | None:
-    """The unit, and its count in one SI unit, that a ratio suggests."""
-    fitting = ((n, x) for n, x in units.items() if abs(np.log(ratio / x)) < np.log(_LIKE))
-    return next(fitting, None)
+def check_consistency(
+    case: Case, recording: Recording, contract: Contract | None = None, rate: float | None = None
+) -> tuple[Recording, Recording]:
+    """Report each discrepancy that is the robot's, and warn of each that is only the log's.
 
+    Returns:
+        The recording with all of them corrected, and the recording as the policy had it.
 
-def check_joint_units(case: Case, recording: Recording) -> Recording:
-    """The recording in radians, as far as the unit can be told."""
-    if recording.q is None:
-        return recording
-    if recording.robot or recording.target is not None or recording.dq is not None:
+    Raises:
+        TrueupError: If the data does not settle how the log was written.
+    """
+    found, corrected = reconcile(recording, rate)
+    witnesses = recording.robot or recording.target is not None or recording.dq is not None
+    if recording.q is not None and witnesses:
         case.cover("joint.units")
-    for quantity, what in (("q", "angles"), ("target", "targets")):
-        recording = _check_angles(case, recording, quantity, what)
-    return _check_speeds(case, recording)
+
+    def without(chosen: Sequence[Discrepancy]) -> Recording:
+        log = recording.log
+        for each in chosen:
+            log = each.correct(log)
+        return normalised(recording.with_log(log) if chosen else recording)
+
+    of_the_log = []
+    for each, before in found.items():
+        was_fed = _was_fed(each, list(found), without, contract)
+        if _is_the_robots(each, corrected) if was_fed is None else was_fed:
+            _report(case, each, before, is_proven=bool(was_fed))
+            continue
+        if not each.settled:
+            raise each.error(recording.log)
+        of_the_log.append(each)
+        case.warnings.append(each.warning)
+        if was_fed is None and each.origin == "either":
+            case.doubts[each.code] = "the policy's file, to tell whether it was fed these numbers"
+    return corrected, without(of_the_log)
+
+
+def _was_fed(
+    doubted: Discrepancy,
+    found: Sequence[Discrepancy],
+    without: Callable[[Sequence[Discrepancy]], Recording],
+    contract: Contract | None,
+) -> bool | None:
+    """Whether the policy acted on the numbers as they are logged. None if that cannot be told."""
+    if contract is None or doubted.quantity not in _READINGS:
+        return None
+    others = [each for each in found if each is not doubted]
+    # The other discrepancies may be the log's or the robot's, so both are tried.
+    as_logged, corrected = (
+        min(rerun_error(without(chosen), contract) for chosen in choices)
+        for choices in (([], others), ([doubted], found))
+    )
+    if min(as_logged, corrected) >= _CLEARLY * max(as_logged, corrected):
+        return None
+    return as_logged < corrected
+
+
+def _is_the_robots(found: Discrepancy, corrected: Recording) -> bool:
+    """Without the policy: a unit that was stated cannot be the log's, and a fall needs a cause."""
+    log = corrected.log
+    if found.origin == "logger":
+        return is_our_own(log) and found.code.endswith(".units") and bool(found.lines)
+    has_fallen = fall_time(normalised(corrected)) is not None
+    return found.origin == "robot" or found.quantity not in log.assumed_si or has_fallen
+
+
+def _report(case: Case, found: Discrepancy, before: Recording, is_proven: bool) -> None:
+    evidence, fix, factors = found.sentence, found.fix, found.factors
+    if is_proven:
+        evidence += " Run again, the policy gives the logged actions only from these numbers."
+    elif found.lines and found.quantity in before.log.assumed_si:
+        fix += f" If only the log is written so, say {found.stated}."
+    reading, factor = _READINGS.get(found.quantity), factors[np.abs(factors - 1).argmax()]
+    is_scaled = reading is not None and factor != 1
+    case.report(
+        found.code,
+        evidence,
+        fix,
+        _plot(found, before),
+        joints=found.joints,
+        value=factor if factor not in (1, -1) else None,
+        flaws=changed_reading(reading, lambda x: x * factors) if reading and is_scaled else None,
+        correction=Correction(gyro=(np.eye(3) / factor).tolist())
+        if reading == "gyro_body"
+        else None,
+    )
+
+
+def _plot(found: Discrepancy, recording: Recording) -> Plot:
+    """The wrong signal as it is logged; a rate stands beside the one that its angle implies."""
+    t, q, dq, quaternion = recording.t, recording.q, recording.dq, recording.quaternion
+    named = [recording.joints.index(name) for name in found.joints] or slice(None)
+    if found.quantity in ("dq", "t") and q is not None and dq is not None:
+        logged, implied = dq[:, named], np.diff(q[:, named], axis=0) / np.diff(t)[:, None]
+    elif found.quantity in ("gyro", "t") and quaternion is not None:
+        assert recording.gyro_body is not None
+        logged, implied = recording.gyro_body, body_rates(t, quaternion)
+    else:
+        angles = recording.target if found.quantity == "target" else q
+        assert angles is not None
+        joint = int(np.arange(angles.shape[1])[named][np.abs(angles[:, named]).max(0).argmax()])
+        return overview(t, {recording.joints[joint]: angles[:, joint]}, "as logged")
+    column = int(implied.std(axis=0).argmax())
+    lines = {"logged": between_rows(logged)[:, column], "from the angles": implied[:, column]}
+    return excerpt(between_rows(t), lines, "as logged", t[np.abs(implied[:, column]).argmax()], 2)
 
 
 def check_ranges(case: Case, recording: Recording) -> Recording:
@@ -43,15 +136,17 @@ def check_ranges(case: Case, recording: Recording) -> Recording:
     q, limits = recording.q, recording.limits
     if q is None or limits is None:
         return recording
-    outside = _outside(q, limits) > 0.5
-    reversed_ = outside & (_outside(-q, limits) < 0.02)
+    reversed_ = (outside(q, limits) > 0.5) & (outside(-q, limits) < 0.02)
     sent = recording.sent
+    if recording.action is None and recording.log.as_written and sent is not None:
+        # A joint that reaches such targets is not reversed: the log has another convention.
+        reversed_ &= np.median(np.abs(q - sent), axis=0) > RANGE_SLACK
     if not reversed_.any():
         return recording
     joint, names = reversed_.argmax(), recording.names(reversed_)
     signs = np.where(reversed_, -1.0, 1.0)
     # A servo that is driven backwards too runs to the end of its range, away from its target.
-    commands_too = sent is not None and np.median(np.abs(q + sent)[:, joint]) > _RANGE_SLACK
+    commands_too = sent is not None and np.median(np.abs(q + sent)[:, joint]) > RANGE_SLACK
     low, high = limits[:, joint]
     case.report(
         "joint.sign",
@@ -69,110 +164,3 @@ def check_ranges(case: Case, recording: Recording) -> Recording:
     )
     recording = recording.rewritten("q", lambda x: signs * x).rewritten("dq", lambda x: signs * x)
     return recording.with_commands(signs * sent) if commands_too and sent is not None else recording
-
-
-def is_in_range(recording: Recording) -> bool:
-    """Whether the angles are near enough to the model's ranges to be replayed."""
-    limits = recording.limits
-    return (
-        recording.q is None
-        or limits is None
-        or bool(_outside(recording.q, limits, np.pi).max() == 0)
-    )
-
-
-def _outside(angles: Floats, limits: Floats, slack: float = _RANGE_SLACK) -> Floats:
-    """Each joint's share of rows."""
-    return ((angles < limits[0] - slack) | (angles > limits[1] + slack)).mean(axis=0)
-
-
-def _as_intended(recording: Recording) -> bool:
-    """A policy that is fed nonsense asks for wild targets, but in the right unit."""
-    target, intended = recording.target, recording.intended
-    if target is None or intended is None or target.shape != intended.shape:
-        return False
-    return bool(np.median(np.abs(target - intended)) < _RANGE_SLACK)
-
-
-def _check_angles(case: Case, recording: Recording, quantity: str, what: str) -> Recording:
-    angles, limits = getattr(recording, quantity), recording.limits
-    if angles is None or (quantity == "target" and _as_intended(recording)):
-        return recording
-    unit, reason = None, ""
-    if limits is not None and np.isfinite(limits).any():
-        wrong = _outside(angles, limits, 2 * np.pi) > 0.2
-        if not wrong.any():
-            return recording
-        reason = (
-            f"The {what} reach {np.abs(angles[:, wrong]).max():.4g}, far outside the model's ranges"
-        )
-        fitting = (
-            u for u in _ANGLE_UNITS.items() if _outside(angles / u[1], limits, 1).max() < 0.2
-        )
-        unit = next(fitting, None)
-        everywhere = wrong.sum() > 1 or len(wrong) == 1
-    else:
-        other = recording.target if quantity == "q" else recording.q
-        wrong, everywhere = np.ones(angles.shape[1], dtype=bool), True
-        ratio = 1.0 if other is None else _spread(angles) / _spread(other)
-        unit = unit_like(ratio, _ANGLE_UNITS) if np.abs(angles).max() > 2 * np.pi else None
-        if unit is None:
-            return recording
-        reason = (
-            f"The {what} are {ratio:.3g} times the size of the"
-            f" {'targets' if quantity == 'q' else 'angles'}"
-        )
-    factors = np.where(wrong | everywhere, unit[1] if unit else 1.0, 1.0)
-    joint = wrong.argmax()
-    case.report(
-        "joint.units",
-        (
-            f"{reason}; they suit {unit[0]}."
-            if unit
-            else f"{reason}, as encoder counts or percentages would be."
-        ),
-        (
-            f"Divide the {what} by {unit[1]:.5g} in the driver."
-            if unit
-            else f"Convert the {what} to radians from the model's zero."
-        ),
-        overview(recording.t, {recording.joints[joint]: angles[:, joint]}, "as logged"),
-        joints=recording.names(wrong | everywhere),
-        value=unit[1] if unit else None,
-        flaws=changed_reading("q", lambda q: q * factors) if unit and quantity == "q" else None,
-    )
-    return recording.rewritten(quantity, lambda x: x / factors)
-
-
-def _spread(angles: Floats) -> float:
-    return float(np.sqrt(np.mean(np.square(angles)))) + 1e-12
-
-
-def _check_speeds(case: Case, recording: Recording) -> Recording:
-    if recording.q is None or recording.dq is None:
-        return recording
-    slopes = np.diff(recording.q, axis=0) / np.diff(recording.t)[:, None]
-    pair = pair_rates(recording.t, slopes, recording.dq)
-    ratio = 1 / pair.ratio
-    # A smaller ratio could be the clock's, or a filter's.
-    if not pair.alike or abs(np.log(ratio)) < np.log(6):
-        return recording
-    if (
-        recording.robot is None
-        and (unit := unit_like(pair.ratio, _ANGLE_UNITS))
-        and np.abs(recording.q).max() > 2 * np.pi
-    ):
-        quantity, what, name, factor = "q", "angles", *unit
-    else:
-        name, factor = unit_like(ratio, _SPEED_UNITS) or ("another unit", ratio)
-        quantity, what = "dq", "speeds"
-    case.report(
-        "joint.units",
-        f"The speeds are {ratio:.3g} times what the angles imply, as if the {what} were in {name}.",
-        f"Divide the {what} by {factor:.5g} in the driver.",
-        excerpt(pair.t, pair.lines(), "as logged", pair.liveliest, 2),
-        joints=recording.joints,
-        value=factor,
-        flaws=changed_reading(quantity, lambda x: x * factor),
-    )
-    return recording.rewritten(quantity, lambda x: x / factor)

@@ -15,6 +15,10 @@ from trueup.sim.trial import Trial
 
 _SHIFTS = np.linspace(-0.25, 0.25, 101)
 _FINEST_PERIOD = 0.002
+_POOR = 0.5
+"""The share of the motion past which an error leaves over a quarter of its variance unexplained."""
+_STILL = 0.02
+"""rad. A smaller motion is within the play and the stiction of most servos."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,6 +33,8 @@ class Errors:
     """How far the prediction trails the measurement, s; below 0 it leads. At most 0.25."""
     spectral_distance: float
     """Between the amplitude spectra: 0 if they are alike, 1 if one signal is silent."""
+    motion: float = field(default=0.0, repr=False)
+    """The root mean square of what was measured, about each log's mean. Holding still errs so."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,6 +43,17 @@ class Fidelity(Errors):
 
     joints: Mapping[str, Errors] = field(repr=False)
     logs: Mapping[str, Errors] = field(repr=False)
+
+    @property
+    def missed_joints(self) -> list[str]:
+        """Those whose error is of the order of their own motion, and of the robot's."""
+        each = self.joints.items()
+        return [name for name, x in each if x.rmse > _POOR * max(x.motion, self.motion, _STILL)]
+
+    @property
+    def is_poor(self) -> bool:
+        """Whether the error is of the order of the motion, for the whole robot or for a joint."""
+        return self.rmse > _POOR * max(self.motion, _STILL) or bool(self.missed_joints)
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,6 +115,7 @@ class _Sums:
     seconds: float
     absolute: Floats
     squared: Floats
+    variation: Floats
     shifted: Floats
     measured_power: Floats
     predicted_power: Floats
@@ -113,6 +131,7 @@ class _Sums:
             seconds,
             np.abs(error).sum(axis=0),
             np.square(error).sum(axis=0),
+            len(error) * trial.q.var(axis=0),
             shifted_error(signals[0], signals[1], period, _SHIFTS),
             *(seconds * power_spectrum(signal, period)[1] for signal in signals),
         )
@@ -129,4 +148,5 @@ class _Sums:
             spectral_distance=spectral_distance(
                 self.measured_power[:, joints], self.predicted_power[:, joints]
             ),
+            motion=float(np.sqrt(self.variation[joints].mean() / self.rows)),
         )

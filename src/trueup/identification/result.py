@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from trueup.evaluation.fidelity import Fidelity
+from trueup.errors import listing
+from trueup.evaluation.fidelity import Errors, Fidelity
 from trueup.identification.inseparable import Inseparable
 from trueup.identification.posterior import PosteriorDraws
 from trueup.identification.richness import Excitation
@@ -15,7 +16,7 @@ from trueup.identification.tracking import Tracking
 from trueup.identification.uncertainty import FittedParameter
 from trueup.robot.robot import Robot
 
-Verdict = Literal["better", "same", "worse"]
+Verdict = Literal["better", "same", "worse", "poor"]
 
 _SAME_SHARE = 0.01
 _SAME_RADIANS = 2e-5
@@ -39,9 +40,15 @@ class Validation:
     @property
     def verdict(self) -> Verdict:
         gain = self.before.rmse - self.after.rmse
-        if abs(gain) <= _SAME_SHARE * self.before.rmse + _SAME_RADIANS:
-            return "same"
-        return "better" if gain > 0 else "worse"
+        is_same = abs(gain) <= _SAME_SHARE * self.before.rmse + _SAME_RADIANS
+        if gain < 0 and not is_same:
+            return "worse"
+        return "poor" if self.after.is_poor else "same" if is_same else "better"
+
+    @property
+    def passed(self) -> bool:
+        """Whether the twin is fit for use: it predicts the motion, and no worse than before."""
+        return self.verdict in ("better", "same")
 
     @property
     def summary(self) -> str:
@@ -57,7 +64,29 @@ class Validation:
             "better": f"The twin is better: {error}, down from {before}.",
             "same": f"The twin is no better than the original: {error}, against {before}.",
             "worse": f"The twin is worse than the original: {error}, up from {before}.",
+            "poor": f"The twin does not predict these logs: {error}, against the original's "
+            f"{before}. {self._shortfall}",
         }[self.verdict]
+
+    @property
+    def _shortfall(self) -> str:
+        missed = self.after.missed_joints
+        worst = max((self.after.joints[name] for name in missed), key=_rmse, default=self.after)
+        whose = (
+            f"The error of {listing(missed, 3)}"
+            if 0 < len(missed) < len(self.after.joints)
+            else "That"
+        )
+        share = worst.rmse / max(worst.motion, 1e-12)
+        size = f"{'up to ' * (len(missed) > 1)}{share:.0%} of" if share < 2 else "larger than"
+        return (
+            f"{whose} is {size} the motion itself. Check the logs' units, signs and joint order, "
+            "and whether the robot touched or carried something; `trueup diagnose` may tell."
+        )
+
+
+def _rmse(errors: Errors) -> float:
+    return errors.rmse
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,7 +94,8 @@ class FitResult:
     """A twin, and the evidence for it."""
 
     verdict: Verdict
-    """The twin's RMSE against the original's; within 1% is the same."""
+    """The twin's RMSE against the original's; within 1% is the same. A twin that is not worse is
+    `poor` if its error is over half the motion."""
     validation: Validation
     parameters: tuple[FittedParameter, ...] = field(repr=False)
     """Those that were fitted or set."""

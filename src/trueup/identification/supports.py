@@ -15,8 +15,8 @@ from trueup.policy.logged import COLUMNS
 from trueup.robot.mass import body_masses
 from trueup.robot.robot import Robot
 from trueup.signals.rotations import compose, continuous, inverse, up_in_body
-from trueup.signals.sampling import interpolate
-from trueup.sim.adapt import base_moves, has_attitude
+from trueup.signals.sampling import interpolate, stale_rows
+from trueup.sim.adapt import adapt, base_moves, has_attitude
 from trueup.sim.rollout import FALL_TILT, standing_height
 from trueup.sim.simulation import Simulation
 from trueup.sim.trial import Trial, make_trial
@@ -63,6 +63,14 @@ def bind(robot: Robot, log: Log, base: str | None, warnings: list[str]) -> Trial
     return _likelier(robot, trial, _with_attitude(trial, log))
 
 
+def walk_error(robot: Robot, log: Log) -> float:
+    """How far guided replay of a few windows is from the angles and the attitude, rad²."""
+    robot = adapt(robot, [log], may_move=True)
+    replay = guided_replay(robot, _sample(_with_attitude(make_trial(robot, log), log)))
+    joints, errors = len(robot.joints), np.abs(replay.surprises([Candidate()])[0])
+    return float(errors[..., :joints].mean() + errors[..., joints : joints + 3].mean()) ** 2
+
+
 def hold_out_each(
     trials: Sequence[Trial], rng: np.random.Generator
 ) -> tuple[list[Trial], list[Trial]]:
@@ -102,7 +110,8 @@ def _with_attitude(trial: Trial, log: Log) -> Trial:
     logged = np.hstack([interpolate(c.t, c.values[:, None], t) for c in channels])
     if np.abs(np.linalg.norm(logged, axis=1) - 1).max() > 0.1:
         raise TrueupError(f"{log.label}: imu_qw to imu_qz are not always a unit quaternion.")
-    quaternion = interpolate(t, continuous(logged), trial.t)
+    fresh = ~stale_rows(logged)
+    quaternion = interpolate(t[fresh], continuous(logged[fresh]), trial.t)
     return replace(trial, quaternion=quaternion / np.linalg.norm(quaternion, axis=1)[:, None])
 
 

@@ -104,7 +104,7 @@ def _settings(robot: Robot, model: str) -> Any:
     document: Any = _without(_without(robot.config_text, "parameters").as_string(), "fitted_ranges")
     document["format"], document["model"] = FORMAT, model
     config = robot.config
-    if robot.model.converted is not None:
+    if robot.model.converted is not None or config.joints is not None:
         document.setdefault("joints", list(robot.joints))
     if not config.contacts:
         document["contacts"] = False

@@ -49,17 +49,21 @@ def slope_at(t: Floats, values: Floats, row: int, reach: float = 0.02) -> Floats
 def stale_rows(values: Floats) -> Bools:
     """Rows of `values` (n, k) that repeat the last one although the signal is moving.
 
-    A slow joint also repeats its reading, so a run of repeats counts only if it is short and
-    the signal moves by several encoder steps on both sides of it.
+    A slow joint also repeats its reading, so a run of repeats counts only if the signal moves by
+    several encoder steps on both sides of it. A long run must also end in a jump, by which the
+    reading catches up with a motion that went on meanwhile.
     """
-    longest_run, moving_steps = 8, 2.5
+    short_run, moving_steps = 8, 2.5
     change = np.abs(np.diff(values, axis=0))
     resolution = np.where(change > 0, change, np.inf).min(axis=0, initial=np.inf)
-    steps = (change / resolution).max(axis=1)
+    steps, sizes = (change / resolution).max(axis=1), change.max(axis=1)
     stale = np.zeros(len(values), dtype=bool)
     for start, stop in runs(steps == 0):
-        enclosed = start > 0 and stop < len(steps) and stop - start <= longest_run
-        if enclosed and min(steps[start - 1], steps[stop]) > moving_steps:
+        if start == 0 or stop == len(steps) or min(steps[start - 1], steps[stop]) <= moving_steps:
+            continue
+        goes_on = stop + 1 < len(steps) and steps[stop + 1] > 0
+        jumps = goes_on and sizes[stop] > 2 * max(sizes[start - 1], sizes[stop + 1])
+        if stop - start <= short_run or jumps:
             stale[start + 1 : stop + 1] = True
     return stale
 

@@ -147,7 +147,7 @@ def log_conditions(robot: Robot, log: Log) -> dict[str, float]:
 def _angles(robot: Robot, log: Log) -> tuple[Floats, Floats]:
     t, q = joint_signal(log, _required(log, "q", robot.joints), held=False)
     _check_clock(log, t)
-    _check_units(robot, log, q)
+    _check_size(log, robot.joints, "angle", q)
     return t, q
 
 
@@ -208,16 +208,26 @@ def _command(robot: Robot, log: Log) -> tuple[Floats, Floats]:
         remedy = 'If the robot takes position commands, set law = "pd" under [servo].'
         return joint_signal(log, _required(log, "tau", joints, remedy), held=True)
     if log.joint_columns("target", joints) is None and log.has_quantity("a"):
-        return _targets_of_actions(robot, log)
-    t, targets = joint_signal(log, _required(log, "target", joints), held=True)
-    _check_units(robot, log, targets, slack=2 * np.pi)
-    if robot.law == "pd" and (columns := log.joint_columns("dtarget", joints)):
-        # Under a PD law, a commanded speed acts exactly as a shifted target does.
-        kp, kd = robot.servo_values("kp"), robot.servo_values("kd")
-        lead = np.divide(kd, kp, out=np.zeros_like(kp), where=kp > 0)
-        speed_t, speeds = joint_signal(log, columns, held=True)
-        clock = np.union1d(t, speed_t[speed_t > t[0]])
-        return clock, hold(t, targets, clock) + lead * hold(speed_t, speeds, clock)
+        t, targets = _targets_of_actions(robot, log)
+    else:
+        t, targets = joint_signal(log, _required(log, "target", joints), held=True)
+        _check_size(log, joints, "target", targets)
+    if robot.law != "pd":
+        return t, targets
+    # Under a PD law, a commanded speed or torque acts exactly as a shifted target does.
+    kp, kd = robot.servo_values("kp"), robot.servo_values("kd")
+    for quantity, gain in (("dtarget", kd), ("feedforward", np.ones_like(kd))):
+        if columns := log.joint_columns(quantity, joints):
+            added_t, added = joint_signal(log, columns, held=True)
+            if quantity == "feedforward" and added[:, kp == 0].any():
+                raise TrueupError(
+                    f"{log.label}: has a feed-forward torque for a joint whose kp is 0. If the "
+                    'robot is driven by torques, set law = "torque" under [servo], and map them '
+                    'to "tau" under [log.rename].'
+                )
+            shift = np.divide(gain, kp, out=np.zeros_like(kp), where=kp > 0)
+            clock = np.union1d(t, added_t[added_t > t[0]])
+            t, targets = clock, hold(t, targets, clock) + shift * hold(added_t, added, clock)
     return t, targets
 
 
@@ -288,15 +298,12 @@ def _check_clock(log: Log, t: Floats) -> None:
         )
 
 
-def _check_units(robot: Robot, log: Log, angles: Floats, slack: float = np.pi) -> None:
-    model = robot.model.compiled
-    for name, values in zip(robot.joints, angles.T, strict=True):
-        joint = model.joint(name)
-        low, high = joint.range if joint.limited[0] else (-_LARGEST_ANGLE, _LARGEST_ANGLE)
-        if values.min() < low - slack or values.max() > high + slack:
-            raise TrueupError(
-                f"{log.label}: {name} runs from {values.min():.4g} to {values.max():.4g}, far "
-                f"outside the model's range of {low:.3g} to {high:.3g} rad. If the log is in "
-                f"degrees, say {line('log.units', 'q', 'deg')}; for encoder counts, give the "
-                "radians in one there."
-            )
+def _check_size(log: Log, joints: Sequence[str], what: str, angles: Floats) -> None:
+    """A stray value, such as a maker's code for "no target", would blow the simulation up."""
+    row, joint = np.unravel_index(np.abs(angles).argmax(), angles.shape)
+    if abs(angles[row, joint]) > _LARGEST_ANGLE:
+        raise TrueupError(
+            f"{log.label}: the {what} of {joints[int(joint)]} is {angles[row, joint]:.4g} in data "
+            f"row {row + 1}, past the limit of {_LARGEST_ANGLE:g} rad. Remove that row, or state "
+            f"the unit, as {line('log.units', 'q', 'deg')}."
+        )

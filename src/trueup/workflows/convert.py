@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from trueup.dataset.consistency import converted_logs
 from trueup.errors import TrueupError
 from trueup.files import PathLike, check_output_file, output_file
 from trueup.logs import writer
@@ -13,6 +14,7 @@ from trueup.logs.log import Log
 from trueup.logs.readers import LogSources
 from trueup.logs.readers.ros_types import require
 from trueup.robot.load import RobotSource, load_robot
+from trueup.robot.robot import Robot
 from trueup.workflows.inputs import input_paths, joined_logs, named_apart
 
 _SUFFIXES = (".csv", ".parquet", ".mcap")
@@ -69,11 +71,12 @@ def convert(
         stated = robot.config.log.model_copy(update={"rate": rate})
         robot = replace(robot, config=robot.config.model_copy(update={"log": stated}))
     read = named_apart(joined_logs(logs, robot, rate=rate))
+    read = read if robot is None else converted_logs(read, robot)
     if target is not None:
         inputs = input_paths(robot, read)
         check_output_file(target, force, [*inputs, *(x for p in inputs for x in _inside(p, read))])
         with output_file(target, force) as draft:
-            _write(read, draft, target, marked=bool(robot and robot.config.log.units))
+            _write(read, draft, target, marked=robot is not None and _changes_values(robot, read))
     return ConvertResult(
         out=target,
         summaries=tuple(map(_summary, read)),
@@ -82,13 +85,20 @@ def convert(
     )
 
 
+def _changes_values(robot: Robot, logs: Sequence[Log]) -> bool:
+    """Whether robot.toml changes the logs' numbers, or will once its guesses are stated there."""
+    stated, guesses = robot.config.log, [guess for log in logs for guess in log.guesses]
+    guessed = any(guess.table == "log.units" or guess.key == "angles" for guess in guesses)
+    return guessed or bool(stated.units) or stated.angles == "from_home" or stated.zero is not None
+
+
 def _inside(path: Path, logs: Sequence[Log]) -> list[Path]:
     """The files of a log that is a folder."""
     return list(path.rglob("*")) if path.is_dir() and any(x.path == path for x in logs) else []
 
 
 def _write(logs: Sequence[Log], draft: Path, target: Path, marked: bool) -> None:
-    """A `marked` CSV says that it is ours, so that [log.units] is not applied to it again."""
+    """A `marked` CSV says that it is ours, so that [log] is not applied to it again."""
     if target.suffix.lower() == ".csv":
         writer.write_whole_csv(logs, draft, with_format=marked)
     elif target.suffix.lower() == ".parquet":

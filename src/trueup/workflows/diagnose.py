@@ -4,11 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from trueup.dataset.order import in_logged_order
 from trueup.diagnosis.examine import Subject
 from trueup.diagnosis.investigate import Inquiry, investigate
 from trueup.diagnosis.result import DiagnoseResult
 from trueup.errors import TrueupError
 from trueup.files import PathLike, check_output, output_folder
+from trueup.identification.supports import walk_error
 from trueup.logs.log import Log
 from trueup.logs.phases import is_our_own
 from trueup.logs.readers import LogSources
@@ -21,7 +23,7 @@ from trueup.report.plain_data import record_text
 from trueup.robot.load import RobotSource, load_robot
 from trueup.robot.robot import Robot
 from trueup.sim.adapt import adapt_servos, is_from_a_stand
-from trueup.workflows.inputs import analysed_logs, check_seed, input_paths, named_apart
+from trueup.workflows.inputs import check_seed, input_paths, named_apart, unchecked_logs
 
 FORMAT = 1
 
@@ -86,7 +88,7 @@ def load_subject(
 
 
 def subject_logs(subject: Subject, sources: LogSources) -> list[Log]:
-    return named_apart(analysed_logs(sources, subject.robot, rate=subject.rate, with_fall=True))
+    return named_apart(unchecked_logs(sources, subject.robot, rate=subject.rate, with_fall=True))
 
 
 def inquire(
@@ -95,6 +97,7 @@ def inquire(
     """Diagnose one robot. It reads no file, so a worker can."""
     robot, contract = subject.robot, subject.contract
     if robot is not None:
+        robot = in_logged_order(robot, logs, walk_error)
         if robot.floating and all(is_our_own(x) and is_from_a_stand(robot, x) for x in logs):
             robot, contract = robot.on_stand(), None
         robot = adapt_servos(robot, logs)

@@ -79,9 +79,8 @@ def fit(
     )
     if follow:
         check_following(options, logs, out)
-    nominal = load_robot(robot)
-    given = played_logs(logs, nominal)
-    held = [] if validate is None else played_logs(validate, nominal)
+    nominal, given = played_logs(logs, load_robot(robot))
+    held = [] if validate is None else played_logs(validate, nominal)[1]
     if out is not None:
         check_output(Path(out), force, input_paths(nominal, [*given, *held]))
     kind = TrackJob if track else TorqueJob if lacks_commands(nominal, given) else FitJob

@@ -72,7 +72,8 @@ def gaps(
     """
     check_seed(seed)
     robot, progress = load_robot(robot, set), progress or silent
-    logs = named_apart(played_logs(logs, robot))
+    robot, logs = played_logs(logs, robot)
+    logs = named_apart(logs)
     if out is not None:
         check_output(Path(out), force, input_paths(robot, logs))
     robot = adapt_servos(robot, logs)

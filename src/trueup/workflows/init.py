@@ -12,12 +12,19 @@ from trueup.files import PathLike, real_path
 from trueup.logs.readers import LogSources
 from trueup.policy.contract import load_contract
 from trueup.policy.onnx_policy import Policy
-from trueup.robot.load import BUILTIN, load_robot
+from trueup.robot.config import parse_config
+from trueup.robot.load import BUILTIN, load_robot, reconfigure
 from trueup.robot.robot import Robot
-from trueup.workflows.init_sources import LogNames, Sources, gather, log_names
+from trueup.workflows.init_log import (
+    LogNames,
+    first_log,
+    in_likeliest_order,
+    log_names,
+    with_conventions,
+)
+from trueup.workflows.init_sources import Sources, gather
 from trueup.workflows.init_text import Paths, compose
 from trueup.workflows.init_toml import Guess
-from trueup.workflows.inputs import separate_logs
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,13 +72,13 @@ def init(
     inputs = [*configs, *([network.path] if network else [])]
     if real_path(target) in map(real_path, inputs):
         raise TrueupError(f"{target} is an input. Choose another --out.")
-    names = LogNames()
-    if log is not None:
-        names = log_names(separate_logs(log, robot)[0], robot, may_drop_joints=not inputs)
+    names, recorded = LogNames(), None if log is None else first_log(log, robot)
+    if recorded is not None:
+        names = log_names(recorded, robot, may_drop_joints=not inputs)
+        robot = in_likeliest_order(robot, recorded, names)
     sources = gather(robot, network, configs, names.has_targets)
     if network is not None and action_tensor is None:
         sources = replace(sources, output_guess=network.output_guess)
-    warnings = [*robot.warnings, *sources.warnings, *_unused_gains(sources), *names.warnings]
     folder = real_path(target.parent)
     is_builtin = robot.folder.parent == BUILTIN.resolve()
     paths = Paths(
@@ -79,9 +86,23 @@ def init(
         policy=_relative(network.path, folder) if network else None,
         configs=[_relative(path, folder) for path in configs],
     )
+    if recorded is not None:
+        drafted = _drafted(sources.robot, compose(sources, names, paths, ()).text(), target)
+        rate = sources.choose("rate")
+        stated = rate.value if rate and rate.guess is None else None
+        names = with_conventions(names, recorded, drafted, stated)
+    warnings = [*robot.warnings, *sources.warnings, *_unused_gains(sources), *names.warnings]
     toml = compose(sources, names, paths, [_by_name(each, inputs) for each in warnings])
     _write(target, toml.text(), _model_copies(robot) if is_builtin else {}, force)
     return InitResult(out=target, guesses=tuple(toml.guesses), warnings=tuple(warnings))
+
+
+def _drafted(robot: Robot, text: str, target: Path) -> Robot:
+    """The robot that a draft describes, without its network or the [log] that is still to come."""
+    config = parse_config(text, str(target))
+    policy = config.policy.model_copy(update={"file": None})
+    keys = {key: getattr(config, key) for key in config.model_fields_set - {"model", "log"}}
+    return reconfigure(robot, **keys | ({"policy": policy} if "policy" in keys else {}))
 
 
 def _target(out: Path, force: bool) -> Path:

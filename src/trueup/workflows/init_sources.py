@@ -1,13 +1,11 @@
 """What the user's files say of a robot, and which of them `init` believes."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from trueup.errors import TrueupError, listing
-from trueup.logs.log import JOINT_QUANTITIES, Log
-from trueup.logs.options import Setting
+from trueup.errors import TrueupError
 from trueup.policy.importers import Stated, disagreements, read_configs, read_metadata
 from trueup.policy.importers.metadata import microduck_contract
 from trueup.policy.importers.observations import width_mismatch
@@ -55,18 +53,6 @@ class Sources:
 
     def terms(self) -> Choice | None:
         return self.choose("observations", lambda s: s.observations or s.draft_observations)
-
-
-@dataclass
-class LogNames:
-    """What a log's columns suggest."""
-
-    joints: list[str] | None = None
-    joints_guess: str | None = None
-    has_targets: bool = False
-    """Whether the robot was sent target angles, or actions that stand for them."""
-    settings: tuple[Setting, ...] = ()
-    warnings: list[str] = field(default_factory=list)
 
 
 def gather(
@@ -148,36 +134,3 @@ def _check_sizes(
         if terms and (mismatch := width_mismatch(terms, policy)):
             key = "observation_names" if each is metadata else "observations"
             raise TrueupError(f"{each.source}: the terms of `{key}` {mismatch}. {remedy}")
-
-
-def log_names(log: Log, robot: Robot, may_drop_joints: bool) -> LogNames:
-    """What the reader guessed, and how the log's joints stand to the model's."""
-    columns = [column.partition(".") for column in log.channels]
-    names = list(dict.fromkeys(j for kind, _, j in columns if j and kind in JOINT_QUANTITIES))
-    settled = {guess.warning for guess in log.guesses}
-    found = LogNames(settings=log.guesses, warnings=[x for x in log.warnings if x not in settled])
-    found.has_targets = log.has_quantity("target") or log.has_quantity("a")
-    if not names:
-        count = sum(column[:1] == "q" and column[1:].isdigit() for column in log.channels)
-        if count == len(robot.joints):
-            found.joints_guess = "the log numbers its columns; this is the order of the actuators"
-        else:
-            found.warnings.append(
-                f"{log.name} has {count} numbered joint angles (q0, q1, ...), and the model "
-                f"{len(robot.joints)} joints. List the logged ones, in order, as `joints`, and "
-                "map columns of other names under [log.rename]."
-            )
-        return found
-    strays = [name for name in names if name not in robot.joints]
-    absent = [joint for joint in robot.joints if joint not in names]
-    if absent and strays:
-        found.warnings.append(
-            f"{log.name} names {listing(strays, 16)}, and the model {listing(absent, 16)}. Pair "
-            "them under [log.rename]."
-        )
-    elif absent and may_drop_joints:
-        found.joints = names
-        found.joints_guess = f"the joints in the log; {listing(absent)} will hold still"
-    elif absent:
-        found.warnings.append(f"{log.name} has no columns for {listing(absent)}.")
-    return found

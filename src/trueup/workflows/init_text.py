@@ -16,7 +16,8 @@ from trueup.robot.config import FORMAT
 from trueup.robot.nominal import joint_sizes
 from trueup.robot.policy_config import TermConfig
 from trueup.robot.robot import Robot
-from trueup.workflows.init_sources import Choice, LogNames, Sources
+from trueup.workflows.init_log import LogNames
+from trueup.workflows.init_sources import Choice, Sources
 from trueup.workflows.init_toml import CommentedToml
 
 _KEPT_KEYS = {"base", "contacts", "bench", "sensors", "touch", "objects", "pinned"}
@@ -46,7 +47,7 @@ def compose(
     toml.put("model", paths.model)
     _base(toml, sources)
     toml.put("joints", joints, "the order of numbered log columns", log.joints_guess)
-    home = _home(toml, sources)
+    home = _home(toml, sources, any(each.key == "angles" for each in log.settings))
     _servo(toml, sources)
     _imu(toml, sources.robot)
     if paths.policy or paths.configs:
@@ -86,7 +87,7 @@ def _base(toml: CommentedToml, sources: Sources) -> None:
         toml.put("base", "free", guess="the model's base is fixed, but the policy reads an IMU")
 
 
-def _home(toml: CommentedToml, sources: Sources) -> dict[str, float]:
+def _home(toml: CommentedToml, sources: Sources, log_counts_from_it: bool) -> dict[str, float]:
     robot, choice = sources.robot, sources.choose("home")
     home = dict(zip(robot.joints, map(float, robot.home), strict=True))
     if choice:
@@ -98,6 +99,8 @@ def _home(toml: CommentedToml, sources: Sources) -> dict[str, float]:
         toml.put("home", list(home.values()), guess=guess)
     elif robot.config.home is not None:
         toml.put("home", robot.config.home)
+    elif log_counts_from_it:
+        toml.comment("The log's angles count from a pose that nothing states. Give it as `home`.")
     elif np.any((inside := _within_ranges(robot)) != robot.home):
         guess = "the model's own pose is outside some joints' ranges, so those are at mid-range"
         toml.put("home", inside.round(4).tolist(), guess=guess)

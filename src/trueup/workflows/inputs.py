@@ -12,7 +12,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from trueup.dataset.consistency import checked_logs
+from trueup.dataset.order import in_logged_order
+from trueup.dataset.stated import as_deployed, as_stated
 from trueup.errors import TrueupError, listing
+from trueup.identification.supports import walk_error
 from trueup.logs.joining import join_streams, on_the_joints_clock
 from trueup.logs.log import Log
 from trueup.logs.phases import is_our_own, under_control, was_driven
@@ -37,7 +41,19 @@ def separate_logs(sources: LogSources, robot: Robot | None, rate: float | None =
         from trueup.hardware.drivers.mit_log import decode_log
 
         options = replace(options, decode_can=partial(decode_log, robot))
-    return load_logs(sources, options)
+    logs = load_logs(sources, options)
+    if robot is None:
+        return logs
+    at_home = as_deployed(robot)[0] if robot.config.log.angles else robot
+    return [_decoded(as_stated(log, at_home), robot) for log in logs]
+
+
+def _decoded(log: Log, robot: Robot) -> Log:
+    if "obs0" not in log.channels or is_our_own(log):
+        return log
+    from trueup.dataset.observations import with_decoded_observations  # It imports onnxruntime.
+
+    return with_decoded_observations(log, robot)
 
 
 def joined_logs(
@@ -48,7 +64,7 @@ def joined_logs(
     return join_streams(separate_logs(sources, robot, rate), offsets)
 
 
-def analysed_logs(
+def unchecked_logs(
     sources: LogSources, robot: Robot | None, *, rate: float | None = None, with_fall: bool = False
 ) -> list[Log]:
     """`joined_logs`, without the soft start and the damping of our own runs."""
@@ -56,10 +72,26 @@ def analysed_logs(
     return [on_the_joints_clock(under_control(log, with_fall=with_fall)) for log in logs]
 
 
-def played_logs(sources: LogSources, robot: Robot) -> list[Log]:
-    """`analysed_logs`, split at long gaps, and without our own runs that never moved the robot."""
-    logs = [piece for log in analysed_logs(sources, robot) for piece in _between_gaps(log)]
-    return [log for log in logs if not is_our_own(log) or was_driven(log)] or logs
+def analysed_logs(sources: LogSources, robot: Robot, *, with_fall: bool = False) -> list[Log]:
+    """`unchecked_logs`, checked against themselves and the model, and read as the data says."""
+    logs = unchecked_logs(sources, robot, with_fall=with_fall)
+    if in_logged_order(robot, logs, walk_error).joints != robot.joints:
+        raise TrueupError(
+            f"{logs[0].label}: its numbered columns are not in the order of the model's actuators. "
+            "State their order as `joints` in a robot.toml."
+        )
+    return checked_logs(logs, robot, for_replay=False)
+
+
+def played_logs(sources: LogSources, robot: Robot) -> tuple[Robot, list[Log]]:
+    """The robot with its joints in the logs' order, and the logs checked for a replay.
+
+    They are split at long gaps, and our own runs that never moved the robot are left out.
+    """
+    logs = [piece for log in unchecked_logs(sources, robot) for piece in _between_gaps(log)]
+    logs = [log for log in logs if not is_our_own(log) or was_driven(log)] or logs
+    robot = in_logged_order(robot, logs, walk_error)
+    return robot, checked_logs(logs, robot, for_replay=True)
 
 
 def empty_handed(robot: Robot, logs: Sequence[Log]) -> tuple[list[Log], list[str]]:

@@ -45,7 +45,8 @@ def replay(
         TrueupError: If an input cannot be used. Nothing is written then.
     """
     robot = load_robot(robot, set)
-    logs = named_apart(played_logs(logs, robot))
+    robot, logs = played_logs(logs, robot)
+    logs = named_apart(logs)
     if out is not None:
         check_output(Path(out), force, input_paths(robot, logs))
     logs, left_out = empty_handed(robot, logs)

@@ -96,7 +96,7 @@ class TrackJob(FitJob):
                 time.sleep(POLL_SECONDS)
                 if sizes == (sizes := _sizes(logs)):
                     continue
-                given = played_logs(logs, self._robot)
+                given = played_logs(logs, self._robot)[1]
                 self._logs = named_apart([x for x in given if x.fingerprint() not in marks])
                 trials = [make_trial(self._robot, log) for log in self._logs]
                 if unseen(self._state, trials)[0]:

@@ -1,0 +1,57 @@
+"""A log without what is missing or unusable in it, so that the rest can still be compared."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from trueup.arrays import Bools
+from trueup.dataset.recording import Recording, read_recording, with_distinct_times
+from trueup.errors import TrueupError
+from trueup.logs.log import Channel, Log, quantity_of
+from trueup.logs.units import unit_of
+from trueup.policy.actions import ActionPath
+from trueup.robot.robot import Robot
+from trueup.signals.sampling import hold
+
+_BEYOND_REASON = 1e12
+_USELESS_SHARE = 0.5
+_COMPARED = ("q", "dq", "target", "dtarget", "a", "tau", "enabled", "kp", "kd")
+_SLOWEST_PERIOD = 0.5
+
+
+def missing_rows(log: Log) -> dict[str, Bools]:
+    """For each known column that has any, the rows that are NaN, infinite or absurdly large."""
+    known = ((name, channel) for name, channel in log.channels.items() if unit_of(name))
+    gaps = {name: ~(np.abs(channel.values) < _BEYOND_REASON) for name, channel in known}
+    return {name: gap for name, gap in gaps.items() if gap.any()}
+
+
+def without_missing(log: Log) -> Log:
+    """The log with short gaps held over, and without any quantity that is mostly missing."""
+    gaps = missing_rows(log)
+    useless = {quantity_of(name) for name, gap in gaps.items() if gap.mean() >= _USELESS_SHARE}
+    channels = {name: x for name, x in log.channels.items() if quantity_of(name) not in useless}
+    for name in gaps.keys() & channels.keys():
+        channel, good = channels[name], ~gaps[name]
+        channels[name] = Channel(channel.t, hold(channel.t[good], channel.values[good], channel.t))
+    return replace(log, channels=channels)
+
+
+def comparable(log: Log, robot: Robot, path: ActionPath | None) -> Recording | None:
+    """The signals that can be compared. None if the angles or the clock cannot be used at all.
+
+    Whatever needs the rest says what is wrong with it.
+    """
+    kept = {"imu_q", "gyro"}
+    for quantity in _COMPARED:
+        acting = path.order if path and quantity == "a" else range(len(robot.joints))
+        try:
+            log.joint_columns(quantity, [robot.joints[index] for index in acting])
+        except TrueupError:
+            continue
+        kept.add(quantity)
+    channels = {name: x for name, x in log.channels.items() if quantity_of(name) in kept}
+    log = without_missing(replace(log, channels=channels))
+    if not log.has_quantity("q") or not 0 < np.median(np.diff(log.clock)) <= _SLOWEST_PERIOD:
+        return None
+    return with_distinct_times(read_recording(log, robot, path))
