@@ -25,7 +25,8 @@ OTHER_PROGRAMS = r"\b(pip|git|python|pytest|tensorboard|ray|ros2|rostopic|uv)\b[
 def unknown_names(text):
     """A line of a command starts with `trueup`, or with the command's name after a backtick."""
     wrong, names = [], "|".join(OPTIONS)
-    line = rf"(?:`trueup |: trueup |^(?:\$ |\w+=\S+ )?trueup (?=.* --|(?:{names})\b)|`(?=(?:{names}) ))"
+    bare = rf"(?:^|: |^\$ |^\w+=\S+ )trueup (?=\w+ \S* ?--|(?:{names})\b)"
+    line = rf"(?:`trueup |{bare}|`(?=(?:{names}) ))"
     for name, rest in re.findall(rf"{line}([a-z]+)([^`#;|\n]*)", text, re.MULTILINE):
         if name not in OPTIONS:
             wrong.append(f"trueup {name}")
