@@ -21,7 +21,9 @@ BANDWIDTH = 20.0
 """rad/s, of the PD loop that drives bare motors."""
 
 
-def controls(model: mujoco.MjModel, robot: trueup.Robot, rest: np.ndarray, command: np.ndarray):
+def controls(
+    model: mujoco.MjModel, robot: trueup.Robot, rest: np.ndarray, command: np.ndarray
+) -> np.ndarray:
     """The `ctrl` that asks for these angles or torques. Other actuators keep theirs at `rest`."""
     ctrl = rest.copy()
     for at in np.flatnonzero(model.actuator_trntype == mujoco.mjtTrn.mjTRN_JOINT):

@@ -12,8 +12,10 @@ HOME = {"l_hip": 0.1234, "r_hip": -0.1234, "l_knee": -0.6, "r_knee": -0.6}
 KP = {"l_hip": 30.0, "r_hip": 30.0, "l_knee": 45.0, "r_knee": 45.0}
 FRAME = 3 + 3 + 3 + 4 + 4 + 4
 
-_LEG = """<body name="{0}_thigh"><joint name="{0}_hip"/><geom size="0.03" mass="0.5"/>
-<body name="{0}_shin" pos="0 0 -0.2"><joint name="{0}_knee"/><geom size="0.03" mass="0.25"/>
+_LEG = """<body name="{0}_thigh"><joint name="{0}_hip"/>
+<geom size="0.03" mass="0.5" conaffinity="0"/>
+<body name="{0}_shin" pos="0 0 -0.2"><joint name="{0}_knee"/>
+<geom size="0.03" mass="0.25" conaffinity="0"/>
 </body></body>"""
 MODEL = f"""<mujoco><worldbody><body name="trunk" pos="0 0 0.6"><freejoint/>
 <geom size="0.1" mass="4" pos="0.01 0 0"/><site name="trunk_imu"/>

@@ -16,7 +16,8 @@ from trueup.exporting.servos import joint_settings
 from trueup.robot import catalog
 from trueup.robot.actuators import is_scalar, move_rotors_to_joints
 from trueup.robot.held import add_lock, add_servo
-from trueup.robot.model import compiling, inertia_text
+from trueup.robot.inertia import inertia_text
+from trueup.robot.model import compiling
 from trueup.robot.model_files import absolute
 from trueup.robot.nominal import ground_friction, mixed_contact, scenery_contacts
 from trueup.robot.robot import Robot

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 import mujoco
+import numpy as np
 
 from trueup.errors import TrueupError, suggestion
 from trueup.robot.actuators import mimic_joints, powered_joints, scalar_joints
@@ -69,6 +70,7 @@ def held_joints(
                 f"[held]: the angle of '{name}' is {angle:g}, and its range is {low:.4g} to "
                 f"{high:.4g}. Give it in radians, or in metres for a slide."
             )
+        angle = float(np.clip(angle, low, high)) if joint.limited[0] else angle
         limit = read_drive(model, joint.id).values["max_torque"]
         kp, kd = keys.get("kp"), keys.get("kd", 0.0)
         held.append(HeldJoint(name=name, angle=angle, kp=kp, kd=kd, max_torque=limit))

@@ -7,6 +7,7 @@ coordinates of Rucker and Wensing (2022).
 
 import mujoco
 import numpy as np
+from numpy.typing import ArrayLike
 
 from trueup.arrays import Floats
 from trueup.signals.rotations import rotate
@@ -54,3 +55,18 @@ def inertia_per_mass(shape: Floats) -> Floats:
     factor *= shape[..., :3, None]
     covariance = factor @ np.swapaxes(factor, -1, -2)
     return np.einsum("...ii", covariance)[..., None, None] * np.eye(3) - covariance
+
+
+def inertia_text(numbers: ArrayLike) -> str:
+    """A `diaginertia` or `fullinertia`.
+
+    A thin part is on the edge of the triangle inequality, where rounding could tip it over.
+    """
+    numbers = np.array(numbers, dtype=float)
+    tensor = np.diag(numbers[:3])
+    tensor[[1, 2, 2], [0, 0, 1]] = numbers[3:] if len(numbers) > 3 else 0
+    least, middle, greatest = np.linalg.eigvalsh(tensor)
+    lack = greatest * (1 + 1e-9) - least - middle
+    if 0 < lack < 1e-4 * greatest:
+        numbers[:3] += lack
+    return " ".join(f"{number + 0.0:.12g}" for number in numbers)

@@ -26,6 +26,8 @@ from trueup.robot.residual import read_residual
 from trueup.robot.robot import Robot
 
 BUILTIN = Path(__file__).parent / "builtin"
+_DEEP_OVERLAP = 0.001
+"""m. Less is how far shapes that merely rest on each other sink in."""
 RobotSource = Robot | PathLike
 
 
@@ -118,6 +120,7 @@ def _assemble(name: str, model: Model, config: RobotConfig, text: str, folder: P
     sends_torques = config.servo.law == "torque"
     drives = tuple(read_drive(compiled, compiled.joint(j).id, sends_torques) for j in joints)
     law = _law(config.servo, joints, drives)
+    _check_loops(model, joints)
     _check_hardware(compiled, config, len(joints))
     _check_objects(compiled, config.objects, joints)
     _check_touch(config)
@@ -151,7 +154,28 @@ def _assemble(name: str, model: Model, config: RobotConfig, text: str, folder: P
     for pattern in (*ranged, *config.task.every_step):
         match_names(pattern, robot.parameters)
     pinned = [name for pattern in config.pinned for name in match_names(pattern, robot.parameters)]
-    return replace(robot, pinned=frozenset(pinned))
+    warnings = robot.warnings + _overlap_warnings(robot)
+    return replace(robot, pinned=frozenset(pinned), warnings=warnings)
+
+
+def _check_loops(model: Model, joints: tuple[str, ...]) -> None:
+    if looped := [joint for joint in joints if joint in model.loop_joints]:
+        raise TrueupError(
+            f"the URDF closes a loop through {listing(looped, 3)} with a tag that MuJoCo ignores. "
+            "Use an MJCF with a <connect> there, or list only other joints under `joints`."
+        )
+
+
+def _overlap_warnings(robot: Robot) -> tuple[str, ...]:
+    """An MJCF's contacts are its author's choice, and so they stay."""
+    pairs = robot.overlaps(_DEEP_OVERLAP) if robot.config.contacts else []
+    if not pairs:
+        return ()
+    return (
+        f"At home, collision shapes overlap and push on the joints: "
+        f"{listing((' with '.join(pair) for pair in pairs), 3)}. Add an <exclude> for each pair to "
+        "the model, or say contacts = false in robot.toml.",
+    )
 
 
 def _check_hardware(model: mujoco.MjModel, config: RobotConfig, joints: int) -> None:

@@ -12,18 +12,18 @@ from pathlib import Path
 from typing import Any
 
 import mujoco
-import numpy as np
-from numpy.typing import ArrayLike
 
 from trueup.arrays import Floats
-from trueup.errors import TrueupError, listing
+from trueup.errors import TrueupError
 from trueup.parallel import SentOnce
+from trueup.robot.assets import drop_missing_meshes, drop_missing_textures
 from trueup.robot.mechanics import filed_mechanics
 from trueup.robot.model_files import ModelFiles, absolute, read_xml
+from trueup.robot.urdf import convert_urdf
 from trueup.robot.xml_text import XmlText
 
-_MESH_SUFFIXES = (".stl", ".obj", ".msh")
 _WEIGHTLESS = re.compile(r"inertia of moving bodies.*Element name '(.+)', id")
+_IMPOSSIBLE = re.compile(r"inertia must (?:satisfy|have positive).*Element name '(.*)', id")
 _compiler, _hushing = threading.RLock(), threading.Lock()
 _hushed: list[Any] = []
 """MuJoCo's log settings from before, once for each caller that is inside `quiet_mujoco`."""
@@ -43,6 +43,10 @@ class Model(SentOnce):
     """Of its MJCF files, when they were read."""
     edits: tuple[Callable[[mujoco.MjSpec], None], ...] = ()
     """What has been done to `spec` since it was read."""
+    lost_shapes: frozenset[str] = frozenset()
+    """The bodies that lack a collision shape, as its mesh could not be read."""
+    loop_joints: frozenset[str] = frozenset()
+    """The joints on closed loops that the model leaves open."""
 
     def edited(self, edit: Callable[[mujoco.MjSpec], None]) -> "Model":
         with compiling(self.path):
@@ -105,6 +109,12 @@ def compiling(path: Path) -> Iterator[None]:
                 f"{path}: body '{weightless[1]}' moves, but its mass or inertia is zero. Give it "
                 "an <inertial> with a mass and three moments above zero; rough ones will do."
             ) from error
+        if impossible := _IMPOSSIBLE.search(reason):
+            raise TrueupError(
+                f"{path}: no real body has the inertia of '{impossible[1]}'. Correct its "
+                "<inertial>: each principal moment is above zero, and at most the sum of the "
+                "other two."
+            ) from error
         raise TrueupError(f"{path}: MuJoCo cannot compile this model. {reason}") from error
 
 
@@ -112,24 +122,35 @@ def load_model(path: Path) -> Model:
     """Load and compile a model, doing without missing meshes that its masses do not need."""
     text = read_xml(path)
     document = XmlText(text, str(path))
-    converted, texts = None, tuple[str, ...]()
+    converted, texts, loop_joints = None, tuple[str, ...](), frozenset[str]()
     with compiling(path):
         if document.root.tag == "robot":
-            converted, notes = _convert_urdf(path, text, document)
+            urdf = convert_urdf(path, document)
+            converted, notes = urdf.text, urdf.warnings
+            lost_shapes, loop_joints = urdf.lost_shapes, urdf.loop_joints
             spec = mujoco.MjSpec.from_string(converted)
         elif document.root.tag == "mujoco":
             # Its limits and messages come before MuJoCo's.
             files = ModelFiles(path)
             folders, texts = [model.parent for model in files.models], _texts(files)
             spec = _parse_mjcf(absolute(path), text)
-            notes = _drop_missing_meshes(path, spec, folders)
-            notes += _drop_missing_textures(spec, folders)
+            notes, lost_shapes = drop_missing_meshes(path, spec, folders)
+            notes += drop_missing_textures(spec, folders)
         else:
             raise TrueupError(f"{path}: <{document.root.tag}> begins neither an MJCF nor a URDF.")
         spec.compiler.fusestatic = False
         compiled = spec.compile()
         compiled.names.decode()  # Fails here, and not wherever a name is first used.
-        return Model(absolute(path), spec, compiled, converted, tuple(notes), texts)
+        return Model(
+            absolute(path),
+            spec,
+            compiled,
+            converted,
+            tuple(notes),
+            texts,
+            lost_shapes=lost_shapes,
+            loop_joints=loop_joints,
+        )
 
 
 def _texts(files: ModelFiles) -> tuple[str, ...]:
@@ -158,124 +179,9 @@ def home_key(model: mujoco.MjModel) -> Floats:
     return model.key_qpos[max(mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_KEY, "home"), 0)].copy()
 
 
-def inertia_text(numbers: ArrayLike) -> str:
-    """A `diaginertia` or `fullinertia`.
-
-    A thin part is on the edge of the triangle inequality, where rounding could tip it over.
-    """
-    numbers = np.array(numbers, dtype=float)
-    tensor = np.diag(numbers[:3])
-    tensor[[1, 2, 2], [0, 0, 1]] = numbers[3:] if len(numbers) > 3 else 0
-    least, middle, greatest = np.linalg.eigvalsh(tensor)
-    lack = greatest * (1 + 1e-9) - least - middle
-    if 0 < lack < 1e-4 * greatest:
-        numbers[:3] += lack
-    return " ".join(f"{number + 0.0:.12g}" for number in numbers)
-
-
 def _parse_mjcf(path: Path, text: str) -> mujoco.MjSpec:
     if path.suffix == ".xml":
         return mujoco.MjSpec.from_file(str(path))
     # MjSpec picks its parser by the suffix.
     alias = f"{path}.xml"
     return mujoco.MjSpec.from_file(alias, {alias: text.encode(errors="surrogateescape")})
-
-
-def _convert_urdf(path: Path, text: str, document: XmlText) -> tuple[str, list[str]]:
-    if any(element.tag.startswith("xacro:") for element in document.elements):
-        raise TrueupError(f"{path}: holds xacro macros. Expand it first: xacro FILE > robot.urdf")
-    spec = mujoco.MjSpec.from_string(text.encode(errors="surrogateescape"))
-    spec.compiler.fusestatic = False
-    for mesh in spec.meshes:
-        mesh.file = str(_find_urdf_mesh(absolute(path).parent, spec.meshdir, mesh.file))
-    spec.meshdir, spec.strippath = "", False
-    notes = _drop_missing_meshes(path, spec, [path.parent])
-    if any(element.tag == "mimic" for element in document.elements) and not spec.equalities:
-        notes.append(f"{path.name}: MuJoCo ignores <mimic>, so those joints move on their own.")
-    spec.compile()
-    converted = XmlText(spec.to_xml(), str(path))
-    for element in converted.elements:
-        if moments := element.attributes.get("diaginertia"):
-            converted.set(element, {"diaginertia": inertia_text(moments.split())})
-    return converted.render(), notes
-
-
-def _find_urdf_mesh(folder: Path, meshdir: str, name: str) -> Path:
-    """A `package://` path is sought from the URDF's folder upwards, as ROS is not there to ask."""
-    scheme, _, rest = name.replace("\\", "/").rpartition("://")
-    candidates = [folder / meshdir / rest, folder / meshdir / Path(rest).name]
-    if scheme == "package":
-        tails = (rest, rest.partition("/")[2])
-        candidates += [parent / tail for parent in (folder, *folder.parents) for tail in tails]
-    return absolute(next((path for path in candidates if path.is_file()), candidates[0]))
-
-
-def _exists(spec: mujoco.MjSpec, folders: Sequence[Path], subfolder: str, file: str) -> bool:
-    """The spec does not tell which attached model an asset came with, so each folder is tried."""
-    name = Path(file).name if spec.strippath else file
-    return any(absolute(folder / subfolder / name).is_file() for folder in folders)
-
-
-def _drop_missing_meshes(path: Path, spec: mujoco.MjSpec, folders: Sequence[Path]) -> list[str]:
-    missing = {
-        mesh.name or Path(mesh.file).stem: mesh
-        for mesh in spec.meshes
-        if mesh.file
-        and not (
-            mesh.file.lower().endswith(_MESH_SUFFIXES)
-            and _exists(spec, folders, mesh.compiler.meshdir, mesh.file)
-        )
-    }
-    if not missing:
-        return []
-    geoms = [geom for geom in spec.geoms if geom.meshname in missing]
-    for geom in geoms:
-        if _gives_mass(spec, geom):
-            raise TrueupError(
-                f"{path}: the mass of body '{geom.parent.name}' comes from the mesh "
-                f"{missing[geom.meshname].file}, which is missing or not STL, OBJ or MSH. Supply "
-                "the mesh, or give the body an <inertial>."
-            )
-    solid = sorted({geom.parent.name for geom in geoms if geom.contype or geom.conaffinity})
-    note = (
-        f"{path.name}: left out {len(missing)} meshes that are missing or not STL, OBJ or MSH "
-        f"({listing((Path(mesh.file).name for mesh in missing.values()), 3)})."
-    )
-    if solid:
-        note += f" Their shapes on {listing(solid, 3)} touch nothing."
-    names = {geom.name for geom in geoms} - {""}
-    pairs = [pair for pair in spec.pairs if {pair.geomname1, pair.geomname2} & names]
-    sensors = [sensor for sensor in spec.sensors if {sensor.objname, sensor.refname} & names]
-    for element in (*pairs, *sensors, *geoms, *missing.values()):
-        spec.delete(element)
-    return [note]
-
-
-def _gives_mass(spec: mujoco.MjSpec, geom: mujoco.MjsGeom) -> bool:
-    rule = mujoco.mjtInertiaFromGeom(spec.compiler.inertiafromgeom).name
-    from_geoms = rule.endswith("TRUE") or (
-        rule.endswith("AUTO") and not geom.parent.explicitinertial
-    )
-    first_group, last_group = spec.compiler.inertiagrouprange
-    weighs = geom.mass > 0 or (geom.mass != 0 and geom.density > 0)  # An unset mass is NaN.
-    body = geom.parent
-    while body is not None and not body.joints:
-        body = body.parent
-    return from_geoms and weighs and first_group <= geom.group <= last_group and body is not None
-
-
-def _drop_missing_textures(spec: mujoco.MjSpec, folders: Sequence[Path]) -> list[str]:
-    missing = [
-        texture
-        for texture in spec.textures
-        if any(
-            file and not _exists(spec, folders, texture.compiler.texturedir, file)
-            for file in (texture.file, *texture.cubefiles)
-        )
-    ]
-    names = [texture.name or Path(texture.file).stem for texture in missing]
-    for material in spec.materials if missing else []:
-        material.textures = ["" if name in names else name for name in material.textures]
-    for texture in missing:
-        spec.delete(texture)
-    return [f"Left out missing textures: {listing(names, 3)}."] if missing else []

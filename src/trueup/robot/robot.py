@@ -19,7 +19,8 @@ from trueup.robot.config import RobotConfig
 from trueup.robot.couplings import Coupling, find_couplings
 from trueup.robot.drives import JointDrive
 from trueup.robot.held import HeldJoint
-from trueup.robot.model import Model, home_key
+from trueup.robot.model import Model, home_key, quiet_mujoco
+from trueup.robot.overlaps import overlapping_bodies
 from trueup.robot.parameter import Parameter, match_names
 from trueup.robot.residual import Residual
 
@@ -123,6 +124,13 @@ class Robot(SentOnce):
         for each in self.held:
             pose[model.joint(each.name).qposadr[0]] = each.angle
         return pose
+
+    def overlaps(self, least: float = 0.0) -> list[tuple[str, str]]:
+        """The pairs of bodies whose shapes overlap at home by more than `least`, m."""
+        model, pose = self.model.compiled, self.rest_pose()
+        pose[[model.joint(joint).qposadr[0] for joint in self.joints]] = self.home
+        with quiet_mujoco():
+            return overlapping_bodies(model, pose, least)
 
     def joint_indices(self, names: list[str] | None, key: str) -> Ints:
         """Where the joints that a `key` of robot.toml names are; all, in order, for None."""

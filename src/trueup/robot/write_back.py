@@ -12,11 +12,12 @@ import numpy as np
 
 from trueup.robot import catalog
 from trueup.robot.drives import JointDrive, read_drive
-from trueup.robot.inertia import inertia_per_mass, principal_axes
+from trueup.robot.inertia import inertia_per_mass, inertia_text, principal_axes
 from trueup.robot.mechanics import RESISTANCES
-from trueup.robot.model import Model, compiling, inertia_text
+from trueup.robot.model import Model, compiling
 from trueup.robot.model_files import ModelFiles
 from trueup.robot.nominal import model_parameters
+from trueup.robot.overlaps import exclude_contacts
 from trueup.robot.parameter import split_name
 from trueup.robot.robot import Robot
 from trueup.robot.write_mechanics import set_first, write_mechanics
@@ -96,6 +97,9 @@ def corrected_files(robot: Robot, stand_ins: Mapping[str, float]) -> ModelFiles:
                 news["kd"] = values[f"{prefix}kd"]
             _write_actuator(files, robot, drive, news)
     _write_held(files, robot)
+    if not robot.config.contacts:
+        # Plain MuJoCo knows nothing of robot.toml, and these contacts would jam its joints.
+        exclude_contacts(files.documents[files.main], robot.overlaps())
     if bodies:
         _write_bodies(files, robot, bodies)
     if _gets_actuators(robot):

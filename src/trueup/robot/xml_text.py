@@ -86,6 +86,11 @@ class XmlText:
         line_break = self._line_break(parent.children[0]) if parent.children else ""
         self._edits[parent, markup] = (at, at, line_break + markup)
 
+    def content(self, element: Element) -> str:
+        """What stands between its tags, as it was read."""
+        empty = element.content_start is None
+        return "" if empty else self._text[element.content_start : element.content_end]
+
     def render(self) -> str:
         pieces, at = [], 0
         for start, stop, text in sorted(self._edits.values(), key=lambda edit: edit[:2]):

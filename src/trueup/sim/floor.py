@@ -6,6 +6,8 @@ import mujoco
 import numpy as np
 
 from trueup.arrays import Floats, Ints
+from trueup.errors import TrueupError
+from trueup.robot.assets import READABLE
 from trueup.robot.model import home_key
 from trueup.robot.nominal import scenery_contacts
 from trueup.robot.robot import Robot
@@ -62,6 +64,33 @@ def _drop(model: mujoco.MjModel, data: mujoco.MjData, geom: int, start: Floats) 
     else:
         distance = mujoco.mju_rayGeom(position, frame, model.geom_size[geom], start, -_UP, kind)
     return max(float(distance) - lift, 0.0) if distance >= 0 else np.inf
+
+
+def require_feet(robot: Robot) -> None:
+    """Refuse a robot whose lowest part has no collision shape left, as its meshes are missing."""
+    if not robot.model.lost_shapes:
+        return
+    model = robot.model.compiled
+    data = mujoco.MjData(model)
+    data.qpos = robot.rest_pose()
+    mujoco.mj_kinematics(model, data)
+    own = model.body_rootid == robot.root_body
+    paired = np.isin(np.arange(model.ngeom), [model.pair_geom1, model.pair_geom2])
+    solid = ((model.geom_contype | model.geom_conaffinity != 0) | paired) & own[model.geom_bodyid]
+    lowest = data.geom_xpos[solid, 2].min(initial=np.inf)
+    covered = model.body_weldid[model.geom_bodyid[solid]]
+    bare = [
+        body
+        for body in map(model.body, np.flatnonzero(own & ~np.isin(model.body_weldid, covered)))
+        if body.name in robot.model.lost_shapes and data.xpos[body.id, 2] < lowest
+    ]
+    if bare:
+        foot = min(bare, key=lambda body: data.xpos[body.id, 2]).name
+        raise TrueupError(
+            f"{robot.model.path}: the robot has nothing to stand on, as the collision mesh of "
+            f"'{foot}' is missing or unreadable. Supply it as {READABLE}, or give that body a box "
+            'or spheres. For a robot on a stand, say base = "fixed" in robot.toml.'
+        )
 
 
 def add_missing_floor(robot: Robot, spec: mujoco.MjSpec) -> None:

@@ -86,7 +86,8 @@ class Closure:
         joints = model.dof_jntid[self.passive]
         self.scalar = model.jnt_type[joints] != mujoco.mjtJoint.mjJNT_BALL
         self.scalar_places = model.jnt_qposadr[joints[self.scalar]]
-        self.linear = all(_is_linear(model, at) for at in np.flatnonzero(model.eq_active0))
+        active = np.flatnonzero(model.eq_active0).tolist()
+        self.linear = all(_is_linear(model, at) for at in active)
         self.home_slopes = self._close(self.home)
         """The passive speeds for a unit speed of each driven joint, (passive, driven)."""
 
