@@ -289,3 +289,30 @@ def test_a_twin_that_misses_the_motion_is_poor_although_it_is_better(tmp_path):
     assert result.verdict in ("poor", "worse") and not result.validation.passed
     assert result.validation.after.is_poor
     assert not trueup.replay(model, save(tmp_path / "true.csv", **run)).is_poor
+
+
+def test_what_precedes_the_policy_is_left_out_unless_targets_are_logged(folder, walk):
+    signals = as_inputs(walk)
+    signals["a"][20:100] = -HOME
+    assert read(folder, **signals).clock[0] == pytest.approx(2.0, abs=1e-3)
+    assert read(folder, **signals, target=walk["target"]).clock[0] < 0.01
+    hung = as_inputs(walk)
+    hung["a"][300:380] = hung["a"][300]
+    assert len(read(folder, **hung).clock) == 400
+
+
+def test_torques_of_a_walk_are_not_fitted_as_those_of_a_stand(shared, tmp_path):
+    model, log = shared / "robots/go2/go2.xml", shared / "recordings/go2-walk-torques"
+    joints = list(trueup.load_robot(model).joints)
+    (tmp_path / "robot.toml").write_text(f'model = "{model.as_posix()}"\njoints = {joints}\n')
+    with pytest.raises(TrueupError, match="not those of a robot on a stand"):
+        trueup.fit(tmp_path, log)
+    assert not trueup.diagnose(tmp_path, log).conclusive
+
+
+def test_angles_from_home_are_not_converted_without_the_pose(folder, walk):
+    path = save(folder / "run.csv", t=walk["t"], dof_pos_rel_=walk["q"] - HOME)
+    with pytest.raises(TrueupError, match="count from the home pose"):
+        trueup.convert(path, out=folder / "out.csv")
+    (log,) = trueup.convert(path, out=folder / "out.csv", robot=folder).logs
+    assert table(log, "q") == pytest.approx(walk["q"], abs=1e-7)

@@ -33,5 +33,7 @@ def replay(
         return
     rows = [output.error_row(*each) for each in (*result.joints.items(), ("all joints", result))]
     output.print_table([["", *output.ERROR_HEADINGS], *rows])
+    if result.is_poor:
+        print("\nThe model does not predict these logs: its error is over half the motion.")
     if out is not None:
         print(f"\nPredictions: {out}")

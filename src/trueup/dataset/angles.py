@@ -104,7 +104,8 @@ def _in_other_unit(
         correct=correct,
         lines=lines,
         remedy=f"If the log is in degrees, say {line('log.units', quantity + member, 'deg')}"
-        + ("" if has_range else ', and if it is in radians, say "rad" there')
+        + ". If it is in radians, "
+        + ("correct the range in the model" if has_range else 'say "rad" there')
         + ". For encoder counts, give the radians in one there, and the reading at the model's "
         "zero, in radians, as `zero` under [log].",
         fix=f"Divide the {what} by {unit[1]:.5g} in the driver."

@@ -17,6 +17,7 @@ from trueup.dataset.angles import (
     wrapped_angles,
 )
 from trueup.dataset.discrepancy import Discrepancy
+from trueup.dataset.dynamics import carried_weight
 from trueup.dataset.imu import attitude_frame, gyro_scale, with_heading
 from trueup.dataset.missing import comparable
 from trueup.dataset.recording import Recording
@@ -29,7 +30,7 @@ from trueup.robot.robot import Robot
 
 Comparison = Callable[[Recording], Iterator[Discrepancy]]
 
-_BEFORE_A_REPLAY = (copied_targets, crossed_wiring, out_of_range, attitude_frame)
+_BEFORE_A_REPLAY = (copied_targets, crossed_wiring, out_of_range, attitude_frame, carried_weight)
 
 
 def reconcile(

@@ -4,18 +4,21 @@ This tells apart readings of a log that its signals alone cannot: in another uni
 columns in another order, the load of gravity falls in the wrong places.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import mujoco
 import numpy as np
 
 from trueup.arrays import Floats
+from trueup.dataset.discrepancy import Discrepancy
 from trueup.dataset.recording import Recording
 from trueup.robot.robot import Robot
 from trueup.signals.rates import SMOOTHING_SECONDS, smooth
 
 CLEARLY = 0.7
 """The share of a rival's unexplained power under which a reading is the better one."""
+_MOST_UNEXPLAINED = 0.4
+"""Real Go2s on a stand leave under 0.01, and one on its feet over 0.5."""
 _MOST_ROWS, _LEAST_ROWS = 600, 30
 
 
@@ -50,6 +53,25 @@ def unexplained(recording: Recording, joints: Sequence[str], unit: float = 1.0) 
     loads = [moving] if robot.free_joint is None else [moving, moving - 2 * weight]
     left = min(_residual(effort, load, friction) for load in loads)
     return left / max(float(np.square(effort).sum()), 1e-300)
+
+
+def carried_weight(recording: Recording) -> Iterator[Discrepancy]:
+    """Torques of a robot that would be taken to hang on a stand, and that no stand explains."""
+    robot = recording.robot
+    if robot is None or robot.config.base is not None or not robot.floating:
+        return
+    is_unseen = recording.quaternion is None and recording.sent is None
+    if is_unseen and (unexplained(recording, recording.joints) or 0.0) > _MOST_UNEXPLAINED:
+        yield Discrepancy(
+            code="body.mass",
+            evidence="its torques are not those of a robot on a stand, and it has no targets and "
+            "no attitude",
+            origin="either",
+            settled=False,
+            remedy="A robot on its feet can only be fitted with both. This log can still show "
+            'faults of its signals, with `trueup diagnose`. If it was on a stand, say base = "fixed" '
+            "in robot.toml.",
+        )
 
 
 def _torques(robot: Robot, joints: Sequence[str], q: Floats, dq: Floats, ddq: Floats) -> Floats:

@@ -9,7 +9,7 @@ import numpy as np
 from trueup.arrays import Floats
 from trueup.dataset.discrepancy import Discrepancy, rescaled, unit_like, unit_line
 from trueup.dataset.recording import Recording, normalised, read_table
-from trueup.dataset.speeds import LEAST_ROWS, nearest_scale, rate_pairs
+from trueup.dataset.speeds import LEAST_ROWS, is_observation_scale, nearest_scale, rate_pairs
 from trueup.logs.log import VECTORS, Channel, Log
 from trueup.logs.options import line
 from trueup.signals.axes import SIGNED_AXES, axes_text
@@ -149,13 +149,11 @@ def gyro_scale(recording: Recording) -> Iterator[Discrepancy]:
     if abs(np.log(ratio)) < _SCALE_SLACK + doubt:
         return
     unit, scale = unit_like(ratio, _CONVERTED_TWICE) or nearest_scale(ratio)
-    # Observations are scaled by a half or less. Any other factor may be a wrong range setting.
-    is_scaled = unit is None and scale < 0.5 and abs(np.log(scale / ratio)) < 0.15
     yield Discrepancy(
         code="imu.units",
         evidence=f"the gyro reads {scale:.3g} times what the attitude implies"
         + (f", as if in {unit}" if unit else ""),
-        origin="logger" if is_scaled else "either" if unit else "robot",
+        origin="logger" if is_observation_scale(scale) else "either" if unit else "robot",
         correct=partial(rescaled, columns=VECTORS["gyro"], factors=scale),
         lines=[unit_line(recording.robot, "gyro", scale)],
         fix=f"Divide the gyro by {scale:.5g} in the driver"

@@ -69,6 +69,11 @@ def nearest_scale(ratio: float) -> tuple[str | None, float]:
     return None, float(scale if abs(np.log(scale / ratio)) < 0.15 else f"{ratio:.2g}")
 
 
+def is_observation_scale(factor: float) -> bool:
+    """Whether it is a round number below 1, by which training would scale a rate."""
+    return factor < 1 and factor in _SCALES
+
+
 def is_off(ratio: Floats | float) -> np.ndarray:
     """Whether a ratio of two rates is further from 1 than sampling can put it."""
     return np.asarray((np.abs(np.log(np.abs(ratio))) > _LEAST_FACTOR) | (np.asarray(ratio) < 0))
@@ -110,7 +115,7 @@ def _scales(recording: Recording, quantity: str, ratios: Floats) -> Iterator[Dis
             code="joint.units",
             evidence=f"the {what} are {common:.3g} times what the angles imply"
             + (f", as if in {unit}" if unit else ""),
-            origin="either" if unit else "logger",
+            origin="logger" if is_observation_scale(common) else "either",
             settled=abs(np.log(common)) > _MOST_SKEW or _clock_is_sure(recording),
             correct=partial(rescaled, columns=columns, factors=common),
             lines=[stated],

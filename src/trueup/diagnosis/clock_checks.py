@@ -15,7 +15,6 @@ _STREAMS = {
     "q": "every angle",
     "quaternion": "the IMU's attitude",
     "gyro_body": "the gyro's reading",
-    "dq": "every speed",
 }
 _SLOWEST_PERIOD = 0.5
 _TIME_UNITS = {"milliseconds": 1e-3, "microseconds": 1e-6, "nanoseconds": 1e-9}
@@ -164,7 +163,7 @@ def _check_stale(case: Case, recording: Recording) -> None:
         jumps = np.abs(np.diff(values, axis=0)) * stale[:-1, None]
         row, column = np.unravel_index(jumps.argmax(), jumps.shape)
         longest = max(recording.t[stop - 1] - recording.t[start - 1] for start, stop in runs(stale))
-        of_joints = name in ("q", "dq")
+        of_joints = name == "q"
         label = recording.joints[column] if of_joints else VECTORS[name][column]
         seconds = max(40 * recording.period, 4 * longest)
         case.report(

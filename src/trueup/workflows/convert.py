@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from trueup.dataset.consistency import converted_logs
+from trueup.dataset.stated import HOME_IS_NEEDED
 from trueup.errors import TrueupError
 from trueup.files import PathLike, check_output_file, output_file
 from trueup.logs import writer
@@ -73,6 +74,7 @@ def convert(
     read = named_apart(joined_logs(logs, robot, rate=rate))
     read = read if robot is None else converted_logs(read, robot)
     if target is not None:
+        _require_home(read, robot)
         inputs = input_paths(robot, read)
         check_output_file(target, force, [*inputs, *(x for p in inputs for x in _inside(p, read))])
         with output_file(target, force) as draft:
@@ -83,6 +85,14 @@ def convert(
         warnings=tuple(dict.fromkeys(warning for log in read for warning in log.warnings)),
         logs=tuple(read),
     )
+
+
+def _require_home(logs: Sequence[Log], robot: Robot | None) -> None:
+    """Under our names, angles that count from home would pass for the model's own."""
+    for log in logs:
+        if log.as_written and any(guess.key == "angles" for guess in log.guesses):
+            remedy = HOME_IS_NEEDED if robot else "Give a --robot whose robot.toml states `home`."
+            raise TrueupError(f"{log.label}: its angles count from the home pose. {remedy}")
 
 
 def _changes_values(robot: Robot, logs: Sequence[Log]) -> bool:

@@ -19,7 +19,7 @@ from trueup.errors import TrueupError, listing
 from trueup.identification.supports import walk_error
 from trueup.logs.joining import join_streams, on_the_joints_clock
 from trueup.logs.log import Log
-from trueup.logs.phases import is_our_own, under_control, was_driven
+from trueup.logs.phases import is_our_own, since_the_policy_started, under_control, was_driven
 from trueup.robot.companions import companions
 from trueup.robot.reading import read_options
 from trueup.robot.robot import Robot
@@ -67,9 +67,10 @@ def joined_logs(
 def unchecked_logs(
     sources: LogSources, robot: Robot | None, *, rate: float | None = None, with_fall: bool = False
 ) -> list[Log]:
-    """`joined_logs`, without the soft start and the damping of our own runs."""
+    """`joined_logs`, without the start-up of a run, or the damping that ends our own."""
     logs = joined_logs(sources, robot, rate=rate)
-    return [on_the_joints_clock(under_control(log, with_fall=with_fall)) for log in logs]
+    logs = [since_the_policy_started(under_control(log, with_fall=with_fall)) for log in logs]
+    return [on_the_joints_clock(log) for log in logs]
 
 
 def analysed_logs(sources: LogSources, robot: Robot, *, with_fall: bool = False) -> list[Log]:

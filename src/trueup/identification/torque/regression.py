@@ -88,7 +88,9 @@ def solve_base(robot: Robot, trials: Sequence[Trial], logged: Logged) -> tuple[R
     if base.explained < _LEAST_EXPLAINED:
         raise TrueupError(
             f"{labels}: no rigid body explains these torques; the best accounts for "
-            f"{max(base.explained, 0):.0%} of their variance. Check their order, sign and clock."
+            f"{max(base.explained, 0):.0%} of their variance. Check their order, sign and clock. "
+            "Without commands, only a robot on a stand can be fitted: the ground's forces on one "
+            "that stands or walks are not known."
         )
     return regressor, base
 
