@@ -316,3 +316,10 @@ def test_angles_from_home_are_not_converted_without_the_pose(folder, walk):
         trueup.convert(path, out=folder / "out.csv")
     (log,) = trueup.convert(path, out=folder / "out.csv", robot=folder).logs
     assert table(log, "q") == pytest.approx(walk["q"], abs=1e-7)
+
+
+def test_a_replays_predictions_in_the_logs_folder_are_no_logs(tmp_path):
+    model, run = swing(tmp_path)
+    (logs := tmp_path / "logs").mkdir()
+    first = trueup.replay(model, save(logs / "run.csv", **run), out=logs / "predicted")
+    assert trueup.replay(model, logs).rmse == first.rmse

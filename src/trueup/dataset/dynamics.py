@@ -69,8 +69,8 @@ def carried_weight(recording: Recording) -> Iterator[Discrepancy]:
             origin="either",
             settled=False,
             remedy="A robot on its feet can only be fitted with both. This log can still show "
-            'faults of its signals, with `trueup diagnose`. If it was on a stand, say base = "fixed" '
-            "in robot.toml.",
+            "faults of its signals, with `trueup diagnose`. If it was on a stand, say "
+            'base = "fixed" in robot.toml.',
         )
 
 

@@ -18,7 +18,7 @@ from trueup.dataset.stated import as_deployed, as_stated
 from trueup.errors import TrueupError, listing
 from trueup.identification.supports import walk_error
 from trueup.logs.joining import join_streams, on_the_joints_clock
-from trueup.logs.log import Log
+from trueup.logs.log import Log, quantity_of
 from trueup.logs.phases import is_our_own, since_the_policy_started, under_control, was_driven
 from trueup.robot.companions import companions
 from trueup.robot.reading import read_options
@@ -68,9 +68,21 @@ def unchecked_logs(
     sources: LogSources, robot: Robot | None, *, rate: float | None = None, with_fall: bool = False
 ) -> list[Log]:
     """`joined_logs`, without the start-up of a run, or the damping that ends our own."""
-    logs = joined_logs(sources, robot, rate=rate)
+    logs = _without_predictions(joined_logs(sources, robot, rate=rate))
     logs = [since_the_policy_started(under_control(log, with_fall=with_fall)) for log in logs]
     return [on_the_joints_clock(log) for log in logs]
+
+
+def _without_predictions(logs: list[Log]) -> list[Log]:
+    """`replay --out` writes angles alone under each log's name, often into the logs' own folder."""
+    only_angles = [log for log in logs if {*map(quantity_of, log.channels)} == {"q"}]
+    names = {log.name for log in logs if log not in only_angles}
+    predicted = [log for log in only_angles if log.path and log.name in names]
+    kept = [log for log in logs if log not in predicted]
+    if not predicted:
+        return logs
+    warning = f"Left out as predictions of a replay: {listing((x.label for x in predicted), 3)}."
+    return [replace(kept[0], warnings=(*kept[0].warnings, warning)), *kept[1:]]
 
 
 def analysed_logs(sources: LogSources, robot: Robot, *, with_fall: bool = False) -> list[Log]:

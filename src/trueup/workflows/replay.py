@@ -9,13 +9,10 @@ from trueup.files import PathLike, check_output, output_folder
 from trueup.logs.log import Log
 from trueup.logs.readers import LogSources
 from trueup.logs.writer import write_csv
-from trueup.report.plain_data import record_text
 from trueup.robot.load import RobotSource, load_robot
 from trueup.sim.adapt import adapt
 from trueup.sim.trial import make_trial
 from trueup.workflows.inputs import empty_handed, input_paths, named_apart, played_logs
-
-FORMAT = 1
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,7 +37,7 @@ def replay(
     Args:
         robot: A Robot, a twin's folder, a robot.toml, a model file or a built-in name.
         logs: Files, folders, glob patterns or Logs.
-        out: A folder for the predictions, one CSV a log, and for `replay.json`.
+        out: A folder for the predictions, one CSV a log.
         set: Parameter values, by name or pattern. They win over gains that a log states.
         force: Replace `out` if it is not empty.
 
@@ -59,11 +56,9 @@ def replay(
         Log.from_arrays(trial.t, name=trial.name, q=angles)
         for trial, angles in zip(replayed.trials, replayed.predicted, strict=True)
     )
-    warnings = *robot.warnings, *left_out
-    result = ReplayResult(**vars(replayed.fidelity), warnings=warnings, predicted=predicted)
     if out is not None:
         with output_folder(Path(out), force) as folder:
             for log in predicted:
                 write_csv(log, folder / f"{log.name}.csv")
-            (folder / "replay.json").write_text(record_text(result, FORMAT), encoding="utf-8")
-    return result
+    warnings = *robot.warnings, *left_out
+    return ReplayResult(**vars(replayed.fidelity), warnings=warnings, predicted=predicted)
