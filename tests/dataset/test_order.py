@@ -42,7 +42,9 @@ def two_arms(folder, axis="1 0 0"):
 def test_gravity_settles_the_order_on_a_stand(tmp_path, columns):
     model, t, q, target = two_arms(tmp_path)
     path = save(tmp_path / "run.csv", t=t, q=q[:, columns], target=target)
-    assert trueup.replay(model, path).rmse < 2e-3
+    replayed = trueup.replay(model, path)
+    assert replayed.rmse < 2e-3
+    assert any("numbered columns" in x for x in replayed.warnings) == (columns == [0, 1])
     written = tomllib.loads(trueup.init(model, log=path, out=tmp_path / "new").out.read_text())
     assert written["joints"] == [["left", "right"][index] for index in columns]
 

@@ -42,7 +42,7 @@ def adapt(robot: Robot, logs: Sequence[Log], *, may_move: bool = False) -> Robot
 
 def adapt_servos(robot: Robot, logs: Sequence[Log]) -> Robot:
     """The robot with the servo type or law that the logs show."""
-    warnings: list[str] = []
+    warnings = list(robot.warnings)
     if robot.config.bench:
         robot = _bench_servo(robot, logs, warnings)
     elif robot.law != "dc_motor":
