@@ -119,3 +119,13 @@ def test_a_bench_takes_its_rig_from_the_header():
 def test_a_bench_needs_that_header(change):
     with pytest.raises(TrueupError, match="lacks length, kp"):
         make_trial(load_robot("bench"), bench_log({"mass": 0.3} | change))
+
+
+def test_the_last_bits_of_a_conversion_do_not_reach_a_trial(robot):
+    ticks, angles = np.arange(50.0), Q[:1] + np.arange(50.0)[:, None] / 1000
+    divided, multiplied = (
+        make_trial(robot, Log.from_arrays(t, q=q, target=angles))
+        for t, q in ((ticks / 100, angles.round(6)), (ticks * 0.01, angles.round(6) - 0.31 + 0.31))
+    )
+    assert not np.array_equal(ticks / 100, ticks * 0.01)
+    assert np.array_equal(divided.t, multiplied.t) and np.array_equal(divided.q, multiplied.q)

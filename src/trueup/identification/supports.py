@@ -19,7 +19,7 @@ from trueup.signals.sampling import interpolate, stale_rows
 from trueup.sim.adapt import adapt, base_moves, has_attitude
 from trueup.sim.rollout import FALL_TILT, standing_height
 from trueup.sim.simulation import Simulation
-from trueup.sim.trial import Trial, make_trial
+from trueup.sim.trial import Trial, joint_signal, make_trial
 
 WINDOW_SECONDS = 2.5
 _COARSEST_STEP, _FINE_STEP = 0.005, 0.00125
@@ -105,13 +105,11 @@ def hung(robot: Robot, trial: Trial) -> Trial:
 
 
 def _with_attitude(trial: Trial, log: Log) -> Trial:
-    channels = [log.finite(column) for column in COLUMNS["quaternion"]]
-    t = channels[0].t
-    logged = np.hstack([interpolate(c.t, c.values[:, None], t) for c in channels])
+    t, logged = joint_signal(log, COLUMNS["quaternion"], held=False)
     if np.abs(np.linalg.norm(logged, axis=1) - 1).max() > 0.1:
         raise TrueupError(f"{log.label}: imu_qw to imu_qz are not always a unit quaternion.")
     fresh = ~stale_rows(logged)
-    quaternion = interpolate(t[fresh], continuous(logged[fresh]), trial.t)
+    quaternion = interpolate(t[fresh], continuous(logged[fresh].round(9)), trial.t)
     return replace(trial, quaternion=quaternion / np.linalg.norm(quaternion, axis=1)[:, None])
 
 

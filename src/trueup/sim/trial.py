@@ -195,11 +195,21 @@ def joint_signal(log: Log, columns: Sequence[str], held: bool) -> tuple[Floats, 
     channels = [log.finite(column) for column in columns]
     t = channels[0].t
     if all(channel.t is t for channel in channels):
-        return t, np.column_stack([channel.values for channel in channels])
+        return _as_decimals(t), _as_decimals(np.column_stack([c.values for c in channels]))
     if held:
         t = np.unique(np.concatenate([channel.t for channel in channels]))
     resample = hold if held else interpolate
     return t, np.hstack([resample(c.t, c.values[:, None], t) for c in channels])
+
+
+def _as_decimals(values: Floats) -> Floats:
+    """Numbers of up to nine decimals, without the last bits that arithmetic has changed.
+
+    Those bits decide on which row a window starts, so the same log, converted in another way,
+    would otherwise give another twin.
+    """
+    rounded = values.round(9)
+    return rounded if np.abs(values - rounded).max() < 1e-11 else values
 
 
 def _command(robot: Robot, log: Log) -> tuple[Floats, Floats]:
