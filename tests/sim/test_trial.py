@@ -12,7 +12,7 @@ from trueup.robot.load import load_robot
 from trueup.sim.trial import make_trial
 
 T = np.arange(50) * 0.01
-Q = np.outer(T, [1, -1, 2])
+Q = (np.outer(T, [1, -1, 2])).round(9)
 ONES = np.ones_like(Q)
 HEADER = {"mass": 0.3, "arm_mass": 0.06, "length": 0.15, "firmware_kp": 100.0, "supply": 6.0}
 
@@ -102,7 +102,7 @@ def test_commands_must_overlap_the_readings(robot, sign):
 
 def test_the_torque_law_needs_torques(build, arm):
     robot = build(arm("motor"))
-    assert_array_equal(make_trial(robot, arm_log(tau=3 * Q)).command, 3 * Q)
+    assert_array_equal(make_trial(robot, arm_log(tau=-Q)).command, -Q)
     with pytest.raises(TrueupError, match='law = "pd"'):
         make_trial(robot, arm_log())
 
