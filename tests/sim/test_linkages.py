@@ -55,9 +55,10 @@ CASES = {
 }
 
 
+@pytest.mark.parametrize("jacobian", ["dense", "sparse"])
 @pytest.mark.parametrize(("text", "pose"), CASES.values(), ids=CASES)
-def test_angles_and_speeds_meet_the_equalities(tmp_path, text, pose):
-    robot = load(tmp_path, text)
+def test_angles_and_speeds_meet_the_equalities(tmp_path, text, pose, jacobian):
+    robot = load(tmp_path, text.replace("<option ", f'<option jacobian="{jacobian}" '))
     q, dq = np.random.default_rng(0).uniform(-1.4, 1.4, (2, 6, len(robot.joints)))
     sim = trueup.Simulation(robot, 6)
 

@@ -1,6 +1,5 @@
 """Joints that equalities tie to the driven ones: mimics, differentials and closed loops."""
 
-from copy import copy
 from math import ceil
 
 import mujoco
@@ -63,14 +62,8 @@ class Linkages(Effect):
 class Closure:
     """Solves a scene's equalities for its passive joints, by Gauss-Newton from the home pose."""
 
-    def __init__(self, scene: mujoco.MjModel, robot: Robot) -> None:
-        self._model = model = copy(scene)
-        model.opt.jacobian = mujoco.mjtJacobian.mjJAC_DENSE
-        bits = mujoco.mjtDisableBit
-        model.opt.disableflags |= int(
-            bits.mjDSBL_CONTACT | bits.mjDSBL_LIMIT | bits.mjDSBL_FRICTIONLOSS
-        )
-        self._data = mujoco.MjData(model)
+    def __init__(self, model: mujoco.MjModel, robot: Robot) -> None:
+        self._model, self._data = model, mujoco.MjData(model)
         driven = [model.joint(name).id for name in robot.joints]
         self.driven, self.driven_places = model.jnt_dofadr[driven], model.jnt_qposadr[driven]
         self.home = model.key_qpos[0].copy()
@@ -106,9 +99,7 @@ class Closure:
         model, data, step = self._model, self._data, np.zeros(self._model.nv)
         for _ in range(_ITERATIONS):
             data.qpos = pose
-            for stage in (mujoco.mj_fwdKinematics, mujoco.mj_makeConstraint):
-                stage(model, data)
-            jacobian = data.efc_J.reshape(-1, model.nv)[: data.ne]
+            jacobian = _equality_jacobian(model, data)
             inverse = np.linalg.pinv(np.nan_to_num(jacobian[:, self.passive]), _RANK_CUTOFF)
             step[self.passive] = -inverse @ data.efc_pos[: data.ne]
             size = np.abs(step).max()
@@ -117,6 +108,19 @@ class Closure:
             share = 1 if self.linear else min(1, 2 * _STRIDE / size)
             mujoco.mj_integratePos(model, pose, step, share)
         return -inverse @ jacobian[:, self.driven]
+
+
+def _equality_jacobian(model: mujoco.MjModel, data: mujoco.MjData) -> Floats:
+    """At `data.qpos`, (equations, nv). The errors are then the first of `data.efc_pos`."""
+    mujoco.mj_fwdKinematics(model, data)
+    mujoco.mj_makeConstraint(model, data)
+    if not (mujoco.mj_isSparse(model) and data.nefc):
+        return data.efc_J.reshape(-1, model.nv)[: data.ne]
+    dense = np.empty((data.nefc, model.nv))
+    mujoco.mju_sparse2dense(
+        dense, data.efc_J, data.efc_J_rownnz, data.efc_J_rowadr, data.efc_J_colind
+    )
+    return dense[: data.ne]
 
 
 def _through(slopes: Floats, driven: Floats) -> Floats:
@@ -129,9 +133,7 @@ def _tied_joints(model: mujoco.MjModel) -> Bools:
     # In the home pose a Jacobian may have zeros that it has nowhere else.
     data.qpos = model.key_qpos[0]
     mujoco.mj_integratePos(model, data.qpos, np.random.default_rng(0).normal(size=model.nv), 0.1)
-    for stage in (mujoco.mj_fwdKinematics, mujoco.mj_makeConstraint):
-        stage(model, data)
-    moved = data.efc_J.reshape(-1, model.nv)[: data.ne].any(axis=0)
+    moved = _equality_jacobian(model, data).any(axis=0)
     return np.isin(np.arange(model.njnt), model.dof_jntid[moved])
 
 
