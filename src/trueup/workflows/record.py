@@ -113,7 +113,6 @@ def record(
     else:
         hookup.require_motors()
         rate = rate or usual_rate(robot)
-        session.progress("Checking the motion", 0.0)
         for share in _SHARES:
             played = _motion(robot, motion, joints, amplitude, share, seconds, rate, seed)
             if standing:
