@@ -323,3 +323,14 @@ def test_a_replays_predictions_in_the_logs_folder_are_no_logs(tmp_path):
     (logs := tmp_path / "logs").mkdir()
     first = trueup.replay(model, save(logs / "run.csv", **run), out=logs / "predicted")
     assert trueup.replay(model, logs).rmse == first.rmse
+
+
+def test_a_logger_that_is_faster_than_the_sensors_is_no_fault(folder):
+    t = np.arange(0, 4, 0.001)
+    q = HOME + 0.3 * np.sin(np.outer(t, np.linspace(5, 9, 8)))
+    state(folder, "[log]\nrate = 1000\n")
+    for rows, codes in ((3, []), (3 * 8, ["timing.stale"])):
+        index = np.arange(len(t))
+        held = np.where(index % (2 * rows) < rows, index, index // rows * rows)
+        result = trueup.diagnose(folder, save(folder / "run.csv", q=q[held].round(5)), quick=True)
+        assert [finding.code for finding in faults(result)] == codes

@@ -7,6 +7,7 @@ from trueup.dataset.recording import VECTORS, Recording, with_distinct_times
 from trueup.dataset.speeds import loop_times, rate_pairs
 from trueup.diagnosis.case import Case, excerpt, overview
 from trueup.errors import TrueupError
+from trueup.logs.phases import is_our_own
 from trueup.signals.rates import RatePair
 from trueup.signals.sampling import runs, stale_rows
 from trueup.sim.flaws import Flaws
@@ -36,12 +37,14 @@ def repair_clock(case: Case, recording: Recording, rate: float | None) -> Record
     plot = type(plot)(plot.x, plot.lines, "", "row")
     stuck, counts = np.mean(steps == 0) > 0.3, bool(np.all(steps == 1))
     if (stuck and not t[-1]) or counts or recording.log.metadata.get("clock") == "none":
-        if rate is None:
+        stated = recording.robot.config.log.rate if recording.robot else None
+        if (rate := stated or rate) is None:
             raise TrueupError(
                 f"{recording.log.label}: its t does not tell the time. {_USE_A_CLOCK} Or give a "
                 "robot whose [policy] has the `rate`."
             )
-        evidence = f"The log has no times, so rows are taken to come at the policy's {rate:g} Hz."
+        whose = "the stated" if stated else "the policy's"
+        evidence = f"The log has no times, so rows are taken to come at {whose} {rate:g} Hz."
         case.report("timing.clock", evidence, _USE_A_CLOCK, plot, fault=False)
         return recording.retimed(lambda clock: np.arange(len(clock)) / rate)
     if recording.period > _SLOWEST_PERIOD:
@@ -71,7 +74,7 @@ def check_timing(case: Case, recording: Recording, rate: float | None) -> None:
         _check_rate(case, ticks, rate)
     _check_lags(case, pairs)
     _check_overruns(case, ticks, synthetic)
-    _check_stale(case, recording)
+    _check_stale(case, recording, ticks)
 
 
 def _check_synthetic(case: Case, recording: Recording) -> bool:
@@ -150,9 +153,17 @@ def _check_overruns(case: Case, ticks: Floats, synthetic: bool) -> None:
         )
 
 
-def _check_stale(case: Case, recording: Recording) -> None:
+def _check_stale(case: Case, recording: Recording, ticks: Floats) -> None:
     """Each stream has its own driver, so each may repeat itself while the others go on."""
-    found = {name: each for name in _STREAMS if (each := _stale(recording, name))}
+    # A log that is written faster than a sensor is read repeats it, and the robot is no worse.
+    ages = dict.fromkeys(_STREAMS, _NOTABLE_LAG)
+    if is_our_own(recording.log):
+        ages["q"] = 0.0
+    elif recording.action is not None or recording.target is not None:
+        ages["q"] = float(
+            np.clip(np.median(np.diff(ticks)) / 2, 0.9 * _LEAST_OVERRUN, _NOTABLE_LAG)
+        )
+    found = {name: each for name in _STREAMS if (each := _stale(recording, name, ages[name]))}
     if "q" in found or (found and recording.q is None):
         case.cover("timing.stale")
     notable = [name for name, (rows, x) in found.items() if x >= _NOTABLE_SHARE and rows.sum() >= 5]
@@ -183,13 +194,11 @@ def _check_stale(case: Case, recording: Recording) -> None:
         )
 
 
-def _stale(recording: Recording, name: str) -> tuple[Bools, float] | None:
-    """A stream's stale rows, and their share of those in motion. None if it hardly moves."""
+def _stale(recording: Recording, name: str, age: float) -> tuple[Bools, float] | None:
+    """The rows that repeat a reading of over `age` s before, and their share of those in motion."""
     if (values := getattr(recording, name)) is None:
         return None
     stale, t = stale_rows(values), recording.t
     moving = np.diff(values, axis=0).any(axis=1).sum() + stale.sum()
-    if name != "q":
-        # A sensor that is a little slower than the log repeats itself, and is none the worse.
-        stale &= t - np.maximum.accumulate(np.where(stale, 0.0, t)) > _NOTABLE_LAG
+    stale &= t - np.maximum.accumulate(np.where(stale, 0.0, t)) > age
     return (stale, float(stale.sum() / moving)) if moving >= _LEAST_ROWS else None
