@@ -62,6 +62,7 @@ WRITTEN = {
     "both from home": lambda s: (
         s | {x: s[x] - HOME for x in ("q", "target")} | {"a": as_inputs(s)["a"]}
     ),
+    "targets converted twice": lambda s: s | {"target": np.radians(s["target"])},
     "speeds in rpm": lambda s: s | {"dq": s["dq"] * 60 / TURN},
     "a scale for each joint": lambda s: s | {"dq": s["dq"] * np.tile([0.05, 0.1], 4)},
     "gyro in deg/s": lambda s: s | {"gyro_": np.degrees(s["gyro_"])},

@@ -196,3 +196,17 @@ def test_a_mimic_of_no_joint_is_named(tmp_path, kind, leader, warned):
 def test_what_cannot_be_mended_is_refused_with_its_cause(tmp_path, text, message):
     with pytest.raises(trueup.TrueupError, match=message):
         model_of(tmp_path, text)
+
+
+def test_the_first_of_two_origins_places_a_joint(tmp_path):
+    inertial = (
+        '<inertial><mass value="1"/><inertia ixx="1" iyy="1" izz="1" ixy="0" ixz="0" iyz="0"/>'
+    )
+    (tmp_path / "arm.urdf").write_text(
+        f'<robot name="arm"><link name="base"/><link name="arm">{inertial}</inertial></link>'
+        '<joint name="pan" type="continuous"><origin xyz="0 0 1"/><origin xyz="0 0 2"></origin>'
+        '<parent link="base"/><child link="arm"/></joint></robot>'
+    )
+    robot = trueup.load_robot(tmp_path / "arm.urdf")
+    assert robot.model.compiled.body("arm").pos == pytest.approx([0, 0, 1])
+    assert any("repeated in pan" in warning for warning in robot.warnings)

@@ -6,6 +6,7 @@ import shutil
 import balancer
 import numpy as np
 import pytest
+import rig
 from crawler import codes, faults
 from pages import NASTY, Page, drawn_lines
 
@@ -168,3 +169,13 @@ def test_another_simulators_go1_with_a_weak_servo(shared):
     (finding,) = faults(trueup.diagnose(shared / "robots" / "go1", runs / name))
     assert (finding.code, list(finding.joints)) == ("servo.weak", label["joints"])
     assert finding.value == pytest.approx(label["value"], rel=0.25)
+
+
+def test_links_that_overlap_only_in_the_model_are_no_load(tmp_path):
+    base = '<body name="base"><geom type="cylinder" size=".05 .05" euler="1.57 0 0" pos="0 .03 0"/>'
+    text = rig.arm_xml(world="").replace('<body name="upper">', base + '<body name="upper">')
+    (tmp_path / "arm.xml").write_text(text.replace("</worldbody>", "</body></worldbody>"))
+    rig.save(rig.record(rig.arm_xml(), rig.sweep(0)), tmp_path / "run.csv")
+    result = diagnose(tmp_path / "arm.xml", tmp_path / "run.csv")
+    assert any("overlap" in warning for warning in result.warnings)
+    assert not [f for f in faults(result) if f.code.startswith(("body.", "servo."))]

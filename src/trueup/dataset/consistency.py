@@ -14,6 +14,7 @@ from trueup.dataset.angles import (
     angles_from_home,
     copied_targets,
     out_of_range,
+    small_targets,
     wrapped_angles,
 )
 from trueup.dataset.discrepancy import Discrepancy
@@ -47,7 +48,7 @@ def reconcile(
         all of them corrected.
     """
     found = {}
-    of_angles: list[Comparison] = [angle_units, wrapped_angles, angles_from_home]
+    of_angles: list[Comparison] = [angle_units, small_targets, wrapped_angles, angles_from_home]
     of_rates: list[Comparison] = [partial(clock_speed, rate=rate), speed_scales, gyro_scale]
     for compare in (*of_angles, *of_rates):
         for each in list(compare(recording)):

@@ -26,7 +26,7 @@ from trueup.robot.residual import read_residual
 from trueup.robot.robot import Robot
 
 BUILTIN = Path(__file__).parent / "builtin"
-_DEEP_OVERLAP = 0.001
+DEEP_OVERLAP = 0.001
 """m. Less is how far shapes that merely rest on each other sink in."""
 RobotSource = Robot | PathLike
 
@@ -168,7 +168,7 @@ def _check_loops(model: Model, joints: tuple[str, ...]) -> None:
 
 def _overlap_warnings(robot: Robot) -> tuple[str, ...]:
     """An MJCF's contacts are its author's choice, and so they stay."""
-    pairs = robot.overlaps(_DEEP_OVERLAP) if robot.config.contacts else []
+    pairs = robot.overlaps(DEEP_OVERLAP) if robot.config.contacts else []
     if not pairs:
         return ()
     return (

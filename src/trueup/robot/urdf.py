@@ -30,7 +30,7 @@ def convert_urdf(path: Path, document: XmlText) -> Conversion:
     if any(element.tag.startswith("xacro:") for element in document.elements):
         raise TrueupError(f"{path}: holds xacro macros. Expand it first: xacro FILE > robot.urdf")
     links = Links(path, document)
-    warnings = links.repair_inertias() + links.check_mimics()
+    warnings = links.drop_repeats() + links.repair_inertias() + links.check_mimics()
     links.weigh_virtual_links()
     spec = mujoco.MjSpec.from_string(document.render().encode(errors="surrogateescape"))
     spec.compiler.fusestatic = False

@@ -59,6 +59,19 @@ class Links:
         for link in self._links:
             self._parts[self._part(link)].append(link)
 
+    def drop_repeats(self) -> list[str]:
+        """Keep only the first `<origin>` or `<axis>` of each joint, as ROS's parser does."""
+        names = []
+        for joint in self._joints:
+            for repeat in (*_children(joint, "origin")[1:], *_children(joint, "axis")[1:]):
+                self._document.delete(repeat)
+                names.append(joint.attributes.get("name", ""))
+        joints = listing(dict.fromkeys(names), 3)
+        warning = (
+            f"{self._path.name}: <origin> or <axis> is repeated in {joints}. The first is used."
+        )
+        return [warning] * bool(names)
+
     def repair_inertias(self) -> list[str]:
         """Replace each inertia that no body can have by the nearest that one can."""
         changes = {}

@@ -73,6 +73,11 @@ class XmlText:
             start = element.start + len(before.removesuffix(name).rstrip())
             self._edits[element, name] = (start, stop, "")
 
+    def delete(self, element: Element) -> None:
+        """Take out an element that has not been edited."""
+        last = element.attributes_end if element.content_end is None else element.content_end
+        self._edits[element, "<"] = (element.start, self._text.index(">", last) + 1, "")
+
     def append_to(self, parent: Element, markup: str) -> None:
         """Add a line of markup as the last child of the root, or the first of another element."""
         if parent.content_start is None:

@@ -20,7 +20,7 @@ from trueup.policy.contract import Contract, load_action_path, load_contract
 from trueup.progress import Progress, silent
 from trueup.report.diagnosis_page import diagnosis_page
 from trueup.report.plain_data import record_text
-from trueup.robot.load import RobotSource, load_robot
+from trueup.robot.load import DEEP_OVERLAP, RobotSource, load_robot
 from trueup.robot.robot import Robot
 from trueup.sim.adapt import adapt_servos, is_from_a_stand
 from trueup.workflows.inputs import check_seed, input_paths, named_apart, unchecked_logs
@@ -100,6 +100,9 @@ def inquire(
         robot = in_logged_order(robot, logs, walk_error)
         if robot.floating and all(is_our_own(x) and is_from_a_stand(robot, x) for x in logs):
             robot, contract = robot.on_stand(), None
+        if not robot.floating and robot.overlaps(DEEP_OVERLAP):
+            # The real links pass each other, and the model's contact would be taken for a load.
+            robot = robot.without_contacts()
         robot = adapt_servos(robot, logs)
     subject = subject._replace(robot=robot, contract=contract)
     inquiry = investigate(subject, logs, quick, seed, progress)
