@@ -1,5 +1,7 @@
 """Logs as other programs write them, made from stock MuJoCo runs whose truth is known."""
 
+from contextlib import nullcontext
+
 import crawler
 import mujoco
 import numpy as np
@@ -335,3 +337,25 @@ def test_a_logger_that_is_faster_than_the_sensors_is_no_fault(folder):
         held = np.where(index % (2 * rows) < rows, index, index // rows * rows)
         result = trueup.diagnose(folder, save(folder / "run.csv", q=q[held].round(5)), quick=True)
         assert [finding.code for finding in faults(result)] == codes
+
+
+@pytest.mark.parametrize(
+    ("rows", "words"), [(140, "1.40 s later"), (-30, "0.30 s earlier"), (9, "")]
+)
+def test_targets_on_another_clock_are_refused(tmp_path, rows, words):
+    model, run = swing(tmp_path)
+    shifted = {"t": run["t"][:500], "q": run["target"][150 - rows : 650 - rows] + 1e-4}
+    path = save(tmp_path / "run.csv", **shifted, target=run["target"][150:650])
+    assert trueup.diagnose(model, path, quick=True).conclusive == (not words)
+    with pytest.raises(TrueupError, match=words) if words else nullcontext():
+        trueup.replay(model, path)
+
+
+def test_gains_that_were_only_guessed_are_no_fault(tmp_path):
+    model, run = swing(tmp_path)
+    model.write_text(
+        model.read_text().replace('position joint="pan" kp="6" kv="0.3"', 'motor joint="pan"')
+    )
+    result = trueup.diagnose(model, save(tmp_path / "run.csv", **run))
+    gains = [x for x in result.findings if x.code in ("servo.gain", "servo.damping")]
+    assert gains and {finding.severity for finding in gains} == {"note"}

@@ -21,9 +21,7 @@ RANGE_SLACK = 0.35
 _TURN = 2 * np.pi
 _RADIANS, _COUNTS = ("radians", 1.0), "counts of 4096 a turn"
 _UNITS = {"degrees": 360 / _TURN, _COUNTS: 4096 / _TURN, "turns": 1 / _TURN}
-_LARGER_UNITS = {"in turns": _TURN, "converted to radians twice": 360 / _TURN}
 _WHAT = {"q": "angles", "target": "targets"}
-_LEAST_MOTION = 0.05
 _LEAST_HOME = 0.1
 """rad. Under a load, a servo's error would hide a home pose that is nearer to zero."""
 
@@ -160,37 +158,6 @@ def _by_dynamics(recording: Recording) -> tuple[str, float] | None:
     left = {x: unexplained(recording, recording.joints, count) or 1.0 for x, count in units.items()}
     best, second, *_ = sorted(left, key=left.__getitem__)
     return (best, units[best]) if left[best] < CLEARLY * left[second] else None
-
-
-def small_targets(recording: Recording) -> Iterator[Discrepancy]:
-    """Targets that every joint overshoots by one factor, which is that of a larger unit."""
-    q, target = recording.q, recording.target
-    if q is None or target is None or not (moving := q.std(axis=0) > _LEAST_MOTION).any():
-        return
-    ratios = q.std(axis=0)[moving] / (target.std(axis=0)[moving] + 1e-300)
-    units = {unit_like(ratio, _LARGER_UNITS) for ratio in ratios}
-    # A lone joint may resonate, or be thrown about by another.
-    if (
-        len(units) > 1
-        or (unit := units.pop()) is None
-        or (len(ratios) == 1 and not _alike(q, target))
-    ):
-        return
-    columns = recording.log.joint_columns("target", recording.joints)
-    yield Discrepancy(
-        code="joint.units",
-        evidence=f"the targets are {unit[1]:.3g} times too small for the angles, as if {unit[0]}",
-        origin="logger",
-        correct=partial(rescaled, columns=columns or (), factors=1 / unit[1]),
-        lines=[unit_line(recording.robot, "target", 1 / unit[1])],
-        quantity="target",
-        factors=np.array([1 / unit[1]]),
-    )
-
-
-def _alike(q: Floats, target: Floats) -> bool:
-    joint = q.std(axis=0).argmax()
-    return bool(np.corrcoef(q[:, joint], target[:, joint])[0, 1] > 0.9)
 
 
 def wrapped_angles(recording: Recording) -> Iterator[Discrepancy]:
@@ -337,32 +304,6 @@ def out_of_range(recording: Recording) -> Iterator[Discrepancy]:
         remedy=f"If the log is in degrees, say {line('log.units', 'q', 'deg')}. Otherwise "
         f"{'; '.join(remedies)}.",
         joints=recording.names(wrong),
-    )
-
-
-def copied_targets(recording: Recording) -> Iterator[Discrepancy]:
-    """Targets that a converter filled with the measured angles, of that row or of one nearby."""
-    q, target = recording.q, recording.target
-    if q is None or target is None or len(q) < 20:
-        return
-    # A servo can match a steady ramp exactly, but not each change of speed.
-    moves = np.abs(np.diff(q, 2, axis=0))[1:-1] > 1e-9
-    if recording.enabled is not None:
-        moves &= recording.enabled[2:-2] > 0.5
-    moving = moves.sum(axis=0) >= 10
-    same = [target[2:-2] == q[2 + shift : len(q) - 2 + shift] for shift in range(-2, 3)]
-    copied = np.any([(each | ~moves).all(axis=0) for each in same], axis=0)
-    if not moving.any() or not copied[moving].all():
-        return
-
-    yield Discrepancy(
-        code="action.scale",
-        evidence="the targets are copies of the measured angles, and so are not the commands",
-        origin="logger",
-        settled=False,
-        remedy="A model fitted to them would be far too stiff. Log what was sent to the servos, "
-        "such as the angles of a leader arm. If the log also has actions or torques, leave the "
-        f"targets out, as {line('log.rename', 'target*', '')}.",
     )
 
 

@@ -12,9 +12,7 @@ from functools import partial
 from trueup.dataset.angles import (
     angle_units,
     angles_from_home,
-    copied_targets,
     out_of_range,
-    small_targets,
     wrapped_angles,
 )
 from trueup.dataset.discrepancy import Discrepancy
@@ -24,6 +22,7 @@ from trueup.dataset.missing import comparable
 from trueup.dataset.recording import Recording
 from trueup.dataset.speeds import clock_speed, speed_scales
 from trueup.dataset.stated import as_deployed
+from trueup.dataset.targets import copied_targets, shifted_targets, small_targets
 from trueup.dataset.wiring import crossed_wiring
 from trueup.logs.log import Log
 from trueup.policy.actions import ActionPath
@@ -31,7 +30,14 @@ from trueup.robot.robot import Robot
 
 Comparison = Callable[[Recording], Iterator[Discrepancy]]
 
-_BEFORE_A_REPLAY = (copied_targets, crossed_wiring, out_of_range, attitude_frame, carried_weight)
+_BEFORE_A_REPLAY = (
+    copied_targets,
+    shifted_targets,
+    crossed_wiring,
+    out_of_range,
+    attitude_frame,
+    carried_weight,
+)
 
 
 def reconcile(

@@ -42,6 +42,8 @@ class Case:
     """By code: what would tell whether something that was seen is the robot's or the log's."""
     replay_needs: str | None = None
     """What kept physics from being tried at all."""
+    notes_only: set[str] = field(default_factory=set)
+    """The codes that cannot be faults, as nothing says what the robot should have."""
     replayed: bool = False
     """Whether physical causes were tried."""
     logs: tuple[str, ...] = ()
@@ -72,7 +74,7 @@ class Case:
             )
         finding = Finding(
             code=code,
-            severity="fault" if fault else "note",
+            severity="fault" if fault and code not in self.notes_only else "note",
             joints=tuple(joints),
             value=None if value is None else float(value),
             unit=CODES[code].unit,

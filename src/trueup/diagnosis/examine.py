@@ -36,6 +36,8 @@ class Subject(NamedTuple):
     path: ActionPath | None
     contract: Contract | None
     rate: float | None
+    gains_are_guessed: bool = False
+    """Whether nothing states the servos' gains, so that no others can be a fault."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +52,7 @@ class Examined(Usable):
 
 
 def examine(case: Case, log: Log, subject: Subject) -> Examined:
-    robot, path, contract, rate = subject
+    robot, path, contract, rate, _ = subject
     case.logs = (log.name,)
     recording = repair_clock(case, read_recording(check_missing(case, log), robot, path), rate)
     recording, as_fed = check_consistency(case, recording, contract, rate)

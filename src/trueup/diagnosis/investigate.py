@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from trueup.dataset.angles import copied_targets, out_of_range
+from trueup.dataset.angles import out_of_range
 from trueup.dataset.recording import Recording
+from trueup.dataset.targets import copied_targets, shifted_targets
 from trueup.diagnosis.action_checks import check_roughness
 from trueup.diagnosis.bus_checks import check_bus, has_bus
 from trueup.diagnosis.case import Case, Plot
@@ -44,6 +45,8 @@ def investigate(
     subject: Subject, logs: Sequence[Log], quick: bool, seed: int, progress: Progress
 ) -> Inquiry:
     case, examined, robot = Case(), [], subject.robot
+    if subject.gains_are_guessed:
+        case.notes_only = {"servo.gain", "servo.damping"}
     bus, undecoded = [], []
     for at, log in enumerate(logs):
         progress("Checking the signals", 0.1 * at / len(logs))
@@ -140,8 +143,8 @@ def _replay_needs(robot: Robot, recording: Recording) -> str | None:
         return "a log with the hand empty, as from `trueup record --motion policy`"
     if robot.floating and recording.quaternion is None:
         return 'imu_qw to imu_qz; or base = "fixed" in robot.toml, if it hung on a stand'
-    if any(copied_targets(recording)):
-        return "targets that are the commands, and no copies of the angles"
+    if any(copied_targets(recording)) or any(shifted_targets(recording)):
+        return "the targets as they were sent, and when"
     return "angles in radians, within the model's ranges" if any(out_of_range(recording)) else None
 
 
@@ -155,6 +158,7 @@ def _obstacle(case: Case, robot: Robot | None, examined: Sequence[Examined]) -> 
     for compare, obstacle in (
         (out_of_range, "the angles lie outside the model's ranges"),
         (copied_targets, "the targets are copies of the angles"),
+        (shifted_targets, "the targets are not on the angles' clock"),
     ):
         found = [x.error(each.log) for each in with_angles for x in compare(each)]
         if len(found) == len(with_angles) and not case.faults():

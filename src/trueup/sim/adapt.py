@@ -13,6 +13,10 @@ from trueup.robot.nominal import joint_sizes
 from trueup.robot.presets import PRESETS, preset_name
 from trueup.robot.robot import Robot
 
+GUESSED_GAINS = (
+    "Neither the model nor the logs state servo gains, so the original model is scored with gains "
+    "guessed from its inertias. If you know them, give kp and kd under [servo]."
+)
 _GUESSED_BANDWIDTH = 25.0
 """rad/s."""
 _ATTITUDE = ("imu_qw", "imu_qx", "imu_qy", "imu_qz")
@@ -90,10 +94,7 @@ def _position_control(robot: Robot, logs: Sequence[Log], warnings: list[str]) ->
             if robot[f"servo.{joint}.kd"] == 0 and f"servo.{joint}.kd" not in robot.pinned:
                 guesses[f"servo.{joint}.kd"] = inertia * _GUESSED_BANDWIDTH
     if guesses:
-        warnings.append(
-            "Neither the model nor the logs state servo gains, so the original model is scored "
-            "with gains guessed from its inertias. If you know them, give kp and kd under [servo]."
-        )
+        warnings.append(GUESSED_GAINS)
     return robot.with_values(guesses)
 
 

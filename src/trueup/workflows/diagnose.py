@@ -22,7 +22,7 @@ from trueup.report.diagnosis_page import diagnosis_page
 from trueup.report.plain_data import record_text
 from trueup.robot.load import DEEP_OVERLAP, RobotSource, load_robot
 from trueup.robot.robot import Robot
-from trueup.sim.adapt import adapt_servos, is_from_a_stand
+from trueup.sim.adapt import GUESSED_GAINS, adapt_servos, is_from_a_stand
 from trueup.workflows.inputs import check_seed, input_paths, named_apart, unchecked_logs
 
 FORMAT = 1
@@ -104,6 +104,7 @@ def inquire(
             # The real links pass each other, and the model's contact would be taken for a load.
             robot = robot.without_contacts()
         robot = adapt_servos(robot, logs)
+        subject = subject._replace(gains_are_guessed=GUESSED_GAINS in robot.warnings)
     subject = subject._replace(robot=robot, contract=contract)
     inquiry = investigate(subject, logs, quick, seed, progress)
     earlier = (robot.warnings if robot else (), *(log.warnings for log in logs))
