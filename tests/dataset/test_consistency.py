@@ -205,7 +205,7 @@ def test_no_fault_is_not_the_headline_without_angles_or_commands(folder, walk):
         path = save(folder / "run.csv", **{k: x for k, x in walk.items() if k not in lacking})
         result = trueup.diagnose(folder, path)
         assert result.summary.startswith(f"Inconclusive: {cause}")
-        assert not (result.passed or result.conclusive)
+        assert result.inconclusive and not result.passed
     result = trueup.diagnose(folder, save(folder / "run.csv", **walk), quick=True)
     assert result.passed and "Physical causes were not tried" in result.summary
 
@@ -310,7 +310,7 @@ def test_torques_of_a_walk_are_not_fitted_as_those_of_a_stand(shared, tmp_path):
     (tmp_path / "robot.toml").write_text(f'model = "{model.as_posix()}"\njoints = {joints}\n')
     with pytest.raises(TrueupError, match="not those of a robot on a stand"):
         trueup.fit(tmp_path, log)
-    assert not trueup.diagnose(tmp_path, log).conclusive
+    assert trueup.diagnose(tmp_path, log).inconclusive
 
 
 def test_angles_from_home_are_not_converted_without_the_pose(folder, walk):
@@ -346,7 +346,7 @@ def test_targets_on_another_clock_are_refused(tmp_path, rows, words):
     model, run = swing(tmp_path)
     shifted = {"t": run["t"][:500], "q": run["target"][150 - rows : 650 - rows] + 1e-4}
     path = save(tmp_path / "run.csv", **shifted, target=run["target"][150:650])
-    assert trueup.diagnose(model, path, quick=True).conclusive == (not words)
+    assert bool(trueup.diagnose(model, path, quick=True).inconclusive) == bool(words)
     with pytest.raises(TrueupError, match=words) if words else nullcontext():
         trueup.replay(model, path)
 

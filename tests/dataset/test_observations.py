@@ -79,7 +79,7 @@ def test_an_input_vector_is_decoded_through_its_terms(tmp_path, walk, lines, lay
     targets = HOME[ORDER] + 0.5 * read(f"a{index}" for index in range(8))
     assert targets == pytest.approx(walk["target"][:-1, ORDER], abs=1e-7)
     result = trueup.diagnose(tmp_path, path, quick=True)
-    assert result.conclusive and result.findings == ()
+    assert result.passed and result.findings == ()
 
 
 def test_a_vector_that_the_terms_do_not_make_is_refused(tmp_path, walk):

@@ -59,3 +59,12 @@ def test_robstrides_own_frames_are_refused(read):
 )
 def test_a_cold_motor_is_not_taken_for_a_robstride(read, dialect, tail, status):
     assert read(dialect, *mit_frames(tail, status)).channels["temp.elbow"].values[0] == 3
+
+
+@pytest.mark.parametrize("torques", [100, 5000])
+def test_robstrides_own_frames_are_refused_without_a_robot(tmp_path, torques):
+    frames = "01{:04X}01#7FFF7FFF10001000", "028001FD#7FFF7FFF7FFF012C"
+    lines = (f"({n}.0) can0 {each.format(n)}\n" for n in range(torques) for each in frames)
+    (tmp_path / "bus.log").write_text("".join(lines))
+    with pytest.raises(TrueupError, match="29-bit frames of RobStride"):
+        convert(tmp_path / "bus.log")

@@ -97,7 +97,7 @@ def investigate(
     has_faults = any(finding.severity == "fault" for finding in findings)
     result = DiagnoseResult(
         passed=not (obstacle or has_faults or any(s.code == "fall" for s in symptoms)),
-        conclusive=obstacle is None,
+        inconclusive=obstacle,
         summary=summarise(symptoms, findings, scope),
         symptoms=tuple(symptoms),
         findings=findings,

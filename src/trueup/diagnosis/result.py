@@ -14,9 +14,7 @@ VERBS = {"jitter": "shakes", "drift": "drifts", "fall": "falls"}
 @dataclass(frozen=True, kw_only=True)
 class DiagnoseResult:
     passed: bool
-    """Whether it is `conclusive`, and there is no fault and no fall."""
-    conclusive: bool = True
-    """False if no log has angles and commands that can be held against the robot's model."""
+    """Whether there is no fault and no fall, and the result is not `inconclusive`."""
     summary: str
     symptoms: tuple[Symptom, ...]
     findings: tuple[Finding, ...]
@@ -28,6 +26,8 @@ class DiagnoseResult:
     warnings: tuple[str, ...]
     bus: tuple[IdTiming, ...] = field(default=(), metadata={"json": "if set"})
     """From CAN logs: the timing of each id."""
+    inconclusive: str | None = field(default=None, metadata={"json": "if set"})
+    """Why no log could be held against the robot's model, if none could."""
 
 
 @dataclass(frozen=True, kw_only=True)

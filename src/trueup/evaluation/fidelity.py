@@ -33,7 +33,7 @@ class Errors:
     """How far the prediction trails the measurement, s; below 0 it leads. At most 0.25."""
     spectral_distance: float
     """Between the amplitude spectra: 0 if they are alike, 1 if one signal is silent."""
-    motion: float = field(default=0.0, repr=False)
+    motion: float = field(default=0.0, repr=False, metadata={"json": False})
     """The root mean square of what was measured, about each log's mean. Holding still errs so."""
 
 

@@ -41,7 +41,6 @@ def decode_log(robot: Robot, frames: Frames, contents: Contents) -> None:
         else:
             silent.append(str(motor))
     if silent:
-        robstride.refuse_native(contents.path, (name for bus, name in frames if bus == interface))
         contents.warnings.append(f"It has no replies of {listing(silent)} on {interface}.")
 
 

@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 
 from trueup.arrays import Floats
 from trueup.errors import TrueupError
-from trueup.logs.limits import check_shape
+from trueup.logs.limits import MAX_COLUMNS, check_shape
 from trueup.logs.options import ReadOptions
 from trueup.logs.packing import text_blocks
+from trueup.logs.readers.robstride import refuse_native
 from trueup.logs.readers.table import CUT_SHORT
 from trueup.logs.sheet import Contents, Sheet
 
@@ -80,10 +81,14 @@ def _frames(contents: Contents) -> Frames:
             key = interface, ERRORS.encode() if int(name, 16) & _ERROR_FLAG else name.lower()
             if key not in found:
                 found[key] = array("d"), bytearray()
+                if len(found) > MAX_COLUMNS:
+                    # RobStride's commands hold the torque in the id.
+                    refuse_native(path, (name.decode() for _, name in found))
                 check_shape(path, 0, len(found))
             data = bytes.fromhex((digits or b"").decode())
             found[key][0].append(float(time))
             found[key][1].extend(bytes([len(data)]) + data[:_KEPT_BYTES].ljust(_KEPT_BYTES, b"\0"))
+    refuse_native(path, (name.decode() for _, name in found))
     frames = {}
     for (interface, name), (times, kept) in sorted(found.items()):
         order = np.argsort(times, kind="stable")
