@@ -29,8 +29,8 @@ from trueup.findings import Finding
 from trueup.logs.log import Channel, Log
 from trueup.policy.contract import Contract, load_contract
 from trueup.sim.episode_log import episode_log
-from trueup.sim.flaws import Flaws
-from trueup.sim.rollout import Script, roll_out
+from trueup.sim.fault_injection import FaultInjection
+from trueup.sim.rollout import Scenario, rollout
 from trueup.tasks.walk import make_walk
 
 SECONDS, HEALTHY, SIZE_SLACK = 20, 8, 0.25
@@ -103,7 +103,7 @@ def arm(name: str, shared: Path, folder: Path) -> tuple[trueup.Robot, Contract]:
     return trueup.load_robot(folder / "plain.toml"), load_contract(trueup.load_robot(folder))
 
 
-def unit_differences(robot: trueup.Robot, rng: np.random.Generator) -> Flaws:
+def unit_differences(robot: trueup.Robot, rng: np.random.Generator) -> FaultInjection:
     values = {
         "servo.*.delay": rng.uniform(0.002, 0.005),
         "encoder.noise": 5e-4,
@@ -115,7 +115,7 @@ def unit_differences(robot: trueup.Robot, rng: np.random.Generator) -> Flaws:
             values[name] = robot[name] * np.exp(rng.normal(0, spread))
         if name.endswith(".offset") or name.startswith("imu.tilt_"):
             values[name] = rng.normal(0, 0.003)
-    return Flaws(values=values | {"imu.noise": 0.01})
+    return FaultInjection(values=values | {"imu.noise": 0.01})
 
 
 def as_logged(log: Log, kept: tuple[str, ...] | None, rng: np.random.Generator) -> Log:
@@ -128,7 +128,7 @@ def as_logged(log: Log, kept: tuple[str, ...] | None, rng: np.random.Generator) 
 
 def diagnose_unproven(robot: trueup.Robot, log: Log) -> tuple[Finding, ...]:
     """Planting the findings again changes none of them, and would take a third of the time."""
-    with patch("trueup.diagnosis.investigate.prove", lambda leads, *_: leads):
+    with patch("trueup.diagnosis.run.prove", lambda leads, *_: leads):
         return trueup.diagnose(robot, log).findings
 
 
@@ -156,8 +156,8 @@ def attempt(shared: Path, run: Run) -> Outcome:
         commands = np.zeros((round(SECONDS * contract.rate), 1, 3))
         if robot.floating:
             commands = make_walk(contract).commands(SECONDS, 1, rng)
-        script = Script(commands=commands, **vars(flaws))
-        episodes = roll_out([contract], script, run.seed[-1], keep_log=True, finer=True)
+        script = Scenario(commands=commands, **vars(flaws))
+        episodes = rollout([contract], script, run.seed[-1], keep_log=True, finer=True)
         minimal = run.seed[-1] % 2 and all(RECIPES[code].minimal for code, _ in run.causes)
         least = ("q", "a", "imu_q") if robot.floating else ("q", "target")
         kept = least if minimal else ("q", "a", "imu_q", "dq", "gyro", "vel", "cmd", "target")

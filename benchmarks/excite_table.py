@@ -12,10 +12,10 @@ import numpy as np
 from measure import HEADING, Figure, print_row
 
 import trueup
-from trueup.excitation.bounds import Bounds, make_bounds
+from trueup.excitation import motions
 from trueup.excitation.information import find_unknowns, information, narrowing
-from trueup.hardware import motions
-from trueup.hardware.pilots import usual_rate
+from trueup.excitation.limits import MotionLimits, make_bounds
+from trueup.hardware.runtime.command_sources import usual_rate
 from trueup.logs.writer import write_csv
 from trueup.robot.twin import write_twin
 
@@ -68,7 +68,7 @@ def mean_ratio(ours: dict[str, float], theirs: dict[str, float], names: list[str
     return float(100 * np.exp(np.mean([np.log(ours[name] / theirs[name]) for name in names])))
 
 
-def write_plain_chirp(bounds: Bounds, path: Path) -> None:
+def write_plain_chirp(bounds: MotionLimits, path: Path) -> None:
     """The textbook's: one amplitude throughout, which the top frequency holds down."""
     t = motions.even_times(bounds.robot, SECONDS, bounds.rate)[:, None]
     slowest, fastest = motions.band(bounds.rate)

@@ -21,7 +21,7 @@ from fit_table import HERE, Bench
 from measure import HEADING, Figure, make_parser, print_row
 
 import trueup
-from trueup.exporting.trainer import timing
+from trueup.exporters.trainer import timing
 from trueup.policy.contract import load_contract
 
 GO1 = {"servo.*.delay": 0.012, "servo.FR_calf_joint.offset": 0.03, "imu.tilt_y": 0.02}

@@ -17,21 +17,21 @@ import numpy as np
 from measure import HEADING, Figure, print_row
 
 import trueup
+from trueup.demos.virtual_hand import flawed_pads, spin_on, virtual_hand, with_one_threshold
 from trueup.evaluation.ablation import ablate_terms
 from trueup.policy.contract import Contract, load_contract
-from trueup.policy.touch import TouchGate
+from trueup.policy.touch import ContactThreshold
 from trueup.progress import silent
 from trueup.robot.load import reconfigure
 from trueup.robot.robot import Robot
-from trueup.sim.rollout import Script, roll_out
+from trueup.sim.ranges import training_ranges
+from trueup.sim.rollout import Scenario, rollout
 from trueup.tasks.baoding import Baoding, Spin
-from trueup.training.arena import Lesson
 from trueup.training.distil import copy_cycle
-from trueup.training.learner import Learner
-from trueup.training.periodic import Cycle, find_cycle
-from trueup.training.ranges import training_ranges
-from trueup.training.start import Start, from_scratch
-from trueup.workflows.virtual_hand import flawed_pads, spin_on, virtual_hand, with_one_threshold
+from trueup.training.initial_policy import InitialPolicy, from_scratch
+from trueup.training.periodic import PeriodicPolicy, find_cycle
+from trueup.training.ppo import PpoTrainer
+from trueup.training.vector_env import EnvConfig
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
 import hand
@@ -77,8 +77,8 @@ def calibrated(robot: Robot, values: dict[str, float], seed: int) -> tuple[Robot
 def touch() -> Rows:
     """The pads read the true forces of spins that the calibration has not seen."""
     robot = hand.robot()
-    spins = roll_out(
-        [load_contract(robot)], Script(commands=np.zeros((800, 8, 3))), 0, keep_log=True
+    spins = rollout(
+        [load_contract(robot)], Scenario(commands=np.zeros((800, 8, 3))), 0, keep_log=True
     )
     forces = spins.logged["touch"].swapaxes(0, 1)[spins.standing.T]
     for seed in range(3):
@@ -92,7 +92,7 @@ def touch() -> Rows:
         counts = pad["offset"] + pad["drift"] + rng.normal(pad["gain"] * forces, pad["noise"])
         working = pad["stuck_on"] + pad["stuck_off"] == 0
         true, none = working & (forces > robot.config.contact_force), working & (forces == 0)
-        felt = TouchGate(twin).contacts(counts)
+        felt = ContactThreshold(twin).contacts(counts)
         # The rival knows the truth: it is the highest that keeps 95 % of the true contacts.
         rival = counts > np.quantile(counts[true], 0.05)
         broken = set(np.array(robot.config.touch)[~working])
@@ -120,7 +120,7 @@ def slack() -> Rows:
 
 
 @cache
-def cycle(slew: float | None) -> Cycle:
+def cycle(slew: float | None) -> PeriodicPolicy:
     robot = rung_robot(touch=False, slew=slew)
     return find_cycle(untrained(robot)[1], training_ranges(robot), 0)
 
@@ -132,7 +132,7 @@ def rung_robot(touch: bool, slew: float | None) -> Robot:
     return reconfigure(robot, policy=robot.config.policy.model_copy(update=changes))
 
 
-def untrained(robot: Robot) -> tuple[Start, Contract]:
+def untrained(robot: Robot) -> tuple[InitialPolicy, Contract]:
     start = from_scratch(robot, None, (), 0)
     return start, start.contract(Path(tempfile.mkdtemp(dir=SCRATCH.name), "policy.onnx"))
 
@@ -206,14 +206,14 @@ def ladder() -> Rows:
     for case, (feels, limit, pads, more) in rungs.items():
         ranges |= {n: x for n, x in everything.items() if any(Path(n).match(p) for p in more)}
         start, contract = untrained(rung_robot(feels, limit))
-        lesson = Lesson(
+        lesson = EnvConfig(
             contract=contract,
             task=Baoding,
             command_ranges=np.zeros((3, 2)),
             ranges=dict(ranges),
             from_scratch=True,
         )
-        learner = Learner(lesson, copy_cycle(cycle(limit), lesson, start.mlp, 0, silent), 0)
+        learner = PpoTrainer(lesson, copy_cycle(cycle(limit), lesson, start.mlp, 0, silent), 0)
         for _ in range(LADDER_ITERATIONS):
             learner.iterate()
         path = contract.policy.path.with_name("trained.onnx")

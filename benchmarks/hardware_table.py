@@ -21,7 +21,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy.signal import butter, sosfilt
 
 import trueup
-from trueup.hardware.oscillation import limits_for_policy
+from trueup.hardware.runtime.oscillation import limits_for_policy
 from trueup.policy.contract import load_contract
 from trueup.robot.load import BUILTIN
 

@@ -18,9 +18,9 @@ from measure import HEADING, Figure, print_row
 from measure import trueup as command
 
 import trueup
+from trueup.demos import duck as demo_duck
+from trueup.demos.demo import MINUTES
 from trueup.robot.load import BUILTIN
-from trueup.workflows import demo_duck
-from trueup.workflows.demo import MINUTES
 
 WIDE = {
     "servo.*.delay": [0.0, 0.06],

@@ -7,17 +7,17 @@ import numpy as np
 
 from trueup.logs.log import Channel, Log
 from trueup.policy.contract import Contract
-from trueup.robot.nominal import joint_sizes
+from trueup.robot.parameters.nominal import joint_sizes
 from trueup.signals.axes import SIGNED_AXES, TURNS, matrix_quaternion
 from trueup.signals.rotations import to_rotation_vector
-from trueup.sim import flaws as planted
-from trueup.sim.flaws import Flaws, changed_reading
+from trueup.sim import fault_injection as planted
+from trueup.sim.fault_injection import FaultInjection, changed_reading
 from trueup.sim.rollout import standing_height
 
 
 @dataclass(frozen=True)
 class Plant:
-    flaws: Flaws = field(default_factory=Flaws)
+    flaws: FaultInjection = field(default_factory=FaultInjection)
     joints: tuple[str, ...] = ()
     """Those that the finding must name."""
     value: float | None = None
@@ -49,22 +49,24 @@ class Site:
         return f"body.{robot.model.compiled.body(robot.root_body).name}"
 
     def servo(self, quantity: str, value: float, told: float | None = None) -> Plant:
-        flaws = Flaws(values={f"servo.{self.joint}.{quantity}": value})
+        flaws = FaultInjection(values={f"servo.{self.joint}.{quantity}": value})
         return Plant(flaws, (self.joint,), value if told is None else told)
 
-    def scaled(self, quantity: str, factor: float) -> Flaws:
+    def scaled(self, quantity: str, factor: float) -> FaultInjection:
         robot = self.contract.robot
         names = (f"servo.{joint}.{quantity}" for joint in robot.joints)
-        return Flaws(values={name: robot[name] * factor for name in names})
+        return FaultInjection(values={name: robot[name] * factor for name in names})
 
     def vector(self, prefix: str, size: float, axes: str) -> Plant:
-        return Plant(Flaws(values={prefix + self.rng.choice(list(axes)): size}), value=size)
+        return Plant(
+            FaultInjection(values={prefix + self.rng.choice(list(axes)): size}), value=size
+        )
 
 
 def values(value: float | None = None, **names: float) -> Plant:
     """Double underscores stand for dots, and `all` for a star."""
     named = {n.replace("__all__", ".*.").replace("__", "."): x for n, x in names.items()}
-    return Plant(Flaws(values=named), value=value)
+    return Plant(FaultInjection(values=named), value=value)
 
 
 def columns(prefix: str, change: Callable[[Channel], Channel]) -> Plant:
@@ -95,28 +97,30 @@ def imu_axes(site: Site, whole_imu: float) -> Plant:
         return Plant(changed_reading("gyro_body", lambda x: x @ axes.T))
     turn = to_rotation_vector(matrix_quaternion(TURNS[site.rng.integers(1, 24)]))
     names = ("imu.tilt_x", "imu.tilt_y", "imu.tilt_z")
-    return Plant(Flaws(values=dict(zip(names, turn.clip(-np.pi, np.pi), strict=True))))
+    return Plant(FaultInjection(values=dict(zip(names, turn.clip(-np.pi, np.pi), strict=True))))
 
 
 def term_scale(site: Site, factor: float) -> Plant:
     factors = np.ones(site.contract.inputs)
     factors[site.contract.terms[site.rng.integers(5)].inputs] = factor
-    return Plant(Flaws(tamper=lambda x: x * factors), value=factor)
+    return Plant(FaultInjection(on_observations=lambda x: x * factors), value=factor)
 
 
 def term_swap(site: Site, _: float) -> Plant:
     order, (a, b) = np.arange(site.contract.inputs), site.contract.terms[:2]
     order[a.inputs], order[b.inputs] = b.inputs, a.inputs
-    return Plant(Flaws(tamper=lambda x: x[:, order]))
+    return Plant(FaultInjection(on_observations=lambda x: x[:, order]))
 
 
 def noisy_inputs(site: Site, size: float) -> Plant:
-    return Plant(Flaws(tamper=lambda x: x + site.rng.normal(0, size, x.shape)))
+    return Plant(FaultInjection(on_observations=lambda x: x + site.rng.normal(0, size, x.shape)))
 
 
 def blocked(site: Site, _: float) -> Plant:
     ceiling = np.where(site.only, site.contract.robot.home - 0.05, np.inf)
-    return Plant(Flaws(miswire=lambda targets: np.minimum(targets, ceiling)), (site.joint,))
+    return Plant(
+        FaultInjection(on_targets=lambda targets: np.minimum(targets, ceiling)), (site.joint,)
+    )
 
 
 def friction(site: Site, share: float) -> Plant:
@@ -135,7 +139,9 @@ def heavier(site: Site, share: float) -> Plant:
         return values(added, payload__mass=added)
     hand = model.body(model.joint(robot.joints[-1]).bodyid[0])
     added = share * model.body_subtreemass[model.joint(robot.joints[1]).bodyid[0]]
-    return Plant(Flaws(values={f"body.{hand.name}.mass": hand.mass[0] + added}), value=added)
+    return Plant(
+        FaultInjection(values={f"body.{hand.name}.mass": hand.mass[0] + added}), value=added
+    )
 
 
 def gain(site: Site, factor: float) -> Plant:
@@ -146,12 +152,12 @@ def gain(site: Site, factor: float) -> Plant:
 def off_centre(site: Site, share_of_height: float) -> Plant:
     metres = share_of_height * standing_height(site.contract.robot)
     name = f"{site.base}.com_{site.rng.choice(['x', 'y'])}"
-    return Plant(Flaws(values={name: site.contract.robot[name] + metres}), value=metres)
+    return Plant(FaultInjection(values={name: site.contract.robot[name] + metres}), value=metres)
 
 
 def inertia(site: Site, factor: float) -> Plant:
     if site.contract.robot.floating:
-        return Plant(Flaws(values={f"{site.base}.inertia": factor}), value=factor)
+        return Plant(FaultInjection(values={f"{site.base}.inertia": factor}), value=factor)
     return Plant(site.scaled("armature", factor), value=factor)
 
 
@@ -251,7 +257,7 @@ RECIPES = {
     ),
     "servo.saturation": Recipe((10, 7), lambda _, x: values(servo__all__max_torque=x), "go1"),
     "servo.thermal": Recipe(
-        (0.08, 0.2), lambda _, x: Plant(Flaws(strength=lambda t: 1 - x * t / 20), value=x)
+        (0.08, 0.2), lambda _, x: Plant(FaultInjection(strength=lambda t: 1 - x * t / 20), value=x)
     ),
     "supply.sag": Recipe((1, 3), lambda _, x: values(supply__resistance=x), "so101 duck"),
     "structure.resonance": Recipe(

@@ -19,7 +19,7 @@ from mujoco.batch import Batch
 
 from trueup import Policy, load_robot
 from trueup.policy.contract import load_contract
-from trueup.sim.rollout import Script, roll_out
+from trueup.sim.rollout import Scenario, rollout
 from trueup.tasks.walk import make_walk
 
 Settings = dict[str, Any]
@@ -80,7 +80,7 @@ def margins(go1: Path) -> Iterator[Figure]:
 def loop(go1: Path) -> Iterator[Figure]:
     """Bare stepping is timed inside the loop itself, so that it meets the very same contacts."""
     contract = load_contract(load_robot(go1))
-    script = Script(commands=make_walk(contract).commands(10, 200, np.random.default_rng(0)))
+    script = Scenario(commands=make_walk(contract).commands(10, 200, np.random.default_rng(0)))
     spent = {Batch: 0.0, Policy: 0.0}
 
     def timed(owner: type, name: str) -> Any:
@@ -96,7 +96,7 @@ def loop(go1: Path) -> Iterator[Figure]:
 
     with timed(Batch, "step"), timed(Policy, "__call__"):
         start = time.perf_counter()
-        roll_out([contract], script, 0)
+        rollout([contract], script, 0)
         total = time.perf_counter() - start
     share = spent[Batch] / (total - spent[Policy])
     yield Figure("rate against Batch.step alone, inference aside, %", 100 * share, least=70)

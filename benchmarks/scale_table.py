@@ -80,9 +80,9 @@ def watched(mode: str, arguments: list[str]) -> dict[str, Any]:
 
 def weighing(calls: list[Any]) -> Callable[..., Iterator[Any]]:
     """Stands in for a pool, and notes each piece's seconds, and its bytes as Ray would get them."""
-    from trueup.parallel.parcels import Packer
+    from trueup.parallel.messages import Serialiser
 
-    packer, stored = Packer(), [0]
+    packer, stored = Serialiser(), [0]
 
     def put(parcel: Any) -> None:
         stored[0] += len(parcel.data)
@@ -120,7 +120,7 @@ def bare_gain(model_path: Path) -> float:
     import mujoco
     from mujoco.batch import Batch
 
-    from trueup.robot.model import load_model
+    from trueup.robot.mjcf.model import load_model
 
     model: mujoco.MjModel = load_model(model_path).compiled
 

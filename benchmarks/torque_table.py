@@ -17,10 +17,10 @@ import numpy as np
 from measure import HEADING, Figure, make_parser, print_row, trueup
 
 from trueup import load_robot, read_logs
-from trueup.identification.torque.regression import predict_torques, regress, with_errors
-from trueup.identification.torque.regressor import Regressor
-from trueup.identification.torque.samples import Samples, logged_torques, make_samples
-from trueup.sim.trial import uncommanded_trial
+from trueup.dataset.replay_data import uncommanded_trial
+from trueup.identification.inverse_dynamics.regression import predict_torques, regress, with_errors
+from trueup.identification.inverse_dynamics.regressor import Regressor
+from trueup.identification.inverse_dynamics.samples import Samples, logged_torques, make_samples
 
 TX40_RATE = 5000
 TX40_GEARS = np.diag([32.0, 32, 45, -48, 45, 32])

@@ -16,11 +16,11 @@ from peers import plain_go1
 from trueup import load_robot
 from trueup.policy.contract import load_contract
 from trueup.signals.rotations import tilt_quaternion
-from trueup.sim.rollout import Episodes, Script, roll_out
+from trueup.sim.randomiser import DomainRandomiser
+from trueup.sim.ranges import training_ranges
+from trueup.sim.rollout import Episodes, Scenario, rollout
 from trueup.tasks.walk import make_walk
-from trueup.training.draws import Draws
-from trueup.training.marks import stands
-from trueup.training.ranges import training_ranges
+from trueup.training.scoring import stands
 
 DELAY = 0.045
 
@@ -50,8 +50,10 @@ def go1(shared: Path, out: Path) -> Iterator[Figure]:
 def episodes(robot: str | Path, commands: np.ndarray, **script: np.ndarray) -> Episodes:
     """Of robots that are drawn from the ranges of training, with a seed that it never used."""
     contract = load_contract(load_robot(robot))
-    draws = Draws(training_ranges(contract.robot), commands.shape[1], np.random.default_rng(1000))
-    return roll_out([contract], Script(commands=commands, values=draws.values(), **script), 1000)
+    draws = DomainRandomiser(
+        training_ranges(contract.robot), commands.shape[1], np.random.default_rng(1000)
+    )
+    return rollout([contract], Scenario(commands=commands, values=draws.values(), **script), 1000)
 
 
 def walking(robot: str | Path) -> Iterator[Figure]:

@@ -15,15 +15,15 @@ from measure import HEADING, Figure, make_parser, print_row
 from small_problems import FLAWS, NOMINAL, Problem, arm_xml, make_problem
 
 from trueup import Log, Robot, load_robot, read_logs
-from trueup.identification.identify import identify
+from trueup.dataset.infer_config import infer_config
+from trueup.dataset.replay_data import ReplayData, make_replay_data
+from trueup.dataset.windows import make_windows
+from trueup.identification.fixed_base.fit import identify
 from trueup.progress import silent
 from trueup.robot.ranges import Ranges, fitted_ranges
-from trueup.sim.adapt import adapt
+from trueup.sim.randomiser import DomainRandomiser
+from trueup.sim.ranges import training_ranges
 from trueup.sim.replay import predict
-from trueup.sim.trial import Trial, make_trial
-from trueup.sim.windows import make_windows
-from trueup.training.draws import Draws
-from trueup.training.ranges import training_ranges
 
 ROLLOUTS = 39
 """One more rollout would lie between the least and the greatest of these 95% of the time."""
@@ -39,9 +39,9 @@ def small_arm(folder: Path) -> Robot:
     return arm.with_values({n: arm[n] for n in arm.parameters if n not in unknown}, pin=True)
 
 
-def small_trials(arm: Robot, problem: Problem) -> list[Trial]:
+def small_trials(arm: Robot, problem: Problem) -> list[ReplayData]:
     return [
-        make_trial(arm, Log.from_arrays(problem.t, name=str(index), q=q, target=targets))
+        make_replay_data(arm, Log.from_arrays(problem.t, name=str(index), q=q, target=targets))
         for index, (q, targets) in enumerate(zip(problem.q, problem.targets, strict=True))
     ]
 
@@ -71,10 +71,10 @@ def coverage_figures(problems: list[Problem], found: list[Intervals], ours: bool
     ]
 
 
-def bracket(twin: Robot, trials: Sequence[Trial], ranges: Ranges) -> tuple[float, float]:
+def bracket(twin: Robot, trials: Sequence[ReplayData], ranges: Ranges) -> tuple[float, float]:
     """The share of the samples between the least and the greatest rollout, and the mean width of
     that band over the twin's RMSE. Each log is replayed whole and open loop."""
-    draws = Draws(ranges, ROLLOUTS, np.random.default_rng(0)).values()
+    draws = DomainRandomiser(ranges, ROLLOUTS, np.random.default_rng(0)).values()
     candidates = [{name: x[at] for name, x in draws.items()} for at in range(ROLLOUTS)]
     timestep, errors = float(twin.model.compiled.opt.timestep), []
     for trial in trials:
@@ -90,8 +90,8 @@ def bracket_figures(bench: Bench, name: str, as_trained: bool) -> list[Figure]:
     bench.fit(bench.shared / "robots" / name, train, test, 0)
     twin = load_robot(bench.scratch / "twin")
     logs = read_logs(test, twin.config.log.rename)
-    twin = adapt(twin, logs)
-    trials = [make_trial(twin, log) for log in logs]
+    twin = infer_config(twin, logs)
+    trials = [make_replay_data(twin, log) for log in logs]
     share, width = bracket(twin, trials, fitted_ranges(twin))
     figures = [
         Figure("samples inside the band, %", 100 * share, least=90),

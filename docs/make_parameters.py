@@ -5,9 +5,9 @@ python docs/make_parameters.py > docs/parameters.md
 
 from collections.abc import Mapping
 
-from trueup.identification import stages
-from trueup.robot import catalog
-from trueup.robot.presets import PRESETS
+from trueup.identification.problem import stages
+from trueup.robot.parameters import catalog
+from trueup.robot.parameters.presets import PRESETS
 
 INTRODUCTION = """\
 # Parameters
@@ -84,7 +84,7 @@ stiffness. A dropped ball matches it within about 0.1. MuJoCo's default contact 
 """
 
 
-def table(title: str, prefix: str, kinds: Mapping[str, catalog.Kind]) -> str:
+def table(title: str, prefix: str, kinds: Mapping[str, catalog.ParameterSpec]) -> str:
     rows = [f"| `{name}` | {kind.unit} | {kind.meaning} |" for name, kind in kinds.items()]
     head = [f"## {title}: `{prefix}.…`\n", "| Name | Unit | Meaning |", "|---|---|---|"]
     return "\n".join([*head, *rows]) + "\n"

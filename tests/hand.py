@@ -6,11 +6,11 @@ from functools import cache
 import numpy as np
 
 import trueup
-from trueup.hardware import motions
+from trueup.demos.virtual_hand import SENSOR_NOISE
+from trueup.excitation import motions
 from trueup.policy.contract import load_contract
 from trueup.sim.episode_log import episode_log
-from trueup.sim.rollout import Script, roll_out
-from trueup.workflows.virtual_hand import SENSOR_NOISE
+from trueup.sim.rollout import Scenario, rollout
 
 RATE, STEPS = 40, 8
 
@@ -55,8 +55,8 @@ def holding(values=None, seconds=10, count=2, seed=0, twin=None):
     """Of the episodes that keep the balls longest, as a user would pick them."""
     contract = load_contract(twin or robot()).as_deployed()
     commands = np.zeros((seconds * RATE, 4 * count, 3))
-    script = Script(commands=commands, values=SENSOR_NOISE | (values or {}))
-    episodes = roll_out([contract], script, seed, keep_log=True, finer=True)
+    script = Scenario(commands=commands, values=SENSOR_NOISE | (values or {}))
+    episodes = rollout([contract], script, seed, keep_log=True, finer=True)
     longest = np.argsort(-episodes.standing.sum(axis=0), kind="stable")[:count]
     return [episode_log(episodes, index, with_imu=False) for index in longest]
 

@@ -4,7 +4,7 @@ import mujoco
 import numpy as np
 
 from trueup import Log, load_robot
-from trueup.sim.trial import make_trial
+from trueup.dataset.replay_data import make_replay_data
 
 PERIOD = 0.02
 DELAY = 0.025
@@ -85,4 +85,4 @@ def robot(folder, **changes):
 
 
 def trials(robot, *logs):
-    return [make_trial(robot, log) for log in logs]
+    return [make_replay_data(robot, log) for log in logs]

@@ -11,10 +11,10 @@ from typer.testing import CliRunner
 import trueup
 from trueup.cli import app
 from trueup.diagnosis.codes import CODES
-from trueup.hardware.faults import FAULTS
-from trueup.hardware.guards import TRIPS
+from trueup.hardware.runtime.safety import TRIPS
+from trueup.hardware.virtual.faults import FAULTS
 from trueup.policy.terms import TERMS
-from trueup.robot.config import parse_config
+from trueup.robot.config.robot_config import parse_config
 
 ROOT = Path(__file__).parents[1]
 

@@ -10,7 +10,7 @@ from mcap.reader import make_reader
 import trueup
 from trueup.findings import Finding
 from trueup.redaction import without_folders
-from trueup.report.plain_data import record_text
+from trueup.to_json import record_text
 
 SECRET = "client x"
 

@@ -10,17 +10,21 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from trueup.demos.demo import demo as demo
     from trueup.errors import TrueupError as TrueupError
     from trueup.hardware.driver import Driver as Driver
     from trueup.hardware.driver import DriverError as DriverError
-    from trueup.identification.posterior import load_posterior as load_posterior
+    from trueup.identification.uncertainty.posterior import load_posterior as load_posterior
     from trueup.logs.log import Log as Log
     from trueup.logs.readers import read_logs as read_logs
+    from trueup.pipeline.compare import compare as compare
+    from trueup.pipeline.history import history as history
+    from trueup.pipeline.loop import loop as loop
     from trueup.policy.controller import Controller as Controller
-    from trueup.policy.onnx_policy import Policy as Policy
     from trueup.policy.readings import Readings as Readings
+    from trueup.policy.runtimes.onnx_policy import Policy as Policy
     from trueup.robot.load import load_robot as load_robot
-    from trueup.robot.parameter import Parameter as Parameter
+    from trueup.robot.parameters.parameter import Parameter as Parameter
     from trueup.robot.robot import Robot as Robot
     from trueup.sim.simulation import Simulation as Simulation
     from trueup.tasks.task import Task as Task
@@ -28,9 +32,7 @@ if TYPE_CHECKING:
     from trueup.workflows.bringup import bringup as bringup
     from trueup.workflows.calibrate import calibrate as calibrate
     from trueup.workflows.check import check as check
-    from trueup.workflows.compare import compare as compare
     from trueup.workflows.convert import convert as convert
-    from trueup.workflows.demo import demo as demo
     from trueup.workflows.diagnose import diagnose as diagnose
     from trueup.workflows.evaluate import evaluate as evaluate
     from trueup.workflows.excite import excite as excite
@@ -38,9 +40,7 @@ if TYPE_CHECKING:
     from trueup.workflows.fit import fit as fit
     from trueup.workflows.fleet import diagnose_fleet as diagnose_fleet
     from trueup.workflows.gaps import gaps as gaps
-    from trueup.workflows.history import history as history
     from trueup.workflows.init import init as init
-    from trueup.workflows.loop import loop as loop
     from trueup.workflows.margins import margins as margins
     from trueup.workflows.record import record as record
     from trueup.workflows.replay import replay as replay
@@ -57,8 +57,8 @@ _HOMES = {
     "Driver": "hardware.driver",
     "DriverError": "hardware.driver",
     "Log": "logs.log",
-    "Parameter": "robot.parameter",
-    "Policy": "policy.onnx_policy",
+    "Parameter": "robot.parameters.parameter",
+    "Policy": "policy.runtimes.onnx_policy",
     "Readings": "policy.readings",
     "Robot": "robot.robot",
     "Simulation": "sim.simulation",
@@ -68,9 +68,9 @@ _HOMES = {
     "bringup": "workflows.bringup",
     "calibrate": "workflows.calibrate",
     "check": "workflows.check",
-    "compare": "workflows.compare",
+    "compare": "pipeline.compare",
     "convert": "workflows.convert",
-    "demo": "workflows.demo",
+    "demo": "demos.demo",
     "diagnose": "workflows.diagnose",
     "diagnose_fleet": "workflows.fleet",
     "evaluate": "workflows.evaluate",
@@ -78,11 +78,11 @@ _HOMES = {
     "export": "workflows.export",
     "fit": "workflows.fit",
     "gaps": "workflows.gaps",
-    "history": "workflows.history",
+    "history": "pipeline.history",
     "init": "workflows.init",
-    "load_posterior": "identification.posterior",
+    "load_posterior": "identification.uncertainty.posterior",
     "load_robot": "robot.load",
-    "loop": "workflows.loop",
+    "loop": "pipeline.loop",
     "margins": "workflows.margins",
     "read_logs": "logs.readers",
     "record": "workflows.record",

@@ -6,8 +6,8 @@ import pytest
 
 import trueup
 from trueup.calibration.touch import rest_of
-from trueup.policy.touch import TouchGate, latched
-from trueup.workflows.virtual_hand import flawed_pads
+from trueup.demos.virtual_hand import flawed_pads
+from trueup.policy.touch import ContactThreshold, latched
 
 T = np.arange(2400) / 40
 
@@ -116,7 +116,7 @@ def test_the_controller_applies_hysteresis_and_ignores_broken_pads(calibrated):
         felt.append(seen[0, inputs])
     heeded = ~np.isin(twin.config.touch, table.ignored)
     assert np.array_equal(felt, np.outer([0, 1, 1, 0, 0], heeded))
-    assert np.array_equal(felt, TouchGate(twin).contacts(np.array(series)))
+    assert np.array_equal(felt, ContactThreshold(twin).contacts(np.array(series)))
     controller.step(trueup.Readings(q=twin.home[None], touch=np.nan * rest[None]))
     assert controller.faulted[0]
 
@@ -127,7 +127,7 @@ def test_a_calibrated_twin_feels_in_simulation_what_the_plain_model_does(calibra
         sim = trueup.Simulation(robot.with_objects())
         sim.read()
         sim.step(robot.home, 200)
-        felt.append(TouchGate(robot).contacts(sim.read().touch)[0])
+        felt.append(ContactThreshold(robot).contacts(sim.read().touch)[0])
     heeded = ~np.isin(twin.config.touch, twin.config.calibration.touch.ignored)
     assert felt[1].any() and np.array_equal(felt[0] & heeded, felt[1])
 

@@ -13,7 +13,8 @@ from typer.testing import CliRunner
 
 import trueup
 from trueup.cli import app
-from trueup.evaluation import drills, margins
+from trueup.evaluation import margins
+from trueup.evaluation import scenarios as drills
 
 
 def run(*arguments):

@@ -6,7 +6,7 @@ import rig
 import tomlkit
 
 import trueup
-from trueup.diagnosis.model_checks import check_model
+from trueup.diagnosis.static_checks.model_checks import check_model
 
 TERMS = balancer.TERMS
 

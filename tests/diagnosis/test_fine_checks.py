@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 
 from trueup import diagnose, load_robot, read_logs
-from trueup.diagnosis.case import Case
-from trueup.diagnosis.examine import Subject, examine
-from trueup.diagnosis.fine_checks import check_fine
-from trueup.robot.config import parse_config
+from trueup.diagnosis.check_output import CheckOutput
+from trueup.diagnosis.signal_checks.fine_checks import check_fine
+from trueup.diagnosis.signal_checks.run import DiagnosisInput, run_signal_checks
+from trueup.robot.config.robot_config import parse_config
 
 EXAMPLE = runpy.run_path(str(Path(__file__).parents[2] / "examples/can_bench/five_failures.py"))
 FAILURES, ARCMIN = EXAMPLE["FAILURES"], EXAMPLE["ARCMIN"]
@@ -25,10 +25,10 @@ def bench():
 
 def chirped(bench, *faults):
     """The case of a chirp, without the slow replay; and the latency's standard deviation."""
-    robot, case = load_robot(bench.folder / "robot.toml"), Case()
+    robot, case = load_robot(bench.folder / "robot.toml"), CheckOutput()
     (log,) = read_logs(bench.play("chirp", faults))
-    examined = examine(case, log, Subject(robot, None, None, None))
-    return case, check_fine(case, examined.recording, examined.barred)
+    examined = run_signal_checks(case, log, DiagnosisInput(robot, None, None, None))
+    return case, check_fine(case, examined.recording, examined.excluded)
 
 
 def assert_fix_is_valid(finding):

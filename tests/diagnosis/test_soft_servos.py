@@ -6,9 +6,9 @@ from crawler import codes
 
 from trueup import diagnose, load_robot
 from trueup.policy.contract import load_contract
-from trueup.sim import flaws
+from trueup.sim import fault_injection
 from trueup.sim.episode_log import episode_log
-from trueup.sim.rollout import Script, roll_out
+from trueup.sim.rollout import Scenario, rollout
 from trueup.tasks.walk import make_walk
 
 JOINTS = np.arange(14)
@@ -17,8 +17,8 @@ JOINTS = np.arange(14)
 def walk(fault, seed):
     duck = load_contract(load_robot("duck"))
     commands = make_walk(duck).commands(20, 1, np.random.default_rng(seed))
-    script = Script(commands=commands, **vars(fault))
-    episodes = roll_out([duck.as_deployed()], script, seed, keep_log=True)
+    script = Scenario(commands=commands, **vars(fault))
+    episodes = rollout([duck.as_deployed()], script, seed, keep_log=True)
     return episode_log(episodes, 0, with_imu=True)
 
 
@@ -26,9 +26,9 @@ def walk(fault, seed):
 @pytest.mark.parametrize(
     "fault",
     [
-        flaws.Flaws(),
-        flaws.Flaws(values={"servo.*.firmware_kp": 100}),
-        flaws.limp_joints(JOINTS == 1, 5.0),
+        fault_injection.FaultInjection(),
+        fault_injection.FaultInjection(values={"servo.*.firmware_kp": 100}),
+        fault_injection.limp_joints(JOINTS == 1, 5.0),
     ],
     ids=["healthy", "soft", "limp"],
 )
@@ -41,10 +41,12 @@ def test_right_wiring_is_not_blamed(fault, seed):
     ("fault", "code"),
     [
         (
-            flaws.crossed_joints(np.r_[11, 1:11, 0, 12, 13], np.ones(14), commands_too=False),
+            fault_injection.crossed_joints(
+                np.r_[11, 1:11, 0, 12, 13], np.ones(14), commands_too=False
+            ),
             "joint.order",
         ),
-        (flaws.changed_reading("q", np.degrees), "joint.units"),
+        (fault_injection.changed_reading("q", np.degrees), "joint.units"),
     ],
 )
 def test_wrong_wiring_is_named_once(fault, code):

@@ -3,7 +3,7 @@ import pytest
 import rig
 
 from trueup import Log, TrueupError
-from trueup.evaluation.fidelity import compare, score
+from trueup.identification.replay_metrics import compare, score
 
 
 @pytest.fixture

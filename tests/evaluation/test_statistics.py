@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from trueup.evaluation.statistics import ratio, share, threshold
+from trueup.signals.statistics import ratio, share, threshold
 
 
 @pytest.mark.parametrize(("hits", "count"), [(0, 200), (7, 20), (5, 5)])

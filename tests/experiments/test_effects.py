@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from scipy.stats import pearsonr
 
-from trueup.evaluation.statistics import Figure, ratio, share
 from trueup.experiments import iteration as kept
-from trueup.experiments.effects import effects
+from trueup.experiments.metric_changes import effects
 from trueup.experiments.prediction import predictions
+from trueup.signals.statistics import Statistic, ratio, share
 
 WHEN = kept.Provenance(time="", packages={})
 
@@ -30,12 +30,12 @@ def walked(simulated, ends, virtual_ends=()):
     common = {"command": "run", "tier": "free", "stage": "free", "driver": "", "seed": 0}
     common |= {"seconds": 5.0, "logs": {}, "provenance": WHEN, "passed": False}
     tests = [
-        kept.Test(ended=end, simulated=virtual, **common)
+        kept.HardwareTest(ended=end, simulated=virtual, **common)
         for virtual, each in ((False, ends), (True, virtual_ends))
         for end in each
     ]
     own = {"step": "edit", "summary": "", "robot": {}, "hashes": {}, "provenance": WHEN}
-    return kept.Iteration(simulated={"fall_rate": Figure(simulated)}, tests=tuple(tests), **own)
+    return kept.Iteration(simulated={"fall_rate": Statistic(simulated)}, tests=tuple(tests), **own)
 
 
 def test_prediction_counts_falls_of_the_real_robot_alone():

@@ -15,7 +15,7 @@ from trueup.hardware.clock import SimulatedClock
 from trueup.hardware.driver import DriverError
 from trueup.hardware.drivers.dynamixel import Dynamixel
 from trueup.hardware.drivers.feetech import Feetech
-from trueup.hardware.machine import Machine
+from trueup.hardware.virtual.robot import VirtualRobot
 
 both = pytest.mark.parametrize("kind", [Dynamixel, Feetech])
 IDS = [7, 3]
@@ -51,7 +51,7 @@ def wire(arms):
 
         def wire(kind, robot=None, **settings):
             robot = robot or arms[kind]
-            machine = Machine(robot, clock=SimulatedClock())
+            machine = VirtualRobot(robot, clock=SimulatedClock())
             driver = kind(robot, {"ids": IDS, "timeout": 1.0} | settings)
             return Rig(stack.enter_context(driver.emulate(machine)), machine)
 
@@ -372,7 +372,7 @@ def test_an_imu_that_is_unstarted_wrong_or_frozen_is_left_out(wire):
 
 def test_the_duck_is_emulated_with_no_settings():
     duck = load_robot("duck")
-    machine = Machine(duck, clock=SimulatedClock())
+    machine = VirtualRobot(duck, clock=SimulatedClock())
     with Dynamixel(duck, {"timeout": 1.0}).emulate(machine) as driver:
         rig = Rig(driver, machine).enabled()
         assert all("quaternion" in sample for sample in rig.run(10, duck.home))

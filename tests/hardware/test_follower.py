@@ -8,16 +8,16 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from trueup.hardware import follower
-from trueup.hardware.follower import following
-from trueup.hardware.tail import Tail
+from trueup.hardware.recording import subscribers as follower
+from trueup.hardware.recording.csv_tail import CsvTail
+from trueup.hardware.recording.subscribers import following
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's schedulers")
 
 
 def warnings_of(code):
     warnings = []
-    prelude = "import os, time; from trueup.hardware.follower import *\n"
+    prelude = "import os, time; from trueup.hardware.recording.subscribers import *\n"
     with following("job", partial(exec, prelude + code, {}), warnings):
         pass
     return warnings
@@ -59,10 +59,10 @@ def test_a_follower_that_cannot_start_leaves_the_block_to_run(monkeypatch, tmp_p
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
 def test_a_follower_outlives_a_signal_to_the_run_and_finishes(tmp_path, number):
     done, script = tmp_path / "done", tmp_path / "unguarded.py"
-    job = f"import trueup.hardware.follower as f; f.run_is_over(60) and open({str(done)!r}, 'x')"
+    job = f"import trueup.hardware.recording.subscribers as f; f.run_is_over(60) and open({str(done)!r}, 'x')"
     script.write_text(
         "import contextlib, functools, os, time\n"
-        "from trueup.hardware.follower import following\n"
+        "from trueup.hardware.recording.subscribers import following\n"
         f"job = functools.partial(exec, {job!r}, {{}})\n"
         "with contextlib.suppress(KeyboardInterrupt), following('job', job, [], draws=True):\n"
         f"    os.killpg(0, {int(number)})\n"
@@ -83,7 +83,7 @@ def test_rows_come_whole_and_once_however_the_writes_are_cut(tmp_path):
     text = "\n".join(lines) + "\n4.0,0.1,0.12"
     path = tmp_path / "log.csv"
     path.write_text('# trueup format 1\n# start 12.5\nt,"q.a,b",q.c\n')
-    tail, parts = Tail(path), []
+    tail, parts = CsvTail(path), []
     cuts = [0, *sorted(random.integers(0, len(text), 300)), None]
     for start, stop in pairwise(cuts):
         with path.open("a") as file:

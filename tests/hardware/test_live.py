@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from rich.cells import cell_len
 
-from trueup.hardware import live
+from trueup.hardware.recording import live
 
 JOINTS = ["hip", "[red]膝\x1b[2J", *(f"a_very_long_name_of_joint_{at}" for at in range(10))]
 COLUMNS = [

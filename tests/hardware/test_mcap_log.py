@@ -13,9 +13,10 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from trueup import TrueupError, load_robot
-from trueup.hardware import cameras, follower, mcap_log
-from trueup.hardware.poses import Poser, skeleton_of
-from trueup.hardware.rendering import coarse_to_fine
+from trueup.hardware.recording import cameras, mcap_log
+from trueup.hardware.recording import subscribers as follower
+from trueup.hardware.recording.kinematics import ForwardKinematics, skeleton_of
+from trueup.hardware.recording.rendering import coarse_to_fine
 
 mcap = pytest.importorskip("mcap.reader")
 imageio = pytest.importorskip("imageio.v2")
@@ -156,7 +157,7 @@ def test_the_transforms_put_every_frame_where_mujoco_does(run):
 
 
 def test_a_base_that_only_robot_toml_frees_moves_too(tmp_path):
-    poser = Poser(skeleton_of(make_robot(tmp_path, free="")))
+    poser = ForwardKinematics(skeleton_of(make_robot(tmp_path, free="")))
     for data, row in random_poses(5):
         poser.move(dict(zip(COLUMNS[1:], row, strict=True)))
         np.testing.assert_allclose(poser.data.site_xpos, data.site_xpos, atol=1e-9)

@@ -13,7 +13,7 @@ from trueup.hardware.clock import SimulatedClock
 from trueup.hardware.driver import DriverError
 from trueup.hardware.drivers.mit_can import MitCan
 from trueup.hardware.emulators.mit_can import EmulatedMotors
-from trueup.hardware.machine import Machine
+from trueup.hardware.virtual.robot import VirtualRobot
 
 DIALECTS = ["mit", "cubemars", "damiao"]
 TABLE = {
@@ -59,7 +59,9 @@ def connect(arm, stack):
     def connect(dialect, servo=PD, **changes):
         robot = arm(servo)
         like = MitCan(robot, TABLE | {"dialect": dialect} | changes)
-        motors = stack.enter_context(EmulatedMotors(Machine(robot, clock=SimulatedClock()), like))
+        motors = stack.enter_context(
+            EmulatedMotors(VirtualRobot(robot, clock=SimulatedClock()), like)
+        )
         stack.callback(motors.driver.close)
         return motors, motors.driver
 
@@ -439,7 +441,7 @@ def test_settings_that_cannot_work_are_refused(arm, servo, changes, message):
 @pytest.mark.parametrize("table", [{}, {"dialect": "mit", "kp_range": 1000, "port": "unused"}])
 def test_emulation_makes_up_what_the_settings_lack(arm, table):
     robot = arm('law = "pd"\nkp = 900\nkd = 0')
-    machine = Machine(robot, clock=SimulatedClock())
+    machine = VirtualRobot(robot, clock=SimulatedClock())
     with MitCan(robot, table | {"timeout": 2.0}).emulate(machine) as driver:
         driver.open()
         driver.enable(TARGETS)

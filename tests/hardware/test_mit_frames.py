@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from trueup.hardware.drivers import mit_frames
+from trueup.protocols import mit_frames
 
 RANGES = mit_frames.Ranges(12.5, 30, 10, 500, 5)
 

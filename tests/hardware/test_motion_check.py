@@ -6,7 +6,7 @@ import pytest
 import tomlkit
 
 import trueup
-from trueup.hardware.guards import Guards, Watch
+from trueup.hardware.runtime.safety import SafetyLimits, SafetyMonitor
 
 PENDULUM = Path(__file__).parents[2] / "examples" / "pendulum.xml"
 T = np.arange(400) / 100
@@ -127,7 +127,7 @@ LATE_STEP = 0.4 * (T > 2)
     ids=["pulled", "turning", "coarse", "on a stop", "late", "biased speed"],
 )
 def test_one_frozen_encoder_among_live_ones(tmp_path, target, q, dq, trips):
-    guards = Guards(arm.write(tmp_path), 100, Watch(moves=True))
+    guards = SafetyMonitor(arm.write(tmp_path), 100, SafetyLimits(moves=True))
     for t, sent, angle, speed in zip(T, target, q, dq, strict=True):
         sample = {"q": np.array([1e-4 * t, angle]), "dq": np.array([0.0, speed])}
         if found := guards.check(t, sample, dict.fromkeys(sample, t), np.array([0.0, sent])):

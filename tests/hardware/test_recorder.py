@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 import trueup
-from trueup.hardware import recorder
-from trueup.hardware.recorder import Recorder
+from trueup.hardware.recording import recorder
+from trueup.hardware.recording.recorder import Recorder
 
 NOTES = {"start": "12.500000", "calibration": "none"}
 

@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 from trueup import TrueupError, load_robot
 from trueup.hardware.clock import SimulatedClock
 from trueup.hardware.driver import DriverError
-from trueup.hardware.drivers.lines import Lines
 from trueup.hardware.drivers.serial_lines import SerialLines, checksum
 from trueup.hardware.emulators.serial_lines import EmulatedBoard
 from trueup.hardware.emulators.terminal import Terminal
-from trueup.hardware.machine import Machine
+from trueup.hardware.virtual.robot import VirtualRobot
+from trueup.protocols.lines import Lines
 
 GYRO = ["gyro_x", "gyro_y", "gyro_z"]
 
@@ -166,7 +166,7 @@ def test_an_absent_or_mute_board_is_an_error(duck, board, tmp_path):
     "table", [{}, {"columns": ["t", *GYRO, "stop"], "scale": {"gyro_y": 0.01}, "checksum": True}]
 )
 def test_the_emulated_board_reports_the_machine_and_its_troubles(duck, table):
-    machine = Machine(duck, clock=SimulatedClock())
+    machine = VirtualRobot(duck, clock=SimulatedClock())
     with EmulatedBoard(machine, SerialLines(duck, table | {"wait": 20.0})) as board:
         driver = board.driver
         driver.open()

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from trueup import load_robot
-from trueup.hardware.pilots import policy_plan
+from trueup.hardware.runtime.command_sources import policy_plan
 from trueup.policy.contract import load_contract
 
 

@@ -7,11 +7,11 @@ import pytest
 import rig
 from scipy.signal import lfilter
 
-from trueup.identification.appraisal import appraise
-from trueup.identification.linearised import Linearised
-from trueup.identification.solver import Estimate, descend
-from trueup.identification.uncertainty import repeating_share
-from trueup.identification.variables import make_variables
+from trueup.identification.problem.linearised import Linearised
+from trueup.identification.problem.solver import Solution, descend
+from trueup.identification.problem.variables import make_variables
+from trueup.identification.uncertainty.estimate import estimate_uncertainty
+from trueup.identification.uncertainty.intervals import repeating_share
 from trueup.progress import silent
 
 WINDOWS, ROWS = 12, 100
@@ -42,11 +42,11 @@ class Sum:
         return np.ones(1, dtype=bool)
 
     def solve(self, arm):
-        start = Estimate((), {}).extended(arm, make_variables(arm, self.signals, 4.0))
+        start = Solution((), {}).extended(arm, make_variables(arm, self.signals, 4.0))
         return descend(self, start, 8, np.random.default_rng(0))
 
-    def appraise(self, arm, bayes=False, progress=silent):
-        return appraise(arm, self, self.solve(arm), 0, bayes, progress)
+    def estimate_uncertainty(self, arm, bayes=False, progress=silent):
+        return estimate_uncertainty(arm, self, self.solve(arm), 0, bayes, progress)
 
 
 def noise(seed, size=0.003):

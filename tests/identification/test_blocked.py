@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 import rig
 
-from trueup.identification.blocked import find_blocked, without_blocked
-from trueup.identification.geometry import find_plane, gravity_loads, touches_itself
+from trueup.identification.problem.geometry import find_plane, gravity_loads, touches_itself
+from trueup.identification.problem.stalls import find_blocked, without_blocked
 
 TABLE = '<geom type="plane" size="1 1 1" pos="0 0 -0.12" friction="0.2"/>'
 WALL = '<geom type="plane" size="1 1 1" pos="0.33 0 0" zaxis="-1 0 0" friction="0.2"/>'

@@ -11,7 +11,7 @@ import rig
 import trueup
 from trueup import Simulation, TrueupError, load_robot
 from trueup.experiments import aspects
-from trueup.identification.residual_fit import fit_residual
+from trueup.identification.estimators.residual_fit import fit_residual
 from trueup.progress import silent
 from trueup.robot.twin import bare_model, copy_robot, write_twin
 

@@ -3,7 +3,7 @@ import pytest
 import rig
 
 from trueup import Log
-from trueup.identification.richness import judge_excitation
+from trueup.dataset.excitation_check import judge_excitation
 
 T = np.arange(0, 20, rig.PERIOD)
 RICH = 0.4 * np.sin(2 * T) + 0.1 * np.sin(11 * T)

@@ -4,17 +4,17 @@ import rig
 from flawed import record
 from scipy.optimize import minimize
 
-from trueup.identification.objective import Objective
-from trueup.identification.solver import Estimate, Posterior, descend, differentiate
-from trueup.identification.splits import cut_windows
-from trueup.identification.uncertainty import assess
-from trueup.identification.variables import (
+from trueup.dataset.splits import cut_windows
+from trueup.identification.problem.open_loop import OpenLoopProblem
+from trueup.identification.problem.solver import Cost, Solution, descend, differentiate
+from trueup.identification.problem.variables import (
     Variable,
     coordinates,
     make_variables,
     prior_covariance,
     values_at,
 )
+from trueup.identification.uncertainty.intervals import assess
 from trueup.robot.load import load_robot
 
 
@@ -35,7 +35,7 @@ class Linear:
 
 
 def solve(objective, variables, seed=0):
-    start = Estimate(tuple(variables), values_at(variables, [v.centre for v in variables]))
+    start = Solution(tuple(variables), values_at(variables, [v.centre for v in variables]))
     return descend(objective, start, 12, np.random.default_rng(seed))
 
 
@@ -47,7 +47,7 @@ def test_descend_reaches_the_optimum_that_scipy_finds_within_bounds(seed):
     target = design @ rng.uniform(-0.5, 2.5, 4) + 0.05 * rng.standard_t(3, 300)
     objective = Linear("abcd", design, target)
     found = solve(objective, variables, seed).values
-    posterior = Posterior(variables, objective.residuals([found])[0])
+    posterior = Cost(variables, objective.residuals([found])[0])
 
     def cost(point):
         values = values_at(variables, point)
@@ -110,7 +110,7 @@ def test_derivatives_that_share_a_simulation_equal_those_taken_alone(supply_resi
     duck = duck.with_values({"supply.resistance": supply_resistance})
     motion = duck.home + 0.2 * np.sin(np.arange(30) / 4)[None, :, None]
     logs = record(duck, motion, 0.02, ["a"], np.random.default_rng(0))
-    objective = Objective(duck, cut_windows(rig.trials(duck, *logs), 1.0), 0.005)
+    objective = OpenLoopProblem(duck, cut_windows(rig.trials(duck, *logs), 1.0), 0.005)
     names = ["servo.left_knee.damping", "servo.right_knee.damping", "body.head.mass"]
     variables = make_variables(duck, names, 4.0, tied=False)
     values = {name: duck[name] for name in names}

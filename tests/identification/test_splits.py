@@ -3,7 +3,7 @@ import pytest
 import rig
 
 from trueup import Log
-from trueup.identification.splits import cut_windows, hold_out, pick_windows, split_windows, travel
+from trueup.dataset.splits import cut_windows, hold_out, pick_windows, split_windows, travel
 
 
 @pytest.fixture

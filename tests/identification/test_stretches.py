@@ -1,8 +1,8 @@
 import numpy as np
 
 from trueup import Log
-from trueup.identification.stretches import KEPT, informative
-from trueup.identification.thermal import shows_heat
+from trueup.dataset.segments import KEPT, informative
+from trueup.identification.estimators.thermal import shows_heat
 
 
 def test_of_a_long_log_the_rare_lively_stretches_are_kept_and_a_short_log_is_left_whole():

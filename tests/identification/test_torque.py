@@ -12,15 +12,19 @@ from scipy.signal import lfilter
 
 import trueup
 from trueup import Log, TrueupError
-from trueup.identification.objective import Objective
-from trueup.identification.search import Search
-from trueup.identification.solver import Estimate
-from trueup.identification.splits import cut_windows
-from trueup.identification.torque.evidence import TorqueEvidence
-from trueup.identification.torque.least_squares import fit_base
-from trueup.identification.torque.regressor import Regressor
-from trueup.identification.torque.samples import logged_torques, make_samples, usable_torques
-from trueup.sim.trial import uncommanded_trial
+from trueup.dataset.replay_data import uncommanded_trial
+from trueup.dataset.splits import cut_windows
+from trueup.identification.fixed_base.search import FixedBaseFit
+from trueup.identification.inverse_dynamics.evidence import TorqueEvidence
+from trueup.identification.inverse_dynamics.least_squares import fit_base
+from trueup.identification.inverse_dynamics.regressor import Regressor
+from trueup.identification.inverse_dynamics.samples import (
+    logged_torques,
+    make_samples,
+    usable_torques,
+)
+from trueup.identification.problem.open_loop import OpenLoopProblem
+from trueup.identification.problem.solver import Solution
 
 
 def spatial(mass=1.0, friction=0.0, extra=""):
@@ -151,9 +155,9 @@ def halved(robot):
 
 def settled(robot, log, original=None):
     evidence = TorqueEvidence(original or robot, usable_torques(robot, [log])[0])
-    objective = Objective(robot, cut_windows(rig.trials(robot, log), 2.0), 0.005)
+    objective = OpenLoopProblem(robot, cut_windows(rig.trials(robot, log), 2.0), 0.005)
     return robot.with_values(
-        evidence.settle_scale(robot, Estimate((), {}), objective).values
+        evidence.settle_scale(robot, Solution((), {}), objective).values
     ), evidence
 
 
@@ -213,7 +217,7 @@ def test_a_start_that_replays_worse_is_not_used(tmp_path):
     log = Log.from_arrays(log.channels["q0"].t, q=q, target=targets, tau=tau * [1, 3])
     trials = rig.trials(robot, log)
     evidence = TorqueEvidence.gather(robot, trials, usable_torques(robot, [log])[0])
-    search = Search(robot, trials, 0, evidence)
+    search = FixedBaseFit(robot, trials, 0, evidence)
 
     def stop_after_it(step, done):
         if step == "Load-dependent friction":

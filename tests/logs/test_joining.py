@@ -3,7 +3,7 @@ import pytest
 import saved
 
 from trueup import convert, read_logs
-from trueup.logs.joining import join_streams, on_the_joints_clock
+from trueup.logs.normalise.merge import join_streams, on_the_joints_clock
 from trueup.signals.alignment import estimate_clock
 
 SECONDS = 120

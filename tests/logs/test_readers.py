@@ -7,8 +7,8 @@ import pytest
 
 from trueup.errors import TrueupError
 from trueup.logs import limits
-from trueup.logs.joining import join_streams
 from trueup.logs.log import Log
+from trueup.logs.normalise.merge import join_streams
 from trueup.logs.options import ReadOptions
 from trueup.logs.readers import load_logs, read_logs
 

@@ -15,11 +15,11 @@ import pytest
 import rig
 
 import trueup
-from trueup.evaluation import drills
 from trueup.evaluation import margins as probing
+from trueup.evaluation import scenarios as drills
 from trueup.parallel import pool, using_ray
-from trueup.report.plain_data import plain_data
 from trueup.sim import replay
+from trueup.to_json import plain_data
 
 ray = pytest.importorskip("ray")
 psutil = pytest.importorskip("psutil")  # Ray brings its own.

@@ -13,10 +13,10 @@ from trueup import parallel
 from trueup.parallel import shares
 from trueup.parallel.threads import Threads, limited_to, stop_if_abandoned
 from trueup.policy.contract import load_contract
-from trueup.robot.model import quiet_mujoco
-from trueup.robot.policy_config import TermConfig
+from trueup.robot.config.policy_config import TermConfig
+from trueup.robot.mjcf.model import quiet_mujoco
 from trueup.sim.hook import with_hook
-from trueup.sim.rollout import Script
+from trueup.sim.rollout import Scenario
 from trueup.sim.shared_rollout import run_episodes
 
 
@@ -31,7 +31,7 @@ def test_shares_cover_a_range_evenly():
 def test_episodes_are_the_same_on_any_number_of_cores_and_keep_their_own_values():
     contract, late = load_contract(trueup.load_robot("duck")), np.arange(70) % 7 == 3
     values = {"servo.*.strength": np.where(late, 0.0, 1.0), "encoder.noise": 0.002}
-    script, runs = Script(commands=np.zeros((60, 70, 3)), values=values), []
+    script, runs = Scenario(commands=np.zeros((60, 70, 3)), values=values), []
     for cores in (1, 3):
         with limited_to(cores):
             runs.append(run_episodes(contract, script, 0))
@@ -123,7 +123,7 @@ def test_a_users_function_is_never_in_two_threads(tmp_path):
     terms = [own if x.name == "base_ang_vel" else x.config for x in contract.terms]
     assert own in terms
     with limited_to(2):
-        script = Script(commands=np.zeros((3, 64, 3)))
+        script = Scenario(commands=np.zeros((3, 64, 3)))
         assert run_episodes(contract.changed(observations=terms), script, 0).standing.all()
     first = contract.changed(observations=terms)
     assert first.changed().terms[terms.index(own)].read is not first.terms[terms.index(own)].read

@@ -6,7 +6,7 @@ from scipy import signal
 
 import trueup
 from trueup.policy.contract import load_contract
-from trueup.sim.rollout import Script, roll_out
+from trueup.sim.rollout import Scenario, rollout
 
 SPEEDS = np.eye(5, 2)
 """A policy that gives back the joint speeds that it sees."""
@@ -74,10 +74,10 @@ def test_the_kalman_filter_beats_a_low_pass_on_spiky_speeds(tmp_path):
 
 
 def test_simulated_episodes_see_the_filters_and_limits(tmp_path):
-    script = Script(commands=np.ones((20, 2, 3)))
+    script = Scenario(commands=np.ones((20, 2, 3)))
     filtered = {"filters": [{"kind": "low_pass", "on": "target", "hertz": 0.5}]}
     reached = [
-        roll_out([load_contract(arm.write(tmp_path, **tables))], script, 0).q[-1, 0, 1]
+        rollout([load_contract(arm.write(tmp_path, **tables))], script, 0).q[-1, 0, 1]
         for tables in ({}, filtered, {"limits": {"slew": 0.5}})
     ]
     assert reached[0] > 0.8 and max(reached[1:]) < 0.2

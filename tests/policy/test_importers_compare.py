@@ -2,8 +2,8 @@ from dataclasses import replace
 
 import pytest
 
-from trueup.policy.importers import Stated, disagreements
-from trueup.robot.policy_config import TermConfig
+from trueup.policy.importers import ImportedConfig, disagreements
+from trueup.robot.config.policy_config import TermConfig
 
 
 def terms(**speeds):
@@ -11,7 +11,7 @@ def terms(**speeds):
     return TermConfig(term="base_ang_vel"), TermConfig(term="joint_vel", **keys)
 
 
-OURS = Stated(
+OURS = ImportedConfig(
     source="robot.toml",
     rate=60.0,
     joints=("hip", "knee"),
@@ -22,7 +22,7 @@ OURS = Stated(
     action_offset={"hip": 0.12345, "knee": -1.2345},
     servo={"kp": {"hip": 140.179, "knee": 20.0}, "kd": {"hip": 2.5579, "knee": 0.5}},
 )
-ROUNDED = Stated(
+ROUNDED = ImportedConfig(
     source="deploy.yaml",
     significant_digits=3,
     rate=1 / 0.0167,
@@ -53,7 +53,7 @@ FAULTS = [
 
 
 def test_rounding_and_silence_are_no_disagreement():
-    metadata = Stated(source="metadata", decimals=3, home={"hip": 0.123, "knee": -1.234})
+    metadata = ImportedConfig(source="metadata", decimals=3, home={"hip": 0.123, "knee": -1.234})
     assert disagreements([OURS, metadata, ROUNDED]) == []
 
 

@@ -3,7 +3,7 @@ from policy import test_importers_samples as samples
 
 from trueup.errors import TrueupError
 from trueup.policy.importers import read_metadata
-from trueup.policy.onnx_policy import Policy
+from trueup.policy.runtimes.onnx_policy import Policy
 from trueup.robot.load import load_robot
 
 

@@ -13,7 +13,7 @@ from trueup.errors import TrueupError
 from trueup.policy.contract import load_contract
 from trueup.report.animation import animation
 from trueup.report.pages import _templates
-from trueup.sim.rollout import Script, roll_out
+from trueup.sim.rollout import Scenario, rollout
 
 PAGE = """{% extends "page.html" %}{% from "animation.html" import player %}{% block body %}
 <script>var errors = 0; onerror = () => errors++; location.hash = "t=2.5";</script>
@@ -40,8 +40,8 @@ def duck():
 def walks(duck):
     """Episode 0 walks, and episode 1 is pushed over."""
     commands = np.tile([0.15, 0.0, 0.4], (200, 2, 1))
-    script = Script(commands=commands, pushes={40: np.array([[0, 0, 0], [0, 1.5, 0]])})
-    return roll_out([load_contract(duck)], script, 0)
+    script = Scenario(commands=commands, pushes={40: np.array([[0, 0, 0], [0, 1.5, 0]])})
+    return rollout([load_contract(duck)], script, 0)
 
 
 def poses(data, panel=0):

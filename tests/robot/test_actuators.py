@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 from robot.samples import arm
 
-from trueup.robot.actuators import driven_joints
-from trueup.robot.drives import read_drive
+from trueup.robot.mjcf.actuators import driven_joints
+from trueup.robot.mjcf.drives import read_drive
 
 
 def compiled(actuators, head=""):

@@ -3,7 +3,7 @@ import tomllib
 import pytest
 
 from trueup.errors import TrueupError
-from trueup.robot.config import parse_config
+from trueup.robot.config.robot_config import parse_config
 
 FULL = """
 format = 1

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from robot.samples import MOTOR, arm, load, save, stock, values_of
 
 from trueup import Simulation, TrueupError, load_robot
-from trueup.robot.inertia import inertia_per_mass, inertia_tensor, shape_of
+from trueup.robot.mjcf.inertia import inertia_per_mass, inertia_tensor, shape_of
 from trueup.robot.twin import write_twin
 
 WRIST = """<option integrator="implicitfast"/><tendon><fixed name="wrist">

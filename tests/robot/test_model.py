@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose
 from robot.samples import INERTIAL, MESH_GEOM, STL, arm, attaching, put, urdf, with_mesh
 
 from trueup.errors import TrueupError
-from trueup.robot.model import load_model
+from trueup.robot.mjcf.model import load_model
 
 LOST = '<asset><mesh name="part" file="gone.stl"/></asset>'
 NEEDED = "the mass of body 'lower' comes from the mesh .*gone.stl"

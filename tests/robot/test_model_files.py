@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from robot.samples import MESH_GEOM, STL, arm, attaching, contents_of, put, stock, urdf, with_mesh
 
 from trueup.robot.load import load_robot
-from trueup.robot.model_files import ModelFiles
+from trueup.robot.mjcf.model_files import ModelFiles
 from trueup.robot.twin import write_twin
 
 

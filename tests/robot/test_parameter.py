@@ -2,7 +2,7 @@ import pytest
 from robot.samples import load
 
 from trueup.errors import TrueupError
-from trueup.robot.parameter import abbreviate, match_names, split_name
+from trueup.robot.parameters.parameter import abbreviate, match_names, split_name
 
 NAMES = ["servo.a.kp", "servo.a*.kp", "servo.a[0].kp", "servo.a.delay", "body.a.mass"]
 

@@ -3,7 +3,7 @@ import json
 import pytest
 from robot.samples import load
 
-from trueup.robot.presets import PRESETS
+from trueup.robot.parameters.presets import PRESETS
 
 BAM_NAMES = {
     "kt": "kt",

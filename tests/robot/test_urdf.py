@@ -7,8 +7,8 @@ from numpy.testing import assert_allclose
 from robot.samples import STL, arm, load, put, stock
 
 import trueup
-from trueup.robot.inertia import inertia_tensor
-from trueup.robot.model import load_model
+from trueup.robot.mjcf.inertia import inertia_tensor
+from trueup.robot.mjcf.model import load_model
 from trueup.robot.twin import write_twin
 
 SERVO = "[servo]\nkp = 10\nkd = 2\n"

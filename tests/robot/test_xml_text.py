@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from trueup.errors import TrueupError
-from trueup.robot.xml_text import XmlText, empty_tag
+from trueup.robot.mjcf.xml_text import XmlText, empty_tag
 
 quick = settings(derandomize=True, deadline=None, database=None, max_examples=60)
 keys = st.sampled_from(["name", "e", "pos", "kp", "a-b"])

@@ -4,7 +4,7 @@ from scipy import signal
 
 from trueup.signals.compare import (
     best_shift,
-    independent_numbers,
+    effective_sample_size,
     power_spectrum,
     shifted_error,
     spectral_distance,
@@ -54,4 +54,4 @@ def test_independent_numbers_follow_the_closed_form_for_ar1_noise(pole):
     white = np.random.default_rng(0).normal(size=(20_000, 3))
     noise = signal.lfilter([1], [1, -pole], white, axis=0)
     expected = white.size * (1 - pole**2) / (1 + pole**2)
-    assert independent_numbers(noise) == pytest.approx(expected, rel=0.1)
+    assert effective_sample_size(noise) == pytest.approx(expected, rel=0.1)

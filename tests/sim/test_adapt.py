@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from trueup.dataset.infer_config import infer_config
 from trueup.errors import TrueupError
 from trueup.logs.log import Log
 from trueup.robot.load import BUILTIN, load_robot
-from trueup.sim.adapt import adapt
 
 T = np.arange(20) * 0.01
 ONES = np.ones((20, 3))
@@ -53,7 +53,7 @@ def warned(robot, *phrases):
     ],
 )
 def test_the_law_follows_what_was_sent(build, arm, actuator, servo, quantities, law, warnings):
-    robot = adapt(build(arm(actuator), servo=servo), [arm_log(*quantities)])
+    robot = infer_config(build(arm(actuator), servo=servo), [arm_log(*quantities)])
     assert robot.law == law
     assert warned(robot, *warnings)
 
@@ -61,7 +61,7 @@ def test_the_law_follows_what_was_sent(build, arm, actuator, servo, quantities, 
 def test_guessed_gains_follow_the_inertia_and_spare_what_was_set(pendulum):
     log = Log.from_arrays(T, q0=T, target0=T)
     robot = pendulum().with_values({"servo.pivot.delay": 0.02})
-    robot = adapt(robot.with_values({"servo.pivot.damping": 0.1}, pin=True), [log])
+    robot = infer_config(robot.with_values({"servo.pivot.damping": 0.1}, pin=True), [log])
     values = [robot[f"servo.pivot.{name}"] for name in ("kp", "kd", "delay", "damping")]
     assert values == pytest.approx([0.021 * 25**2, 0.021 * 25, 0.02, 0.1])
     assert robot.pinned == {"servo.pivot.damping"}
@@ -69,7 +69,7 @@ def test_guessed_gains_follow_the_inertia_and_spare_what_was_set(pendulum):
 
 def test_a_logs_warnings_are_passed_on_once(build, arm):
     log = replace(arm_log("target"), warnings=("Left out a row.",))
-    assert adapt(build(arm()), [log, log]).warnings == ("Left out a row.",)
+    assert infer_config(build(arm()), [log, log]).warnings == ("Left out a row.",)
 
 
 @pytest.mark.parametrize(
@@ -81,7 +81,7 @@ def test_a_logs_warnings_are_passed_on_once(build, arm):
     ],
 )
 def test_a_free_base_is_put_on_a_stand(build, arm, config, columns, warnings):
-    robot = adapt(build(arm(base="<freejoint/>"), **config), [arm_log("target", **columns)])
+    robot = infer_config(build(arm(base="<freejoint/>"), **config), [arm_log("target", **columns)])
     assert not robot.floating
     assert warned(robot, *warnings)
 
@@ -96,7 +96,7 @@ def test_a_free_base_is_put_on_a_stand(build, arm, config, columns, warnings):
 )
 def test_a_moving_base_is_refused(build, arm, config, columns, message):
     with pytest.raises(TrueupError, match=message):
-        adapt(build(arm(base="<freejoint/>"), **config), [arm_log("target", **columns)])
+        infer_config(build(arm(base="<freejoint/>"), **config), [arm_log("target", **columns)])
 
 
 @pytest.mark.parametrize(
@@ -104,24 +104,28 @@ def test_a_moving_base_is_refused(build, arm, config, columns, message):
     [(["MX-64", "mx64"], 1.6017, []), (["xl320"], 0.36601, ["no preset for the xl320"])],
 )
 def test_a_bench_becomes_the_logs_servo(motors, kt, warnings):
-    robot = adapt(load_robot("bench", {"servo.*.delay": 0.01}), [*map(bench_log, motors)])
+    robot = infer_config(load_robot("bench", {"servo.*.delay": 0.01}), [*map(bench_log, motors)])
     assert (robot["servo.joint.kt"], robot["servo.joint.delay"]) == (kt, 0.01)
     assert warned(robot, *warnings)
 
 
 def test_a_bench_of_the_right_servo_keeps_its_values():
-    fitted = adapt(load_robot("bench"), [bench_log("mx64")]).with_values({"servo.joint.kt": 1.5})
-    assert adapt(fitted, [bench_log("mx64")])["servo.joint.kt"] == 1.5
+    fitted = infer_config(load_robot("bench"), [bench_log("mx64")]).with_values(
+        {"servo.joint.kt": 1.5}
+    )
+    assert infer_config(fitted, [bench_log("mx64")])["servo.joint.kt"] == 1.5
 
 
 @pytest.mark.parametrize(("motor", "warnings"), [("xl330", []), ("mx64", ["not made from"])])
 def test_a_bench_twin_keeps_its_servo(build, motor, warnings):
     xml = (BUILTIN / "bench" / "bench.xml").read_text()
-    robot = adapt(build(xml, bench=True, servo={"preset": "xl330", "kt": 0.4}), [bench_log(motor)])
+    robot = infer_config(
+        build(xml, bench=True, servo={"preset": "xl330", "kt": 0.4}), [bench_log(motor)]
+    )
     assert robot["servo.joint.kt"] == 0.4
     assert warned(robot, *warnings)
 
 
 def test_a_bench_takes_one_kind_of_servo():
     with pytest.raises(TrueupError, match="different servos"):
-        adapt(load_robot("bench"), [bench_log("xl330"), bench_log("mx64")])
+        infer_config(load_robot("bench"), [bench_log("xl330"), bench_log("mx64")])

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from trueup.robot.catalog import JOINT
-from trueup.sim.laws import dry_friction
+from trueup.robot.parameters.catalog import JOINT
+from trueup.sim.actuator_models import dry_friction
 from trueup.sim.simulation import Simulation
 
 STICKY = 'solimpfriction="0.9999 0.9999 0.001" solreffriction="0.004 1"'

@@ -6,14 +6,14 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+from trueup.dataset.replay_data import make_replay_data
+from trueup.dataset.windows import make_windows
 from trueup.errors import TrueupError
 from trueup.logs.log import Log
 from trueup.robot.load import BUILTIN, load_robot
 from trueup.sim import replay
 from trueup.sim.replay import predict, replay_trials, runs_compiled
 from trueup.sim.simulation import Simulation
-from trueup.sim.trial import make_trial
-from trueup.sim.windows import make_windows
 
 SPRING = {"gravity": 0, "law": "pd", "kp": 2.1, "kd": 0.42}
 """Critically damped, at 10 rad/s."""
@@ -61,7 +61,7 @@ def test_readings_and_commands_each_keep_their_own_clock(pendulum, monkeypatch, 
         t = uneven_clock(seconds, int(100 * seconds))
         q = 0.2 + step_response(t - 0.1209) - 0.5 * step_response(t - 0.3542)
         log = log_of(q=(start + t, q), target=(start + np.array([0.1004, 0.3337]), [1.2, 0.7]))
-        trials.append(make_trial(robot, log))
+        trials.append(make_replay_data(robot, log))
     monkeypatch.setattr(replay, "_TRACE_VALUES", 2500)
     for trial, predicted in zip(trials, replay_trials(robot, trials), strict=True):
         assert_allclose(predicted, trial.q, atol=4e-3)
@@ -69,7 +69,7 @@ def test_readings_and_commands_each_keep_their_own_clock(pendulum, monkeypatch, 
 
 def test_a_command_acts_for_its_part_of_a_step(pendulum):
     log = log_of(q=([0, 0.01], [0.2, 0.2]), target=([0.0014, 0.00325], [1.2, 2.2]))
-    windows = make_windows([make_trial(pendulum(**SPRING), log)], 0.001, False)
+    windows = make_windows([make_replay_data(pendulum(**SPRING), log)], 0.001, False)
     assert_allclose(windows.earlier, 0.2)
     assert_allclose(windows.command.ravel()[:5], [0.2, 0.8, 1.2, 1.95, 2.2])
 
@@ -77,7 +77,7 @@ def test_a_command_acts_for_its_part_of_a_step(pendulum):
 def test_a_window_starts_in_motion_with_its_earlier_commands(pendulum):
     robot, t = pendulum(**SPRING, delay=0.1), np.arange(200) * 0.005
     q = step_response(t - 0.1) - step_response(t - 0.3)
-    trial = make_trial(robot, log_of(q=(t, q), target=([0, 0.2], [1, 0])))
+    trial = make_replay_data(robot, log_of(q=(t, q), target=([0, 0.2], [1, 0])))
     windows = make_windows([trial.rows(50, 120), trial.rows(90, 200)], 0.001, False)
     right, wrong = predict(robot, windows, [{}, {"servo.pivot.delay": 0}])
     assert_allclose(right, windows.measured, atol=5e-3)
@@ -87,7 +87,7 @@ def test_a_window_starts_in_motion_with_its_earlier_commands(pendulum):
 def test_torque_commands_replay_as_newton_has_it(pendulum):
     robot, t = pendulum(gravity=0), uneven_clock(0.5, 50)
     q = t + 0.5 * np.maximum(t - 0.1, 0) ** 2
-    trial = make_trial(robot, log_of(q=(t, q), tau=([0, 0.1], [0, 0.021])))
+    trial = make_replay_data(robot, log_of(q=(t, q), tau=([0, 0.1], [0, 0.021])))
     assert_allclose(replay_trials(robot, [trial])[0], trial.q, atol=3e-4)
 
 
@@ -95,21 +95,21 @@ def test_torque_commands_replay_as_newton_has_it(pendulum):
 def test_switches_and_speeds_change_between_targets(pendulum, quantity, values):
     robot, t = pendulum(**SPRING), np.arange(60) * 0.01
     signals = {"q": (t, step_response(t - 0.25)), "target": ([0, 1], [1, 1])}
-    trial = make_trial(robot, log_of(**signals, **{quantity: ([0, 0.25], values)}))
+    trial = make_replay_data(robot, log_of(**signals, **{quantity: ([0, 0.25], values)}))
     assert_allclose(replay_trials(robot, [trial])[0], trial.q, atol=4e-3)
 
 
 def test_torque_can_be_off_before_the_first_target(pendulum):
     robot, t = pendulum(**SPRING), np.arange(30) * 0.01
     log = log_of(q=(t, t), target=([0.29, 1], [1, 1]), enabled=([0, 0.29], [0, 1]))
-    assert_allclose(replay_trials(robot, [make_trial(robot, log)])[0].ravel(), t, atol=1e-9)
+    assert_allclose(replay_trials(robot, [make_replay_data(robot, log)])[0].ravel(), t, atol=1e-9)
 
 
 def test_a_logs_own_gain_wins_and_a_blow_up_is_nan(pendulum):
     robot, t = pendulum(**SPRING), np.arange(50) * 0.01
     signals = {"q": (t, step_response(t - 0.05)), "target": ([0.05, 1], [1, 1])}
     logs = [log_of(**signals, kp=(t, 0 * t + 2.1)), log_of(**signals)]
-    windows = make_windows([make_trial(robot, log) for log in logs], 0.001, False)
+    windows = make_windows([make_replay_data(robot, log) for log in logs], 0.001, False)
     stated, unstable = predict(robot, windows, [{"servo.pivot.kp": 1e9}]).reshape(2, -1)
     assert_allclose(stated, step_response(t - 0.05), atol=4e-3)
     assert np.isnan(unstable).all()
@@ -118,7 +118,7 @@ def test_a_logs_own_gain_wins_and_a_blow_up_is_nan(pendulum):
 def test_an_overlong_replay_is_refused(pendulum):
     robot, t = pendulum(**SPRING), np.arange(50_000) * 0.5
     with pytest.raises(TrueupError, match="Split the log"):
-        replay_trials(robot, [make_trial(robot, log_of(q=(t, 0 * t), target=(t, 0 * t)))])
+        replay_trials(robot, [make_replay_data(robot, log_of(q=(t, 0 * t), target=(t, 0 * t)))])
 
 
 def bench_windows(robot):
@@ -127,7 +127,7 @@ def bench_windows(robot):
         target = np.sin(4 * t) + (t > 0.5) - 1.5 * (t > 1.6)
         log = log_of(q=(t, 0.3 + t), target=(t, target), enabled=(t, powered))
         header = {"mass": mass, "length": 0.1, "firmware_kp": gain}
-        trials.append(make_trial(robot, replace(log, metadata=header)))
+        trials.append(make_replay_data(robot, replace(log, metadata=header)))
     return make_windows(trials, 0.005, False)
 
 

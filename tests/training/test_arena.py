@@ -7,13 +7,13 @@ import pytest
 
 from trueup import Controller, Simulation, Task, TrueupError, load_robot
 from trueup.policy.contract import load_contract
+from trueup.sim.randomiser import DomainRandomiser
+from trueup.sim.ranges import training_ranges
 from trueup.tasks.walking import Walking
-from trueup.training.arena import Arena, Lesson
-from trueup.training.draws import Draws
+from trueup.training.initial_policy import from_scratch
 from trueup.training.mirror import find_mirror
-from trueup.training.ranges import training_ranges
-from trueup.training.start import from_scratch
-from trueup.training.watch import GaitMeter
+from trueup.training.vector_env import EnvConfig, VectorEnv
+from trueup.training.world_updater import GaitMeter
 
 MEMORIES = {
     "servo.*.delay": 0.03,
@@ -87,7 +87,7 @@ def test_ranges_follow_the_twin_and_leave_out_what_is_set(tmp_path):
 @pytest.mark.parametrize(("adversarial", "mean"), [(False, (0.45, 0.55)), (True, (0.65, 0.9))])
 def test_adversarial_draws_move_to_where_it_hurts(adversarial, mean):
     ranges = dict.fromkeys(["servo.a.delay", "servo.b.delay", "imu.noise"], (0.0, 1.0))
-    draws = Draws(ranges, 400, np.random.default_rng(0), adversarial)
+    draws = DomainRandomiser(ranges, 400, np.random.default_rng(0), adversarial)
     for _ in range(4):
         draws.renew(np.arange(400), -draws.values()["servo.a.delay"])
     first, second, harmless = draws.values().values()
@@ -111,13 +111,13 @@ class Brief(Task):
 @pytest.mark.parametrize("every_step", [False, True])
 def test_values_change_with_each_episode_or_each_step(tmp_path, name, every_step):
     folder = balancer.write(tmp_path, task={"every_step": [name] * every_step})
-    lesson = Lesson(
+    lesson = EnvConfig(
         contract=load_contract(load_robot(folder)),
         task=Brief,
         command_ranges=STILL,
         ranges={name: (0.2, 0.9)},
     )
-    arena, torques, ends = Arena(lesson, 3, 0), [], []
+    arena, torques, ends = VectorEnv(lesson, 3, 0), [], []
     for _ in range(20):
         ends.append(arena.step(np.full((3, 2), 1.0)).timed_out)
         torques.append(arena.world.torque[0, 0])
@@ -128,11 +128,11 @@ def test_values_change_with_each_episode_or_each_step(tmp_path, name, every_step
 @pytest.fixture
 def crawling(tmp_path):
     contract = from_scratch(crawler.robot(tmp_path), None, (), 0).contract(tmp_path / "new.onnx")
-    return Lesson(contract=contract, task=Walking, command_ranges=STILL)
+    return EnvConfig(contract=contract, task=Walking, command_ranges=STILL)
 
 
 def test_the_gait_of_a_known_trot_is_measured(crawling):
-    arena, meter = Arena(crawling, 1, 0), GaitMeter()
+    arena, meter = VectorEnv(crawling, 1, 0), GaitMeter()
     arena.world.difficulty = 0
     for tick, target in enumerate(crawler.trot(0.02 * np.arange(300))):
         arena.step(2 * (target - crawler.HOME)[None])
@@ -144,7 +144,7 @@ def test_the_gait_of_a_known_trot_is_measured(crawling):
 @pytest.mark.parametrize(("gain", "soft"), [(200, True), (800, False)])
 def test_on_soft_servos_the_pull_of_home_does_not_fade(gain, soft):
     duck = load_contract(load_robot("duck", {"servo.*.firmware_kp": gain})).as_deployed()
-    arena = Arena(Lesson(contract=duck, task=Walking, command_ranges=STILL), 4, 0)
+    arena = VectorEnv(EnvConfig(contract=duck, task=Walking, command_ranges=STILL), 4, 0)
     arena.world.q[:] = duck.robot.home + np.array([[0.1], [0.15], [0.35], [0.4]])
     near, _, far = -np.diff(arena.task.rewards()["posture"])
     assert near > 0 and (far > near) == soft
@@ -156,7 +156,7 @@ def test_mirrored_actions_give_mirrored_observations():
             return np.tile(self.world.robot.home, (len(robots), 1)), None
 
     duck = load_contract(load_robot("duck")).as_deployed()
-    arena = Arena(Lesson(contract=duck, task=Still, command_ranges=STILL), 2, 0)
+    arena = VectorEnv(EnvConfig(contract=duck, task=Still, command_ranges=STILL), 2, 0)
     mirror = find_mirror(duck, arena.foot_places, arena.world.standing_height)
     action = np.random.default_rng(0).normal(0, 0.3, 14)
     for _ in range(5):
@@ -170,7 +170,7 @@ def test_mirrored_actions_give_mirrored_observations():
 
 
 def test_a_lopsided_pose_has_no_mirror(crawling):
-    contract, feet = crawling.contract, Arena(crawling, 1, 0).foot_places
+    contract, feet = crawling.contract, VectorEnv(crawling, 1, 0).foot_places
     assert find_mirror(contract, feet, 0.18) is not None
     lopsided = replace(contract.robot, home=crawler.HOME + 0.2 * (np.arange(8) == 0))
     assert find_mirror(replace(contract, robot=lopsided), feet, 0.18) is None

@@ -9,7 +9,7 @@ from rsl_rl.models import MLPModel
 from tensordict import TensorDict
 
 from trueup import Policy
-from trueup.training.lift import interface_of, lift
+from trueup.training.extract_mlp import extract_mlp, interface_of
 from trueup.training.mlp import ACTIVATIONS, fresh_mlp, plain_interface, write_onnx
 from trueup.training.network import Network, array, tensor
 
@@ -56,7 +56,7 @@ def graph(folder, nodes, shape=(1, 5), outputs=6):
 
 def assert_survives(policy, folder):
     """Lifted into torch and written back, it acts the same behind the same tensors."""
-    network, expected = Network(lift(policy)), policy(INPUTS, {})[0]
+    network, expected = Network(extract_mlp(policy)), policy(INPUTS, {})[0]
     np.testing.assert_allclose(array(network(tensor(INPUTS))), expected, atol=1e-4)
     write_onnx(network.mlp(), interface_of(policy), folder / "again.onnx")
     onnx.checker.check_model(folder / "again.onnx", full_check=True)
@@ -104,7 +104,7 @@ def test_torch_and_onnx_agree_on_each_activation(tmp_path, activation):
 )
 def test_what_only_looks_like_an_mlp_is_not_lifted(tmp_path, middle):
     nodes = [("Gemm", "obs w1 b1", "c"), middle, ("Gemm", "d w2 b2", "actions")]
-    assert lift(graph(tmp_path, nodes)) is None
+    assert extract_mlp(graph(tmp_path, nodes)) is None
 
 
 def test_new_and_constant_inputs_leave_the_actions_alone():

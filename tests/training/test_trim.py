@@ -6,16 +6,16 @@ import trueup
 from trueup.policy.contract import load_contract
 from trueup.tasks.walk import make_walk
 from trueup.tasks.walking import Walking
-from trueup.training import trim
-from trueup.training.arena import Lesson
+from trueup.training import action_bias as trim
 from trueup.training.mlp import Mlp
 from trueup.training.network import Network, array, tensor
+from trueup.training.vector_env import EnvConfig
 
 
 def trimmer_of(folder, mlp, **top):
     contract = load_contract(trueup.load_robot(balancer.write(folder, **top)))
-    lesson = Lesson(contract=contract, task=Walking, command_ranges=make_walk(contract).ranges)
-    return trim.Trimmer(lesson, mlp, np.ones(2)), contract
+    lesson = EnvConfig(contract=contract, task=Walking, command_ranges=make_walk(contract).ranges)
+    return trim.ActionBiasSearch(lesson, mlp, np.ones(2)), contract
 
 
 @pytest.mark.parametrize("squashed", [False, True])

@@ -12,7 +12,7 @@ from trueup import Log, TrueupError, calibrate, load_robot
 from trueup.cli import app
 from trueup.logs.writer import write_csv
 from trueup.policy.calibration import Calibration
-from trueup.robot.config import parse_config
+from trueup.robot.config.robot_config import parse_config
 
 MODEL = """<mujoco><worldbody><body><freejoint/><geom size="0.1"/>
 <site name="body"/><site name="board" euler="0 0 90"/>

@@ -28,7 +28,7 @@ def as_log(columns, name="ride"):
     return Log.from_arrays(name=name, **columns)
 
 
-def acting_on(ride, tamper):
+def acting_on(ride, on_observations):
     """The ride, with the actions that the policy gives for other observations."""
     up = np.array([ride[f"imu_q{axis}"] for axis in "wxyz"])
     w, x, y, z = up
@@ -36,7 +36,7 @@ def acting_on(ride, tamper):
     names = [f"{kind}_{axis}" for kind in ("vel", "gyro") for axis in "xyz"]
     commands = [ride[f"cmd_{axis}"] for axis in ("vx", "vy", "wz")]
     seen = np.column_stack([*map(ride.get, names), *gravity, 0 * w, 0 * w, *commands])
-    actions = tamper(seen) @ balancer.GAINS
+    actions = on_observations(seen) @ balancer.GAINS
     return ride | {"a0": actions[:, 0], "a1": actions[:, 1]}
 
 

@@ -7,7 +7,7 @@ import pytest
 
 import trueup
 from trueup import Log, TrueupError
-from trueup.evaluation import drills
+from trueup.evaluation import scenarios as drills
 from trueup.signals.rotations import tilt_quaternion
 
 

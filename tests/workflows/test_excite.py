@@ -11,9 +11,9 @@ from typer.testing import CliRunner
 import trueup
 from trueup.cli import app
 from trueup.excitation import design
-from trueup.excitation.bounds import make_bounds
 from trueup.excitation.information import find_unknowns, gain, information
-from trueup.excitation.rehearsal import measure
+from trueup.excitation.limit_check import measure
+from trueup.excitation.limits import make_bounds
 
 TABLE = '<geom name="table" type="box" pos="0.3 0 -0.2" size="0.3 0.2 0.05"/>'
 # A heavy head on a plank, which it tips over if it leans by about half a radian.

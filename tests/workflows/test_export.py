@@ -6,7 +6,7 @@ from typer.testing import CliRunner
 
 import trueup
 from trueup.cli import app
-from trueup.training.ranges import training_ranges
+from trueup.sim.ranges import training_ranges
 
 
 def run(*arguments):

@@ -9,9 +9,9 @@ import rig
 
 import trueup
 from trueup import Log
-from trueup.identification.identify import Identified
+from trueup.identification.extras import with_extras
+from trueup.identification.fixed_base.fit import Identification
 from trueup.progress import silent
-from trueup.workflows.fit_extras import with_extras
 
 
 @pytest.fixture(scope="module")
@@ -20,7 +20,7 @@ def arm(tmp_path_factory):
 
 
 def extras(twin, log, rows=None):
-    found = Identified(
+    found = Identification(
         twin=twin, plain_friction={}, parameters=(), effects=(), warnings=(), interrupted=False
     )
     trials = [trial.rows(0, rows or len(trial.t)) for trial in rig.trials(twin, log)]

@@ -10,11 +10,11 @@ from crawler import HOME, as_log, record, remounted
 from scipy.spatial.transform import Rotation
 
 from trueup import TrueupError, fit, load_robot
-from trueup.identification.free_base import identify_free, weigh_base
-from trueup.identification.identify import Identified
-from trueup.identification.parts import find_parts
-from trueup.identification.supports import bind, is_free
-from trueup.identification.uncertainty import FittedParameter
+from trueup.identification.fixed_base.fit import Identification
+from trueup.identification.floating_base.fit import identify_free, weigh_base
+from trueup.identification.floating_base.parts import find_parts
+from trueup.identification.floating_base.supports import bind, is_free
+from trueup.identification.uncertainty.intervals import FittedParameter
 from trueup.progress import silent
 from trueup.robot.mass import total_mass
 
@@ -132,7 +132,7 @@ def test_a_stand_fit_sets_the_scale_that_a_walk_cannot(robot):
         for joint in robot.joints
     ]
     known = robot.with_values(LEGS_KNOWN, pin=True)
-    stand = Identified(
+    stand = Identification(
         twin=known.on_stand().without_contacts().with_values({"servo.*.kp": 15.6}),
         plain_friction={},
         parameters=tuple(gains),

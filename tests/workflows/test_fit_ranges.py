@@ -9,14 +9,14 @@ from typer.testing import CliRunner
 import trueup
 from trueup import TrueupError
 from trueup.cli import app
-from trueup.evaluation.gaps import find_gaps
+from trueup.dataset.windows import make_windows
+from trueup.evaluation.perturbations import find_gaps
 from trueup.experiments import aspects
 from trueup.policy.contract import load_contract
 from trueup.robot.ranges import fitted_ranges, with_fitted_ranges
 from trueup.robot.twin import write_twin
+from trueup.sim.ranges import training_ranges
 from trueup.sim.replay import predict
-from trueup.sim.windows import make_windows
-from trueup.training.ranges import training_ranges
 
 DELAY, DAMPING = "servo.elbow.delay", "servo.elbow.damping"
 

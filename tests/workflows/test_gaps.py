@@ -7,12 +7,12 @@ from typer.testing import CliRunner
 
 import trueup
 from trueup.cli import app
-from trueup.isolation import cost
+from trueup.diagnosis.gaps import cost
 from trueup.logs.writer import write_csv
 from trueup.policy.contract import load_contract
 from trueup.robot.load import reconfigure
 from trueup.sim.episode_log import episode_log
-from trueup.sim.rollout import Script, roll_out
+from trueup.sim.rollout import Scenario, rollout
 
 
 @pytest.fixture(autouse=True)
@@ -100,8 +100,8 @@ def test_what_the_logs_lack_is_named():
 @pytest.mark.slow
 def test_a_walker_has_its_gaps_too(values, kinds):
     duck = trueup.load_robot("duck")
-    script = Script(commands=np.tile([0.2, 0.0, 0.0], (600, 2, 1)), values=values)
-    walks = roll_out([load_contract(duck).as_deployed()], script, 0, keep_log=True, finer=True)
+    script = Scenario(commands=np.tile([0.2, 0.0, 0.0], (600, 2, 1)), values=values)
+    walks = rollout([load_contract(duck).as_deployed()], script, 0, keep_log=True, finer=True)
     sim, rows = trueup.Simulation(duck.on_stand(), 1, values, timestep=0.0025), []
     for target in (targets := walks.logged["target"][:300, 0]):
         rows.append(sim.q[0])

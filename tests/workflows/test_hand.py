@@ -5,16 +5,16 @@ import numpy as np
 import pytest
 
 import trueup
+from trueup.demos.virtual_hand import virtual_hand
 from trueup.evaluation import spins
-from trueup.evaluation.statistics import median
-from trueup.exporting.ledger import Ledger
-from trueup.hardware.guards import Guards, Watch
+from trueup.exporters.report import ExportReport
+from trueup.hardware.runtime.safety import SafetyLimits, SafetyMonitor
 from trueup.policy.contract import load_contract
 from trueup.robot.load import reconfigure
 from trueup.robot.twin import write_twin
-from trueup.sim.rollout import Script, roll_out
-from trueup.training.periodic import Cycle, Follower, find_cycle, require_echo
-from trueup.workflows.virtual_hand import virtual_hand
+from trueup.signals.statistics import median
+from trueup.sim.rollout import Scenario, rollout
+from trueup.training.periodic import PeriodicPolicy, PhaseTracker, find_cycle, require_echo
 
 
 def test_the_shipped_policy_turns_other_balls_with_slack_tendons():
@@ -58,7 +58,10 @@ def test_turns_are_counted_across_a_trackers_brief_holes_and_spikes():
 def test_a_tracker_that_loses_a_ball_does_not_stop_the_hand(key, trips):
     robot = hand.robot()
     for value, age in ((np.nan, 0), (0.0, 1)):
-        guards, sample = Guards(robot, 40, Watch(moves=True)), {"q": robot.home, key: [value] * 3}
+        guards, sample = (
+            SafetyMonitor(robot, 40, SafetyLimits(moves=True)),
+            {"q": robot.home, key: [value] * 3},
+        )
         sample = {name: np.array(x) for name, x in sample.items()}
         assert bool(guards.check(2.0, sample, {"q": 2.0, key: 2.0 - age}, None)) == trips
 
@@ -72,7 +75,7 @@ def test_bringup_stops_at_pads_that_give_counts_and_have_no_calibration(tmp_path
 
 def test_an_export_lists_what_it_leaves_out_of_a_hand():
     robot = hand.robot().with_values({"tendon.FFJ1.slack": 0.2, "object.ball_a.friction": 0.3})
-    left = {each.name for each in Ledger(robot).omissions() if each.value is not None}
+    left = {each.name for each in ExportReport(robot).omissions() if each.value is not None}
     assert {"tendon.FFJ1.slack", "object.ball_a.friction"} <= left
     assert not {"tendon.MFJ1.slack", "object.ball_b.friction"} & left
 
@@ -96,9 +99,9 @@ def test_a_fit_recovers_slack_and_its_twin_keeps_it(tmp_path):
 
 def test_a_follower_keeps_up_a_cycle_without_a_clock():
     contract, rng = load_contract(hand.robot()), np.random.default_rng(0)
-    cycle = Cycle(rng.normal(0, 0.3, (5, 13)), np.array(2 * np.pi / 32))
-    script = Script(commands=np.zeros((64, 1, 3)))
-    own = roll_out([replace(contract, policy=Follower(cycle, contract))], script, 0).action[:, 0]
+    cycle = PeriodicPolicy(rng.normal(0, 0.3, (5, 13)), np.array(2 * np.pi / 32))
+    script = Scenario(commands=np.zeros((64, 1, 3)))
+    own = rollout([replace(contract, policy=PhaseTracker(cycle, contract))], script, 0).action[:, 0]
     wanted = cycle.at(2 * np.pi * np.arange(64) / 64)
     assert np.abs(own[32:] - own[:32]).max() < 1e-9
     assert np.linalg.norm(own[:, None] - wanted, axis=2).min(axis=1).max() < 1e-9

@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 import trueup
 from trueup import TrueupError
 from trueup.cli import app
-from trueup.evaluation import drills
+from trueup.evaluation import scenarios as drills
 
 
 @pytest.fixture(autouse=True)

@@ -13,12 +13,16 @@ from typer.testing import CliRunner
 import trueup
 from trueup import TrueupError
 from trueup.cli import app
-from trueup.diagnosis import replays
-from trueup.evaluation import drills
+from trueup.commissioning import tiers
+from trueup.demos import duck as demo_duck
+from trueup.diagnosis import corrections
+from trueup.diagnosis.model_based import replays
+from trueup.evaluation import scenarios as drills
 from trueup.experiments.project import Project
 from trueup.findings import Correction, Finding
+from trueup.pipeline import hardware_steps as loop_floor
+from trueup.pipeline import offline_steps as loop_desk
 from trueup.policy.calibration import Calibration
-from trueup.workflows import corrections, demo_duck, loop_desk, loop_floor, tiers
 
 
 @pytest.fixture(autouse=True)
@@ -80,7 +84,7 @@ def test_a_kill_between_the_halves_of_a_fit_is_made_good(project, monkeypatch):
     wrong = trueup.load_robot(project / "arm.xml").with_values({"body.lower.mass": 0.5})
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(
-            loop_desk.Desk, "_add_fit", lambda *_: (_ for _ in ()).throw(KeyboardInterrupt)
+            loop_desk.OfflineSteps, "_add_fit", lambda *_: (_ for _ in ()).throw(KeyboardInterrupt)
         )
         trueup.loop(wrong, project / "train")
     monkeypatch.setattr(loop_desk, "fit", None)

@@ -175,7 +175,7 @@ def test_a_silent_sensor_trips_and_failed_damping_is_told(tmp_path):
 
 
 def test_nothing_moves_if_a_reading_is_bad_or_lacking_from_the_start(tmp_path, monkeypatch):
-    monkeypatch.setattr("trueup.hardware.loop._PATIENCE", 0.3)
+    monkeypatch.setattr("trueup.hardware.runtime.control_loop._PATIENCE", 0.3)
     robot = arm.write(tmp_path, safety=PATIENT)
     hot = arm.Puppet(robot, lambda sample, _: sample | {"temperature": [30, 95]})
     assert run(robot, hot).ended == "safety.heat"

@@ -14,9 +14,9 @@ from typer.testing import CliRunner
 
 import trueup
 from trueup.cli import app
-from trueup.hardware.guards import Guards, Watch
-from trueup.hardware.loop import Loop
-from trueup.hardware.recorder import Recorder
+from trueup.hardware.recording.recorder import Recorder
+from trueup.hardware.runtime.control_loop import ControlLoop
+from trueup.hardware.runtime.safety import SafetyLimits, SafetyMonitor
 
 PATIENT = {"soft_start": 0.05, "late": 5, "stale": 5}
 
@@ -34,7 +34,10 @@ def run(robot, driver="virtual", **options):
     ("turning", "reported", "trips"), [(1.0, 0.0, True), (1.0, 1.0, False), (0.1, 0.0, False)]
 )
 def test_an_attitude_that_freezes_while_the_gyro_turns_is_stale(tmp_path, turning, reported, trips):
-    guards, noise = Guards(arm.write(tmp_path), 100, Watch(moves=True)), np.random.default_rng(0)
+    guards, noise = (
+        SafetyMonitor(arm.write(tmp_path), 100, SafetyLimits(moves=True)),
+        np.random.default_rng(0),
+    )
     for t in np.arange(0, 3, 0.01):
         half = reported * t / 2
         sample = {
@@ -49,14 +52,14 @@ def test_an_attitude_that_freezes_while_the_gyro_turns_is_stale(tmp_path, turnin
 
 
 def test_torque_stays_off_if_the_servos_fall_silent_before_the_first_tick(tmp_path, monkeypatch):
-    robot, listen = arm.write(tmp_path, safety={"stale": 0.2}), Loop.listen
+    robot, listen = arm.write(tmp_path, safety={"stale": 0.2}), ControlLoop.listen
     puppet = arm.Puppet(robot)
 
     def then_silence(*arguments):
         columns, puppet.change = listen(*arguments), lambda *_: {}
         return columns
 
-    monkeypatch.setattr(Loop, "listen", then_silence)
+    monkeypatch.setattr(ControlLoop, "listen", then_silence)
     assert run(robot, puppet).ended == "safety.stale"
     assert puppet.calls == ["open", "close"]
 
@@ -78,7 +81,7 @@ def test_what_is_unguarded_or_overridden_is_told_before_torque_is_on(tmp_path):
 
 
 def test_a_signal_breaks_a_hung_tick_and_damps(tmp_path, monkeypatch):
-    monkeypatch.setattr("trueup.hardware.loop._HUNG", 0.05)
+    monkeypatch.setattr("trueup.hardware.runtime.control_loop._HUNG", 0.05)
     puppet = arm.Puppet(robot := arm.write(tmp_path, safety=PATIENT | {"late": 60, "stale": 60}))
 
     def hang(_):

@@ -11,8 +11,8 @@ from typer.testing import CliRunner
 import trueup
 from trueup import Log, TrueupError
 from trueup.cli import app
-from trueup.identification.drift import find_course
-from trueup.workflows import track_job
+from trueup.identification import track_job
+from trueup.identification.estimators.drift import find_course
 
 MASS, FRICTION = "body.lower.mass", "servo.elbow.friction"
 

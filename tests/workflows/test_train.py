@@ -11,13 +11,13 @@ from typer.testing import CliRunner
 import trueup
 from trueup import Policy, TrueupError
 from trueup.cli import app
-from trueup.evaluation import drills
+from trueup.evaluation import scenarios as drills
 from trueup.policy.contract import load_contract
 from trueup.tasks.walking import Walking
-from trueup.training import distil, learner
-from trueup.training.arena import Lesson
-from trueup.training.marks import Marks, judge
-from trueup.workflows import train_job
+from trueup.training import distil, ppo
+from trueup.training import job as train_job
+from trueup.training.scoring import PolicyScore, evaluate_policy
+from trueup.training.vector_env import EnvConfig
 
 TASK = """
 import trueup
@@ -141,8 +141,8 @@ def marks(folder, forwards, turning, delay=0.0, ranges=((-0.6, 0.6), (0, 0), (-1
     """Of a balancer that obeys these shares of its commands."""
     gains = balancer.GAINS * np.r_[np.ones(11), forwards, 1, turning][:, None]
     robot = trueup.load_robot(balancer.write(folder, gains=gains), {"servo.*.delay": delay})
-    lesson = Lesson(contract=load_contract(robot), task=Walking, command_ranges=np.array(ranges))
-    return judge(lesson, 0)
+    lesson = EnvConfig(contract=load_contract(robot), task=Walking, command_ranges=np.array(ranges))
+    return evaluate_policy(lesson, 0)
 
 
 def test_a_policy_that_stands_still_loses_even_to_one_that_falls(tmp_path):
@@ -157,7 +157,7 @@ def test_a_policy_that_stands_still_loses_even_to_one_that_falls(tmp_path):
 
 def test_a_few_falls_fewer_do_not_pay_for_half_the_speed(tmp_path):
     given, slow = marks(tmp_path, 1, 1), marks(tmp_path, 0.5, 0.5)
-    assert not slow.beats(Marks({}, 0.05, 0.95 * given.score))
+    assert not slow.beats(PolicyScore({}, 0.05, 0.95 * given.score))
 
 
 def test_standing_still_scores_where_nothing_is_commanded(tmp_path):
@@ -177,7 +177,7 @@ def test_a_policy_that_training_spoils_is_handed_back_as_it_was(tmp_path, monkey
             network.layers[0].weight.data *= -1
         return {"Reward/total": 0.0, "Task/failures_a_minute": 0.0}
 
-    monkeypatch.setattr(learner.Learner, "iterate", spoil)
+    monkeypatch.setattr(ppo.PpoTrainer, "iterate", spoil)
     folder = balancer.write(tmp_path / "robot")
     arguments = ["train", str(folder), "--out", str(tmp_path / "twin"), "--iterations", "1"]
     answer = CliRunner().invoke(app, [*arguments, "--set", "servo.*.delay=0.01"])

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from trueup.arrays import Floats, Ints
-from trueup.calibration.rests import unit
+from trueup.calibration.static_intervals import unit
 
 _MOST_GAIN = 10.0
 """How much the fit may magnify a pose's error before its result counts as undetermined."""
@@ -15,7 +15,7 @@ _PAIRS = np.triu_indices(3, 1)
 
 
 @dataclass(frozen=True, eq=False)
-class Triad:
+class TriaxialModel:
     """Three sensing axes: raw = response @ true + bias."""
 
     response: Floats
@@ -36,7 +36,9 @@ class Triad:
         return bool(np.linalg.cond(self.response) < 1.5)
 
 
-def fit_ellipsoid(raw: Floats, poses: Ints, gravity: float, cross_axis: bool) -> Triad | None:
+def fit_ellipsoid(
+    raw: Floats, poses: Ints, gravity: float, cross_axis: bool
+) -> TriaxialModel | None:
     """The triad that makes each rest's mean reading as strong as gravity, if the poses fix one.
 
     Args:
@@ -60,24 +62,24 @@ def fit_ellipsoid(raw: Floats, poses: Ints, gravity: float, cross_axis: bool) ->
         return None
     middle = -np.linalg.solve(form, linear) / 2
     gram = np.linalg.inv(form) * (1 + middle @ form @ middle) * (radius / gravity) ** 2
-    triad = Triad(_response(gram), centre + radius * middle)
+    triad = TriaxialModel(_response(gram), centre + radius * middle)
     fitted, left = np.split(_terms(unit(triad.true(raw[first])), True), [terms.shape[1]], axis=1)
     firm = np.linalg.svd(fitted, compute_uv=False)[-1] > 1 / _MOST_GAIN
     leak = np.linalg.norm(np.linalg.pinv(fitted) @ left, axis=1).max()
     return triad if firm and leak < _MOST_LEAK and triad.is_even else None
 
 
-def fit_faces(triad: Triad, raw: Floats, faces: Floats, gravity: float) -> Triad:
+def fit_faces(triad: TriaxialModel, raw: Floats, faces: Floats, gravity: float) -> TriaxialModel:
     """With the cross-axis terms that six square faces (rests, 3) show, as in Ferraris' method."""
     columns = [
         raw[faces[:, axis] > 0].mean(axis=0) - raw[faces[:, axis] < 0].mean(axis=0)
         for axis in range(3)
     ]
     response = np.column_stack(columns) / (2 * gravity)
-    return Triad(_response(response @ response.T), triad.bias)
+    return TriaxialModel(_response(response @ response.T), triad.bias)
 
 
-def norm_errors(triad: Triad, raw: Floats, gravity: float) -> Floats:
+def norm_errors(triad: TriaxialModel, raw: Floats, gravity: float) -> Floats:
     """How much stronger than gravity each reading is, m/s²."""
     return np.linalg.norm(triad.true(raw), axis=1) - gravity
 

@@ -9,9 +9,9 @@ from scipy.integrate import cumulative_trapezoid
 from scipy.optimize import least_squares
 
 from trueup.arrays import Floats
-from trueup.calibration.accelerometer import Triad
-from trueup.calibration.recording import Recording
-from trueup.calibration.rests import Move, angle_between, number_poses, unit
+from trueup.calibration.accelerometer import TriaxialModel
+from trueup.calibration.raw_log import Recording
+from trueup.calibration.static_intervals import Transition, angle_between, number_poses, unit
 from trueup.signals.rotations import compose, from_rotation_vector, inverse, rotate
 from trueup.signals.sampling import interpolate
 
@@ -40,7 +40,7 @@ class Turn:
 
 @dataclass(frozen=True, eq=False)
 class GyroFit:
-    triad: Triad
+    triad: TriaxialModel
     turns: int
     miss: float | None = None
     """The median angle by which the integrated gyro misses the next pose, rad."""
@@ -51,7 +51,7 @@ class GyroFit:
 
 
 def make_turn(
-    move: Move, bias: Floats, ups: Floats, up_during: Callable[[Recording, slice], Floats]
+    move: Transition, bias: Floats, ups: Floats, up_during: Callable[[Recording, slice], Floats]
 ) -> Turn:
     """`ups` (rests, 3) is the way up at each rest, and `up_during` gives it for a move's rows."""
     t = move.recording.t[move.rows]
@@ -109,7 +109,7 @@ def _fit_whole_turns(turns: Sequence[Turn], bias: Floats) -> GyroFit | None:
     if np.linalg.svd(axes, compute_uv=False)[-1] < 0.5 or np.abs(along).min() < 0.95:
         return None
     response = np.linalg.lstsq(2 * np.pi * np.sign(along) * axes, swept, rcond=None)[0].T
-    return GyroFit(Triad(response, bias), len(swept))
+    return GyroFit(TriaxialModel(response, bias), len(swept))
 
 
 def _is_level(turn: Turn) -> bool:
@@ -152,6 +152,6 @@ def _fit(turns: Sequence[Turn], bias: Floats, basis: Floats) -> GyroFit | None:
         return None
     # A miss has two components, whose length has a median of 1.18 standard deviations.
     error = float(miss / 1.18 / np.sqrt(1 - len(basis) / (2 * len(turns))) / weakest)
-    triad = Triad(np.linalg.inv(matrix) * size, bias)
+    triad = TriaxialModel(np.linalg.inv(matrix) * size, bias)
     fit = GyroFit(triad, len(turns), miss, error, aligned=len(basis) == 3)
     return fit if triad.is_even and error < _MOST_ERROR else None

@@ -9,13 +9,20 @@ from scipy.spatial.transform import Rotation
 
 from trueup.arrays import Floats, Ints
 from trueup.calibration import accelerometer, gyro, mounting
-from trueup.calibration.accelerometer import Triad
+from trueup.calibration.accelerometer import TriaxialModel
 from trueup.calibration.noise import LEAST_FOR_INSTABILITY, Noise, measure_noise, vector
-from trueup.calibration.recording import Recording
-from trueup.calibration.rests import Rest, angle_between, find_moves, find_rests, number_poses, unit
+from trueup.calibration.raw_log import Recording
+from trueup.calibration.static_intervals import (
+    StaticInterval,
+    angle_between,
+    find_moves,
+    find_rests,
+    number_poses,
+    unit,
+)
 from trueup.errors import TrueupError, listing
+from trueup.robot.config.runtime_config import TriadCalibration, Vector
 from trueup.robot.robot import Robot
-from trueup.robot.runtime_config import TriadCalibration, Vector
 from trueup.signals.axes import TURNS, axes_text
 from trueup.signals.rotations import up_in_body
 
@@ -131,7 +138,7 @@ class _Session:
                     "lies still for 3 s in each pose."
                 )
         self.poses = self._number_poses()
-        self.triad: Triad | None = None
+        self.triad: TriaxialModel | None = None
         self.notes: list[str] = []
 
     def fit_accelerometer(self, upright: bool, faces: bool) -> Accelerometer:
@@ -148,7 +155,9 @@ class _Session:
             )
             earlier = self.robot and self.robot.config.calibration.accelerometer
             if earlier and earlier != TriadCalibration():
-                self.triad = Triad(np.linalg.inv(np.array(earlier.matrix)), np.array(earlier.bias))
+                self.triad = TriaxialModel(
+                    np.linalg.inv(np.array(earlier.matrix)), np.array(earlier.bias)
+                )
             return Accelerometer()
         if _rms(accelerometer.norm_errors(triad, raw, gravity)) > _MOST_NORM_ERROR * gravity:
             raise TrueupError(
@@ -312,11 +321,11 @@ def _fused_during(recording: Recording, rows: slice) -> Floats:
     return up_in_body(recording.readings["quaternion"][rows])
 
 
-def _means(rests: Sequence[Rest]) -> Floats:
+def _means(rests: Sequence[StaticInterval]) -> Floats:
     return np.array([rest["acc"].mean(axis=0) for rest in rests])
 
 
-def _axes(triad: Triad) -> tuple[Vector, ...]:
+def _axes(triad: TriaxialModel) -> tuple[Vector, ...]:
     return tuple(map(vector, triad.response / triad.scale[:, None]))
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.ndimage import median_filter
 
 from trueup.arrays import Floats
-from trueup.calibration.recording import Recording, joint_recording
+from trueup.calibration.raw_log import Recording, joint_recording
 from trueup.errors import TrueupError, listing
 from trueup.logs.log import Log
 from trueup.robot.directions import describe_motion

@@ -5,7 +5,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from trueup.arrays import Floats
-from trueup.calibration.rests import angle_between
+from trueup.calibration.static_intervals import angle_between
 from trueup.errors import TrueupError
 from trueup.robot.robot import Robot
 

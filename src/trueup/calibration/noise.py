@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from trueup.arrays import Floats
-from trueup.robot.runtime_config import Vector
+from trueup.robot.config.runtime_config import Vector
 
 LEAST_FOR_INSTABILITY = 300.0
 """s of rest."""

@@ -11,7 +11,7 @@ from trueup.arrays import Bools, Floats
 from trueup.errors import TrueupError, listing
 from trueup.logs.log import Log
 from trueup.robot.robot import Robot
-from trueup.sim.clearance import Nearness, nearness_in
+from trueup.sim.clearance import ContactDistances, nearness_in
 from trueup.sim.hand_log import holds_objects, logged_touch
 
 State = Literal["ok", "stuck", "dead"]
@@ -34,7 +34,7 @@ class TouchLog:
     """From its start, s."""
     counts: Floats
     """(rows, parts)."""
-    near: Nearness | None
+    near: ContactDistances | None
     """None where it is not known what touched the pads."""
     empty: bool
 
@@ -48,7 +48,7 @@ def read_touch(log: Log, robot: Robot | None) -> TouchLog | None:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Rest:
+class PadBaseline:
     """What one pad reads without contact in one log, in its own counts."""
 
     level: float
@@ -63,7 +63,7 @@ class Rest:
     t: Floats
 
 
-def rest_of(t: Floats, counts: Floats) -> Rest | None:
+def rest_of(t: Floats, counts: Floats) -> PadBaseline | None:
     """Fit a settling exponential to block medians, which the odd contact does not move."""
     if len(t) < _LEAST_ROWS or np.ptp(t) < LEAST_SECONDS / 2:
         return None
@@ -82,7 +82,7 @@ def rest_of(t: Floats, counts: Floats) -> Rest | None:
     noise = max(float(-np.quantile(excess - np.median(excess), 0.16)), _step(counts) / 2)
     drift = float(curve[-1] - curve[0])
     drifts = abs(drift) > 2 * noise
-    return Rest(
+    return PadBaseline(
         level=float(curve[-1] if drifts else np.median(counts)),
         drift=drift,
         noise=noise,
@@ -184,12 +184,14 @@ def _read_all(logs: Sequence[Log], robot: Robot | None) -> list[TouchLog]:
     return read
 
 
-def _rest_in(each: TouchLog, part: int) -> Rest | None:
+def _rest_in(each: TouchLog, part: int) -> PadBaseline | None:
     rows = clear_rows(each)[:, part]
     return rest_of(each.t[rows], each.counts[rows, part])
 
 
-def _pad(name: str, state: State, rests: Sequence[Rest], dropped: float, least: float) -> Pad:
+def _pad(
+    name: str, state: State, rests: Sequence[PadBaseline], dropped: float, least: float
+) -> Pad:
     warm = [replace(rest, excess=rest.excess[rest.t >= min(dropped, rest.t[-1])]) for rest in rests]
     level, noise = max(rest.level for rest in warm), max(rest.noise for rest in warm)
     top = np.quantile(np.concatenate([rest.excess for rest in warm]), _QUANTILE)

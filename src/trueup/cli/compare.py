@@ -11,8 +11,8 @@ import trueup
 from trueup.cli import options, output
 
 if TYPE_CHECKING:
-    from trueup.experiments.effects import Effect
-    from trueup.workflows.compare import CompareResult
+    from trueup.experiments.metric_changes import MetricChange
+    from trueup.pipeline.compare import CompareResult
 
 _MOST_CHANGES = 6
 _SHARED_OUT = ("fall_rate", "speed_error", "rmse")
@@ -78,7 +78,7 @@ def _print_changes(result: CompareResult) -> None:
         print(f"\nValues whose intervals in the two fits do not overlap: {len(result.distinct)}.")
 
 
-def _print_effects(title: str, effects: Mapping[str, Effect]) -> None:
+def _print_effects(title: str, effects: Mapping[str, MetricChange]) -> None:
     from trueup.report.figures import amount, interval, unit_of
 
     rows = [
@@ -100,7 +100,7 @@ def _print_effects(title: str, effects: Mapping[str, Effect]) -> None:
 def _print_shares(result: CompareResult) -> None:
     from trueup.report.figures import amount, interval, unit_of
 
-    def cell(name: str, effect: Effect | None) -> str:
+    def cell(name: str, effect: MetricChange | None) -> str:
         difference = effect.difference if effect else None
         return f"{amount(name, difference, '+')} ({interval(name, difference)})"
 

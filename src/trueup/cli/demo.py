@@ -21,7 +21,7 @@ def demo(
     as_json: options.JsonOption = False,
 ) -> None:
     """The whole loop on a virtual robot: diagnose, fit, retrain and retest."""
-    from trueup.workflows.demo import DemoResult
+    from trueup.demos.demo import DemoResult
 
     with output.narrating(as_json) as (tell, progress):
         result = trueup.demo(

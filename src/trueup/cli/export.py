@@ -12,7 +12,7 @@ from trueup.cli import options, output
 from trueup.errors import listing
 
 if TYPE_CHECKING:
-    from trueup.exporting.result import ExportResult, Omission
+    from trueup.exporters.result import ExportResult, Omission
 
 
 def export(
@@ -49,7 +49,7 @@ def _print_summary(result: ExportResult) -> None:
 
 def _rows(result: ExportResult) -> list[tuple[str, str, str]]:
     """What several joints or bodies lack shares a row."""
-    from trueup.robot.parameter import split_name
+    from trueup.robot.parameters.parameter import split_name
 
     groups: dict[tuple[str, bool, str], list[Omission]] = {}
     for each in result.unexpressed:

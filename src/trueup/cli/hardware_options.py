@@ -16,7 +16,7 @@ from trueup.cli import output
 from trueup.errors import TrueupError
 
 if TYPE_CHECKING:
-    from trueup.workflows.session import RunResult
+    from trueup.hardware.runtime.session import RunResult
 
 DriverOption = Annotated[
     list[str],

@@ -12,8 +12,8 @@ from trueup.cli import options, output
 from trueup.cli.advice import only_own_advice
 
 if TYPE_CHECKING:
-    from trueup.experiments.entries import Entry
-    from trueup.workflows.history import HistoryResult
+    from trueup.experiments.history_rows import HistoryRow
+    from trueup.pipeline.history import HistoryResult
 
 _COLUMNS = {
     "simulated": {"fall_rate": "sim falls", "speed_error": "sim speed error", "rmse": "replay"},
@@ -81,7 +81,7 @@ def _print_table(result: HistoryResult) -> None:
         if any(metric in getattr(entry, side) for entry in result.iterations)
     ]
 
-    def cell(entry: Entry, side: str, metric: str) -> str:
+    def cell(entry: HistoryRow, side: str, metric: str) -> str:
         effect = entry.against_baseline[side].get(metric)
         change = (
             f" ({figures.amount(metric, effect.difference, '+')})"

@@ -15,8 +15,8 @@ from trueup.errors import TrueupError
 from trueup.progress import Progress as Report
 
 if TYPE_CHECKING:
-    from trueup.evaluation.fidelity import Errors
     from trueup.findings import Finding
+    from trueup.identification.replay_metrics import Errors
 
 BAD_INPUT = 2
 ERROR_HEADINGS = ("RMSE mrad", "MAE mrad", "lag ms", "spectral distance")
@@ -83,7 +83,7 @@ def _refusing_bad_input() -> Iterator[None]:
 
 
 def print_json(result: object) -> None:
-    from trueup.report.plain_data import plain_data
+    from trueup.to_json import plain_data
 
     print(json.dumps(plain_data(result), allow_nan=False))
 

@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from trueup.arrays import Bools
-from trueup.dataset.recording import Recording, read_recording, with_distinct_times
+from trueup.dataset.trajectory import Trajectory, read_trajectory, with_distinct_times
 from trueup.errors import TrueupError
 from trueup.logs.log import Channel, Log, quantity_of
 from trueup.logs.units import unit_of
-from trueup.policy.actions import ActionPath
+from trueup.policy.actions import ActionProcessor
 from trueup.robot.robot import Robot
 from trueup.signals.sampling import hold
 
@@ -37,7 +37,7 @@ def without_missing(log: Log) -> Log:
     return replace(log, channels=channels)
 
 
-def comparable(log: Log, robot: Robot, path: ActionPath | None) -> Recording | None:
+def comparable(log: Log, robot: Robot, path: ActionProcessor | None) -> Trajectory | None:
     """The signals that can be compared. None if the angles or the clock cannot be used at all.
 
     Whatever needs the rest says what is wrong with it.
@@ -54,4 +54,4 @@ def comparable(log: Log, robot: Robot, path: ActionPath | None) -> Recording | N
     log = without_missing(replace(log, channels=channels))
     if not log.has_quantity("q") or not 0 < np.median(np.diff(log.clock)) <= _SLOWEST_PERIOD:
         return None
-    return with_distinct_times(read_recording(log, robot, path))
+    return with_distinct_times(read_trajectory(log, robot, path))

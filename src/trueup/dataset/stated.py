@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from trueup.arrays import Floats
-from trueup.dataset.discrepancy import rescaled
+from trueup.dataset.consistency.discrepancy import rescaled
 from trueup.errors import TrueupError
 from trueup.logs.log import Log
-from trueup.policy.actions import ActionPath, make_action_path
-from trueup.robot.config import per_joint
+from trueup.policy.actions import ActionProcessor, make_action_processor
+from trueup.robot.config.robot_config import per_joint
 from trueup.robot.robot import Robot
 
 HOME_IS_NEEDED = (
@@ -43,16 +43,16 @@ def as_stated(log: Log, robot: Robot) -> Log:
     return log
 
 
-def as_deployed(robot: Robot) -> tuple[Robot, ActionPath | None]:
+def as_deployed(robot: Robot) -> tuple[Robot, ActionProcessor | None]:
     """The robot at the home pose of its policy, and its path from actions to targets, if any."""
     config = robot.config.policy
     if config.file is None or not (robot.folder / config.file).exists():
         known = config.action_scale is not None
-        return robot, make_action_path(robot, config, robot.home) if known else None
-    from trueup.policy.contract import load_action_path  # onnxruntime is slow to import.
+        return robot, make_action_processor(robot, config, robot.home) if known else None
+    from trueup.policy.contract import load_action_processor  # onnxruntime is slow to import.
 
     try:
-        path, home = load_action_path(robot)
+        path, home = load_action_processor(robot)
     except TrueupError:
         return robot, None  # Whatever needs the policy says what is wrong with it.
     return replace(robot, home=home), path

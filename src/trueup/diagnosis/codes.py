@@ -5,7 +5,7 @@ from typing import Literal
 
 
 @dataclass(frozen=True)
-class Code:
+class FaultType:
     unit: str
     """Of a finding's value."""
     needs: str
@@ -22,55 +22,63 @@ _DRIVEN = "angles and commands, with each joint moving in its own way"
 _UNTOUCHED = "touch0, ... with the hand empty, or with the positions of its objects"
 
 CODES = {
-    "sensor.nan": Code("", "any column"),
-    "timing.clock": Code("", "dq0, ... or the gyro, to hold the clock against"),
-    "timing.synthetic": Code("s", "any column"),
-    "timing.skew": Code("s", "dq0, ... or the gyro, over some motion"),
-    "timing.rate": Code("Hz", "the policy's `rate`, and a0, ... on a measured clock", "policy"),
-    "timing.jitter": Code("", "times read from a clock at each tick"),
-    "timing.stale": Code("", "angles over some motion"),
-    "timing.bus": Code("", "a candump log", "bus"),
-    "timing.latency": Code("s", _REPLAY),
-    "joint.units": Code("", "angles, and a model, targets or speeds"),
-    "joint.order": Code("", _DRIVEN),
-    "joint.sign": Code("", _REPLAY),
-    "joint.offset": Code("rad", "a model, and angles and commands under load, in several poses"),
-    "imu.quaternion_order": Code("", _TURNS, "free"),
-    "imu.units": Code("", _TURNS, "free"),
-    "imu.frame": Code("", _TURNS, "free"),
-    "imu.axes": Code("", _WALK, "free"),
-    "imu.bias": Code("rad/s", "imu_qw to imu_qz and gyro_x to gyro_z, for 2 s", "free"),
-    "imu.tilt": Code("rad", _WALK, "free"),
-    "velocity.frame": Code("", "vel_x to vel_z, while it walks after a quarter turn", "free"),
-    "sensor.spikes": Code("", "dq0, ... beside the angles"),
-    "sensor.quantisation": Code("rad/s", "dq0, ..."),
-    "action.scale": Code("", "a0, ... and `action_scale`, with targets or a model", "policy"),
-    "action.rough": Code("", "a0, ...", "policy"),
-    "observation.layout": Code("", _RERUN, "policy"),
-    "observation.scale": Code("", _RERUN, "policy"),
-    "observation.mismatch": Code("", _RERUN, "policy"),
-    "observation.range": Code("", "a policy with a normaliser, and its inputs", "policy"),
-    "servo.dead": Code("", "angles and moving commands"),
-    "servo.stall": Code("s", "angles and moving commands"),
-    "servo.limit_cycle": Code("Hz", "angles, with commands that pause or turn slowly"),
-    "servo.weak": Code("", _REPLAY),
-    "servo.gain": Code("", _REPLAY),
-    "servo.backlash": Code("rad", "a model, and angles and commands with loads that reverse"),
-    "servo.friction": Code("N m", _REPLAY),
-    "servo.damping": Code("N m s/rad", _REPLAY),
-    "servo.saturation": Code("", "tau0, ..., or a model with angles and commands"),
-    "servo.thermal": Code("", "a model, and temp0, ... or ten seconds of work"),
-    "tendon.slack": Code("rad", "the angles of the joints without a motor, well bent", "coupled"),
-    "touch.stuck": Code("", "touch0, ...", "touch"),
-    "touch.drift": Code("", _UNTOUCHED, "touch"),
-    "touch.false_contact": Code("", _UNTOUCHED, "touch"),
-    "touch.brief": Code("rad/s", "touch0, ... and targets, while it handles objects", "touch"),
-    "supply.sag": Code("V", "vbat"),
-    "structure.resonance": Code("Hz", f"{_WALK}; on a fixed base, a chirp of one joint at 100 Hz"),
-    "body.mass": Code("kg", _REPLAY),
-    "body.com": Code("m", _WALK, "free"),
-    "body.inertia": Code("", _REPLAY),
-    "ground.friction": Code("", _WALK, "free"),
+    "sensor.nan": FaultType("", "any column"),
+    "timing.clock": FaultType("", "dq0, ... or the gyro, to hold the clock against"),
+    "timing.synthetic": FaultType("s", "any column"),
+    "timing.skew": FaultType("s", "dq0, ... or the gyro, over some motion"),
+    "timing.rate": FaultType(
+        "Hz", "the policy's `rate`, and a0, ... on a measured clock", "policy"
+    ),
+    "timing.jitter": FaultType("", "times read from a clock at each tick"),
+    "timing.stale": FaultType("", "angles over some motion"),
+    "timing.bus": FaultType("", "a candump log", "bus"),
+    "timing.latency": FaultType("s", _REPLAY),
+    "joint.units": FaultType("", "angles, and a model, targets or speeds"),
+    "joint.order": FaultType("", _DRIVEN),
+    "joint.sign": FaultType("", _REPLAY),
+    "joint.offset": FaultType(
+        "rad", "a model, and angles and commands under load, in several poses"
+    ),
+    "imu.quaternion_order": FaultType("", _TURNS, "free"),
+    "imu.units": FaultType("", _TURNS, "free"),
+    "imu.frame": FaultType("", _TURNS, "free"),
+    "imu.axes": FaultType("", _WALK, "free"),
+    "imu.bias": FaultType("rad/s", "imu_qw to imu_qz and gyro_x to gyro_z, for 2 s", "free"),
+    "imu.tilt": FaultType("rad", _WALK, "free"),
+    "velocity.frame": FaultType("", "vel_x to vel_z, while it walks after a quarter turn", "free"),
+    "sensor.spikes": FaultType("", "dq0, ... beside the angles"),
+    "sensor.quantisation": FaultType("rad/s", "dq0, ..."),
+    "action.scale": FaultType("", "a0, ... and `action_scale`, with targets or a model", "policy"),
+    "action.rough": FaultType("", "a0, ...", "policy"),
+    "observation.layout": FaultType("", _RERUN, "policy"),
+    "observation.scale": FaultType("", _RERUN, "policy"),
+    "observation.mismatch": FaultType("", _RERUN, "policy"),
+    "observation.range": FaultType("", "a policy with a normaliser, and its inputs", "policy"),
+    "servo.dead": FaultType("", "angles and moving commands"),
+    "servo.stall": FaultType("s", "angles and moving commands"),
+    "servo.limit_cycle": FaultType("Hz", "angles, with commands that pause or turn slowly"),
+    "servo.weak": FaultType("", _REPLAY),
+    "servo.gain": FaultType("", _REPLAY),
+    "servo.backlash": FaultType("rad", "a model, and angles and commands with loads that reverse"),
+    "servo.friction": FaultType("N m", _REPLAY),
+    "servo.damping": FaultType("N m s/rad", _REPLAY),
+    "servo.saturation": FaultType("", "tau0, ..., or a model with angles and commands"),
+    "servo.thermal": FaultType("", "a model, and temp0, ... or ten seconds of work"),
+    "tendon.slack": FaultType(
+        "rad", "the angles of the joints without a motor, well bent", "coupled"
+    ),
+    "touch.stuck": FaultType("", "touch0, ...", "touch"),
+    "touch.drift": FaultType("", _UNTOUCHED, "touch"),
+    "touch.false_contact": FaultType("", _UNTOUCHED, "touch"),
+    "touch.brief": FaultType("rad/s", "touch0, ... and targets, while it handles objects", "touch"),
+    "supply.sag": FaultType("V", "vbat"),
+    "structure.resonance": FaultType(
+        "Hz", f"{_WALK}; on a fixed base, a chirp of one joint at 100 Hz"
+    ),
+    "body.mass": FaultType("kg", _REPLAY),
+    "body.com": FaultType("m", _WALK, "free"),
+    "body.inertia": FaultType("", _REPLAY),
+    "ground.friction": FaultType("", _WALK, "free"),
 }
 
 CONSEQUENCES = {

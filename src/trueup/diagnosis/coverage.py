@@ -2,19 +2,19 @@
 
 from collections.abc import Sequence
 
-from trueup.dataset.recording import Recording
-from trueup.diagnosis.bus_checks import has_bus
-from trueup.diagnosis.case import Case
+from trueup.dataset.trajectory import Trajectory
+from trueup.diagnosis.check_output import CheckOutput
 from trueup.diagnosis.codes import CODES
+from trueup.diagnosis.signal_checks.bus_checks import has_bus
 from trueup.findings import Unchecked
 
 
-def ruled_out(case: Case, recordings: Sequence[Recording]) -> tuple[str, ...]:
+def ruled_out(case: CheckOutput, recordings: Sequence[Trajectory]) -> tuple[str, ...]:
     cleared = case.checked - case.doubts.keys() - {lead.finding.code for lead in case.leads}
     return tuple(code for code in CODES if code in cleared and _applies(code, recordings))
 
 
-def unchecked(case: Case, recordings: Sequence[Recording]) -> tuple[Unchecked, ...]:
+def unchecked(case: CheckOutput, recordings: Sequence[Trajectory]) -> tuple[Unchecked, ...]:
     def needs(code: str) -> str:
         usual = case.doubts.get(code, CODES[code].needs)
         if code in case.needs or "a model" not in usual or recordings[0].robot is None:
@@ -26,7 +26,7 @@ def unchecked(case: Case, recordings: Sequence[Recording]) -> tuple[Unchecked, .
     return tuple(Unchecked(code=code, needs=needs(code)) for code in codes)
 
 
-def _applies(code: str, recordings: Sequence[Recording]) -> bool:
+def _applies(code: str, recordings: Sequence[Trajectory]) -> bool:
     robot = recordings[0].robot
     if CODES[code].robots == "bus":
         return any(has_bus(recording.log) for recording in recordings)

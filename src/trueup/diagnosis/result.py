@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from trueup.diagnosis.bus_checks import IdTiming
-from trueup.diagnosis.leftovers import Latency
+from trueup.diagnosis.model_based.residual_analysis import Latency
+from trueup.diagnosis.signal_checks.bus_checks import IdTiming
 from trueup.errors import listing
 from trueup.findings import Finding, Symptom, Unchecked
 

@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from trueup.arrays import Bools, Floats, Ints
+from trueup.dataset.policy_inputs import Ticks, logged_observations, missing_columns
 from trueup.errors import TrueupError
 from trueup.evaluation.gait import logged_track
-from trueup.evaluation.statistics import share
 from trueup.policy.contract import Contract, Term
-from trueup.policy.logged import Ticks, logged_observations, missing_columns
 from trueup.progress import Progress
-from trueup.sim.rollout import Episodes, Script, roll_out
+from trueup.signals.statistics import share
+from trueup.sim.rollout import Episodes, Scenario, rollout
 from trueup.tasks.exam import Exam
 
 _EPISODES, _SECONDS = 32, 8.0
@@ -61,20 +61,21 @@ def ablate_terms(
     """Each term's use, and the failure rate with nothing knocked out."""
     progress("Running the policy", 0.0)
     commands = exam.commands(_SECONDS, _EPISODES, np.random.default_rng(seed))
-    intact = roll_out([contract], Script(commands=commands), seed, keep_observations=True)
+    intact = rollout([contract], Scenario(commands=commands), seed, keep_observations=True)
     assert intact.observations is not None
     seen = _while_standing(intact)
-    mean, usual = seen.mean(axis=0), float(np.median(exam.disobedience(intact)))
+    mean, usual = seen.mean(axis=0), float(np.median(exam.task_error(intact)))
 
     progress("Knocking terms out", 0.15)
     held = np.zeros((len(contract.terms), _EPISODES, contract.inputs), dtype=bool)
     for index, term in enumerate(contract.terms):
         held[index, :, term.inputs.ravel()] = True
     mask = held.reshape(-1, contract.inputs)
-    script = Script(
-        commands=np.tile(commands, (1, len(held), 1)), tamper=lambda x: np.where(mask, mean, x)
+    script = Scenario(
+        commands=np.tile(commands, (1, len(held), 1)),
+        on_observations=lambda x: np.where(mask, mean, x),
     )
-    knocked = roll_out([contract], script, seed)
+    knocked = rollout([contract], script, seed)
     failed = exam.failures(knocked, usual).reshape(len(held), -1)
     fell = ~knocked.standing[-1].reshape(len(held), -1)
 
@@ -194,7 +195,7 @@ def _sizes(
             if "command" in ticks.signals:
                 rows = start + np.arange(len(commands)) % until
                 commands[:, _COPIES * index + copy] = ticks.signals["command"][rows]
-    episodes = roll_out([contract], Script(commands=commands), seed, keep_observations=True)
+    episodes = rollout([contract], Scenario(commands=commands), seed, keep_observations=True)
     return _rms(_while_standing(episodes)), np.sqrt(squares / np.where(counts, counts, np.nan))
 
 

@@ -7,11 +7,11 @@ from itertools import pairwise
 import numpy as np
 
 from trueup.arrays import Floats
-from trueup.evaluation.statistics import Figure, ratio, share
+from trueup.dataset.policy_inputs import Ticks
 from trueup.policy.contract import Contract
-from trueup.policy.logged import Ticks
 from trueup.signals.rotations import rotate
 from trueup.signals.sampling import runs
+from trueup.signals.statistics import Statistic, ratio, share
 from trueup.sim.rollout import FALL_TILT, Episodes
 from trueup.tasks.exam import COMMAND_SECONDS
 
@@ -64,7 +64,7 @@ METRICS = {
         "", "That power, over weight times speed", "tau0 and on, dq0 and on, and vel_x to vel_z"
     ),
 }
-Figures = dict[str, Figure | None]
+Figures = dict[str, Statistic | None]
 
 RISING_SECONDS = 3.0
 _STAYS_UP_SECONDS = 1.0
@@ -159,7 +159,7 @@ def walking_figures(tracks: Sequence[Track], mass: float) -> Figures:
 
     def mean(
         top: Callable[[Track], Floats | None], bottom: Callable[[Track], Floats | None]
-    ) -> Figure | None:
+    ) -> Statistic | None:
         sums: list[tuple[float, ...]] = []
         for track in tracks:
             tops, bottoms = top(track), bottom(track)
@@ -175,7 +175,7 @@ def walking_figures(tracks: Sequence[Track], mass: float) -> Figures:
                 )
         return ratio(*np.reshape(sums, (-1, 2)).T)
 
-    def in_time(values: Callable[[Track], Floats | None]) -> Figure | None:
+    def in_time(values: Callable[[Track], Floats | None]) -> Statistic | None:
         return mean(values, lambda track: np.ones_like(track.seconds))
 
     def weight_times_speed(track: Track) -> Floats | None:
@@ -197,7 +197,7 @@ def walking_figures(tracks: Sequence[Track], mass: float) -> Figures:
     }
 
 
-def standing_duration(tracks: Sequence[Track]) -> Figure | None:
+def standing_duration(tracks: Sequence[Track]) -> Statistic | None:
     """The mean length of spells with no command. A short one counts only if it ends in a fall."""
     spells = []
     for track in tracks:
@@ -209,7 +209,7 @@ def standing_duration(tracks: Sequence[Track]) -> Figure | None:
     return ratio(spells, np.ones(len(spells)))
 
 
-def fall_recovery(tracks: Sequence[Track]) -> Figure | None:
+def fall_recovery(tracks: Sequence[Track]) -> Statistic | None:
     """Of the tracks that go on for long enough after a fall, those that end upright."""
     outcomes = []
     for track in tracks:

@@ -7,11 +7,11 @@ from typing import Literal
 import numpy as np
 
 from trueup.arrays import Bools, Floats
-from trueup.evaluation.gaps import Gap
-from trueup.evaluation.statistics import Figure, share, threshold
+from trueup.evaluation.perturbations import Perturbation
 from trueup.policy.contract import Contract
 from trueup.progress import Progress
-from trueup.sim.rollout import Script
+from trueup.signals.statistics import Statistic, share, threshold
+from trueup.sim.rollout import Scenario
 from trueup.sim.shared_rollout import run_episodes
 from trueup.tasks.exam import Exam
 
@@ -24,7 +24,7 @@ _GENERATIONS, _POPULATION = 5, 96
 _TOO_CLOSE = 0.8
 """A gap that uses more than this share of its margin needs action."""
 
-Side = tuple[Gap, float]
+Side = tuple[Perturbation, float]
 """A gap, and one end of its searched range."""
 Verdict = Literal["fix the hardware", "retrain", "measure", "ignore"]
 
@@ -63,10 +63,12 @@ class WorstCase:
     """The parameters that the search pushed furthest to one side, most first."""
 
 
-class Prober:
+class MarginSearch:
     """Runs episodes in which some gaps are turned away from a base that the policy can bear."""
 
-    def __init__(self, contract: Contract, exam: Exam, gaps: Sequence[Gap], seed: int) -> None:
+    def __init__(
+        self, contract: Contract, exam: Exam, gaps: Sequence[Perturbation], seed: int
+    ) -> None:
         self._contract, self._exam, self.gaps = contract, exam, gaps
         self.rng = np.random.default_rng(seed)
         self.base = {gap: gap.values for gap in gaps}
@@ -84,10 +86,10 @@ class Prober:
             else:
                 self.at_base = self._settle()
 
-    def level(self, gap: Gap) -> float:
+    def level(self, gap: Perturbation) -> float:
         return gap.level(self.base[gap])
 
-    def run(self, levels: Mapping[Gap, Floats], count: int) -> tuple[Bools, Floats]:
+    def run(self, levels: Mapping[Perturbation, Floats], count: int) -> tuple[Bools, Floats]:
         """Which episodes fail, and how badly each does. A level of NaN leaves a gap at its base."""
         values: dict[str, Floats] = {}
         for gap in self.gaps:
@@ -96,20 +98,20 @@ class Prober:
             if gap in levels:
                 for name, turned in gap.at(levels[gap], self.rng).items():
                     values[name] = np.where(np.isnan(turned), values[name], turned)
-        script = Script(commands=self._exam.commands(SECONDS, count, self.rng), values=values)
+        script = Scenario(commands=self._exam.commands(SECONDS, count, self.rng), values=values)
         episodes = run_episodes(self._contract, script, int(self.rng.integers(2**31)))
-        self._disobedience = self._exam.disobedience(episodes)
+        self._disobedience = self._exam.task_error(episodes)
         harm = np.minimum(self._disobedience, 2.0) + 2 * (1 - episodes.standing.mean(axis=0))
         return self._exam.failures(episodes, self._usual), harm
 
-    def _settle(self) -> Figure:
+    def _settle(self) -> Statistic:
         self._usual = np.inf
         failed = self.run({}, _BASE_EPISODES)[0]
         self._usual = float(np.median(self._disobedience))
         return share(failed)
 
 
-def find_margins(prober: Prober, progress: Progress) -> list[Margin]:
+def find_margins(prober: MarginSearch, progress: Progress) -> list[Margin]:
     """Each side of each gap gets a rough ladder of episodes, then a fine one around its edge."""
     sides = [
         (gap, end)
@@ -127,18 +129,18 @@ def find_margins(prober: Prober, progress: Progress) -> list[Margin]:
             centre = rough.value if rough else 1.0
             finer[side] = np.linspace(0.55 * centre, min(1.35 * centre + 0.03, 1), _FINE_EPISODES)
     progress("Fine margins", 0.35)
-    edges: dict[tuple[Gap, bool], Figure] = {}
+    edges: dict[tuple[Perturbation, bool], Statistic] = {}
     for (gap, end), more in _climb(prober, finer).items():
         sizes = np.append(shares[gap, end], finer[gap, end])
         edge = threshold(sizes, np.append(failed[gap, end], more), FAILING, prober.rng)
         if edge is not None and edge.interval is not None:
             start = prober.level(gap)
             value, *ends = (start + x * (end - start) for x in (edge.value, *edge.interval))
-            edges[gap, end > start] = Figure(value, (min(ends), max(ends)))
+            edges[gap, end > start] = Statistic(value, (min(ends), max(ends)))
     return [_margin(gap, edges.get((gap, False)), edges.get((gap, True))) for gap in prober.gaps]
 
 
-def find_worst_case(prober: Prober, progress: Progress) -> WorstCase:
+def find_worst_case(prober: MarginSearch, progress: Progress) -> WorstCase:
     """The cross-entropy method, over every gap's expected range."""
     gaps = [gap for gap in prober.gaps if gap.expected[1] > gap.expected[0]]
     low, high = np.reshape([gap.expected for gap in gaps], (-1, 2)).T
@@ -170,7 +172,7 @@ def find_worst_case(prober: Prober, progress: Progress) -> WorstCase:
     )
 
 
-def _climb(prober: Prober, ladders: Mapping[Side, Floats]) -> dict[Side, Bools]:
+def _climb(prober: MarginSearch, ladders: Mapping[Side, Floats]) -> dict[Side, Bools]:
     """One episode at each share of the way from the base to an end. Which of them fail?"""
     failed: dict[Side, Bools] = {}
     # Backlash doubles a model's joints, so only its own episodes should pay for it.
@@ -192,7 +194,7 @@ def _climb(prober: Prober, ladders: Mapping[Side, Floats]) -> dict[Side, Bools]:
     return failed
 
 
-def _margin(gap: Gap, below: Figure | None, above: Figure | None) -> Margin:
+def _margin(gap: Perturbation, below: Statistic | None, above: Statistic | None) -> Margin:
     value, modelled = gap.level(gap.values), gap.level(gap.modelled)
 
     def too_close(level: float) -> bool:

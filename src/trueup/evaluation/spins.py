@@ -5,13 +5,13 @@ import numpy as np
 from trueup.arrays import Bools, Floats
 from trueup.errors import TrueupError
 from trueup.evaluation.gait import Figures, Metric
-from trueup.evaluation.statistics import median, share
 from trueup.logs.log import Log
 from trueup.policy.contract import Contract
 from trueup.robot.robot import Robot
+from trueup.signals.statistics import median, share
 from trueup.sim.hand_log import LONGEST_HOLE, logged_objects, object_columns
-from trueup.sim.objects import Hold
-from trueup.sim.rollout import Episodes, Script
+from trueup.sim.objects import GraspRegion
+from trueup.sim.rollout import Episodes, Scenario
 from trueup.sim.shared_rollout import run_episodes
 from trueup.tasks.baoding import episode_turns, in_play, require_balls, turns
 
@@ -36,7 +36,7 @@ def spin(
 ) -> tuple[Figures, Episodes]:
     require_balls(contract.robot)
     commands = np.zeros((round(seconds * contract.rate), count, 3))
-    script = Script(commands=commands, values=values or {})
+    script = Scenario(commands=commands, values=values or {})
     episodes = run_episodes(contract, script, seed, finer=finer, until_fall=True)
     turned, held = episode_turns(contract.robot, episodes)
     return _figures(turned, held, held < (len(commands) - 0.5) / contract.rate), episodes
@@ -56,7 +56,7 @@ def _logged_spin(robot: Robot, log: Log) -> tuple[float, float, bool]:
         raise TrueupError(
             f"{log.label}: turns are counted from {_TRACKED}, {column} and on, which it lacks."
         )
-    played = in_play(Hold(robot), positions)
+    played = in_play(GraspRegion(robot), positions)
     rows = slice(played.argmax(), None)
     t, positions, played = t[rows], positions[rows], played[rows]
     turned, playing = turns(robot, positions)

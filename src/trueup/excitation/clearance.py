@@ -7,7 +7,7 @@ import mujoco
 import numpy as np
 
 from trueup.arrays import Floats, Ints
-from trueup.robot.catalog import OBSTACLE_GEOM
+from trueup.robot.parameters.catalog import OBSTACLE_GEOM
 from trueup.robot.robot import Robot
 from trueup.signals.rotations import rotate, tilt_quaternion
 from trueup.sim.effects import Obstacle

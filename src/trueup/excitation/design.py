@@ -3,11 +3,11 @@
 import numpy as np
 
 from trueup.arrays import Floats, Ints
-from trueup.excitation.bounds import Bounds
-from trueup.excitation.information import Unknowns, gain, information
+from trueup.excitation.information import DesignVariables, gain, information
+from trueup.excitation.limit_check import Values, block_ticks, decimation, settling_ticks
+from trueup.excitation.limits import MotionLimits
 from trueup.excitation.multisine import draw_pieces, vary
-from trueup.excitation.rehearsal import Values, block_ticks, settling_ticks, steps_a_tick
-from trueup.excitation.taming import draw_robots, tame
+from trueup.excitation.scaling import draw_robots, scale_to_limits
 from trueup.progress import Progress
 
 _PIECE_SECONDS = 2.5
@@ -22,7 +22,7 @@ _PASSES, _STANDING_ROBOTS = 3, 5
 _UNSEEN = 1e-3
 
 
-def most_telling(matrix: Floats) -> Ints:
+def most_informative(matrix: Floats) -> Ints:
     """Each unknown costs a simulation, so those that a motion hardly shows are left out."""
     shown = np.diag(matrix)
     ranked = np.argsort(-shown, kind="stable")[:_MOST_UNKNOWNS]
@@ -30,8 +30,12 @@ def most_telling(matrix: Floats) -> Ints:
 
 
 def design(
-    bounds: Bounds, unknowns: Unknowns, ticks: int, rng: np.random.Generator, progress: Progress
-) -> tuple[Floats, Unknowns]:
+    bounds: MotionLimits,
+    unknowns: DesignVariables,
+    ticks: int,
+    rng: np.random.Generator,
+    progress: Progress,
+) -> tuple[Floats, DesignVariables]:
     """Offsets (ticks, joints), and the unknowns that they were chosen for."""
     pieces = max(round(ticks / bounds.rate / _PIECE_SECONDS), 1)
     length, wanted = ticks // pieces, min(pieces, _MOST_PIECES)
@@ -41,13 +45,13 @@ def design(
     def safe(offsets: Floats) -> tuple[Floats, Floats]:
         # A piece that leaves the robot toppling would pass if it ended there.
         offsets = np.pad(offsets, [(0, block_ticks(bounds) * bounds.standing), (0, 0), (0, 0)])
-        offsets, used = tame(bounds, offsets, robots, _PASSES, bounds.pace / bounds.rate)
+        offsets, used = scale_to_limits(bounds, offsets, robots, _PASSES, bounds.pace / bounds.rate)
         return offsets[:length], used
 
     pool = safe(sizes * draw_pieces(bounds, length, _SCREENING_PIECES, rng))[0]
-    unknowns = unknowns.only(most_telling(information(bounds, unknowns, pool).mean(0)))
+    unknowns = unknowns.only(most_informative(information(bounds, unknowns, pool).mean(0)))
     runs = len(unknowns.variables) + 1 + _PASSES * (_STANDING_ROBOTS if robots else 1)
-    steps = (length + settling_ticks(bounds)) * steps_a_tick(bounds, exact=False)
+    steps = (length + settling_ticks(bounds)) * decimation(bounds, exact=False)
     tries = _WORK / (runs * steps * bounds.robot.model.compiled.nv)
     tries = np.clip(tries, _LEAST_TRIES * wanted, _MOST_TRIES * wanted)
     brood = max(int(tries / (_GENERATIONS + 1)), 2)
@@ -79,10 +83,12 @@ def choose(matrices: Floats, count: int) -> list[int]:
     return chosen
 
 
-def _joint_sizes(bounds: Bounds, ticks: int, robots: Values, rng: np.random.Generator) -> Floats:
+def _joint_sizes(
+    bounds: MotionLimits, ticks: int, robots: Values, rng: np.random.Generator
+) -> Floats:
     """The share of a full motion for each joint: an ankle upsets a robot far sooner than a neck."""
     joints = len(bounds.centre)
     alone = draw_pieces(bounds, ticks, joints, rng) * np.eye(joints)
-    tamed = tame(bounds, alone, robots, _PASSES, bounds.pace / bounds.rate)[0]
+    tamed = scale_to_limits(bounds, alone, robots, _PASSES, bounds.pace / bounds.rate)[0]
     before, after = (np.abs(each).sum(axis=(0, 1)) for each in (alone, tamed))
     return np.asarray(after / np.maximum(before, 1e-12) / joints**0.25)

@@ -8,11 +8,11 @@ import numpy as np
 
 from trueup.arrays import Floats, Ints
 from trueup.errors import TrueupError
-from trueup.excitation.bounds import Bounds
-from trueup.excitation.rehearsal import Rehearsal
-from trueup.identification import stages
-from trueup.identification.uncertainty import Z95
-from trueup.identification.variables import Variable, make_variables
+from trueup.excitation.limit_check import LimitCheck
+from trueup.excitation.limits import MotionLimits
+from trueup.identification.problem import stages
+from trueup.identification.problem.variables import Variable, make_variables
+from trueup.identification.uncertainty.intervals import Z95
 from trueup.robot.records import read_last_fit
 from trueup.robot.robot import Robot
 from trueup.signals.rotations import up_in_body
@@ -25,7 +25,7 @@ _SAMPLE_PERIOD = 0.02
 
 
 @dataclass(frozen=True, eq=False)
-class Unknowns:
+class DesignVariables:
     """What is to be learned."""
 
     variables: Sequence[Variable]
@@ -35,12 +35,12 @@ class Unknowns:
     """The size of a fit's residuals, rad."""
     from_a_fit: bool = False
 
-    def only(self, chosen: Ints) -> "Unknowns":
+    def only(self, chosen: Ints) -> "DesignVariables":
         variables = [self.variables[index] for index in chosen]
         return replace(self, variables=variables, spreads=self.spreads[chosen])
 
 
-def find_unknowns(robot: Robot) -> Unknowns:
+def find_unknowns(robot: Robot) -> DesignVariables:
     """Servo dynamics and masses; on its feet, centres of mass; and whatever a twin's fit moved."""
     last = read_last_fit(robot.folder)
     error = _USUAL_ERROR if last is None or last.error is None else max(last.error, _LEAST_ERROR)
@@ -64,10 +64,10 @@ def find_unknowns(robot: Robot) -> Unknowns:
         low, high = map(variable.coordinate, intervals.get(variable.names[0], (-np.inf, np.inf)))
         return min((high - low) / (2 * Z95), variable.spread)
 
-    return Unknowns(variables, np.array([*map(spread, variables)]), error, bool(intervals))
+    return DesignVariables(variables, np.array([*map(spread, variables)]), error, bool(intervals))
 
 
-def information(bounds: Bounds, unknowns: Unknowns, offsets: Floats) -> Floats:
+def information(bounds: MotionLimits, unknowns: DesignVariables, offsets: Floats) -> Floats:
     """Of a log made wholly of each motion, in units of the spreads, (motions, unknowns, unknowns).
 
     It counts the joints' angles and, on a free base, the direction of gravity.
@@ -81,7 +81,7 @@ def information(bounds: Bounds, unknowns: Unknowns, offsets: Floats) -> Floats:
         for name in variable.names:
             robots[name] = np.full(count + 1, robot[name])
             robots[name][index + 1] = variable.value(at + step)
-    play = Rehearsal(bounds, offsets, robots, exact=False)
+    play = LimitCheck(bounds, offsets, robots, exact=False)
     stride = max(round(_SAMPLE_PERIOD * bounds.rate), 1)
     total, samples = np.zeros((offsets.shape[1], count, count)), 0
     for tick in play.ticks():

@@ -4,8 +4,8 @@ import numpy as np
 from scipy.ndimage import convolve1d
 
 from trueup.arrays import Floats
-from trueup.excitation.bounds import Bounds, slewed
-from trueup.hardware import motions
+from trueup.excitation import motions
+from trueup.excitation.limits import MotionLimits, slewed
 
 _TONES = 10
 _SPARSENESS = 0.15
@@ -16,7 +16,7 @@ _ROUNDING = 0.03
 """Half the time over which corners are rounded, s."""
 
 
-def draw_pieces(bounds: Bounds, ticks: int, count: int, rng: np.random.Generator) -> Floats:
+def draw_pieces(bounds: MotionLimits, ticks: int, count: int, rng: np.random.Generator) -> Floats:
     """Random sums of tones over the band of a chirp, each about a pose of its own."""
     shape, swing = (count, len(bounds.centre)), np.maximum(bounds.swing, 1e-9)
     turning = 2 * np.pi * np.geomspace(*motions.band(bounds.rate), _TONES)
@@ -30,7 +30,7 @@ def draw_pieces(bounds: Bounds, ticks: int, count: int, rng: np.random.Generator
     return confined(bounds, waves + room * rng.choice([-1, 0, 1], shape))
 
 
-def confined(bounds: Bounds, pieces: Floats) -> Floats:
+def confined(bounds: MotionLimits, pieces: Floats) -> Floats:
     """Clipped to the amplitude and the pace, brought to 0 at both ends, and rounded."""
     most, reach = bounds.pace / bounds.rate, max(int(_ROUNDING * bounds.rate), 1)
     ticks = np.arange(len(pieces))
@@ -42,7 +42,7 @@ def confined(bounds: Bounds, pieces: Floats) -> Floats:
 
 
 def vary(
-    bounds: Bounds, parents: Floats, count: int, sizes: Floats, rng: np.random.Generator
+    bounds: MotionLimits, parents: Floats, count: int, sizes: Floats, rng: np.random.Generator
 ) -> Floats:
     """Pieces like `parents`, but for a few joints: those are new, borrowed, turned or grown."""
     ticks, choices, joints = parents.shape

@@ -7,11 +7,11 @@ import mujoco
 import numpy as np
 
 from trueup.arrays import Floats
-from trueup.excitation.bounds import Bounds
+from trueup.excitation.limit_check import measure
+from trueup.excitation.limits import MotionLimits
+from trueup.excitation.motions import AIM
 from trueup.excitation.multisine import draw_pieces
-from trueup.excitation.rehearsal import measure
-from trueup.excitation.taming import draw_robots
-from trueup.hardware.motions import AIM
+from trueup.excitation.scaling import draw_robots
 from trueup.progress import Progress
 from trueup.sim.simulation import Simulation
 
@@ -25,7 +25,7 @@ _STEADY, _BEARABLE, _FALLEN = 0.3, 0.6, 2.0
 """Shares of the balance limit."""
 
 
-def find_stance(bounds: Bounds, rng: np.random.Generator, progress: Progress) -> Floats:
+def find_stance(bounds: MotionLimits, rng: np.random.Generator, progress: Progress) -> Floats:
     """The home pose if it is steady, or else the steadiest that a cross-entropy search finds."""
     mean, wobble = np.zeros(len(bounds.centre)), _FIRST_WOBBLE
     if _unsteadiness(bounds, mean[None], wobble, rng)[0] < _STEADY:
@@ -46,7 +46,9 @@ def find_stance(bounds: Bounds, rng: np.random.Generator, progress: Progress) ->
     return bounds.centre + mean
 
 
-def _unsteadiness(bounds: Bounds, poses: Floats, size: float, rng: np.random.Generator) -> Floats:
+def _unsteadiness(
+    bounds: MotionLimits, poses: Floats, size: float, rng: np.random.Generator
+) -> Floats:
     """Each pose meets a wobble and its opposite, so that none wins by leaning against it."""
     wobble = size * draw_pieces(bounds, round(_SECONDS * bounds.rate), 1, rng)
     wobble = np.pad(wobble, [(0, round(_RECOVERY * bounds.rate)), (0, 0), (0, 0)])
@@ -58,7 +60,7 @@ def _unsteadiness(bounds: Bounds, poses: Floats, size: float, rng: np.random.Gen
     return np.asarray((costs.mean(axis=1) + costs.max(axis=1)) / 2)
 
 
-def _level_changes(bounds: Bounds) -> Floats:
+def _level_changes(bounds: MotionLimits) -> Floats:
     """The projection onto changes of pose that keep the soles flat, and at one height."""
     sim = Simulation(bounds.robot)
     model, data = sim.model, mujoco.MjData(sim.model)

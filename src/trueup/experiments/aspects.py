@@ -10,9 +10,9 @@ import mujoco
 import numpy as np
 
 from trueup.experiments.iteration import Change
-from trueup.experiments.objects import hash_of
-from trueup.robot.companions import companions
-from trueup.robot.parameter import abbreviate
+from trueup.experiments.object_store import hash_of
+from trueup.robot.parameters.parameter import abbreviate
+from trueup.robot.referenced_files import referenced_files
 from trueup.robot.robot import Robot
 from trueup.robot.write_back import differs
 
@@ -70,7 +70,9 @@ def describe(robot: Robot) -> Described:
         described[SERVO]["residual"] = robot.residual.digest
     policy = robot.config.policy
     if policy.file is not None and (robot.folder / policy.file).exists():
-        paths = [path for name, path in companions(robot).items() if name not in policy.sources]
+        paths = [
+            path for name, path in referenced_files(robot).items() if name not in policy.sources
+        ]
         paths += [w for path in paths if (w := path.with_name(f"{path.name}.data")).exists()]
         described[POLICY]["network"] = _digest(list(map(hash_of, paths)))[:12]
     return described

@@ -4,15 +4,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, get_args
 
-from trueup.evaluation.statistics import Figure, ratio, share
 from trueup.findings import Finding
+from trueup.signals.statistics import Statistic, ratio, share
 
 Stage = Literal["simulation", "hardware in the loop", "constrained", "free"]
 STAGES: tuple[Stage, ...] = get_args(Stage)
 Step = Literal["start", "edit", "fit", "calibrate", "correct", "train"]
 Files = Mapping[str, str]
 """SHA-256 hashes, by relative path."""
-Metrics = Mapping[str, Figure]
+Metrics = Mapping[str, Statistic]
 FALLS = ("safety.tilt", "safety.oscillation")
 """The guards that end a run because the policy has lost control."""
 
@@ -36,7 +36,7 @@ class Change:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Test:
+class HardwareTest:
     """One `run` or `bringup` of an iteration."""
 
     command: Literal["run", "bringup"]
@@ -83,7 +83,7 @@ class Iteration:
     warnings: tuple[str, ...] = ()
     by_loop: bool = False
     provenance: Provenance
-    tests: tuple[Test, ...] = ()
+    tests: tuple[HardwareTest, ...] = ()
     """Each is a file of its own, so that an iteration's never changes."""
     next: str | None = None
     """What `loop` said to do, once it was done with this iteration."""
@@ -98,14 +98,14 @@ class Iteration:
         return max(("simulation", *(test.stage for test in self.tests)), key=STAGES.index)
 
     @property
-    def walks(self) -> list[Test]:
+    def walks(self) -> list[HardwareTest]:
         """Its free runs. Those of a real robot put any of a virtual one aside."""
         free = [t for t in self.tests if t.stage == "free" and t.seconds]
         runs = [t for t in free if t.command == "run" or t.ended in FALLS]
         return [t for t in runs if not t.simulated] or runs
 
     @property
-    def measured(self) -> dict[str, Figure]:
+    def measured(self) -> dict[str, Statistic]:
         """Metrics over its free runs. One that a guard of balance ended counts as a fall."""
         runs, figures = self.walks, {}
         for name in dict.fromkeys(name for run in runs for name in run.metrics):

@@ -17,8 +17,8 @@ from filelock import FileLock, Timeout
 from pydantic import TypeAdapter, ValidationError
 
 from trueup.errors import TrueupError, listing, suggestion
-from trueup.experiments.iteration import Iteration, Test
-from trueup.experiments.objects import Objects, settle
+from trueup.experiments.iteration import HardwareTest, Iteration
+from trueup.experiments.object_store import ObjectStore, settle
 from trueup.files import MEGABYTE, PathLike, read_text
 from trueup.redaction import without_folders
 from trueup.robot.load import load_robot
@@ -55,7 +55,7 @@ class Project:
         self.root, self.folder = root, root / FOLDER
         self.work = self.folder / _WORK
         """For drafts, locks and copies. It is no part of the record."""
-        self.objects = Objects(self.folder / "objects", self.work)
+        self.objects = ObjectStore(self.folder / "objects", self.work)
 
     def start(self) -> None:
         with self.writing():
@@ -84,7 +84,7 @@ class Project:
 
     def read(self, name: str) -> Iteration:
         folder = self.folder / name
-        tests = [_parsed(Test, path) for path in sorted(folder.glob("test-*.json"))]
+        tests = [_parsed(HardwareTest, path) for path in sorted(folder.glob("test-*.json"))]
         said = _read(path).get("next") if (path := folder / "next.json").exists() else None
         iteration = _parsed(Iteration, folder / "iteration.json")
         return replace(iteration, name=name, tests=tuple(tests), next=said and str(said))
@@ -123,7 +123,7 @@ class Project:
                 draft.rename(self.folder / (name := f"{last + 1:03}-{slug}"))
         return replace(iteration, name=name)
 
-    def add_test(self, iteration: Iteration, test: Test) -> Iteration:
+    def add_test(self, iteration: Iteration, test: HardwareTest) -> Iteration:
         """Its file's name sorts by time, and differs from any on another branch."""
         text = _text(_plain(test))
         stamp = re.sub(r"\D", "", test.provenance.time)[:17]

@@ -4,18 +4,18 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from trueup.evaluation import drills, gait
-from trueup.evaluation.fidelity import score
-from trueup.evaluation.statistics import Figure, ratio
+from trueup.dataset.infer_config import infer_config
+from trueup.dataset.policy_inputs import read_ticks
+from trueup.dataset.replay_data import make_replay_data
+from trueup.evaluation import gait, scenarios
+from trueup.identification.replay_metrics import score
 from trueup.logs.log import Log
 from trueup.policy.contract import Contract, load_contract
-from trueup.policy.logged import read_ticks
 from trueup.robot.mass import total_mass
 from trueup.robot.robot import Robot
-from trueup.sim.adapt import adapt
-from trueup.sim.rollout import Episodes, Script
+from trueup.signals.statistics import Statistic, ratio
+from trueup.sim.rollout import Episodes, Scenario
 from trueup.sim.shared_rollout import run_episodes
-from trueup.sim.trial import make_trial
 from trueup.tasks.walk import Walk, make_walk
 
 UNITS = {name: metric.unit for name, metric in gait.METRICS.items()} | {"rmse": "rad"}
@@ -27,7 +27,7 @@ def walks(robot: Robot) -> bool:
     return robot.floating and config.policy.file is not None and config.task.name == "walk"
 
 
-def simulate(robot: Robot, seed: int = 0, commands_of: Robot | None = None) -> dict[str, Figure]:
+def simulate(robot: Robot, seed: int = 0, commands_of: Robot | None = None) -> dict[str, Statistic]:
     """Its policy's walking metrics, as `evaluate` defines them; none if it does not walk."""
     if not walks(robot):
         return {}
@@ -38,32 +38,37 @@ def simulate(robot: Robot, seed: int = 0, commands_of: Robot | None = None) -> d
 
 def walk_out(
     contract: Contract, walk: Walk, seed: int, finer: bool = False
-) -> tuple[dict[str, Figure], Episodes]:
-    commands = walk.commands(drills.SECONDS, drills.EPISODES, np.random.default_rng(seed))
-    episodes = run_episodes(contract, Script(commands=commands), seed, finer=finer, until_fall=True)
+) -> tuple[dict[str, Statistic], Episodes]:
+    commands = walk.commands(scenarios.SECONDS, scenarios.EPISODES, np.random.default_rng(seed))
+    episodes = run_episodes(
+        contract, Scenario(commands=commands), seed, finer=finer, until_fall=True
+    )
     return _figures(contract, gait.simulated_tracks(contract, episodes)), episodes
 
 
-def measure(contract: Contract, logs: Sequence[Log]) -> dict[str, Figure]:
+def measure(contract: Contract, logs: Sequence[Log]) -> dict[str, Statistic]:
     """The same metrics from logs, as far as their columns allow."""
     return _figures(contract, [gait.logged_track(contract, read_ticks(contract, x)) for x in logs])
 
 
-def replay_error(robot: Robot, logs: Sequence[Log]) -> Figure:
+def replay_error(robot: Robot, logs: Sequence[Log]) -> Statistic:
     """The RMSE of open-loop replay, rad. Blocks of a few seconds stand in for episodes."""
-    robot = adapt(robot, logs)
-    replayed, sums = score(robot, [make_trial(robot, log) for log in logs]), list[np.ndarray]()
+    robot = infer_config(robot, logs)
+    replayed, sums = (
+        score(robot, [make_replay_data(robot, log) for log in logs]),
+        list[np.ndarray](),
+    )
     for trial, predicted in zip(replayed.trials, replayed.predicted, strict=True):
         blocks = ((trial.t - trial.t[0]) // _BLOCK_SECONDS).astype(int)
         squares = np.square(predicted - trial.q).mean(axis=1)
         sums.append(np.array([np.bincount(blocks, squares), np.bincount(blocks)]))
     mean = ratio(*np.hstack(sums))
     assert mean is not None
-    return Figure(
+    return Statistic(
         mean.value**0.5, mean.interval and (mean.interval[0] ** 0.5, mean.interval[1] ** 0.5)
     )
 
 
-def _figures(contract: Contract, tracks: Sequence[gait.Track]) -> dict[str, Figure]:
+def _figures(contract: Contract, tracks: Sequence[gait.Track]) -> dict[str, Statistic]:
     figures = gait.walking_figures(tracks, total_mass(contract.robot))
     return {name: figure for name in gait.METRICS if (figure := figures.get(name))}

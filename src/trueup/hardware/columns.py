@@ -1,6 +1,6 @@
 """Which log columns a driver's readings become."""
 
-from trueup.policy.logged import COLUMNS
+from trueup.dataset.policy_inputs import COLUMNS
 from trueup.robot.robot import Robot
 
 _PER_JOINT = {

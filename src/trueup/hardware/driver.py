@@ -13,11 +13,11 @@ from pydantic import BaseModel, ValidationError
 
 from trueup.arrays import Floats
 from trueup.errors import TrueupError
-from trueup.robot.config import explain, per_joint
+from trueup.robot.config.robot_config import explain, per_joint
 from trueup.robot.robot import Robot
 
 if TYPE_CHECKING:
-    from trueup.hardware.machine import Machine
+    from trueup.hardware.virtual.robot import VirtualRobot
 
 Settings = TypeVar("Settings", bound=BaseModel)
 _DAMPING_RATE = 20.0
@@ -83,7 +83,7 @@ class Driver(ABC):
         """Turn torque off."""
         raise NotImplementedError
 
-    def emulate(self, machine: Machine) -> AbstractContextManager[Driver]:
+    def emulate(self, machine: VirtualRobot) -> AbstractContextManager[Driver]:
         """A driver like this one, not yet open, whose device is emulated from `machine`."""
         raise TrueupError(f"{type(self).__name__} has no emulated device.")
 

@@ -5,15 +5,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from trueup.dataset.excitation_check import Excitation
 from trueup.errors import listing
-from trueup.evaluation.fidelity import Errors, Fidelity
-from trueup.identification.inseparable import Inseparable
-from trueup.identification.posterior import PosteriorDraws
-from trueup.identification.richness import Excitation
-from trueup.identification.search import EffectGain
-from trueup.identification.torque.regression import TorqueFit
-from trueup.identification.tracking import Tracking
-from trueup.identification.uncertainty import FittedParameter
+from trueup.identification.estimators.tracking import Tracking
+from trueup.identification.fixed_base.search import EffectGain
+from trueup.identification.inverse_dynamics.regression import TorqueFit
+from trueup.identification.replay_metrics import Errors, ReplayMetrics
+from trueup.identification.uncertainty.collinearity import CollinearGroup
+from trueup.identification.uncertainty.intervals import FittedParameter
+from trueup.identification.uncertainty.posterior import PosteriorDraws
 from trueup.robot.robot import Robot
 
 Verdict = Literal["better", "same", "worse", "poor"]
@@ -26,11 +26,11 @@ _SAME_RADIANS = 2e-5
 class Validation:
     """Replay of logs that the fit never saw: open loop, but for those that are `guided`."""
 
-    before: Fidelity
+    before: ReplayMetrics
     """The original model."""
-    after: Fidelity
+    after: ReplayMetrics
     """The twin, as it loads from its folder."""
-    bare: Fidelity | None
+    bare: ReplayMetrics | None
     """The twin's MJCF without its robot.toml's parameters; None if that blows up."""
     guided: tuple[str, ...] = field(default=(), metadata={"json": "if set"})
     """The logs with a free base. Their errors are of guided replay, and so one row ahead."""
@@ -111,7 +111,7 @@ class FitResult:
     """Its name in the project's record, if there is one."""
     excitation: Excitation | None = field(default=None, repr=False)
     """Whether the logs excite the robot enough, as judged before the search."""
-    inseparable: tuple[Inseparable, ...] = field(default=(), repr=False)
+    inseparable: tuple[CollinearGroup, ...] = field(default=(), repr=False)
     """Combinations of parameters that the logs cannot tell apart."""
     ranges: Mapping[str, tuple[float, float]] = field(default_factory=dict, repr=False)
     """By parameter name: the twin's `[fitted_ranges]`."""

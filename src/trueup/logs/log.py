@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from trueup.arrays import Bools, Floats
 from trueup.errors import TrueupError, listing
-from trueup.logs.options import Setting
+from trueup.logs.options import ConfigHint
 from trueup.signals.sampling import hold, runs
 
 JOINT_QUANTITIES = {
@@ -75,7 +75,7 @@ class Log:
     path: Path | None = None
     warnings: tuple[str, ...] = ()
     """What the reader had to leave out or assume."""
-    guesses: tuple[Setting, ...] = ()
+    guesses: tuple[ConfigHint, ...] = ()
     """For each guess among the warnings, the line of robot.toml that would settle it."""
     streams: tuple[Path, ...] = ()
     """The further files that were joined to it."""

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from trueup.errors import TrueupError
 from trueup.logs.log import Log
-from trueup.logs.sheet import Contents
+from trueup.logs.raw_table import RawFile
 
 FORMAT = 1
 KEY = "trueup"
@@ -23,7 +23,7 @@ def notes_text(logs: Sequence[Log]) -> str:
     return json.dumps({"format": FORMAT, "logs": [{**x.metadata, "name": x.name} for x in logs]})
 
 
-def read_notes(contents: Contents, text: str | bytes) -> None:
+def read_notes(contents: RawFile, text: str | bytes) -> None:
     try:
         notes = json.loads(text)
         check_format(contents.path, notes["format"])

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Literal
 import tomlkit
 
 if TYPE_CHECKING:
+    from trueup.logs.raw_table import RawFile
     from trueup.logs.readers.candump import Frames
-    from trueup.logs.sheet import Contents
 
 Value = str | float | list[str]
 
@@ -31,14 +31,14 @@ class ReadOptions:
     joints: tuple[str, ...] = ()
     takes_torques: bool = False
     """Whether the robot's servos are commanded with torques."""
-    decode_can: "Callable[[Frames, Contents], None] | None" = None
+    decode_can: "Callable[[Frames, RawFile], None] | None" = None
     """Adds the joints' signals that a CAN log holds."""
     keep_titles: bool = False
     """A column whose meaning is guessed also stays under its own name."""
 
 
 @dataclass(frozen=True)
-class Setting:
+class ConfigHint:
     """A line of robot.toml that would state what a reader has guessed."""
 
     table: str

@@ -18,7 +18,7 @@ Result = TypeVar("Result")
 NO_RAY = "--ray needs the ray extra. In trueup's clone: pip install '.[ray]'"
 
 
-class SentOnce:
+class Broadcast:
     """Marks what never changes and serves many pieces of work, so that a worker keeps it."""
 
 

@@ -10,7 +10,7 @@ import ray
 from ray.exceptions import RayError, RayTaskError
 
 from trueup.errors import TrueupError
-from trueup.parallel.parcels import Packer, Parcel, fetch
+from trueup.parallel.messages import Message, Serialiser, fetch
 from trueup.parallel.threads import limited_to
 
 Item = TypeVar("Item")
@@ -22,7 +22,7 @@ _MUST_AGREE = ("trueup", "mujoco")
 
 class RayPool:
     def __init__(self) -> None:
-        self._packer, self._versions = Packer(), _versions()
+        self._packer, self._versions = Serialiser(), _versions()
         self._task = ray.remote(max_retries=_RETRIES)(_run)
 
     @property
@@ -70,7 +70,7 @@ class _Host:
         self._versions = versions
         self._resident: Any = None
 
-    def call(self, maker: list[Any], arguments: Parcel) -> Any:
+    def call(self, maker: list[Any], arguments: Message) -> Any:
         with limited_to(1):
             if self._resident is None:
                 _require(self._versions)
@@ -78,7 +78,7 @@ class _Host:
             return self._resident(*arguments.open())
 
 
-def _run(versions: list[str], job: list[Any], item: Parcel, cores: int) -> Any:
+def _run(versions: list[str], job: list[Any], item: Message, cores: int) -> Any:
     """`job` is in a list, which keeps Ray from fetching what this worker may already have."""
     _require(versions)
     with limited_to(cores):

@@ -8,13 +8,13 @@ import numpy as np
 from trueup.arrays import Floats, Ints, clipped
 from trueup.errors import TrueupError
 from trueup.policy.filters import Filters, Memory
-from trueup.robot.config import per_joint
-from trueup.robot.policy_config import PolicyConfig
+from trueup.robot.config.policy_config import PolicyConfig
+from trueup.robot.config.robot_config import per_joint
 from trueup.robot.robot import Robot
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class ActionPath:
+class ActionProcessor:
     """Clip, scale, offset, target limits, low-pass and slew limit. Arrays are in policy order."""
 
     order: Ints
@@ -58,7 +58,7 @@ class ActionPath:
         return targets[1:]
 
 
-def make_action_path(robot: Robot, config: PolicyConfig, home: Floats) -> ActionPath:
+def make_action_processor(robot: Robot, config: PolicyConfig, home: Floats) -> ActionProcessor:
     order = robot.joint_indices(config.joints, "policy.joints")
 
     def each(key: str, default: Any) -> Floats:
@@ -76,7 +76,7 @@ def make_action_path(robot: Robot, config: PolicyConfig, home: Floats) -> Action
     filtered = any(each.on == "target" for each in robot.config.filters)
     if filtered and config.rate is None:
         raise TrueupError("Filters on the targets need `policy.rate`.")
-    path = ActionPath(
+    path = ActionProcessor(
         filters=Filters(robot, config.rate) if filtered and config.rate else None,
         order=order,
         clip=config.action_clip or (-np.inf, np.inf),

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from trueup.arrays import Floats
-from trueup.robot.config import per_joint
+from trueup.robot.config.robot_config import per_joint
+from trueup.robot.config.runtime_config import TriadCalibration
 from trueup.robot.robot import Robot
-from trueup.robot.runtime_config import TriadCalibration
 from trueup.robot.sites import Placement, Site
 from trueup.signals.rotations import compose, inverse, rotate
 

@@ -6,7 +6,7 @@ from trueup.arrays import Bools, Floats
 from trueup.policy.filters import Filters, Memory
 from trueup.policy.limits import Limits
 from trueup.policy.readings import Readings
-from trueup.policy.touch import TouchGate
+from trueup.policy.touch import ContactThreshold
 from trueup.robot.robot import Robot
 
 
@@ -15,7 +15,7 @@ class Conditioning:
 
     def __init__(self, robot: Robot, rate: float) -> None:
         self.filters, self.limits = Filters(robot, rate), Limits(robot, rate)
-        self._touch = TouchGate(robot)
+        self._touch = ContactThreshold(robot)
 
     def readings(self, memory: Memory, readings: Readings, first: Bools) -> Readings:
         readings = self._touch.readings(memory, readings, first)

@@ -9,17 +9,17 @@ import numpy as np
 
 from trueup.arrays import Floats, Ints
 from trueup.errors import TrueupError, listing, suggestion
-from trueup.parallel import SentOnce
-from trueup.policy.actions import ActionPath, make_action_path
+from trueup.parallel import Broadcast
+from trueup.policy.actions import ActionProcessor, make_action_processor
 from trueup.policy.importers import read_metadata
-from trueup.policy.importers.stated import Stated
-from trueup.policy.onnx_policy import Policy
+from trueup.policy.importers.stated import ImportedConfig
+from trueup.policy.runtimes.onnx_policy import Policy
 from trueup.policy.terms import TERMS, TermKind, Tick
 from trueup.policy.unstated import is_unstated, problem, remedy
 from trueup.policy.user_code import load_function
-from trueup.robot.companions import companion
+from trueup.robot.config.policy_config import MAX_INPUTS, PolicyConfig, TermConfig
 from trueup.robot.load import reconfigure
-from trueup.robot.policy_config import MAX_INPUTS, PolicyConfig, TermConfig
+from trueup.robot.referenced_files import referenced_file
 from trueup.robot.robot import Robot
 
 _USUAL_RATE = 50.0
@@ -41,16 +41,16 @@ class Term:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Contract(SentOnce):
+class Contract(Broadcast):
     robot: Robot
     """With the home pose and gains of the policy's metadata, where robot.toml has none."""
     policy: Policy
     config: PolicyConfig
     """robot.toml's [policy], with its gaps filled from the metadata."""
-    metadata: Stated | None
+    metadata: ImportedConfig | None
     rate: float
     terms: tuple[Term, ...]
-    actions: ActionPath
+    actions: ActionProcessor
     warnings: tuple[str, ...]
 
     @property
@@ -114,7 +114,7 @@ def load_contract(robot: Robot, *, check_sizes: bool = True) -> Contract:
             f"{robot.name} has no policy. Name its ONNX file under [policy] in robot.toml; "
             "`trueup init MODEL --policy FILE` does so, and `trueup train --scratch` makes one."
         )
-    policy = Policy(companion(robot, config.file), config.input, config.output)
+    policy = Policy(referenced_file(robot, config.file), config.input, config.output)
     metadata = read_metadata(policy, robot)
     warnings = (
         [] if policy.batched else [f"{policy.path.name} cannot be batched, so runs are slow."]
@@ -155,17 +155,17 @@ def with_policy_defaults(robot: Robot) -> Robot:
     return load_contract(robot, check_sizes=False).robot
 
 
-def load_action_path(robot: Robot) -> tuple[ActionPath, Floats]:
+def load_action_processor(robot: Robot) -> tuple[ActionProcessor, Floats]:
     """Only the way from actions to targets, and the home pose. It needs no policy file."""
     config = robot.config.policy
     if config.file is not None:
-        policy = Policy(companion(robot, config.file), config.input, config.output)
+        policy = Policy(referenced_file(robot, config.file), config.input, config.output)
         if (metadata := read_metadata(policy, robot)) is not None:
             robot, config = _with_metadata(robot, metadata)
-    return make_action_path(robot, config, robot.home), robot.home
+    return make_action_processor(robot, config, robot.home), robot.home
 
 
-def _doubts(stated: Stated, config: PolicyConfig) -> list[str]:
+def _doubts(stated: ImportedConfig, config: PolicyConfig) -> list[str]:
     """What the metadata leaves unsure, and robot.toml does not settle."""
     if config.joints is None and "joints" in stated.guesses:
         return [
@@ -180,7 +180,7 @@ def _doubts(stated: Stated, config: PolicyConfig) -> list[str]:
     return [*assumed, *(stated.unsupported if config.observations is None else ())]
 
 
-def _with_metadata(robot: Robot, stated: Stated) -> tuple[Robot, PolicyConfig]:
+def _with_metadata(robot: Robot, stated: ImportedConfig) -> tuple[Robot, PolicyConfig]:
     config = robot.config.policy
     joints = config.joints or list(stated.joints or robot.joints)
     terms = stated.observations or (stated.draft_observations if stated.draft_fits else None)
@@ -225,7 +225,7 @@ def _bind(
     robot: Robot,
     policy: Policy,
     config: PolicyConfig,
-    metadata: Stated | None,
+    metadata: ImportedConfig | None,
     warnings: tuple[str, ...],
     earlier: Sequence[Term] = (),
 ) -> Contract:
@@ -237,7 +237,7 @@ def _bind(
         metadata=metadata,
         rate=config.rate,
         terms=bind_terms(robot, config, earlier),
-        actions=make_action_path(robot, config, robot.home),
+        actions=make_action_processor(robot, config, robot.home),
         warnings=warnings,
     )
 
@@ -247,7 +247,7 @@ def bind_terms(
 ) -> tuple[Term, ...]:
     """The observation terms alone, which need no network."""
     assert config.observations is not None
-    actions = make_action_path(robot, config, robot.home)
+    actions = make_action_processor(robot, config, robot.home)
     terms: list[Term] = []
     for index, term in enumerate(config.observations):
         try:
@@ -272,7 +272,7 @@ def _with_function(robot: Robot, term: Term, earlier: Sequence[Term]) -> Term:
 
 
 def _bind_term(
-    robot: Robot, config: PolicyConfig, term: TermConfig, actions: ActionPath, taken: list[str]
+    robot: Robot, config: PolicyConfig, term: TermConfig, actions: ActionProcessor, taken: list[str]
 ) -> Term:
     if term.term not in TERMS:
         raise TrueupError(f"no such term. {suggestion(term.term, TERMS)}")

@@ -10,8 +10,8 @@ import numpy as np
 from trueup.arrays import Bools, Floats, Ints
 from trueup.errors import TrueupError
 from trueup.policy.readings import Readings
+from trueup.robot.config.runtime_config import FilterConfig
 from trueup.robot.robot import Robot
-from trueup.robot.runtime_config import FilterConfig
 from trueup.signals.filters import Deadband, Filter, Median, butterworth, notch
 
 if TYPE_CHECKING:

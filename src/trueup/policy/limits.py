@@ -5,10 +5,10 @@ import numpy as np
 from trueup.arrays import Floats, clipped
 from trueup.errors import TrueupError
 from trueup.policy.readings import Readings
-from trueup.robot.config import per_joint
-from trueup.robot.nominal import joint_sizes
+from trueup.robot.config.robot_config import per_joint
+from trueup.robot.config.runtime_config import LimitsConfig
+from trueup.robot.parameters.nominal import joint_sizes
 from trueup.robot.robot import Robot
-from trueup.robot.runtime_config import LimitsConfig
 
 _SPEED_FADE = 0.2
 """The last share of the speed limit, over which the torque that would add to it fades out."""

@@ -7,8 +7,8 @@ import numpy as np
 
 from trueup.arrays import Floats, Ints
 from trueup.policy.readings import Readings
-from trueup.robot.config import Sensor
-from trueup.robot.policy_config import TermConfig
+from trueup.robot.config.policy_config import TermConfig
+from trueup.robot.config.robot_config import Sensor
 from trueup.signals.rotations import up_in_body
 
 _RESTING_COMMAND = 0.1

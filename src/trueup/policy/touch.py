@@ -10,7 +10,7 @@ from trueup.policy.readings import Readings
 from trueup.robot.robot import Robot
 
 
-class TouchGate:
+class ContactThreshold:
     """Without a calibration, readings are taken to be in N and pass unchanged."""
 
     def __init__(self, robot: Robot) -> None:

@@ -7,7 +7,7 @@ import tomlkit
 
 from trueup.errors import listing
 from trueup.policy.importers import microduck
-from trueup.robot.policy_config import TermConfig
+from trueup.robot.config.policy_config import TermConfig
 from trueup.robot.robot import Robot
 
 

@@ -8,8 +8,8 @@ import numpy as np
 from trueup.arrays import Floats, Ints
 from trueup.errors import TrueupError, suggestion
 from trueup.policy.terms import Tick
-from trueup.robot.companions import companion
-from trueup.robot.policy_config import TermConfig
+from trueup.robot.config.policy_config import TermConfig
+from trueup.robot.referenced_files import referenced_file
 from trueup.robot.robot import Robot
 
 
@@ -18,7 +18,7 @@ def load_function(robot: Robot, reference: str) -> Callable[[Tick, TermConfig, I
     file, _, name = reference.rpartition(":")
     if not file:
         raise TrueupError(f"`function` must be file.py:name, not '{reference}'.")
-    path = companion(robot, file)
+    path = referenced_file(robot, file)
     if not robot.trusts_code:
         raise TrueupError(
             f"an observation term would run the Python in {path}. If you trust that file, add "

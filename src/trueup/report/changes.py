@@ -5,8 +5,8 @@ from collections.abc import Iterable
 import numpy as np
 
 from trueup.identification.result import FitResult
-from trueup.identification.uncertainty import FittedParameter
-from trueup.robot.parameter import split_name
+from trueup.identification.uncertainty.intervals import FittedParameter
+from trueup.robot.parameters.parameter import split_name
 
 _MOST_CHANGES = 8
 
@@ -23,13 +23,13 @@ def main_changes(result: FitResult) -> list[tuple[str, str, str, str]]:
             key = f"servo.*.{quantity}" if family == "servo" else parameter.name
             groups.setdefault(key, []).append(parameter)
 
-    def surprise(parameter: FittedParameter) -> float:
+    def innovation(parameter: FittedParameter) -> float:
         prior = result.twin.parameters[parameter.name]
         old, new = np.arcsinh(np.array([parameter.nominal, parameter.value]) / prior.scale)
         return float(abs(new - old) / prior.spread)
 
     rows = []
-    for key, members in sorted(groups.items(), key=lambda group: -max(map(surprise, group[1]))):
+    for key, members in sorted(groups.items(), key=lambda group: -max(map(innovation, group[1]))):
         if len(members) == 1:
             key = members[0].name
         elif len(members) < len(result.twin.joints):

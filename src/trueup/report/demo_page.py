@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from trueup.evaluation.gait import Figures
-from trueup.experiments.entries import Entry
+from trueup.experiments.history_rows import HistoryRow
 from trueup.experiments.iteration import Metrics
 from trueup.report import figures
 from trueup.report.history_page import history_values
@@ -35,7 +35,7 @@ def demo_page(
     scene: Mapping[str, Any],
     story: Sequence[str],
     hidden: Sequence[Sequence[str]],
-    entries: Sequence[Entry],
+    entries: Sequence[HistoryRow],
     links: Sequence[tuple[str, str]],
 ) -> str:
     """`hidden` has rows of a name and three values; `links`, of a title and a relative path."""

@@ -5,17 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from trueup.dataset.recording import Recording
-from trueup.diagnosis.case import Plot, overview
+from trueup.dataset.trajectory import Trajectory
+from trueup.diagnosis.check_output import Plot, overview
 from trueup.diagnosis.result import DiagnoseResult, by_need
-from trueup.diagnosis.symptoms import tilt
+from trueup.diagnosis.signal_checks.symptoms import tilt
 from trueup.report.pages import render
 
 _MOST_LOGS = 12
 
 
 def diagnosis_page(
-    result: DiagnoseResult, plots: Sequence[Plot], recordings: Sequence[Recording]
+    result: DiagnoseResult, plots: Sequence[Plot], recordings: Sequence[Trajectory]
 ) -> str:
     """`plots` has the evidence of each finding."""
     eventful = {s.log for s in result.symptoms} | {f.logs[0] for f in result.findings if f.since}
@@ -34,7 +34,7 @@ def diagnosis_page(
     )
 
 
-def _timeline(result: DiagnoseResult, recording: Recording) -> dict[str, Any]:
+def _timeline(result: DiagnoseResult, recording: Trajectory) -> dict[str, Any]:
     t, name, tracks = recording.t, recording.log.name, []
     if (angle := tilt(recording)) is not None:
         tracks.append(overview(t, {"tilt": np.degrees(angle)}, "tilt, °"))

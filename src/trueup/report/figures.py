@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from trueup.evaluation.statistics import Figure
 from trueup.experiments.iteration import Change
 from trueup.experiments.scores import UNITS
+from trueup.signals.statistics import Statistic
 
 _SHOWN = {"fall_rate": (100, "%"), "rmse": (1000, "mrad")}
 _LONGEST = 48
@@ -19,11 +19,11 @@ def factor_of(metric: str) -> float:
     return _SHOWN[metric][0] if metric in _SHOWN else 1
 
 
-def amount(metric: str, figure: Figure | None, sign: str = "") -> str:
+def amount(metric: str, figure: Statistic | None, sign: str = "") -> str:
     return "-" if figure is None else f"{factor_of(metric) * figure.value:{sign}z.3g}"
 
 
-def interval(metric: str, figure: Figure | None) -> str:
+def interval(metric: str, figure: Statistic | None) -> str:
     ends = figure.interval if figure and figure.interval else ()
     return " to ".join(f"{factor_of(metric) * end:z.2g}" for end in ends)
 

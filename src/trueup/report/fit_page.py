@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from trueup.arrays import Floats
-from trueup.evaluation.fidelity import Replayed
+from trueup.identification.replay_metrics import Replayed
 from trueup.identification.result import FitResult
 from trueup.report.changes import main_changes
 from trueup.report.pages import render
-from trueup.robot.parameter import abbreviate
+from trueup.robot.parameters.parameter import abbreviate
 
 _MOST_LOGS = 8
 _MOST_POINTS = 150_000

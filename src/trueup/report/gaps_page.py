@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
+from trueup.diagnosis.gaps.result import Gap, GapPart
 from trueup.findings import Unchecked
-from trueup.isolation.result import Gap, GapPart
 from trueup.report.pages import render
 from trueup.robot.robot import Robot
 

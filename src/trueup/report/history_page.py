@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from trueup.experiments.entries import Entry
+from trueup.experiments.history_rows import HistoryRow
 from trueup.experiments.iteration import Metrics
 from trueup.experiments.prediction import Prediction
 from trueup.report import figures
@@ -13,7 +13,7 @@ MAIN_METRICS = ("fall_rate", "speed_error", "turn_error", "action_rate", "rmse")
 
 
 def history_page(
-    entries: Sequence[Entry],
+    entries: Sequence[HistoryRow],
     baseline: str | None,
     prediction: Mapping[str, Prediction],
     problems: Sequence[str],
@@ -23,7 +23,7 @@ def history_page(
 
 
 def history_values(
-    entries: Sequence[Entry], baseline: str | None, prediction: Mapping[str, Prediction]
+    entries: Sequence[HistoryRow], baseline: str | None, prediction: Mapping[str, Prediction]
 ) -> dict[str, Any]:
     """For the macros of `record.html`."""
     metrics = [m for m in MAIN_METRICS if any(m in e.simulated or m in e.measured for e in entries)]

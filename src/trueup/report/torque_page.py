@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from trueup.identification.inverse_dynamics.regression import Predicted
 from trueup.identification.result import FitResult
-from trueup.identification.torque.regression import Predicted
 from trueup.report.pages import render
 
 

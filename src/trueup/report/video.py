@@ -17,7 +17,7 @@ import numpy as np
 from trueup.errors import TrueupError
 from trueup.files import scratch_folder
 from trueup.report.poses import episode_qpos
-from trueup.robot.model import compiling
+from trueup.robot.mjcf.model import compiling
 from trueup.robot.robot import Robot
 from trueup.sim.rollout import Episodes
 

@@ -8,11 +8,11 @@ import mujoco
 import numpy as np
 
 from trueup.errors import TrueupError, suggestion
-from trueup.robot.actuators import mimic_joints, powered_joints, scalar_joints
-from trueup.robot.catalog import STICKY_SOLIMP
-from trueup.robot.config import HeldConfig
-from trueup.robot.drives import read_drive
-from trueup.robot.model import home_key
+from trueup.robot.config.robot_config import HeldConfig
+from trueup.robot.mjcf.actuators import mimic_joints, powered_joints, scalar_joints
+from trueup.robot.mjcf.drives import read_drive
+from trueup.robot.mjcf.model import home_key
+from trueup.robot.parameters.catalog import STICKY_SOLIMP
 
 _RANGE_TOLERANCE = 1e-3
 """rad or m. A stated angle is often a limit with fewer digits."""

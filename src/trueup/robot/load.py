@@ -13,15 +13,21 @@ import tomlkit
 from trueup.arrays import Floats
 from trueup.errors import TrueupError, listing, suggestion
 from trueup.files import MEGABYTE, PathLike, read_text
-from trueup.robot import catalog
-from trueup.robot.actuators import driven_joints, mimic_joints, scalar_joints
-from trueup.robot.config import FORMAT, RobotConfig, ServoConfig, parse_config, per_joint
-from trueup.robot.drives import JointDrive, read_drive
+from trueup.robot.config.robot_config import (
+    FORMAT,
+    RobotConfig,
+    ServoConfig,
+    parse_config,
+    per_joint,
+)
 from trueup.robot.held import held_joints, stated_holds
-from trueup.robot.model import Model, home_key, load_model
-from trueup.robot.nominal import model_parameters
-from trueup.robot.parameter import match_names
-from trueup.robot.presets import PRESETS, preset_name
+from trueup.robot.mjcf.actuators import driven_joints, mimic_joints, scalar_joints
+from trueup.robot.mjcf.drives import JointDrive, read_drive
+from trueup.robot.mjcf.model import Model, home_key, load_model
+from trueup.robot.parameters import catalog
+from trueup.robot.parameters.nominal import model_parameters
+from trueup.robot.parameters.parameter import match_names
+from trueup.robot.parameters.presets import PRESETS, preset_name
 from trueup.robot.residual import read_residual
 from trueup.robot.robot import Robot
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from trueup.errors import TrueupError
-from trueup.robot.catalog import LIGHTEST_SHARE
+from trueup.robot.parameters.catalog import LIGHTEST_SHARE
 from trueup.robot.robot import Robot
 
 _BELIEVABLE = 3.0

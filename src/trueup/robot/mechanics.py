@@ -3,9 +3,9 @@
 import mujoco
 import numpy as np
 
-from trueup.robot import catalog
-from trueup.robot.actuators import is_scalar
-from trueup.robot.inertia import inertia_tensor, shape_of
+from trueup.robot.mjcf.actuators import is_scalar
+from trueup.robot.mjcf.inertia import inertia_tensor, shape_of
+from trueup.robot.parameters import catalog
 
 RESISTANCES = {"armature": "armature", "damping": "damping", "friction": "frictionloss"}
 """MuJoCo's names for them, on a joint as on a tendon."""

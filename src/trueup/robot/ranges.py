@@ -6,8 +6,8 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 
 import tomlkit
 
-from trueup.robot.config import parse_config
-from trueup.robot.parameter import abbreviate, match_names
+from trueup.robot.config.robot_config import parse_config
+from trueup.robot.parameters.parameter import abbreviate, match_names
 from trueup.robot.robot import Robot
 
 Ranges = dict[str, tuple[float, float]]

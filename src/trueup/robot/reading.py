@@ -1,7 +1,7 @@
 """What a robot says of how its logs are to be read."""
 
 from trueup.logs.options import ReadOptions
-from trueup.robot.companions import companion
+from trueup.robot.referenced_files import referenced_file
 from trueup.robot.robot import Robot
 
 
@@ -19,7 +19,7 @@ def read_options(robot: Robot | None, rate: float | None = None) -> ReadOptions:
         decimal=stated.decimal,
         columns=tuple(stated.columns),
         quaternion=stated.quaternion,
-        calibration=companion(robot, stated.calibration) if stated.calibration else None,
+        calibration=referenced_file(robot, stated.calibration) if stated.calibration else None,
         joints=tuple(robot.joints),
         takes_torques=robot.law == "torque",
     )

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from trueup.errors import TrueupError
 from trueup.files import MEGABYTE, read_text
-from trueup.robot.section import Section
+from trueup.robot.config.section import Section
 
 Record = TypeVar("Record", bound=Section)
 

@@ -13,8 +13,8 @@ from pydantic import Field
 
 from trueup.arrays import Floats
 from trueup.errors import TrueupError, listing
+from trueup.robot.config.section import Number, Section
 from trueup.robot.records import read_record
-from trueup.robot.section import Number, Section
 
 FORMAT = 1
 FILE = "residual.json"

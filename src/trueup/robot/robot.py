@@ -13,20 +13,20 @@ import numpy as np
 
 from trueup.arrays import Floats, Ints
 from trueup.errors import TrueupError, listing, suggestion
-from trueup.parallel import SentOnce
-from trueup.robot.catalog import Law
-from trueup.robot.config import RobotConfig
-from trueup.robot.couplings import Coupling, find_couplings
-from trueup.robot.drives import JointDrive
+from trueup.parallel import Broadcast
+from trueup.robot.config.robot_config import RobotConfig
 from trueup.robot.held import HeldJoint
-from trueup.robot.model import Model, home_key, quiet_mujoco
-from trueup.robot.overlaps import overlapping_bodies
-from trueup.robot.parameter import Parameter, match_names
+from trueup.robot.mjcf.couplings import Coupling, find_couplings
+from trueup.robot.mjcf.drives import JointDrive
+from trueup.robot.mjcf.model import Model, home_key, quiet_mujoco
+from trueup.robot.mjcf.overlaps import overlapping_bodies
+from trueup.robot.parameters.catalog import Law
+from trueup.robot.parameters.parameter import Parameter, match_names
 from trueup.robot.residual import Residual
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Robot(SentOnce):
+class Robot(Broadcast):
     """A robot, or a twin of one. Make it with `load_robot`."""
 
     name: str

@@ -9,13 +9,13 @@ from typing import Any
 import tomlkit
 from tomlkit.items import Table
 
-from trueup.robot.companions import companions, copy_companions
-from trueup.robot.config import FORMAT, ServoConfig
+from trueup.robot.config.policy_config import PolicyConfig
+from trueup.robot.config.robot_config import FORMAT, ServoConfig
 from trueup.robot.load import changed_values, load_robot, reconfigure
-from trueup.robot.model_files import refuse_existing
-from trueup.robot.parameter import abbreviate
-from trueup.robot.policy_config import PolicyConfig
+from trueup.robot.mjcf.model_files import refuse_existing
+from trueup.robot.parameters.parameter import abbreviate
 from trueup.robot.ranges import fitted_ranges
+from trueup.robot.referenced_files import copy_companions, referenced_files
 from trueup.robot.robot import Robot
 from trueup.robot.write_back import corrected_files, differs, has_servo, plain_values
 
@@ -38,7 +38,7 @@ def write_twin(robot: Robot, folder: Path, stand_ins: Mapping[str, float] | None
         stand_ins: Values for the MJCF alone, such as a constant friction for one that varies.
     """
     path = folder / "robot.toml"
-    refuse_existing([path, *(folder / file.name for file in companions(robot).values())])
+    refuse_existing([path, *(folder / file.name for file in referenced_files(robot).values())])
     model = corrected_files(robot, stand_ins or {}).write(folder)
     document = _settings(robot, model.relative_to(folder).as_posix())
     copy_companions(robot, folder, document)

@@ -5,12 +5,12 @@ from collections.abc import Iterable
 import mujoco
 import numpy as np
 
-from trueup.robot.catalog import GEAR_NOTE
 from trueup.robot.mechanics import RESISTANCES
-from trueup.robot.model_files import ModelFiles
-from trueup.robot.parameter import split_name
+from trueup.robot.mjcf.model_files import ModelFiles
+from trueup.robot.mjcf.xml_text import Element, XmlText, empty_tag, number_text
+from trueup.robot.parameters.catalog import GEAR_NOTE
+from trueup.robot.parameters.parameter import split_name
 from trueup.robot.robot import Robot
-from trueup.robot.xml_text import Element, XmlText, empty_tag, number_text
 
 
 def write_mechanics(files: ModelFiles, robot: Robot, changed: Iterable[str]) -> None:

@@ -78,7 +78,7 @@ def spectral_distance(measured_power: Floats, predicted_power: Floats) -> float:
     return float(np.sqrt(gap / size)) if size > 1e-24 else 0.0
 
 
-def independent_numbers(values: Floats) -> float:
+def effective_sample_size(values: Floats) -> float:
     """About how many independent numbers signals (n, k) hold: n k for white noise, few if slow."""
     power = np.abs(np.fft.rfft(values, axis=0)) ** 2
     # A bin holds two numbers, and its scatter doubles the mean of its square.

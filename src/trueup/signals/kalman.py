@@ -84,8 +84,10 @@ def _step(
         _gather(points, noise, memory)
         _measure(memory, 0, q[robot, joint], shared[2])
         if has_speed:
-            surprise = (dq[robot, joint] - memory[1, 0]) ** 2 / (memory[1, 2] + shared[3])
-            _measure(memory, 1, dq[robot, joint], max(surprise / _OUTLIER**2, 1.0) ** 2 * shared[3])
+            innovation = (dq[robot, joint] - memory[1, 0]) ** 2 / (memory[1, 2] + shared[3])
+            _measure(
+                memory, 1, dq[robot, joint], max(innovation / _OUTLIER**2, 1.0) ** 2 * shared[3]
+            )
 
 
 @_compiled

@@ -12,8 +12,8 @@ from numpy.typing import ArrayLike
 from trueup.arrays import Floats, Ints
 from trueup.errors import TrueupError
 from trueup.signals.rotations import compose, from_rotation_vector, inverse, rotate
-from trueup.sim.floor import Floor, clearance, find_floor, sliding_velocity
-from trueup.sim.values import checked
+from trueup.sim.ground_plane import GroundPlane, clearance, find_floor, sliding_velocity
+from trueup.sim.parameter_batch import checked
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +85,7 @@ class Base(BodyProbe):
     """The root body, free or fixed."""
 
     @cached_property
-    def floor(self) -> Floor:
+    def floor(self) -> GroundPlane:
         return find_floor(self._batch.model, self._body)
 
     @property

@@ -8,10 +8,10 @@ import numpy as np
 from scipy.ndimage import binary_erosion
 
 from trueup.arrays import Bools, Floats
+from trueup.dataset.infer_config import base_moves
 from trueup.errors import TrueupError
 from trueup.logs.log import Log
 from trueup.robot.robot import Robot
-from trueup.sim.adapt import base_moves
 from trueup.sim.hand_log import Poses, holds_objects, logged_poses
 from trueup.sim.simulation import Simulation
 
@@ -21,14 +21,14 @@ _REACH = 0.5
 
 
 @dataclass(frozen=True, eq=False)
-class Nearness:
+class ContactDistances:
     """(rows, parts). In some rows a part is neither."""
 
     pressed: Bools
     clear: Bools
 
 
-def nearness_in(robot: Robot, log: Log, t: Floats) -> Nearness | None:
+def nearness_in(robot: Robot, log: Log, t: Floats) -> ContactDistances | None:
     """None if the log lacks angles or where its objects are, or if a free base does not walk."""
     poses = logged_poses(robot, log, t)
     if poses is None or (poses.objects is None and holds_objects(robot, log)):
@@ -44,7 +44,7 @@ def nearness_in(robot: Robot, log: Log, t: Floats) -> Nearness | None:
     return nearness(robot, poses) if walks or not robot.floating else None
 
 
-def nearness(robot: Robot, poses: Poses) -> Nearness:
+def nearness(robot: Robot, poses: Poses) -> ContactDistances:
     """Rows are in order of time. A free base is taken to stand on its lowest shape."""
     sim = Simulation(robot.with_objects(poses.objects is not None), _ROWS_AT_ONCE)
     model, members = copy(sim.model), _members(robot, sim.model)
@@ -70,7 +70,7 @@ def nearness(robot: Robot, poses: Poses) -> Nearness:
             )
     # In one row alone, noise can make an overlap of a near miss.
     pressed = binary_erosion(gaps < 1e-3 * reach, np.ones((3, 1), dtype=bool))
-    return Nearness(pressed, gaps > reach)
+    return ContactDistances(pressed, gaps > reach)
 
 
 def put_in(

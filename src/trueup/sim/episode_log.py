@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from trueup.dataset.policy_inputs import COLUMNS
 from trueup.logs.log import Log
-from trueup.policy.logged import COLUMNS
 from trueup.sim.hand_log import object_columns
 from trueup.sim.rollout import Episodes
 

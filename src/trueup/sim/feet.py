@@ -6,7 +6,7 @@ from mujoco.batch import Batch
 
 from trueup.arrays import Bools, Floats
 from trueup.robot.robot import Robot
-from trueup.sim.floor import Floor, reach
+from trueup.sim.ground_plane import GroundPlane, reach
 
 _NEAR = 0.08
 """A foot is this share of the base's height from the lowest point, at most, in the home pose."""
@@ -17,7 +17,7 @@ _RISE = 0.25
 class Feet:
     """Each foot is a body, with those of its shapes that are near the ground in the home pose."""
 
-    def __init__(self, robot: Robot, batch: Batch, floor: Floor) -> None:
+    def __init__(self, robot: Robot, batch: Batch, floor: GroundPlane) -> None:
         model, self._floor = batch.model, floor
         self._model, data = model, mujoco.MjData(model)
         data.qpos = model.key_qpos[0]

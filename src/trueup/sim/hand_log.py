@@ -14,7 +14,7 @@ from trueup.robot.robot import Robot
 from trueup.robot.sites import imu_mounting
 from trueup.signals.rotations import compose, inverse
 from trueup.signals.sampling import hold, interpolate
-from trueup.sim.objects import Hold
+from trueup.sim.objects import GraspRegion
 
 _FARTHEST_START = 3.0
 """Diameters, from where the model holds its objects."""
@@ -89,7 +89,7 @@ def logged_objects(robot: Robot, log: Log, t: Floats) -> Floats | None:
     columns = object_columns(robot)
     if not any(name in log.channels for name in columns):
         return None
-    place = Hold(robot)
+    place = GraspRegion(robot)
     if (table := _tracked(log, columns, t, jump=place.diameter / 2)) is None:
         return None
     positions = table.reshape(len(t), -1, 3)

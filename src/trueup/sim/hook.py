@@ -8,7 +8,7 @@ import mujoco
 import numpy as np
 
 from trueup.arrays import Floats
-from trueup.robot.model import Model
+from trueup.robot.mjcf.model import Model
 from trueup.robot.robot import Robot
 from trueup.signals.rotations import rotate
 from trueup.sim.base import BodyProbe

@@ -4,7 +4,7 @@ import numpy as np
 from mujoco.batch import Batch
 
 from trueup.arrays import Bools, Floats
-from trueup.robot.model import home_key
+from trueup.robot.mjcf.model import home_key
 from trueup.robot.robot import Robot
 
 _FALL, _STRAY = 1.0, 2.5
@@ -34,7 +34,7 @@ class LooseObjects:
         self._qvel[:, self._speeds] = velocities
 
 
-class Hold:
+class GraspRegion:
     """The place in which a robot has its objects at home."""
 
     def __init__(self, robot: Robot) -> None:

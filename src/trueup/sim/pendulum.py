@@ -10,26 +10,26 @@ import numba
 import numpy as np
 
 from trueup.arrays import Floats
+from trueup.dataset.windows import Windows
 from trueup.parallel.threads import cores
-from trueup.robot import catalog
+from trueup.robot.parameters import catalog
 from trueup.robot.robot import Robot
-from trueup.sim import laws
-from trueup.sim.values import Values
-from trueup.sim.windows import Windows
+from trueup.sim import actuator_models
+from trueup.sim.parameter_batch import ParameterBatch
 
 _RIG = ("voltage", "supply_resistance", "inertia", "moment")
 _RECORD = np.dtype([(name, float) for name in (*catalog.SERVO["dc_motor"], *_RIG)])
 _compiled = numba.njit(nogil=True, error_model="numpy")
-_profile_speed = _compiled(laws.profile_speed)
-_outside_deadband = _compiled(laws.outside_deadband)
-_firmware_duty = _compiled(laws.firmware_duty)
-_supply_load = _compiled(laws.supply_load)
-_sagged_voltage = _compiled(laws.sagged_voltage)
-_motor_torque = _compiled(laws.motor_torque)
-_dry_friction = _compiled(laws.dry_friction)
+_profile_speed = _compiled(actuator_models.profile_speed)
+_outside_deadband = _compiled(actuator_models.outside_deadband)
+_firmware_duty = _compiled(actuator_models.firmware_duty)
+_supply_load = _compiled(actuator_models.supply_load)
+_sagged_voltage = _compiled(actuator_models.sagged_voltage)
+_motor_torque = _compiled(actuator_models.motor_torque)
+_dry_friction = _compiled(actuator_models.dry_friction)
 
 
-def swing(robot: Robot, windows: Windows, values: Values, count: int) -> Floats:
+def swing(robot: Robot, windows: Windows, values: ParameterBatch, count: int) -> Floats:
     """Encoder angles, (count, steps + 1). Simulation `i` replays window `i % windows`."""
     model = robot.model.compiled
     body = model.body(robot.root_body).name
@@ -49,8 +49,8 @@ def swing(robot: Robot, windows: Windows, values: Values, count: int) -> Floats:
         windows.start_dq.ravel(),
         windows.timestep,
         values.any_servo("max_speed", "max_acceleration"),
-        values.any_servo(*laws.STRIBECK_TERMS),
-        values.any_servo(*laws.RIPPLE_TERMS),
+        values.any_servo(*actuator_models.STRIBECK_TERMS),
+        values.any_servo(*actuator_models.RIPPLE_TERMS),
     )
     trace = np.empty((count, len(windows.command) + 1))
     stride = min(cores(), count)

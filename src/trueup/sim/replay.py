@@ -7,15 +7,15 @@ import mujoco
 import numpy as np
 
 from trueup.arrays import Floats
+from trueup.dataset.replay_data import ReplayData
+from trueup.dataset.windows import Windows, make_windows
 from trueup.errors import TrueupError
 from trueup.parallel import pool, shares
-from trueup.robot.catalog import ROOM_TEMPERATURE
-from trueup.robot.model import quiet_mujoco
+from trueup.robot.mjcf.model import quiet_mujoco
+from trueup.robot.parameters.catalog import ROOM_TEMPERATURE
 from trueup.robot.robot import Robot
+from trueup.sim.parameter_batch import ParameterBatch
 from trueup.sim.simulation import SHARE, Simulation
-from trueup.sim.trial import Trial
-from trueup.sim.values import Values
-from trueup.sim.windows import Windows, make_windows
 
 MAX_STEPS = 20_000_000
 _TRACE_VALUES = 12_000_000
@@ -53,7 +53,7 @@ def _sampled(robot: Robot, windows: Windows, candidates: Sequence[Mapping[str, f
     return windows.sample(_trace(robot, windows, candidates))
 
 
-def replay_trials(robot: Robot, trials: Sequence[Trial]) -> list[Floats]:
+def replay_trials(robot: Robot, trials: Sequence[ReplayData]) -> list[Floats]:
     """Replay whole trials at the model's own timestep. Each result is (rows, joints), or NaN."""
     timestep = float(robot.model.compiled.opt.timestep)
     waiting = sorted(trials, key=lambda trial: trial.duration)
@@ -62,7 +62,7 @@ def replay_trials(robot: Robot, trials: Sequence[Trial]) -> list[Floats]:
             f"{waiting[-1].label}: {waiting[-1].duration:.0f} s at the model's timestep of "
             f"{timestep:g} s is over the limit of {MAX_STEPS:,} steps. Split the log."
         )
-    results: dict[Trial, Floats] = {}
+    results: dict[ReplayData, Floats] = {}
     while waiting:
         group = [waiting.pop()]
         room = _TRACE_VALUES / (group[0].duration / timestep * len(robot.joints))
@@ -122,7 +122,7 @@ def _trace(robot: Robot, windows: Windows, candidates: Sequence[Mapping[str, flo
     if runs_compiled(robot) and _suits_pendulum(values):
         from trueup.sim.pendulum import swing  # numba is slow to import.
 
-        trace = swing(robot, windows, Values(robot, count, values), count)[..., None]
+        trace = swing(robot, windows, ParameterBatch(robot, count, values), count)[..., None]
     else:
         trace = simulate(Simulation(robot, count, values, timestep=windows.timestep), windows)
     last_speed = np.abs(trace[:, -1] - trace[:, -2]).max(axis=1) / windows.timestep

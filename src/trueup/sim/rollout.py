@@ -11,11 +11,11 @@ from trueup.arrays import Bools, Floats
 from trueup.parallel.threads import stop_if_abandoned
 from trueup.policy.contract import Contract
 from trueup.policy.controller import Controller
-from trueup.robot.model import quiet_mujoco
+from trueup.robot.mjcf.model import quiet_mujoco
 from trueup.robot.robot import Robot
 from trueup.signals.rotations import inverse, rotate
-from trueup.sim.flaws import Flaws
-from trueup.sim.objects import Hold
+from trueup.sim.fault_injection import FaultInjection
+from trueup.sim.objects import GraspRegion
 from trueup.sim.simulation import Simulation
 
 FALL_TILT = np.pi / 3
@@ -25,7 +25,7 @@ _START_SPREAD = 0.02
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Script(Flaws):
+class Scenario(FaultInjection):
     """What happens to each episode of a batch."""
 
     commands: Floats
@@ -78,15 +78,15 @@ def standing_height(robot: Robot) -> float:
     return float(sim.base.position[0, 2] - sim.ground_height)
 
 
-def steps_a_tick(robot: Robot, period: float) -> int:
+def decimation(robot: Robot, period: float) -> int:
     """How many physics steps, each at most the model's own, make a control period in s."""
     return ceil(period / robot.model.compiled.opt.timestep - 1e-6)
 
 
 @quiet_mujoco()
-def roll_out(
+def rollout(
     contracts: Sequence[Contract],
-    script: Script,
+    script: Scenario,
     seed: int,
     *,
     keep_observations: bool = False,
@@ -106,7 +106,7 @@ def roll_out(
         count // len(contracts),
     )
     rng = np.random.default_rng(seed)
-    steps = steps_a_tick(robot, period) * (2 if finer else 1)
+    steps = decimation(robot, period) * (2 if finer else 1)
     sim = Simulation(robot, count, script.values, timestep=period / steps, seed=seed)
     if finer:
         sim.converge()
@@ -129,7 +129,7 @@ def roll_out(
     logged: list[dict[str, Floats]] = []
     fallen = np.zeros(count, dtype=bool)
 
-    hold = Hold(robot) if robot.config.objects else None
+    hold = GraspRegion(robot) if robot.config.objects else None
 
     def posed(quaternion: Floats, position: Floats, objects: Floats) -> Bools:
         level = rotate(quaternion, up_body)[..., 2] > np.cos(FALL_TILT)
@@ -148,11 +148,11 @@ def roll_out(
             sim.push(script.pushes[tick])
         readings = script.misread(sim.read())
         seen = np.concatenate([c.observe(readings[part], command[part]) for part, c in groups])
-        fed = script.tamper(seen)
+        fed = script.on_observations(seen)
         ran = rng.random(count) >= overruns
         targets = np.concatenate([c.act(fed[part], ran[part]) for part, c in groups])
         sim.values.servo.strength[:] = strength * script.strength(tick * period)
-        sim.step(script.miswire(targets), steps)
+        sim.step(script.on_targets(targets), steps)
         if keep_log:
             logged.append(
                 {k: x for k, x in vars(readings).items() if x is not None} | {"target": targets}

@@ -7,20 +7,20 @@ from weakref import WeakKeyDictionary
 import mujoco
 import numpy as np
 
-from trueup.robot.actuators import (
+from trueup.robot.held import add_lock, add_servo
+from trueup.robot.mjcf.actuators import (
     direct_actuators,
     driven_joints,
     indirect_actuators,
     is_enabled,
     move_rotors_to_joints,
 )
-from trueup.robot.catalog import OBSTACLE_GEOM
-from trueup.robot.held import add_lock, add_servo
-from trueup.robot.model import Model, compiling
+from trueup.robot.mjcf.model import Model, compiling
+from trueup.robot.parameters.catalog import OBSTACLE_GEOM
 from trueup.robot.robot import Robot
 from trueup.sim.effects import Backlash, Effect, Obstacle
 from trueup.sim.effects.backlash import PLAY_PREFIX
-from trueup.sim.floor import add_missing_floor, require_feet
+from trueup.sim.ground_plane import add_missing_floor, require_feet
 from trueup.sim.touch import add_touch_sensors
 
 _compiled: WeakKeyDictionary[Model, dict[object, mujoco.MjModel]] = WeakKeyDictionary()

@@ -12,23 +12,23 @@ from trueup.robot.robot import Robot
 from trueup.signals.rotations import compose, inverse, rotate
 from trueup.sim.base import BaseState, BodyProbe
 from trueup.sim.effects.effect import Effect, hooks
-from trueup.sim.effects.signals import Motion, Signals
+from trueup.sim.effects.signals import ImuState, Signals
+from trueup.sim.parameter_batch import ParameterBatch
 from trueup.sim.touch import Touch
-from trueup.sim.values import Values
 
 
 class Sensors:
     """Measures the simulations, and passes the result through the effects' `track` and `read`."""
 
     def __init__(
-        self, robot: Robot, batch: Batch, values: Values, effects: Sequence[Effect]
+        self, robot: Robot, batch: Batch, values: ParameterBatch, effects: Sequence[Effect]
     ) -> None:
         self._robot, self._batch, self._values = robot, batch, values
         self._tracking, self._reading = hooks(effects, "track"), hooks(effects, "read")
         self._settling = hooks(effects, "settle")
         places = [batch.model.joint(each.follower).qposadr[0] for each in robot.couplings]
         self._qpos, self._followers = batch.bind("qpos"), np.array(places, dtype=np.intp)
-        self._tracked: Motion | None = None
+        self._tracked: ImuState | None = None
 
     def track(self) -> None:
         """Follow the IMU through one physics step, if any effect has a memory of its motion."""
@@ -44,7 +44,7 @@ class Sensors:
             for stage in self._settling:
                 stage(ids, now)
             last = self._tracked or now
-            self._tracked = Motion(last.quaternion.copy(), last.gyro_body.copy())
+            self._tracked = ImuState(last.quaternion.copy(), last.gyro_body.copy())
             self._tracked.quaternion[ids] = now.quaternion[ids]
             self._tracked.gyro_body[ids] = now.gyro_body[ids]
 
@@ -90,8 +90,8 @@ class _ImuFrame(BodyProbe):
         self._in_site = rotate(inverse(turn), np.eye(3))
         self._swing = np.cross(np.eye(3), position)
 
-    def motion(self, body: BaseState) -> Motion:
-        return Motion(body.quaternion @ self._turned, body.angular_velocity_body @ self._in_site)
+    def motion(self, body: BaseState) -> ImuState:
+        return ImuState(body.quaternion @ self._turned, body.angular_velocity_body @ self._in_site)
 
     def velocity(self, body: BaseState) -> Floats:
         """Of the site, in its own frame, m/s."""

@@ -8,17 +8,17 @@ import numpy as np
 from trueup.arrays import Floats
 from trueup.parallel import pool, shares
 from trueup.policy.contract import Contract
-from trueup.sim.rollout import Episodes, Script, roll_out
+from trueup.sim.rollout import Episodes, Scenario, rollout
 from trueup.sim.simulation import SHARE
 
 _LEAST_TO_SHARE = 64
 
 
-def run_episodes(contract: Contract, script: Script, seed: int, **options: bool) -> Episodes:
-    """As `roll_out`, for a script of values, commands, attitudes and pushes alone."""
+def run_episodes(contract: Contract, script: Scenario, seed: int, **options: bool) -> Episodes:
+    """As `rollout`, for a script of values, commands, attitudes and pushes alone."""
     count = script.commands.shape[1]
     if count < _LEAST_TO_SHARE:
-        return roll_out([contract], script, seed, **options)
+        return rollout([contract], script, seed, **options)
     parts = shares(count, min(SHARE, count - 1))
     seeds = np.random.SeedSequence(seed).generate_state(len(parts)).tolist()
     pieces = [(_part(script, part), own) for part, own in zip(parts, seeds, strict=True)]
@@ -40,9 +40,9 @@ def run_episodes(contract: Contract, script: Script, seed: int, **options: bool)
     )
 
 
-def _part(script: Script, part: slice) -> Script:
+def _part(script: Scenario, part: slice) -> Scenario:
     values = {name: np.asarray(value) for name, value in script.values.items()}
-    return Script(
+    return Scenario(
         commands=script.commands[:, part],
         values={name: value[part] if value.ndim else value for name, value in values.items()},
         attitude=None if script.attitude is None else script.attitude[part],
@@ -51,7 +51,7 @@ def _part(script: Script, part: slice) -> Script:
 
 
 def _record(
-    contract: Contract, options: dict[str, bool], piece: tuple[Script, int]
+    contract: Contract, options: dict[str, bool], piece: tuple[Scenario, int]
 ) -> dict[str, Floats]:
-    fields = vars(roll_out([contract], piece[0], piece[1], **options)).items()
+    fields = vars(rollout([contract], piece[0], piece[1], **options)).items()
     return {key: x for key, x in fields if isinstance(x, np.ndarray) and key != "command"}

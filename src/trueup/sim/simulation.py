@@ -12,7 +12,7 @@ from trueup.arrays import Bools, Floats, Ints
 from trueup.errors import TrueupError
 from trueup.parallel.threads import cores
 from trueup.policy.readings import Readings
-from trueup.robot.model import quiet_mujoco
+from trueup.robot.mjcf.model import quiet_mujoco
 from trueup.robot.robot import Robot
 from trueup.sim.base import Base, BaseState
 from trueup.sim.effects import EFFECTS
@@ -20,9 +20,9 @@ from trueup.sim.effects.effect import hooks
 from trueup.sim.effects.signals import Signals
 from trueup.sim.feet import Feet
 from trueup.sim.objects import LooseObjects
+from trueup.sim.parameter_batch import ParameterBatch, checked
 from trueup.sim.scene import compile_scene
 from trueup.sim.sensors import Sensors
-from trueup.sim.values import Values, checked
 
 SHARE = 128
 """The most simulations in a piece of work that is spread. Fewer would spend longer in Python."""
@@ -65,7 +65,7 @@ class Simulation:
             raise TrueupError(f"A seed cannot be negative, and this one is {seed}.")
         self.robot, self.count, self.seed = robot, count, seed
         self.timestep = timestep or float(robot.model.compiled.opt.timestep)
-        self.values = Values(robot, count, values or {})
+        self.values = ParameterBatch(robot, count, values or {})
         kinds = [kind for kind in EFFECTS if kind.needed(robot, self.values)]
         self.model = compile_scene(robot, kinds, self.timestep)
         self.batch = Batch(self.model, count, nthread=cores() if count >= _THREADED_FROM else 1)

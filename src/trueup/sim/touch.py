@@ -8,7 +8,7 @@ from mujoco.batch import Batch, SimulationError
 
 from trueup.arrays import Floats
 from trueup.errors import TrueupError, suggestion
-from trueup.robot.model import quiet_mujoco
+from trueup.robot.mjcf.model import quiet_mujoco
 from trueup.robot.robot import Robot
 
 _SLOTS = 16

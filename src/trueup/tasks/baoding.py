@@ -6,7 +6,7 @@ from trueup.arrays import Bools, Floats, Ints
 from trueup.errors import TrueupError
 from trueup.policy.contract import Contract
 from trueup.robot.robot import Robot
-from trueup.sim.objects import Hold
+from trueup.sim.objects import GraspRegion
 from trueup.sim.rollout import Episodes
 from trueup.tasks.exam import Exam
 from trueup.tasks.task import Task, World
@@ -27,7 +27,7 @@ class Baoding(Task):
     def __init__(self, world: World) -> None:
         super().__init__(world)
         require_balls(world.robot)
-        self._hold, self._bearing = Hold(world.robot), np.full(world.count, np.nan)
+        self._hold, self._bearing = GraspRegion(world.robot), np.full(world.count, np.nan)
 
     def start(self, robots: Ints) -> tuple[Floats, Floats | None]:
         self._bearing[robots] = np.nan
@@ -56,9 +56,9 @@ class Spin(Exam):
     def __init__(self, contract: Contract) -> None:
         require_balls(contract.robot)
         self._robot = contract.robot
-        super().__init__(contract.rate, np.zeros((3, 2)), Hold(contract.robot).diameter)
+        super().__init__(contract.rate, np.zeros((3, 2)), GraspRegion(contract.robot).diameter)
 
-    def disobedience(self, episodes: Episodes) -> Floats:
+    def task_error(self, episodes: Episodes) -> Floats:
         brisk = _BRISK / (2 * np.pi) * len(episodes.q) * episodes.period
         return 1 - np.clip(episode_turns(self._robot, episodes)[0] / brisk, -1, 1)
 
@@ -86,7 +86,7 @@ def turns(robot: Robot, positions: Floats) -> tuple[Floats, Bools]:
 
     Takes the balls' positions, (ticks, ..., 2, 3). Rocking to and fro adds nothing.
     """
-    playing = np.logical_and.accumulate(in_play(Hold(robot), positions), axis=0)
+    playing = np.logical_and.accumulate(in_play(GraspRegion(robot), positions), axis=0)
     angles = bearing(positions)
     steps = _wrapped(np.diff(angles, axis=0, prepend=angles[:1]))
     return np.cumsum(np.where(playing, steps, 0.0), axis=0) / (2 * np.pi), playing
@@ -100,7 +100,7 @@ def episode_turns(robot: Robot, episodes: Episodes) -> tuple[Floats, Floats]:
     return turned[-1], playing.sum(axis=0) * episodes.period
 
 
-def in_play(hold: Hold, positions: Floats) -> Bools:
+def in_play(hold: GraspRegion, positions: Floats) -> Bools:
     across = np.linalg.norm(positions[..., 0, :2] - positions[..., 1, :2], axis=-1)
     return np.asarray(hold.has(positions) & (across > _STACKED * hold.diameter))
 

@@ -28,7 +28,7 @@ class Exam(ABC):
         return rng.uniform(self.ranges[:, 0], self.ranges[:, 1], (spell[-1] + 1, count, 3))[spell]
 
     @abstractmethod
-    def disobedience(self, episodes: Episodes) -> Floats:
+    def task_error(self, episodes: Episodes) -> Floats:
         """How much of its task each episode leaves undone, (count,): 0 is none, 1 is all.
 
         Time after a fall or a drop counts as doing nothing.
@@ -37,5 +37,5 @@ class Exam(ABC):
     def failures(self, episodes: Episodes, usual: float) -> Bools:
         """Which episodes fall, or are halfway from the `usual` disobedience to doing nothing."""
         return ~episodes.standing[-1] | (
-            self.disobedience(episodes) > usual + max((1 - usual) / 2, 0.35)
+            self.task_error(episodes) > usual + max((1 - usual) / 2, 0.35)
         )

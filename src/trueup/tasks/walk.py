@@ -20,7 +20,7 @@ class Walk(Exam):
         """The speed that goes with the robot's size, m/s."""
         return _FROUDE * float(np.sqrt(9.81 * self.height))
 
-    def disobedience(self, episodes: Episodes) -> Floats:
+    def task_error(self, episodes: Episodes) -> Floats:
         """The tracking error over strides, as a share of that of standing still."""
         actual = np.dstack(
             [episodes.velocity_body[..., :2], episodes.angular_velocity_body[..., 2]]

@@ -12,7 +12,7 @@ from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.summary.writer.record_writer import RecordWriter
 
 from trueup.errors import TrueupError
-from trueup.training.learner import Learner
+from trueup.training.ppo import PpoTrainer
 
 FORMAT = 1
 NAME = "checkpoint.pt"
@@ -44,7 +44,7 @@ def read_checkpoint(folder: Path, fingerprint: str) -> dict[str, Any]:
     return dict(state)
 
 
-class Journal:
+class CheckpointWriter:
     def __init__(self, folder: Path, fingerprint: str, first_iteration: int) -> None:
         self._folder, self._fingerprint = folder, fingerprint
         folder.mkdir(parents=True, exist_ok=True)
@@ -58,7 +58,7 @@ class Journal:
         values = [Summary.Value(tag=name, simple_value=x) for name, x in figures.items()]
         self._write(step=iteration, summary=Summary(value=values))
 
-    def save(self, learner: Learner, seconds: float) -> None:
+    def save(self, learner: PpoTrainer, seconds: float) -> None:
         """A kill at any moment leaves the last whole checkpoint in place."""
         own = {"format": FORMAT, "fingerprint": self._fingerprint, "seconds": seconds}
         partial = self._folder / f"{NAME}.partial"

@@ -4,21 +4,21 @@ import numpy as np
 import torch
 
 from trueup.arrays import Ints
-from trueup.policy.onnx_policy import Policy
+from trueup.policy.runtimes.onnx_policy import Policy
 from trueup.progress import Progress
-from trueup.training.arena import Arena, Lesson
 from trueup.training.mlp import Mlp
 from trueup.training.network import Network, array, tensor
-from trueup.training.periodic import Cycle, Follower
+from trueup.training.periodic import PeriodicPolicy, PhaseTracker
+from trueup.training.vector_env import EnvConfig, VectorEnv
 
 _ROBOTS, _TICKS, _ROUNDS = 128, 80, 10
 _UPDATES, _BATCH = 200, 512
 
 
 def distil(
-    teacher: Policy | Follower,
+    teacher: Policy | PhaseTracker,
     places: Ints,
-    lesson: Lesson,
+    lesson: EnvConfig,
     student: Mlp,
     seed: int,
     progress: Progress,
@@ -27,7 +27,7 @@ def distil(
 
     `places` are those of the teacher's inputs among the student's.
     """
-    arena, network = Arena(lesson, _ROBOTS, seed), Network(student)
+    arena, network = VectorEnv(lesson, _ROBOTS, seed), Network(student)
     generator, rng = torch.Generator().manual_seed(seed), np.random.default_rng(seed)
     optimiser = torch.optim.Adam(network.parameters(), 2e-3)
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, _ROUNDS * _UPDATES)
@@ -56,6 +56,8 @@ def distil(
     return network.mlp()
 
 
-def copy_cycle(cycle: Cycle, lesson: Lesson, student: Mlp, seed: int, progress: Progress) -> Mlp:
+def copy_cycle(
+    cycle: PeriodicPolicy, lesson: EnvConfig, student: Mlp, seed: int, progress: Progress
+) -> Mlp:
     inputs = np.arange(lesson.contract.inputs)
-    return distil(Follower(cycle, lesson.contract), inputs, lesson, student, seed, progress)
+    return distil(PhaseTracker(cycle, lesson.contract), inputs, lesson, student, seed, progress)

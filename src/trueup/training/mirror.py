@@ -23,7 +23,7 @@ _SLACK = 0.05
 
 
 @dataclass(frozen=True, eq=False)
-class Flip:
+class SignedPermutation:
     """The image of `x` is `signs * x[..., source]`."""
 
     source: Ints
@@ -32,9 +32,9 @@ class Flip:
 
 @dataclass(frozen=True, eq=False)
 class Mirror:
-    observations: Flip
-    actions: Flip
-    privileged: Flip
+    observations: SignedPermutation
+    actions: SignedPermutation
+    privileged: SignedPermutation
 
 
 def find_mirror(contract: Contract, feet: Floats, height: float) -> Mirror | None:
@@ -52,33 +52,33 @@ def find_mirror(contract: Contract, feet: Floats, height: float) -> Mirror | Non
             return None
         source[term.inputs], signs[term.inputs] = term.inputs[:, flip.source], flip.signs
     others = [7 + kind * len(feet) + gaps.argmin(axis=1) for kind in range(4)]
-    privileged = Flip(
+    privileged = SignedPermutation(
         np.concatenate([np.arange(7), *others]), np.r_[_POINT, _COMMAND, np.ones(1 + 4 * len(feet))]
     )
-    return Mirror(Flip(source, signs), actions, privileged)
+    return Mirror(SignedPermutation(source, signs), actions, privileged)
 
 
-def _term_flip(term: Term, joints: Flip) -> Flip | None:
+def _term_flip(term: Term, joints: SignedPermutation) -> SignedPermutation | None:
     name, same = term.config.term, np.arange(term.inputs.shape[1])
     if name in _VECTORS:
-        return Flip(same, _VECTORS[name])
+        return SignedPermutation(same, _VECTORS[name])
     if name == "constant":
-        return Flip(same, np.ones(len(same)))
+        return SignedPermutation(same, np.ones(len(same)))
     flip = _among(joints, term.joints) if np.ptp(term.config.scale) == 0 else None
     if flip and name == "motor_temperature":
-        return Flip(flip.source, np.ones(len(same)))
+        return SignedPermutation(flip.source, np.ones(len(same)))
     return flip if name in _SIGNED else None
 
 
-def _among(joints: Flip, chosen: Ints) -> Flip | None:
+def _among(joints: SignedPermutation, chosen: Ints) -> SignedPermutation | None:
     """The flip of some joints, if their images are among them."""
     if set(joints.source[chosen]) != set(chosen):
         return None
     places = [chosen.tolist().index(image) for image in joints.source[chosen]]
-    return Flip(np.array(places), joints.signs[chosen])
+    return SignedPermutation(np.array(places), joints.signs[chosen])
 
 
-def _joint_flip(robot: Robot, slack: float) -> Flip | None:
+def _joint_flip(robot: Robot, slack: float) -> SignedPermutation | None:
     model = robot.model.compiled
     data, ids = mujoco.MjData(model), [model.joint(joint).id for joint in robot.joints]
     data.qpos = robot.rest_pose()
@@ -99,4 +99,4 @@ def _joint_flip(robot: Robot, slack: float) -> Flip | None:
     hinges = np.all(model.jnt_type[ids] == mujoco.mjtJoint.mjJNT_HINGE)
     paired = fits.any(axis=1).all() and np.array_equal(source[source], each)
     posed = np.allclose(signs * robot.home[source], robot.home, atol=_SLACK)
-    return Flip(source, signs) if hinges and paired and posed else None
+    return SignedPermutation(source, signs) if hinges and paired and posed else None

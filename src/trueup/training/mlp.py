@@ -56,7 +56,7 @@ def fresh_mlp(sizes: Sequence[int], rng: np.random.Generator) -> Mlp:
 
 
 @dataclass(frozen=True, eq=False)
-class Interface:
+class OnnxSignature:
     """What a program that runs the file sees of it."""
 
     input: onnx.ValueInfoProto
@@ -66,15 +66,15 @@ class Interface:
 
 def plain_interface(
     inputs: int, outputs: int, names: tuple[str, str] = ("obs", "actions")
-) -> Interface:
+) -> OnnxSignature:
     first, last = (
         helper.make_tensor_value_info(name, TensorProto.FLOAT, [1, size])
         for name, size in zip(names, (inputs, outputs), strict=True)
     )
-    return Interface(first, last, {})
+    return OnnxSignature(first, last, {})
 
 
-def write_onnx(mlp: Mlp, interface: Interface, path: Path) -> None:
+def write_onnx(mlp: Mlp, interface: OnnxSignature, path: Path) -> None:
     chain = _Chain(interface.input.name)
     given, made = (tensor.type.tensor_type for tensor in (interface.input, interface.output))
     if given.elem_type != TensorProto.FLOAT:

@@ -11,10 +11,10 @@ from trueup.arrays import Floats, Ints
 from trueup.errors import TrueupError
 from trueup.policy.contract import Contract, Term
 from trueup.progress import Progress, silent
-from trueup.sim.rollout import Episodes, Script, roll_out
+from trueup.sim.randomiser import DomainRandomiser
+from trueup.sim.ranges import Ranges
+from trueup.sim.rollout import Episodes, Scenario, rollout
 from trueup.tasks.baoding import turns
-from trueup.training.draws import Draws
-from trueup.training.ranges import Ranges
 
 GENERATIONS = 80
 _CANDIDATES, _SECONDS = 64, 4.0
@@ -26,7 +26,7 @@ _PHASES = 64
 
 
 @dataclass(frozen=True, eq=False)
-class Cycle:
+class PeriodicPolicy:
     """One motion, or one for each robot of a batch. It can stand in for a Policy."""
 
     weights: Floats
@@ -50,10 +50,10 @@ class Cycle:
         return replace(contract, policy=self)  # type: ignore[arg-type]
 
 
-class Follower:
-    """Goes on along a Cycle from the point nearest the last action. A policy has no clock."""
+class PhaseTracker:
+    """Goes on along a PeriodicPolicy from the point nearest the last action. A policy has no clock."""
 
-    def __init__(self, cycle: Cycle, contract: Contract) -> None:
+    def __init__(self, cycle: PeriodicPolicy, contract: Contract) -> None:
         phases = np.linspace(0, 2 * np.pi, _PHASES, endpoint=False)
         self._points, self._next = cycle.at(phases), cycle.at(phases + cycle.step)
         echo = require_echo(contract)
@@ -81,7 +81,7 @@ def find_cycle(
     seed: int,
     progress: Progress = silent,
     generations: int = GENERATIONS,
-) -> Cycle:
+) -> PeriodicPolicy:
     """By a separable natural evolution strategy, each generation on a robot from the ranges."""
     rng, scale = np.random.default_rng(seed), np.abs(contract.actions.scale).clip(1e-6)
     spread = np.append((_FIRST_SPREAD[:, None] / scale).ravel(), 0.05)
@@ -90,21 +90,23 @@ def find_cycle(
     gains = gains / gains.sum() - 1 / _CANDIDATES
     pace = (3 + np.log(len(mean))) / (5 * np.sqrt(len(mean)))
 
-    def cycle(points: Floats) -> Cycle:
+    def cycle(points: Floats) -> PeriodicPolicy:
         weights = points[..., :-1].reshape(*points.shape[:-1], len(_FIRST_SPREAD), len(scale))
-        return Cycle(weights, 2 * np.pi * _FIRST_HERTZ * np.exp(points[..., -1]) / contract.rate)
+        return PeriodicPolicy(
+            weights, 2 * np.pi * _FIRST_HERTZ * np.exp(points[..., -1]) / contract.rate
+        )
 
     for generation in range(generations):
         progress("Searching for a periodic motion", generation / generations)
         jolts = rng.normal(size=(_CANDIDATES // 2, len(mean)))
         jolts = np.vstack([jolts, -jolts])
         batch = cycle(mean + spread * jolts)
-        drawn = Draws(ranges, 1, rng).values()
-        script = Script(
+        drawn = DomainRandomiser(ranges, 1, rng).values()
+        script = Scenario(
             commands=np.zeros((round(_SECONDS * contract.rate), _CANDIDATES, 3)),
             values={name: np.tile(values, _CANDIDATES) for name, values in drawn.items()},
         )
-        episodes = roll_out(
+        episodes = rollout(
             [batch.playing(contract)], script, int(rng.integers(2**31)), until_fall=True
         )
         scores = _headway(contract, episodes)

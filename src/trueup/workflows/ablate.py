@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from trueup.dataset.policy_inputs import read_ticks
 from trueup.evaluation.ablation import TermUse, ablate_terms
 from trueup.evaluation.gait import log_warnings, logged_track
 from trueup.evaluation.margins import FAILING
 from trueup.logs.readers import LogSources
 from trueup.policy.contract import load_contract
-from trueup.policy.logged import read_ticks
 from trueup.progress import Progress, silent
 from trueup.robot.load import RobotSource, load_robot
 from trueup.tasks.choice import make_exam

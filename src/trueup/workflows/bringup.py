@@ -5,23 +5,23 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
+from trueup.commissioning.tiers import TierResult, Tiers
 from trueup.errors import TrueupError, listing
+from trueup.experiments.experiment_log import ExperimentLog, kept
+from trueup.experiments.hardware_tests import add_bringup
 from trueup.experiments.iteration import Iteration
 from trueup.files import BRINGUP, PathLike
 from trueup.findings import Finding, Symptom, Unchecked
-from trueup.hardware.connection import DriverSource, Hookup
-from trueup.hardware.gates import TIERS, Gates, Hashes
-from trueup.hardware.operator import Ask
-from trueup.hardware.pilots import SHARES
+from trueup.hardware.runtime.bringup_log import TIERS, BringupLog, Hashes
+from trueup.hardware.runtime.command_sources import SHARES
+from trueup.hardware.runtime.connection import DriverSource, DriverSpec
+from trueup.hardware.runtime.operator import Ask
+from trueup.hardware.runtime.session import Session
 from trueup.policy.contract import load_contract
 from trueup.progress import Progress, silent
-from trueup.report.plain_data import plain_data
 from trueup.robot.load import RobotSource, load_robot
+from trueup.to_json import plain_data
 from trueup.workflows.inputs import check_seed
-from trueup.workflows.keeping import Keeper, kept
-from trueup.workflows.keeping_tests import add_bringup
-from trueup.workflows.session import Session
-from trueup.workflows.tiers import TierResult, Tiers
 
 _SYMPTOMS = {"safety.tilt": Symptom(code="fall"), "safety.oscillation": Symptom(code="jitter")}
 
@@ -90,7 +90,7 @@ def bringup(
     progress = progress or silent
     contract = None if robot.config.policy.file is None else load_contract(robot)
     robot = contract.robot if contract else robot
-    hookup = Hookup(robot, driver, faults, emulate, real_time, seed)
+    hookup = DriverSpec(robot, driver, faults, emulate, real_time, seed)
     if hookup.moves:
         hookup.require_motors()
     if ask is None and not hookup.simulated and tier != "loop":
@@ -99,7 +99,7 @@ def bringup(
     session = Session(
         robot=robot, hookup=hookup, out=Path(out), settings=settings, stop=stop, ask=ask
     )
-    gates, tiers = Gates(Path(out), session.hashes), Tiers(session, contract, torque, seed)
+    gates, tiers = BringupLog(Path(out), session.hashes), Tiers(session, contract, torque, seed)
     lacking, results, needs = gates.lacking(TIERS), list[TierResult](), ""
     with ExitStack() as stack:
         connection = None
@@ -142,7 +142,7 @@ def bringup(
         warnings=tuple(dict.fromkeys([*warnings, *(w for r in results for w in r.warnings)])),
     )
 
-    def note(keeper: Keeper) -> Iteration:
+    def note(keeper: ExperimentLog) -> Iteration:
         return add_bringup(keeper, keeper.entry(given), outcome, hookup, seed)
 
     return kept(outcome, note, given, None) if keep else outcome

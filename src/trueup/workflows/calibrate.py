@@ -7,28 +7,28 @@ from pathlib import Path
 
 from trueup.calibration.imu import ImuEstimate, estimate_imu
 from trueup.calibration.joints import JointsEstimate, estimate_joints
-from trueup.calibration.recording import imu_recordings
+from trueup.calibration.raw_log import imu_recordings
 from trueup.calibration.touch import TouchEstimate, estimate_touch
-from trueup.errors import TrueupError, suggestion
-from trueup.experiments.iteration import Iteration
-from trueup.files import PathLike, check_output, output_folder
-from trueup.logs.log import Log
-from trueup.logs.readers import LogSources, load_imu_logs, load_logs
-from trueup.report.plain_data import record_text
-from trueup.robot.load import RobotSource, load_robot
-from trueup.robot.reading import read_options
-from trueup.robot.robot import Robot
-from trueup.robot.runtime_config import CalibrationConfig
-from trueup.robot.twin import write_twin
-from trueup.workflows.calibrate_twin import (
+from trueup.calibration.twin import (
     Changes,
     calibrated,
     imu_changes,
     joint_changes,
     touch_changes,
 )
+from trueup.errors import TrueupError, suggestion
+from trueup.experiments.experiment_log import ExperimentLog, kept
+from trueup.experiments.iteration import Iteration
+from trueup.files import PathLike, check_output, output_folder
+from trueup.logs.log import Log
+from trueup.logs.readers import LogSources, load_imu_logs, load_logs
+from trueup.robot.config.runtime_config import CalibrationConfig
+from trueup.robot.load import RobotSource, load_robot
+from trueup.robot.reading import read_options
+from trueup.robot.robot import Robot
+from trueup.robot.twin import write_twin
+from trueup.to_json import record_text
 from trueup.workflows.inputs import input_paths
-from trueup.workflows.keeping import Keeper, kept
 
 FORMAT = 1
 STANDARD_GRAVITY = 9.80665
@@ -130,7 +130,7 @@ def calibrate(
     options = {"kind": kind, "rate": rate, "gravity": gravity}
     options |= {"upright": upright, "faces": faces, "stops": stops}
 
-    def note(keeper: Keeper) -> Iteration:
+    def note(keeper: ExperimentLog) -> Iteration:
         return keeper.add_calibration(keeper.entry(robot), folder, logs, options)
 
     return kept(result, note, robot, None)

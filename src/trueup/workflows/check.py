@@ -3,9 +3,13 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from trueup.diagnosis.closed_loop import check_closed_loop
-from trueup.diagnosis.contract_checks import check_contract, confirmed_codes, other_statements
-from trueup.diagnosis.model_checks import check_model
+from trueup.diagnosis.static_checks.closed_loop import check_closed_loop
+from trueup.diagnosis.static_checks.contract_checks import (
+    check_contract,
+    confirmed_codes,
+    other_statements,
+)
+from trueup.diagnosis.static_checks.model_checks import check_model
 from trueup.findings import Finding, Symptom, Unchecked
 from trueup.policy.contract import load_contract
 from trueup.progress import Progress, silent

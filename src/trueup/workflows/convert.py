@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from trueup.dataset.consistency import converted_logs
+from trueup.dataset.consistency.check import converted_logs
 from trueup.dataset.stated import HOME_IS_NEEDED
 from trueup.errors import TrueupError
 from trueup.files import PathLike, check_output_file, output_file
@@ -16,7 +16,7 @@ from trueup.logs.readers import LogSources
 from trueup.logs.readers.ros_types import require
 from trueup.robot.load import RobotSource, load_robot
 from trueup.robot.robot import Robot
-from trueup.workflows.inputs import input_paths, joined_logs, named_apart
+from trueup.workflows.inputs import input_paths, joined_logs, with_unique_names
 
 _SUFFIXES = (".csv", ".parquet", ".mcap")
 
@@ -71,7 +71,7 @@ def convert(
     if robot is not None and rate is not None:
         stated = robot.config.log.model_copy(update={"rate": rate})
         robot = replace(robot, config=robot.config.model_copy(update={"log": stated}))
-    read = named_apart(joined_logs(logs, robot, rate=rate))
+    read = with_unique_names(joined_logs(logs, robot, rate=rate))
     read = read if robot is None else converted_logs(read, robot)
     if target is not None:
         _require_home(read, robot)

@@ -4,26 +4,26 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from trueup.dataset.order import in_logged_order
-from trueup.diagnosis.examine import Subject
-from trueup.diagnosis.investigate import Inquiry, investigate
+from trueup.dataset.consistency.order import in_logged_order
+from trueup.dataset.infer_config import GUESSED_GAINS, infer_servos, is_from_a_stand
 from trueup.diagnosis.result import DiagnoseResult
+from trueup.diagnosis.run import Diagnosis, run_diagnosis
+from trueup.diagnosis.signal_checks.run import DiagnosisInput
 from trueup.errors import TrueupError
 from trueup.files import PathLike, check_output, output_folder
-from trueup.identification.supports import walk_error
+from trueup.identification.floating_base.supports import walk_error
 from trueup.logs.log import Log
 from trueup.logs.phases import is_our_own
 from trueup.logs.readers import LogSources
 from trueup.parallel import using_ray
-from trueup.policy.actions import ActionPath
-from trueup.policy.contract import Contract, load_action_path, load_contract
+from trueup.policy.actions import ActionProcessor
+from trueup.policy.contract import Contract, load_action_processor, load_contract
 from trueup.progress import Progress, silent
 from trueup.report.diagnosis_page import diagnosis_page
-from trueup.report.plain_data import record_text
 from trueup.robot.load import DEEP_OVERLAP, RobotSource, load_robot
 from trueup.robot.robot import Robot
-from trueup.sim.adapt import GUESSED_GAINS, adapt_servos, is_from_a_stand
-from trueup.workflows.inputs import check_seed, input_paths, named_apart, unchecked_logs
+from trueup.to_json import record_text
+from trueup.workflows.inputs import check_seed, input_paths, unchecked_logs, with_unique_names
 
 FORMAT = 1
 
@@ -75,25 +75,27 @@ def diagnose(
 
 def load_subject(
     robot: RobotSource | None, pins: Mapping[str, float] | None
-) -> tuple[Subject, list[str]]:
+) -> tuple[DiagnosisInput, list[str]]:
     """With the warnings that loading it gave."""
     warnings: list[str] = []
     if robot is None:
         if pins:
             raise TrueupError("--set changes a robot's parameters, and no ROBOT was given.")
-        return Subject(None, None, None, None), warnings
+        return DiagnosisInput(None, None, None, None), warnings
     robot, contract, path = _with_policy(load_robot(robot, pins), warnings)
     rate = contract.rate if contract else robot.config.policy.rate
-    return Subject(robot, path, contract, rate), warnings
+    return DiagnosisInput(robot, path, contract, rate), warnings
 
 
-def subject_logs(subject: Subject, sources: LogSources) -> list[Log]:
-    return named_apart(unchecked_logs(sources, subject.robot, rate=subject.rate, with_fall=True))
+def subject_logs(subject: DiagnosisInput, sources: LogSources) -> list[Log]:
+    return with_unique_names(
+        unchecked_logs(sources, subject.robot, rate=subject.rate, with_fall=True)
+    )
 
 
 def inquire(
-    subject: Subject, logs: Sequence[Log], quick: bool, seed: int, progress: Progress
-) -> Inquiry:
+    subject: DiagnosisInput, logs: Sequence[Log], quick: bool, seed: int, progress: Progress
+) -> Diagnosis:
     """Diagnose one robot. It reads no file, so a worker can."""
     robot, contract = subject.robot, subject.contract
     if robot is not None:
@@ -103,10 +105,10 @@ def inquire(
         if not robot.floating and robot.overlaps(DEEP_OVERLAP):
             # The real links pass each other, and the model's contact would be taken for a load.
             robot = robot.without_contacts()
-        robot = adapt_servos(robot, logs)
+        robot = infer_servos(robot, logs)
         subject = subject._replace(gains_are_guessed=GUESSED_GAINS in robot.warnings)
     subject = subject._replace(robot=robot, contract=contract)
-    inquiry = investigate(subject, logs, quick, seed, progress)
+    inquiry = run_diagnosis(subject, logs, quick, seed, progress)
     earlier = (robot.warnings if robot else (), *(log.warnings for log in logs))
     warnings = _once(*earlier, inquiry.result.warnings)
     return replace(inquiry, result=replace(inquiry.result, warnings=warnings))
@@ -118,7 +120,7 @@ def _once(*groups: Sequence[str]) -> tuple[str, ...]:
 
 def _with_policy(
     robot: Robot, warnings: list[str]
-) -> tuple[Robot, Contract | None, ActionPath | None]:
+) -> tuple[Robot, Contract | None, ActionProcessor | None]:
     """As much of the policy as there is. An absent file costs only the checks that need it."""
     config = robot.config.policy
     if config.file is not None and (robot.folder / config.file).exists():
@@ -129,4 +131,4 @@ def _with_policy(
         warnings.append(f"{robot.folder / config.file}: no such file, so the policy is not run.")
         without = config.model_copy(update={"file": None})
         robot = replace(robot, config=robot.config.model_copy(update={"policy": without}))
-    return robot, None, None if config.action_scale is None else load_action_path(robot)[0]
+    return robot, None, None if config.action_scale is None else load_action_processor(robot)[0]

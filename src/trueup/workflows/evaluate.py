@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
+from trueup.dataset.policy_inputs import read_ticks
 from trueup.errors import TrueupError
-from trueup.evaluation import drills, gait, spins
+from trueup.evaluation import gait, scenarios, spins
 from trueup.files import PathLike
 from trueup.parallel import using_ray
 from trueup.policy.contract import Contract, load_contract
-from trueup.policy.logged import read_ticks
 from trueup.progress import Progress, part_of, silent
 from trueup.report.video import check_showing, show
 from trueup.robot.load import RobotSource, load_robot
@@ -55,7 +55,7 @@ def evaluate(
     *,
     baseline: RobotSource | None = None,
     set: Mapping[str, float] | None = None,
-    episodes: int = drills.EPISODES,
+    episodes: int = scenarios.EPISODES,
     video: PathLike | None = None,
     view: bool = False,
     seed: int = 0,
@@ -83,9 +83,9 @@ def evaluate(
         TrueupError: If an input cannot be used.
     """
     check_seed(seed)
-    if not drills.EPISODES <= episodes <= _MOST_EPISODES:
+    if not scenarios.EPISODES <= episodes <= _MOST_EPISODES:
         raise TrueupError(
-            f"`episodes` must be {drills.EPISODES} to {_MOST_EPISODES}, not {episodes}."
+            f"`episodes` must be {scenarios.EPISODES} to {_MOST_EPISODES}, not {episodes}."
         )
     film, progress = None if video is None else Path(video), progress or silent
     if logs is not None and (film or view):
@@ -126,7 +126,7 @@ def _simulated(
         figures, episodes = spins.spin(contract, count, seed)
         return _result("simulation", count, figures, {}, None), episodes
     walk = replace(make_walk(contract), ranges=make_walk(commands_of).ranges)
-    figures, missing, episodes = drills.run_drills(contract, walk, seed, count, progress)
+    figures, missing, episodes = scenarios.run_drills(contract, walk, seed, count, progress)
     return _result("simulation", count, figures, missing, walk), episodes
 
 

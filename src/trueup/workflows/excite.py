@@ -8,16 +8,17 @@ import numpy as np
 
 from trueup.arrays import Floats
 from trueup.errors import TrueupError, listing
-from trueup.excitation.bounds import Bounds, make_bounds, slewed
-from trueup.excitation.design import design, most_telling
-from trueup.excitation.information import Unknowns, find_unknowns, information, narrowing
-from trueup.excitation.rehearsal import Margin, measure
+from trueup.excitation import motions
+from trueup.excitation.design import design, most_informative
+from trueup.excitation.information import DesignVariables, find_unknowns, information, narrowing
+from trueup.excitation.limit_check import LimitMargin, measure
+from trueup.excitation.limits import MotionLimits, make_bounds, slewed
+from trueup.excitation.motion_check import Motion, check_motion
+from trueup.excitation.scaling import VERIFIED_ROBOTS, beyond_limits, scale_to_limits, verify
 from trueup.excitation.stance import find_stance
-from trueup.excitation.taming import VERIFIED_ROBOTS, beyond_limits, tame, verify
 from trueup.files import PathLike, check_output_file, output_file
-from trueup.hardware import motions
-from trueup.hardware.motion_check import Motion, check_motion
-from trueup.hardware.pilots import usual_rate
+from trueup.hardware.runtime.command_sources import usual_rate
+from trueup.hardware.runtime.session import check_positive
 from trueup.logs.log import Log
 from trueup.logs.writer import write_csv
 from trueup.policy.contract import with_policy_defaults
@@ -25,7 +26,6 @@ from trueup.progress import Progress, part_of, silent
 from trueup.robot.load import RobotSource, load_robot
 from trueup.robot.robot import Robot
 from trueup.workflows.inputs import check_seed, input_paths
-from trueup.workflows.session import check_positive
 
 KINDS = ("multisine", "chirp", "steps")
 _SECONDS, _RATES = (2.0, 300.0), (10.0, 1000.0)
@@ -56,7 +56,7 @@ class ExciteResult:
     narrowing: float
     """The geometric mean of the parameters' own."""
     parameters: tuple[Expected, ...] = field(repr=False)
-    margins: tuple[Margin, ...]
+    margins: tuple[LimitMargin, ...]
     """The tightest limit of each kind, over all the robots."""
     robots: int
     """How many it was verified on: the model, and others from its ranges."""
@@ -125,7 +125,7 @@ def excite(
         tell(f"Fitting the {kind} into the limits", 0.25)
         shape = motions.shape(kind, np.maximum(bounds.swing, 1e-9), bounds.pace, t, rng)
         offsets = slewed(bounds.swing * shape, most)[:, None]
-        offsets = tame(bounds, offsets, {}, _PASSES, most)[0][:, 0]
+        offsets = scale_to_limits(bounds, offsets, {}, _PASSES, most)[0][:, 0]
     offsets, usage = verify(bounds, offsets, most, rng, lambda: tell("Verifying it", 0.8))
     check_motion(robot, Motion(name=f"The {kind}", rate=rate, commands=bounds.centre + offsets))
     expected = _expected(bounds, unknowns, offsets)
@@ -166,7 +166,7 @@ def _check(robot: Robot, kind: str, amplitude: float, seconds: float, rate: floa
         )
 
 
-def _require_room(bounds: Bounds) -> None:
+def _require_room(bounds: MotionLimits) -> None:
     if not bounds.swing.any():
         raise TrueupError("The joints' ranges and `[limits]` leave them no room to move.")
     still = measure(bounds, np.zeros((round(2 * bounds.rate), 1, len(bounds.centre))), {})
@@ -174,16 +174,18 @@ def _require_room(bounds: Bounds) -> None:
         raise beyond_limits(still, "Even without any motion")
 
 
-def _expected(bounds: Bounds, unknowns: Unknowns, offsets: Floats) -> tuple[Expected, ...]:
+def _expected(
+    bounds: MotionLimits, unknowns: DesignVariables, offsets: Floats
+) -> tuple[Expected, ...]:
     matrix = information(bounds, unknowns, offsets[:, None])[0]
     shares = narrowing(matrix).tolist()
     return tuple(
         Expected(names=unknowns.variables[index].names, narrowing=shares[index])
-        for index in most_telling(matrix)
+        for index in most_informative(matrix)
     )
 
 
-def _cautions(bounds: Bounds, offsets: Floats) -> list[str]:
+def _cautions(bounds: MotionLimits, offsets: Floats) -> list[str]:
     clearance, cautions = bounds.clearance, []
     if clearance.ignored:
         cautions.append(

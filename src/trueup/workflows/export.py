@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from trueup.errors import TrueupError, suggestion
-from trueup.exporting import bam, isaaclab, mjlab, policy_files
-from trueup.exporting.ledger import Ledger
-from trueup.exporting.result import ExportResult
+from trueup.exporters import bam, isaaclab, mjlab, policy_files
+from trueup.exporters.report import ExportReport
+from trueup.exporters.result import ExportResult
 from trueup.files import PathLike, check_output, output_folder
 from trueup.policy.contract import Contract, load_contract
-from trueup.report.plain_data import record_text
 from trueup.robot.load import RobotSource, load_robot
+from trueup.to_json import record_text
 from trueup.workflows.inputs import input_paths
 
 FORMAT = 1
@@ -49,7 +49,7 @@ def export(
     contract = None if robot.config.policy.file is None else load_contract(robot)
     if contract is not None:
         contract.require_inputs()
-    ledger = Ledger(contract.robot if contract else robot)
+    ledger = ExportReport(contract.robot if contract else robot)
     with output_folder(Path(out), force) as folder:
         write(ledger, contract, folder)
         microduck = contract is not None and _write_policy(contract, folder, ledger.notes)

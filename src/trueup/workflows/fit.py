@@ -5,23 +5,23 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from trueup.dataset.segments import informative
+from trueup.experiments.experiment_log import ExperimentLog, kept
 from trueup.experiments.iteration import Iteration
 from trueup.files import PathLike, check_output, output_folder
+from trueup.identification.estimators.thermal import shows_heat
+from trueup.identification.job import FitJob
+from trueup.identification.options import FitOptions
 from trueup.identification.result import FitResult
-from trueup.identification.stretches import informative
-from trueup.identification.thermal import shows_heat
+from trueup.identification.torque_job import TorqueJob, lacks_commands
+from trueup.identification.track_job import TrackJob, check_following
 from trueup.logs.log import Log
 from trueup.logs.readers import LogSources
 from trueup.parallel import using_ray
 from trueup.parallel.threads import physics_first
 from trueup.progress import Progress
 from trueup.robot.load import RobotSource, load_robot
-from trueup.workflows.fit_job import FitJob
-from trueup.workflows.fit_options import FitOptions
-from trueup.workflows.fit_torques import TorqueJob, lacks_commands
 from trueup.workflows.inputs import input_paths, played_logs
-from trueup.workflows.keeping import Keeper, kept
-from trueup.workflows.track_job import TrackJob, check_following
 
 
 def fit(
@@ -98,7 +98,7 @@ def fit(
             result = job.follow(logs, Path(out), result)
     result = replace(result, out=Path(out), twin=load_robot(Path(out, "robot.toml")))
 
-    def note(keeper: Keeper) -> Iteration:
+    def note(keeper: ExperimentLog) -> Iteration:
         return keeper.add_fit(keeper.entry(nominal), result, given, held, options)
 
     return kept(result, note, nominal, progress) if keep else result

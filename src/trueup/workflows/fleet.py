@@ -8,8 +8,8 @@ from functools import partial
 from glob import glob
 from pathlib import Path
 
-from trueup.diagnosis.examine import Subject
 from trueup.diagnosis.result import DiagnoseResult
+from trueup.diagnosis.signal_checks.run import DiagnosisInput
 from trueup.errors import TrueupError, listing
 from trueup.files import PathLike, check_output, output_folder, real_path
 from trueup.logs.log import Log
@@ -18,8 +18,8 @@ from trueup.parallel import pool, using_ray
 from trueup.progress import Progress, silent
 from trueup.report.diagnosis_page import diagnosis_page
 from trueup.report.pages import render
-from trueup.report.plain_data import record_text
 from trueup.robot.load import RobotSource
+from trueup.to_json import record_text
 from trueup.workflows.diagnose import inquire, load_subject, subject_logs
 from trueup.workflows.inputs import check_seed, input_paths
 
@@ -131,7 +131,7 @@ def _loose_logs(folder: Path) -> list[Path]:
         return []
 
 
-def _read(subject: Subject, members: Mapping[str, Path]) -> Iterator[list[Log] | str]:
+def _read(subject: DiagnosisInput, members: Mapping[str, Path]) -> Iterator[list[Log] | str]:
     """One robot at a time, so that a fleet needs no more memory than the robots being worked on."""
     for path in members.values():
         try:
@@ -141,7 +141,7 @@ def _read(subject: Subject, members: Mapping[str, Path]) -> Iterator[list[Log] |
 
 
 def _diagnosed(
-    subject: Subject, quick: bool, seed: int, drawn: bool, logs: list[Log] | str
+    subject: DiagnosisInput, quick: bool, seed: int, drawn: bool, logs: list[Log] | str
 ) -> tuple[DiagnoseResult, str | None] | str:
     """A result and its page, or why there is none."""
     if isinstance(logs, str):

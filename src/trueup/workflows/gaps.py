@@ -5,30 +5,30 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from trueup.calibration.touch import read_touch
+from trueup.dataset.infer_config import base_moves, has_attitude, infer_servos
+from trueup.diagnosis.gaps.clips import cut_clips
+from trueup.diagnosis.gaps.cost import Rehearsal
+from trueup.diagnosis.gaps.dynamics import measure_dynamics
+from trueup.diagnosis.gaps.proprioception import measure_proprioception
+from trueup.diagnosis.gaps.result import Gap
+from trueup.diagnosis.gaps.touch import measure_touch
 from trueup.errors import TrueupError, listing
 from trueup.files import PathLike, check_output, output_folder
 from trueup.findings import Unchecked
-from trueup.isolation.clips import cut_clips
-from trueup.isolation.cost import Rehearsal
-from trueup.isolation.dynamics import measure_dynamics
-from trueup.isolation.proprioception import measure_proprioception
-from trueup.isolation.result import Gap
-from trueup.isolation.touch import measure_touch
 from trueup.logs.log import Log
 from trueup.logs.readers import LogSources
 from trueup.policy.contract import load_contract
 from trueup.progress import Progress, silent
 from trueup.report.gaps_page import gaps_page
-from trueup.report.plain_data import record_text
 from trueup.robot.load import RobotSource, load_robot
-from trueup.robot.parameter import abbreviate
+from trueup.robot.parameters.parameter import abbreviate
 from trueup.robot.robot import Robot
-from trueup.sim.adapt import adapt_servos, base_moves, has_attitude
 from trueup.sim.hand_log import holds_objects, object_columns
 from trueup.sim.rollout import Episodes
 from trueup.tasks.baoding import turns_balls
 from trueup.tasks.choice import make_exam
-from trueup.workflows.inputs import check_seed, input_paths, named_apart, played_logs
+from trueup.to_json import record_text
+from trueup.workflows.inputs import check_seed, input_paths, played_logs, with_unique_names
 
 FORMAT = 1
 _REPLAY = "`trueup record --motion policy`"
@@ -73,10 +73,10 @@ def gaps(
     check_seed(seed)
     robot, progress = load_robot(robot, set), progress or silent
     robot, logs = played_logs(logs, robot)
-    logs = named_apart(logs)
+    logs = with_unique_names(logs)
     if out is not None:
         check_output(Path(out), force, input_paths(robot, logs))
-    robot = adapt_servos(robot, logs)
+    robot = infer_servos(robot, logs)
     warnings = [*robot.warnings, *(warning for log in logs for warning in log.warnings)]
     progress("Running the policy", 0.0)
     rehearsal = _rehearsal(robot, seed, warnings)

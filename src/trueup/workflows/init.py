@@ -11,20 +11,20 @@ from trueup.errors import TrueupError
 from trueup.files import PathLike, real_path
 from trueup.logs.readers import LogSources
 from trueup.policy.contract import load_contract
-from trueup.policy.onnx_policy import Policy
-from trueup.robot.config import parse_config
+from trueup.policy.runtimes.onnx_policy import Policy
+from trueup.robot.config.robot_config import parse_config
 from trueup.robot.load import BUILTIN, load_robot, reconfigure
 from trueup.robot.robot import Robot
-from trueup.workflows.init_log import (
+from trueup.scaffold.commented_toml import Guess
+from trueup.scaffold.from_log import (
     LogNames,
     first_log,
     in_likeliest_order,
     log_names,
     with_conventions,
 )
-from trueup.workflows.init_sources import Sources, gather
-from trueup.workflows.init_text import Paths, compose
-from trueup.workflows.init_toml import Guess
+from trueup.scaffold.sources import Sources, gather
+from trueup.scaffold.tables import Paths, compose
 
 
 @dataclass(frozen=True, kw_only=True)

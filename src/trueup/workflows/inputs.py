@@ -12,19 +12,19 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from trueup.dataset.consistency import checked_logs
-from trueup.dataset.order import in_logged_order
+from trueup.dataset.consistency.check import checked_logs
+from trueup.dataset.consistency.order import in_logged_order
+from trueup.dataset.replay_data import MAX_GAP
 from trueup.dataset.stated import as_deployed, as_stated
 from trueup.errors import TrueupError, listing
-from trueup.identification.supports import walk_error
-from trueup.logs.joining import join_streams, on_the_joints_clock
+from trueup.identification.floating_base.supports import walk_error
 from trueup.logs.log import Log, quantity_of
+from trueup.logs.normalise.merge import join_streams, on_the_joints_clock
 from trueup.logs.phases import is_our_own, since_the_policy_started, under_control, was_driven
-from trueup.robot.companions import companions
 from trueup.robot.reading import read_options
+from trueup.robot.referenced_files import referenced_files
 from trueup.robot.robot import Robot
 from trueup.sim.hand_log import holds_objects
-from trueup.sim.trial import MAX_GAP
 
 if TYPE_CHECKING:
     from trueup.logs.readers import LogSources
@@ -38,7 +38,7 @@ def separate_logs(sources: LogSources, robot: Robot | None, rate: float | None =
 
     options = read_options(robot, rate)
     if robot is not None and "can" in robot.config.driver:
-        from trueup.hardware.drivers.mit_log import decode_log
+        from trueup.protocols.mit_log import decode_log
 
         options = replace(options, decode_can=partial(decode_log, robot))
     logs = load_logs(sources, options)
@@ -107,7 +107,7 @@ def played_logs(sources: LogSources, robot: Robot) -> tuple[Robot, list[Log]]:
     return robot, checked_logs(logs, robot, for_replay=True)
 
 
-def empty_handed(robot: Robot, logs: Sequence[Log]) -> tuple[list[Log], list[str]]:
+def without_objects(robot: Robot, logs: Sequence[Log]) -> tuple[list[Log], list[str]]:
     """The logs that can be replayed, as no object loads the joints; and a warning of the others."""
     loaded = [log for log in logs if holds_objects(robot, log)]
     names = listing((log.name for log in loaded), 3)
@@ -134,7 +134,7 @@ def _between_gaps(log: Log) -> list[Log]:
     ]
 
 
-def named_apart(logs: Sequence[Log]) -> list[Log]:
+def with_unique_names(logs: Sequence[Log]) -> list[Log]:
     """The logs with names that differ and suit a file. Namesakes gain their folder's name."""
     names = ["".join("_" if c in "/\\\0" else c for c in log.name) or "log" for log in logs]
     counts = Counter(name.lower() for name in names)
@@ -156,7 +156,7 @@ def input_paths(robot: Robot | None, logs: Sequence[Log]) -> list[Path]:
     paths = [path for log in logs for path in log.files]
     if robot is not None:
         files = robot.model.files()
-        own = [*companions(robot).values(), robot.folder, robot.model.path]
+        own = [*referenced_files(robot).values(), robot.folder, robot.model.path]
         paths = [*own, *files.documents, *files.assets, *paths]
     return paths
 

@@ -3,15 +3,15 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from trueup.evaluation.gaps import find_gaps
 from trueup.evaluation.margins import (
     FAILING,
     Margin,
-    Prober,
+    MarginSearch,
     WorstCase,
     find_margins,
     find_worst_case,
 )
+from trueup.evaluation.perturbations import find_gaps
 from trueup.parallel import using_ray
 from trueup.policy.contract import load_contract
 from trueup.progress import Progress, silent
@@ -64,7 +64,7 @@ def margins(
     gaps = find_gaps(contract, exam.height, total_mass(contract.robot), patterns)
     progress("Running the policy", 0.0)
     with using_ray(ray):
-        prober = Prober(contract, exam, gaps, seed)
+        prober = MarginSearch(contract, exam, gaps, seed)
         works = prober.at_base.value < FAILING
         rows = find_margins(prober, progress) if works else []
         worst = find_worst_case(prober, progress) if works else None

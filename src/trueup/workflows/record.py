@@ -8,21 +8,22 @@ import numpy as np
 
 from trueup.arrays import Floats
 from trueup.errors import TrueupError, listing
-from trueup.excitation.bounds import make_bounds
-from trueup.excitation.rehearsal import BLOCK, measure
+from trueup.excitation import motions
+from trueup.excitation.limit_check import BLOCK, measure
+from trueup.excitation.limits import make_bounds
+from trueup.excitation.motion_check import Motion, TooViolent
 from trueup.files import BRINGUP, LOGS, PathLike
-from trueup.hardware import mcap_log, motions
-from trueup.hardware.connection import DriverSource, Hookup
-from trueup.hardware.gates import BY_HAND, Gates
-from trueup.hardware.guards import Watch
-from trueup.hardware.motion_check import Motion, TooViolent
-from trueup.hardware.pilots import Plan, motion_plan, ticks, usual_rate
+from trueup.hardware.recording import mcap_log
+from trueup.hardware.runtime.bringup_log import BY_HAND, BringupLog
+from trueup.hardware.runtime.command_sources import RunPlan, motion_plan, ticks, usual_rate
+from trueup.hardware.runtime.connection import DriverSource, DriverSpec
+from trueup.hardware.runtime.safety import SafetyLimits
+from trueup.hardware.runtime.session import RunResult, Session, check_positive
 from trueup.policy.contract import with_policy_defaults
 from trueup.progress import Progress, silent
 from trueup.robot.load import RobotSource, load_robot
 from trueup.robot.robot import Robot
 from trueup.workflows.inputs import check_seed
-from trueup.workflows.session import RunResult, Session, check_positive
 
 _USUAL_SECONDS = 20.0
 _SHARES = (1.0, 0.7, 0.5, 0.25, 0.1)
@@ -86,7 +87,7 @@ def record(
     if mcap:
         mcap_log.require()
     robot = with_policy_defaults(load_robot(robot, set))
-    hookup = Hookup(robot, driver, faults, emulate, real_time, seed)
+    hookup = DriverSpec(robot, driver, faults, emulate, real_time, seed)
     settings = {"motion": motion and Path(motion).name, "joints": joints, "amplitude": amplitude}
     stance = {"standing": True} if standing else {}
     session = Session(
@@ -103,12 +104,12 @@ def record(
     warnings = list(robot.warnings)
     if motion is None:
         length = seconds or (None if hookup.real_time else _USUAL_SECONDS)
-        plan = Plan(
+        plan = RunPlan(
             name="listen",
             # A device that speaks by itself is polled faster, and gets a row when it has spoken.
             rate=rate or (usual_rate(robot) if hookup.moves else _POLLING_RATE),
             steps=lambda loop, _: ticks(loop, length),
-            watch=Watch(patience=_SILENCE),
+            watch=SafetyLimits(patience=_SILENCE),
         )
     else:
         hookup.require_motors()
@@ -128,7 +129,7 @@ def record(
                 f"The {motion} is played at {share:.0%} of its size, because a joint would "
                 "otherwise turn too fast, or swing into its stop."
             )
-        if not hookup.simulated and Gates(Path(bringup), session.hashes).lacking(BY_HAND[-1:]):
+        if not hookup.simulated and BringupLog(Path(bringup), session.hashes).lacking(BY_HAND[-1:]):
             warnings.append("`trueup bringup` has not checked these joints' signs and order.")
             session.progress(warnings[-1], 0.0)
     with hookup.connect() as connection:

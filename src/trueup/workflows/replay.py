@@ -4,19 +4,19 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from trueup.evaluation.fidelity import Fidelity, score
+from trueup.dataset.infer_config import infer_config
+from trueup.dataset.replay_data import make_replay_data
 from trueup.files import PathLike, check_output, output_folder
+from trueup.identification.replay_metrics import ReplayMetrics, score
 from trueup.logs.log import Log
 from trueup.logs.readers import LogSources
 from trueup.logs.writer import write_csv
 from trueup.robot.load import RobotSource, load_robot
-from trueup.sim.adapt import adapt
-from trueup.sim.trial import make_trial
-from trueup.workflows.inputs import empty_handed, input_paths, named_apart, played_logs
+from trueup.workflows.inputs import input_paths, played_logs, with_unique_names, without_objects
 
 
 @dataclass(frozen=True, kw_only=True)
-class ReplayResult(Fidelity):
+class ReplayResult(ReplayMetrics):
     """The errors of a replay, and what it predicted."""
 
     warnings: tuple[str, ...]
@@ -46,12 +46,12 @@ def replay(
     """
     robot = load_robot(robot, set)
     robot, logs = played_logs(logs, robot)
-    logs = named_apart(logs)
+    logs = with_unique_names(logs)
     if out is not None:
         check_output(Path(out), force, input_paths(robot, logs))
-    logs, left_out = empty_handed(robot, logs)
-    robot = adapt(robot, logs)
-    replayed = score(robot, [make_trial(robot, log) for log in logs])
+    logs, left_out = without_objects(robot, logs)
+    robot = infer_config(robot, logs)
+    replayed = score(robot, [make_replay_data(robot, log) for log in logs])
     predicted = tuple(
         Log.from_arrays(trial.t, name=trial.name, q=angles)
         for trial, angles in zip(replayed.trials, replayed.predicted, strict=True)

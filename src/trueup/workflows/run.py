@@ -8,21 +8,21 @@ from typing import Literal
 import numpy as np
 
 from trueup.errors import TrueupError, listing
+from trueup.experiments.experiment_log import ExperimentLog, kept
+from trueup.experiments.hardware_tests import add_run
 from trueup.experiments.iteration import Iteration
 from trueup.files import BRINGUP, LOGS, PathLike
 from trueup.findings import Finding
-from trueup.hardware import mcap_log
-from trueup.hardware.connection import DriverSource, Hookup
-from trueup.hardware.gates import TIERS, Gates
-from trueup.hardware.pilots import SHARES, Command, policy_plan, wandering
+from trueup.hardware.recording import mcap_log
+from trueup.hardware.runtime.bringup_log import TIERS, BringupLog
+from trueup.hardware.runtime.command_sources import SHARES, Command, policy_plan, wandering
+from trueup.hardware.runtime.connection import DriverSource, DriverSpec
+from trueup.hardware.runtime.session import RunResult, Session, check_positive
 from trueup.policy.contract import Contract, load_contract
 from trueup.progress import Progress, silent
 from trueup.robot.load import RobotSource, load_robot
 from trueup.tasks.walk import AXES, make_walk
 from trueup.workflows.inputs import check_seed
-from trueup.workflows.keeping import Keeper, kept
-from trueup.workflows.keeping_tests import add_run
-from trueup.workflows.session import RunResult, Session, check_positive
 
 _SIMULATED_SECONDS = 20.0
 
@@ -90,7 +90,7 @@ def run(
     contract = load_contract(given := load_robot(robot, set))
     contract.require_inputs()
     robot = contract.robot
-    hookup = Hookup(robot, driver, faults, emulate, real_time, seed)
+    hookup = DriverSpec(robot, driver, faults, emulate, real_time, seed)
     if tier != "shadow":
         hookup.require_motors()
     seconds = seconds or (None if hookup.real_time else _SIMULATED_SECONDS)
@@ -110,7 +110,7 @@ def run(
         heartbeat=heartbeat,
         progress=progress or silent,
     )
-    gates = Gates(Path(bringup), session.hashes)
+    gates = BringupLog(Path(bringup), session.hashes)
     if lacking := gates.lacking(TIERS[: TIERS.index(tier)]):
         if override is None:
             return _refusal(session, tier, lacking, gates)
@@ -128,13 +128,15 @@ def run(
         result = session.run(connection, plan)
     result = replace(result, warnings=(*warnings, *result.warnings))
 
-    def note(keeper: Keeper) -> Iteration:
+    def note(keeper: ExperimentLog) -> Iteration:
         return add_run(keeper, keeper.entry(given), result, tier, hookup, seed)
 
     return kept(result, note, given, None) if keep else result
 
 
-def _refusal(session: Session, tier: str, lacking: Mapping[str, str], gates: Gates) -> RunResult:
+def _refusal(
+    session: Session, tier: str, lacking: Mapping[str, str], gates: BringupLog
+) -> RunResult:
     reasons = {why: [name for name in lacking if lacking[name] == why] for why in lacking.values()}
     text = "; ".join(f"{listing(names)}: {why}" for why, names in reasons.items())
     finding = Finding(

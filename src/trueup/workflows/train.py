@@ -8,22 +8,20 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from trueup.errors import TrueupError, listing
+from trueup.experiments.experiment_log import ExperimentLog, kept
 from trueup.experiments.iteration import Iteration
 from trueup.files import PathLike, output_file, output_folder
 from trueup.parallel import using_ray
 from trueup.progress import Progress, silent
-from trueup.report.plain_data import record_text
 from trueup.robot.load import RobotSource, load_robot
 from trueup.robot.robot import Robot
 from trueup.robot.twin import write_twin
+from trueup.sim.ranges import stale_ranges
 from trueup.tasks.choice import find_task
 from trueup.tasks.task import Gait, Task
 from trueup.tasks.walking import Walking
-from trueup.training.marks import judge, measure_gait
-from trueup.training.ranges import stale_ranges
-from trueup.workflows.inputs import check_seed, input_paths
-from trueup.workflows.keeping import Keeper, kept
-from trueup.workflows.train_folders import (
+from trueup.to_json import record_text
+from trueup.training.folders import (
     RECORD,
     TRAINING,
     copy_run,
@@ -33,10 +31,12 @@ from trueup.workflows.train_folders import (
     running_folder,
     update_twin,
 )
-from trueup.workflows.train_twin import trained_ranges, write_trained
+from trueup.training.scoring import evaluate_policy, measure_gait
+from trueup.training.twin import trained_ranges, write_trained
+from trueup.workflows.inputs import check_seed, input_paths
 
 if TYPE_CHECKING:
-    from trueup.workflows.train_job import TrainJob
+    from trueup.training.job import TrainJob
 
 FORMAT = 1
 NO_TRAINER = "Training needs the train extra. In trueup's clone: pip install '.[train]'"
@@ -122,10 +122,10 @@ def train(
         raise TrueupError("--minutes and --iterations must be above 0.")
     if not can_train():
         raise TrueupError(NO_TRAINER)
-    from trueup.workflows.train_job import Order, TrainJob
+    from trueup.training.job import TrainJob, TrainOptions
 
     robot, out = load_robot(robot, set), Path(out)
-    order = Order(
+    order = TrainOptions(
         robot=robot,
         task=find_task(task or robot.config.task.name.replace(":", " ")),
         scratch=scratch,
@@ -150,7 +150,7 @@ def train(
             raise TrueupError(f"{place}: cannot be written ({error.strerror}).") from error
     options = {"scratch": scratch, "add_inputs": list(add_inputs), "adversarial": adversarial}
 
-    def note(keeper: Keeper) -> Iteration:
+    def note(keeper: ExperimentLog) -> Iteration:
         return keeper.add_training(keeper.entry(robot), result, task, options | {"resumed": resume})
 
     return kept(result, note, robot, progress) if keep else result
@@ -186,7 +186,7 @@ def _deliver(job: "TrainJob", out: Path, resume: bool, force: bool, seed: int) -
 
 def _finish(job: "TrainJob", folder: Path, seed: int) -> TrainResult:
     start, lesson = job.best()
-    after, given = judge(lesson, seed), job.given
+    after, given = evaluate_policy(lesson, seed), job.given
     improved = job.before is None or after.beats(job.before)
     kept = None if lesson.from_scratch else lesson.gait
     gait = measure_gait(lesson, seed)[0] if issubclass(lesson.task, Walking) else None

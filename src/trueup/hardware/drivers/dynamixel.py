@@ -13,13 +13,13 @@ from trueup.arrays import Floats, Ints
 from trueup.hardware.driver import DriverError
 from trueup.hardware.drivers.servo_bus import MIDDLE, STEP, BusId, BusSettings, Register, ServoBus
 from trueup.hardware.drivers.servo_line import DynamixelFraming
+from trueup.robot.config.section import Number
 from trueup.robot.robot import Robot
-from trueup.robot.section import Number
 from trueup.signals.rotations import compose, inverse, rotate
 
 if TYPE_CHECKING:
     from trueup.hardware.emulators.servo_bus import EmulatedBus
-    from trueup.hardware.machine import Machine
+    from trueup.hardware.virtual.robot import VirtualRobot
 
 _MODEL = Register("Model Number", 0, 2)
 _DRIVE_MODE = Register("Drive Mode", 10)
@@ -145,7 +145,7 @@ class Dynamixel(ServoBus[DynamixelSettings]):
         counts = int(self.robot.config.safety.watchdog / _WATCHDOG_UNIT + 1e-9)
         self._store([(_WATCHDOG, min(max(counts, 1), 127))])
 
-    def _emulated(self, machine: Machine, settings: dict[str, Any]) -> EmulatedBus:
+    def _emulated(self, machine: VirtualRobot, settings: dict[str, Any]) -> EmulatedBus:
         from trueup.hardware.emulators.dynamixel import EmulatedDynamixels
 
         if not self.ids and "quaternion" in machine.sample():

@@ -14,7 +14,7 @@ from trueup.hardware.drivers.servo_line import FeetechFraming
 
 if TYPE_CHECKING:
     from trueup.hardware.emulators.servo_bus import EmulatedBus
-    from trueup.hardware.machine import Machine
+    from trueup.hardware.virtual.robot import VirtualRobot
 
 _MODEL = Register("model number", 3, 2)
 _LIMITS = Register("Minimum Angle Limit", 9, 2), Register("Maximum Angle Limit", 11, 2)
@@ -113,7 +113,7 @@ class Feetech(ServoBus[FeetechSettings]):
         self._store([(_LOCK, 1)])
         super()._set_gain(register, gain)
 
-    def _emulated(self, machine: Machine, settings: dict[str, Any]) -> EmulatedBus:
+    def _emulated(self, machine: VirtualRobot, settings: dict[str, Any]) -> EmulatedBus:
         from trueup.hardware.emulators.feetech import EmulatedFeetechs
 
         return EmulatedFeetechs(machine, settings["ids"])

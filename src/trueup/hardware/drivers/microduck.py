@@ -15,12 +15,12 @@ from pydantic import Field
 from trueup.arrays import Floats
 from trueup.errors import TrueupError, listing
 from trueup.hardware.driver import Driver, DriverError, checked_settings
-from trueup.hardware.drivers.lines import Lines
+from trueup.protocols.lines import Lines
+from trueup.robot.config.section import Positive, Section
 from trueup.robot.robot import Robot
-from trueup.robot.section import Positive, Section
 
 if TYPE_CHECKING:
-    from trueup.hardware.machine import Machine
+    from trueup.hardware.virtual.robot import VirtualRobot
 
 _LEG = ("hip_yaw", "hip_roll", "hip_pitch", "knee", "ankle")
 JOINTS = (
@@ -125,7 +125,7 @@ class MicroDuck(Driver):
             connection.close()
 
     @contextmanager
-    def emulate(self, machine: Machine) -> Iterator[Driver]:
+    def emulate(self, machine: VirtualRobot) -> Iterator[Driver]:
         from trueup.hardware.emulators.microduck import EmulatedDaemon
 
         with EmulatedDaemon(machine, self) as daemon:

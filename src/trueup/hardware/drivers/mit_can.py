@@ -16,16 +16,16 @@ import numpy as np
 from trueup.arrays import Floats
 from trueup.errors import TrueupError, listing
 from trueup.hardware.driver import Driver, DriverError, checked_settings
-from trueup.hardware.drivers import mit_frames as frames
-from trueup.hardware.drivers.mit_frames import State
-from trueup.hardware.drivers.mit_settings import CanSettings, Motor, describe_motors
 from trueup.logs.readers import robstride
+from trueup.protocols import mit_frames as frames
+from trueup.protocols.mit_frames import MotorState
+from trueup.protocols.mit_settings import CanSettings, Motor, describe_motors
 from trueup.robot.robot import Robot
 
 if TYPE_CHECKING:
     from can import BusABC
 
-    from trueup.hardware.machine import Machine
+    from trueup.hardware.virtual.robot import VirtualRobot
 
 Frames = Mapping[Motor, bytes]
 
@@ -99,7 +99,7 @@ class MitCan(Driver):
         if len(replies) < len(self._motors):
             return {}
         states = [frames.unpack_reply(self._dialect, m.ranges, replies[m]) for m in self._motors]
-        columns = zip(State._fields[:4], zip(*states, strict=True), strict=False)
+        columns = zip(MotorState._fields[:4], zip(*states, strict=True), strict=False)
         return {key: np.array(values) for key, values in columns if None not in values}
 
     def enable(self, commands: Floats) -> None:
@@ -158,7 +158,7 @@ class MitCan(Driver):
                 bus.shutdown()
 
     @contextmanager
-    def emulate(self, machine: Machine) -> Iterator[Driver]:
+    def emulate(self, machine: VirtualRobot) -> Iterator[Driver]:
         from trueup.hardware.emulators.mit_can import EmulatedMotors
 
         with EmulatedMotors(machine, self) as motors:

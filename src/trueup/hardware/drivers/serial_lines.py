@@ -18,14 +18,14 @@ from trueup.arrays import Floats
 from trueup.errors import TrueupError, listing, suggestion
 from trueup.hardware.columns import column_names
 from trueup.hardware.driver import Driver, DriverError, checked_settings
-from trueup.hardware.drivers.lines import Lines
+from trueup.protocols.lines import Lines
+from trueup.robot.config.section import Number, Positive, Section
 from trueup.robot.robot import Robot
-from trueup.robot.section import Number, Positive, Section
 
 if TYPE_CHECKING:
     from serial import Serial
 
-    from trueup.hardware.machine import Machine
+    from trueup.hardware.virtual.robot import VirtualRobot
 
 _SKIPPED = ("t", "-")
 _VECTORS = ("quaternion", "gyro", "acc", "velocity", "position")
@@ -156,7 +156,7 @@ class SerialLines(Driver):
                 port.close()
 
     @contextmanager
-    def emulate(self, machine: Machine) -> Iterator[Driver]:
+    def emulate(self, machine: VirtualRobot) -> Iterator[Driver]:
         from trueup.hardware.emulators.serial_lines import EmulatedBoard
 
         with EmulatedBoard(machine, self) as board:

@@ -17,12 +17,12 @@ from trueup.arrays import Bools, Floats, Ints
 from trueup.errors import TrueupError, listing
 from trueup.hardware.driver import Driver, DriverError, checked_settings
 from trueup.hardware.drivers.servo_line import Framing, Reply, ServoLine
+from trueup.robot.config.section import Positive, Section
 from trueup.robot.robot import Robot
-from trueup.robot.section import Positive, Section
 
 if TYPE_CHECKING:
     from trueup.hardware.emulators.servo_bus import EmulatedBus
-    from trueup.hardware.machine import Machine
+    from trueup.hardware.virtual.robot import VirtualRobot
 
 STEP = tau / 4096
 """Of an encoder, rad."""
@@ -115,7 +115,7 @@ class ServoBus(Driver, Generic[Settings]):
         """Where the servos are, in steps. Refuses one that would go the long way to its goal."""
 
     @abstractmethod
-    def _emulated(self, machine: Machine, settings: dict[str, Any]) -> EmulatedBus:
+    def _emulated(self, machine: VirtualRobot, settings: dict[str, Any]) -> EmulatedBus:
         """The bus that `settings` describe. It may add to them."""
 
     def _set_gain(self, register: Register, gain: Ints) -> None:
@@ -192,7 +192,7 @@ class ServoBus(Driver, Generic[Settings]):
         self._store([(self._duty, self._fetch(self._full_duty))])
 
     @contextmanager
-    def emulate(self, machine: Machine) -> Iterator[Self]:
+    def emulate(self, machine: VirtualRobot) -> Iterator[Self]:
         settings = {"ids": list(range(1, len(self.robot.joints) + 1)), "timeout": _EMULATED_TIMEOUT}
         settings |= self.settings.model_dump(exclude_unset=True, exclude_none=True)
         emulator = self._emulated(machine, settings)

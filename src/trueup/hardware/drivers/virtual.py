@@ -1,8 +1,8 @@
-"""`virtual`: a Machine behind the Driver interface, with no bytes in between."""
+"""`virtual`: a VirtualRobot behind the Driver interface, with no bytes in between."""
 
 from trueup.arrays import Floats
 from trueup.hardware.driver import Driver, damping_gains
-from trueup.hardware.machine import Machine
+from trueup.hardware.virtual.robot import VirtualRobot
 from trueup.policy.calibration import Sample
 from trueup.robot.robot import Robot
 
@@ -10,7 +10,7 @@ from trueup.robot.robot import Robot
 class Virtual(Driver):
     moves = True
 
-    def __init__(self, robot: Robot, machine: Machine) -> None:
+    def __init__(self, robot: Robot, machine: VirtualRobot) -> None:
         self.robot, self._machine = robot, machine
         self._gains = machine.servos.kp.copy(), machine.servos.kd.copy()
 

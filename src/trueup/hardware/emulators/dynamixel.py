@@ -10,11 +10,11 @@ import numpy as np
 
 from trueup.arrays import Floats
 from trueup.hardware.drivers.servo_line import DynamixelFraming
-from trueup.hardware.emulators.servo_bus import EmulatedBus, Field, Table
+from trueup.hardware.emulators.servo_bus import ControlTable, EmulatedBus, Field
 from trueup.signals.rotations import compose, inverse, rotate
 
 if TYPE_CHECKING:
-    from trueup.hardware.machine import Machine
+    from trueup.hardware.virtual.robot import VirtualRobot
 
 MODEL, FIRMWARE, OPERATING_MODE, PWM_LIMIT = (0, 2), (6, 1), (11, 1), (36, 2)
 MAX_POSITION, MIN_POSITION = (48, 4), (52, 4)
@@ -42,10 +42,10 @@ class EmulatedDynamixels(EmulatedBus):
     )
 
     def __init__(
-        self, machine: Machine, ids: Sequence[int], imu_id: int | None, mounting: Floats
+        self, machine: VirtualRobot, ids: Sequence[int], imu_id: int | None, mounting: Floats
     ) -> None:
         super().__init__(machine, ids)
-        self._imu, self._mounting = Table(256), mounting
+        self._imu, self._mounting = ControlTable(256), mounting
         if imu_id is not None:
             self.tables[imu_id] = self._imu
         self._heard = dict.fromkeys(ids, machine.clock.now())
@@ -59,14 +59,14 @@ class EmulatedDynamixels(EmulatedBus):
             self._imu[130:136] = (np.copysign(1, chip[0]) * chip[1:]).astype("<f2").tobytes()
         return sample
 
-    def _sense(self, table: Table, joint: Mapping[str, float]) -> None:
+    def _sense(self, table: ControlTable, joint: Mapping[str, float]) -> None:
         table.put(POSITION, joint["q"])
         table.put(VELOCITY, joint["dq"] / 4096 * 60 / 0.229)
         table.put(CURRENT, joint["current"] * 1000)
         table.put(VOLTAGE, joint["voltage"] * 10)
         table.put(TEMPERATURE, min(max(joint["temperature"], 0), 255))
 
-    def _write(self, table: Table, field: Field, value: int) -> None:
+    def _write(self, table: ControlTable, field: Field, value: int) -> None:
         if field in (GOAL_PWM, GOAL_POSITION) and table.get(WATCHDOG) == TRIPPED:
             return
         if field == WATCHDOG and value and table.get(WATCHDOG) == TRIPPED:
@@ -81,14 +81,14 @@ class EmulatedDynamixels(EmulatedBus):
             self.eeprom_writes += 1
         table.put(field, value)
 
-    def _output(self, table: Table) -> tuple[int, int, bool]:
+    def _output(self, table: ControlTable) -> tuple[int, int, bool]:
         gain = table.get(P_GAIN) if table.get(GOAL_PWM) else 0
         return table.get(GOAL_POSITION), gain, bool(table.get(TORQUE))
 
-    def _error(self, table: Table) -> int:
+    def _error(self, table: ControlTable) -> int:
         return 0x80 if table.get(HARDWARE_ERROR) else 0
 
-    def _identity(self, table: Table) -> bytes:
+    def _identity(self, table: ControlTable) -> bytes:
         return bytes(table[0:2] + table[6:7])
 
     def _tick(self, heard: bool = False) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from types import MappingProxyType
 
 from trueup.hardware.drivers.servo_line import FeetechFraming
-from trueup.hardware.emulators.servo_bus import EmulatedBus, Field, Table
+from trueup.hardware.emulators.servo_bus import ControlTable, EmulatedBus, Field
 
 MODEL, MIN_ANGLE, MAX_ANGLE, MAX_TORQUE, PHASE = (3, 2), (9, 2), (11, 2), (16, 2), (18, 1)
 P_GAIN, D_GAIN, RESOLUTION = (21, 1), (22, 1), (30, 1)
@@ -33,7 +33,7 @@ class EmulatedFeetechs(EmulatedBus):
         }
     )
 
-    def _sense(self, table: Table, joint: Mapping[str, float]) -> None:
+    def _sense(self, table: ControlTable, joint: Mapping[str, float]) -> None:
         speed = round(joint["dq"] / 50) * (50 if table.get(PHASE) & 4 else 1)
         table.put(POSITION, round(joint["q"]) % 4096)
         table.put(SPEED, min(abs(speed), 0x7FFF) + 0x8000 * (speed < 0))
@@ -41,17 +41,17 @@ class EmulatedFeetechs(EmulatedBus):
         table.put(VOLTAGE, joint["voltage"] * 10)
         table.put(TEMPERATURE, min(max(joint["temperature"], 0), 255))
 
-    def _write(self, table: Table, field: Field, value: int) -> None:
+    def _write(self, table: ControlTable, field: Field, value: int) -> None:
         if field < TORQUE and not table.get(LOCK):
             self.eeprom_writes += 1
         if field == GOAL_POSITION:
             table.put(TORQUE, 1)
         table.put(field, value)
 
-    def _output(self, table: Table) -> tuple[int, int, bool]:
+    def _output(self, table: ControlTable) -> tuple[int, int, bool]:
         goal = min(max(table.get(GOAL_POSITION), table.get(MIN_ANGLE)), table.get(MAX_ANGLE))
         seeks = table.get(TORQUE) == 1 and table.get(TORQUE_LIMIT)
         return goal, table.get(P_GAIN) if seeks else 0, bool(table.get(TORQUE))
 
-    def _error(self, table: Table) -> int:
+    def _error(self, table: ControlTable) -> int:
         return table.get(STATUS)

@@ -11,22 +11,22 @@ from typing import Any
 
 import numpy as np
 
-from trueup.hardware.drivers.lines import Lines
 from trueup.hardware.drivers.microduck import API_VERSION, JOINT_ARRAYS, JOINTS, MicroDuck
-from trueup.hardware.emulators.served import Served
-from trueup.hardware.machine import Machine
+from trueup.hardware.emulators.served import EmulatorThread
+from trueup.hardware.virtual.robot import VirtualRobot
+from trueup.protocols.lines import Lines
 
 _PERIOD = 0.02
 """Of the daemon's loop, s."""
 
 
-class EmulatedDaemon(Served):
+class EmulatedDaemon(EmulatorThread):
     """It serves one client at a time, and tells of the machine without commanding it."""
 
     driver: MicroDuck
     """Not yet open."""
 
-    def __init__(self, machine: Machine, like: MicroDuck) -> None:
+    def __init__(self, machine: VirtualRobot, like: MicroDuck) -> None:
         self.machine, self._like = machine, like
         self.methods: set[str] = set()
         """All that were called."""

@@ -9,13 +9,13 @@ from uuid import uuid4
 
 import can
 
-from trueup.hardware.drivers import mit_frames as frames
 from trueup.hardware.drivers.mit_can import MitCan
-from trueup.hardware.drivers.mit_frames import to_count
-from trueup.hardware.drivers.mit_settings import USUAL_GAIN_RANGES, Motor, describe_motors
-from trueup.hardware.emulators.served import Served
-from trueup.hardware.machine import Machine
+from trueup.hardware.emulators.served import EmulatorThread
+from trueup.hardware.virtual.robot import VirtualRobot
 from trueup.policy.calibration import Sample
+from trueup.protocols import mit_frames as frames
+from trueup.protocols.mit_frames import to_count
+from trueup.protocols.mit_settings import USUAL_GAIN_RANGES, Motor, describe_motors
 
 _LIMP = {"kp": 0.0, "kd": 0.0, "torque": 0.0}
 _SPARE_VOLTAGE = 80
@@ -42,10 +42,10 @@ class Firmware:
     command: dict[str, float] = field(default_factory=_LIMP.copy)
 
 
-class EmulatedMotors(Served):
+class EmulatedMotors(EmulatorThread):
     """The motors that `like` expects. What its settings leave out is made up to suit the robot."""
 
-    def __init__(self, machine: Machine, like: MitCan) -> None:
+    def __init__(self, machine: VirtualRobot, like: MitCan) -> None:
         self.machine = machine
         self.driver = MitCan(like.robot, _filled_in(like))
         """Not yet open."""

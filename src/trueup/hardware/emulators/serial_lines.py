@@ -6,7 +6,7 @@ import numpy as np
 
 from trueup.hardware.drivers.serial_lines import SerialLines, board_columns, checksum
 from trueup.hardware.emulators.terminal import Terminal
-from trueup.hardware.machine import Machine
+from trueup.hardware.virtual.robot import VirtualRobot
 
 _HEADER_EVERY = 10
 """Lines. A pseudo-terminal cannot tell that it was opened, as a board that restarts can."""
@@ -26,7 +26,7 @@ class EmulatedBoard:
     stop = False
     """Its button."""
 
-    def __init__(self, machine: Machine, like: SerialLines) -> None:
+    def __init__(self, machine: VirtualRobot, like: SerialLines) -> None:
         self.machine, self._like, self._printed = machine, like, 0
         settings = like.settings
         self._groups = board_columns(like.robot, settings.columns or list(settings.scale))

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from typing import Self
 
 
-class Served(ABC):
+class EmulatorThread(ABC):
     """It runs while the context lasts. An exception unplugs it, and is raised on leaving."""
 
     silent = False

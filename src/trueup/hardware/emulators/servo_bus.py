@@ -1,4 +1,4 @@
-"""Bus servos that answer byte for byte, and move a Machine."""
+"""Bus servos that answer byte for byte, and move a VirtualRobot."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from trueup.hardware.drivers.servo_line import BROADCAST, PING, SYNC_READ, SYNC_
 from trueup.hardware.emulators.terminal import Terminal
 
 if TYPE_CHECKING:
-    from trueup.hardware.machine import Machine
+    from trueup.hardware.virtual.robot import VirtualRobot
 
 STEPS_PER_RADIAN = 4096 / tau
 
@@ -22,7 +22,7 @@ Field = tuple[int, int]
 """An address, and a size in bytes."""
 
 
-class Table(bytearray):
+class ControlTable(bytearray):
     """A device's registers. Addresses are spelt out again here, as a check on the driver's."""
 
     def get(self, field: Field) -> int:
@@ -47,12 +47,12 @@ class EmulatedBus(ABC):
     _framing: ClassVar[Framing]
     _factory: ClassVar[Mapping[Field, int]]
 
-    def __init__(self, machine: Machine, ids: Sequence[int]) -> None:
+    def __init__(self, machine: VirtualRobot, ids: Sequence[int]) -> None:
         self.machine, self.ids = machine, list(ids)
         self.silent = self.corrupt = False
         self.dropped: set[int] = set()
         self.eeprom_writes = 0
-        self.tables = {n: Table(256) for n in ids}
+        self.tables = {n: ControlTable(256) for n in ids}
         for table in self.tables.values():
             for field, value in self._factory.items():
                 table.put(field, value)
@@ -64,20 +64,20 @@ class EmulatedBus(ABC):
         self.terminal.unplug()
 
     @abstractmethod
-    def _sense(self, table: Table, joint: Mapping[str, float]) -> None:
+    def _sense(self, table: ControlTable, joint: Mapping[str, float]) -> None:
         """Fill in a servo's present values. `q` and `dq` are in steps, the rest SI."""
 
     @abstractmethod
-    def _write(self, table: Table, field: Field, value: int) -> None: ...
+    def _write(self, table: ControlTable, field: Field, value: int) -> None: ...
 
     @abstractmethod
-    def _output(self, table: Table) -> tuple[int, int, bool]:
+    def _output(self, table: ControlTable) -> tuple[int, int, bool]:
         """The goal in steps, the P gain or 0 if the servo only brakes, and whether torque is on."""
 
     @abstractmethod
-    def _error(self, table: Table) -> int: ...
+    def _error(self, table: ControlTable) -> int: ...
 
-    def _identity(self, table: Table) -> bytes:
+    def _identity(self, table: ControlTable) -> bytes:
         return b""
 
     def _tick(self, heard: bool = False) -> None:  # noqa: B027

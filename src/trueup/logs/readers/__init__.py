@@ -10,10 +10,10 @@ from pathlib import Path
 
 from trueup.errors import TrueupError
 from trueup.files import PathLike, real_path
+from trueup.logs.compression import plain_name
 from trueup.logs.log import Log, NoLogError
+from trueup.logs.normalise.pairs import with_commands_told_apart
 from trueup.logs.options import ReadOptions
-from trueup.logs.packing import plain_name
-from trueup.logs.pairs import with_commands_told_apart
 from trueup.logs.readers.candump import is_candump
 from trueup.logs.readers.formats import (
     FORMATS,

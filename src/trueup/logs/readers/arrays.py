@@ -12,14 +12,14 @@ import polars as pl
 
 from trueup.errors import TrueupError, listing
 from trueup.logs import limits
-from trueup.logs.clocks import time_title
+from trueup.logs.compression import parse_errors, read_all
 from trueup.logs.log import JOINT_QUANTITIES, VECTORS, NoLogError
-from trueup.logs.options import ReadOptions, Setting
-from trueup.logs.packing import damage_reported, read_all
+from trueup.logs.normalise.clocks import time_title
+from trueup.logs.normalise.vocabulary import find_clue
+from trueup.logs.options import ConfigHint, ReadOptions
+from trueup.logs.raw_table import RawFile, RawTable
 from trueup.logs.readers.pace import is_pace, read_pace
 from trueup.logs.readers.pickles import Unpickler, built
-from trueup.logs.sheet import Contents, Sheet
-from trueup.logs.vocabulary import find_clue
 
 _RATE = re.compile(r"(sampl(e|ing)_?)?(rate|freq(uency)?)|fs|fps|hz|dt", re.IGNORECASE)
 JOINT_NAMES = ("joint_names", "joint_order", "joints", "names")
@@ -43,7 +43,7 @@ def load_npz(path: Path) -> dict[str, Any]:
     """An array of objects that the allow-list does not cover stands as None."""
     arrays: dict[str, Any] = {}
     with (
-        damage_reported(path, "an .npz of plain number arrays", _REMEDY),
+        parse_errors(path, "an .npz of plain number arrays", _REMEDY),
         open_archive(path) as zip,
     ):
         for name in zip.namelist():
@@ -57,7 +57,7 @@ def load_npz(path: Path) -> dict[str, Any]:
 
 def load_npy(path: Path) -> Any:
     """An array; or the dict or the list that `numpy.save` was given."""
-    with damage_reported(path, "an .npy of numbers", _REMEDY):
+    with parse_errors(path, "an .npy of numbers", _REMEDY):
         return _array(path, read_all(path))
 
 
@@ -69,9 +69,9 @@ def _array(path: Path, data: bytes) -> Any:
     return built(path, Unpickler(path, stream).load())
 
 
-def read_arrays(path: Path, named: Mapping[str, Any], options: ReadOptions) -> Contents:
+def read_arrays(path: Path, named: Mapping[str, Any], options: ReadOptions) -> RawFile:
     """Arrays with a row or a column for each time. A group with its own time is its own stream."""
-    contents, found = Contents(path), dict(_leaves(path, named, "", 1, [0]))
+    contents, found = RawFile(path), dict(_leaves(path, named, "", 1, [0]))
     if is_pace(found):
         return read_pace(path, found)
     found = {title: values.squeeze() for title, values in found.items()}
@@ -87,10 +87,10 @@ def read_arrays(path: Path, named: Mapping[str, Any], options: ReadOptions) -> C
         own = {t: x for t, x in arrays.items() if _group_of(t, times) == group and t != time}
         rows = len(arrays[time])
         columns = {time.removeprefix(group): pl.Series(arrays[time].astype(float))}
-        contents.sheets.append(Sheet(columns | _columns(path, own, rows, joints, unused)))
+        contents.sheets.append(RawTable(columns | _columns(path, own, rows, joints, unused)))
     if arrays and not times:
         count = max(max(x.shape) for x in arrays.values())
-        sheet = Sheet(_columns(path, arrays, count, joints, unused))
+        sheet = RawTable(_columns(path, arrays, count, joints, unused))
         contents.sheets.append(_at_its_rate(contents, sheet, count, scalars, options))
     if not contents.sheets or not all(sheet.columns for sheet in contents.sheets):
         raise NoLogError(
@@ -182,8 +182,12 @@ def _is_of_joints(title: str) -> bool:
 
 
 def _at_its_rate(
-    contents: Contents, sheet: Sheet, rows: int, scalars: Mapping[str, float], options: ReadOptions
-) -> Sheet:
+    contents: RawFile,
+    sheet: RawTable,
+    rows: int,
+    scalars: Mapping[str, float],
+    options: ReadOptions,
+) -> RawTable:
     likely = [x for x in scalars if _RATE.fullmatch(x) and 1e-6 < scalars[x] < 1e6]
     if not likely and options.rate is None:
         # A nested `dt` may be of something else, so a second one or a stated rate overrules it.
@@ -193,6 +197,6 @@ def _at_its_rate(
         rate = 1 / scalars[key] if key.lower().endswith("dt") else scalars[key]
         if rate != options.rate:
             reason = f"its rows come at {rate:.6g} Hz, by `{key}`"
-            contents.guesses.append(Setting("log", "rate", rate, reason))
+            contents.guesses.append(ConfigHint("log", "rate", rate, reason))
         sheet.t, contents.metadata["clock"] = np.arange(rows) / rate, "counted"
     return sheet

@@ -12,11 +12,11 @@ from typing import Any
 
 from trueup.files import check_file
 from trueup.logs import limits, notes
-from trueup.logs.packing import blocks, damage_reported, plain_name, unpack
+from trueup.logs.compression import blocks, parse_errors, plain_name, unpack
+from trueup.logs.raw_table import RawFile, RawTable
 from trueup.logs.readers.records import Records, flattened, parse_json
 from trueup.logs.readers.ros_types import Decoder, decoder, require
 from trueup.logs.readers.topics import Topics
-from trueup.logs.sheet import Contents, Sheet
 
 SUFFIXES = (".bag", ".db3", ".mcap")
 SIGNALS = "/signals"
@@ -31,8 +31,8 @@ def files_of_bag(folder: Path) -> list[Path]:
     return sorted(files, key=lambda file: (len(file.name), file.name))
 
 
-def read_bag(path: Path) -> Contents:
-    contents = Contents(path)
+def read_bag(path: Path) -> RawFile:
+    contents = RawFile(path)
     bag = _Bag(contents)
     for file in files_of_bag(path) if path.is_dir() else [path]:
         read = {".bag": bag.read_ros1, ".db3": bag.read_sqlite, ".mcap": bag.read_mcap}
@@ -54,15 +54,15 @@ def _unpacked(path: Path) -> Iterator[Path]:
 
 
 class _Bag:
-    def __init__(self, contents: Contents) -> None:
+    def __init__(self, contents: RawFile) -> None:
         self._contents, self._path = contents, contents.path
         self._topics, self._ours = Topics(contents), Records(contents.path)
         self._decoders: dict[tuple[str, str], Decoder | str] = {}
         self._unpacked = self._packed = 0
 
-    def finished(self) -> Contents:
+    def finished(self) -> RawFile:
         if self._ours.count:
-            self._contents.sheets.append(Sheet(self._ours.columns()))
+            self._contents.sheets.append(RawTable(self._ours.columns()))
         else:
             self._topics.finish()
         return self._contents
@@ -72,7 +72,7 @@ class _Bag:
         from rosbags.rosbag1 import Reader
 
         remedy = "If its recorder was killed, run `rosbag reindex` on it."
-        with damage_reported(self._path, "a ROS 1 bag", remedy), Reader(file) as reader:
+        with parse_errors(self._path, "a ROS 1 bag", remedy), Reader(file) as reader:
             for place, chunk in reader.chunks.items():
                 reader.chunks[place] = chunk._replace(decompressor=self._unpack)
             decoders = {
@@ -89,7 +89,7 @@ class _Bag:
         # Without a journal nothing is left to replay, and no lock file need be made beside it.
         address += "" if file.with_name(f"{file.name}-wal").exists() else "&immutable=1"
         with (
-            damage_reported(self._path, "a ROS 2 bag"),
+            parse_errors(self._path, "a ROS 2 bag"),
             closing(sqlite3.connect(address, uri=True)) as base,
         ):
             # A view could be a query without end.
@@ -114,7 +114,7 @@ class _Bag:
 
         schemas: dict[int, Any] = {}
         channels: dict[int, tuple[str, Decoder | None]] = {}
-        with damage_reported(self._path, "an MCAP file"):
+        with parse_errors(self._path, "an MCAP file"):
             for record in self._records(file):
                 if isinstance(record, Message):
                     topic, decode = channels[record.channel_id]

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from trueup.errors import TrueupError
+from trueup.logs.compression import plain_name
 from trueup.logs.log import Channel, Log, make_channels
-from trueup.logs.packing import plain_name
 
 _REQUIRED = {"timestamp": "t", "position": "q0", "goal_position": "target0"}
 # `load` and `input_volts` are left out: their units change from one servo's recorder to the next.

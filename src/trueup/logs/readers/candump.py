@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 
 from trueup.arrays import Floats
 from trueup.errors import TrueupError
+from trueup.logs.compression import text_blocks
 from trueup.logs.limits import MAX_COLUMNS, check_shape
 from trueup.logs.options import ReadOptions
-from trueup.logs.packing import text_blocks
+from trueup.logs.raw_table import RawFile, RawTable
 from trueup.logs.readers.robstride import refuse_native
 from trueup.logs.readers.table import CUT_SHORT
-from trueup.logs.sheet import Contents, Sheet
 
 PREFIX, ERRORS = "can.", "error"
 """A channel `can.can0.1a2` has the length of each frame of that id."""
@@ -33,7 +33,7 @@ _KEPT_BYTES = 8
 
 
 @dataclass(frozen=True, eq=False)
-class Spoken:
+class CanIdFrames:
     """The frames of one id."""
 
     t: Floats
@@ -42,7 +42,7 @@ class Spoken:
     """The first eight bytes, padded with zeros, (n, 8)."""
 
 
-Frames = dict[tuple[str, str], Spoken]
+Frames = dict[tuple[str, str], CanIdFrames]
 """By interface and id, in lower-case hex: three digits, or eight for an extended one."""
 
 
@@ -51,18 +51,18 @@ def is_candump(start: bytes) -> bool:
     return any(_LOGGED.fullmatch(line) or _SHOWN.fullmatch(line) for line in lines)
 
 
-def read_candump(path: Path, options: ReadOptions) -> Contents:
-    contents = Contents(path, is_si=True)
+def read_candump(path: Path, options: ReadOptions) -> RawFile:
+    contents = RawFile(path, is_si=True)
     frames = _frames(contents)
     if options.decode_can:
         options.decode_can(frames, contents)
     for (interface, name), spoken in frames.items():
         column = pl.Series(spoken.lengths.astype(float))
-        contents.sheets.append(Sheet({f"{PREFIX}{interface}.{name}": column}, spoken.t))
+        contents.sheets.append(RawTable({f"{PREFIX}{interface}.{name}": column}, spoken.t))
     return contents
 
 
-def _frames(contents: Contents) -> Frames:
+def _frames(contents: RawFile) -> Frames:
     found: dict[tuple[bytes, bytes], tuple[array[float], bytearray]] = {}
     path, number = contents.path, 0
     for block in text_blocks(path):
@@ -93,7 +93,7 @@ def _frames(contents: Contents) -> Frames:
     for (interface, name), (times, kept) in sorted(found.items()):
         order = np.argsort(times, kind="stable")
         table = np.frombuffer(kept, np.uint8).reshape(-1, 1 + _KEPT_BYTES)[order]
-        spoken = Spoken(np.asarray(times)[order], table[:, 0], table[:, 1:])
+        spoken = CanIdFrames(np.asarray(times)[order], table[:, 0], table[:, 1:])
         frames[interface.decode(), name.decode()] = spoken
     if not frames:
         raise TrueupError(f"{path}: holds no whole frame. Record it again, with candump -L.")

@@ -13,10 +13,12 @@ import polars as pl
 
 from trueup.arrays import Floats
 from trueup.errors import TrueupError
+from trueup.logs.compression import count, plain_name, text_blocks
 from trueup.logs.limits import check_shape
 from trueup.logs.log import NoLogError
+from trueup.logs.normalise.spans import is_named_by_spans
 from trueup.logs.options import ReadOptions
-from trueup.logs.packing import count, plain_name, text_blocks
+from trueup.logs.raw_table import floats, numbers, parsed
 from trueup.logs.readers.decimals import decimal_mark, with_points
 from trueup.logs.readers.layout import (
     COMMENT,
@@ -33,8 +35,6 @@ from trueup.logs.readers.serial_monitor import (
     stamps_as_cells,
     without_stamps,
 )
-from trueup.logs.sheet import floats, numbers, parsed
-from trueup.logs.spans import is_named_by_spans
 
 OUR_MARK = "# trueup format"
 LOGS_NOTE = "# logs "
@@ -46,7 +46,7 @@ _SMALL_BLOCK, _AHEAD = 2**17, 2
 
 
 @dataclass(frozen=True)
-class Cells:
+class CsvTable:
     path: Path
     columns: dict[str, pl.Series]
     """By title: floats, or text if any cell is no number. Empty cells are null."""
@@ -65,7 +65,7 @@ class Cells:
         return floats(numbers(self.path, title, self.columns[title]))
 
 
-def read_cells(path: Path, time_of: TimeFinder, options: ReadOptions) -> Cells:
+def read_cells(path: Path, time_of: TimeFinder, options: ReadOptions) -> CsvTable:
     """Read a table. `time_of` gives the time's title among a line's, which marks the header."""
     blocks = text_blocks(path)
     lines = _first_lines(blocks)
@@ -103,7 +103,7 @@ def read_cells(path: Path, time_of: TimeFinder, options: ReadOptions) -> Cells:
         head = "\n".join([*lines[layout.first_row :], unfinished]).encode()
         rows.read(chain([head], blocks))
     units = dict(zip(layout.titles, layout.units, strict=False))
-    return Cells(path, rows.columns(), units, notes, rows.remarks, rows.was_cut, by_arrival)
+    return CsvTable(path, rows.columns(), units, notes, rows.remarks, rows.was_cut, by_arrival)
 
 
 def _first_lines(blocks: Iterator[bytes]) -> list[str]:

@@ -3,9 +3,9 @@
 import re
 from typing import Any
 
-from trueup.logs.clocks import time_title
+from trueup.logs.normalise.clocks import time_title
+from trueup.logs.normalise.spelling import joined_levels
 from trueup.logs.options import ReadOptions
-from trueup.logs.spelling import joined_levels
 
 Row = dict[str, Any]
 

@@ -9,17 +9,17 @@ from typing import Any
 import numpy as np
 
 from trueup.errors import TrueupError
-from trueup.logs.assembly import assemble
+from trueup.logs.compression import plain_name
 from trueup.logs.limits import MAX_NESTING, MAX_TITLE_LENGTH
 from trueup.logs.log import Log
+from trueup.logs.normalise.assembly import assemble
+from trueup.logs.normalise.spans import is_named_by_spans
+from trueup.logs.normalise.spelling import match_joints
 from trueup.logs.options import ReadOptions, line
-from trueup.logs.packing import plain_name
+from trueup.logs.raw_table import RawFile
 from trueup.logs.readers.arrays import JOINT_NAMES, read_arrays
 from trueup.logs.readers.data_frames import frame_rows
 from trueup.logs.readers.records import read_records
-from trueup.logs.sheet import Contents
-from trueup.logs.spans import is_named_by_spans
-from trueup.logs.spelling import match_joints
 
 _EPISODE = re.compile(r"(demo|episode|ep|traj|trajectory|rollout|run|trial)_?(\d{1,9})")
 
@@ -50,7 +50,7 @@ def _episodes(document: Any) -> dict[str, Any]:
     return {key: shared | document[key] for key in sorted(numbers, key=numbers.__getitem__)}
 
 
-def _contents(path: Path, document: Any, options: ReadOptions) -> Contents:
+def _contents(path: Path, document: Any, options: ReadOptions) -> RawFile:
     if (rows := frame_rows(document, options)) is not None:
         return read_records(path, rows)
     if isinstance(document, np.ndarray) and document.dtype.names:
@@ -87,7 +87,7 @@ def _parts(value: Any, depth: int, key: str = "") -> Iterator[tuple[str, Any]]:
             yield from _parts(each, depth + 1)
 
 
-def _name_joints(contents: Contents, document: Any, options: ReadOptions) -> None:
+def _name_joints(contents: RawFile, document: Any, options: ReadOptions) -> None:
     """By a list of joints beside the rows, if any of its names is the robot's or is mapped."""
     lists = (x for key, x in _parts(document, 1) if key in JOINT_NAMES and isinstance(x, list))
     names = [x[:MAX_TITLE_LENGTH] for x in next(lists, ()) if isinstance(x, str)]

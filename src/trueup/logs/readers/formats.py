@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from trueup.errors import TrueupError
-from trueup.logs.assembly import assemble
+from trueup.logs.compression import blocks, plain_name
 from trueup.logs.log import Log
+from trueup.logs.normalise.assembly import assemble
 from trueup.logs.options import ReadOptions
-from trueup.logs.packing import blocks, plain_name
+from trueup.logs.raw_table import RawFile
 from trueup.logs.readers import bags, sage
 from trueup.logs.readers.arrays import load_npy, load_npz
 from trueup.logs.readers.bam import is_bam, read_bam
@@ -23,7 +24,6 @@ from trueup.logs.readers.parquet import read_parquet
 from trueup.logs.readers.records import load_json, read_json_lines
 from trueup.logs.readers.table import read_table
 from trueup.logs.readers.torch_file import load_pickle, load_torch
-from trueup.logs.sheet import Contents
 
 FORMATS = (
     "trueup reads CSV, JSON, JSON Lines, Parquet, HDF5, pickles, .npz, .npy, .mat, .pt, ROS bags, "
@@ -76,7 +76,7 @@ def read_imu_file(path: Path, options: ReadOptions) -> list[Log]:
     return read_imu_table(path, options)
 
 
-def _contents(path: Path, options: ReadOptions) -> Contents:
+def _contents(path: Path, options: ReadOptions) -> RawFile:
     suffix = plain_name(path).suffix.lower()
     if (path.is_dir() or suffix in _PARQUET) and (root := dataset_of(path)):
         return read_lerobot(path, root, options)
@@ -100,7 +100,7 @@ def _contents(path: Path, options: ReadOptions) -> Contents:
     return read_json_lines(path) if start.startswith(b'{"') else read_table(path, options)
 
 
-def _read_parquet(path: Path) -> Contents:
+def _read_parquet(path: Path) -> RawFile:
     contents = read_parquet(path)
     if {"observation.state[0]", "frame_index"} <= contents.sheets[0].columns.keys():
         raise TrueupError(

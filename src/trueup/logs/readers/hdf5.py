@@ -10,8 +10,8 @@ import numpy as np
 
 from trueup.files import check_file
 from trueup.logs import limits
-from trueup.logs.packing import damage_reported, plain_name, read_all
-from trueup.logs.spelling import joined_levels
+from trueup.logs.compression import parse_errors, plain_name, read_all
+from trueup.logs.normalise.spelling import joined_levels
 
 _OF_MATLAB = ("#refs#", "#subsystem#")
 _MOST_OBJECTS = 100_000
@@ -26,7 +26,7 @@ def load_hdf5(path: Path) -> dict[str, Any]:
 
     check_file(path)
     source = path if plain_name(path) == path else io.BytesIO(read_all(path))
-    with damage_reported(path, "an HDF5 file"), h5py.File(source, "r", locking=False) as file:
+    with parse_errors(path, "an HDF5 file"), h5py.File(source, "r", locking=False) as file:
         return _Reader(path).group(file, 1)
 
 

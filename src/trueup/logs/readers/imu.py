@@ -9,14 +9,14 @@ import numpy as np
 
 from trueup.arrays import Floats
 from trueup.errors import TrueupError
-from trueup.logs.assembly import assemble
-from trueup.logs.clocks import time_title
+from trueup.logs.compression import plain_name, read_all_text
 from trueup.logs.limits import MAX_BYTES
 from trueup.logs.log import Log, make_channels
+from trueup.logs.normalise.assembly import assemble
+from trueup.logs.normalise.clocks import time_title
 from trueup.logs.options import ReadOptions
-from trueup.logs.packing import plain_name, read_all_text
+from trueup.logs.raw_table import RawTable
 from trueup.logs.readers.table import read_table
-from trueup.logs.sheet import Sheet
 from trueup.logs.units import split_unit
 
 ASSUMED_RATE = 100.0
@@ -59,7 +59,9 @@ def read_imu_table(path: Path, options: ReadOptions) -> list[Log]:
         # Calibration finds the units, so the readings stay as they are.
         kept = titles | ({time: time} if time else {})
         units = {title: unit for title, unit in sheet.units.items() if title == time}
-        contents.sheets = [Sheet({name: sheet.columns[x] for name, x in kept.items()}, units=units)]
+        contents.sheets = [
+            RawTable({name: sheet.columns[x] for name, x in kept.items()}, units=units)
+        ]
     if time is None and options.rate is None:
         contents.metadata["rate"] = "unknown"
     contents.remarks.clear()

@@ -12,11 +12,11 @@ import polars as pl
 from trueup.arrays import Floats
 from trueup.errors import TrueupError, listing
 from trueup.logs import limits
-from trueup.logs.assembly import EPISODE
-from trueup.logs.options import ReadOptions, Setting, line
+from trueup.logs.normalise.assembly import EPISODE
+from trueup.logs.options import ConfigHint, ReadOptions, line
+from trueup.logs.raw_table import RawFile, RawTable, floats, numbers
 from trueup.logs.readers.parquet import read_parquet
 from trueup.logs.readers.records import load_json
-from trueup.logs.sheet import Contents, Sheet, floats, numbers
 from trueup.logs.units import RANGE, per_si
 
 _FEATURES = {"observation.state": "q", "action": "target"}
@@ -39,14 +39,14 @@ def dataset_of(path: Path) -> Path | None:
     )
 
 
-def read_lerobot(path: Path, root: Path, options: ReadOptions) -> Contents:
+def read_lerobot(path: Path, root: Path, options: ReadOptions) -> RawFile:
     """`path` is the data set's `root`, or one file of its frames."""
     info = load_json(root / "meta/info.json")
     fps = info.get("fps") if isinstance(info, dict) else None
     if not isinstance(fps, float) or not 0 < fps < 1e6:
         raise TrueupError(f"{root / 'meta/info.json'}: states no `fps`. Restore that file.")
     frames = _frames(sorted(path.glob("data/**/*.parquet")) if path.is_dir() else [path], path)
-    contents = Contents(path, metadata={"clock": "counted"}, is_si=True)
+    contents = RawFile(path, metadata={"clock": "counted"}, is_si=True)
     logged = {
         (quantity, joint): floats(frames[f"{feature}[{index}]"])
         for feature, quantity in _FEATURES.items()
@@ -69,7 +69,7 @@ def read_lerobot(path: Path, root: Path, options: ReadOptions) -> Contents:
         if joint in scales
     }
     t = floats(frames["frame_index"]) / fps
-    contents.sheets.append(Sheet(columns | {EPISODE: frames[EPISODE]}, t))
+    contents.sheets.append(RawTable(columns | {EPISODE: frames[EPISODE]}, t))
     episodes = frames[EPISODE].unique(maintain_order=True)
     contents.episodes = [{"name": f"episode_{each:06.0f}"} for each in episodes]
     contents.warnings.append(
@@ -155,7 +155,7 @@ def _travels(document: Any) -> dict[str, float]:
 
 
 def _radians(
-    contents: Contents,
+    contents: RawFile,
     states: Mapping[str, Floats],
     calibration: tuple[Path | None, dict[str, float]],
     robot_type: str,
@@ -200,7 +200,7 @@ def _radians(
         contents.warnings.append("The gripper's angle counts from the start of its travel.")
     if file and not options.calibration:
         reason = f"{file} is the robot's calibration"
-        contents.guesses.append(Setting("log", "calibration", str(file.absolute()), reason))
+        contents.guesses.append(ConfigHint("log", "calibration", str(file.absolute()), reason))
     return scales
 
 
@@ -216,7 +216,7 @@ def _divides(step: float, span: float) -> bool:
 
 
 def _guessed_unit(
-    contents: Contents,
+    contents: RawFile,
     arm: Mapping[str, Floats],
     steps: Mapping[str, float | None],
     travels: Mapping[str, float],
@@ -237,7 +237,9 @@ def _guessed_unit(
             f"shares of each motor's range. State which, as {line('log.units', 'q', 'deg')}; the "
             f'other is "{RANGE}".'
         )
-    contents.guesses.append(Setting("log.units", "q", unit, f"the angles' unit is {unit}: {why}"))
+    contents.guesses.append(
+        ConfigHint("log.units", "q", unit, f"the angles' unit is {unit}: {why}")
+    )
     return unit
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from trueup.logs import limits
-from trueup.logs.packing import damage_reported, read_all
+from trueup.logs.compression import parse_errors, read_all
 from trueup.logs.readers.hdf5 import load_hdf5
 
 _HEADER = 128
@@ -47,7 +47,7 @@ def _variables(path: Path, data: bytes) -> tuple[dict[str, Any], dict[str, None]
     order = "<" if data[126:_HEADER] == b"IM" else ">"
     parts, total = [data[:116], bytes(8), data[124:_HEADER]], 0
     others: dict[str, None] = {}
-    with damage_reported(path, "a .mat file", _REMEDY), warnings.catch_warnings():
+    with parse_errors(path, "a .mat file", _REMEDY), warnings.catch_warnings():
         for kind, body in _elements(memoryview(data)[_HEADER:], order):
             if kind == _COMPRESSED:
                 plain = zlib.decompressobj().decompress(body, limits.unpacked_limit(len(data)) + 1)

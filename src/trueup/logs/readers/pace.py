@@ -8,7 +8,7 @@ import polars as pl
 
 from trueup.errors import TrueupError
 from trueup.logs.limits import check_shape
-from trueup.logs.sheet import Contents, Sheet
+from trueup.logs.raw_table import RawFile, RawTable
 
 MAX_JOINTS = 1024
 _REQUIRED = ("time", "dof_pos", "des_dof_pos")
@@ -26,7 +26,7 @@ def is_pace(arrays: Mapping[str, np.ndarray]) -> bool:
     return all(key in arrays for key in _REQUIRED)
 
 
-def read_pace(path: Path, found: Mapping[str, np.ndarray]) -> Contents:
+def read_pace(path: Path, found: Mapping[str, np.ndarray]) -> RawFile:
     """Joints are numbered, since the file does not name them."""
     arrays = {key: found[key] for key in ("time", *_QUANTITIES) if key in found}
     for key, values in arrays.items():
@@ -59,8 +59,10 @@ def read_pace(path: Path, found: Mapping[str, np.ndarray]) -> Contents:
     check_shape(path, t.size, len(columns) * columns["q"].shape[1])
     named = {f"{name}{at}": x for name, table in columns.items() for at, x in enumerate(table.T)}
     with np.errstate(invalid="ignore"):
-        sheet = Sheet({n: pl.Series(x.astype(float)) for n, x in {"t": t.ravel(), **named}.items()})
-    contents = Contents(path, [sheet])
+        sheet = RawTable(
+            {n: pl.Series(x.astype(float)) for n, x in {"t": t.ravel(), **named}.items()}
+        )
+    contents = RawFile(path, [sheet])
     if "des_dof_torque" in found:
         contents.warnings.append(
             "`des_dof_torque` is not used: the file does not say whether it is a feed-forward "

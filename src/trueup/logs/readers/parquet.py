@@ -10,19 +10,19 @@ import polars as pl
 from trueup.errors import TrueupError
 from trueup.files import check_file
 from trueup.logs import limits, notes
-from trueup.logs.packing import damage_reported, plain_name, read_all
-from trueup.logs.sheet import Contents, Sheet
+from trueup.logs.compression import parse_errors, plain_name, read_all
+from trueup.logs.raw_table import RawFile, RawTable
 
 _PANDAS_INDEX = "__index_level_"
 
 
-def read_parquet(path: Path, wanted: Callable[[str], bool] = lambda _: True) -> Contents:
+def read_parquet(path: Path, wanted: Callable[[str], bool] = lambda _: True) -> RawFile:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
     check_file(path)
-    contents, columns = Contents(path), dict[str, pl.Series]()
-    with damage_reported(path, "a Parquet file"):
+    contents, columns = RawFile(path), dict[str, pl.Series]()
+    with parse_errors(path, "a Parquet file"):
         source = (
             pa.OSFile(str(path)) if plain_name(path) == path else pa.BufferReader(read_all(path))
         )
@@ -39,7 +39,7 @@ def read_parquet(path: Path, wanted: Callable[[str], bool] = lambda _: True) -> 
                 limits.check_shape(path, len(column), len(columns))
     if len(set(map(len, columns.values()))) != 1:
         raise TrueupError(f"{path}: has no columns of numbers, of one length. Export it again.")
-    contents.sheets.append(Sheet(columns))
+    contents.sheets.append(RawTable(columns))
     return contents
 
 

@@ -11,10 +11,10 @@ import polars as pl
 
 from trueup.errors import TrueupError
 from trueup.logs import limits
+from trueup.logs.compression import read_all_text, text_blocks
 from trueup.logs.log import NoLogError
-from trueup.logs.packing import read_all_text, text_blocks
+from trueup.logs.raw_table import RawFile, RawTable
 from trueup.logs.readers.table import CUT_SHORT
-from trueup.logs.sheet import Contents, Sheet
 
 Cell = Any
 """A number or a text."""
@@ -135,8 +135,8 @@ def load_json(path: Path) -> Any:
     return parse_json(path, text)
 
 
-def read_json_lines(path: Path) -> Contents:
-    contents, records, count = Contents(path), Records(path), 0
+def read_json_lines(path: Path) -> RawFile:
+    contents, records, count = RawFile(path), Records(path), 0
     for block in text_blocks(path):
         *lines, unfinished = block.decode().split("\n")
         for line in (*lines, *[unfinished] * bool(unfinished)):
@@ -154,11 +154,11 @@ def read_json_lines(path: Path) -> Contents:
     return contents
 
 
-def read_records(path: Path, entries: list[Any]) -> Contents:
+def read_records(path: Path, entries: list[Any]) -> RawFile:
     records = Records(path)
     for number, entry in enumerate(entries, 1):
         records.add(_row(path, entry, f"entry {number}"))
-    return Contents(path, [_sheet(path, records)])
+    return RawFile(path, [_sheet(path, records)])
 
 
 def _row(path: Path, record: Any, place: str) -> dict[str, Cell]:
@@ -170,7 +170,7 @@ def _row(path: Path, record: Any, place: str) -> dict[str, Cell]:
     return flattened(path, record)
 
 
-def _sheet(path: Path, records: Records) -> Sheet:
+def _sheet(path: Path, records: Records) -> RawTable:
     if not (columns := records.columns()):
         raise NoLogError(f"{path}: is empty. Record or export it again.")
-    return Sheet(columns)
+    return RawTable(columns)

@@ -13,9 +13,9 @@ from trueup.errors import TrueupError, listing
 from trueup.files import MEGABYTE, read_text
 from trueup.logs.log import check_clock
 from trueup.logs.options import ReadOptions
-from trueup.logs.readers.cells import Cells, read_cells
+from trueup.logs.raw_table import RawFile, RawTable
+from trueup.logs.readers.cells import CsvTable, read_cells
 from trueup.logs.readers.table import CUT_SHORT
-from trueup.logs.sheet import Contents, Sheet
 
 FILES = ("control.csv", "state_motor.csv", "joint_list.txt")
 
@@ -24,7 +24,7 @@ def is_sage_folder(path: Path) -> bool:
     return (path / "state_motor.csv").exists() or (path / "joint_list.txt").exists()
 
 
-def read_sage(folder: Path) -> Contents:
+def read_sage(folder: Path) -> RawFile:
     """Read one motion. `torques` is left out: on some robots it is an unsigned current."""
     missing = [file for file in FILES if not (folder / file).is_file()]
     if missing:
@@ -33,7 +33,7 @@ def read_sage(folder: Path) -> Contents:
             "is missing; if these are other logs, name the files instead of the folder."
         )
     joints = _joints(folder / "joint_list.txt")
-    contents = Contents(folder)
+    contents = RawFile(folder)
     for file, quantities in (
         ("state_motor.csv", {"positions": "q", "velocities": "dq"}),
         ("control.csv", {"positions": "target"}),
@@ -51,7 +51,7 @@ def read_sage(folder: Path) -> Contents:
             if title in cells.columns
             for joint, values in zip(joints, _lists(cells, title, len(joints)).T, strict=True)
         }
-        contents.sheets.append(Sheet(columns, _seconds(cells)))
+        contents.sheets.append(RawTable(columns, _seconds(cells)))
         contents.warnings += [CUT_SHORT] * cells.was_cut
     return contents
 
@@ -69,7 +69,7 @@ def _joints(path: Path) -> list[str]:
     return joints
 
 
-def _seconds(cells: Cells) -> Floats:
+def _seconds(cells: CsvTable) -> Floats:
     """SAGE stamps hardware in microseconds and simulation in seconds, and says neither."""
     stamps = cells.numbers("timestamp")
     if not np.isfinite(stamps).all():
@@ -85,7 +85,7 @@ def _seconds(cells: Cells) -> Floats:
     return stamps * 1e-6 if step >= 200 else stamps
 
 
-def _lists(cells: Cells, column: str, width: int) -> Floats:
+def _lists(cells: CsvTable, column: str, width: int) -> Floats:
     items = (
         cells.columns[column].cast(pl.String).fill_null("").str.strip_chars(' []"').str.split(",")
     )

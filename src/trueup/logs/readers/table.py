@@ -6,12 +6,12 @@ from pathlib import Path
 import polars as pl
 
 from trueup.errors import TrueupError
-from trueup.logs.clocks import time_title
 from trueup.logs.limits import check_shape
+from trueup.logs.normalise.clocks import time_title
 from trueup.logs.notes import check_format, read_notes
 from trueup.logs.options import ReadOptions
+from trueup.logs.raw_table import RawFile, RawTable
 from trueup.logs.readers.cells import LOGS_NOTE, read_cells
-from trueup.logs.sheet import Contents, Sheet
 from trueup.logs.units import other_units_in_remark
 
 CUT_SHORT = "Its last line is cut short, and was left out."
@@ -23,7 +23,7 @@ _NOTE = re.compile(r"# (start(?= \d+\.\d+[,;\t]*$)|calibration) ([\w.]+)[,;\t]*"
 _STATISTICS = ["Series", "Current", "Min", "Max", "Average"]
 
 
-def read_table(path: Path, options: ReadOptions) -> Contents:
+def read_table(path: Path, options: ReadOptions) -> RawFile:
     cells = read_cells(path, lambda titles: time_title(titles, options.rename), options)
     if list(cells.columns) == _STATISTICS:
         raise TrueupError(f"{path}: holds PlotJuggler's statistics. Export the data instead.")
@@ -32,7 +32,7 @@ def read_table(path: Path, options: ReadOptions) -> Contents:
         spread = _spread(path, title, column)
         columns |= spread if spread.keys().isdisjoint(cells.columns) else {title: column}
         check_shape(path, len(column), len(columns))
-    contents = Contents(path, [Sheet(columns, units=cells.units)], is_si=bool(cells.notes))
+    contents = RawFile(path, [RawTable(columns, units=cells.units)], is_si=bool(cells.notes))
     contents.warnings += [CUT_SHORT] * cells.was_cut
     contents.warnings += [_BY_ARRIVAL] * cells.by_arrival
     for line in (*cells.notes, *cells.remarks):

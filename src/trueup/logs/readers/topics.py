@@ -11,8 +11,8 @@ import polars as pl
 from trueup.arrays import Floats
 from trueup.errors import TrueupError, listing
 from trueup.logs.limits import MAX_COLUMNS
+from trueup.logs.raw_table import RawFile, RawTable
 from trueup.logs.readers.records import Records, flattened
-from trueup.logs.sheet import Contents, Sheet
 from trueup.signals.alignment import ClockMap, lower_envelope
 
 _LONGEST_LIST = 256
@@ -33,7 +33,7 @@ class _Topic:
 class Topics:
     """Gathers the messages of one bag."""
 
-    def __init__(self, contents: Contents) -> None:
+    def __init__(self, contents: RawFile) -> None:
         self._contents = contents
         self._topics: dict[str, _Topic] = {}
         self.skipped: dict[str, str] = {}
@@ -78,7 +78,7 @@ class Topics:
                 columns[f"{name}/lag"] = pl.Series(received - t)
             order = np.argsort(t, kind="stable")
             contents.sheets.append(
-                Sheet({x: c.gather(order) for x, c in columns.items()}, t[order])
+                RawTable({x: c.gather(order) for x, c in columns.items()}, t[order])
             )
         if unread := [f"{x} {why}" for x, why in self.skipped.items() if why]:
             contents.warnings.append(f"Topics that were left out: {listing(unread, 4)}.")

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from trueup.logs.packing import damage_reported, read_all
+from trueup.logs.compression import parse_errors, read_all
 from trueup.logs.readers.arrays import open_archive
 from trueup.logs.readers.pickles import Array, Unpickler, built
 
@@ -29,7 +29,7 @@ _REMEDY = "Save a dict of arrays or of tensors, or a list of such rows."
 
 def load_torch(path: Path) -> Any:
     """What was saved, with NumPy arrays for tensors."""
-    with damage_reported(path, "a file of torch.save", _REMEDY), open_archive(path) as archive:
+    with parse_errors(path, "a file of torch.save", _REMEDY), open_archive(path) as archive:
         name = next(name for name in archive.namelist() if name.endswith("/data.pkl"))
         folder = name.removesuffix("data.pkl")
         has_order = f"{folder}byteorder" in archive.namelist()
@@ -44,7 +44,7 @@ def load_torch(path: Path) -> Any:
 def load_pickle(path: Path) -> Any:
     """What `pickle.dump` saved; a list, if it was called again and again on one file."""
     stream, dumped = io.BytesIO(data := read_all(path)), list[Any]()
-    with damage_reported(path, "a pickle", _REMEDY):
+    with parse_errors(path, "a pickle", _REMEDY):
         while not dumped or stream.tell() < len(data):
             dumped.append(_TorchUnpickler(path, stream, None, takes_instances=True).load())
         return built(path, dumped[0] if len(dumped) == 1 else dumped)

@@ -3,6 +3,6 @@
 from trueup.policy.importers.compare import disagreements
 from trueup.policy.importers.configs import read_configs
 from trueup.policy.importers.metadata import read_metadata
-from trueup.policy.importers.stated import Stated
+from trueup.policy.importers.stated import ImportedConfig
 
-__all__ = ["Stated", "disagreements", "read_configs", "read_metadata"]
+__all__ = ["ImportedConfig", "disagreements", "read_configs", "read_metadata"]

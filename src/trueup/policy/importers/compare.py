@@ -9,7 +9,7 @@ from trueup.errors import listing
 from trueup.findings import Finding
 from trueup.policy.importers.compare_terms import term_history, term_option, term_order
 from trueup.policy.importers.difference import Difference, same_number, shown
-from trueup.policy.importers.stated import ByJoint, Stated
+from trueup.policy.importers.stated import ByJoint, ImportedConfig
 
 _OURS = "robot.toml"
 _TABLES = {
@@ -22,13 +22,13 @@ _TABLES = {
 """By key: the code, what it is called, its unit and where robot.toml has it."""
 
 
-_Check = Callable[[Stated, Stated], Difference | None]
+_Check = Callable[[ImportedConfig, ImportedConfig], Difference | None]
 
 
-def disagreements(stated: Sequence[Stated]) -> list[Finding]:
+def disagreements(stated: Sequence[ImportedConfig]) -> list[Finding]:
     """One finding for each quantity that differs between any two files, faults first.
 
-    The first Stated is robot.toml's. A difference is only a note if either value is a guess.
+    The first ImportedConfig is robot.toml's. A difference is only a note if either value is a guess.
     """
     checks: list[_Check] = [_joint_order, *(partial(_by_joint, key) for key in _TABLES), _rate]
     checks += [
@@ -52,7 +52,7 @@ def _is_note(finding: Finding) -> bool:
     return finding.severity == "note"
 
 
-def _finding(difference: Difference, first: Stated, second: Stated) -> Finding:
+def _finding(difference: Difference, first: ImportedConfig, second: ImportedConfig) -> Finding:
     doubts = [
         f" The value from {side.source} is a guess: {side.guesses[field]}."
         for side in (first, second)
@@ -76,7 +76,7 @@ def _finding(difference: Difference, first: Stated, second: Stated) -> Finding:
     )
 
 
-def _joint_order(first: Stated, second: Stated) -> Difference | None:
+def _joint_order(first: ImportedConfig, second: ImportedConfig) -> Difference | None:
     a, b = first.joints, second.joints
     if not a or not b or a == b:
         return None
@@ -93,11 +93,11 @@ def _joint_order(first: Stated, second: Stated) -> Difference | None:
     )
 
 
-def _table(stated: Stated, key: str) -> ByJoint:
+def _table(stated: ImportedConfig, key: str) -> ByJoint:
     return stated.servo.get(key, {}) if key in ("kp", "kd") else getattr(stated, key)
 
 
-def _by_joint(key: str, first: Stated, second: Stated) -> Difference | None:
+def _by_joint(key: str, first: ImportedConfig, second: ImportedConfig) -> Difference | None:
     a, b = _table(first, key), _table(second, key)
     joints = [j for j in a if j in b and not same_number(a[j], b[j], first, second)]
     fields = ("servo",) if key in ("kp", "kd") else (key,)
@@ -125,12 +125,12 @@ def _by_joint(key: str, first: Stated, second: Stated) -> Difference | None:
     )
 
 
-def _is_home(stated: Stated, joint: str) -> bool:
+def _is_home(stated: ImportedConfig, joint: str) -> bool:
     home = stated.home.get(joint)
     return home is not None and same_number(stated.action_offset[joint], home, stated, stated)
 
 
-def _rate(first: Stated, second: Stated) -> Difference | None:
+def _rate(first: ImportedConfig, second: ImportedConfig) -> Difference | None:
     if not first.rate or not second.rate:
         return None
     # Files round the period; a rate that comes with metadata is a profile's, and exact.

@@ -5,15 +5,15 @@ from collections.abc import Iterator
 import numpy as np
 
 from trueup.policy.importers.difference import Difference, same_number, shown
-from trueup.policy.importers.stated import Stated
-from trueup.robot.policy_config import TermConfig
+from trueup.policy.importers.stated import ImportedConfig
+from trueup.robot.config.policy_config import TermConfig
 
 
-def _layout(stated: Stated) -> list[str]:
+def _layout(stated: ImportedConfig) -> list[str]:
     return [term.term for term in stated.observations or ()]
 
 
-def term_order(first: Stated, second: Stated) -> Difference | None:
+def term_order(first: ImportedConfig, second: ImportedConfig) -> Difference | None:
     a, b = _layout(first), _layout(second)
     if a and b and a != b:
         return Difference(
@@ -41,17 +41,19 @@ def term_order(first: Stated, second: Stated) -> Difference | None:
     return None
 
 
-def _close(a: object, b: object, first: Stated, second: Stated) -> bool:
+def _close(a: object, b: object, first: ImportedConfig, second: ImportedConfig) -> bool:
     return isinstance(a, float) and isinstance(b, float) and same_number(a, b, first, second)
 
 
-def _sensed(term: TermConfig, stated: Stated) -> tuple[str, ...] | None:
+def _sensed(term: TermConfig, stated: ImportedConfig) -> tuple[str, ...] | None:
     if not term.term.startswith(("joint_", "motor_")):
         return None
     return tuple(term.joints) if term.joints else stated.joints
 
 
-def _paired_terms(first: Stated, second: Stated) -> Iterator[tuple[int, TermConfig, TermConfig]]:
+def _paired_terms(
+    first: ImportedConfig, second: ImportedConfig
+) -> Iterator[tuple[int, TermConfig, TermConfig]]:
     """Each term of the first, by index, with the term of its kind in the second."""
     unpaired = list(second.observations or ())
     for index, term in enumerate(first.observations or ()):
@@ -60,7 +62,7 @@ def _paired_terms(first: Stated, second: Stated) -> Iterator[tuple[int, TermConf
             yield index, term, twin
 
 
-def term_history(first: Stated, second: Stated) -> Difference | None:
+def term_history(first: ImportedConfig, second: ImportedConfig) -> Difference | None:
     pairs = list(_paired_terms(first, second))
     for index, ours, theirs in pairs:
         a, b = ours.history or 1, theirs.history or 1
@@ -80,7 +82,7 @@ def term_history(first: Stated, second: Stated) -> Difference | None:
     return None
 
 
-def term_option(key: str, first: Stated, second: Stated) -> Difference | None:
+def term_option(key: str, first: ImportedConfig, second: ImportedConfig) -> Difference | None:
     differences = []
     for index, ours, theirs in _paired_terms(first, second):
         a, b = getattr(ours, key), getattr(theirs, key)
@@ -110,7 +112,13 @@ def _joined(differences: list[Difference]) -> Difference:
 
 
 def _term_difference(
-    code: str, key: str, index: int, first: Stated, second: Stated, a: object, b: object
+    code: str,
+    key: str,
+    index: int,
+    first: ImportedConfig,
+    second: ImportedConfig,
+    a: object,
+    b: object,
 ) -> Difference:
     term = (first.observations or ())[index]
     name = term.name or term.term

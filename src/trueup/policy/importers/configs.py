@@ -5,15 +5,17 @@ from pathlib import Path
 
 from trueup.errors import TrueupError, listing
 from trueup.policy.importers import deploy, descriptors, env_yaml
-from trueup.policy.importers.entry import Entry, Names
+from trueup.policy.importers.entry import ConfigNode, Names
 from trueup.policy.importers.joint_names import match_joints, model_joints
-from trueup.policy.importers.stated import Stated
+from trueup.policy.importers.stated import ImportedConfig
 from trueup.policy.importers.yaml_file import read_yaml
-from trueup.policy.onnx_policy import Policy
+from trueup.policy.runtimes.onnx_policy import Policy
 from trueup.robot.robot import Robot
 
 
-def read_configs(paths: Sequence[Path], robot: Robot, policy: Policy | None) -> list[Stated]:
+def read_configs(
+    paths: Sequence[Path], robot: Robot, policy: Policy | None
+) -> list[ImportedConfig]:
     """What each file says, in the order given. Its kind is told by its content."""
     files = [read_yaml(Path(path)) for path in paths]
     kinds = [_kind(file) for file in files]
@@ -41,7 +43,7 @@ def read_configs(paths: Sequence[Path], robot: Robot, policy: Policy | None) -> 
     return stated
 
 
-def _kind(file: Entry) -> str:
+def _kind(file: ConfigNode) -> str:
     if "joint_ids_map" in file or "step_dt" in file:
         return "deploy"
     if "actions" in file and file["actions"].is_list:

@@ -1,11 +1,11 @@
 """Unitree's deploy.yaml: no joint names, gains in the SDK's order, the rest in the trainer's."""
 
 from trueup.policy.importers import sections, unitree_motors
-from trueup.policy.importers.entry import Entry, Names
+from trueup.policy.importers.entry import ConfigNode, Names
 from trueup.policy.importers.joint_names import bind_joints, child_joints, usual_orders
-from trueup.policy.importers.observations import BY_KEY, Draft, finish_terms, flat_ground
-from trueup.policy.importers.stated import Doubts, Stated
-from trueup.policy.onnx_policy import Policy
+from trueup.policy.importers.observations import BY_KEY, RawTerm, finish_terms, flat_ground
+from trueup.policy.importers.stated import ImportedConfig, ImportWarnings
+from trueup.policy.runtimes.onnx_policy import Policy
 from trueup.policy.terms import TERMS
 from trueup.robot.robot import Robot
 
@@ -16,7 +16,7 @@ _ORDER_GUESS = (
 _SCAN_OFFSET = 0.5
 
 
-def joint_order(file: Entry, sdk_names: Entry | None, robot: Robot) -> Names | None:
+def joint_order(file: ConfigNode, sdk_names: ConfigNode | None, robot: Robot) -> Names | None:
     """The simulator's joints in its order, from the map and the names of the SDK's motors.
 
     Those are env.yaml's `joint_sdk_names`, or else Unitree's own if the robot is one of theirs.
@@ -35,10 +35,10 @@ def joint_order(file: Entry, sdk_names: Entry | None, robot: Robot) -> Names | N
 
 
 def read_deploy(
-    file: Entry, source: str, order: Names | None, robot: Robot, policy: Policy | None
-) -> Stated:
+    file: ConfigNode, source: str, order: Names | None, robot: Robot, policy: Policy | None
+) -> ImportedConfig:
     """`order` has the simulator's joints in its own order, where another file gives them."""
-    doubts, motors = Doubts(), _motors(file)
+    doubts, motors = ImportWarnings(), _motors(file)
     joints = list(order.values()) if order else _likeliest_order(motors, robot)
     if len(motors) != len(joints):
         raise file["joint_ids_map"].error(
@@ -67,7 +67,7 @@ def read_deploy(
     terms = finish_terms(
         drafts, len(actions.joints), policy, doubts, "time" if by_frame else "term"
     )
-    return Stated(
+    return ImportedConfig(
         source=source,
         rate=sections.rate_of(file["step_dt"].positive(), file["step_dt"]),
         home=home,
@@ -81,7 +81,7 @@ def read_deploy(
     )
 
 
-def _motors(file: Entry) -> list[int]:
+def _motors(file: ConfigNode) -> list[int]:
     entry = file["joint_ids_map"].required("a motor for each joint")
     motors = [each.count() for each in entry.elements()]
     if len(set(motors)) < len(motors):
@@ -100,7 +100,9 @@ def _likeliest_order(motors: list[int], robot: Robot) -> list[str]:
     return max(usual_orders(robot), key=neighbours)
 
 
-def _gains(entry: Entry, joints: list[str], motors: list[int], doubts: Doubts) -> dict[str, float]:
+def _gains(
+    entry: ConfigNode, joints: list[str], motors: list[int], doubts: ImportWarnings
+) -> dict[str, float]:
     values = entry.numbers()
     # With a rising map, one value a joint means the same in the SDK's order and in the trainer's.
     if len(values) == len(motors) <= max(motors) and motors == sorted(motors):
@@ -120,7 +122,7 @@ def _gains(entry: Entry, joints: list[str], motors: list[int], doubts: Doubts) -
     return {joint: values[motor] for joint, motor in zip(joints, motors, strict=True)}
 
 
-def _chosen(ids: Entry, joints: list[str]) -> list[str]:
+def _chosen(ids: ConfigNode, joints: list[str]) -> list[str]:
     """A text, such as `slice(None, None, None)`, stands for all."""
     if not ids.is_list or all(each is None for each in ids.value):
         return joints
@@ -130,7 +132,7 @@ def _chosen(ids: Entry, joints: list[str]) -> list[str]:
     return [joints[index] for index in indices]
 
 
-def _actions(entries: Entry, joints: list[str], doubts: Doubts) -> sections.Actions:
+def _actions(entries: ConfigNode, joints: list[str], doubts: ImportWarnings) -> sections.Actions:
     actions = sections.Actions()
     for name, action in entries.required("the action terms").items():
         driven = _chosen(action["joint_ids"], joints)
@@ -141,7 +143,9 @@ def _actions(entries: Entry, joints: list[str], doubts: Doubts) -> sections.Acti
     return actions
 
 
-def _draft(key: str, entry: Entry, joints: list[str], driven: list[str], robot: Robot) -> Draft:
+def _draft(
+    key: str, entry: ConfigNode, joints: list[str], driven: list[str], robot: Robot
+) -> RawTerm:
     # Unitree's runtime takes the key for the function, so here `joint_pos` is absolute.
     term = "joint_pos_absolute" if key == "joint_pos" else BY_KEY.get(key)
     draft = sections.draft_term(key, term, entry, entry, entry["history_length"].count(1))

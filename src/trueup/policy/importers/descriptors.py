@@ -3,11 +3,11 @@
 from math import prod
 
 from trueup.policy.importers import sections
-from trueup.policy.importers.entry import Entry, Names
+from trueup.policy.importers.entry import ConfigNode, Names
 from trueup.policy.importers.joint_names import bind_joints
-from trueup.policy.importers.observations import BY_FUNCTION, Draft, finish_terms, flat_ground
-from trueup.policy.importers.stated import Doubts, Stated
-from trueup.policy.onnx_policy import Policy
+from trueup.policy.importers.observations import BY_FUNCTION, RawTerm, finish_terms, flat_ground
+from trueup.policy.importers.stated import ImportedConfig, ImportWarnings
+from trueup.policy.runtimes.onnx_policy import Policy
 from trueup.policy.terms import TERMS
 from trueup.robot.robot import Robot
 
@@ -19,14 +19,16 @@ _SERVO_KEYS = {
 _SCAN_OFFSET = 0.5
 
 
-def joint_order(file: Entry, robot: Robot) -> Names | None:
+def joint_order(file: ConfigNode, robot: Robot) -> Names | None:
     """All of the simulator's joints, in its order."""
     names = _articulation(file)["joint_names"]
     return _bound(names, robot) if names else None
 
 
-def read_descriptors(file: Entry, source: str, robot: Robot, policy: Policy | None) -> Stated:
-    doubts, articulation = Doubts(), _articulation(file)
+def read_descriptors(
+    file: ConfigNode, source: str, robot: Robot, policy: Policy | None
+) -> ImportedConfig:
+    doubts, articulation = ImportWarnings(), _articulation(file)
     joints = list((joint_order(file, robot) or {}).values())
     actions = _actions(file["actions"], robot, doubts)
     servo = {name: articulation[key].by_position(joints) for name, key in _SERVO_KEYS.items()}
@@ -38,7 +40,7 @@ def read_descriptors(file: Entry, source: str, robot: Robot, policy: Policy | No
             sensed = drafts[-1].options.get("joints", actions.joints)
             home |= entry["joint_pos_offsets"].by_position(sensed)
     period = file["scene"]["dt"]
-    return Stated(
+    return ImportedConfig(
         source=source,
         rate=sections.rate_of(period.positive(), period) if period else None,
         home=home,
@@ -52,17 +54,17 @@ def read_descriptors(file: Entry, source: str, robot: Robot, policy: Policy | No
     )
 
 
-def _articulation(file: Entry) -> Entry:
+def _articulation(file: ConfigNode) -> ConfigNode:
     articulations = file["articulations"]
     first = next((entry for _, entry in articulations.items()), articulations["robot"])
     return articulations["robot"] or first
 
 
-def _bound(names: Entry, robot: Robot) -> Names:
+def _bound(names: ConfigNode, robot: Robot) -> Names:
     return bind_joints(names.texts(), robot, names.place)
 
 
-def _actions(entries: Entry, robot: Robot, doubts: Doubts) -> sections.Actions:
+def _actions(entries: ConfigNode, robot: Robot, doubts: ImportWarnings) -> sections.Actions:
     actions = sections.Actions()
     for action in entries.elements():
         if not action["joint_names"]:
@@ -79,7 +81,7 @@ def _actions(entries: Entry, robot: Robot, doubts: Doubts) -> sections.Actions:
     return actions
 
 
-def _draft(entry: Entry, driven: list[str], robot: Robot, doubts: Doubts) -> Draft:
+def _draft(entry: ConfigNode, driven: list[str], robot: Robot, doubts: ImportWarnings) -> RawTerm:
     function = (entry["full_path"] or entry["name"]).required("a function").last_name()
     term, size = BY_FUNCTION.get(function), None
     if entry["shape"]:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from math import floor, log10
 
-from trueup.policy.importers.stated import Stated
+from trueup.policy.importers.stated import ImportedConfig
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,7 +21,7 @@ class Difference:
     unit: str = ""
 
 
-def same_number(a: float, b: float, first: Stated, second: Stated) -> bool:
+def same_number(a: float, b: float, first: ImportedConfig, second: ImportedConfig) -> bool:
     """Whether one number, as each format rounds it, could have become both."""
     slack = 1e-6 * max(abs(a), abs(b)) + 1e-9
     for value, side in ((a, first), (b, second)):

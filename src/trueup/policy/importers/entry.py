@@ -18,7 +18,7 @@ _FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "o
 
 
 @dataclass(frozen=True)
-class Entry:
+class ConfigNode:
     """False if it is missing, null or empty."""
 
     value: Any
@@ -32,7 +32,7 @@ class Entry:
     def __contains__(self, key: str) -> bool:
         return self.is_table and key in self.value
 
-    def __getitem__(self, key: str) -> Entry:
+    def __getitem__(self, key: str) -> ConfigNode:
         if self.value is not None and not self.is_table:
             raise self.expected("a table")
         value = (self.value or {}).get(key)
@@ -59,17 +59,17 @@ class Entry:
         found = "a table" if self.is_table else "a list" if self.is_list else f"{self.value!r:.60}"
         return self.error(f"should be {kind}, not {found}")
 
-    def required(self, kind: str) -> Entry:
+    def required(self, kind: str) -> ConfigNode:
         if not self:
             raise self.error(f"is missing or empty. It should hold {kind}")
         return self
 
-    def items(self) -> list[tuple[str, Entry]]:
+    def items(self) -> list[tuple[str, ConfigNode]]:
         if self.value is not None and not self.is_table:
             raise self.expected("a table")
         return [(key, self[key]) for key in self.value or {}]
 
-    def elements(self) -> list[Entry]:
+    def elements(self) -> list[ConfigNode]:
         """A list's members. One value counts as a list of one, and null as an empty one."""
         if self.is_table:
             raise self.expected("a list")
@@ -136,11 +136,11 @@ class Entry:
             name: names[name] for name in (found if in_pattern_order else names) if name in found
         }
 
-    def by_pattern(self, names: Names) -> dict[str, Entry]:
+    def by_pattern(self, names: Names) -> dict[str, ConfigNode]:
         """Each joint's entry, from one for all or a table of patterns. The first match wins."""
         if not self.is_table:
             return {} if self.value is None else dict.fromkeys(names.values(), self)
-        entries: dict[str, Entry] = {}
+        entries: dict[str, ConfigNode] = {}
         for pattern, entry in self.items():
             for name in entry._matches(pattern, names):
                 entries.setdefault(names[name], entry)

@@ -2,16 +2,16 @@
 
 from collections import defaultdict
 
-from trueup.policy.importers.entry import Entry, Names
+from trueup.policy.importers.entry import ConfigNode, Names
 from trueup.policy.importers.sections import note_unmatched
-from trueup.policy.importers.stated import Doubts
+from trueup.policy.importers.stated import ImportWarnings
 
 _PLAIN_ACTUATORS = ("", "ImplicitActuator", "IdealPDActuator", "DelayedPDActuator")
 _NO_TORQUE_LIMIT = 1e8
 
 
 def read_servos(
-    entity: Entry, order: Names, step: float, on_newton: bool, doubts: Doubts
+    entity: ConfigNode, order: Names, step: float, on_newton: bool, doubts: ImportWarnings
 ) -> tuple[dict[str, dict[str, float]], dict[str, tuple[float, float]]]:
     """The servo parameters by their last name, and each joint's range of delay, s."""
     groups = entity["articulation"]["actuators"].elements()
@@ -45,7 +45,7 @@ def read_servos(
     return dict(servo), delays
 
 
-def _by_joint(entry: Entry, names: Names, *, infinite: bool = False) -> dict[str, float]:
+def _by_joint(entry: ConfigNode, names: Names, *, infinite: bool = False) -> dict[str, float]:
     values = {}
     for joint, each in entry.by_pattern(names).items():
         values[joint] = each.number(infinite=infinite)
@@ -54,7 +54,7 @@ def _by_joint(entry: Entry, names: Names, *, infinite: bool = False) -> dict[str
     return values
 
 
-def _torque_limits(group: Entry, names: Names) -> dict[str, float]:
+def _torque_limits(group: ConfigNode, names: Names) -> dict[str, float]:
     """The solver's limit or an explicit actuator's own, whichever is lower."""
     of_solver = group["joint_effort_limit"] or group["effort_limit_sim"]
     if "Implicit" in group["class_type"].last_name():
@@ -70,7 +70,9 @@ def _torque_limits(group: Entry, names: Names) -> dict[str, float]:
     return limits
 
 
-def _friction(group: Entry, names: Names, on_newton: bool, doubts: Doubts) -> dict[str, float]:
+def _friction(
+    group: ConfigNode, names: Names, on_newton: bool, doubts: ImportWarnings
+) -> dict[str, float]:
     """The dry friction of a moving joint, N m. Newton ignores `dynamic_friction`."""
     static = _by_joint(group["friction"], names)
     if on_newton:

@@ -4,9 +4,9 @@ from math import sqrt
 from typing import Literal
 
 from trueup.policy.importers import sections
-from trueup.policy.importers.entry import Entry, Names
-from trueup.policy.importers.observations import BY_FUNCTION, Draft, flat_ground
-from trueup.policy.importers.stated import Doubts
+from trueup.policy.importers.entry import ConfigNode, Names
+from trueup.policy.importers.observations import BY_FUNCTION, RawTerm, flat_ground
+from trueup.policy.importers.stated import ImportWarnings
 from trueup.policy.terms import TERMS
 from trueup.robot.robot import Robot
 
@@ -15,13 +15,13 @@ _ISAAC_SCAN_OFFSET = 0.5
 
 
 def read_terms(
-    env: Entry,
+    env: ConfigNode,
     order: Names,
     order_doubt: str | None,
     driven: list[str],
     robot: Robot,
-    doubts: Doubts,
-) -> list[Draft]:
+    doubts: ImportWarnings,
+) -> list[RawTerm]:
     """`order_doubt` goes on the terms that follow the simulator's own order of joints."""
     group = sections.observed_group(env["observations"])
     is_mjlab = "terms" in group
@@ -48,7 +48,7 @@ def read_terms(
     return drafts
 
 
-def history_layout(env: Entry) -> Literal["term", "time"]:
+def history_layout(env: ConfigNode) -> Literal["term", "time"]:
     """Frames that are joined before they are flattened also keep each frame's terms together."""
     group = sections.observed_group(env["observations"])
     order = group["history_order"].text("term")
@@ -59,7 +59,7 @@ def history_layout(env: Entry) -> Literal["term", "time"]:
     return "time" if group["history_length"].count(0) and joined and by_frame else "term"
 
 
-def _term(entry: Entry, commands: Entry) -> str | None:
+def _term(entry: ConfigNode, commands: ConfigNode) -> str | None:
     function, params = entry["func"].required("a function").last_name(), entry["params"]
     if function == "builtin_sensor":
         sensor = params["sensor_name"].text("")
@@ -71,7 +71,7 @@ def _term(entry: Entry, commands: Entry) -> str | None:
     return BY_FUNCTION.get(function)
 
 
-def _add_noise(noise: Entry, draft: Draft, doubts: Doubts) -> None:
+def _add_noise(noise: ConfigNode, draft: RawTerm, doubts: ImportWarnings) -> None:
     half_width = None
     single = not (noise["n_max"].is_list or noise["n_min"].is_list or noise["std"].is_list)
     if single and noise["operation"].text("add") == "add":
@@ -90,7 +90,7 @@ def _add_noise(noise: Entry, draft: Draft, doubts: Doubts) -> None:
 
 
 def _add_joints(
-    asset: Entry, order: Names, order_doubt: str | None, driven: list[str], draft: Draft
+    asset: ConfigNode, order: Names, order_doubt: str | None, driven: list[str], draft: RawTerm
 ) -> None:
     patterns, keeps_order = asset["joint_names"], asset["preserve_order"].flag(False)
     names = patterns.matching(order, in_pattern_order=keeps_order) if patterns else order

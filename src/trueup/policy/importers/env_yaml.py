@@ -2,14 +2,14 @@
 
 from trueup.errors import listing
 from trueup.policy.importers import sections
-from trueup.policy.importers.entry import Entry, Names
+from trueup.policy.importers.entry import ConfigNode, Names
 from trueup.policy.importers.env_servos import read_servos
 from trueup.policy.importers.env_terms import history_layout, read_terms
 from trueup.policy.importers.events import TrainedRanges
 from trueup.policy.importers.joint_names import bind_joints, breadth_first, depth_first, model_order
 from trueup.policy.importers.observations import finish_terms
-from trueup.policy.importers.stated import Doubts, Stated
-from trueup.policy.onnx_policy import Policy
+from trueup.policy.importers.stated import ImportedConfig, ImportWarnings
+from trueup.policy.runtimes.onnx_policy import Policy
 from trueup.robot.robot import Robot
 
 _ORDERS = {
@@ -20,28 +20,28 @@ _ORDERS = {
 """By Isaac Lab's `joint_ordering`."""
 
 
-def robot_entry(env: Entry) -> Entry:
+def robot_entry(env: ConfigNode) -> ConfigNode:
     scene = env["scene"]
     table = scene["entities"] if is_mjlab(env) else scene
     driven = (e for _, e in table.items() if e.is_table and (e["actuators"] or e["articulation"]))
     return table["robot"] or next(driven, table["robot"]).required("the robot")
 
 
-def is_mjlab(env: Entry) -> bool:
+def is_mjlab(env: ConfigNode) -> bool:
     return "entities" in env["scene"]
 
 
-def joint_order(env: Entry, robot: Robot) -> Names | None:
+def joint_order(env: ConfigNode, robot: Robot) -> Names | None:
     """The simulator's joints in its order, if `joint_ordering` lists them."""
     names = robot_entry(env)["joint_ordering"]
     return bind_joints(names.texts(), robot, names.place) if names.is_list and names else None
 
 
 def read_env(
-    env: Entry, source: str, order: Names | None, robot: Robot, policy: Policy | None
-) -> Stated:
+    env: ConfigNode, source: str, order: Names | None, robot: Robot, policy: Policy | None
+) -> ImportedConfig:
     """`order` has the simulator's joints in its own order, where another file gives them."""
-    doubts, entity = Doubts(), robot_entry(env)
+    doubts, entity = ImportWarnings(), robot_entry(env)
     order, order_guess = joint_order(env, robot) or order, None
     if is_mjlab(env):
         order = order or {joint: joint for joint in model_order(robot)}
@@ -60,7 +60,7 @@ def read_env(
     # An action that lists its joints settles its own order, but not that of the observations.
     order_doubt = None if "joints" in doubts.guesses else order_guess
     drafts = read_terms(env, order, order_doubt, actions.joints, robot, doubts)
-    return Stated(
+    return ImportedConfig(
         source=source,
         rate=rate,
         home=home,
@@ -74,14 +74,14 @@ def read_env(
     )
 
 
-def _on_newton(env: Entry) -> bool:
+def _on_newton(env: ConfigNode) -> bool:
     physics = env["sim"]["physics"]
     return any(
         "newton" in t["class_type"].text("").lower() for t in (physics, physics["solver_cfg"])
     )
 
 
-def _guess_order(env: Entry, robot: Robot) -> tuple[Names, str]:
+def _guess_order(env: ConfigNode, robot: Robot) -> tuple[Names, str]:
     """The order of `joint_ordering`, or else of the physics engine, and why it is a guess."""
     ordering, sdk_names = robot_entry(env)["joint_ordering"], robot_entry(env)["joint_sdk_names"]
     convention = ordering.text("mjwarp" if _on_newton(env) else "physx").lower()
@@ -94,7 +94,7 @@ def _guess_order(env: Entry, robot: Robot) -> tuple[Names, str]:
     return order, f"the joint order is not stated; {reason}"
 
 
-def _home(pose: Entry, order: Names, doubts: Doubts) -> dict[str, float]:
+def _home(pose: ConfigNode, order: Names, doubts: ImportWarnings) -> dict[str, float]:
     if pose.value is None:
         return {}
     if pose.is_table and sections.note_unmatched(pose, order, doubts):
@@ -102,12 +102,14 @@ def _home(pose: Entry, order: Names, doubts: Doubts) -> dict[str, float]:
     return _numbers(pose, order, 0.0)
 
 
-def _numbers(entry: Entry, names: Names, default: float) -> dict[str, float]:
+def _numbers(entry: ConfigNode, names: Names, default: float) -> dict[str, float]:
     entries = entry.by_pattern(names)
     return {j: entries[j].number() if j in entries else default for j in names.values()}
 
 
-def _actions(env: Entry, order: Names, home: dict[str, float], doubts: Doubts) -> sections.Actions:
+def _actions(
+    env: ConfigNode, order: Names, home: dict[str, float], doubts: ImportWarnings
+) -> sections.Actions:
     actions = sections.Actions()
     for name, action in env["actions"].items():
         if not action:
@@ -146,7 +148,7 @@ def _actions(env: Entry, order: Names, home: dict[str, float], doubts: Doubts) -
     return actions
 
 
-def _commands(env: Entry, doubts: Doubts) -> dict[str, tuple[float, float]]:
+def _commands(env: ConfigNode, doubts: ImportWarnings) -> dict[str, tuple[float, float]]:
     ranges = sections.command_ranges(env["commands"])
     for _, term in env["curriculum"].items():
         for stage in term["params"]["velocity_stages"].elements():

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from trueup.errors import listing
-from trueup.policy.importers.entry import Entry, Names
-from trueup.policy.importers.stated import ByJoint, Doubts
-from trueup.robot.parameter import abbreviate
+from trueup.policy.importers.entry import ConfigNode, Names
+from trueup.policy.importers.stated import ByJoint, ImportWarnings
+from trueup.robot.parameters.parameter import abbreviate
 from trueup.robot.robot import Robot
 
 Range = tuple[float, float]
@@ -39,10 +39,10 @@ class TrainedRanges:
     servo: Mapping[str, ByJoint]
     """The values in training, which a range may be relative to."""
     on_newton: bool
-    doubts: Doubts
+    doubts: ImportWarnings
     _ranges: dict[str, Range] = field(default_factory=dict)
 
-    def read(self, events: Entry, delays: Mapping[str, Range]) -> dict[str, Range]:
+    def read(self, events: ConfigNode, delays: Mapping[str, Range]) -> dict[str, Range]:
         """Absolute ranges by parameter name or pattern. Starting states and pushes are not ones."""
         self._ranges = {f"servo.{joint}.delay": span for joint, span in delays.items()}
         for _, event in events.items():
@@ -55,7 +55,7 @@ class TrainedRanges:
         }
         return abbreviate(rounded, self.robot.joints)
 
-    def _read_event(self, function: str, event: Entry) -> None:
+    def _read_event(self, function: str, event: ConfigNode) -> None:
         params = event["params"]
         usual = "scale" if function in _SCALING_BY_DEFAULT else "abs"
         operation = params["operation"].text(usual) if not params["operation"].is_table else ""
@@ -78,7 +78,7 @@ class TrainedRanges:
         else:
             self._leave_out(event, f"trueup has no parameter for {function[:60]}")
 
-    def _material(self, params: Entry) -> None:
+    def _material(self, params: ConfigNode) -> None:
         """MuJoCo has one coefficient, so it spans the two of PhysX. Newton has one too."""
         keys = ["static_friction_range"] + ([] if self.on_newton else ["dynamic_friction_range"])
         if ends := [end for key in keys if params[key] for end in params[key].interval()]:
@@ -86,7 +86,7 @@ class TrainedRanges:
         if params["restitution_range"]:
             self._ranges["ground.restitution"] = params["restitution_range"].interval()
 
-    def _sliding_friction(self, event: Entry, operation: str) -> None:
+    def _sliding_friction(self, event: ConfigNode, operation: str) -> None:
         ranges, axes = event["params"]["ranges"], event["params"]["axes"].texts()
         sliding = ranges["0"] if ranges.is_table else ranges
         if sliding and operation == "abs" and (not axes or "0" in axes):
@@ -94,7 +94,7 @@ class TrainedRanges:
         else:
             self._leave_out(event, "only absolute ranges of sliding friction are read")
 
-    def _mass(self, event: Entry, operation: str) -> None:
+    def _mass(self, event: ConfigNode, operation: str) -> None:
         span = (event["params"]["mass_distribution_params"] or event["params"]["ranges"]).interval()
         bodies = self._bodies(event)
         if operation == "add" and bodies == [self._base]:
@@ -103,7 +103,7 @@ class TrainedRanges:
         for body in bodies:
             self._set(f"body.{body}.mass", span, operation)
 
-    def _centre_of_mass(self, event: Entry, operation: str) -> None:
+    def _centre_of_mass(self, event: ConfigNode, operation: str) -> None:
         ranges = event["params"]["com_range"] or event["params"]["ranges"]
         axes = event["params"]["axes"].texts() or "xyz"
         spans = ranges.items() if ranges.is_table else [(axis, ranges) for axis in axes]
@@ -114,7 +114,7 @@ class TrainedRanges:
             for axis, span in spans:
                 self._set(f"body.{body}.com_{_AXES[axis]}", span.interval(), operation)
 
-    def _servos(self, event: Entry, quantities: Mapping[str, str], operation: str) -> None:
+    def _servos(self, event: ConfigNode, quantities: Mapping[str, str], operation: str) -> None:
         params = event["params"]
         patterns = params["asset_cfg"]["joint_names"] or params["asset_cfg"]["actuator_names"]
         joints = (patterns.matching(self.joints) if patterns else self.joints).values()
@@ -136,7 +136,7 @@ class TrainedRanges:
     def _base(self) -> str:
         return self.robot.model.compiled.body(self.robot.root_body).name
 
-    def _bodies(self, event: Entry) -> list[str]:
+    def _bodies(self, event: ConfigNode) -> list[str]:
         model, patterns = self.robot.model.compiled, event["params"]["asset_cfg"]["body_names"]
         names = (model.body(index).name for index in range(1, model.nbody))
         bodies = {name: name for name in names if f"body.{name}.mass" in self.robot.parameters}
@@ -162,5 +162,5 @@ class TrainedRanges:
         ends = [min(max(end, parameter.low), parameter.high) for end in ends]
         self._ranges[name] = (min(ends), max(ends))
 
-    def _leave_out(self, entry: Entry, reason: str) -> None:
+    def _leave_out(self, entry: ConfigNode, reason: str) -> None:
         self.doubts.unsupported.append(f"{entry.place} is not in the trained ranges: {reason}.")

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from trueup.errors import TrueupError, suggestion
-from trueup.logs.spelling import match_joints
-from trueup.robot.actuators import is_scalar
+from trueup.logs.normalise.spelling import match_joints
+from trueup.robot.mjcf.actuators import is_scalar
 from trueup.robot.robot import Robot
 
 

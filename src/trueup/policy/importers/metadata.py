@@ -9,14 +9,14 @@ from trueup.policy.importers import microduck
 from trueup.policy.importers.joint_names import bind_joints, match_joints, model_joints
 from trueup.policy.importers.observations import (
     BY_KEY,
-    Draft,
+    RawTerm,
     common_options,
     finish_terms,
     flat_ground,
     width_mismatch,
 )
-from trueup.policy.importers.stated import ByJoint, Doubts, Stated
-from trueup.policy.onnx_policy import Policy
+from trueup.policy.importers.stated import ByJoint, ImportedConfig, ImportWarnings
+from trueup.policy.runtimes.onnx_policy import Policy
 from trueup.robot.robot import Robot
 
 _KEYS = ("joint_names", "default_joint_pos", "observation_names", "action_scale", "command_names")
@@ -67,7 +67,7 @@ class _Table:
         return number
 
 
-def read_metadata(policy: Policy, robot: Robot) -> Stated | None:
+def read_metadata(policy: Policy, robot: Robot) -> ImportedConfig | None:
     """What the policy's own file says, or None if it has no metadata that we know.
 
     Where the joints or the terms do not suit the model or the network, they are None, and
@@ -78,7 +78,7 @@ def read_metadata(policy: Policy, robot: Robot) -> Stated | None:
     return microduck_contract(policy, robot) or _read(policy.metadata, policy, robot)
 
 
-def microduck_contract(policy: Policy, robot: Robot) -> Stated | None:
+def microduck_contract(policy: Policy, robot: Robot) -> ImportedConfig | None:
     """The metadata, completed by the built-in profile, if this is a MicroDuck's policy."""
     if not microduck.recognises(policy, robot):
         return None
@@ -88,9 +88,9 @@ def microduck_contract(policy: Policy, robot: Robot) -> Stated | None:
 
 
 def _read(
-    texts: Mapping[str, str], policy: Policy, robot: Robot, tail: list[Draft] | None = None
-) -> Stated:
-    table, doubts = _Table(str(policy.path), texts), Doubts()
+    texts: Mapping[str, str], policy: Policy, robot: Robot, tail: list[RawTerm] | None = None
+) -> ImportedConfig:
+    table, doubts = _Table(str(policy.path), texts), ImportWarnings()
     names = table.names("joint_names")
     bound = match_joints(names, model_joints(robot))
     joints = _driven(table, policy, robot, doubts)
@@ -106,7 +106,7 @@ def _read(
         )
     scales = scales * len(robot.joints) if len(scales) == 1 else scales
     scaled = joints or (robot.joints if len(set(scales)) == 1 else ())
-    stated = Stated(
+    stated = ImportedConfig(
         source=f"{policy.path.name}'s metadata",
         joints=joints,
         home={joint: angle for joint, angle in home.items() if joint in robot.joints},
@@ -120,7 +120,9 @@ def _read(
     return replace(stated, guesses=doubts.guesses, unsupported=tuple(doubts.unsupported))
 
 
-def _driven(table: _Table, policy: Policy, robot: Robot, doubts: Doubts) -> tuple[str, ...] | None:
+def _driven(
+    table: _Table, policy: Policy, robot: Robot, doubts: ImportWarnings
+) -> tuple[str, ...] | None:
     """`joint_names` has the passive joints too, and does not say which the actions drive."""
     names, place = table.names("joint_names"), table.place("joint_names")
     if not names:
@@ -153,18 +155,18 @@ def _gains(table: _Table, actuated: list[str]) -> dict[str, ByJoint]:
 
 
 def _with_terms(
-    stated: Stated,
+    stated: ImportedConfig,
     table: _Table,
     sensed: list[str],
-    tail: list[Draft] | None,
+    tail: list[RawTerm] | None,
     policy: Policy,
     robot: Robot,
-    doubts: Doubts,
-) -> Stated:
+    doubts: ImportWarnings,
+) -> ImportedConfig:
     place = table.place("observation_names")
     # Joint terms cover every joint unless the task says otherwise, and only the width tells.
     for joints in [sensed, None] if len(sensed) > policy.outputs else [None]:
-        attempt = Doubts()
+        attempt = ImportWarnings()
         drafts = _drafts(table, joints, tail, robot)
         try:
             fields = finish_terms(drafts, policy.outputs, policy, attempt, "term")
@@ -186,8 +188,8 @@ def _with_terms(
 
 
 def _drafts(
-    table: _Table, joints: list[str] | None, tail: list[Draft] | None, robot: Robot
-) -> list[Draft]:
+    table: _Table, joints: list[str] | None, tail: list[RawTerm] | None, robot: Robot
+) -> list[RawTerm]:
     keys = table.names("observation_names")
     history_key = "observation_terms_history_length"
     if history_key not in table.texts:
@@ -202,7 +204,7 @@ def _drafts(
         if term == "gait_phase" or (term == "command" and tracks_motion):
             term = None
         options = common_options(scale, clip, int(history[0]) if history else 1)
-        draft = Draft(key=key, place=table.place("observation_names"), term=term, options=options)
+        draft = RawTerm(key=key, place=table.place("observation_names"), term=term, options=options)
         if term in ("joint_pos", "joint_vel") and joints:
             options["joints"] = joints
         if term == "height_scan":

@@ -5,10 +5,10 @@ from dataclasses import replace
 from math import radians
 from typing import Any
 
-from trueup.policy.importers.observations import BY_KEY, Draft
-from trueup.policy.importers.stated import Stated
-from trueup.policy.onnx_policy import Policy
-from trueup.robot.policy_config import TermConfig
+from trueup.policy.importers.observations import BY_KEY, RawTerm
+from trueup.policy.importers.stated import ImportedConfig
+from trueup.policy.runtimes.onnx_policy import Policy
+from trueup.robot.config.policy_config import TermConfig
 from trueup.robot.robot import Robot
 
 _LEFT_LEG = {
@@ -64,7 +64,7 @@ def missing_metadata(policy: Policy) -> dict[str, str]:
     return {key: text for key, text in usual.items() if not _listed(policy, key)}
 
 
-def extra_terms(policy: Policy) -> list[Draft]:
+def extra_terms(policy: Policy) -> list[RawTerm]:
     """The commands that end the observation. One that the metadata calls otherwise is unknown."""
     sizes = _COMMAND_SIZES[policy.inputs]
     names = _listed(policy, "observation_names")[len(_SENSED) :] or list(sizes)
@@ -77,7 +77,7 @@ def extra_terms(policy: Policy) -> list[Draft]:
         else:
             term = "constant" if name in (key, key.replace("command", "pose")) else None
         drafts.append(
-            Draft(key=key if term else name, place=str(policy.path), term=term, size=size)
+            RawTerm(key=key if term else name, place=str(policy.path), term=term, size=size)
         )
     return drafts
 
@@ -87,7 +87,9 @@ def is_pose_command(term: TermConfig, robot: Robot) -> bool:
     return (term.name, term.size) in _POSE_COMMANDS.items() and set(HOME) <= set(robot.joints)
 
 
-def complete(stated: Stated, assumed: Mapping[str, str], policy: Policy, robot: Robot) -> Stated:
+def complete(
+    stated: ImportedConfig, assumed: Mapping[str, str], policy: Policy, robot: Robot
+) -> ImportedConfig:
     """Add the rate, the noise and delays, and the command ranges, each as a guess."""
     fields = {
         "joint_names": "joints",

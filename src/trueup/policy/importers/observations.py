@@ -8,11 +8,11 @@ from typing import Any, Literal
 from pydantic import ValidationError
 
 from trueup.errors import TrueupError, listing
-from trueup.policy.importers.stated import Doubts
-from trueup.policy.onnx_policy import Policy
+from trueup.policy.importers.stated import ImportWarnings
+from trueup.policy.runtimes.onnx_policy import Policy
 from trueup.policy.terms import TERMS
-from trueup.robot.model import home_key
-from trueup.robot.policy_config import TermConfig
+from trueup.robot.config.policy_config import TermConfig
+from trueup.robot.mjcf.model import home_key
 from trueup.robot.robot import Robot
 
 UNBOUNDED = 1e9
@@ -51,7 +51,7 @@ _USUAL_SIZES = {"motion_anchor_pos_b": 3, "motion_anchor_ori_b": 6}
 
 
 @dataclass(eq=False, kw_only=True)
-class Draft:
+class RawTerm:
     """A term as a file gives it."""
 
     key: str
@@ -105,7 +105,7 @@ def common_options(scale: list[float], clip: list[float], history: int) -> dict[
     return options
 
 
-def flat_ground(draft: Draft, robot: Robot, offset: float) -> None:
+def flat_ground(draft: RawTerm, robot: Robot, offset: float) -> None:
     """Give a height scan what it reads on flat ground."""
     model, free = robot.model.compiled, robot.free_joint
     height = 0.0 if free is None else home_key(model)[model.jnt_qposadr[free] + 2]
@@ -114,10 +114,10 @@ def flat_ground(draft: Draft, robot: Robot, offset: float) -> None:
 
 
 def finish_terms(
-    drafts: Sequence[Draft],
+    drafts: Sequence[RawTerm],
     joints: int,
     policy: Policy | None,
-    doubts: Doubts,
+    doubts: ImportWarnings,
     layout: Literal["term", "time"] | None,
 ) -> dict[str, Any]:
     """Stated's `observations`, or its `draft_observations` if a term or a size is unknown."""
@@ -157,7 +157,7 @@ def finish_terms(
     }
 
 
-def _config(draft: Draft, joints: int) -> TermConfig:
+def _config(draft: RawTerm, joints: int) -> TermConfig:
     keys = {"term": draft.term or "constant", **draft.options}
     if draft.term in (None, "constant"):
         keys["name"] = draft.key

@@ -7,9 +7,9 @@ import numpy as np
 
 from trueup.arrays import Floats
 from trueup.policy.importers.observations import TO_STATE, term_width
-from trueup.policy.importers.stated import Stated
-from trueup.policy.onnx_policy import Policy
-from trueup.robot.policy_config import TermConfig
+from trueup.policy.importers.stated import ImportedConfig
+from trueup.policy.runtimes.onnx_policy import Policy
+from trueup.robot.config.policy_config import TermConfig
 
 _USUAL_ORDER = (
     "base_lin_vel",
@@ -25,7 +25,7 @@ _RATE = 50.0
 _ACTION_SCALE = 0.25
 
 
-def propose(policy: Policy, joints: Sequence[str], home: Floats, floating: bool) -> Stated:
+def propose(policy: Policy, joints: Sequence[str], home: Floats, floating: bool) -> ImportedConfig:
     """A contract of nothing but guesses, whose terms fill the network's input exactly."""
     kinds, history, spare = _terms_that_fit(policy.inputs, policy.outputs, floating)
     guesses = {
@@ -37,7 +37,7 @@ def propose(policy: Policy, joints: Sequence[str], home: Floats, floating: bool)
     statistics = policy.normaliser
     if statistics is not None and kinds:
         slots = _Slots(*statistics, policy.outputs, history, home)
-        kinds = min(permutations(kinds), key=slots.misfit)
+        kinds = min(permutations(kinds), key=slots.negative_log_likelihood)
         guesses["observations"] = (
             f"these terms fill the {policy.inputs} inputs, in the order that best suits the "
             "means and deviations in the network's normaliser"
@@ -59,7 +59,7 @@ def propose(policy: Policy, joints: Sequence[str], home: Floats, floating: bool)
             "the outputs are named as rl_games exports them, which by default clips actions to "
             "this range outside the network. See `clip_actions` in its config"
         )
-    return Stated(
+    return ImportedConfig(
         source=f"the shape of {policy.path.name}",
         rate=_RATE,
         observations=tuple(terms),
@@ -107,7 +107,7 @@ class _Slots:
             return False
         return bool(np.abs(mean - self._home).mean() < 0.5 * np.abs(mean).mean())
 
-    def misfit(self, kinds: Sequence[str]) -> float:
+    def negative_log_likelihood(self, kinds: Sequence[str]) -> float:
         """Where the statistics cannot tell two orders apart, the more usual one wins."""
         for key in self._starts(kinds):
             if key not in self._misfits:

@@ -6,9 +6,9 @@ from math import isfinite
 from typing import Any
 
 from trueup.errors import listing
-from trueup.policy.importers.entry import Entry, Names
-from trueup.policy.importers.observations import Draft, common_options
-from trueup.policy.importers.stated import Doubts
+from trueup.policy.importers.entry import ConfigNode, Names
+from trueup.policy.importers.observations import RawTerm, common_options
+from trueup.policy.importers.stated import ImportWarnings
 
 _AXES = {"vx": "lin_vel_x", "vy": "lin_vel_y", "wz": "ang_vel_z"}
 
@@ -22,7 +22,9 @@ class Actions:
     offset: dict[str, float] = field(default_factory=dict)
     limits: dict[str, tuple[float, float]] = field(default_factory=dict)
 
-    def add(self, action: Entry, joints: list[str], positions: bool, doubts: Doubts) -> None:
+    def add(
+        self, action: ConfigNode, joints: list[str], positions: bool, doubts: ImportWarnings
+    ) -> None:
         """`positions`: whether the action is an offset from a fixed pose, as ours are."""
         for joint in joints:
             if joint in self.joints:
@@ -36,7 +38,7 @@ class Actions:
             doubts.unsupported.append(f"{action.file}: {problem}.")
             doubts.guesses["action_scale"] = problem
 
-    def add_listed_limits(self, clip: Entry, joints: list[str]) -> None:
+    def add_listed_limits(self, clip: ConfigNode, joints: list[str]) -> None:
         """From one [low, high] for all, or one a joint."""
         rows = clip.elements()
         if rows and not rows[0].is_list:
@@ -57,10 +59,12 @@ class Actions:
         }
 
 
-def draft_term(key: str, term: str | None, entry: Entry, options: Entry, history: int) -> Draft:
+def draft_term(
+    key: str, term: str | None, entry: ConfigNode, options: ConfigNode, history: int
+) -> RawTerm:
     """A term whose `scale` and `clip` are under `options`, and whose `params` under `entry`."""
     clip = list(options["clip"].interval(infinite=True)) if options["clip"] else []
-    draft = Draft(
+    draft = RawTerm(
         key=key,
         place=entry.place,
         term=term,
@@ -73,7 +77,7 @@ def draft_term(key: str, term: str | None, entry: Entry, options: Entry, history
     return draft
 
 
-def note_unmatched(patterns: Entry, names: Names, doubts: Doubts) -> bool:
+def note_unmatched(patterns: ConfigNode, names: Names, doubts: ImportWarnings) -> bool:
     if strays := patterns.unmatched(names):
         doubts.unsupported.append(
             f"{patterns.place}: no joint of the model matches {listing(map(repr, strays))}."
@@ -81,7 +85,7 @@ def note_unmatched(patterns: Entry, names: Names, doubts: Doubts) -> bool:
     return bool(strays)
 
 
-def note_modifiers(modifiers: Entry, draft: Draft, doubts: Doubts) -> None:
+def note_modifiers(modifiers: ConfigNode, draft: RawTerm, doubts: ImportWarnings) -> None:
     if modifiers:
         doubts.unsupported.append(
             f"{modifiers.place}: trueup applies no modifiers. Compute '{draft.key}' with a "
@@ -90,13 +94,13 @@ def note_modifiers(modifiers: Entry, draft: Draft, doubts: Doubts) -> None:
         draft.doubt = "training passed this term through modifiers, which are left out"
 
 
-def observed_group(observations: Entry) -> Entry:
+def observed_group(observations: ConfigNode) -> ConfigNode:
     """The actor's, and not the critic's."""
     name = next((name for name in ("policy", "actor") if name in observations), "policy")
     return observations[name].required("the policy's observation terms")
 
 
-def velocity_command(commands: Entry) -> tuple[str, Entry] | None:
+def velocity_command(commands: ConfigNode) -> tuple[str, ConfigNode] | None:
     """The name and the table of the command that holds velocities."""
     found = (
         (name, entry)
@@ -106,17 +110,17 @@ def velocity_command(commands: Entry) -> tuple[str, Entry] | None:
     return next(found, None)
 
 
-def command_ranges(commands: Entry) -> dict[str, tuple[float, float]]:
+def command_ranges(commands: ConfigNode) -> dict[str, tuple[float, float]]:
     """unitree_rl_lab's curriculum widens `ranges` until they reach `limit_ranges`."""
     found = velocity_command(commands)
     return axis_ranges(found[1]["limit_ranges"] or found[1]["ranges"]) if found else {}
 
 
-def axis_ranges(table: Entry) -> dict[str, tuple[float, float]]:
+def axis_ranges(table: ConfigNode) -> dict[str, tuple[float, float]]:
     return {axis: table[key].interval() for axis, key in _AXES.items() if table[key]}
 
 
-def rate_of(period: float, entry: Entry) -> float:
+def rate_of(period: float, entry: ConfigNode) -> float:
     if not 1e-4 <= period <= 100:
         raise entry.error(f"makes a policy step of {period:g} s. It should be 0.0001 to 100")
     return round(1 / period, 6)

@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-from trueup.robot.policy_config import TermConfig
+from trueup.robot.config.policy_config import TermConfig
 
 ByJoint = Mapping[str, float]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Stated:
+class ImportedConfig:
     """None, or an empty table, where the file is silent."""
 
     source: str
@@ -52,8 +52,8 @@ class Stated:
 
 
 @dataclass
-class Doubts:
-    """What a reader gathers for a Stated's `guesses` and `unsupported`."""
+class ImportWarnings:
+    """What a reader gathers for a ImportedConfig's `guesses` and `unsupported`."""
 
     guesses: dict[str, str] = field(default_factory=dict)
     unsupported: list[str] = field(default_factory=list)

@@ -8,7 +8,7 @@ import yaml
 
 from trueup.errors import TrueupError
 from trueup.files import MEGABYTE, read_text
-from trueup.policy.importers.entry import Entry
+from trueup.policy.importers.entry import ConfigNode
 from trueup.policy.importers.patterns import Matcher
 
 MAX_BYTES = 4 * MEGABYTE
@@ -19,8 +19,8 @@ _PYTHON_NAME = "tag:yaml.org,2002:python/name:"
 _NULLS = ("", "~", "null", "Null", "NULL")
 
 
-def read_yaml(path: Path) -> Entry:
-    """Tables, lists, None and text: an Entry converts the text when it is asked for a number."""
+def read_yaml(path: Path) -> ConfigNode:
+    """Tables, lists, None and text: an ConfigNode converts the text when it is asked for a number."""
     text = read_text(path, MAX_BYTES)
     try:
         events = yaml.parse(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
@@ -30,7 +30,7 @@ def read_yaml(path: Path) -> Entry:
     if len(documents) != 1:
         fault = f"holds {len(documents)} YAML documents, not one" if documents else "is empty"
         raise TrueupError(f"{path}: {fault}. Check that it is the right file.")
-    return Entry(documents[0], str(path), "", Matcher())
+    return ConfigNode(documents[0], str(path), "", Matcher())
 
 
 def _explain(error: yaml.YAMLError, text: str) -> str:

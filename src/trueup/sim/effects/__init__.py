@@ -13,7 +13,7 @@ from trueup.sim.effects.gear import GearedEncoder, GearedTorque
 from trueup.sim.effects.ground import Ground
 from trueup.sim.effects.heat import Heat
 from trueup.sim.effects.imu import GyroError, ImuDelay, ImuMounting
-from trueup.sim.effects.link import Link
+from trueup.sim.effects.link import LatencyJitter
 from trueup.sim.effects.linkages import Linkages
 from trueup.sim.effects.mechanics import Mechanics
 from trueup.sim.effects.objects import Objects
@@ -43,7 +43,7 @@ EFFECTS: tuple[type[Effect], ...] = (
     GearedEncoder,
     EncoderOffset,
     Delay,
-    Link,
+    LatencyJitter,
     TargetRange,
     TargetProfile,
     PdServo,

@@ -3,11 +3,11 @@
 import mujoco
 import numpy as np
 
-from trueup.robot.catalog import STICKY_SOLIMP
+from trueup.robot.parameters.catalog import STICKY_SOLIMP
 from trueup.robot.robot import Robot
 from trueup.sim.effects.effect import Effect
 from trueup.sim.effects.signals import Signals
-from trueup.sim.values import Values
+from trueup.sim.parameter_batch import ParameterBatch
 
 PLAY_PREFIX = "trueup_play_"
 # The play has a little inertia of its own, so that a light link does not rattle between steps.
@@ -25,7 +25,7 @@ _JOINT_FIELDS = (
 
 class Backlash(Effect):
     @classmethod
-    def needed(cls, robot: Robot, values: Values) -> bool:
+    def needed(cls, robot: Robot, values: ParameterBatch) -> bool:
         return values.any_servo("backlash")
 
     @classmethod

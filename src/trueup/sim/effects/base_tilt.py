@@ -6,12 +6,12 @@ from trueup.policy.readings import Readings
 from trueup.robot.robot import Robot
 from trueup.signals.rotations import compose, inverse, rotate, tilt_quaternion
 from trueup.sim.effects.effect import Effect
-from trueup.sim.values import Values
+from trueup.sim.parameter_batch import ParameterBatch
 
 
 class BaseTilt(Effect):
     @classmethod
-    def needed(cls, robot: Robot, values: Values) -> bool:
+    def needed(cls, robot: Robot, values: ParameterBatch) -> bool:
         return not robot.floating and bool(
             values["base.tilt_x"].any() or values["base.tilt_y"].any()
         )

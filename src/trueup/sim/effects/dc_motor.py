@@ -3,16 +3,16 @@
 from copy import copy
 
 from trueup.robot.robot import Robot
-from trueup.sim import laws
+from trueup.sim import actuator_models
 from trueup.sim.effects.effect import Effect
 from trueup.sim.effects.heat import heat_factors
 from trueup.sim.effects.signals import Signals
-from trueup.sim.values import Values
+from trueup.sim.parameter_batch import ParameterBatch
 
 
 class DcMotor(Effect):
     @classmethod
-    def needed(cls, robot: Robot, values: Values) -> bool:
+    def needed(cls, robot: Robot, values: ParameterBatch) -> bool:
         return robot.law == "dc_motor"
 
     def configure(self) -> None:
@@ -27,14 +27,15 @@ class DcMotor(Effect):
             servo.resistance, servo.kt = resistance * servo.resistance, kt * servo.kt
         powered = 1.0 if signals.powered is None else signals.powered
         error = signals.command - signals.angle + servo.loop_lag * speed
-        error = laws.outside_deadband(servo, error)
-        duty = powered * laws.firmware_duty(servo, error, speed, signals.command_speed)
+        error = actuator_models.outside_deadband(servo, error)
+        duty = powered * actuator_models.firmware_duty(servo, error, speed, signals.command_speed)
         voltage = self._voltage
         if self._sags:
             drawn = [
-                part.sum(axis=1, keepdims=True) for part in laws.supply_load(servo, duty, speed)
+                part.sum(axis=1, keepdims=True)
+                for part in actuator_models.supply_load(servo, duty, speed)
             ]
-            voltage = laws.sagged_voltage(voltage, self._resistance, *drawn)
-        signals.torque, signals.motor_damping = laws.motor_torque(
+            voltage = actuator_models.sagged_voltage(voltage, self._resistance, *drawn)
+        signals.torque, signals.motor_damping = actuator_models.motor_torque(
             servo, duty * voltage, speed, powered
         )

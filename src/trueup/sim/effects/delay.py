@@ -6,7 +6,7 @@ from trueup.arrays import Floats, Ints
 from trueup.robot.robot import Robot
 from trueup.sim.effects.effect import Effect
 from trueup.sim.effects.signals import Signals
-from trueup.sim.values import Values
+from trueup.sim.parameter_batch import ParameterBatch
 
 
 class DelayLine:
@@ -39,7 +39,7 @@ class DelayLine:
 
 class Delay(Effect):
     @classmethod
-    def needed(cls, robot: Robot, values: Values) -> bool:
+    def needed(cls, robot: Robot, values: ParameterBatch) -> bool:
         return values.any_servo("delay")
 
     def configure(self) -> None:

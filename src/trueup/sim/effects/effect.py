@@ -12,8 +12,8 @@ import numpy as np
 from trueup.arrays import Floats, Ints
 from trueup.policy.readings import Readings
 from trueup.robot.robot import Robot
-from trueup.sim.effects.signals import Motion, Signals
-from trueup.sim.values import Values
+from trueup.sim.effects.signals import ImuState, Signals
+from trueup.sim.parameter_batch import ParameterBatch
 
 if TYPE_CHECKING:
     from trueup.sim.simulation import Simulation
@@ -28,7 +28,7 @@ class Effect:
     """
 
     @classmethod
-    def needed(cls, robot: Robot, values: Values) -> bool:
+    def needed(cls, robot: Robot, values: ParameterBatch) -> bool:
         """Whether the effect does anything at these values. If not, it costs nothing."""
         return True
 
@@ -75,11 +75,11 @@ class Effect:
     def send(self, command: Floats, previous: Floats) -> None:
         """Take note of a message to the servos and of the one before it, once a control tick."""
 
-    def track(self, imu: Motion) -> Motion:
+    def track(self, imu: ImuState) -> ImuState:
         """Change the IMU's motion, after a physics step."""
         return imu
 
-    def settle(self, ids: Ints, imu: Motion) -> None:
+    def settle(self, ids: Ints, imu: ImuState) -> None:
         """Restart the given simulations' `track`, as if the IMU had always moved so."""
 
     def read(self, readings: Readings) -> Readings:

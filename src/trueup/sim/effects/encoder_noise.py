@@ -5,7 +5,7 @@ from dataclasses import replace
 from trueup.policy.readings import Readings
 from trueup.robot.robot import Robot
 from trueup.sim.effects.effect import Effect
-from trueup.sim.values import Values
+from trueup.sim.parameter_batch import ParameterBatch
 
 _SPIKE_SPREAD = 0.7
 """Sizes are log-normal: one spike in twenty is over three times the median."""
@@ -13,7 +13,7 @@ _SPIKE_SPREAD = 0.7
 
 class EncoderNoise(Effect):
     @classmethod
-    def needed(cls, robot: Robot, values: Values) -> bool:
+    def needed(cls, robot: Robot, values: ParameterBatch) -> bool:
         return values.any("encoder.noise", "encoder.speed_noise")
 
     def read(self, readings: Readings) -> Readings:
@@ -28,7 +28,7 @@ class EncoderNoise(Effect):
 
 class SpeedSpikes(Effect):
     @classmethod
-    def needed(cls, robot: Robot, values: Values) -> bool:
+    def needed(cls, robot: Robot, values: ParameterBatch) -> bool:
         return values.any("encoder.spike_chance")
 
     def read(self, readings: Readings) -> Readings:

@@ -4,8 +4,8 @@ import mujoco
 import numpy as np
 
 from trueup.arrays import Floats, Ints
-from trueup.robot.catalog import STICKY_SOLIMP
-from trueup.sim import laws
+from trueup.robot.parameters.catalog import STICKY_SOLIMP
+from trueup.sim import actuator_models
 from trueup.sim.effects.effect import Effect
 from trueup.sim.effects.signals import Signals
 
@@ -28,8 +28,8 @@ class Friction(Effect):
             for option in ("iterations", "ls_iterations"):
                 if getattr(sim.model.opt, option) < _SOLVER_ITERATIONS:
                     batch.expand(f"opt.{option}")[:] = _SOLVER_ITERATIONS
-        self._stribeck = sim.values.any_servo(*laws.STRIBECK_TERMS)
-        self._ripple = sim.values.any_servo(*laws.RIPPLE_TERMS)
+        self._stribeck = sim.values.any_servo(*actuator_models.STRIBECK_TERMS)
+        self._ripple = sim.values.any_servo(*actuator_models.RIPPLE_TERMS)
         self._varies = (
             self._stribeck
             or self._ripple
@@ -62,7 +62,7 @@ class Friction(Effect):
 
     def torque(self, signals: Signals) -> None:
         if self._varies:
-            self._limit[:, self.sim.dofs] = laws.dry_friction(
+            self._limit[:, self.sim.dofs] = actuator_models.dry_friction(
                 self.servo,
                 signals.torque,
                 self._load(),

@@ -5,10 +5,10 @@ import numpy as np
 from trueup.robot.robot import Robot
 from trueup.sim.effects.effect import Effect
 from trueup.sim.effects.signals import Signals
-from trueup.sim.values import Values
+from trueup.sim.parameter_batch import ParameterBatch
 
 
-def _is_geared(values: Values) -> bool:
+def _is_geared(values: ParameterBatch) -> bool:
     return bool(np.any(values.servo.gear != 1))
 
 
@@ -16,7 +16,7 @@ class GearedEncoder(Effect):
     """The servo sees its own side of the gear."""
 
     @classmethod
-    def needed(cls, robot: Robot, values: Values) -> bool:
+    def needed(cls, robot: Robot, values: ParameterBatch) -> bool:
         return _is_geared(values)
 
     def sense(self, signals: Signals) -> None:
@@ -28,7 +28,7 @@ class GearedTorque(Effect):
     """Friction, play and the physics come after it, and see the joint's side."""
 
     @classmethod
-    def needed(cls, robot: Robot, values: Values) -> bool:
+    def needed(cls, robot: Robot, values: ParameterBatch) -> bool:
         return _is_geared(values)
 
     def torque(self, signals: Signals) -> None:

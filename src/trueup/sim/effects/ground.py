@@ -4,10 +4,10 @@ import mujoco
 import numpy as np
 
 from trueup.arrays import Bools, Floats
-from trueup.robot.nominal import ground_friction, mixed_contact, scenery_contacts
+from trueup.robot.parameters.nominal import ground_friction, mixed_contact, scenery_contacts
 from trueup.robot.robot import Robot
 from trueup.sim.effects.effect import Effect
-from trueup.sim.values import Values
+from trueup.sim.parameter_batch import ParameterBatch
 
 _SLIPPERIEST = 1e-5
 """MuJoCo's own least friction."""
@@ -20,7 +20,7 @@ class Ground(Effect):
     """
 
     @classmethod
-    def needed(cls, robot: Robot, values: Values) -> bool:
+    def needed(cls, robot: Robot, values: ParameterBatch) -> bool:
         return robot.floating and (
             values.any("ground.restitution") or bool(_changed_friction(robot, values).any())
         )
@@ -57,7 +57,7 @@ class Ground(Effect):
         )
 
 
-def _changed_friction(robot: Robot, values: Values) -> Bools:
+def _changed_friction(robot: Robot, values: ParameterBatch) -> Bools:
     return values["ground.friction"] != ground_friction(robot.model.compiled, robot.root_body)
 
 

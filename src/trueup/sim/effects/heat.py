@@ -6,11 +6,11 @@ import numpy as np
 
 from trueup.arrays import Bools, Floats, Ints
 from trueup.policy.readings import Readings
-from trueup.robot.catalog import HOTTEST, ROOM_TEMPERATURE
+from trueup.robot.parameters.catalog import HOTTEST, ROOM_TEMPERATURE
 from trueup.robot.robot import Robot
 from trueup.sim.effects.effect import Effect
 from trueup.sim.effects.signals import Signals
-from trueup.sim.values import Values
+from trueup.sim.parameter_batch import ParameterBatch
 
 _COPPER_PER_KELVIN = 0.0039
 
@@ -29,7 +29,7 @@ class Heat(Effect):
     """
 
     @classmethod
-    def needed(cls, robot: Robot, values: Values) -> bool:
+    def needed(cls, robot: Robot, values: ParameterBatch) -> bool:
         return bool(_is_on(values).any())
 
     def configure(self) -> None:
@@ -57,5 +57,5 @@ class Heat(Effect):
         return replace(readings, temperature=np.where(self._on, self._temperature, self._air))
 
 
-def _is_on(values: Values) -> Bools:
+def _is_on(values: ParameterBatch) -> Bools:
     return (values.servo.heating > 0) | (values.servo.temperature != ROOM_TEMPERATURE)

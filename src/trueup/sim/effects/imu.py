@@ -10,33 +10,33 @@ from trueup.robot.robot import Robot
 from trueup.signals.rotations import compose, from_rotation_vector, inverse, rotate, tilt_quaternion
 from trueup.sim.effects.delay import DelayLine
 from trueup.sim.effects.effect import Effect
-from trueup.sim.effects.signals import Motion
-from trueup.sim.values import Values
+from trueup.sim.effects.signals import ImuState
+from trueup.sim.parameter_batch import ParameterBatch
 
 
 class ImuDelay(Effect):
     @classmethod
-    def needed(cls, robot: Robot, values: Values) -> bool:
+    def needed(cls, robot: Robot, values: ParameterBatch) -> bool:
         return values.any("imu.delay")
 
     def configure(self) -> None:
         steps = self.sim.values["imu.delay"][:, None] / self.sim.timestep
         self._line = DelayLine(np.repeat(steps, 7, axis=1))
 
-    def settle(self, ids: Ints, imu: Motion) -> None:
+    def settle(self, ids: Ints, imu: ImuState) -> None:
         self._line.fill(ids, np.concatenate([imu.quaternion, imu.gyro_body], axis=1))
 
-    def track(self, imu: Motion) -> Motion:
+    def track(self, imu: ImuState) -> ImuState:
         now = np.concatenate([imu.quaternion, imu.gyro_body], axis=1)
         quaternion, gyro = np.split(self._line(now), [4], axis=1)
-        return Motion(quaternion / np.linalg.norm(quaternion, axis=1, keepdims=True), gyro)
+        return ImuState(quaternion / np.linalg.norm(quaternion, axis=1, keepdims=True), gyro)
 
 
 class ImuMounting(Effect):
     """The tilt turns the whole sensor. The drift is its filter's error, in the sensor's frame."""
 
     @classmethod
-    def needed(cls, robot: Robot, values: Values) -> bool:
+    def needed(cls, robot: Robot, values: ParameterBatch) -> bool:
         return values.any("imu.tilt_x", "imu.tilt_y", "imu.tilt_z", "imu.drift_x", "imu.drift_y")
 
     def configure(self) -> None:
@@ -57,7 +57,7 @@ class ImuMounting(Effect):
 
 class GyroError(Effect):
     @classmethod
-    def needed(cls, robot: Robot, values: Values) -> bool:
+    def needed(cls, robot: Robot, values: ParameterBatch) -> bool:
         return values.any("imu.bias_x", "imu.bias_y", "imu.bias_z", "imu.noise")
 
     def configure(self) -> None:

@@ -9,7 +9,7 @@ from trueup.arrays import Floats, Ints
 from trueup.robot.robot import Robot
 from trueup.sim.effects.effect import Effect
 from trueup.sim.effects.signals import Signals
-from trueup.sim.values import Values
+from trueup.sim.parameter_batch import ParameterBatch
 
 
 class _Message(NamedTuple):
@@ -22,7 +22,7 @@ class _Message(NamedTuple):
     """The latest of all its times."""
 
 
-class Link(Effect):
+class LatencyJitter(Effect):
     """Moves each change of command from when Delay delivers it to when it really arrives.
 
     Latency has a gamma distribution, which is never negative and has a network's long right
@@ -30,7 +30,7 @@ class Link(Effect):
     """
 
     @classmethod
-    def needed(cls, robot: Robot, values: Values) -> bool:
+    def needed(cls, robot: Robot, values: ParameterBatch) -> bool:
         return values.any("link.jitter", "link.spike_chance")
 
     def configure(self) -> None:

@@ -9,7 +9,7 @@ from trueup.arrays import Bools, Floats, Ints
 from trueup.robot.robot import Robot
 from trueup.sim.effects.backlash import PLAY_PREFIX
 from trueup.sim.effects.effect import Effect
-from trueup.sim.values import Values
+from trueup.sim.parameter_batch import ParameterBatch
 
 _STRIDE = 0.25
 """rad. A loop that is moved further at once may close in its mirror image."""
@@ -27,7 +27,7 @@ class Linkages(Effect):
     """
 
     @classmethod
-    def needed(cls, robot: Robot, values: Values) -> bool:
+    def needed(cls, robot: Robot, values: ParameterBatch) -> bool:
         return bool(robot.model.compiled.eq_active0.any())
 
     def configure(self) -> None:

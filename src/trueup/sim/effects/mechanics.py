@@ -2,18 +2,18 @@
 
 import numpy as np
 
-from trueup.robot import catalog
-from trueup.robot.inertia import inertia_per_mass, principal_axes
 from trueup.robot.mechanics import RESISTANCES
-from trueup.robot.parameter import split_name
+from trueup.robot.mjcf.inertia import inertia_per_mass, principal_axes
+from trueup.robot.parameters import catalog
+from trueup.robot.parameters.parameter import split_name
 from trueup.robot.robot import Robot
 from trueup.sim.effects.effect import Effect
-from trueup.sim.values import Values
+from trueup.sim.parameter_batch import ParameterBatch
 
 
 class Mechanics(Effect):
     @classmethod
-    def needed(cls, robot: Robot, values: Values) -> bool:
+    def needed(cls, robot: Robot, values: ParameterBatch) -> bool:
         return bool(values.other_than(robot.model.mechanics))
 
     def configure(self) -> None:

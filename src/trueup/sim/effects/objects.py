@@ -6,16 +6,16 @@ import numpy as np
 
 from trueup.arrays import Ints
 from trueup.policy.readings import Readings
-from trueup.robot.nominal import object_friction
+from trueup.robot.parameters.nominal import object_friction
 from trueup.robot.robot import Robot
 from trueup.sim.effects.effect import Effect
-from trueup.sim.objects import Hold
-from trueup.sim.values import Values
+from trueup.sim.objects import GraspRegion
+from trueup.sim.parameter_batch import ParameterBatch
 
 
 class Objects(Effect):
     @classmethod
-    def needed(cls, robot: Robot, values: Values) -> bool:
+    def needed(cls, robot: Robot, values: ParameterBatch) -> bool:
         return robot.holding and bool(robot.config.objects)
 
     def configure(self) -> None:
@@ -38,7 +38,7 @@ class Objects(Effect):
 
     def place(self, ids: Ints) -> None:
         """Larger ones start further apart and higher, so as not to overlap anything."""
-        sim, hold = self.sim, Hold(self.sim.robot)
+        sim, hold = self.sim, GraspRegion(self.sim.robot)
         growth = (
             np.transpose([sim.values[f"object.{x}.size"] for x in sim.robot.config.objects]) - 1
         )

@@ -2,18 +2,18 @@
 
 import mujoco
 
-from trueup.robot.catalog import OBSTACLE_CONTACT, OBSTACLE_GEOM
+from trueup.robot.parameters.catalog import OBSTACLE_CONTACT, OBSTACLE_GEOM
 from trueup.robot.robot import Robot
 from trueup.signals.rotations import rotate, tilt_quaternion
 from trueup.sim.effects.effect import Effect
-from trueup.sim.values import Values
+from trueup.sim.parameter_batch import ParameterBatch
 
 _OUT_OF_REACH = -100.0
 
 
 class Obstacle(Effect):
     @classmethod
-    def needed(cls, robot: Robot, values: Values) -> bool:
+    def needed(cls, robot: Robot, values: ParameterBatch) -> bool:
         return not robot.floating and bool(values["obstacle.present"].any())
 
     @classmethod

@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from trueup.robot.catalog import LIGHTEST_SHARE
-from trueup.robot.inertia import inertia_tensor, principal_axes
+from trueup.robot.mjcf.inertia import inertia_tensor, principal_axes
+from trueup.robot.parameters.catalog import LIGHTEST_SHARE
 from trueup.robot.robot import Robot
 from trueup.sim.effects.effect import Effect
-from trueup.sim.values import Values
+from trueup.sim.parameter_batch import ParameterBatch
 
 
 class Payload(Effect):
     @classmethod
-    def needed(cls, robot: Robot, values: Values) -> bool:
+    def needed(cls, robot: Robot, values: ParameterBatch) -> bool:
         return values.any("payload.mass")
 
     def configure(self) -> None:

@@ -7,16 +7,16 @@ import numpy as np
 
 from trueup.arrays import Floats, Ints
 from trueup.robot.robot import Robot
+from trueup.sim.actuator_models import outside_deadband
 from trueup.sim.effects.effect import Effect
 from trueup.sim.effects.saturation import Saturation
 from trueup.sim.effects.signals import Signals
-from trueup.sim.laws import outside_deadband
-from trueup.sim.values import Values
+from trueup.sim.parameter_batch import ParameterBatch
 
 
 class TorqueServo(Effect):
     @classmethod
-    def needed(cls, robot: Robot, values: Values) -> bool:
+    def needed(cls, robot: Robot, values: ParameterBatch) -> bool:
         return robot.law == "torque"
 
     def configure(self) -> None:
@@ -49,7 +49,7 @@ class TorqueServo(Effect):
 
 class PdServo(TorqueServo):
     @classmethod
-    def needed(cls, robot: Robot, values: Values) -> bool:
+    def needed(cls, robot: Robot, values: ParameterBatch) -> bool:
         return robot.law == "pd"
 
     def configure(self) -> None:

@@ -4,15 +4,15 @@ import numpy as np
 
 from trueup.arrays import Ints
 from trueup.robot.robot import Robot
+from trueup.sim.actuator_models import profile_speed
 from trueup.sim.effects.effect import Effect
 from trueup.sim.effects.signals import Signals
-from trueup.sim.laws import profile_speed
-from trueup.sim.values import Values
+from trueup.sim.parameter_batch import ParameterBatch
 
 
 class TargetProfile(Effect):
     @classmethod
-    def needed(cls, robot: Robot, values: Values) -> bool:
+    def needed(cls, robot: Robot, values: ParameterBatch) -> bool:
         return values.any_servo("max_speed", "max_acceleration", "smoothing", "feedforward")
 
     def configure(self) -> None:

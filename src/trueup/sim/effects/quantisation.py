@@ -8,12 +8,12 @@ from trueup.arrays import Floats
 from trueup.policy.readings import Readings
 from trueup.robot.robot import Robot
 from trueup.sim.effects.effect import Effect
-from trueup.sim.values import Values
+from trueup.sim.parameter_batch import ParameterBatch
 
 
 class Quantisation(Effect):
     @classmethod
-    def needed(cls, robot: Robot, values: Values) -> bool:
+    def needed(cls, robot: Robot, values: ParameterBatch) -> bool:
         return values.any("encoder.resolution")
 
     def read(self, readings: Readings) -> Readings:

@@ -5,14 +5,14 @@ import numpy as np
 from trueup.robot.robot import Robot
 from trueup.sim.effects.effect import Effect
 from trueup.sim.effects.signals import Signals
-from trueup.sim.values import Values
+from trueup.sim.parameter_batch import ParameterBatch
 
 
 class ResidualTorque(Effect):
     """It acts on the joint as a load does: it neither heats a winding nor shows as motor torque."""
 
     @classmethod
-    def needed(cls, robot: Robot, values: Values) -> bool:
+    def needed(cls, robot: Robot, values: ParameterBatch) -> bool:
         return robot.residual is not None
 
     def torque(self, signals: Signals) -> None:

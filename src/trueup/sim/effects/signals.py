@@ -32,7 +32,7 @@ class Signals:
 
 
 @dataclass(frozen=True, slots=True)
-class Motion:
+class ImuState:
     """How the IMU lies and turns."""
 
     quaternion: Floats

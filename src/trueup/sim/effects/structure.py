@@ -6,8 +6,8 @@ from trueup.arrays import Ints
 from trueup.robot.robot import Robot
 from trueup.signals.rotations import compose, from_rotation_vector
 from trueup.sim.effects.effect import Effect
-from trueup.sim.effects.signals import Motion
-from trueup.sim.values import Values
+from trueup.sim.effects.signals import ImuState
+from trueup.sim.parameter_batch import ParameterBatch
 
 _SOFTEST = 1e-3
 """Hz. A frequency between 0 and this counts as this."""
@@ -20,7 +20,7 @@ class Structure(Effect):
     """
 
     @classmethod
-    def needed(cls, robot: Robot, values: Values) -> bool:
+    def needed(cls, robot: Robot, values: ParameterBatch) -> bool:
         return values.any("structure.frequency")
 
     def configure(self) -> None:
@@ -35,13 +35,13 @@ class Structure(Effect):
         self._state = np.zeros((self.sim.count, 2, 3))  # ω x and x'
         self._last_gyro = np.zeros((self.sim.count, 3))
 
-    def settle(self, ids: Ints, imu: Motion) -> None:
+    def settle(self, ids: Ints, imu: ImuState) -> None:
         self._state[ids], self._last_gyro[ids] = 0.0, imu.gyro_body[ids]
 
-    def track(self, imu: Motion) -> Motion:
+    def track(self, imu: ImuState) -> ImuState:
         rest = np.zeros_like(self._state)
         rest[:, 0] = self._sag * (self._last_gyro - imu.gyro_body)
         self._state = rest + self._transition @ (self._state - rest)
         self._last_gyro = imu.gyro_body
         deflection = from_rotation_vector(self._state[:, 0] / self._omega)
-        return Motion(compose(imu.quaternion, deflection), imu.gyro_body + self._state[:, 1])
+        return ImuState(compose(imu.quaternion, deflection), imu.gyro_body + self._state[:, 1])

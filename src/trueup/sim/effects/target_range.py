@@ -6,12 +6,12 @@ from trueup.arrays import Ints
 from trueup.robot.robot import Robot
 from trueup.sim.effects.effect import Effect
 from trueup.sim.effects.signals import Signals
-from trueup.sim.values import Values
+from trueup.sim.parameter_batch import ParameterBatch
 
 
 class TargetRange(Effect):
     @classmethod
-    def needed(cls, robot: Robot, values: Values) -> bool:
+    def needed(cls, robot: Robot, values: ParameterBatch) -> bool:
         return robot.law == "pd" and bool(np.isfinite([d.target_range for d in robot.drives]).any())
 
     def configure(self) -> None:

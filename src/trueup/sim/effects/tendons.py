@@ -6,7 +6,7 @@ import numpy as np
 from trueup.arrays import Ints
 from trueup.robot.robot import Robot
 from trueup.sim.effects.effect import Effect
-from trueup.sim.values import Values
+from trueup.sim.parameter_batch import ParameterBatch
 
 _LEAST_PLAY = 1e-6
 
@@ -15,7 +15,7 @@ class Followers(Effect):
     """Moves each follower from its home angle as far as its coupling demands."""
 
     @classmethod
-    def needed(cls, robot: Robot, values: Values) -> bool:
+    def needed(cls, robot: Robot, values: ParameterBatch) -> bool:
         return bool(robot.couplings)
 
     def place(self, ids: Ints) -> None:
@@ -33,7 +33,7 @@ class Slack(Effect):
     """Widens the range of a coupling's tendon. An equality becomes such a tendon first."""
 
     @classmethod
-    def needed(cls, robot: Robot, values: Values) -> bool:
+    def needed(cls, robot: Robot, values: ParameterBatch) -> bool:
         return values.any(*(each.parameter for each in robot.couplings))
 
     @classmethod

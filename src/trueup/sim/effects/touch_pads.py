@@ -6,16 +6,16 @@ import numpy as np
 
 from trueup.arrays import Ints
 from trueup.policy.readings import Readings
-from trueup.robot import catalog
+from trueup.robot.parameters import catalog
 from trueup.robot.robot import Robot
 from trueup.sim.effects.effect import Effect
 from trueup.sim.effects.signals import Signals
-from trueup.sim.values import Values
+from trueup.sim.parameter_batch import ParameterBatch
 
 
 class TouchPads(Effect):
     @classmethod
-    def needed(cls, robot: Robot, values: Values) -> bool:
+    def needed(cls, robot: Robot, values: ParameterBatch) -> bool:
         perfect = {
             f"touch.{part}.{quantity}": kind.default
             for part in robot.config.touch

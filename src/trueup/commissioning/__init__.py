@@ -1,0 +1,1 @@
+"""The tiers of bring-up, and the checks that judge them."""

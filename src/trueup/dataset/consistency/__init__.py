@@ -1,0 +1,1 @@
+"""The check of a log against itself and against the model."""

@@ -1,0 +1,1 @@
+"""The demos of the duck and of the hand."""

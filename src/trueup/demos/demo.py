@@ -1,0 +1,187 @@
+"""`demo`: the whole loop, on a virtual robot whose flaws the tools are not told."""
+
+import shutil
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from trueup.demos import duck as demo_duck
+from trueup.demos.hand import HandDemo, HandDemoResult
+from trueup.errors import TrueupError
+from trueup.experiments.iteration import Metrics
+from trueup.experiments.project import Project
+from trueup.files import PathLike, output_folder
+from trueup.identification.replay_metrics import ReplayMetrics
+from trueup.identification.result import FitResult
+from trueup.pipeline.history import history
+from trueup.pipeline.loop import loop
+from trueup.pipeline.offline_steps import TWINS
+from trueup.pipeline.rerun import stored_logs
+from trueup.progress import Progress, silent
+from trueup.report.demo_page import demo_page, headline
+from trueup.robot.load import BUILTIN, load_robot
+from trueup.signals.statistics import Statistic
+from trueup.workflows.inputs import check_seed
+from trueup.workflows.train import NO_TRAINER, can_train
+
+MINUTES = 4.5
+_TRIALS = 3
+_TORQUE = 0.6
+"""With less, a hanging duck cannot lift its own head."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class DemoFigures(ReplayMetrics):
+    """A model's errors on the virtual duck's held-out logs, and how its policy walks there."""
+
+    fall_rate: float
+    speed: float
+    speed_error: float
+    """m/s."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class DemoResult:
+    """The demo's outcome. Every figure in it comes from simulation."""
+
+    summary: str
+    before: DemoFigures
+    """The built-in duck's model and policy. The IMU is already put right."""
+    after: DemoFigures
+    """The twin's."""
+    retrained: bool
+    left_out: str | None
+    truth: Mapping[str, float] = field(repr=False)
+    """The virtual duck's values, where they differ from the model's."""
+    out: Path
+    fit: FitResult = field(repr=False)
+
+
+def demo(
+    *,
+    robot: str = "duck",
+    out: PathLike | None = None,
+    quick: bool = False,
+    seed: int = 0,
+    force: bool = False,
+    tell: Callable[[str], None] | None = None,
+    progress: Progress | None = None,
+) -> DemoResult | HandDemoResult:
+    """Diagnose a flawed virtual robot, fit its model, retrain its policy and retest it.
+
+    Args:
+        robot: `duck` or `hand`.
+        out: A folder for the twin, the page, the logs and the record. By default `trueup-demo`,
+            with a number if that is taken.
+        quick: Leave out retraining.
+        seed: Chooses the hidden differences, and all other chance.
+        force: Replace `out` if it is not empty.
+        tell: Called with each step of the story, as a sentence.
+        progress: Called with what is being done and the share of that which is behind, 0 to 1.
+    """
+    check_seed(seed)
+    if robot not in ("duck", "hand"):
+        raise TrueupError(f"The demo's --robot is duck or hand, not '{robot}'.")
+    names = (Path("trueup-demo" + (f"-{n}" if n > 1 else "")) for n in count(1))
+    target = Path(out or next(name for name in names if force or not name.exists()))
+    left_out = "Retraining is left out, by --quick." if quick else None
+    if not (quick or can_train()):
+        left_out = f"Retraining is left out. {NO_TRAINER}"
+    if robot == "duck":
+        return _duck_demo(target, force, left_out, seed, tell, progress or silent)
+    with output_folder(target, force) as folder:
+        result = HandDemo(folder, seed, tell or (lambda _: None), progress or silent).play(left_out)
+    return replace(result, out=target)
+
+
+def _duck_demo(
+    target: Path,
+    force: bool,
+    left_out: str | None,
+    seed: int,
+    tell: Callable[[str], None] | None,
+    progress: Progress,
+) -> DemoResult:
+    story: list[str] = []
+
+    def told(sentence: str) -> None:
+        story.append(sentence)
+        if tell:
+            tell(sentence)
+
+    duck = load_robot(BUILTIN / "duck")
+    truth = demo_duck.hidden_differences(duck, seed)
+    with output_folder(target, force) as folder, ExitStack() as stack:
+        virtual = demo_duck.write_virtual(duck, truth, folder / "virtual-duck")
+        first_walks = stack.enter_context(demo_duck.walking_meanwhile(virtual, seed))
+        told("A duck's policy meets a virtual robot whose flaws nobody has told the tools of.")
+        looped = loop(
+            duck,
+            driver=f"virtual:{virtual.folder}",
+            project=folder,
+            trials=_TRIALS,
+            rounds=2,
+            torque=_TORQUE,
+            minutes=0 if left_out else MINUTES,
+            seed=seed,
+            tell=told,
+            progress=progress,
+        )
+        if (fit := looped.fit) is None:
+            raise TrueupError(f"The demo ended before its fit. {looped.next}")
+        told(left_out or ("The retest meets the goal." if looped.passed else looped.next))
+        project = Project(folder)
+        links = _lay_out(project, looped.iteration)
+        progress("Walking the virtual duck 200 times", 0.0)
+        trial = demo_duck.final_trial(duck, load_robot(folder), virtual, first_walks(), seed)
+        errors = fit.validation.before, fit.validation.after
+        before, after = (
+            {**metrics, "rmse": Statistic(error.rmse)}
+            for metrics, error in zip(trial.metrics, errors, strict=True)
+        )
+        hidden = demo_duck.found_beside_truth(duck, virtual, load_robot(folder))
+        entries = history(folder).iterations
+        page = demo_page(before, after, trial.scene, story, hidden, entries, links)
+        (folder / "report.html").write_text(page, encoding="utf-8")
+        shutil.rmtree(project.work)
+    return DemoResult(
+        summary=headline(before, after),
+        before=_figures(errors[0], before),
+        after=_figures(errors[1], after),
+        retrained=entries[-1].step == "train",
+        left_out=left_out,
+        truth=truth,
+        out=target,
+        fit=replace(fit, out=target, twin=load_robot(target / "robot.toml")),
+    )
+
+
+def _figures(errors: ReplayMetrics, walked: Metrics) -> DemoFigures:
+    values: dict[str, Any] = {
+        name: walked[name].value for name in ("fall_rate", "speed", "speed_error")
+    }
+    return DemoFigures(**(vars(errors) | values))
+
+
+def _lay_out(project: Project, newest: str) -> list[tuple[str, str]]:
+    """Make the folder itself the last twin, with its fit's logs. Returns links to the pages."""
+    root, lineage = project.root, project.lineage(project.read(newest))
+    fitted = next(each for each in lineage if each.step == "fit")
+    project.objects.write_out(lineage[0].robot, root)
+    project.objects.write_out({"fit.json": fitted.robot["fit.json"]}, root)
+    project.objects.write_out(fitted.inputs, inputs := project.work / "inputs")
+    for role, name in (("logs", "train"), ("validate", "test")):
+        (root / "logs" / name).mkdir(parents=True)
+        for log in stored_logs(inputs, role):
+            shutil.move(log, root / "logs" / name / log.name)
+    pages = {"the diagnosis": "diagnosis.html", "the fit": "report.html"}
+    links = [
+        (title, x)
+        for title, name in pages.items()
+        for x in sorted(root.glob(f"{TWINS}/*/{name}"))[:1]
+    ]
+    links.append(("the whole record", project.folder / "history.html"))
+    return [(title, path.relative_to(root).as_posix()) for title, path in links]

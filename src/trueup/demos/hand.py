@@ -1,0 +1,194 @@
+"""The demo on a virtual hand: measure its gaps, calibrate, fit, retrain and retest."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from trueup.calibration.twin import Changes, calibrated
+from trueup.demos.virtual_hand import spin_on, virtual_hand, with_one_threshold
+from trueup.errors import listing
+from trueup.evaluation.gait import Figures
+from trueup.policy.contract import load_contract
+from trueup.progress import Progress
+from trueup.report.animation import animation
+from trueup.report.demo_page import hand_headline, hand_page
+from trueup.robot.load import BUILTIN, load_robot
+from trueup.robot.robot import Robot
+from trueup.robot.twin import write_twin
+from trueup.workflows.calibrate import TouchResult, calibrate
+from trueup.workflows.diagnose import diagnose
+from trueup.workflows.fit import fit
+from trueup.workflows.gaps import GapsResult, gaps
+from trueup.workflows.record import record
+from trueup.workflows.run import run
+from trueup.workflows.train import train
+
+MINUTES = 4.0
+_FIRST_THRESHOLD = 100.0
+"""Counts: a round number, above what most pads read when cold."""
+_SPINS, _SECONDS, _SHOWN_SECONDS = 32, 60.0, 12.0
+_PAGES = {"the gaps": "gaps", "the diagnosis": "diagnosis", "the fit": "fit"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class HandDemoResult:
+    """The demo's outcome. Every figure in it comes from simulation."""
+
+    summary: str
+    before: Mapping[str, float]
+    """`evaluate`'s metrics on the virtual hand: the built-in policy, with one touch threshold."""
+    after: Mapping[str, float]
+    """The twin's policy and calibration."""
+    retrained: bool
+    left_out: str | None
+    truth: Mapping[str, float] = field(repr=False)
+    """The virtual hand's values, where they differ from the model's."""
+    out: Path
+    gaps: GapsResult = field(repr=False)
+
+
+class HandDemo:
+    def __init__(
+        self, folder: Path, seed: int, tell: Callable[[str], None], progress: Progress
+    ) -> None:
+        self._folder, self._seed, self._tell, self._progress = folder, seed, tell, progress
+        self._story, self._hand = list[str](), load_robot(BUILTIN / "hand")
+        self._virtual = self._saved(virtual_hand(self._hand, seed), "virtual-hand")
+        self._logs = folder / "logs"
+
+    def play(self, left_out: str | None) -> HandDemoResult:
+        table = with_one_threshold(self._hand, _FIRST_THRESHOLD).config.calibration.touch
+        assert table is not None
+        first = self._saved(calibrated(self._hand, Changes({"touch": table.model_dump()})), "hand")
+        self._told("A hand's policy meets a virtual hand whose flaws nobody has told the tools of.")
+        self._record(first)
+        measured = self._examine(first)
+        twin = self._correct(first)
+        with TemporaryDirectory() as scratch:
+            trained = None if left_out else self._retrain(twin, Path(scratch, "twin"))
+            twin = write_twin(trained or twin, self._folder)
+        if left_out:
+            self._told(left_out)
+        self._progress("Turning the balls in the virtual hand", 0.0)
+        (before, old), (after, new) = (
+            spin_on(self._virtual, load_contract(each), _SPINS, _SECONDS, self._seed)
+            for each in (first, twin)
+        )
+        scene = animation(self._virtual, {"Before": old, "After": new}, 0, _SHOWN_SECONDS)
+        links = [(title, f"{name}/report.html") for title, name in _PAGES.items()]
+        hidden = self._found_beside_truth(twin)
+        page = hand_page(before, after, scene, self._story, hidden, links, _SPINS, _SECONDS)
+        (self._folder / "report.html").write_text(page, encoding="utf-8")
+        return HandDemoResult(
+            summary=hand_headline(before, after, _SECONDS),
+            before=_values(before),
+            after=_values(after),
+            retrained=trained is not None,
+            left_out=left_out,
+            truth={
+                n: p.value for n, p in self._virtual.parameters.items() if p.value != self._hand[n]
+            },
+            out=self._folder,
+            gaps=measured,
+        )
+
+    def _record(self, robot: Robot) -> None:
+        driver, seed, gates = (
+            f"virtual:{self._virtual.folder}",
+            self._seed,
+            self._folder / "bringup",
+        )
+        self._progress("Recording", 0.0)
+        for motion, seconds in (("policy", 45), ("chirp", 15)):
+            out = self._logs / "empty"
+            record(robot, driver, motion=motion, amplitude=0.5, seconds=seconds, out=out, seed=seed)
+        for at in range(2):
+            reason, out = "It is a virtual hand.", self._logs / "holding"
+            run(robot, driver, override=reason, out=out, bringup=gates, seed=seed + at, keep=False)
+        self._told("It plays the policy's motion and a chirp empty, and then runs with the balls.")
+
+    def _examine(self, robot: Robot) -> GapsResult:
+        logs, seed, progress = sorted(self._logs.glob("*/*.csv")), self._seed, self._progress
+        measured = gaps(robot, logs, out=self._folder / "gaps", seed=seed, progress=progress)
+        self._told(measured.summary)
+        found = diagnose(robot, logs, out=self._folder / "diagnosis", seed=seed, progress=progress)
+        codes = [each.code for each in found.findings if each.severity == "fault"]
+        self._told(f"The diagnosis names {listing(codes) if codes else 'no fault'}.")
+        return measured
+
+    def _correct(self, robot: Robot) -> Robot:
+        logs, folder = sorted(self._logs.glob("*/*.csv")), self._folder
+        pads = calibrate("touch", logs, robot=robot, out=folder / "calibrated", keep=False)
+        assert isinstance(pads, TouchResult)
+        out = [f"{pad.name} ({pad.state})" for pad in pads.pads if pad.state != "ok"]
+        self._told(f"Each pad gets its own thresholds. Ignored: {listing(out) if out else 'none'}.")
+        fitted = fit(
+            folder / "calibrated",
+            self._logs / "empty",
+            out=folder / "fit",
+            seed=self._seed,
+            keep=False,
+            progress=self._progress,
+        )
+        self._told(fitted.validation.summary)
+        left = gaps(fitted.twin, logs, seed=self._seed, progress=self._progress).gaps
+        balls = next((gap.looks_like for gap in left if gap.kind == "dynamics"), {})
+        if balls:
+            self._told(
+                "On the twin, `gaps` finds that the balls differ too. It takes their values."
+            )
+        return fitted.twin.with_values(balls)
+
+    def _retrain(self, twin: Robot, out: Path) -> Robot | None:
+        result = train(
+            twin, out=out, minutes=MINUTES, seed=self._seed, keep=False, progress=self._progress
+        )
+        self._told(
+            f"The policy is retrained on the twin, with {result.samples / 1e6:.1f} million samples."
+            if result.improved
+            else "Retraining on the twin does no better, so the policy stays."
+        )
+        return load_robot(out) if result.improved else None
+
+    def _found_beside_truth(self, twin: Robot) -> list[list[str]]:
+        robots = self._hand, self._virtual, twin
+        table, ball = twin.config.calibration.touch, self._hand.config.objects[0]
+        stuck = [
+            part
+            for part in self._hand.config.touch
+            if any(self._virtual[f"touch.{part}.stuck_{x}"] for x in ("on", "off"))
+        ]
+        rows = [
+            [f"Slack of {each.follower}", *(f"{x[each.parameter]:.2f} rad" for x in robots)]
+            for each in self._hand.couplings
+        ]
+        speeds = [float(np.median(x.servo_values("max_speed"))) for x in robots]
+        return [
+            *rows,
+            ["Latency", *(f"{1000 * x.servo_values('delay').mean():.0f} ms" for x in robots)],
+            ["Top speed", *(f"{x:.1f} rad/s" if x else "none" for x in speeds)],
+            [
+                "Pads out of order",
+                "none",
+                ", ".join(stuck),
+                ", ".join(table.ignored if table else ()),
+            ],
+            ["The balls' size", *(f"{x[f'object.{ball}.size']:.0%}" for x in robots)],
+            ["Their friction", *(f"{x[f'object.{ball}.friction']:.2f}" for x in robots)],
+            ["Their mass", *(f"{1000 * x[f'body.{ball}.mass']:.0f} g" for x in robots[:2]), "-"],
+        ]
+
+    def _saved(self, robot: Robot, name: str) -> Robot:
+        (self._folder / name).mkdir()
+        return write_twin(robot, self._folder / name)
+
+    def _told(self, sentence: str) -> None:
+        self._story.append(sentence)
+        self._tell(sentence)
+
+
+def _values(figures: Figures) -> dict[str, float]:
+    return {name: figure.value for name, figure in figures.items() if figure}

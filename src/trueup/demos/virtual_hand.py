@@ -1,0 +1,68 @@
+"""The virtual hand of the demo and the benchmarks: what it hides, and how a policy fares on it."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from trueup.evaluation import spins
+from trueup.evaluation.gait import Figures
+from trueup.policy.contract import Contract
+from trueup.robot.config.runtime_config import TouchCalibration
+from trueup.robot.load import reconfigure
+from trueup.robot.robot import Robot
+from trueup.sim.rollout import Episodes
+
+_PADS = {
+    "gain": (150, 400),
+    "offset": (10, 120),
+    "drift": (10, 40),
+    "warm_up": (4, 10),
+    "noise": (1, 4),
+}
+"""In the counts of a 10-bit converter, per N, and s."""
+_SLACK = (0.15, 0.35)
+_OTHER_BALLS = {"object.*.size": 1.1, "object.*.friction": 0.25, "body.ball_?.mass": 0.085}
+_SERVOS = {"servo.*.delay": 0.02, "servo.*.max_speed": 1.6}
+SENSOR_NOISE = {"encoder.noise": 0.001, "object.*.noise": 0.0003}
+_STUCK_ON, _DEAD = 2, 1
+
+
+def flawed_pads(hand: Robot, rng: np.random.Generator) -> dict[str, float]:
+    parts = hand.config.touch
+    values = {f"touch.{p}.{key}": rng.uniform(*span) for p in parts for key, span in _PADS.items()}
+    for at, part in enumerate(rng.permutation(parts)[: _STUCK_ON + _DEAD]):
+        values[f"touch.{part}.stuck_{'on' if at < _STUCK_ON else 'off'}"] = 1.0
+    return values
+
+
+def virtual_hand(hand: Robot, seed: int) -> Robot:
+    """With slack tendons, slow servos, other balls, and pads that drift or are stuck."""
+    rng = np.random.default_rng(seed)
+    slack = {each.parameter: rng.uniform(*_SLACK) for each in hand.couplings}
+    return hand.with_values(slack | flawed_pads(hand, rng) | _OTHER_BALLS | _SERVOS | SENSOR_NOISE)
+
+
+def with_one_threshold(hand: Robot, threshold: float) -> Robot:
+    """As a hand is commonly set up: every pad has the same threshold, and no hysteresis."""
+    same = [threshold] * len(hand.config.touch)
+    table = TouchCalibration(rest=[0.0] * len(same), on=same, off=same)
+    return reconfigure(
+        hand, calibration=hand.config.calibration.model_copy(update={"touch": table})
+    )
+
+
+def spin_on(
+    virtual: Robot, contract: Contract, count: int, seconds: float, seed: int
+) -> tuple[Figures, Episodes]:
+    """A twin's policy, calibration and limits, on the virtual hand once its pads are warm."""
+    values = {}
+    for part in virtual.config.touch:
+        values[f"touch.{part}.offset"] = sum(
+            virtual[f"touch.{part}.{x}"] for x in ("offset", "drift")
+        )
+        values[f"touch.{part}.drift"] = 0.0
+    config = virtual.config.model_copy(
+        update={key: getattr(contract.robot.config, key) for key in ("calibration", "policy")}
+    )
+    on_it = replace(contract, robot=replace(virtual, config=config).with_values(values))
+    return spins.spin(on_it.as_deployed(), count, seed, seconds=seconds, finer=True)

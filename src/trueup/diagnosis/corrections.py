@@ -1,0 +1,93 @@
+"""From findings to the one that can be acted on, and to the robot with that put right."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from trueup.arrays import Floats
+from trueup.calibration.twin import Changes, calibrated
+from trueup.findings import Correction, Finding
+from trueup.robot.config.robot_config import per_joint
+from trueup.robot.ranges import with_stated_ranges
+from trueup.robot.robot import Robot
+from trueup.signals.rotations import compose, from_rotation_vector, inverse, rotate
+from trueup.sim.ranges import stale_ranges
+
+_MISTAKES = ("imu.", "joint.", "velocity.", "observation.", "action.scale", "bringup.")
+_MISTAKES_TOO = ("sensor.nan", "servo.dead", "timing.clock", "timing.rate")
+_IN_THE_SERVOS = ("servo.", "timing.latency", "body.inertia", "supply.")
+
+
+def best_finding(findings: Sequence[Finding]) -> Finding | None:
+    """A mistake of wiring comes first, since no model is to be bent to it."""
+    faults = [each for each in findings if each.severity == "fault"]
+    mistakes = [each for each in faults if is_mistake(each)]
+    return next(iter(mistakes or [each for each in faults if each.correction] or faults), None)
+
+
+def is_mistake(finding: Finding) -> bool:
+    return finding.code.startswith(_MISTAKES + _MISTAKES_TOO)
+
+
+def shows_on_a_stand(finding: Finding, robot: Robot) -> bool:
+    return not is_mistake(finding) and (
+        finding.code.startswith(_IN_THE_SERVOS) or not robot.floating
+    )
+
+
+def corrected(robot: Robot, finding: Finding) -> Robot | None:
+    """A sensor's error goes into the calibration, and any other into the model.
+
+    None if it takes a person.
+    """
+    if (correction := finding.correction) is None:
+        return None
+    if not is_mistake(finding):
+        return robot.with_values(correction.values)
+    table = _imu_table(robot, correction) | _joints_table(robot, correction)
+    return calibrated(robot, Changes(table)) if table else None
+
+
+def without_stale_ranges(robot: Robot) -> Robot:
+    """Training then draws around the measured values."""
+    if not (stale := stale_ranges(robot)):
+        return robot
+    kept = {key: span for key, span in robot.config.ranges.items() if key not in stale}
+    return with_stated_ranges(robot, kept)
+
+
+def _imu_table(robot: Robot, correction: Correction) -> dict[str, object]:
+    """The finding is of readings that the present calibration has already corrected."""
+    if robot.config.imu.mounted_at is not None or robot.config.imu.frame != "own":
+        return {}
+    own, table = robot.config.calibration, dict[str, object]()
+    mounting, matrix = (
+        np.divide(own.mounting, np.linalg.norm(own.mounting)),
+        np.array(own.gyro.matrix),
+    )
+    tilt, bias = (_vector(correction, f"imu.{name}_") for name in ("tilt", "bias"))
+    if tilt.any():
+        table["mounting"] = _listed(compose(from_rotation_vector(tilt), mounting))
+    if bias.any():
+        raw = np.linalg.solve(matrix, rotate(inverse(mounting), bias))
+        table["gyro"] = {"bias": _listed(own.gyro.bias + raw)}
+    if correction.gyro is not None:
+        to_body = rotate(mounting, np.eye(3)).T
+        table["gyro"] = {"matrix": _listed(to_body.T @ correction.gyro @ to_body @ matrix)}
+    return table
+
+
+def _joints_table(robot: Robot, correction: Correction) -> dict[str, object]:
+    names = [f"servo.{joint}.offset" for joint in robot.joints]
+    offsets = np.array([correction.values.get(name, robot[name]) - robot[name] for name in names])
+    own = robot.config.calibration
+    signs, zeros = (per_joint(x, len(names), "calibration") for x in (own.sign, own.zero))
+    return {"zero": _listed(np.add(zeros, signs * offsets))} if offsets.any() else {}
+
+
+def _vector(correction: Correction, prefix: str) -> Floats:
+    return np.array([correction.values.get(prefix + axis, 0.0) for axis in "xyz"])
+
+
+def _listed(values: Floats) -> list[float]:
+    return list((np.round(values, 9) + 0.0).tolist())

@@ -1,0 +1,1 @@
+"""Finding physical causes by simulation."""

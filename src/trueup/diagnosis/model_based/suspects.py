@@ -1,0 +1,225 @@
+"""The physical causes that compete, as knobs that are sized to the robot and to its logs."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import lru_cache
+
+import numpy as np
+
+from trueup.arrays import Floats
+from trueup.dataset.replay_data import ReplayData
+from trueup.identification.floating_base.contest import Cause
+from trueup.identification.floating_base.knobs import Knob
+from trueup.identification.problem.one_step import OneStepPredictor
+from trueup.robot.parameters.nominal import joint_sizes
+from trueup.robot.robot import Robot
+from trueup.sim.rollout import standing_height
+
+LEAST_LATENCY = 0.012
+"""s, beyond what the model has. A good loop on a fast bus has less."""
+_LEAST_FACTOR = np.log(1.22)
+_MOST_PLAYS = 32
+
+
+def find_causes(
+    replay: OneStepPredictor, heat: Floats | None, scale_is_open: bool
+) -> tuple[list[Cause], list[Knob]]:
+    """The causes, and the knobs that are only ever small differences.
+
+    Args:
+        replay: With the robot and its windows.
+        heat: How far each servo has warmed in each window, 0 to 1, (windows, joints).
+        scale_is_open: Whether the commands come from actions, at a scale that nothing confirms.
+    """
+    robot = replay.robot
+    causes = [_latency(robot), *_servos(replay), *_bodies(robot), *_limits(replay)]
+    if heat is not None:
+        sizes = {
+            f"servo.{joint}.strength": -x for joint, x in zip(robot.joints, heat.T, strict=True)
+        }
+        fade = Knob(sizes=sizes, how="scale", usual=0.008, probe=0.06, bounds=(0, 1.5))
+        causes.append(Cause(code="servo.thermal", knobs=(fade,), least=0.045))
+    if scale_is_open:
+        ladder = tuple(np.log([0.25, 0.5, 2, 4]))
+        scale = Knob(
+            sizes={}, usual=0.01, probe=0.06, bounds=(-3, 3), ladder=ladder, reread=_rescaler(robot)
+        )
+        causes.append(Cause(code="action.scale", knobs=(scale,), least=np.log(1.12)))
+    tilts = (
+        () if robot.floating else [_plain(f"base.tilt_{axis}", 0.02, 0.03, 0.5) for axis in "xy"]
+    )
+    pinned = [
+        c
+        for c in causes
+        if any(n in robot.pinned for k in c.knobs for n in k.sizes) and not c.standing
+    ]
+    return [cause for cause in causes if cause not in pinned], list(tilts)
+
+
+def _plain(name: str, usual: float, probe: float, most: float, leap: float = 0.0) -> Knob:
+    ladder = (-leap, leap) if leap else ()
+    return Knob(sizes={name: 1.0}, usual=usual, probe=probe, bounds=(-most, most), ladder=ladder)
+
+
+def _each(robot: Robot, quantity: str, sizes: Floats | float = 1.0) -> dict[str, float]:
+    names = [f"servo.{joint}.{quantity}" for joint in robot.joints]
+    return dict(zip(names, np.broadcast_to(sizes, len(names)).tolist(), strict=True))
+
+
+def _latency(robot: Robot) -> Cause:
+    known = robot.servo_values("delay")
+    ladder = (0.006, 0.013, 0.022, 0.034, 0.05, 0.075, 0.11, 0.16)
+    knob = Knob(
+        sizes=_each(robot, "delay"),
+        usual=0.004,
+        probe=0.002,
+        bounds=(-known.min(), 0.25 - known.max()),
+        ladder=ladder,
+    )
+    return Cause(code="timing.latency", knobs=(knob,), least=LEAST_LATENCY, standing=True)
+
+
+def _servos(replay: OneStepPredictor) -> Iterator[Cause]:
+    robot = replay.robot
+    torques, inertias, _ = joint_sizes(robot.model.compiled, robot.joints)
+    gain = {"pd": "kp", "dc_motor": "firmware_kp", "torque": "strength"}[robot.law]
+    ladder = tuple(np.log([0.004, 0.015, 0.05, 0.15, 0.4, 2.5]))
+    knob = Knob(
+        sizes=_each(robot, gain),
+        how="scale",
+        usual=0.03,
+        probe=-0.08,
+        bounds=(-7, 3),
+        ladder=ladder,
+    )
+    yield Cause(code="servo.gain", knobs=(knob,), least=_LEAST_FACTOR)
+    dampings = robot.servo_values("damping") + (
+        robot.servo_values("kd") if robot.law == "pd" else 0
+    )
+    sizes = _each(robot, "damping", np.maximum(dampings, 0.05 * torques))
+    knob = Knob(sizes=sizes, usual=0.08, probe=0.15, bounds=(-1, 20), ladder=(1.5,))
+    yield Cause(code="servo.damping", knobs=(knob,), least=0.5)
+    sizes = _each(robot, "armature", np.maximum(robot.servo_values("armature"), 0.2 * inertias))
+    knob = Knob(sizes=sizes, usual=0.12, probe=0.3, bounds=(-1, 50))
+    yield Cause(code="body.inertia", knobs=(knob,), least=0.8, joints=robot.joints)
+    frictions = robot.servo_values("friction") + 0.1 * torques
+    knob = Knob(sizes=_each(robot, "friction", frictions), usual=0.1, probe=0.25, bounds=(-1, 20))
+    yield Cause(code="servo.friction", knobs=(knob,), least=0.7)
+    sides = (
+        (0.0, 1.0) if robot.law != "torque" and robot.config.servo.encoder == "output" else (None,)
+    )
+    for joint, friction in zip(robot.joints, frictions, strict=True):
+        servo, alone = f"servo.{joint}", len(robot.joints) == 1
+        knob = Knob(
+            sizes={f"{servo}.strength": 1.0},
+            how="scale",
+            usual=0.035,
+            probe=-0.15,
+            bounds=(-4, 1),
+            ladder=(-0.9,),
+        )
+        if not alone:
+            yield Cause(code="servo.weak", knobs=(knob,), least=_LEAST_FACTOR, joints=(joint,))
+        knob = Knob(sizes={f"{servo}.friction": friction}, usual=0.12, probe=0.5, bounds=(-1, 30))
+        if not alone:
+            yield Cause(code="servo.friction", knobs=(knob,), least=1.0, joints=(joint,))
+        yield Cause(
+            code="joint.offset",
+            knobs=(_plain(f"{servo}.offset", 0.005, 0.02, 1.6),),
+            least=0.04,
+            joints=(joint,),
+        )
+        for blind in sides[-max(_MOST_PLAYS // len(robot.joints), 1) :]:
+            side = None if blind is None else {f"{servo}.blind_play": blind}
+            knob = Knob(
+                sizes={f"{servo}.backlash": 1.0},
+                usual=0.004,
+                probe=0.04,
+                bounds=(0, 0.4),
+                along_with=side,
+            )
+            yield Cause(code="servo.backlash", knobs=(knob,), least=0.02, joints=(joint,))
+    if robot.law == "dc_motor":
+        size = float(robot.servo_values("resistance").mean()) / len(robot.joints)
+        knob = Knob(sizes={"supply.resistance": size}, usual=0.1, probe=0.3, bounds=(0, 10))
+        yield Cause(code="supply.sag", knobs=(knob,), least=0.6)
+
+
+def _bodies(robot: Robot) -> Iterator[Cause]:
+    model = robot.model.compiled
+    if not robot.floating:
+        for joint in robot.joints:
+            body = model.body(model.joint(joint).bodyid[0])
+            if (name := f"body.{body.name}.mass") in robot.parameters:
+                carried = float(model.body_subtreemass[body.id])
+                knob = Knob(
+                    sizes={name: carried},
+                    usual=0.03,
+                    probe=0.15,
+                    bounds=(-0.9 * robot[name] / carried, 20),
+                )
+                yield Cause(code="body.mass", knobs=(knob,), least=0.25, joints=(joint,))
+        return
+    mass, height = float(model.body_subtreemass[robot.root_body]), max(standing_height(robot), 0.02)
+    knob = Knob(sizes={"payload.mass": mass}, usual=0.015, probe=0.04, bounds=(-0.5, 3))
+    yield Cause(code="body.mass", knobs=(knob,), least=0.07)
+    tilts = tuple(
+        _plain(f"imu.tilt_{axis}", 0.005, 0.015, 0.8, 0.12 * (axis != "z")) for axis in "xyz"
+    )
+    yield Cause(code="imu.tilt", knobs=tilts, least=0.035)
+    knob = Knob(
+        sizes={"ground.friction": 1.0}, how="scale", usual=0.15, probe=-0.3, bounds=(-3.5, 1)
+    )
+    yield Cause(code="ground.friction", knobs=(knob,), least=np.log(2))
+    root = f"body.{model.body(robot.root_body).name}"
+    if f"{root}.mass" in robot.parameters:
+        centre = tuple(
+            _plain(f"{root}.com_{a}", 0.012 * height, 0.03 * height, 1.5 * height, 0.25 * height)
+            for a in "xy"
+        )
+        yield Cause(code="body.com", knobs=centre, least=0.07 * height)
+        knob = Knob(
+            sizes={f"{root}.inertia": 1.0}, how="scale", usual=0.08, probe=0.3, bounds=(-2, 3)
+        )
+        yield Cause(code="body.inertia", knobs=(knob,), least=np.log(1.6))
+
+
+def _limits(replay: OneStepPredictor) -> Iterator[Cause]:
+    """A limit on torque, and one on speed, each starting from the most that the logs ask for."""
+    robot = replay.robot
+    if robot.law == "torque":
+        return
+    errors = np.concatenate([np.abs(piece.command_at_rows() - piece.q) for piece in replay.pieces])
+    speeds = np.concatenate(
+        [np.abs(np.diff(p.command_at_rows(), axis=0)) / p.period for p in replay.pieces]
+    )
+    asked = {"max_speed": np.quantile(speeds, 0.995)}
+    if robot.law == "pd":
+        gains = [replay.value(name).mean() for name in _each(robot, "kp")]
+        limits = np.where(
+            robot.servo_values("max_torque") > 0, robot.servo_values("max_torque"), np.inf
+        )
+        asked["max_torque"] = np.quantile(np.minimum(gains * errors, limits).max(axis=1), 0.98)
+    for quantity, most in asked.items():
+        knob = Knob(
+            sizes=_each(robot, quantity, max(most, 1e-6)),
+            how="limit",
+            usual=0.03,
+            probe=0.4,
+            bounds=(0, 4),
+            ladder=(0.7, 1.4),
+        )
+        yield Cause(code="servo.saturation", knobs=(knob,), least=0.2)
+
+
+def _rescaler(robot: Robot) -> Callable[[float], Callable[[ReplayData], ReplayData]]:
+    resting = robot.home * (robot.law != "torque")
+
+    # Candidates that share a reread share its work, so one setting must give one function.
+    @lru_cache(maxsize=8)
+    def reread(setting: float) -> Callable[[ReplayData], ReplayData]:
+        return lambda trial: replace(
+            trial, command=resting + np.exp(setting) * (trial.command - resting)
+        )
+
+    return reread

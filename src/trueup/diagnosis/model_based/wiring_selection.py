@@ -1,0 +1,200 @@
+"""Gross causes, which no slope leads to: wrong wiring, a dead servo, a far larger delay or gain."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from trueup.arrays import Floats, Ints
+from trueup.dataset.consistency.imu import QUATERNION_CONVENTIONS
+from trueup.dataset.consistency.wiring import likely_reversals, likely_swaps
+from trueup.dataset.replay_data import ReplayData
+from trueup.dataset.trajectory import Trajectory
+from trueup.diagnosis.check_output import CheckOutput, Plot
+from trueup.diagnosis.model_based.replay_plots import account_plot, improvement
+from trueup.diagnosis.signal_checks.mounting import (
+    MountingHypothesis,
+    level_mountings,
+    starts_level,
+)
+from trueup.diagnosis.static_checks.contract_corrections import joint_orders
+from trueup.errors import listing
+from trueup.identification.floating_base.contest import (
+    COMPLEXITY_PENALTY,
+    Cause,
+    effective_sample_size,
+    negative_log_likelihood,
+)
+from trueup.identification.floating_base.knobs import Knob, turned
+from trueup.identification.problem.one_step import Candidate, OneStepPredictor
+from trueup.robot.robot import Robot
+from trueup.sim.fault_injection import crossed_joints
+
+_ROUNDS, _MOST_SWAPS = 4, 4
+_GROSS = 0.15
+"""The least by which a change of wiring must lower the log of the mean channel's error."""
+_GROSS_HEADING = 0.55
+"""The same for an IMU that seems level: on a robot that barely tilts, any heading nearly fits."""
+
+
+@dataclass(frozen=True, eq=False)
+class WiringHypothesis:
+    """Another way to read the logs, and how to report it if it is the right one."""
+
+    family: str
+    reread: Callable[[ReplayData], ReplayData]
+    report: Callable[[CheckOutput, str, Plot], None]
+    least: float = _GROSS
+
+
+def select_wiring(
+    case: CheckOutput,
+    replay: OneStepPredictor,
+    causes: Sequence[Cause],
+    rewires: list[WiringHypothesis],
+) -> tuple[Candidate, dict[Knob, float]]:
+    """Take the best single leap, and again. Returns the rereads and the settings to start from."""
+    knobs = [knob for cause in causes for knob in cause.knobs if knob.ladder]
+    base, settings = (
+        Candidate(),
+        np.array([knob.ladder[0] * (at == 0) for at, knob in enumerate(knobs)]),
+    )
+    unit = float(effective_sample_size(replay).sum())
+    for _ in range(_ROUNDS):
+        leaps = [
+            np.where(np.arange(len(knobs)) == at, x, settings)
+            for at, k in enumerate(knobs)
+            for x in (0, *k.ladder)
+            if x != settings[at]
+        ]
+        now = base | turned(replay, knobs, settings)
+        candidates = [now, *(base | turned(replay, knobs, x) for x in leaps)]
+        candidates += [Candidate(rereads=(each.reread,)) | now for each in rewires]
+        innovations = replay.innovations(candidates)
+        costs = np.array(
+            [negative_log_likelihood(replay, each[replay.scored]) for each in innovations]
+        )
+        gains, rewired = costs[0] - costs, slice(len(leaps) + 1, None)
+        # One window that starts badly can favour any change; a wrong wire shows in most of them.
+        gains[rewired] = np.minimum(gains, 1.5 * _usual_gains(replay, innovations))[rewired]
+        gains -= np.r_[
+            0, np.full(len(leaps), COMPLEXITY_PENALTY), [each.least * unit for each in rewires]
+        ]
+        best = int(gains.argmax())
+        if best > len(leaps):
+            chosen = rewires[best - len(leaps) - 1]
+            pair = innovations[0], innovations[best]
+            chosen.report(case, improvement(replay, *pair), account_plot(replay, *pair))
+            base = base | Candidate(rereads=(chosen.reread,))
+            rewires = [each for each in rewires if each.family != chosen.family]
+        elif best:
+            settings = leaps[best - 1]
+            rewires = [
+                each
+                for each, gain in zip(rewires, gains[rewired], strict=True)
+                if gain > -1.5 * each.least * unit
+            ]
+        if gains[best] < _GROSS * unit / 2:
+            break
+    return base, dict(zip(knobs, settings.tolist(), strict=True))
+
+
+def _usual_gains(replay: OneStepPredictor, innovations: Floats) -> Floats:
+    """Of each candidate over the first, in the median window."""
+    windows = [(at, rows) for at, rows in enumerate(replay.scored.T) if rows.any()]
+    costs = np.array(
+        [
+            [negative_log_likelihood(replay, x[rows, at]) for at, rows in windows]
+            for x in innovations
+        ]
+    )
+    return np.asarray(np.median(costs[0] - costs, axis=1))
+
+
+def joint_rewires(robot: Robot, recording: Trajectory) -> Iterator[WiringHypothesis]:
+    """Mistakes that only physics shows, as readings and commands share them or move alike."""
+    count, doubted = len(robot.joints), likely_reversals(recording)
+    for pair in likely_swaps(recording, _MOST_SWAPS):
+        swapped, (a, b) = np.arange(count), recording.names(list(pair))
+        swapped[list(pair)] = pair[::-1]
+        claim, fix = (
+            f"The readings of {a} and {b} are swapped",
+            "Correct their order in the driver's readings or its commands.",
+        )
+        yield _crossed(
+            "swap", "joint.order", swapped, np.ones(count), [a, b], claim, fix, commands_too=False
+        )
+    for at, joint in enumerate(robot.joints):
+        signs = np.where(np.arange(count) == at, -1.0, 1.0)
+        claim, fix = (
+            f"{joint} turns the other way than in the model",
+            f"Reverse the sign of {joint} in the driver, for readings and commands alike.",
+        )
+        yield _crossed(joint, "joint.sign", np.arange(count), signs, [joint], claim, fix)
+        if at in doubted:
+            claim = f"The reading of {joint} is reversed, and its command is not"
+            fix = f"Reverse the sign of {joint}'s reading in the driver."
+            yield _crossed(joint, "joint.sign", np.arange(count), signs, [joint], claim, fix, False)
+    for change, order in joint_orders(robot, list(robot.joints)).items():
+        indices = np.array([robot.joints.index(name) for name in order])
+        moved = [new for old, new in zip(robot.joints, order, strict=True) if old != new]
+        claim = "The log seems to have " + change.replace("the policy's joints", "its joints")
+        fix = (
+            f"Its columns are {listing(order, len(order))}. Correct the driver's map, or else"
+            " `joints` in robot.toml."
+        )
+        yield _crossed("order", "joint.order", indices, np.ones(count), moved, claim, fix)
+
+
+def _crossed(
+    family: str,
+    code: str,
+    order: Ints,
+    signs: Floats,
+    joints: list[str],
+    claim: str,
+    fix: str,
+    commands_too: bool = True,
+) -> WiringHypothesis:
+    def reread(trial: ReplayData) -> ReplayData:
+        back, keys = np.argsort(order), ("q", "start_dq", *["command"] * commands_too)
+        return replace(trial, **{key: (signs * getattr(trial, key))[..., back] for key in keys})
+
+    def report(case: CheckOutput, evidence: str, plot: Plot) -> None:
+        flaws = crossed_joints(order, signs, commands_too=commands_too)
+        # Beside another joint's command, a reading may well seem not to follow.
+        case.withdraw("servo.dead", joints)
+        case.withdraw("servo.stall", joints)
+        case.report(code, f"{claim}. {evidence}", fix, plot, joints=joints, flaws=flaws)
+
+    return WiringHypothesis(family, reread, report)
+
+
+def imu_rewires(logged: Trajectory, assumed: MountingHypothesis) -> Iterator[WiringHypothesis]:
+    """Every mounting under which the log starts upright, in place of the one that was assumed."""
+    options = [
+        each for each in level_mountings(logged) if not np.array_equal(each.axes, assumed.axes)
+    ]
+    if not starts_level(logged):
+        options.append(MountingHypothesis(np.eye(3)))
+    if logged.gyro_body is None:
+        misread = (
+            MountingHypothesis(np.eye(3), misreading) for misreading in QUATERNION_CONVENTIONS
+        )
+        options += [each for each in misread if starts_level(each.undone(logged))]
+    return (_remounted(assumed, option) for option in options)
+
+
+def _remounted(assumed: MountingHypothesis, mounting: MountingHypothesis) -> WiringHypothesis:
+    def report(case: CheckOutput, evidence: str, plot: Plot) -> None:
+        if np.trace(assumed.axes) < 3:
+            case.withdraw("imu.axes")
+        if mounting.misreading or np.trace(mounting.axes) < 3:
+            mounting.report(case, evidence, plot)
+
+    def reread(trial: ReplayData) -> ReplayData:
+        return mounting.undone(MountingHypothesis(assumed.axes.T).undone(trial))
+
+    return WiringHypothesis(
+        "imu", reread, report, _GROSS if np.trace(assumed.axes) < 3 else _GROSS_HEADING
+    )

@@ -1,0 +1,1 @@
+"""Checks of a log that need no simulation."""

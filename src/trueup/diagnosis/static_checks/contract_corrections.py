@@ -1,0 +1,280 @@
+"""The wiring mistakes that people make, each as the change that would undo it."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import combinations, islice
+from typing import Any
+
+import mujoco
+import numpy as np
+import tomlkit
+
+from trueup.arrays import Floats
+from trueup.errors import TrueupError
+from trueup.policy.contract import Contract
+from trueup.robot.config.policy_config import TermConfig
+from trueup.robot.mjcf.model import home_key
+from trueup.robot.robot import Robot
+
+HOME_SLACK = 0.02
+"""rad."""
+_USUAL_TERMS = (
+    "base_lin_vel",
+    "base_ang_vel",
+    "projected_gravity",
+    "command",
+    "joint_pos",
+    "joint_vel",
+    "actions",
+)
+_USUAL_SCALES = {
+    "base_lin_vel": (1, 2),
+    "base_ang_vel": (1, 0.2, 0.25),
+    "joint_vel": (1, 0.05, 0.1),
+}
+_MOST_SWAPS = 66
+_MOST_KEYFRAMES = 6
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ContractCorrection:
+    code: str
+    change: str
+    """Follows "With" in a sentence."""
+    fix: str
+    keys: dict[str, Any] = field(default_factory=dict)
+    """Of [policy]."""
+    home: Floats | None = None
+    joints: tuple[str, ...] = ()
+    value: float | None = None
+    unit: str = ""
+    by_degree: bool = False
+    """Whether it could also help a rightly wired policy, as a larger gain helps a timid one."""
+
+
+def rewirings(contract: Contract) -> dict[ContractCorrection, Contract]:
+    """Single changes after which the contract's sizes are the network's."""
+    if contract.mismatch():
+        changes = list(_resized(contract))
+    else:
+        changes = [*_orders(contract), *_homes(contract), *_layouts(contract), *_scales(contract)]
+    found = {}
+    for change in changes:
+        with suppress(TrueupError):
+            changed = contract.changed(change.home, **change.keys)
+            if not changed.mismatch():
+                found[change] = changed
+    return found
+
+
+def keyframe_home(contract: Contract) -> ContractCorrection | None:
+    """Back to the model's own home pose, if it has one that differs."""
+    robot = contract.robot
+    model = robot.model.compiled
+    if not model.nkey:
+        return None
+    return _home(robot, "the model's home keyframe as the home pose", home_key(model))
+
+
+def _homes(contract: Contract) -> Iterator[ContractCorrection]:
+    robot = contract.robot
+    model = robot.model.compiled
+    poses = {
+        f"the keyframe '{model.key(k).name or k}' as the home pose": model.key_qpos[k]
+        for k in range(min(model.nkey, _MOST_KEYFRAMES))
+    }
+    for change, qpos in (poses | {"the model's zero as the home pose": model.qpos0}).items():
+        if (rewiring := _home(robot, change, qpos)) is not None:
+            yield rewiring
+
+
+def _home(robot: Robot, change: str, qpos: Floats) -> ContractCorrection | None:
+    model = robot.model.compiled
+    home = qpos[[model.joint(joint).qposadr[0] for joint in robot.joints]]
+    away = np.abs(home - robot.home)
+    if away.max() <= HOME_SLACK:
+        return None
+    return ContractCorrection(
+        code="joint.home",
+        change=change,
+        fix=f"In robot.toml, set {_line('home', home.round(4).tolist())}",
+        home=home,
+        joints=tuple(np.array(robot.joints)[away > HOME_SLACK].tolist()),
+        value=float(away.max()),
+        unit="rad",
+    )
+
+
+def joint_orders(robot: Robot, now: list[str]) -> dict[str, list[str]]:
+    """The other orders in which people list these joints, by what the change is called."""
+    model = robot.model.compiled
+    ids = {name: model.joint(name).id for name in now}
+    depths = {name: _depth(model, model.jnt_bodyid[ids[name]]) for name in now}
+    sideways, lengthways = (_mirror(model, depths, axis) for axis in (1, 0))
+    in_model = sorted(now, key=ids.__getitem__)
+    orders = {
+        "left and right swapped in the policy's joints": [sideways[name] for name in now],
+        "front and rear swapped in the policy's joints": [lengthways[name] for name in now],
+        "the policy's joints in the model's order": in_model,
+        "the policy's joints in the actuators' order": sorted(
+            now, key=lambda n: robot.drives[robot.joints.index(n)].actuators
+        ),
+        "the policy's joints in breadth-first order, as Isaac Lab has them": sorted(
+            in_model, key=depths.__getitem__
+        ),
+        "the policy's joints by depth and name, as Isaac Lab has them": sorted(
+            now, key=lambda n: (depths[n], n)
+        ),
+        "the map of the policy's joints inverted": [in_model[now.index(name)] for name in in_model],
+    }
+    distinct: dict[str, list[str]] = {}
+    for change, order in orders.items():
+        if order != now and order not in distinct.values():
+            distinct[change] = order
+    return distinct
+
+
+def _orders(contract: Contract) -> Iterator[ContractCorrection]:
+    robot, now = contract.robot, list(contract.joints)
+    for change, order in joint_orders(robot, now).items():
+        fix = f"Under [policy], set {_line('joints', order)}"
+        moved = tuple(new for old, new in zip(now, order, strict=True) if old != new)
+        yield ContractCorrection(
+            code="joint.order", change=change, fix=fix, keys={"joints": order}, joints=moved
+        )
+        # If `home` was written in the policy's true order, it has to follow the joints.
+        home = robot.home.copy()
+        home[[robot.joints.index(name) for name in order]] = robot.home[contract.actions.order]
+        if np.abs(home - robot.home).max() > HOME_SLACK:
+            fix += f", and above it {_line('home', home.round(4).tolist())}"
+            yield ContractCorrection(
+                code="joint.order",
+                change=f"{change} and home pose",
+                fix=fix,
+                keys={"joints": order},
+                home=home,
+                joints=moved,
+            )
+
+
+def _depth(model: mujoco.MjModel, body: int) -> int:
+    depth = 0
+    while body:
+        depth, body = depth + model.body_jntnum[body], model.body_parentid[body]
+    return int(depth)
+
+
+def _mirror(model: mujoco.MjModel, depths: dict[str, int], axis: int) -> dict[str, str]:
+    """Each joint's opposite across the robot, by where it is and not by what it is called."""
+    data = mujoco.MjData(model)
+    mujoco.mj_kinematics(model, data)
+    places = {name: data.joint(name).xanchor.copy() for name in depths}
+    size = np.ptp(list(places.values()), axis=0).max()
+    opposite = {}
+    for name, place in places.items():
+        peers = [other for other in places if depths[other] == depths[name]]
+        along = [places[other][axis] for other in peers]
+        image = place.copy()
+        image[axis] = min(along) + max(along) - place[axis]
+        distance, nearest = min((np.linalg.norm(places[other] - image), other) for other in peers)
+        opposite[name] = nearest if distance < 0.05 * size else name
+    return {name: other if opposite[other] == name else name for name, other in opposite.items()}
+
+
+def _layouts(contract: Contract) -> Iterator[ContractCorrection]:
+    terms = contract.terms
+    for a, b in islice(combinations(range(len(terms)), 2), _MOST_SWAPS):
+        configs = [term.config for term in terms]
+        configs[a], configs[b] = configs[b], configs[a]
+        names = f"{terms[a].name} and {terms[b].name}"
+        yield ContractCorrection(
+            code="observation.layout",
+            change=f"{names} swapped",
+            fix=f"In `policy.observations`, swap {names}.",
+            keys={"observations": configs},
+        )
+    if any(len(term.inputs) > 1 for term in terms):
+        for layout in ("term", "time"):
+            for order in ("oldest", "newest"):
+                keys = {"history_layout": layout, "history_order": order}
+                if keys != contract.config.model_dump(include=set(keys)):
+                    lines = " and ".join(_line(*pair) for pair in keys.items())
+                    yield ContractCorrection(
+                        code="observation.layout",
+                        change=f"the history laid out by {layout}, {order} first",
+                        fix=f"Under [policy], set {lines}",
+                        keys=keys,
+                    )
+
+
+def _scales(contract: Contract) -> Iterator[ContractCorrection]:
+    for factor in (0.25, 0.5, 2.0, 4.0):
+        scale = (factor * contract.actions.scale).round(6).tolist()
+        line = _line("action_scale", scale[0] if len(set(scale)) == 1 else scale)
+        yield ContractCorrection(
+            code="action.scale",
+            change=f"{factor:g} times the action scale",
+            fix=f"Under [policy], set {line}",
+            keys={"action_scale": scale},
+            value=1 / factor,
+            by_degree=True,
+        )
+    for rate in sorted({contract.rate / 2, contract.rate * 2, 50.0} - {contract.rate}):
+        if rate <= 1 / contract.robot.model.compiled.opt.timestep:
+            yield ContractCorrection(
+                code="timing.rate",
+                change=f"a rate of {rate:g} Hz",
+                fix=f"Under [policy], set rate = {rate:g}",
+                keys={"rate": rate},
+                value=contract.rate,
+                unit="Hz",
+                by_degree=True,
+            )
+    for index, term in enumerate(contract.terms):
+        for usual in _USUAL_SCALES.get(term.config.term, (1,)):
+            if not np.allclose(usual, term.config.scale):
+                configs = [each.config for each in contract.terms]
+                configs[index] = term.config.model_copy(update={"scale": float(usual)})
+                yield ContractCorrection(
+                    code="observation.scale",
+                    change=f"{term.name} scaled by {usual:g}",
+                    fix=f"In `policy.observations`, give {term.name} scale = {usual:g}",
+                    keys={"observations": configs},
+                    by_degree=True,
+                )
+
+
+def _resized(contract: Contract) -> Iterator[ContractCorrection]:
+    configs, names = (
+        [term.config for term in contract.terms],
+        [term.name for term in contract.terms],
+    )
+
+    def resized(change: str, fix: str, **keys: Any) -> ContractCorrection:
+        return ContractCorrection(code="contract.size", change=change, fix=fix, keys=keys)
+
+    for absent in (term for term in _USUAL_TERMS if all(each.term != term for each in configs)):
+        for at in range(len(configs) + 1):
+            place = f"after {names[at - 1]}" if at else "first"
+            longer = [*configs[:at], TermConfig(term=absent), *configs[at:]]
+            yield resized(
+                f"{absent} added {place}",
+                f'In `policy.observations`, put "{absent}" {place}.',
+                observations=longer,
+            )
+    for at, name in enumerate(names):
+        shorter = configs[:at] + configs[at + 1 :]
+        yield resized(
+            f"{name} taken out", f"Take {name} out of `policy.observations`.", observations=shorter
+        )
+    frames = contract.policy.inputs // sum(term.inputs.shape[1] for term in contract.terms)
+    for layout in ("term", "time") if frames > 1 else ("term",) if frames else ():
+        for order in ("oldest", "newest") if frames > 1 else ("oldest",):
+            keys = {"history": frames, "history_layout": layout, "history_order": order}
+            lines = ", ".join(_line(*pair) for pair in keys.items())
+            yield resized(f"a history of {frames}", f"Under [policy], set {lines}", **keys)
+
+
+def _line(key: str, value: object) -> str:
+    return tomlkit.dumps({key: value}).strip()

@@ -1,0 +1,226 @@
+"""The ways in which a real robot differs from its model, each as one number that can be turned."""
+
+import json
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from typing import Literal
+
+import numpy as np
+
+from trueup.arrays import Floats
+from trueup.errors import TrueupError
+from trueup.files import MEGABYTE, read_text
+from trueup.policy.contract import Contract
+from trueup.robot.load import reconfigure
+from trueup.robot.parameters.nominal import joint_sizes
+from trueup.robot.parameters.parameter import abbreviate, match_names
+from trueup.robot.ranges import by_name, fitted_ranges
+from trueup.robot.robot import Robot
+
+Remedy = Literal["fix the hardware", "retrain"]
+
+
+@dataclass(frozen=True)
+class PerturbationSpec:
+    """Ranges are in the parameter's unit, times the size that `per` names."""
+
+    pattern: str
+    remedy: Remedy
+    searched: tuple[float, float]
+    usual: tuple[float, float]
+    """What real robots of this size commonly show, as a rule of thumb."""
+    per: Literal["", "value", "mass", "height", "torque"] = ""
+
+
+_FIX: Remedy = "fix the hardware"
+GAP_KINDS = (
+    PerturbationSpec("servo.*.delay", "retrain", (0, 0.12), (0, 0.02)),
+    PerturbationSpec("link.jitter", _FIX, (0, 0.08), (0, 0.005)),
+    PerturbationSpec("link.spike_chance", _FIX, (0, 1), (0, 0.02)),
+    PerturbationSpec("loop.overrun_chance", _FIX, (0, 0.9), (0, 0.03)),
+    PerturbationSpec("servo.*.strength", "retrain", (0.15, 3), (0.85, 1.15)),
+    PerturbationSpec("supply.voltage", _FIX, (0.3, 1), (0.85, 1), "value"),
+    PerturbationSpec("servo.*.damping", "retrain", (0, 10), (0.5, 2), "value"),
+    PerturbationSpec("servo.*.friction", "retrain", (0, 2), (0, 0.1), "torque"),
+    PerturbationSpec("servo.*.armature", "retrain", (0.2, 20), (0.7, 2), "value"),
+    PerturbationSpec("servo.*.backlash", _FIX, (0, 0.4), (0, 0.02)),
+    PerturbationSpec("servo.*.offset", _FIX, (0, 0.5), (0, 0.02)),
+    PerturbationSpec("encoder.resolution", "retrain", (0, 0.2), (0, 0.002)),
+    PerturbationSpec("encoder.stale_chance", _FIX, (0, 0.9), (0, 0.05)),
+    PerturbationSpec("encoder.spike_chance", _FIX, (0, 0.5), (0, 0.002)),
+    PerturbationSpec("imu.delay", "retrain", (0, 0.2), (0, 0.02)),
+    PerturbationSpec("imu.tilt_x", _FIX, (-0.7, 0.7), (-0.03, 0.03)),
+    PerturbationSpec("imu.tilt_y", _FIX, (-0.7, 0.7), (-0.03, 0.03)),
+    PerturbationSpec("imu.bias_x", _FIX, (-4, 4), (-0.03, 0.03)),
+    PerturbationSpec("imu.bias_y", _FIX, (-4, 4), (-0.03, 0.03)),
+    PerturbationSpec("imu.bias_z", _FIX, (-4, 4), (-0.03, 0.03)),
+    PerturbationSpec("ground.friction", "retrain", (0.02, 2), (0.4, 1.2)),
+    PerturbationSpec("ground.restitution", "retrain", (0, 0.9), (0, 0.2)),
+    PerturbationSpec("payload.mass", "retrain", (0, 2), (0, 0.1), "mass"),
+    PerturbationSpec("body.{base}.com_x", "retrain", (-1, 1), (-0.07, 0.07), "height"),
+    PerturbationSpec("body.{base}.com_y", "retrain", (-1, 1), (-0.07, 0.07), "height"),
+    PerturbationSpec("tendon.*.slack", _FIX, (0, 1), (0, 0.1)),
+    PerturbationSpec("object.*.size", "retrain", (0.6, 1.5), (0.95, 1.05)),
+    PerturbationSpec("object.*.friction", "retrain", (0.02, 2), (0.2, 0.8)),
+    PerturbationSpec("touch.*.stuck_off", _FIX, (0, 1), (0, 0.1)),
+    PerturbationSpec("touch.*.false_chance", _FIX, (0, 1), (0, 0.02)),
+)
+_OF_A_FREE_BASE = ("imu.", "ground.", "payload.", "body.")
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Perturbation:
+    """Parameters that move together. Their level is their mean, or for offsets their size."""
+
+    pattern: str
+    names: tuple[str, ...]
+    unit: str
+    remedy: Remedy
+    values: Floats
+    """The robot's."""
+    modelled: Floats
+    """Before any fit or --set."""
+    measured: bool
+    trained: tuple[float, float] | None
+    searched: tuple[float, float]
+    expected: tuple[float, float]
+    """Its range under `[ranges]`, or else the trained or usual one, widened to the fitted."""
+
+    @property
+    def signed(self) -> bool:
+        return self.pattern.startswith("servo.") and self.pattern.endswith(".offset")
+
+    def level(self, values: Floats) -> float:
+        return float(np.mean(np.abs(values) if self.signed else values))
+
+    def at(self, levels: Floats, rng: np.random.Generator) -> dict[str, Floats]:
+        """Parameter values for a simulation at each level. Joints keep their proportions."""
+        shape = np.ones((len(self.names), 1))
+        if self.signed:
+            shape = rng.choice([-1.0, 1.0], (len(self.names), len(levels)))
+        elif self.values.min() > 0:
+            shape = (self.values / self.values.mean())[:, None]
+        return dict(zip(self.names, shape * levels, strict=True))
+
+
+def find_gaps(
+    contract: Contract, height: float, mass: float, patterns: list[str]
+) -> list[Perturbation]:
+    """The usual gaps that the robot has, and any other parameter that was set or given a range."""
+    robot = contract.robot
+    model = robot.model.compiled
+    base = model.body(robot.root_body).name
+    kinds = {kind.pattern.format(base=base): kind for kind in GAP_KINDS}
+    if not patterns:
+        patterns = [p for p in kinds if any(fnmatchcase(name, p) for name in robot.parameters)]
+        patterns = [p for p in patterns if robot.floating or not p.startswith(_OF_A_FREE_BASE)]
+        covered = {name for pattern in patterns for name in match_names(pattern, robot.parameters)}
+        ranged = [*robot.config.ranges, *contract.config.trained, *_pinned_patterns(robot)]
+        for pattern in ranged:
+            if not covered.issuperset(names := match_names(pattern, robot.parameters)):
+                covered.update(names)
+                patterns.append(pattern)
+    sizes = {
+        "": 1.0,
+        "mass": mass,
+        "height": height,
+        "torque": joint_sizes(model, robot.joints)[0].mean(),
+    }
+    earlier = values_before_measuring(robot)
+    return [
+        _gap(contract, pattern, kinds.get(pattern), sizes, earlier)
+        for pattern in dict.fromkeys(patterns)
+    ]
+
+
+def _gap(
+    contract: Contract,
+    pattern: str,
+    kind: PerturbationSpec | None,
+    sizes: dict[str, float],
+    earlier: dict[str, float],
+) -> Perturbation:
+    robot = contract.robot
+    names = tuple(match_names(pattern, robot.parameters))
+    parameters = [robot.parameters[name] for name in names]
+    # One quantity may have two units, where some joints slide and others turn.
+    quantities = {name.rpartition(".")[2] for name in names}
+    if len({parameter.unit for parameter in parameters}) > 1 and len(quantities) > 1:
+        raise TrueupError(f"'{pattern}' matches parameters of different kinds. Give each its own.")
+    values = np.array([parameter.value for parameter in parameters])
+    modelled = np.array([earlier.get(name, robot[name]) for name in names])
+    first, centre = parameters[0], float(modelled.mean())
+    if kind is None:
+        middle = np.arcsinh(values.mean() / first.scale)
+        searched, usual = (
+            first.scale * np.sinh(middle + k * first.spread * np.array([-1, 1]))
+            for k in (max(2.5, 1.5 / first.spread) if first.value else 2.5, 0.3)
+        )
+    else:
+        size = max(centre, first.scale) if kind.per == "value" else sizes[kind.per]
+        shift = centre if kind.per == "height" else 0.0
+        searched, usual = (shift + size * np.array(span) for span in (kind.searched, kind.usual))
+    signed = pattern.startswith("servo.") and pattern.endswith(".offset")
+    trained, ranged, fitted = (
+        _range(robot, table, names, signed)
+        for table in (contract.config.trained, robot.config.ranges, fitted_ranges(robot))
+    )
+    level = np.mean(np.abs(values) if signed else values)
+    expected = ranged or trained or (min(usual[0], centre), max(usual[1], centre))
+    if fitted and not ranged:
+        expected = min(expected[0], fitted[0]), max(expected[1], fitted[1])
+    # The joint with the largest value must stay within its bounds too.
+    headroom = values.mean() / values.max() if values.min() > 0 else 1.0
+    limits = (max(first.low, 0.0 if signed else -np.inf), first.high * headroom * (1 - 1e-9))
+    low, high = np.clip(
+        [min(searched[0], level, expected[0]), max(searched[1], level, expected[1])], *limits
+    )
+    return Perturbation(
+        pattern=pattern,
+        names=names,
+        unit=first.unit,
+        remedy=kind.remedy if kind else "retrain",
+        values=values,
+        modelled=modelled,
+        measured=any(name in earlier for name in names),
+        trained=trained,
+        searched=(float(low), float(high)),
+        expected=(float(np.clip(expected[0], low, high)), float(np.clip(expected[1], low, high))),
+    )
+
+
+def _range(
+    robot: Robot, table: dict[str, tuple[float, float]], names: tuple[str, ...], signed: bool
+) -> tuple[float, float] | None:
+    spans = by_name(robot, table)
+    if not spans.keys() & set(names):
+        return None
+    low, high = np.mean([spans.get(name, (robot[name],) * 2) for name in names], axis=0).tolist()
+    return (0.0, max(-low, high)) if signed else (low, high)
+
+
+def _pinned_patterns(robot: Robot) -> list[str]:
+    return list(
+        abbreviate({name: True for name in robot.parameters if name in robot.pinned}, robot.joints)
+    )
+
+
+def values_before_measuring(robot: Robot) -> dict[str, float]:
+    """For each parameter that was fitted, set or listed: what the model had."""
+    described = reconfigure(robot.unpinned(), parameters={}, pinned=[], ranges={})
+    listed = [
+        name for key in robot.config.parameters for name in match_names(key, robot.parameters)
+    ]
+    earlier = {name: described[name] for name in (*listed, *robot.pinned)}
+    record = robot.folder / "fit.json"
+    if record.is_file():
+        try:
+            fitted = json.loads(read_text(record, 64 * MEGABYTE))["parameters"]
+            earlier |= {
+                p["name"]: float(p["nominal"]) for p in fitted if p["name"] in robot.parameters
+            }
+        except (ValueError, KeyError, TypeError, RecursionError) as error:
+            raise TrueupError(
+                f"{record}: not the record of a fit. Remove or restore it."
+            ) from error
+    return earlier

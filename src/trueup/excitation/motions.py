@@ -1,0 +1,137 @@
+"""What `record` plays: a chirp, steps, a file, or the policy's own motion in simulation."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from trueup.arrays import Floats, Ints
+from trueup.errors import TrueupError
+from trueup.excitation.motion_check import SPEED_WINDOW, USUAL_SPEED, Motion, joint_limits
+from trueup.logs.log import Channel
+from trueup.logs.phases import under_control
+from trueup.logs.readers import load_logs
+from trueup.policy.contract import load_contract
+from trueup.robot.reading import read_options
+from trueup.robot.robot import Robot
+from trueup.signals.sampling import hold
+from trueup.sim.rollout import Scenario, rollout
+from trueup.tasks.walk import make_walk
+
+KINDS = ("chirp", "steps", "policy")
+MOST_VALUES = 50_000_000
+_SLOWEST, _FASTEST = 0.2, 20.0
+"""Of a chirp, Hz; it also stays under a tenth of the rate."""
+AIM = 0.75
+"""The share of each limit that a design uses. The rest is for what the model has wrong."""
+_ROOM, _STEP_SECONDS = 0.7, 0.8
+_FOLLOWED = 0.7
+"""rad. A log's angles are the answer to its targets if they are usually nearer than this."""
+
+
+def designed(
+    robot: Robot,
+    kind: str,
+    joints: Ints,
+    amplitude: float,
+    t: Floats,
+    seed: int,
+    share: float = 1.0,
+) -> Floats:
+    """Targets around the home pose at even times `t`, (ticks, joints). `share` scales them down."""
+    if robot.law == "torque":
+        raise TrueupError(
+            f"--motion {kind} sends angles, and this robot takes torques. Give a file of "
+            'torques; or, if it takes angles, put law = "pd", `kp` and `kd` under [servo].'
+        )
+    low, high, speed = np.array(joint_limits(robot))
+    sizes, targets = (
+        np.full(len(joints), amplitude),
+        np.tile(robot.home.clip(low, high), (len(t), 1)),
+    )
+    middle, swing = room(robot.home[joints], low[joints], high[joints], sizes)
+    # A stated limit slows a chirp, but never quickens it.
+    pace = share * AIM * np.minimum(speed[joints], USUAL_SPEED)
+    targets[:, joints] = middle + share * swing * shape(
+        kind, share * sizes, pace, t, np.random.default_rng(seed)
+    )
+    return targets
+
+
+def room(home: Floats, low: Floats, high: Floats, amplitude: Floats) -> tuple[Floats, Floats]:
+    """The middle and the amplitude of a motion within ranges, rad."""
+    # A home pose at the end of a range leaves room on one side only.
+    swing = np.minimum(amplitude, _ROOM * (high - low) / 2)
+    return np.clip(home, low + swing / _ROOM, high - swing / _ROOM), swing
+
+
+def band(rate: float) -> tuple[float, float]:
+    """The slowest and the fastest frequency of a motion, Hz."""
+    return _SLOWEST, max(min(_FASTEST, 0.1 * rate), 2 * _SLOWEST)
+
+
+def shape(
+    kind: str, amplitude: Floats, speed: Floats | float, t: Floats, rng: np.random.Generator
+) -> Floats:
+    """A chirp or steps as shares of each joint's amplitude, (ticks, joints). `speed` is rad/s."""
+    t, seconds = t[:, None], float(t[-1])
+    phases = rng.random(len(amplitude))
+    if kind == "chirp":
+        growth = np.log(band(1 / t[1, 0])[1] / _SLOWEST) / seconds
+        hertz = _SLOWEST * np.exp(growth * t)
+        waves = np.sin(2 * np.pi * (hertz / growth + phases))
+        waves *= np.minimum(speed / (2 * np.pi * hertz * amplitude), 1)
+        return np.asarray(waves * np.minimum(np.minimum(t, 4 * (seconds - t)), 1))
+    levels = rng.uniform(-1, 1, (int(seconds / _STEP_SECONDS) + 2, len(amplitude)))
+    levels[0] = 0.0
+    levels *= np.minimum(speed * SPEED_WINDOW / (2 * amplitude), 1)
+    return np.take_along_axis(levels, (t / _STEP_SECONDS + phases).astype(int), axis=0)
+
+
+def simulated(robot: Robot, t: Floats, seed: int) -> Floats:
+    """What the policy commands in one episode of simulation."""
+    contract, rng = load_contract(robot).as_deployed(), np.random.default_rng(seed)
+    commands = np.zeros((int(t[-1] * contract.rate) + 2, 1, 3))
+    if robot.floating:
+        commands = make_walk(contract).commands(len(commands) / contract.rate, 1, rng)
+    episode = rollout([contract], Scenario(commands=commands), seed, keep_log=True)
+    if robot.config.task.name == "walk" and not episode.standing[-1, 0]:
+        raise TrueupError("The policy falls in simulation, so its motion is not played.")
+    times = np.arange(len(commands)) / contract.rate
+    return hold(times, episode.logged["target"][:, 0], t + 1e-9)
+
+
+def from_file(robot: Robot, path: Path, rate: float, seconds: float | None) -> Motion:
+    """A log's commands, or else its angles."""
+    log, *others = load_logs(path, read_options(robot))
+    if others:
+        raise TrueupError(f"{path}: holds several logs. Name the one to play.")
+    if log.guesses:
+        raise TrueupError(f"{path}: no motor moves on a guess. {log.guesses[0].warning}")
+    log, quantities = under_control(log), ["tau"] if robot.law == "torque" else ["target", "q"]
+    columns = next(filter(None, (log.joint_columns(x, robot.joints) for x in quantities)), None)
+    if columns is None:
+        raise TrueupError(f"{path}: has no {quantities[0]}0, ... to play.")
+    channels = [log.finite(column) for column in columns]
+    start, stop = channels[0].t[[0, -1]]
+    if np.median(np.diff(channels[0].t)) > 0.5:
+        raise TrueupError(f"{path}: its rows are over 0.5 apart. t must be in s.")
+    t = start + even_times(robot, min(stop - start, seconds or np.inf), rate)
+    commands, angles = _sampled(channels, t), None
+    if robot.law != "torque" and (logged := log.joint_columns("q", robot.joints)) not in (
+        None,
+        columns,
+    ):
+        angles = _sampled([log.finite(column) for column in logged], t)
+        angles = angles if np.median(np.abs(commands - angles), axis=0).max() < _FOLLOWED else None
+    return Motion(name=str(path), rate=rate, commands=commands, angles=angles)
+
+
+def _sampled(channels: Sequence[Channel], t: Floats) -> Floats:
+    return np.column_stack([np.interp(t, each.t, each.values) for each in channels])
+
+
+def even_times(robot: Robot, seconds: float, rate: float) -> Floats:
+    if seconds * rate * len(robot.joints) > MOST_VALUES:
+        raise TrueupError(f"A motion is limited to {MOST_VALUES:,} values. Give fewer --seconds.")
+    return np.arange(max(round(seconds * rate), 2) + 1) / rate

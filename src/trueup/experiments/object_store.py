@@ -1,0 +1,88 @@
+"""Files kept by the hash of their contents, so that nothing is stored twice."""
+
+import hashlib
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path, PurePosixPath
+from typing import IO
+
+from trueup.errors import TrueupError
+from trueup.experiments.iteration import Files
+
+
+class ObjectStore:
+    """`drafts` is a folder on the same disk, for what is not yet whole."""
+
+    def __init__(self, folder: Path, drafts: Path) -> None:
+        self._folder, self._drafts = folder, drafts
+
+    def put(self, source: Path) -> str:
+        """The copy is what is hashed, as a log may still be growing."""
+        with self.draft() as (draft, file), source.open("rb") as original:
+            shutil.copyfileobj(original, file)
+            settle(file)
+            digest = hash_of(draft)
+            if self.problem(digest):
+                self._path(digest).parent.mkdir(parents=True, exist_ok=True)
+                draft.replace(self._path(digest))
+        return digest
+
+    def put_all(self, source: Path, prefix: str = "", hidden: bool = True) -> dict[str, str]:
+        """A file, or every file in a folder. The paths start with `prefix`.
+
+        Without `hidden`, whatever in the folder has a name that starts with a dot is left out.
+        """
+        paths = sorted(filter(Path.is_file, source.rglob("*"))) if source.is_dir() else [source]
+        return {
+            PurePosixPath(prefix, *p.relative_to(source).parts).as_posix(): self.put(p)
+            for p in paths
+            if hidden or not any(name.startswith(".") for name in p.relative_to(source).parts)
+        }
+
+    def problem(self, digest: str) -> str | None:
+        if not self._path(digest).is_file():
+            return "is missing"
+        return None if hash_of(self._path(digest)) == digest else "has been changed"
+
+    def write_out(self, files: Files, folder: Path) -> None:
+        for name, digest in files.items():
+            parts = PurePosixPath(name).parts
+            if not parts or any(re.search(r"[/\\\0]|^\.\.$|^\w:", part) for part in parts):
+                raise TrueupError(f"The record names a file outside its folder: {name!r:.80}.")
+            if problem := self.problem(digest):
+                raise TrueupError(
+                    f"{self._path(digest)}, which holds {name}, {problem}. Restore it from git."
+                )
+            (target := folder.joinpath(*parts)).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(self._path(digest), target)
+
+    @contextmanager
+    def draft(self) -> Iterator[tuple[Path, IO[bytes]]]:
+        """An open file, which is removed unless it has been moved."""
+        self._drafts.mkdir(parents=True, exist_ok=True)
+        with (
+            tempfile.TemporaryDirectory(prefix="draft-", dir=self._drafts) as folder,
+            (path := Path(folder, "file")).open("wb") as file,
+        ):
+            yield path, file
+
+    def _path(self, digest: str) -> Path:
+        if not re.fullmatch(r"[0-9a-f]{64}", digest):
+            raise TrueupError(f"The record holds {digest!r:.80}, which is no hash.")
+        return self._folder / digest[:2] / digest[2:]
+
+
+def hash_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def settle(file: IO[bytes]) -> None:
+    """Close it once it is on the disk, so that a rename cannot get there first."""
+    file.flush()
+    os.fsync(file.fileno())
+    file.close()

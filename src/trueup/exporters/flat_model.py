@@ -1,0 +1,292 @@
+"""The robot alone as one flat MJCF file: no floor, scenery, actuators or options."""
+
+import re
+import shutil
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import mujoco
+import numpy as np
+
+from trueup.errors import listing
+from trueup.exporters.report import ExportReport
+from trueup.exporters.servos import joint_settings
+from trueup.robot.held import add_lock, add_servo
+from trueup.robot.mjcf.actuators import is_scalar, move_rotors_to_joints
+from trueup.robot.mjcf.inertia import inertia_text
+from trueup.robot.mjcf.model import compiling
+from trueup.robot.mjcf.model_files import absolute
+from trueup.robot.mjcf.xml_text import XmlText
+from trueup.robot.parameters import catalog
+from trueup.robot.parameters.nominal import ground_friction, mixed_contact, scenery_contacts
+from trueup.robot.robot import Robot
+from trueup.signals.rotations import compose, from_rotation_vector
+from trueup.sim.simulation import Simulation
+
+MODEL_FILE = "robot.xml"
+IMU = "trueup_imu"
+_RENAMED = ("body", "joint", "freejoint", "geom", "site")
+_REFERENCE = re.compile(r"(body|joint|geom|site)[12]?|sidesite|refsite|target|objname|refname")
+_PLAIN_ACTUATOR = ("name", "joint", "gainprm", "biastype", "biasprm", "forcerange")
+_KINDS = mujoco.mjtObj
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class FlatModel:
+    names: Mapping[str, str]
+    """By the user's name of a joint, body or geom: its name in the file."""
+    home: Mapping[str, float]
+    """Of every hinge and slide, in the model's order, by the user's name."""
+    position: tuple[float, ...]
+    """The root body's, at home on a floor at z = 0."""
+    quaternion: tuple[float, ...]
+    masses: Mapping[str, float]
+    """kg, with any payload, by the user's name."""
+    feet: tuple[str, ...]
+    """The geoms that can touch the floor."""
+    compiled: mujoco.MjModel
+
+
+def write_plant(
+    ledger: ExportReport, folder: Path, timestep: float, *, forbidden: str | None, tool: str
+) -> FlatModel:
+    """Write the model and its assets.
+
+    Args:
+        ledger: Of the robot.
+        folder: Where.
+        timestep: The physics step that the tool will take, s.
+        forbidden: A pattern for the characters that the tool cannot have in a name.
+        tool: mjlab gets IMU sensors, and BAM the torque motors that it drives.
+    """
+    robot = ledger.robot
+    model, sim = robot.model.compiled, Simulation(robot)
+    with compiling(robot.model.path):
+        spec = robot.model.spec.copy()
+        _copy_inertias(ledger, sim, spec)
+        _set_joints(ledger, spec, timestep)
+        feet = _meet_floor(ledger, spec) if robot.floating and tool != "bam" else ()
+        if tool == "mjlab":
+            _add_imu(robot, spec)
+        root = spec.bodies[robot.root_body]
+        _strip(ledger, spec)
+        if robot.floating and robot.free_joint is None:
+            root.add_freejoint()
+        elif robot.free_joint is not None and not robot.floating:
+            spec.delete(root.joints[0])
+        for joint in robot.joints if tool == "bam" else ():
+            motor = spec.add_actuator(name=joint, target=joint, trntype=mujoco.mjtTrn.mjTRN_JOINT)
+            motor.set_to_motor()
+            motor.gear[0], motor.ctrllimited, motor.forcelimited = 1, False, False
+            motor.inheritrange = 0
+        _hold(robot, spec, timestep, tool)
+        compiled = spec.compile()
+        document = XmlText(spec.to_xml(), MODEL_FILE)
+    names = _rename(ledger, document, forbidden)
+    _copy_assets(robot, document, folder)
+    _tidy(document, keep_options=tool == "bam")
+    (folder / MODEL_FILE).write_text(document.render(), encoding="utf-8")
+
+    pose = robot.rest_pose()
+    kept = [compiled.joint(j).name for j in range(compiled.njnt) if is_scalar(compiled, j)]
+    home = {name: float(pose[model.joint(name).qposadr[0]]) for name in kept if name}
+    position, quaternion = np.zeros(3), np.array([1.0, 0, 0, 0])
+    if robot.floating:
+        position[2] = sim.base.position[0, 2] - sim.ground_height
+        quaternion = sim.base.quaternion[0]
+    return FlatModel(
+        names=names,
+        home=home | dict(zip(robot.joints, robot.home.tolist(), strict=True)),
+        position=tuple(position.tolist()),
+        quaternion=tuple(quaternion.tolist()),
+        masses={b.name: float(b.mass[0]) for b in map(compiled.body, range(1, compiled.nbody))},
+        feet=feet,
+        compiled=compiled,
+    )
+
+
+def _copy_inertias(ledger: ExportReport, sim: Simulation, spec: mujoco.MjSpec) -> None:
+    """From a Simulation, which has already merged the payload into them."""
+    spec.compiler.inertiafromgeom = mujoco.mjtInertiaFromGeom.mjINERTIAFROMGEOM_FALSE
+    spec.compiler.settotalmass = -1
+    for at, body in enumerate(spec.bodies[1:], 1):
+        body.explicitinertial, body.fullinertia = True, [np.nan, 0, 0, 0, 0, 0]
+        body.ialt.type = mujoco.mjtOrientation.mjORIENTATION_QUAT
+        for field in ("mass", "inertia", "ipos", "iquat"):
+            setattr(body, field, sim.batch.expand(f"body_{field}")[0, at])
+    ledger.carry(*(f"body.{x}" for x in catalog.SHAPE))
+    ledger.carry(*(f"body.{x}" for x in catalog.BODY), *(f"payload.{x}" for x in catalog.PAYLOAD))
+
+
+def _set_joints(ledger: ExportReport, spec: mujoco.MjSpec, timestep: float) -> None:
+    robot = ledger.robot
+    settings = joint_settings(robot)
+    move_rotors_to_joints(spec, robot.model.compiled)
+    shaped = [j for j, drive in zip(robot.joints, robot.drives, strict=True) if not drive.plain]
+    if shaped and robot.law != "dc_motor":
+        ledger.omit(
+            "model.actuator_limits",
+            f"on {listing(shaped, 3)}, one symmetric limit on the servo, and no constant torque",
+        )
+    for name in robot.joints:
+        joint, values = spec.joint(name), settings[name]
+        joint.armature, joint.frictionloss = values["armature"], values["friction"]
+        joint.damping[0] = values["damping"]
+        joint.actfrclimited, joint.actgravcomp = mujoco.mjtLimited.mjLIMITED_FALSE, False
+        if robot[f"servo.{name}.stick"] > 0.5:
+            joint.solref_friction, joint.solimp_friction = [2 * timestep, 1], catalog.STICKY_SOLIMP
+    others = [a for a in spec.actuators if a.trntype != mujoco.mjtTrn.mjTRN_JOINT]
+    if targets := [a.target for a in others if a.target not in robot.joints]:
+        ledger.omit("model.actuators", f"nothing drives {listing(targets, 3)}")
+
+
+def _hold(robot: Robot, spec: mujoco.MjSpec, timestep: float, tool: str) -> None:
+    """The trainers' configs give held joints their servos. Isaac Sim imports no locks either."""
+    for each in robot.held:
+        if each.kp is None and tool != "isaaclab":
+            add_lock(spec, robot.model.compiled, each, timestep)
+        elif each.kp is not None and tool == "bam":
+            add_servo(spec, each)
+
+
+def _meet_floor(ledger: ExportReport, spec: mujoco.MjSpec) -> tuple[str, ...]:
+    """Let the robot meet a trainer's plain ground as it meets its own floor.
+
+    Its collision masks move up a bit, which frees the lowest for the ground alone. A higher
+    priority then imposes the contact's settings.
+    """
+    robot = ledger.robot
+    model, geoms = robot.model.compiled, list(spec.geoms)
+    contacts = scenery_contacts(model, robot.root_body).tolist()
+    own = np.flatnonzero(model.body_rootid[model.geom_bodyid] == robot.root_body).tolist()
+    floors = {part: (floor, pair) for part, floor, pair in reversed(contacts)}
+    floors = floors or {g: (None, -1) for g in own if geoms[g].contype | geoms[g].conaffinity}
+    friction = robot["ground.friction"]
+    changed = friction != ground_friction(model, robot.root_body)
+    for geom in (geoms[at] for at in own):
+        geom.contype, geom.conaffinity = (2 * x % 2**31 for x in (geom.contype, geom.conaffinity))
+    for at, (floor, pair) in floors.items():
+        geom, contact = geoms[at], dict[str, Any](mixed_contact(model, at, floor))
+        if pair >= 0:
+            contact = {
+                x: getattr(model, f"pair_{x}")[pair] for x in ("friction", "solref", "solimp")
+            }
+            contact["condim"] = int(model.pair_dim[pair])
+        geom.name = geom.name or f"trueup_geom_{at}"
+        geom.conaffinity |= 1
+        geom.priority = max(geom.priority, 0) + 1
+        geom.solref, geom.solimp = contact["solref"], contact["solimp"]
+        geom.friction = [friction if changed else contact["friction"][0], *contact["friction"][2:4]]
+        geom.condim = max(contact["condim"], 3 * (changed and friction > 0))
+    return tuple(geoms[at].name for at in sorted(floors))
+
+
+def _add_imu(robot: Robot, spec: mujoco.MjSpec) -> None:
+    """A site of its own can be turned by the mounting error, which leaves the velocity alone."""
+    body, position, turn = robot.root_body, np.zeros(3), np.array([1.0, 0, 0, 0])
+    if robot.config.imu.site is not None:
+        site = robot.model.compiled.site(robot.config.imu.site)
+        body, position, turn = int(site.bodyid[0]), site.pos, site.quat
+    tilted = compose(turn, from_rotation_vector(np.array([robot[f"imu.tilt_{x}"] for x in "xyz"])))
+    for name, quaternion in ((IMU, tilted), (f"{IMU}_level", turn)):
+        spec.bodies[body].add_site(name=name, pos=position, quat=quaternion, group=5)
+    kinds = mujoco.mjtSensor
+    for name, kind, site_name in (
+        ("gyro", kinds.mjSENS_GYRO, IMU),
+        ("attitude", kinds.mjSENS_FRAMEQUAT, IMU),
+        ("velocity", kinds.mjSENS_VELOCIMETER, f"{IMU}_level"),
+    ):
+        spec.add_sensor(
+            name=f"trueup_{name}", type=kind, objtype=_KINDS.mjOBJ_SITE, objname=site_name
+        )
+
+
+def _strip(ledger: ExportReport, spec: mujoco.MjSpec) -> None:
+    robot, world = ledger.robot, spec.worldbody
+    model = robot.model.compiled
+    roots = {int(model.body_rootid[model.joint(joint).bodyid[0]]) for joint in robot.joints}
+    loose = [
+        b for at, b in enumerate(spec.bodies) if at and model.body_rootid[at] == at not in roots
+    ]
+    solid = [g for g in world.geoms if g.contype or g.conaffinity]
+    floor = [g for g in solid if robot.floating and g.type == mujoco.mjtGeom.mjGEOM_PLANE][:1]
+    scenery = [x.name or "an unnamed part" for x in (*loose, *solid) if x not in floor]
+    if scenery:
+        ledger.omit("model.scenery", f"the robot is alone, without {listing(scenery, 3)}")
+    if model.opt.density or model.opt.viscosity:
+        ledger.omit("model.option", "the density, viscosity and wind of the air are not passed on")
+    gone = {geom.name for geom in world.geoms} - {""}
+    pairs = [pair for pair in spec.pairs if {pair.geomname1, pair.geomname2} & gone]
+    sensors = [
+        sensor
+        for sensor in spec.sensors
+        if sensor.objtype == _KINDS.mjOBJ_ACTUATOR or {sensor.objname, sensor.refname} & gone
+    ]
+    if sensors:
+        ledger.omit("model.sensors", f"without {listing((s.name for s in sensors), 3)}")
+    for element in (*spec.keys, *pairs, *sensors, *spec.actuators, *world.geoms, *world.lights):
+        spec.delete(element)
+    for body in loose:
+        spec.delete(body)
+
+
+def _tidy(document: XmlText, keep_options: bool) -> None:
+    for element in document.elements:
+        if moments := element.attributes.get("diaginertia"):
+            document.set(element, {"diaginertia": inertia_text(moments.split())})
+        # Actuators' defaults are written with attributes that MuJoCo 3 refuses. The trainers take
+        # options from their own configs, and mjlab warns of any that it finds.
+        if element.tag == "general" or (element.tag in ("option", "flag") and not keep_options):
+            kept = () if element.within("default") else _PLAIN_ACTUATOR
+            for key in element.attributes.keys() - kept:
+                document.remove(element, key)
+
+
+def _rename(ledger: ExportReport, document: XmlText, forbidden: str | None) -> dict[str, str]:
+    owners = [e for e in document.elements if e.tag in _RENAMED and "name" in e.attributes]
+    names = {element.attributes["name"]: element.attributes["name"] for element in owners}
+    taken = set(names)
+    for name in [name for name in names if forbidden and re.search(forbidden, name)]:
+        # What is forbidden as a first character alone, such as a digit, can stay after a "_".
+        plain = re.sub(forbidden or "", "_", f"_{name}")[1:]
+        plain = f"_{plain}" if re.search(forbidden or "", plain) else plain
+        while plain in taken:
+            plain += "_"
+        names[name] = plain
+        taken.add(plain)
+    for element in document.elements:
+        for key, text in element.attributes.items():
+            naming = _REFERENCE.fullmatch(key) or (key == "name" and element.tag in _RENAMED)
+            if naming and names.get(text, text) != text:
+                document.set(element, {key: names[text]})
+    if changes := [f"{old!r} is {new!r}" for old, new in names.items() if old != new]:
+        ledger.omit("model.names", f"renamed to suit the tool: {listing(changes, 3)}")
+    return names
+
+
+def _copy_assets(robot: Robot, document: XmlText, folder: Path) -> None:
+    """Into one folder. The file no longer tells which attached model a path was relative to."""
+    sources, copies = sorted(robot.model.files().assets), dict[Path, str]()
+    folders: dict[str, str] = {}
+    for element in document.elements:
+        if element.tag == "compiler":
+            folders |= element.attributes
+            for key in ("meshdir", "texturedir", "assetdir", "strippath"):
+                document.remove(element, key)
+        for key in [key for key in element.attributes if key.startswith("file")]:
+            spelled = Path(element.attributes[key].replace("\\", "/"))
+            base = folders.get("texturedir" if element.tag == "texture" else "meshdir", "")
+            source = absolute(robot.model.path.parent / base / spelled)
+            if not source.is_file():
+                tail = "/".join(part for part in spelled.parts if part != "..")
+                ends = (f"/{tail}", f"/{spelled.name}")
+                source = next(
+                    (p for e in ends for p in sources if p.as_posix().endswith(e)), source
+                )
+            if source not in copies:
+                copies[source] = f"assets/{len(copies)}_{source.name}"
+                (folder / "assets").mkdir(exist_ok=True)
+                shutil.copyfile(source, folder / copies[source])
+            document.set(element, {key: copies[source]})

@@ -1,0 +1,82 @@
+"""Writing Python. Text is always quoted by `repr`; only a `RawSource` goes in as it is."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from math import isfinite
+from pathlib import Path
+from string import Template
+from typing import Any
+
+_WIDTH = 96
+
+
+@dataclass(frozen=True)
+class RawSource:
+    """Source text of our own. A user's name must never be part of it."""
+
+    text: str
+
+
+@dataclass(frozen=True, eq=False)
+class Call:
+    function: str
+    arguments: tuple[Any, ...]
+    keywords: Mapping[str, Any]
+
+
+def call(function: str, /, *arguments: Any, **keywords: Any) -> Call:
+    """Keywords that are None are left out."""
+    return Call(function, arguments, {k: x for k, x in keywords.items() if x is not None})
+
+
+def exact(name: str) -> Call:
+    """Both trainers take names as regular expressions."""
+    return call("exact", name)
+
+
+def by_name(values: Mapping[str, Any]) -> Any:
+    """One number if all are the same, and else a table by exact name."""
+    first = next(iter(values.values()))
+    same = isinstance(first, float) and all(each == first for each in values.values())
+    return first if same else {exact(name): value for name, value in values.items()}
+
+
+def source(value: Any, indent: int = 0, lead: int = 0) -> str:
+    """An expression for a value, on one line if it fits after `lead` more columns."""
+    if isinstance(value, RawSource):
+        return value.text
+    if isinstance(value, float):
+        return repr(float(f"{value:.7g}") + 0.0) if isfinite(value) else f"float('{value}')"
+    if isinstance(value, Call):
+        opening, closing = f"{value.function}(", ")"
+        items = [("", x) for x in value.arguments]
+        items += [(f"{key}=", x) for key, x in value.keywords.items()]
+    elif isinstance(value, Mapping):
+        opening, closing = "{", "}"
+        items = [(f"{source(key)}: ", x) for key, x in value.items()]
+    elif isinstance(value, list | tuple):
+        opening, closing = ("[", "]") if isinstance(value, list) else ("(", ")")
+        items = [("", x) for x in value]
+    else:
+        return repr(value)
+    parts = [key + source(x, indent + 4, len(key)) for key, x in items]
+    single = isinstance(value, tuple) and len(value) == 1
+    line = opening + ", ".join(parts) + "," * single + closing
+    if "\n" not in line and indent + lead + len(line) <= _WIDTH:
+        return line
+    margin = "\n" + " " * indent
+    return opening + "".join(f"{margin}    {part}," for part in parts) + margin + closing
+
+
+def fill(template: str, **values: Any) -> str:
+    """A file of templates/, with an expression in the place of each `$name`."""
+    lines, values = [], values | {"helpers": RawSource(_read("helpers.py.txt").rstrip())}
+    for line in _read(template).splitlines():
+        indent = len(line) - len(line.lstrip())
+        names, lead = Template(line).get_identifiers(), line.find("$") - indent
+        lines.append(Template(line).substitute({n: source(values[n], indent, lead) for n in names}))
+    return "\n".join(lines) + "\n"
+
+
+def _read(template: str) -> str:
+    return (Path(__file__).parent / "templates" / template).read_text(encoding="utf-8")

@@ -1,0 +1,81 @@
+"""Any servo law as a PD loop with a torque limit, on a joint with constant friction."""
+
+from trueup.exporters.report import ExportReport, kind_of
+from trueup.robot.robot import Robot
+from trueup.robot.write_back import plain_values
+from trueup.sim.actuator_models import STRIBECK_TERMS
+
+Span = tuple[float, float]
+_MOTOR = ("firmware_kp", "pwm_gain", "max_pwm", "kt", "resistance", "firmware_damping")
+_DRIVE = {
+    "pd": ("servo.kp", "servo.kd", "servo.max_torque", "servo.strength"),
+    "torque": (),
+    "dc_motor": (*(f"servo.{x}" for x in (*_MOTOR, "max_current", "strength")), "supply.voltage"),
+}
+_JOINT = ("armature", "damping", "friction")
+
+
+def joint_settings(robot: Robot) -> dict[str, dict[str, float]]:
+    """By joint: `kp`, `kd`, `max_torque` (0 is none), `armature`, `damping` and `friction`."""
+    motors, settings = plain_values(robot), {}
+    for joint in robot.joints:
+        own = {x: robot[f"servo.{joint}.{x}"] for x in _JOINT}
+        for quantity in ("kp", "kd", "max_torque"):
+            name = f"servo.{joint}.{quantity}"
+            if robot.law == "pd":
+                own[quantity] = robot[name] * robot[f"servo.{joint}.strength"]
+            else:
+                own[quantity] = motors.get(name, robot[name] if name in robot.parameters else 0.0)
+        own["damping"] = motors.get(f"servo.{joint}.damping", own["damping"])
+        own["friction"] += _stand_in(robot, joint)
+        settings[joint] = own
+    return settings
+
+
+def joint_spans(ledger: ExportReport) -> dict[str, dict[str, Span]]:
+    """The least and the most of each setting, over the ranges of all that goes into it."""
+    robot, kinds = ledger.robot, (*_DRIVE[ledger.robot.law], *(f"servo.{x}" for x in _JOINT))
+    ledger.carry(*kinds, ranges=True)
+    ledger.carry("servo.max_torque")
+    ledger.approximate("servo.max_current", "a limit on the torque before back-EMF")
+    ledger.carry(*(["servo.max_current"] if robot.law == "dc_motor" else []), ranges=True)
+    ends = []
+    for end in (0, 1):
+        # Every setting grows with each of these parameters, but for the resistance.
+        values = {
+            name: span[end ^ (kind_of(name) == "servo.resistance")]
+            for name, span in ledger.ranges.items()
+            if kind_of(name) in kinds
+        }
+        ends.append(joint_settings(robot.with_values(values)))
+    for joint in robot.joints:
+        if _stand_in(robot, joint):
+            ledger.omit(f"servo.{joint}.friction", "raised to stand in for friction that varies")
+    return {j: {x: (low, ends[1][j][x]) for x, low in ends[0][j].items()} for j in robot.joints}
+
+
+def delay_steps(ledger: ExportReport, timestep: float) -> dict[str, tuple[int, int, int]]:
+    """By joint, in physics steps: the delay, and the least and the most of its range."""
+    ledger.carry("servo.delay", ranges=True)
+    steps = {}
+    for joint in ledger.robot.joints:
+        name = f"servo.{joint}.delay"
+        usual, least, most = (x / timestep for x in (ledger.robot[name], *ledger.span(name)))
+        steps[joint] = round(usual), round(least), round(most)
+        if abs(usual - round(usual)) > 1e-3:
+            ledger.omit(name, f"rounded to whole steps of {1000 * timestep:.3g} ms")
+    return steps
+
+
+def _stand_in(robot: Robot, joint: str) -> float:
+    """A fit leaves a constant in the twin's MJCF for friction that varies; this is its excess."""
+    terms = ("friction_motor", "friction_load", *STRIBECK_TERMS)
+    name, stated = f"servo.{joint}.friction", robot.config.parameters
+    fitted = stated.get(name, stated.get("servo.*.friction"))
+    if (
+        fitted is None
+        or name in robot.pinned
+        or not any(robot[f"servo.{joint}.{x}"] for x in terms)
+    ):
+        return 0.0
+    return max(robot.drives[robot.joints.index(joint)].values["friction"] - fitted, 0.0)

@@ -1,0 +1,1 @@
+"""Writing a run to disk, and showing it while it goes on."""

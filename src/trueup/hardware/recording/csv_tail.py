@@ -1,0 +1,60 @@
+"""Reading the recorder's CSV while it grows."""
+
+import csv
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+
+from trueup.arrays import Floats
+from trueup.files import MEGABYTE
+from trueup.hardware.recording.subscribers import run_is_over
+
+QUATERNION = ("imu_qw", "imu_qx", "imu_qy", "imu_qz")
+_POLL = 0.2
+
+
+class CsvTail:
+    """A log whose header is written. Rows are (n, columns), and `t` is the first column."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self.comments: dict[str, str] = {}
+        """The lines above the header, by their first word."""
+        self.skipped = 0
+        """How many lines were not rows."""
+        with path.open("rb") as file:
+            lines = (line.decode(errors="replace") for line in file)
+            while (line := next(lines, "")).startswith("#"):
+                key, _, value = line[1:].strip().partition(" ")
+                self.comments[key] = value
+            self.columns = next(csv.reader(chain([line], lines)))
+            self._offset = file.tell()
+
+    def read(self) -> Floats:
+        """The whole rows that are new, up to a megabyte of them."""
+        with self._path.open("rb") as file:
+            file.seek(self._offset)
+            text, newline, _ = file.read(MEGABYTE).rpartition(b"\n")
+        self._offset += len(text) + len(newline)
+        lines = text.splitlines()
+        rows = []
+        for line in lines:
+            with suppress(ValueError):
+                row = [float(cell) for cell in line.split(b",")]
+                if len(row) == len(self.columns) and 0 <= row[0] < np.inf:
+                    rows.append(row)
+        self.skipped += len(lines) - len(rows)
+        return np.array(rows).reshape(-1, len(self.columns))
+
+    def follow(self) -> Iterator[Floats]:
+        """In a follower: the new rows, perhaps none, a few times a second until the last."""
+        behind = True
+        while True:
+            over, before = run_is_over(0 if behind else _POLL), self._offset
+            yield self.read()
+            if over and self._offset == before:
+                return
+            behind = self._offset - before > MEGABYTE / 2

@@ -1,0 +1,1 @@
+"""The control loop, its safety checks and its sources of commands."""

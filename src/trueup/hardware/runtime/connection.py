@@ -1,0 +1,199 @@
+"""From `--driver` to a Driver: ours, others' by their entry points, the virtual one, or several."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from dataclasses import dataclass
+from importlib.metadata import EntryPoint, entry_points
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from trueup.arrays import Floats
+from trueup.errors import TrueupError, listing, suggestion
+from trueup.hardware.clock import Clock, SimulatedClock
+from trueup.hardware.driver import Driver, DriverError
+from trueup.hardware.drivers.virtual import Virtual
+from trueup.hardware.virtual.faults import plant
+from trueup.hardware.virtual.robot import VirtualRobot
+from trueup.policy.contract import require_gains, with_policy_defaults
+from trueup.robot.load import load_robot
+from trueup.robot.robot import Robot
+
+DriverSource = str | Driver | Sequence[str | Driver]
+GROUP = "trueup.drivers"
+_OURS = {
+    "can": "mit_can:MitCan",
+    "dynamixel": "dynamixel:Dynamixel",
+    "feetech": "feetech:Feetech",
+    "microduck": "microduck:MicroDuck",
+    "serial": "serial_lines:SerialLines",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Connection:
+    driver: Driver
+    """Open."""
+    clock: Clock
+    machine: VirtualRobot | None
+    """The simulated robot behind the driver, if there is one."""
+
+    @property
+    def real_time(self) -> bool:
+        return not isinstance(self.clock, SimulatedClock)
+
+
+class DriverSpec:
+    """The drivers that were asked for, not yet opened.
+
+    Args:
+        robot: With their settings.
+        sources: Names, each perhaps with `:PORT`, or Drivers. `virtual:ROBOT` simulates another.
+        faults: To plant in a virtual or an emulated robot.
+        emulate: Put an emulated device in the place of each real one.
+        real_time: Run the virtual robot against the wall clock.
+        seed: Of a simulated robot's noise.
+    """
+
+    def __init__(
+        self,
+        robot: Robot,
+        sources: DriverSource,
+        faults: Sequence[str] = (),
+        emulate: bool = False,
+        real_time: bool = False,
+        seed: int = 0,
+    ) -> None:
+        sources = [sources] if isinstance(sources, str | Driver) else list(sources)
+        names = [s.partition(":")[0] if isinstance(s, str) else type(s).__name__ for s in sources]
+        self._robot, self._truth, self._seed = robot, robot, seed
+        self.virtual = "virtual" in names
+        self.simulated = self.virtual or emulate
+        self.real_time = real_time or not self.virtual
+        self.name = "-".join(["emulated"] * (emulate and not self.virtual) + names)
+        self._drivers: list[Driver] = []
+        self.identity: list[Any] = [self.name]
+        """What tells this hardware from other hardware."""
+        if not sources or (self.virtual and len(sources) > 1):
+            raise TrueupError("Give --driver one or more real drivers, or else `virtual` alone.")
+        for source in sources:
+            self._add(source)
+        if faults and not self.simulated:
+            raise TrueupError("--fault needs --driver virtual, or --emulate.")
+        self._faults = [faults] if isinstance(faults, str) else list(faults)
+        for fault in self._faults:
+            plant(self._truth, fault)
+        movers = [type(driver).__name__ for driver in self._drivers if driver.moves]
+        if len(movers) > 1:
+            raise TrueupError(f"Only one driver can move the servos, not {listing(movers)}.")
+        self.moves = self.virtual or bool(movers)
+        self.can_emulate = all(type(each).emulate is not Driver.emulate for each in self._drivers)
+
+    def require_motors(self) -> None:
+        if not self.moves:
+            raise TrueupError(f"The driver {self.name} only listens, and cannot move the robot.")
+        try:
+            require_gains(self._robot)
+        except TrueupError as error:
+            raise TrueupError(f"{self._robot.name}: {error}") from error
+
+    def connect(self) -> AbstractContextManager[Connection]:
+        clock = Clock() if self.real_time else SimulatedClock()
+        if not self.simulated:
+            return _opened([nullcontext(driver) for driver in self._drivers], clock, None)
+        faults = [plant(self._truth, fault) for fault in self._faults]
+        return self._simulated(VirtualRobot(self._truth, faults, clock, self._seed), self.virtual)
+
+    def rehearse(self) -> AbstractContextManager[Connection]:
+        """The same drivers in real time, on a healthy emulated robot."""
+        machine = VirtualRobot(self._robot, seed=self._seed)
+        return self._simulated(machine, self.virtual or not self.can_emulate)
+
+    def _simulated(
+        self, machine: VirtualRobot, virtual: bool
+    ) -> AbstractContextManager[Connection]:
+        if virtual:
+            return _opened([nullcontext(Virtual(self._robot, machine))], machine.clock, machine)
+        return _opened([each.emulate(machine) for each in self._drivers], machine.clock, machine)
+
+    def _add(self, source: str | Driver) -> None:
+        if isinstance(source, Driver):
+            self._drivers.append(source)
+            return
+        name, _, port = source.partition(":")
+        if name != "virtual":
+            settings = self._robot.config.driver.get(name, {}) | ({"port": port} if port else {})
+            self._drivers.append(_driver_class(name)(self._robot, settings))
+            self.identity.append(settings)
+        elif port:
+            self._truth = with_policy_defaults(load_robot(port))
+            self.identity.append(port)
+            if (self._truth.joints, self._truth.law) != (self._robot.joints, self._robot.law):
+                raise TrueupError(
+                    f"--driver {source}: its joints or its servo law are not ROBOT's."
+                )
+
+
+def _driver_class(name: str) -> type[Driver]:
+    known = {point.name: point for point in entry_points(group=GROUP)}
+    known |= {n: EntryPoint(n, f"trueup.hardware.drivers.{x}", GROUP) for n, x in _OURS.items()}
+    if name not in known:
+        raise TrueupError(f"No driver '{name}'. {suggestion(name, ['virtual', *known])}")
+    try:
+        kind = known[name].load()
+    except Exception as error:
+        raise TrueupError(f"The driver '{name}' fails to load: {error!r}") from error
+    if not (isinstance(kind, type) and issubclass(kind, Driver)):
+        raise TrueupError(f"The driver '{name}' is not a subclass of trueup.Driver.")
+    return kind
+
+
+@contextmanager
+def _opened(
+    drivers: Sequence[AbstractContextManager[Driver]], clock: Clock, machine: VirtualRobot | None
+) -> Iterator[Connection]:
+    with ExitStack() as stack:
+        entered = [stack.enter_context(driver) for driver in drivers]
+        driver = entered[0] if len(entered) == 1 else _Together(entered)
+        stack.callback(driver.close)
+        driver.open()
+        yield Connection(driver, clock, machine)
+
+
+class _Together(Driver):
+    """Several devices as one. Commands go to the one that moves."""
+
+    def __init__(self, drivers: Sequence[Driver]) -> None:
+        self._drivers = drivers
+        self._mover = max(drivers, key=lambda driver: driver.moves)
+        self.command_timeout = self._mover.command_timeout
+        self.moves, self._sources = self._mover.moves, dict[str, Driver]()
+
+    def open(self) -> None:
+        for driver in self._drivers:
+            driver.open()
+
+    def read(self) -> Mapping[str, ArrayLike]:
+        merged = {}
+        for driver in self._drivers:
+            for key, value in driver.read().items():
+                if self._sources.setdefault(key, driver) is not driver:
+                    raise DriverError(f"Two drivers give `{key}`. Take it out of one's settings.")
+                merged[key] = value
+        return merged
+
+    def close(self) -> None:
+        for driver in self._drivers:
+            driver.close()
+
+    def enable(self, commands: Floats) -> None:
+        self._mover.enable(commands)
+
+    def write(self, commands: Floats) -> None:
+        self._mover.write(commands)
+
+    def damp(self) -> None:
+        self._mover.damp()
+
+    def release(self) -> None:
+        self._mover.release()

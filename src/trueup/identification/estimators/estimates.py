@@ -1,0 +1,39 @@
+"""Values that are measured after the search, each by a method of its own."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from trueup.identification.fixed_base.search import EffectGain
+from trueup.identification.uncertainty.intervals import Z95, FittedParameter
+from trueup.robot.robot import Robot
+
+
+@dataclass(frozen=True, kw_only=True)
+class DirectEstimates:
+    parameters: tuple[FittedParameter, ...] = ()
+    effects: tuple[EffectGain, ...] = ()
+    warnings: tuple[str, ...] = ()
+
+
+def between(robot: Robot, name: str, value: float, low: float, high: float) -> FittedParameter:
+    """A value with its 95% interval, within what the parameter allows."""
+    parameter = robot.parameters[name]
+    value, low, high = np.clip([value, low, high], parameter.low, parameter.high).tolist()
+    return FittedParameter(
+        name=name,
+        unit=parameter.unit,
+        nominal=parameter.value,
+        value=value,
+        low=min(low, value),
+        high=max(high, value),
+        identified=True,
+    )
+
+
+def measured(robot: Robot, name: str, value: float, sigma: float) -> FittedParameter:
+    return between(robot, name, value, value - Z95 * sigma, value + Z95 * sigma)
+
+
+def from_logarithm(robot: Robot, name: str, value: float, sigma: float) -> FittedParameter:
+    return between(robot, name, *np.exp(value + Z95 * sigma * np.array([0, -1, 1])).tolist())

@@ -1,0 +1,177 @@
+"""One joint's equation of motion, fitted tick by tick to a fast log.
+
+Replay compares angles 20 ms apart, and so cannot see a millisecond or an arcminute. Here each
+tick's acceleration is regressed on the recent commands, the angle, the speed and the direction.
+That takes up any gain, delay, inertia, weight, friction and fade. What it leaves is finer.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy.ndimage import convolve1d, maximum_filter1d
+
+from trueup.arrays import Bools, Floats
+from trueup.dataset.trajectory import Trajectory
+from trueup.signals.sampling import held_means, hold, stale_rows
+
+PERIOD = 0.005
+"""s. Faster logs are thinned to about this."""
+BEND = np.array([1.0, -2.0, 1.0])
+_LAGS = 10
+_BLURS = (4, 8, 16, 32)
+"""Orders of binomial smoothing."""
+_LONGEST = 60.0
+"""s. Of a longer log, the liveliest stretch is taken."""
+_MOVING = 0.02
+"""rad/s. A slower joint may be stuck, and then obeys no such equation."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class SingleJointModel:
+    """Signals are (rows,), on an even clock."""
+
+    t: Floats
+    period: float
+    q: Floats
+    terms: Floats
+    """(rows, terms): the command at each lag, the direction of motion, and then the rest."""
+    weights: Floats
+    """One over the standard deviation of each row's error; 0 for rows that cannot be used."""
+    blur: Floats
+    """The kernel that smooths both sides of the equation."""
+
+    @cached_property
+    def acceleration(self) -> Floats:
+        return self.bent(self.q)
+
+    @cached_property
+    def predicted(self) -> Floats:
+        """The acceleration that the terms give, rad/s²."""
+        return self.terms @ self._coefficients
+
+    @property
+    def commands(self) -> Floats:
+        """At each lag, from none, (rows, lags)."""
+        return self.terms[:, :_LAGS]
+
+    @cached_property
+    def push(self) -> Floats:
+        """The acceleration that the commands give, as a mixture of delays."""
+        from scipy.optimize import nnls  # SciPy is slow to import.
+
+        # A smooth command's lags are so alike that their own coefficients are huge and cancel,
+        # except at a kink.
+        design = self._design[0][:, :_LAGS]
+        return self.commands @ nnls(design, design @ self._coefficients[:_LAGS], maxiter=1000)[0]
+
+    @property
+    def friction(self) -> Floats:
+        """The acceleration that dry friction gives."""
+        return self.terms[:, _LAGS] * self._coefficients[_LAGS]
+
+    @property
+    def errors(self) -> Floats:
+        """Smoothed, rad/s²."""
+        return self.blurred(self.acceleration - self.predicted)
+
+    def bent(self, values: Floats) -> Floats:
+        """The second derivative along the first axis."""
+        return np.asarray(convolve1d(values, BEND, axis=0, mode="nearest")) / self.period**2
+
+    def blurred(self, values: Floats) -> Floats:
+        return np.asarray(convolve1d(values, self.blur, axis=0))
+
+    def unexplained(self, values: Floats) -> Floats:
+        """What the terms leave of any signals, (rows,) or (rows, k), smoothed and weighted."""
+        design, inverse = self._design
+        values = self._weighted(values)
+        return values - design @ (inverse @ values)
+
+    def explained_by(self, terms: Floats) -> float:
+        """The share of the errors' power that further terms, (rows, k), would take away."""
+        errors, left = self.unexplained(self.acceleration), self.unexplained(terms)
+        return float(errors @ left @ np.linalg.lstsq(left, errors)[0] / (errors @ errors + 1e-30))
+
+    def with_terms(self, terms: Floats) -> "SingleJointModel":
+        return replace(self, terms=np.column_stack([self.terms, terms]))
+
+    def denoised(self) -> "SingleJointModel":
+        """Smoothed until the encoder's noise, which differencing magnifies, is half the error."""
+        used, errors = self.weights > 0, self.acceleration - self.predicted
+        sharp = np.convolve(BEND, BEND)
+        noise = np.mean(convolve1d(errors, sharp)[used] ** 2) / _power(np.convolve(sharp, BEND))
+        for blur in map(_binomial, _BLURS):
+            whole = np.mean(convolve1d(errors, blur)[used] ** 2)
+            if noise * _power(np.convolve(blur, BEND)) < whole / 2:
+                break
+        return replace(self, blur=blur, weights=self.weights * ~_near(~used, len(blur) // 4))
+
+    def _weighted(self, values: Floats) -> Floats:
+        return (self.blurred(values).T * self.weights).T
+
+    @cached_property
+    def _design(self) -> tuple[Floats, Floats]:
+        design = self._weighted(self.terms)
+        return design, np.asarray(np.linalg.pinv(design, 1e-9))
+
+    @cached_property
+    def _coefficients(self) -> Floats:
+        return self._design[1] @ self._weighted(self.acceleration)
+
+
+def fit_law(
+    recording: Trajectory, commands: Floats, joint: int, excluded: Bools
+) -> SingleJointModel:
+    """`commands` are (rows, joints), and `excluded` marks rows that are not to be used."""
+    from scipy.interpolate import CubicSpline  # SciPy is slow to import.
+
+    robot, times, angles = recording.robot, recording.t, recording.q
+    assert robot is not None and angles is not None
+    period = recording.period * recording.rows_in(PERIOD)
+    travel = np.cumsum(np.abs(np.diff(angles[:, joint], prepend=angles[0, joint])))
+    start = times[(np.interp(times + _LONGEST, times, travel) - travel).argmax()]
+    t = np.arange(start, min(start + _LONGEST, times[-1]), period)
+    rows = slice(*np.searchsorted(times, [t[0] - period, t[-1] + 2 * period]))
+    pose = CubicSpline(times[rows], angles[rows])(t)
+    command = held_means(times, commands, np.append(t, t[-1] + period))[:, joint]
+
+    q = pose[:, joint]
+    before, after = np.diff(q, prepend=q[0]) / period, np.diff(q, append=q[-1]) / period
+    direction = (before + after) / np.maximum(np.abs(before) + np.abs(after), 2 * _MOVING)
+    lagged = [np.roll(command, lag) for lag in range(_LAGS)]
+    others = convolve1d(np.delete(pose, joint, axis=1), BEND, axis=0, mode="nearest")
+    terms = [*lagged, direction, q, before, np.sin(q), np.cos(q), np.ones_like(q), others]
+    if recording.temperature is not None:
+        warmth = hold(times, recording.temperature[:, joint], t)
+        terms += [(warmth - warmth.mean()) * x for x in (*lagged[:2], q, before)]
+
+    gaps = np.diff(times, prepend=0.0) > 1.5 * period
+    off = excluded | gaps | stale_rows(angles)
+    if recording.enabled is not None:
+        off |= recording.enabled[:, joint] < 0.5
+    spoilt = np.diff(np.interp(t, times, np.cumsum(off)), prepend=0.0) > 0
+    spoilt |= robot.stiffness()[joint] * np.abs(command - q) > robot.peak_torque()[joint]
+    spoilt[[0, -1]] = True
+    blur = _binomial(_BLURS[0])
+    moving = convolve1d(np.abs(before + after) / 2, blur) > _MOVING
+    return SingleJointModel(
+        t=t,
+        period=period,
+        q=q,
+        terms=np.column_stack(terms),
+        weights=1.0 * (moving & ~_near(spoilt, _LAGS + len(blur) // 2)),
+        blur=blur,
+    )
+
+
+def _near(marks: Bools, rows: int) -> Bools:
+    return np.asarray(maximum_filter1d(marks, 2 * rows + 1))
+
+
+def _binomial(order: int) -> Floats:
+    return np.asarray(np.poly(-np.ones(order))) / 2**order
+
+
+def _power(kernel: Floats) -> float:
+    return float(kernel @ kernel)

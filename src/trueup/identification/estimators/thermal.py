@@ -1,0 +1,185 @@
+"""Heating, cooling and fade, from logs that are long enough for the windings to warm."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from trueup.arrays import Bools, Floats
+from trueup.dataset.replay_data import ReplayData
+from trueup.dataset.splits import cut_windows
+from trueup.dataset.windows import make_windows
+from trueup.identification.estimators.estimates import DirectEstimates, from_logarithm, measured
+from trueup.identification.fixed_base.search import EffectGain
+from trueup.identification.problem import stages
+from trueup.identification.problem.solver import Solution, descend
+from trueup.identification.problem.traces import trace
+from trueup.identification.problem.training_data import TrainingData
+from trueup.identification.uncertainty.intervals import FittedParameter, assess
+from trueup.logs.log import Log, quantity_of
+from trueup.robot.robot import Robot
+from trueup.signals.compare import effective_sample_size
+from trueup.signals.sampling import held_means
+from trueup.sim.effects.heat import heat_factors
+
+NAME = "Heat"
+_LEAST_SECONDS, _LEAST_RISE = 20.0, 4.0
+"""Of a log, s; and of a winding in it, K."""
+_BIN = 1.0
+"""s."""
+_BATCH = 200
+_AIR_SPREAD, _FINEST_READING = 5.0, 0.02
+"""K."""
+_LEAST_EXPLAINED, _WIDEST = 0.9, 0.35
+"""Of the temperature's variance; and the standard error of a constant's logarithm."""
+_WARM = stages.Stage(NAME, ("servo.*.fade", "servo.*.strength"), reach=8.0)
+
+
+@dataclass(frozen=True, eq=False)
+class _Course:
+    """One log's means over each _BIN, (bins, joints)."""
+
+    temperature: Floats
+    load: Floats
+    """The square of the motor's torque, (N m)²."""
+
+
+def shows_heat(logs: Sequence[Log]) -> bool:
+    """Whether a winding warms enough for `fit_heat`, which needs its whole course."""
+    readings = (
+        x.values for log in logs for n, x in log.channels.items() if quantity_of(n) == "temp"
+    )
+    finite = (values[np.isfinite(values)] for values in readings)
+    return any(len(x) and np.ptp(np.percentile(x, [1, 99])) >= _LEAST_RISE for x in finite)
+
+
+def fit_heat(twin: Robot, trials: Sequence[ReplayData], seed: int) -> DirectEstimates:
+    """Nothing, unless the logs show the constants, and replay is no worse for them."""
+    long = [t for t in trials if t.temperature is not None and t.duration >= _LEAST_SECONDS]
+    rises = [np.ptp(_binned(trial, trial.t, trial.temperature), axis=0) for trial in long]
+    warms = np.max([np.zeros(len(twin.joints)), *rises], axis=0) >= _LEAST_RISE
+    if twin.floating or not warms.any():
+        return DirectEstimates()
+    rng = np.random.default_rng(seed)
+    data = TrainingData(twin, trials, rng)
+    courses = [_course(data, trial) for trial in long]
+    if not (constants := _constants(twin, courses, warms)):
+        return DirectEstimates(
+            warnings=(
+                "The servos warm, but the logs do not settle how fast they heat and cool, so the"
+                " twin leaves that out. Record for longer, with work and then rest.",
+            )
+        )
+    # The search gave the gains of warm servos, and a twin states them at room temperature.
+    warm = twin.with_values({each.name: each.value for each in constants})
+    warm_data = TrainingData(warm, trials, rng)
+    fitted, checked = warm_data.split({})
+    variables = stages.core_variables(warm, trials) + stages.stage_variables(warm, _WARM, trials)
+    fitted = warm_data.native_objective(fitted.pieces)
+    estimate = descend(fitted, Solution((), {}).extended(warm, variables), 4, rng)
+    cold = data.native_objective(checked.pieces)
+    before = cold.error({})
+    after = warm_data.native_objective(cold.pieces).error(estimate.values)
+    gain = EffectGain(name=NAME, kept=after < 1.01 * before, before=before, after=after)
+    if not gain.kept:
+        return DirectEstimates(effects=(gain,))
+    refitted = assess(twin, estimate, fitted.residuals([estimate.values])[0], fitted.window)
+    constants = _constants(twin.with_values(estimate.values), courses, warms) or constants
+    return DirectEstimates(parameters=(*refitted, *constants), effects=(gain,))
+
+
+def _binned(trial: ReplayData, t: Floats, values: Floats | None) -> Floats:
+    assert values is not None
+    return held_means(t, values, np.arange(trial.t[0], trial.t[-1], _BIN))
+
+
+def _course(data: TrainingData, trial: ReplayData) -> _Course:
+    """The torque is the twin's own, so that its heating suits it whatever a log's units are."""
+    pieces, times, loads = cut_windows([trial], 2.0), [], []
+    for at in range(0, len(pieces), _BATCH):
+        batch = pieces[at : at + _BATCH]
+        coarse = data.objective(batch, {})
+        windows = make_windows(batch, coarse.timestep, coarse.robot.law == "torque")
+        torques = np.nan_to_num(trace(coarse.robot, windows).signals[..., 2])
+        for index, piece in enumerate(batch):
+            steps = max(int(piece.duration / coarse.timestep), 1)
+            times.append(piece.t[0] + coarse.timestep * np.arange(steps))
+            loads.append(torques[:steps, :, index] ** 2)
+    load = _binned(trial, np.concatenate(times), np.concatenate(loads))
+    return _Course(_binned(trial, trial.t, trial.temperature), load)
+
+
+def _constants(twin: Robot, courses: Sequence[_Course], warms: Bools) -> list[FittedParameter]:
+    """Those of each joint whose temperature one thermal mass explains, and the air's."""
+    from scipy.optimize import least_squares  # SciPy is slow to import.
+
+    joints: list[int] = np.flatnonzero(warms).tolist()
+    names = [f"servo.{twin.joints[j]}.{key}" for j in joints for key in ("heating", "cooling")]
+    free = np.array([name not in twin.pinned for name in (*names, "air.temperature")])
+    if not free[:-1].any():
+        return []
+    read = np.concatenate([course.temperature for course in courses])[:, joints]
+    load = np.concatenate([course.load for course in courses])[:, joints].mean(axis=0)
+    seconds = _BIN * max(len(course.load) for course in courses)
+    guesses = np.column_stack([np.ptp(read, axis=0) / (load * seconds + 1e-9), 0 * load + seconds])
+    given = np.log([max(twin[name], 1e-30) for name in names])
+    air = min(twin["air.temperature"], read.min()) if free[-1] else twin["air.temperature"]
+    start = np.append(np.where(free[:-1], np.log(guesses.ravel()), given), air)
+
+    def filled(chosen: Floats) -> Floats:
+        point = start.copy()
+        point[free] = chosen
+        return point
+
+    def errors(chosen: Floats) -> Floats:
+        point = filled(chosen)
+        heating, cooling = np.exp(point[:-1].clip(-80, 20)).reshape(-1, 2).T
+        columns = [
+            np.concatenate([_misfit(twin, c, j, *pair, point[-1]) for c in courses])
+            for j, pair in zip(joints, zip(heating, cooling, strict=True), strict=True)
+        ]
+        return np.column_stack(columns)
+
+    def weighted(chosen: Floats, noise: Floats) -> Floats:
+        return np.append(errors(chosen) / noise, (filled(chosen)[-1] - air) / _AIR_SPREAD)
+
+    # No winding is colder than its air, but a reading may be rounded down.
+    highest = np.append(np.full(len(names), np.inf), read.min() + 0.5)[free]
+    chosen, noise = start[free], np.ones(len(joints))
+    for _ in range(3):
+        solved = least_squares(
+            weighted, chosen, bounds=(-np.inf, highest), args=(noise,), max_nfev=60
+        )
+        left = errors(chosen := solved.x)
+        numbers = np.array([effective_sample_size(column[:, None]) for column in left.T])
+        alike = len(left) / numbers.clip(2, len(left))
+        noise = np.maximum(left.std(axis=0), _FINEST_READING) * np.sqrt(alike)
+    sigmas, point = np.zeros(len(free)), filled(chosen)
+    curvature = solved.jac.T @ solved.jac + 1e-6 * np.eye(len(chosen))
+    sigmas[free] = np.sqrt(np.abs(np.diag(np.linalg.inv(curvature))))
+    shown = sigmas[:-1].reshape(-1, 2).max(axis=1) < _WIDEST
+    shown &= left.var(axis=0) < (1 - _LEAST_EXPLAINED) * read.var(axis=0)
+    found = [
+        from_logarithm(twin, names[at], point[at], sigmas[at])
+        for at in np.flatnonzero(np.repeat(shown, 2) & free[:-1])
+    ]
+    if found and free[-1]:
+        around = measured(twin, "air.temperature", point[-1], sigmas[-1])
+        found.append(replace(around, identified=bool(sigmas[-1] < _AIR_SPREAD / 2)))
+    return found
+
+
+def _misfit(
+    twin: Robot, course: _Course, joint: int, heating: float, cooling: float, air: float
+) -> Floats:
+    """Modelled minus logged temperature, K, from the start that fits best."""
+    from scipy.signal import lfilter
+
+    read = course.temperature[:, joint]
+    resistance, kt = heat_factors(read, np.asarray(twin[f"servo.{twin.joints[joint]}.fade"]))
+    share = -np.expm1(-_BIN / cooling)
+    steady = heating * cooling * resistance * course.load[:, joint] / kt**2
+    # A bin's mean temperature has had half of that bin's heat.
+    error = air + np.asarray(lfilter([share / 2, share / 2], [1, share - 1], steady)) - read
+    decay = (1 - share) ** np.arange(len(read))
+    return error - decay * (error @ decay) / (decay @ decay)

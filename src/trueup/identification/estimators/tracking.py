@@ -1,0 +1,250 @@
+"""Following some of a twin's parameters through logs, stretch by stretch.
+
+Each stretch is fitted on its own, under one wide prior, so that a change is not smoothed away and
+the scatter between stretches can be trusted.
+"""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import Field
+
+from trueup.dataset.replay_data import ReplayData
+from trueup.dataset.splits import cut_windows, travel
+from trueup.errors import TrueupError, listing
+from trueup.identification.estimators.drift import LEAST_ESTIMATES, Shape, find_course
+from trueup.identification.estimators.estimates import between
+from trueup.identification.problem.solver import Solution, descend
+from trueup.identification.problem.training_data import TrainingData
+from trueup.identification.problem.variables import Variable, make_variables
+from trueup.identification.uncertainty.intervals import Z95, FittedParameter, assess
+from trueup.progress import Progress
+from trueup.robot.config.section import Number, Section
+from trueup.robot.parameters.parameter import match_names
+from trueup.robot.robot import Robot
+
+FORMAT = 1
+FILE = "track.json"
+STRETCH, PROOF = 10.0, 2.0
+"""s. At least the second is left over at the end of the newest log, to prove the twin on."""
+_WIDER, _WIDEST, _REACH = 6.0, 2.0, 6.0
+_WINDOW = 1.0
+"""s. Ten in a stretch give its intervals something to go by."""
+_FALSE_ALARMS = 0.01
+_LEAST_CHANGE = 0.1
+"""As a coordinate, and so about 10%; or half of the prior's spread, if that is less."""
+
+_Bounded = Annotated[Number, Field(ge=-1e12, le=1e12)]
+
+
+class Segment(Section):
+    log: str
+    start: Number
+    """On the log's clock, s."""
+    end: Number
+    values: dict[str, tuple[_Bounded, _Bounded, _Bounded]]
+    """For the parameters that it determines: the value, and the ends of its 95% interval."""
+
+
+class _Place(Section):
+    """How far a log has been followed. The digest of the rows before that recognises it."""
+
+    until: Number
+    digest: str
+
+
+class TrackerState(Section):
+    """All that a later call needs to go on."""
+
+    format: Literal[1] = 1
+    baseline: dict[str, _Bounded]
+    """The tracked parameters' values when tracking began."""
+    places: tuple[_Place, ...] = ()
+    stretches: tuple[Segment, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Drift:
+    """A significant change of one parameter."""
+
+    name: str
+    unit: str
+    shape: Shape
+    before: float
+    after: float
+    """At the end. After a change that was undone it is near `before`."""
+    extreme: float
+    """The value furthest from `before`."""
+    log: str
+    since: float
+    """Where it begins, s on that log's clock; good to one stretch for a step."""
+
+    @property
+    def summary(self) -> str:
+        way = dict.fromkeys(f"{x:.3g}" for x in (self.before, self.extreme, self.after))
+        if len(way) == 2 and self.extreme != self.after and self.shape == "step":
+            way[f"{self.after:.3g} again"] = None
+        when = "gradually from" if self.shape == "gradual" else "first near"
+        values = f"{' to '.join(way)} {self.unit}".rstrip()
+        return f"{self.name} went from {values}, {when} {self.since:.0f} s of {self.log}."
+
+
+@dataclass(frozen=True, kw_only=True)
+class Point:
+    """What one stretch says of one parameter, with its 95% interval."""
+
+    name: str
+    log: str
+    start: float
+    end: float
+    value: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tracking:
+    drifts: tuple[Drift, ...]
+    points: tuple[Point, ...]
+    stretches: int
+    """How many there have been, with those of earlier calls."""
+    new_stretches: int
+
+
+def tracked_names(robot: Robot, patterns: Sequence[str], trials: Sequence[ReplayData]) -> list[str]:
+    chosen = {name for pattern in patterns for name in match_names(pattern, robot.parameters)}
+    if fixed := sorted(chosen & robot.pinned):
+        raise TrueupError(f"Cannot track {listing(fixed, 4)}: set by --set or under `pinned`.")
+    if stated := sorted(chosen & {name for trial in trials for name in trial.conditions}):
+        raise TrueupError(
+            f"Cannot track {listing(stated, 4)}: the logs state it. For a servo that weakens, "
+            "track servo.*.strength."
+        )
+    return [name for name in robot.parameters if name in chosen]
+
+
+def unseen(
+    state: TrackerState, trials: Sequence[ReplayData]
+) -> tuple[list[ReplayData], ReplayData, list[_Place]]:
+    """The stretches that are new, the end of the last log, and how far that takes each log."""
+    stretches, places = [], list(state.places)
+    for trial in trials:
+        known = [place for place in places if place == _place(trial, place.until)]
+        places = [place for place in places if place not in known]
+        edge = max((place.until for place in known), default=float(trial.t[0]))
+        # An older log will not grow, so its remainder makes a short stretch.
+        needed = STRETCH + PROOF if trial is trials[-1] else PROOF
+        while trial.t[-1] - edge >= needed:
+            start, stop = np.searchsorted(trial.t, [edge, edge + STRETCH]).tolist()
+            stretches += [trial.rows(start, stop)] if stop - start > 1 else []
+            edge = min(edge + STRETCH, float(trial.t[-1]))
+        places += [_place(trial, edge)] if edge > trial.t[0] else []
+    start = int(np.searchsorted(trial.t, min(edge, trial.t[-1] - PROOF)))
+    start = max(min(start, len(trial.t) - 4), 0)
+    name = f"{trial.name}, from {trial.t[start] - trial.t[0]:.1f} s"
+    return stretches, replace(trial.rows(start, len(trial.t)), name=name), places
+
+
+def _place(trial: ReplayData, until: float) -> _Place:
+    rows = slice(np.searchsorted(trial.t, until))
+    digest = hashlib.sha256(trial.t[rows].tobytes() + trial.q[rows].tobytes())
+    return _Place(until=until, digest=digest.hexdigest()[:16])
+
+
+class Tracker:
+    def __init__(self, twin: Robot, state: TrackerState, seed: int) -> None:
+        self._twin, self._seed = twin, seed
+        self._baseline = twin.with_values(state.baseline)
+        self._variables = [
+            replace(each, spread=max(min(_WIDER * each.spread, _WIDEST), each.spread))
+            for each in make_variables(self._baseline, state.baseline, _REACH, tied=False)
+        ]
+        self.stretches = list(state.stretches)
+        self._earlier = len(self.stretches)
+
+    def follow(self, stretches: Sequence[ReplayData], progress: Progress) -> None:
+        for at, trial in enumerate(stretches):
+            progress(f"Tracking {trial.name}", at / len(stretches))
+            moves = travel(trial).any() and cut_windows([trial], PROOF)
+            values = {p.name: (p.value, p.low, p.high) for p in self._fit(trial)} if moves else {}
+            start, end = trial.t[[0, -1]].tolist()
+            self.stretches.append(Segment(log=trial.name, start=start, end=end, values=values))
+
+    def _fit(self, trial: ReplayData) -> list[FittedParameter]:
+        rng = np.random.default_rng([self._seed, len(self.stretches)])
+        start = Solution((), {}).extended(self._baseline, self._variables)
+        last = next((each.values for each in self.stretches[::-1] if each.values), {})
+        start = replace(start, values={**start.values, **{n: x[0] for n, x in last.items()}})
+        data = TrainingData(self._baseline, [trial], rng)
+        objective = data.native_objective(cut_windows([trial], _WINDOW))
+        found = descend(objective, start, 2, rng)
+        residual = objective.residuals([found.values])[0]
+        return [
+            p for p in assess(self._baseline, found, residual, objective.window) if p.identified
+        ]
+
+    def conclusions(self) -> tuple[list[FittedParameter], Tracking, list[str]]:
+        """Each parameter's last state, the evidence, and warnings."""
+        latest, drifts, points, unseen_names, brief = [], [], [], [], []
+        for variable in self._variables:
+            (name,) = variable.names
+            own = [
+                Point(name=name, log=s.log, start=s.start, end=s.end, value=x, low=low, high=high)
+                for s in self.stretches
+                for x, low, high in ([s.values[name]] if name in s.values else [])
+            ]
+            points += own
+            if not own:
+                unseen_names.append(name)
+                continue
+            brief += [name] if len(own) < LEAST_ESTIMATES else []
+            state, drift = self._conclude(variable, own)
+            latest.append(state)
+            drifts += [drift] if drift else []
+        warnings = []
+        if unseen_names:
+            warnings.append(f"No stretch determines {listing(unseen_names, 6)}: left as it was.")
+        if brief:
+            warnings.append(
+                f"Fewer than {LEAST_ESTIMATES} stretches of {STRETCH:g} s determine "
+                f"{listing(brief, 6)}, too few to tell drift from scatter."
+            )
+        count = len(self.stretches)
+        tracking = Tracking(
+            drifts=tuple(drifts),
+            points=tuple(points),
+            stretches=count,
+            new_stretches=count - self._earlier,
+        )
+        return latest, tracking, warnings
+
+    def _conclude(
+        self, variable: Variable, points: Sequence[Point]
+    ) -> tuple[FittedParameter, Drift | None]:
+        parameter = self._twin.parameters[variable.names[0]]
+        table = np.array([(point.value, point.low, point.high) for point in points])
+        values, low, high = np.arcsinh(table.T / variable.scale)
+        course = find_course(
+            values,
+            np.maximum(high - values, values - low) / Z95,
+            min(_LEAST_CHANGE, parameter.spread / 2),
+            _FALSE_ALARMS / len(self._variables),
+        )
+        level = course.level
+        ends = (variable.value(level[-1] + side * Z95 * course.sigma) for side in (0, -1, 1))
+        state = between(self._twin, parameter.name, *ends)
+        if course.shape == "steady":
+            return state, None
+        return state, Drift(
+            name=parameter.name,
+            unit=parameter.unit,
+            shape=course.shape,
+            before=variable.value(level[0]),
+            after=state.value,
+            extreme=variable.value(level[np.abs(level - level[0]).argmax()]),
+            log=points[course.since].log,
+            since=points[course.since].start,
+        )

@@ -1,0 +1,102 @@
+"""The steps of a fit that follow its search: slack, heat, timing, resonance, the residual."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from trueup.dataset.replay_data import ReplayData
+from trueup.dataset.trajectory import read_trajectory
+from trueup.diagnosis.check_output import CheckOutput
+from trueup.diagnosis.model_based.replays import Usable
+from trueup.diagnosis.signal_checks.missing import check_missing
+from trueup.errors import TrueupError
+from trueup.identification.estimators.direct import measure
+from trueup.identification.estimators.estimates import DirectEstimates
+from trueup.identification.estimators.residual_fit import fit_residual
+from trueup.identification.estimators.slack import measure_slack
+from trueup.identification.estimators.thermal import fit_heat
+from trueup.identification.fixed_base.fit import Identification
+from trueup.identification.uncertainty.intervals import FittedParameter
+from trueup.logs.log import Log
+from trueup.progress import Progress, part_of
+from trueup.robot.robot import Robot
+from trueup.sim.hand_log import logged_poses
+
+
+def with_extras(
+    found: Identification,
+    logs: Sequence[Log],
+    trials: Sequence[ReplayData],
+    residual: bool,
+    seed: int,
+    progress: Progress,
+) -> Identification:
+    """Only the rows of `trials` are used. A KeyboardInterrupt keeps the steps that are done."""
+    if found.interrupted:
+        return found
+    try:
+        progress("Heat, timing and resonance", 0.0)
+        found = _joined(found, fit_slack(found.twin, logs, trials))
+        found = _joined(found, fit_heat(found.twin, trials, seed))
+        timing = measure(found.twin, list(_usable(found.twin, logs, trials)), seed)
+        found = _joined(found, DirectEstimates(parameters=tuple(timing)))
+        if residual:
+            twin, gain = fit_residual(found.twin, trials, seed, part_of(progress, 0.1, 1))
+            found = replace(found, twin=twin, effects=(*found.effects, gain))
+    except KeyboardInterrupt:
+        warning = "The fit was interrupted after its search, so its last steps are missing."
+        return replace(found, interrupted=True, warnings=(warning, *found.warnings))
+    return found
+
+
+def fit_slack(robot: Robot, logs: Sequence[Log], trials: Sequence[ReplayData]) -> DirectEstimates:
+    """From the rows of `trials` alone."""
+    by_name = {log.name: log for log in logs} if robot.couplings else {}
+    poses = [
+        logged_poses(robot, by_name[x.name], x.t, objects=False)
+        for x in trials
+        if x.name in by_name
+    ]
+    return measure_slack(robot, [each for each in poses if each])
+
+
+def _joined(found: Identification, more: DirectEstimates) -> Identification:
+    known = {each.name: each for each in found.parameters}
+    for new in more.parameters:
+        known[new.name] = (
+            _moved(found.twin, known[new.name], new.value) if new.name in known else new
+        )
+    return replace(
+        found,
+        twin=found.twin.with_values({each.name: each.value for each in more.parameters}),
+        parameters=tuple(known[name] for name in found.twin.parameters if name in known),
+        effects=(*found.effects, *more.effects),
+        warnings=(*found.warnings, *more.warnings),
+    )
+
+
+def _moved(twin: Robot, old: FittedParameter, value: float) -> FittedParameter:
+    """The search's interval keeps its width, since it allows for every other parameter."""
+    parameter = twin.parameters[old.name]
+    low, before, high, after = np.arcsinh(
+        np.divide([old.low, old.value, old.high, value], parameter.scale)
+    )
+    ends = parameter.scale * np.sinh(np.array([low, high]) + after - before)
+    low, high = ends.clip(parameter.low, parameter.high).tolist()
+    return replace(old, value=value, low=min(low, value), high=max(high, value))
+
+
+def _usable(twin: Robot, logs: Sequence[Log], trials: Sequence[ReplayData]) -> Iterator[Usable]:
+    """Logs whose clock or columns would be findings of `diagnose` are left to it."""
+    for log in logs:
+        if not (own := [trial for trial in trials if trial.name == log.name]):
+            continue
+        try:
+            recording = read_trajectory(check_missing(CheckOutput(), log), twin, None)
+        except TrueupError:
+            continue
+        if np.all(np.diff(recording.t) > 0):
+            t = recording.t + recording.start
+            inside = [(t > each.t[0] - 1e-6) & (t < each.t[-1] + 1e-6) for each in own]
+            yield Usable(recording, ~np.any(inside, axis=0))

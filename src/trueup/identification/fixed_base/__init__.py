@@ -1,0 +1,1 @@
+"""Fitting a robot whose base is held still."""

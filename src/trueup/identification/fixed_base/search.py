@@ -1,0 +1,299 @@
+"""The course of a fit: a start, effects one at a time, then everything together."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from trueup.dataset.replay_data import ReplayData
+from trueup.identification.inverse_dynamics.evidence import TorqueEvidence, torque_starts
+from trueup.identification.problem import stages
+from trueup.identification.problem.geometry import find_plane
+from trueup.identification.problem.open_loop import typical_error
+from trueup.identification.problem.solver import Solution, descend
+from trueup.identification.problem.stages import LEAST_GAIN, Stage
+from trueup.identification.problem.start import (
+    regressed_start,
+    restart,
+    search_widely,
+    seed_variables,
+)
+from trueup.identification.problem.training_data import TrainingData
+from trueup.identification.problem.variables import Variable, coordinates
+from trueup.progress import Progress
+from trueup.robot.robot import Robot
+
+_FAR_GAIN = 0.4
+"""What values beyond the believable must gain: a payload does, a flaw in the model does not."""
+_PLANE_GAIN = 0.15
+"""A plane is judged on the few presses that it was fitted on, so it must gain clearly."""
+_REGRESSED_GAIN = 0.1
+"""The regression moves every body, where the start that it is up against has moved none yet."""
+_FAR_SPREAD = 6.0
+_RESTARTED_WINDOWS = 60
+"""Few windows make a rough cost, and a restart on them is cheap."""
+_CLEAR = {"obstacle.present": 0.0}
+
+
+@dataclass(frozen=True, kw_only=True)
+class EffectGain:
+    """What one effect did to the error on training windows that it was not fitted on."""
+
+    name: str
+    kept: bool
+    before: float
+    """The geometric mean of MAE and RMSE, rad."""
+    after: float
+
+
+class FixedBaseFit:
+    """A fit in progress. Whenever it is interrupted, `twin` is the best robot so far."""
+
+    def __init__(
+        self,
+        robot: Robot,
+        trials: Sequence[ReplayData],
+        seed: int,
+        torques: TorqueEvidence | None = None,
+        also: Collection[str] = (),
+    ) -> None:
+        self._stages = stages.stages_with(also)
+        self._torques = torques or TorqueEvidence(robot, {})
+        self._rng = np.random.default_rng(seed)
+        self.data = TrainingData(robot, trials, self._rng)
+        self.best = Solution((), {})
+        self.gains: dict[str, EffectGain] = {}
+        self.fitted, self._checked = self.data.split({})
+        self._error = self._checked.error({})
+        self._members: dict[str, set[str]] = {}
+        """The parameters of each effect that was kept."""
+        self._rounds = 6 if self.data.compiled else 1
+
+    @property
+    def twin(self) -> Robot:
+        return self.data.robot.with_values(self.best.values)
+
+    def run(self, progress: Progress) -> None:
+        steps: list[tuple[str, Callable[[], None]]] = [(stages.CORE.name, self._start)]
+        if self._torques.fit:
+            steps.append((stages.REGRESSED, self._start_from_torques))
+        for stage in self._stages:
+            action = self._meet_obstacles if stage is stages.OBSTACLE else partial(self._try, stage)
+            steps.append((stage.name, action))
+            if stage is stages.MASSES:
+                # Left at its bound, a payload has every later effect standing in for it.
+                steps.append((stages.FAR, partial(self._widen, 2.0)))
+        if self.data.compiled:
+            steps.append(("Second chances", self._try_again))
+        steps += [
+            (stages.FAR, self._widen_at_last),
+            ("Effects that no longer help", self._prune),
+            (stages.UNTIED, self._untie),
+            ("All together", self._finish),
+        ]
+        for index, (name, action) in enumerate(steps):
+            # The first step and the last take about as long as four others each.
+            progress(name, (index + 3 * (index > 0)) / (len(steps) + 6))
+            action()
+        self.best = self._torques.settle_scale(self.data.robot, self.best, self.fitted)
+
+    def _start(self) -> None:
+        robot, trials = self.data.robot, self.data.trials
+        sticks = {f"servo.{joint}.stick" for joint in robot.joints} - robot.pinned
+        start = Solution((), dict.fromkeys(sorted(sticks), 1.0))
+        start = start.extended(robot, stages.core_variables(robot, trials))
+        few = self.data.objective(self.data.sample({}, 0.4), {})
+        self.best = search_widely(few, start, self._rng)
+        if robot.config.bench:
+            zero = stages.stage_variables(robot, stages.OFFSETS, trials)
+            self.best = self.best.extended(robot, zero)
+        # The timestep follows the gains, so it is chosen again as they settle.
+        self._resplit(rounds=3)
+        self._resplit(rounds=4)
+        before = self.data.objective(self._checked.pieces, {}).error({})
+        name = stages.CORE.name
+        self.gains[name] = EffectGain(name=name, kept=True, before=before, after=self._error)
+        if self.data.contacts:
+            self._doubt_contacts()
+
+    def _start_from_torques(self) -> None:
+        """Go on from the regression's values, if windows that were not fitted on replay better."""
+        data, torques, ends = self.data, self._torques, []
+        scale = torques.rough_scale(self.best, self.fitted)
+        for regressed in filter(None, (torques.sparing, torques.fit)):
+            values = torque_starts(regressed, self.twin, scale)
+            starts = [regressed_start(self.best, each) for each in values]
+            errors = typical_error(self.fitted.residuals([start.values for start in starts]))
+            estimate = descend(self.fitted, starts[int(errors.argmin())], 3, self._rng)
+            ends.append((self._checked.error(estimate.values), estimate, regressed))
+        whole_wins = ends[-1][0] < (1 - _REGRESSED_GAIN) * ends[0][0]
+        error, estimate, regressed = ends[-1 if whole_wins else 0]
+        if self._record(stages.REGRESSED, error, _REGRESSED_GAIN):
+            torques.fit = regressed
+            # As the robot's own, the bodies' values are what later stages start from and lean on.
+            bodies = {n: x for n, x in estimate.values.items() if not n.startswith("servo.")}
+            data.robot = data.robot.with_values(bodies)
+            self.best, torques.started = estimate.without(bodies), True
+            self._resplit(rounds=1)
+
+    def _doubt_contacts(self) -> None:
+        """Collision shapes are often fatter than the parts, and meet where the real ones pass."""
+        self.data.contacts = False
+        error = self.data.objective(self._checked.pieces, self.best.values).error(self.best.values)
+        if self._record(stages.NO_CONTACT, error):
+            self.data.robot = self.data.robot.without_contacts()
+            self._resplit(rounds=3)
+        else:
+            self.data.contacts = True
+
+    def _try(self, stage: Stage) -> None:
+        """Add an effect, and keep it if windows that it was not fitted on gain."""
+        present = set(self.best.values)
+        robot, twin = self.data.robot, self.twin
+        variables = stages.stage_variables(robot, stage, self.data.trials)
+        variables = [
+            v
+            for v in variables
+            if v.names[0] not in present and stages.is_loaded(twin, v, self.data.loads)
+        ]
+        if not variables:
+            return
+        seeds = {v: stages.seeds(twin, stage, v, self.data.trials) for v in variables}
+        estimate = seed_variables(self.fitted, self.best.extended(robot, variables), seeds)
+        if self._judge(stage.name, estimate, self._rounds, stage.least_gain):
+            self._members[stage.name] = set(self.best.values) - present
+
+    def _judge(self, name: str, estimate: Solution, rounds: int, gain: float) -> bool:
+        estimate = descend(self.fitted, estimate, rounds, self._rng)
+        if not self._record(name, self._checked.error(estimate.values), gain):
+            return False
+        self.best = estimate.without_slopes()
+        self._refine(self._rounds)
+        self._error = self._checked.error(self.best.values)
+        return True
+
+    def _record(self, name: str, error: float, gain: float = LEAST_GAIN) -> bool:
+        kept = bool(error < (1 - gain) * self._error)
+        self.gains.pop(name, None)
+        self.gains[name] = EffectGain(name=name, kept=kept, before=self._error, after=error)
+        return kept
+
+    def _meet_obstacles(self) -> None:
+        data, robot = self.data, self.twin
+        if robot.config.bench or robot.law == "torque":
+            return
+        data.blocked = data.find_blocked({**self.best.values, **_CLEAR})
+        rows = np.concatenate(data.blocked).any(axis=1)
+        if not rows.any():
+            return
+        plane = {}
+        if "obstacle.present" not in robot.pinned and not robot["obstacle.present"]:
+            plane = find_plane(robot, data.angles[rows], data.angles) or {}
+            plane = {name: value for name, value in plane.items() if name not in robot.pinned}
+        if plane or robot["obstacle.present"]:
+            data.presses = data.find_presses(self.best.values)
+            self._fit_plane(plane)
+        self._resplit(rounds=2)
+
+    def _fit_plane(self, plane: Mapping[str, float]) -> None:
+        """On the presses alone, with the servos as they are. Presses that it misses are dropped."""
+        data, robot = self.data, self.data.robot.with_values(plane)
+        presses = data.objective(data.presses, self.best.values)
+        variables = stages.stage_variables(robot, stages.OBSTACLE, data.trials)
+        seeds = {v: stages.seeds(robot, stages.OBSTACLE, v, data.trials) for v in variables}
+        estimate = Solution((), {**self.best.values, **plane}).extended(robot, variables)
+        estimate = descend(presses, seed_variables(presses, estimate, seeds), 6, self._rng)
+        residuals = presses.residuals([{**self.best.values, **_CLEAR}, estimate.values])
+        before, after = (np.bincount(presses.window, r) for r in np.square(residuals).sum(axis=2))
+        data.presses = [
+            w for w, explained in zip(data.presses, after < before * 0.7, strict=True) if explained
+        ]
+        self._error, error = typical_error(residuals).tolist()
+        if self._record(stages.OBSTACLE.name, error, _PLANE_GAIN):
+            self.best = Solution((*self.best.variables, *estimate.variables), estimate.values)
+        else:
+            data.presses = []
+
+    def _try_again(self) -> None:
+        """An effect can hide behind a larger one that joined after it. Looking costs, though."""
+        for stage in self._stages:
+            if stage is not stages.OBSTACLE:
+                self._try(stage)
+
+    def _widen(self, strain: float) -> None:
+        """Loosen the narrow priors that the logs pull on by over `strain` standard deviations."""
+        if stages.FAR in self.gains and self.gains[stages.FAR].kept:
+            return
+        point = coordinates(self.best.variables, self.best.values)
+        strained = {
+            variable.kin
+            for variable, at in zip(self.best.variables, point, strict=True)
+            if abs(at - variable.centre) > strain * variable.spread
+            and variable.names[0].endswith(stages.BELIEVED)
+        }
+        if strained:
+            wide = [
+                replace(v, spread=_FAR_SPREAD * v.spread) if v.kin in strained else v
+                for v in self.best.variables
+            ]
+            estimate = descend(self.fitted, replace(self.best, variables=tuple(wide)), 2, self._rng)
+            promising = self._checked.error(estimate.values) < (1 - _FAR_GAIN / 4) * self._error
+            self._judge(stages.FAR, estimate.without_slopes(), 5 * promising, _FAR_GAIN)
+
+    def _widen_at_last(self) -> None:
+        error = self._error
+        self._widen(1.0)
+        if self._error < (1 - _FAR_GAIN) * error:
+            # So large an error will have hidden the smaller effects.
+            self._try_again()
+
+    def _prune(self) -> None:
+        """An effect may only have stood in for one that joined later."""
+        for name, members in self._members.items():
+            fewer = self.best.without(members)
+            error = self._checked.error(fewer.values)
+            if error < (1 + LEAST_GAIN / 4) * self._error:
+                self.best, self._error = fewer, error
+                self.gains[name] = replace(self.gains[name], kept=False)
+
+    def _untie(self) -> None:
+        variables: list[Variable] = []
+        for variable in self.best.variables:
+            personal = variable.names[0].endswith(stages.PERSONAL)
+            variables += variable.untied() if personal else [variable]
+        if len(variables) > len(self.best.variables):
+            untied = replace(self.best, variables=tuple(variables))
+            untied = descend(self.fitted, untied, 1, self._rng)
+            if self._record(stages.UNTIED, self._checked.error(untied.values)):
+                self.best = untied
+
+    def _finish(self) -> None:
+        data = self.data
+        if any(mask.any() for mask in data.blocked):
+            # What looked blocked to an earlier model may be plain to this one.
+            data.blocked = data.find_blocked({**self.best.values, **_CLEAR})
+        windows = data.sample(self.best.values, 2.0)
+        self.best, self.fitted = (
+            self.best.without_slopes(),
+            data.objective(windows, self.best.values),
+        )
+        self._refine(2 * self._rounds)
+        for _ in range(min(_RESTARTED_WINDOWS // len(windows), 4) if data.compiled else 0):
+            self.best = restart(self.fitted, self.best, self._rounds, self._rng)
+        native = data.native_objective(windows)
+        if native.timestep != self.fitted.timestep:
+            # The coarse step's own error is in the values by now; its derivatives still serve.
+            self.fitted = native
+            self._refine(1, attempts=2)
+
+    def _resplit(self, rounds: int) -> None:
+        self.best = self.best.without_slopes()
+        self.fitted, self._checked = self.data.split(self.best.values)
+        self._refine(rounds * self._rounds)
+        self._error = self._checked.error(self.best.values)
+
+    def _refine(self, rounds: int, attempts: int = 3) -> None:
+        self.best = descend(
+            self.fitted, self.best, rounds, self._rng, attempts, partial(setattr, self, "best")
+        )

@@ -1,0 +1,1 @@
+"""Fitting a robot that walks or hangs."""

@@ -1,0 +1,183 @@
+"""What the torques in a fit's logs add to the fit of their angles."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from trueup.dataset.replay_data import ReplayData
+from trueup.errors import TrueupError
+from trueup.identification.inverse_dynamics.regression import (
+    TorqueFit,
+    solve_base,
+    with_physical_values,
+)
+from trueup.identification.inverse_dynamics.samples import Logged
+from trueup.identification.inverse_dynamics.scale import (
+    echoes_commands,
+    measure_scale,
+    rescaled,
+    scale_factors,
+)
+from trueup.identification.problem.open_loop import OpenLoopProblem
+from trueup.identification.problem.solver import Solution
+from trueup.identification.uncertainty.intervals import Z95, FittedParameter
+from trueup.robot.robot import Robot
+
+_GAINS = (".kp", ".kd", ".resistance")
+_SAME_REPLAY = 1.02
+_LEAST_DEVIATION = 0.01
+_INSISTED = 3.0
+"""Standard deviations."""
+
+
+@dataclass(eq=False)
+class TorqueEvidence:
+    """A search asks it for a start and for the scale. It keeps what came of that."""
+
+    original: Robot
+    logged: Logged
+    fit: TorqueFit | None = None
+    sparing: TorqueFit | None = None
+    """The same, with only those centres and inertias moved on which the torques insist."""
+    notes: list[str] = field(default_factory=list)
+    scale: float | None = None
+    scale_deviation: float = 0.0
+    started: bool = False
+
+    @classmethod
+    def gather(cls, robot: Robot, trials: Sequence[ReplayData], logged: Logged) -> "TorqueEvidence":
+        """Torques that cannot be used are noted, and the angles are fitted without them."""
+        if not any(trial.label in logged for trial in trials):
+            return cls(robot, {})
+        try:
+            regressor, base = solve_base(robot, trials, logged)
+        except TrueupError as error:
+            return cls(robot, logged, notes=[f"Inverse dynamics was not used. {error}"])
+        fit = with_physical_values(regressor, base)
+        idle = {each.name for each in fit.parameters if _idle(each)}
+        return cls(robot, logged, fit, with_physical_values(regressor, base, idle))
+
+    def rough_scale(self, estimate: Solution, fitted: OpenLoopProblem) -> float:
+        """Logged over replayed torque; 1 if the two disagree."""
+        twin = fitted.robot.with_values(estimate.values)
+        if twin.law == "torque":
+            return 1.0
+        measured = measure_scale(twin, fitted.pieces, fitted.timestep, self.logged)
+        return measured[0] if measured else 1.0
+
+    def settle_scale(self, robot: Robot, estimate: Solution, fitted: OpenLoopProblem) -> Solution:
+        """The estimate at the scale of the logged torques, if they are measured ones."""
+        twin, pieces = robot.with_values(estimate.values), fitted.pieces
+        if not self.logged or twin.law == "torque":
+            return estimate
+        if echoes_commands(pieces, self.logged):
+            self.notes.append(
+                "The logged torques only repeat a PD law of the logged angles, so they were "
+                "computed, not measured, and do not set the scale of masses and torques."
+            )
+            return estimate
+        replayed = fitted.robot.with_values(estimate.values)
+        measured = measure_scale(replayed, pieces, fitted.timestep, self.logged)
+        if measured is None:
+            self.notes.append(
+                "The logged torques do not follow the twin's closely enough to set the scale of "
+                "masses and torques. Check their unit and sign."
+            )
+            return estimate
+        factor, deviation = measured[0], max(measured[1], _LEAST_DEVIATION)
+        if abs(np.log(factor)) < 2 * deviation:
+            self.scale, self.scale_deviation = 1.0, deviation
+            return estimate
+        stated = {name for piece in pieces for name in piece.conditions}
+        if scaled := self._at_scale(twin, estimate, fitted, scale_factors(twin, stated, factor)):
+            self.scale, self.scale_deviation = factor, deviation
+            self.notes.append(
+                f"The logged torques are {factor:.2f} times what the angles alone suggested, so "
+                "the fitted masses and torques were scaled by that. They are as right as that "
+                "sensor is."
+            )
+            return scaled
+        self.notes.append(
+            f"The logged torques are {factor:.2f} times the twin's, but values that were set, or "
+            "parts without a name, keep its masses and torques from following."
+        )
+        return estimate
+
+    def _at_scale(
+        self, twin: Robot, estimate: Solution, fitted: OpenLoopProblem, factors: Mapping[str, float]
+    ) -> Solution | None:
+        """None if that replays worse, as it does where a part without a name stays behind.
+
+        What the logs do not show, such as the base's mass, has no reason to leave the model.
+        """
+        model, most = twin.model.compiled, _SAME_REPLAY * fitted.error(estimate.values)
+        still = {
+            f"body.{model.body(at).name}.mass" for at in np.flatnonzero(model.body_weldid == 0)
+        }
+        unmoved = {name for name in factors if twin[name] == self.original[name]}
+        for spared in (unmoved, still) if factors else ():
+            scaled = rescaled(estimate, twin, {n: x for n, x in factors.items() if n not in spared})
+            possible = factors.keys() - spared and _fits(twin, scaled.values)
+            if possible and fitted.error(scaled.values) < most:
+                return scaled
+        return None
+
+    def completed(
+        self, twin: Robot, parameters: Sequence[FittedParameter]
+    ) -> list[FittedParameter]:
+        """A search's parameters, with those that only the torques moved."""
+        original, found = self.original, {parameter.name: parameter for parameter in parameters}
+        factors = scale_factors(twin, set(), np.exp(Z95 * self.scale_deviation))
+        regressed = {p.name: p for p in self.fit.parameters} if self.fit and self.started else {}
+        moved = [n for n, p in original.parameters.items() if p.value != twin[n] and n not in found]
+        for name in moved if self.started or self.scale else ():
+            value, unit = twin[name], original.parameters[name].unit
+            if own := regressed.get(name):
+                shift = value / own.value if name in factors and own.value else 1.0
+                found[name] = replace(own, value=value, low=own.low * shift, high=own.high * shift)
+            elif name in factors or name.endswith(".strength"):
+                found[name] = FittedParameter(
+                    name=name,
+                    unit=unit,
+                    nominal=original[name],
+                    value=value,
+                    low=value,
+                    high=value,
+                    identified=False,
+                )
+        return [_widened(p, factors.get(p.name, 1.0)) for p in found.values()]
+
+    def result(self) -> TorqueFit | None:
+        return self.fit and replace(self.fit, started_fit=self.started, scale=self.scale)
+
+
+def torque_starts(fit: TorqueFit, twin: Robot, measured: float) -> list[dict[str, float]]:
+    """A regression's values with the twin's gains: as they are, scaled as its masses, and scaled
+    by `measured`, the logged over the replayed torque."""
+    ratios = [x / twin[name] for name, x in fit.values.items() if name.endswith(".mass")]
+    scales = dict.fromkeys([1.0, float(np.median(ratios or 1.0)), measured])
+    return [
+        fit.values | {n: twin[n] * x for n, x in factors.items() if n.endswith(_GAINS)}
+        for factors in (scale_factors(twin, set(), scale) for scale in scales)
+    ]
+
+
+def _idle(found: FittedParameter) -> bool:
+    """Whether it is a body's centre or inertia, and within chance of the model's."""
+    shape = found.name.startswith("body.") and not found.name.endswith(".mass")
+    deviation = (found.high - found.low) / (2 * Z95)
+    return shape and abs(found.value - found.nominal) < _INSISTED * deviation
+
+
+def _fits(robot: Robot, values: Mapping[str, float]) -> bool:
+    return all(robot.parameters[n].low <= x <= robot.parameters[n].high for n, x in values.items())
+
+
+def _widened(parameter: FittedParameter, factor: float) -> FittedParameter:
+    """With the scale's own doubt."""
+    if factor == 1:
+        return parameter
+    value, more = parameter.value, parameter.value * (factor - 1)
+    below, above = np.hypot([value - parameter.low, parameter.high - value], more).tolist()
+    return replace(parameter, low=max(value - below, min(parameter.low, 0)), high=value + above)

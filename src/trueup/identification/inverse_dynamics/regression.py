@@ -1,0 +1,157 @@
+"""What logged torques say of a robot, and how well that predicts others."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from trueup.arrays import Floats
+from trueup.dataset.replay_data import ReplayData
+from trueup.errors import TrueupError, listing
+from trueup.identification.inverse_dynamics.least_squares import BaseFit, fit_base
+from trueup.identification.inverse_dynamics.projection import project
+from trueup.identification.inverse_dynamics.regressor import Regressor, unlogged_joints
+from trueup.identification.inverse_dynamics.samples import Logged, Samples, make_samples
+from trueup.identification.uncertainty.intervals import FittedParameter
+from trueup.robot.robot import Robot
+
+_LEAST_EXPLAINED = 0.5
+
+
+@dataclass(frozen=True, kw_only=True)
+class BaseParameter:
+    """A combination of parameters that torques determine, though not its parts."""
+
+    name: str
+    """Its first term, as `body.upper.izz`."""
+    terms: Mapping[str, float]
+    """The factor of each standard parameter in it."""
+    unit: str
+    nominal: float
+    value: float
+    """By weighted least squares, which knows no priors and no physical limits."""
+    deviation: float
+    """One standard deviation."""
+
+    @property
+    def expression(self) -> str:
+        terms = [f"{x:+.4g} {name}" for name, x in self.terms.items()]
+        return " ".join(terms).replace("+1 ", "+ ").replace("-1 ", "- ").removeprefix("+ ")
+
+
+@dataclass(frozen=True, kw_only=True)
+class TorqueFit:
+    """The fit of inverse dynamics to logged torques."""
+
+    base_parameters: tuple[BaseParameter, ...] = field(repr=False)
+    parameters: tuple[FittedParameter, ...] = field(repr=False)
+    """Physically consistent values that give nearly those, and are otherwise near the model's."""
+    offsets: Mapping[str, float] = field(repr=False)
+    """By joint: what its logged torque reads too high, N m."""
+    lag: float
+    """How long after its torque is logged the motion follows, s."""
+    before: float | None = None
+    """The original's RMSE on held-out torques, N m; None if those logs have none."""
+    after: float | None = None
+    """The same with `parameters` and `offsets`."""
+    started_fit: bool = False
+    """Whether the replay fit went on from these values."""
+    scale: float | None = None
+    """The factor that the torques put on the twin's masses and torques; None if they did not."""
+
+    @property
+    def values(self) -> dict[str, float]:
+        return {parameter.name: parameter.value for parameter in self.parameters}
+
+
+def regress(robot: Robot, trials: Sequence[ReplayData], logged: Logged) -> TorqueFit:
+    """Fit a fixed-base robot to the torques of these trials."""
+    return with_physical_values(*solve_base(robot, trials, logged))
+
+
+def solve_base(
+    robot: Robot, trials: Sequence[ReplayData], logged: Logged
+) -> tuple[Regressor, BaseFit]:
+    """The base parameters that the torques of these trials give.
+
+    Raises:
+        TrueupError: If they cannot be used, with the reason.
+    """
+    labels = listing(dict.fromkeys(trial.label for trial in trials if trial.label in logged), 3)
+    if free := unlogged_joints(robot):
+        raise TrueupError(
+            f"{labels}: torques cannot be fitted without the angles of {listing(free, 4)}, which "
+            "swing freely. Log them with a torque of 0, and list them in `joints`."
+        )
+    regressor = Regressor(robot)
+    base = fit_base(regressor, make_samples(regressor, trials, logged, narrow=True))
+    if base is None:
+        raise TrueupError(f"{labels}: too little motion to fit torques. Record for longer.")
+    if base.explained < _LEAST_EXPLAINED:
+        raise TrueupError(
+            f"{labels}: no rigid body explains these torques; the best accounts for "
+            f"{max(base.explained, 0):.0%} of their variance. Check their order, sign and clock. "
+            "Without commands, only a robot on a stand can be fitted: the ground's forces on one "
+            "that stands or walks are not known."
+        )
+    return regressor, base
+
+
+def with_physical_values(
+    regressor: Regressor, base: BaseFit, held: Collection[str] = ()
+) -> TorqueFit:
+    """The parameters that are `held` keep the robot's values."""
+    robot, projected = regressor.robot, project(regressor, base, held)
+    nominal = base.combinations @ regressor.of_robot(robot)
+    parameters = tuple(
+        BaseParameter(
+            name=regressor.names[leader],
+            terms={regressor.names[k]: float(row[k]) for k in np.flatnonzero(row)},
+            unit=regressor.units[leader],
+            nominal=float(nominal[at]),
+            value=float(base.values[at]),
+            deviation=float(base.deviations[at]),
+        )
+        for at, (leader, row) in enumerate(zip(base.leaders, base.combinations, strict=True))
+    )
+    return TorqueFit(
+        base_parameters=parameters,
+        parameters=projected.parameters,
+        offsets=dict(zip(robot.joints, projected.offsets.tolist(), strict=True)),
+        lag=base.lag,
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Predicted:
+    """Smoothed torques in a stretch of a log, N m, each (n, joints)."""
+
+    samples: Samples
+    measured: Floats
+    before: Floats
+    after: Floats
+
+
+def predict_torques(
+    original: Robot, twin: Robot, found: TorqueFit, trials: Sequence[ReplayData], logged: Logged
+) -> list[Predicted]:
+    """What the measured motion would take in each robot. Only the twin has the offsets."""
+    sides = []
+    for robot in (original, twin):
+        regressor = Regressor(robot)
+        samples, standard = make_samples(regressor, trials, logged), regressor.of_robot(robot)
+        sides.append([each.columns @ standard for each in samples])
+    offsets = np.array(list(found.offsets.values()))
+    return [
+        Predicted(each, each.torque(found.lag), before, after + offsets)
+        for each, before, after in zip(samples, *sides, strict=True)
+    ]
+
+
+def with_errors(found: TorqueFit, predicted: Sequence[Predicted]) -> TorqueFit:
+    """With the RMSE `before` and `after`, over all samples and joints, if there are any."""
+    if not predicted:
+        return found
+    errors = np.concatenate([[x.before, x.after] - x.measured for x in predicted], axis=1)
+    before, after = np.sqrt(np.square(errors).mean(axis=(1, 2))).tolist()
+    return replace(found, before=before, after=after)

@@ -1,0 +1,174 @@
+"""Logged torques, and the smooth motion that goes with them."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+
+from trueup.arrays import Bools, Floats, Ints
+from trueup.dataset.replay_data import ReplayData, joint_signal
+from trueup.dataset.splits import cut_windows, pick_windows, travel
+from trueup.errors import TrueupError
+from trueup.identification.inverse_dynamics.regressor import Regressor
+from trueup.logs.log import Log
+from trueup.robot.robot import Robot
+from trueup.signals.sampling import interpolate, runs
+
+_BAND = 10.0
+"""Hz. Above it a torque is mostly noise and flex, which no rigid model explains."""
+_NARROWEST = 5
+"""The most by which a fit divides that band."""
+_FINE_RATE = 250.0
+_STRETCH_SECONDS = 8.0
+_MOST_ROWS = 12_000
+_LONGEST_GAP = 10
+"""In rows."""
+_MOVING = 0.7
+_CREEP = 0.01
+"""A joint stands still below this share of its top speed."""
+
+
+@dataclass(frozen=True, eq=False)
+class Torques:
+    """One log's torques, or its currents."""
+
+    t: Floats
+    values: Floats
+    """(n, joints)."""
+    amperes: bool
+    speeds: Floats | None
+    """The logged `dq` at the same times, from which a drive may have computed the torques."""
+
+    def at(self, robot: Robot, t: Floats) -> Floats:
+        """N m, (len(t), joints)."""
+        values = interpolate(self.t, self.values, t)
+        if self.amperes:
+            return values * robot.servo_values("kt") * robot.servo_values("strength")
+        return values
+
+
+Logged = Mapping[str, Torques]
+"""By the label of their log."""
+
+
+def logged_torques(robot: Robot, log: Log) -> Torques | None:
+    """`tau`, or else a DC motor's `current`, unless that never turns round and so has no sign."""
+    amperes = robot.law == "dc_motor" and not log.has_quantity("tau")
+    if not (columns := log.joint_columns("current" if amperes else "tau", robot.joints)):
+        return None
+    t, values = joint_signal(log, columns, held=False)
+    if amperes and not np.any((values.min(axis=0) < 0) & (values.max(axis=0) > 0)):
+        return None
+    speeds = None
+    with suppress(TrueupError):
+        if columns := log.joint_columns("dq", robot.joints):
+            speeds = interpolate(*joint_signal(log, columns, held=False), t)
+    return Torques(t, values, amperes, speeds)
+
+
+def usable_torques(robot: Robot, logs: Sequence[Log]) -> tuple[Logged, list[str]]:
+    """The logs' torques, and a warning for those that are broken: angles can do without them."""
+    logged, warnings = {}, []
+    for log in () if robot.floating or robot.config.bench else logs:
+        try:
+            if torques := logged_torques(robot, log):
+                logged[log.label] = torques
+        except TrueupError as error:
+            warnings.append(f"Torques were not used. {error}")
+    return logged, warnings
+
+
+@dataclass(frozen=True, eq=False)
+class Samples:
+    """A stretch of a log, with one low-pass on both sides of `torque = columns @ parameters`."""
+
+    trial: ReplayData
+    t: Floats
+    """s, (n,)."""
+    columns: Floats
+    """(n, joints, parameters)."""
+    moving: Bools
+    """Where friction is known: a joint at rest holds any torque up to its limit. (n, joints)."""
+    fine_t: Floats
+    fine_torque: Floats
+
+    def torque(self, lag: float) -> Floats:
+        """What was logged `lag` s before each sample, N m, (n, joints)."""
+        return interpolate(self.fine_t, self.fine_torque, self.t - lag)
+
+
+def make_samples(
+    regressor: Regressor, trials: Sequence[ReplayData], logged: Logged, *, narrow: bool = False
+) -> list[Samples]:
+    """Of the trials that have torques; of long ones, stretches from all over them.
+
+    A fit needs `narrow` ones, cut off at twice the frequency of the motion. Above that the
+    accelerations are noise that no torque made, and least squares would shrink every inertia.
+    """
+    whole = [part for trial in trials if trial.label in logged for part in _unbroken(trial, logged)]
+    if not (stretches := cut_windows(whole, _STRETCH_SECONDS)):
+        return []
+    rows = np.mean([each.duration * min(1 / each.period, _FINE_RATE) for each in stretches])
+    chosen = pick_windows(stretches, int(_MOST_ROWS / rows), np.random.default_rng(0))
+    found = [_samples(regressor, each, logged[each.label], narrow) for each in chosen]
+    return [each for each in found if each is not None]
+
+
+def blocks_of(samples: Sequence[Samples], count: int) -> Ints:
+    """For all samples in a row: which of `count` equal runs each is in."""
+    rows = sum(len(each.t) for each in samples)
+    return np.arange(rows) * count // rows
+
+
+def _unbroken(trial: ReplayData, logged: Logged) -> list[ReplayData]:
+    """Its parts without a gap, while torque is on and logged."""
+    t = logged[trial.label].t
+    usable = (trial.t >= t[0]) & (trial.t <= t[-1])
+    usable[1:] &= np.diff(trial.t) < _LONGEST_GAP * trial.period
+    if trial.powered is not None:
+        usable &= interpolate(trial.command_t, trial.powered, trial.t).min(axis=1) > 0.999
+    return [trial.rows(start, stop) for start, stop in runs(usable) if stop - start > _LONGEST_GAP]
+
+
+def _samples(
+    regressor: Regressor, trial: ReplayData, torques: Torques, narrow: bool
+) -> Samples | None:
+    period = trial.period
+    band = min(_BAND, 1 / (8 * period))
+    edge = 0.75 / band
+    if trial.duration < 8 * edge:
+        return None
+    t = np.arange(trial.t[0], trial.t[-1], period)
+    # A first, wider filter keeps noise from being squared in the speeds' products.
+    wide = min(4 * band * period, 0.25)
+    q = _smooth(interpolate(trial.t[trial.fresh], trial.q[trial.fresh], t), wide, "odd")
+    torque = _smooth(torques.at(regressor.robot, t), wide, "odd")
+    dq, ddq = np.gradient(q, period, axis=0), np.zeros_like(q)
+    ddq[1:-1] = np.diff(q, 2, axis=0) / period**2
+    stride = max(int(1 / (_FINE_RATE * period)), 1)
+    fine = slice(round(edge / period), -round(edge / period), stride)
+    t, q, dq, ddq, torque = (x[fine] for x in (t, q, dq, ddq, torque))
+    cycles = band * period * stride
+    kept = np.flatnonzero((t > t[0] + edge) & (t < t[-1] - edge))[:: max(int(0.4 / cycles), 1)]
+    if narrow:
+        cycles = np.clip(2 * _fastest_motion(dq), cycles / _NARROWEST, cycles)
+    creep = np.where(travel(trial) > 0, _CREEP * np.quantile(np.abs(dq), 0.99, axis=0), np.inf)
+    creep = np.maximum(creep, 1e-9)
+    columns = _smooth(regressor.columns(q, dq, ddq, creep), cycles)[kept]
+    moving = _smooth(1.0 * (np.abs(dq) > creep), cycles)[kept] > _MOVING
+    return Samples(trial, t[kept], columns, moving, t, _smooth(torque, cycles))
+
+
+def _fastest_motion(dq: Floats) -> float:
+    """The frequency, in cycles a row, below which nearly all of the speeds' power lies."""
+    power = np.square(np.abs(np.fft.rfft(dq * np.hanning(len(dq))[:, None], axis=0))).sum(axis=1)
+    return int(np.searchsorted(np.cumsum(power), 0.99 * power.sum())) / len(dq)
+
+
+def _smooth(signal: Floats, cycles_a_row: float, ends: str = "even") -> Floats:
+    """A low-pass without lag, along the first axis."""
+    from scipy.signal import butter, sosfiltfilt  # Slow to import, and many logs have no torques.
+
+    sections = butter(4, 2 * cycles_a_row, output="sos")
+    return sosfiltfilt(sections, signal, 0, ends, min(int(3 / cycles_a_row), len(signal) - 1))

@@ -1,0 +1,124 @@
+"""The factor that all masses and torques share: angles cannot show it, and measured torques can."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from trueup.arrays import Floats
+from trueup.dataset.replay_data import ReplayData
+from trueup.dataset.windows import make_windows
+from trueup.identification.inverse_dynamics.samples import Logged
+from trueup.identification.problem.solver import Solution
+from trueup.robot.parameters.parameter import split_name
+from trueup.robot.robot import Robot
+from trueup.sim.replay import simulate
+from trueup.sim.simulation import Simulation
+
+_POWERS = {
+    "body": {"mass": 1},
+    "payload": {"mass": 1},
+    "spring": {"stiffness": 1},
+    "tendon": {"armature": 1, "damping": 1, "friction": 1},
+    "servo": {"armature": 1, "damping": 1, "friction": 1, "stribeck": 1, "heating": -2}
+    | {"stribeck_motor_quad": -1, "stribeck_load_quad": -1},
+}
+_DRIVES = {
+    "pd": {"servo": {"kp": 1, "kd": 1, "max_torque": 1}},
+    "dc_motor": {"servo": {"resistance": -1, "max_current": 1}, "supply": {"resistance": -1}},
+}
+_BIN_SECONDS = 0.1
+_LEAST_AGREEMENT = 0.95
+"""The correlation of logged and replayed torques, below which they are not the same thing."""
+_FARTHEST = 3.0
+"""A greater factor is a wrong unit rather than a wrong model."""
+_ECHO = 0.002
+"""Torques that the servo law gives to within this share were worked out from it."""
+
+
+def echoes_commands(trials: Sequence[ReplayData], logged: Logged) -> bool:
+    """Whether the torques are only a PD law of the logged angles, as many drives report them."""
+    shares = []
+    for trial in trials:
+        if (torques := logged.get(trial.label)) is None or len(trial.t) < 20:
+            continue
+        rows = np.clip(np.searchsorted(torques.t, trial.t), 0, len(torques.t) - 1)
+        command, t = trial.command_at_rows(), np.linspace(0, 1, len(trial.t))
+        speed = np.gradient(trial.q, t, axis=0) if torques.speeds is None else torques.speeds[rows]
+        for at, torque in enumerate(torques.values[rows][1:].T):
+            terms = [command[1:, at], command[:-1, at], trial.q[1:, at], speed[1:, at]]
+            design = np.column_stack([terms[0] - terms[2], terms[1] - terms[2], terms[3]])
+            left = torque - design @ np.linalg.lstsq(design, torque, rcond=None)[0]
+            # The median passes over the rows on which the torque is at its limit.
+            shares.append(np.median(np.abs(left)) / max(np.median(np.abs(torque)), 1e-12))
+    return bool(shares and np.median(shares) < _ECHO)
+
+
+def measure_scale(
+    twin: Robot, pieces: Sequence[ReplayData], timestep: float, logged: Logged
+) -> tuple[float, float] | None:
+    """Logged over replayed torque, and the deviation of its logarithm; None if they disagree."""
+    pieces = [p for p in pieces if p.label in logged and p.duration > 4 * _BIN_SECONDS]
+    if len(pieces) < 2:
+        return None
+    pairs, size = [], max(round(_BIN_SECONDS / timestep), 1)
+    for piece, torques in zip(pieces, _replayed(twin, pieces, timestep), strict=True):
+        steps = int(piece.duration / timestep) // size * size
+        t = piece.t[0] + timestep * (np.arange(steps) + 0.5)
+        both = np.stack([logged[piece.label].at(twin, t), torques[:steps]])
+        pairs.append(both.reshape(2, -1, size, len(twin.joints)).mean(axis=2)[:, 1:])
+    # A constant on a joint may be the sensor's offset.
+    means = np.concatenate(pairs, axis=1).mean(axis=1, keepdims=True)
+    flat = [(pair - means).reshape(2, -1) for pair in pairs]
+    products = np.array([pair @ pair.T for pair in flat])
+    total = products.sum(axis=0)
+    if not total[0, 1] > _LEAST_AGREEMENT * np.sqrt(total[0, 0] * total[1, 1]):
+        return None
+    others = np.maximum(total - products, 1e-300)
+    scatter = np.log(others[:, 0, 0] / others[:, 1, 1]).var() / 4 * (len(pieces) - 1)
+    # The factor lies between the slope of one on the other and the inverse of the reverse.
+    unexplained = 1 - total[0, 1] / np.sqrt(total[0, 0] * total[1, 1])
+    factor = float(np.sqrt(total[0, 0] / total[1, 1]))
+    deviation = float(np.sqrt(scatter + unexplained**2))
+    return (factor, deviation) if 1 / _FARTHEST < factor < _FARTHEST else None
+
+
+def scale_factors(twin: Robot, stated: set[str], factor: float) -> dict[str, float]:
+    """By parameter, the factors that change every mass and torque but no angle.
+
+    There are none if a value that is pinned, or `stated` by the logs, already sets the scale.
+    """
+    fixed = twin.pinned | stated
+    for drive in (_DRIVES.get(twin.law), {"servo": {"strength": 1}}):
+        powers = _powers(twin, _POWERS) | _powers(twin, drive or {})
+        if drive and not any(twin[name] or name in stated for name in powers.keys() & fixed):
+            return {name: factor**power for name, power in powers.items() if name not in fixed}
+    return {}
+
+
+def rescaled(estimate: Solution, twin: Robot, factors: Mapping[str, float]) -> Solution:
+    """The estimate in the new scale. Its coordinates, and so its slopes, stay as they are."""
+    variables = {
+        v: replace(v, scale=v.scale * factors.get(v.names[0], 1.0)) for v in estimate.variables
+    }
+    values = {name: twin[name] * factor for name, factor in factors.items() if twin[name]}
+    return replace(
+        estimate,
+        variables=tuple(variables.values()),
+        values={**estimate.values, **values},
+        slopes={variables[v]: x for v, x in estimate.slopes.items() if v in variables},
+    )
+
+
+def _powers(robot: Robot, table: Mapping[str, Mapping[str, int]]) -> dict[str, int]:
+    parts = ((name, *split_name(name)) for name in robot.parameters)
+    return {name: table[kind][x] for name, kind, _, x in parts if x in table.get(kind, ())}
+
+
+def _replayed(twin: Robot, pieces: Sequence[ReplayData], timestep: float) -> Floats:
+    """The servos' torques, N m, (pieces, steps, joints)."""
+    windows = make_windows(pieces, timestep, torque_law=False)
+    sim = Simulation(twin, len(pieces), windows.values(twin, [{}]), timestep=timestep)
+    gear, torques = twin.servo_values("gear"), list[Floats]()
+    simulate(sim, windows, lambda: torques.append(sim.torque / gear))
+    return np.stack(torques, axis=1)

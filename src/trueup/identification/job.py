@@ -1,0 +1,252 @@
+"""The steps of a fit: check the inputs, search, then save and prove the twin."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from trueup.dataset.excitation_check import judge_excitation
+from trueup.dataset.infer_config import infer_config
+from trueup.dataset.replay_data import ReplayData, log_conditions
+from trueup.dataset.splits import travel
+from trueup.errors import TrueupError, listing
+from trueup.identification.extras import fit_slack, with_extras
+from trueup.identification.fixed_base.fit import Identification, identify, require_motion
+from trueup.identification.floating_base.fit import identify_free, weigh_base
+from trueup.identification.floating_base.supports import bind, hold_out_each, is_free
+from trueup.identification.interrupts import first_interrupt_ignored
+from trueup.identification.inverse_dynamics.regression import (
+    TorqueFit,
+    predict_torques,
+    with_errors,
+)
+from trueup.identification.inverse_dynamics.samples import usable_torques
+from trueup.identification.options import FitOptions
+from trueup.identification.replay_metrics import DivergedError, Replayed, ReplayMetrics
+from trueup.identification.result import FitResult, Validation
+from trueup.identification.scoring import score
+from trueup.identification.uncertainty.intervals import FittedParameter
+from trueup.logs.log import Log
+from trueup.progress import Progress, part_of, silent
+from trueup.report.fit_page import fit_page
+from trueup.robot.mass import check_weighed
+from trueup.robot.ranges import fitted_ranges
+from trueup.robot.referenced_files import referenced_files
+from trueup.robot.robot import Robot
+from trueup.robot.twin import bare_conditions, bare_model, write_twin
+from trueup.to_json import record_text
+from trueup.workflows.inputs import with_unique_names, without_objects
+
+RECORD_FORMAT = 1
+
+
+class FitJob:
+    """A fit whose inputs have been checked."""
+
+    def __init__(
+        self,
+        nominal: Robot,
+        given: Sequence[Log],
+        held: Sequence[Log],
+        options: FitOptions,
+        progress: Progress | None,
+    ) -> None:
+        self._options, self._progress, self._base = options, progress or silent, nominal.config.base
+        self._warnings: list[str] = []
+        referenced_files(nominal)
+        given = self._empty_handed(nominal, self._without_repeats(given, held))
+        held = self._empty_handed(nominal, held)
+        logs = with_unique_names([*given, *held])
+        self._logs, self._original = logs[: len(given)], self._adapted(nominal, logs)
+        self._robot = self._original.with_values(options.set, pin=True)
+        trials = [self._trial(log) for log in logs]
+        on_stand = [log for log, trial in zip(logs, trials, strict=True) if not is_free(trial)]
+        self._logged, broken = usable_torques(self._robot, on_stand)
+        self._training, self._held = trials[: len(given)], trials[len(given) :]
+        require_motion(self._training)
+        self._excitation = judge_excitation(self._robot.joints, self._training)
+        self._warnings += broken + [self._excitation.summary] * (not self._excitation.enough)
+        if not held:
+            self._training, self._held = hold_out_each(trials, np.random.default_rng(options.seed))
+        elif not any(travel(trial).any() for trial in self._held):
+            self._warnings.append(
+                "Nothing moves in the held-out logs, so their error proves little."
+            )
+        # The original is scored without --set, and so under every gain that the logs state.
+        stated = {log.label: log_conditions(self._original, log) for log in logs}
+        self._held_unset = [replace(t, conditions=stated[t.label]) for t in self._held]
+        if options.mass is not None:
+            check_weighed(self._robot, options.mass, base_moves=any(map(is_free, self._training)))
+        if options.residual:
+            if all(map(is_free, self._training)):
+                raise TrueupError("--residual needs logs with the base held still.")
+            self._robot = replace(self._robot, residual=None)
+
+    def search(self) -> None:
+        """Find the values. Nothing is written yet."""
+        self._progress(f"{self._excitation.summary} Replaying the original", 0.0)
+        self._before = score(self._original, self._held_unset)
+        free = [trial for trial in self._training if is_free(trial)]
+        still = [trial for trial in self._training if not is_free(trial)]
+        halfway, stand = 0.9 if not free else 0.5 if still else 0.05, None
+        if still:
+            self._found = stand = self._fit_still(still, part_of(self._progress, 0.05, halfway))
+        if free and not (stand and stand.interrupted):
+            self._found = self._fit_free(free, stand, part_of(self._progress, halfway, 0.9))
+        elif self._options.mass is not None and not free:
+            self._found = weigh_base(self._found, self._robot, self._options.mass)
+
+    def save(self, folder: Path) -> FitResult:
+        """Write the twin and its report into `folder`."""
+        self._progress("Proving the twin", 0.9)
+        with first_interrupt_ignored(lambda: self._progress("Ctrl-C again discards the fit", 0.9)):
+            return self._save(folder)
+
+    def _adapted(self, nominal: Robot, logs: Sequence[Log]) -> Robot:
+        return infer_config(nominal, logs, may_move=True)
+
+    def _trial(self, log: Log) -> ReplayData:
+        return bind(self._robot, log, self._base, self._warnings)
+
+    def _fit_still(self, trials: Sequence[ReplayData], progress: Progress) -> Identification:
+        options, searching = self._options, part_of(progress, 0, 0.9)
+        # Slack loads a servo as a weaker spring would, so the search must know it from the start.
+        slack = {x.name: x.value for x in fit_slack(self._robot, self._logs, trials).parameters}
+        found = identify(
+            self._robot.with_values(slack, pin=True),
+            trials,
+            options.seed,
+            searching,
+            logged=self._logged,
+            also=options.also,
+            bayes=options.bayes,
+        )
+        twin = replace(found.twin, pinned=self._robot.pinned)
+        if not found.interrupted:
+            # It is measured again with the encoders' offsets, and reported against the model's.
+            twin = twin.with_values({name: self._robot[name] for name in slack})
+        found, rest = replace(found, twin=twin), part_of(progress, 0.9, 1)
+        return with_extras(found, self._logs, trials, options.residual, options.seed, rest)
+
+    def _fit_free(
+        self, trials: Sequence[ReplayData], stand: Identification | None, progress: Progress
+    ) -> Identification:
+        options, robot = self._options, self._robot.with_base(self._base)
+        found = identify_free(
+            robot,
+            trials,
+            stand,
+            options.mass,
+            options.seed,
+            part_of(progress, 0, 0.9),
+            also=options.also,
+            bayes=options.bayes,
+        )
+        grounded = [trial for trial in trials if trial.hook is None]
+        rest = part_of(progress, 0.9, 1)
+        return with_extras(found, self._logs, grounded, False, options.seed, rest)
+
+    def _save(self, folder: Path) -> FitResult:
+        before, found = self._before, self._found
+        saved = write_twin(found.twin, folder, found.plain_friction)
+        after, bare = self._score_saved(saved.on_stand())
+        guided = tuple(trial.name for trial in self._held if is_free(trial))
+        validation = Validation(
+            before=before.fidelity, after=after.fidelity, bare=bare, guided=guided
+        )
+        result = self._result(found, validation, saved, self._scored(found.torque))
+        write_result(result, fit_page(result, before, after, saved.config.model), folder)
+        return result
+
+    def _result(
+        self, found: Identification, validation: Validation, saved: Robot, torque: TorqueFit | None
+    ) -> FitResult:
+        return FitResult(
+            verdict=validation.verdict,
+            validation=validation,
+            parameters=self._with_pins(found.parameters),
+            effects=found.effects,
+            warnings=(*self._robot.warnings, *self._warnings, *found.warnings),
+            training_logs=tuple(dict.fromkeys(trial.name for trial in self._training)),
+            seed=self._options.seed,
+            interrupted=found.interrupted,
+            out=None,
+            excitation=self._excitation,
+            inseparable=found.appraisal.inseparable,
+            ranges=fitted_ranges(saved),
+            posterior=found.appraisal.posterior,
+            torque=torque,
+            tracking=found.tracking,
+            twin=found.twin,
+        )
+
+    def _scored(self, found: TorqueFit | None) -> TorqueFit | None:
+        if found is None:
+            return None
+        regressed = self._robot.with_values(found.values)
+        predicted = predict_torques(self._original, regressed, found, self._held, self._logged)
+        return with_errors(found, predicted)
+
+    def _empty_handed(self, robot: Robot, logs: Sequence[Log]) -> list[Log]:
+        kept, note = without_objects(robot, logs)
+        self._warnings += note
+        return kept
+
+    def _without_repeats(self, given: Sequence[Log], held: Sequence[Log]) -> list[Log]:
+        """Held out must mean unseen, even if a log is named twice or was copied."""
+        marks = {log.fingerprint() for log in held}
+        unseen = [log for log in given if log.fingerprint() not in marks] if held else list(given)
+        if not unseen:
+            raise TrueupError(
+                "Every log to fit is also given to --validate, which leaves nothing to fit. Give "
+                "other logs, or leave --validate out to hold out a part of these."
+            )
+        if len(unseen) < len(given):
+            names = listing(log.name for log in given if log not in unseen)
+            self._warnings.append(f"Not fitted, because they are also held out: {names}.")
+        return unseen
+
+    def _score_saved(self, twin: Robot) -> tuple[Replayed, ReplayMetrics | None]:
+        try:
+            after = score(twin, self._held)
+        except DivergedError as error:
+            raise TrueupError(
+                f"{self._robot.model.path}: the fitted model blows up on the held-out logs, so no "
+                "twin was written. Try a smaller timestep, and check any --set values."
+            ) from error
+        trials = [
+            replace(trial, conditions=bare_conditions(twin, trial.conditions))
+            for trial in self._held
+        ]
+        try:
+            return after, score(bare_model(twin), trials).fidelity
+        except DivergedError:
+            self._warnings.append("The twin's MJCF blows up without its robot.toml.")
+            return after, None
+
+    def _with_pins(self, fitted: Sequence[FittedParameter]) -> tuple[FittedParameter, ...]:
+        robot = self._robot
+        pinned = [
+            FittedParameter(
+                name=name,
+                unit=parameter.unit,
+                nominal=self._original[name],
+                value=parameter.value,
+                low=parameter.value,
+                high=parameter.value,
+                identified=False,
+                pinned=True,
+            )
+            for name, parameter in robot.parameters.items()
+            if name in robot.pinned
+        ]
+        return (*fitted, *pinned)
+
+
+def write_result(result: FitResult, page: str, folder: Path) -> None:
+    if result.posterior:
+        result.posterior.write(folder)
+    record = record_text(result, RECORD_FORMAT, "out", "iteration")
+    (folder / "fit.json").write_text(record, encoding="utf-8")
+    (folder / "report.html").write_text(page, encoding="utf-8", errors="replace")

@@ -1,0 +1,34 @@
+"""What the user asks of a fit."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from trueup.errors import TrueupError
+from trueup.identification.problem.stages import stages_with
+from trueup.workflows.inputs import check_seed
+
+
+@dataclass(frozen=True, kw_only=True)
+class FitOptions:
+    """As `fit` has them, under the same names."""
+
+    set: Mapping[str, float] = field(default_factory=dict)
+    mass: float | None = None
+    also: Sequence[str] = ()
+    bayes: bool = False
+    residual: bool = False
+    track: Sequence[str] = ()
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        check_seed(self.seed)
+        stages_with(self.also)
+        if self.track:
+            self.refuse_searching("--track follows a twin as it is. Fit it with {} first.")
+
+    def refuse_searching(self, message: str) -> None:
+        """For a fit that replays no search. `message` has a place for the flag at fault."""
+        asked = {"mass": self.mass is not None, "also": self.also}
+        for name, given in (asked | {"bayes": self.bayes, "residual": self.residual}).items():
+            if given:
+                raise TrueupError(message.format(f"--{name}"))

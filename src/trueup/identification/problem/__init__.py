@@ -1,0 +1,1 @@
+"""The least-squares problem of a fit: its variables, residuals and solver."""

@@ -1,0 +1,150 @@
+"""What measured poses say: of loads, of the model's own contacts, and of an unseen plane."""
+
+from collections.abc import Iterator
+
+import mujoco
+import numpy as np
+
+from trueup.arrays import Floats, Ints
+from trueup.robot.mjcf.model import quiet_mujoco
+from trueup.robot.robot import Robot
+from trueup.signals.rotations import tilt_towards
+from trueup.sim.scene import compile_scene
+
+_MOST_POSES = 1500
+_MOST_VERTICES = 64
+_FLATNESS = 0.04
+"""How far blocked poses may lie from their plane, as a share of the robot's reach."""
+_CORNERS = np.array([(x, y, z) for x in (-1, 1) for y in (-1, 1) for z in (-1, 1)], dtype=float)
+_AXES = np.array([(0, 0, 1), (1, 0, 0), (-1, 0, 0), (0, 1, 0), (0, -1, 0), (0, 0, -1)], dtype=float)
+
+
+def touches_itself(robot: Robot, angles: Floats) -> bool:
+    """Whether the model has a contact in any of the measured poses, (n, joints)."""
+    with quiet_mujoco():
+        for model, data in _poses(robot, angles):
+            mujoco.mj_collision(model, data)
+            if data.ncon:
+                return True
+    return False
+
+
+def gravity_loads(robot: Robot, angles: Floats) -> Floats:
+    """The greatest gravity torque on each joint, N m, in the measured poses, (n, joints)."""
+    return np.abs(gravity_torques(robot, angles[:: len(angles) // _MOST_POSES + 1])).max(axis=0)
+
+
+def gravity_torques(robot: Robot, angles: Floats) -> Floats:
+    """What gravity exerts on each joint in each pose, N m, (n, joints)."""
+    torques, dofs = [], None
+    for model, data in _poses(robot, angles, most=len(angles)):
+        dofs = dofs or [model.joint(joint).dofadr[0] for joint in robot.joints]
+        mujoco.mj_comPos(model, data)
+        mujoco.mj_rne(model, data, 0, data.qfrc_bias)
+        torques.append(-data.qfrc_bias[dofs])
+    return np.array(torques)
+
+
+def find_plane(robot: Robot, blocked: Floats, everywhere: Floats) -> dict[str, float] | None:
+    """The obstacle's parameters, if blocked poses rest on a plane that the robot never passes.
+
+    Args:
+        robot: Its collision shapes are what touches the plane.
+        blocked: Joint angles at which it was held back, (n, joints).
+        everywhere: All measured joint angles, (m, joints).
+    """
+    pressed, radii = _surface(robot, blocked)
+    if not len(radii):
+        return None
+    visited = _surface(robot, everywhere)[0]
+    tolerance = _FLATNESS * float(np.ptp(visited.reshape(-1, 3), axis=0).max())
+    best, best_share = None, 0.25
+    for normal in (*_AXES, *_leaning_normals(pressed, tolerance)):
+        heights = (pressed @ normal - radii).min(axis=1)
+        distance = float(np.quantile(heights, 0.2))
+        on_plane = np.abs(heights - distance) < tolerance
+        through = (visited @ normal - radii).min(axis=1) < distance - tolerance
+        near = (visited @ normal - radii).min(axis=1) < distance + tolerance
+        # A plane that the robot is always near touches a part beside the base, and blocks nothing.
+        if through.mean() < 0.01 and near.mean() < 0.7 and on_plane.mean() > best_share:
+            # Later normals must do clearly better: a table is likelier than a slope.
+            best, best_share = (normal, float(np.median(heights[on_plane]))), on_plane.mean() + 0.2
+    if best is None:
+        return None
+    tilt_x, tilt_y = tilt_towards(best[0])
+    return {
+        "obstacle.present": 1.0,
+        "obstacle.distance": best[1],
+        "obstacle.tilt_x": tilt_x,
+        "obstacle.tilt_y": tilt_y,
+    }
+
+
+def _leaning_normals(pressed: Floats, tolerance: float) -> list[Floats]:
+    """Both normals of the plane through the farthest-travelled point, if its places span one."""
+    tip = pressed[:, np.argmax(pressed.var(axis=0).sum(axis=1))]
+    if len(tip) < 3:
+        return []
+    _, extents, axes = np.linalg.svd(tip - tip.mean(axis=0), full_matrices=False)
+    return [axes[2], -axes[2]] if extents[1] / np.sqrt(len(tip)) > tolerance else []
+
+
+def _poses(
+    robot: Robot, angles: Floats, most: int = _MOST_POSES
+) -> Iterator[tuple[mujoco.MjModel, mujoco.MjData]]:
+    model = compile_scene(robot, [], float(robot.model.compiled.opt.timestep))
+    data = mujoco.MjData(model)
+    data.qpos = model.key_qpos[0]
+    positions = [model.joint(joint).qposadr[0] for joint in robot.joints]
+    for pose in angles[:: (len(angles) - 1) // most + 1] - robot.servo_values("offset"):
+        data.qpos[positions] = pose
+        mujoco.mj_kinematics(model, data)
+        yield model, data
+
+
+def _surface(robot: Robot, angles: Floats) -> tuple[Floats, Floats]:
+    """Spheres that outline the moving shapes: centres in the world, (poses, n, 3), and radii."""
+    centres: list[Floats] = []
+    for model, data in _poses(robot, angles):
+        if not centres:
+            geoms, points, radii = _outline(model)
+        turns = data.geom_xmat[geoms].reshape(-1, 3, 3)
+        centres.append(data.geom_xpos[geoms] + np.einsum("nij,nj->ni", turns, points))
+    return np.array(centres), radii
+
+
+def _outline(model: mujoco.MjModel) -> tuple[Ints, Floats, Floats]:
+    solid = (model.geom_contype | model.geom_conaffinity) != 0
+    spheres = [
+        (geom, *point, radius)
+        for geom in np.flatnonzero(solid & (model.body_treeid[model.geom_bodyid] >= 0)).tolist()
+        for points, radius in [_shape(model, geom)]
+        for point in points
+    ]
+    table = np.array(spheres).reshape(-1, 5)
+    return table[:, 0].astype(np.intp), table[:, 1:4], table[:, 4]
+
+
+def _shape(model: mujoco.MjModel, geom: int) -> tuple[Floats, float]:
+    kinds, size = mujoco.mjtGeom, model.geom_size[geom]
+    kind = kinds(int(model.geom_type[geom]))
+    if kind == kinds.mjGEOM_SPHERE:
+        return np.zeros((1, 3)), size[0]
+    if kind == kinds.mjGEOM_CAPSULE:
+        return _AXES[[0, -1]] * size[1], size[0]
+    if kind == kinds.mjGEOM_CYLINDER:
+        turns = np.linspace(0, 2 * np.pi, 12, endpoint=False)
+        rim = [
+            (size[0] * np.cos(t), size[0] * np.sin(t), z)
+            for t in turns
+            for z in (-size[1], size[1])
+        ]
+        return np.array(rim), 0.0
+    if kind == kinds.mjGEOM_ELLIPSOID:
+        return np.vstack([_AXES, _CORNERS / np.sqrt(3)]) * size, 0.0
+    if kind == kinds.mjGEOM_MESH:
+        mesh = model.mesh(model.geom_dataid[geom])
+        vertices = model.mesh_vert[mesh.vertadr[0] :][: mesh.vertnum[0]]
+        directions = np.random.default_rng(0).normal(size=(3, _MOST_VERTICES))
+        return vertices[np.unique(np.argmax(vertices @ directions, axis=0))], 0.0
+    return _CORNERS * size, 0.0

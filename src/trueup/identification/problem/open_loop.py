@@ -1,0 +1,92 @@
+"""Replaying windows under candidate values."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import mujoco
+import numpy as np
+
+from trueup.arrays import Bools, Floats
+from trueup.dataset.replay_data import ReplayData
+from trueup.dataset.windows import make_windows
+from trueup.identification.problem.variables import Variable
+from trueup.robot.parameters.parameter import split_name
+from trueup.robot.robot import Robot
+from trueup.sim.replay import predict, runs_compiled
+from trueup.sim.scene import compile_scene
+
+BLOWN_UP = 10.0
+"""The residual of a simulation that became unstable, rad."""
+_CHEAP_STEPS = 30_000
+_SAMPLE_PERIOD = 0.015
+"""Rows closer than this, s, say little more than one does."""
+
+
+class OpenLoopProblem:
+    """The differences between replayed and measured angles in a fixed set of windows.
+
+    The samples do not depend on the timestep, so derivatives carry over from one to another.
+    """
+
+    def __init__(self, robot: Robot, pieces: Sequence[ReplayData], timestep: float) -> None:
+        self.robot, self.pieces, self.timestep = robot, pieces, timestep
+        windows = make_windows(pieces, timestep, robot.law == "torque")
+        kept = np.concatenate([_sampled_rows(piece) for piece in pieces])
+        self._windows = replace(
+            windows,
+            measured=windows.measured[kept],
+            window=windows.window[kept],
+            step=windows.step[kept],
+        )
+        self.window = self._windows.window
+        """The window of each sample."""
+        self.cheap = runs_compiled(robot) and windows.cost <= _CHEAP_STEPS
+        self._scene = compile_scene(robot, [], timestep)
+
+    def residuals(self, candidates: Sequence[Mapping[str, float]]) -> Floats:
+        """Predicted minus measured angles, rad, (candidates, samples, joints)."""
+        residuals = predict(self.robot, self._windows, candidates) - self._windows.measured
+        return np.nan_to_num(residuals, copy=False, nan=BLOWN_UP).clip(-BLOWN_UP, BLOWN_UP)
+
+    def error(self, values: Mapping[str, float]) -> float:
+        """One figure for how far a replay is off, rad."""
+        return float(typical_error(self.residuals([values]))[0])
+
+    def reached_joints(self, variable: Variable, values: Mapping[str, float]) -> Bools:
+        """The joints whose motion a variable can change: on a stand, a leg cannot feel another."""
+        robot, model = self.robot, self.robot.model.compiled
+        links = ("supply.resistance", "obstacle.present")
+        coupled = any(values.get(name, robot[name]) for name in links if name in robot.parameters)
+        if coupled or robot.config.contacts or model.neq or model.ntendon:
+            return np.ones(len(robot.joints), dtype=bool)
+        return np.any(
+            [joints_moved_by(robot, self._scene, name) for name in variable.names], axis=0
+        )
+
+
+def joints_moved_by(robot: Robot, scene: mujoco.MjModel, name: str) -> Bools:
+    """The joints in the same kinematic tree as a parameter's servo or body."""
+    family, owner, _ = split_name(name)
+    trees = scene.body_treeid[[scene.joint(joint).bodyid[0] for joint in robot.joints]]
+    if family == "servo":
+        return trees == trees[robot.joints.index(owner)]
+    if family == "spring":
+        return trees == scene.body_treeid[scene.joint(owner).bodyid[0]]
+    if family == "body":
+        return trees == scene.body_treeid[scene.body(owner).id]
+    return np.ones(len(trees), dtype=bool)
+
+
+def typical_error(residuals: Floats) -> Floats:
+    """The geometric mean of MAE and RMSE, so that neither many small nor a few large errors rule.
+
+    Args:
+        residuals: (candidates, samples, joints).
+    """
+    mae = np.abs(residuals).mean(axis=(1, 2))
+    return np.sqrt(mae * np.sqrt(np.square(residuals).mean(axis=(1, 2))))
+
+
+def _sampled_rows(piece: ReplayData) -> Bools:
+    stride = max(int(_SAMPLE_PERIOD / piece.period + 0.5), 1)
+    return piece.fresh & (np.arange(len(piece.t))[::-1] % stride == 0)

@@ -1,0 +1,218 @@
+"""Bounded Levenberg-Marquardt on a robust loss, with priors.
+
+The cost is `n/2 log(loss) + prior`: the posterior when the noise level is unknown and the
+residuals hold `n` independent numbers. They hold far fewer than there are samples, because what
+a model lacks shows as slow, repeated errors; counting every sample would drown the priors.
+"""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from scipy.optimize import lsq_linear
+
+from trueup.arrays import Bools, Floats
+from trueup.identification.problem.open_loop import BLOWN_UP, OpenLoopProblem
+from trueup.identification.problem.variables import (
+    Variable,
+    coordinates,
+    prior_covariance,
+    values_at,
+)
+from trueup.robot.robot import Robot
+from trueup.signals.compare import effective_sample_size
+
+_NUMBERS = (20, 300)
+_NOISE_FLOOR = 1e-5
+"""rad."""
+_LONGEST_STEP = 1.0
+_DAMPINGS = np.array([0.03, 1.0, 30.0])
+_SETTLED = 0.003
+"""A step that lowers the loss by less than this share is the last with its derivatives."""
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """A point of the search."""
+
+    variables: tuple[Variable, ...]
+    values: Mapping[str, float]
+    """Every variable's parameters, and any switches that were set on the way."""
+    slopes: Mapping[Variable, Floats] = field(default_factory=dict)
+    """The last derivatives of the residuals, (samples, joints), perhaps from a nearby point."""
+
+    def extended(self, robot: Robot, variables: Sequence[Variable]) -> "Solution":
+        """With more variables, at the robot's values."""
+        values = {name: robot[name] for variable in variables for name in variable.names}
+        return Solution((*self.variables, *variables), {**self.values, **values}, self.slopes)
+
+    def without(self, names: Collection[str]) -> "Solution":
+        """With some parameters back at the robot's values, and no longer variable."""
+        variables = tuple(v for v in self.variables if v.names[0] not in names)
+        values = {name: value for name, value in self.values.items() if name not in names}
+        return Solution(variables, values, self.slopes)
+
+    def without_slopes(self) -> "Solution":
+        return replace(self, slopes={})
+
+
+class Cost:
+    """The cost near an estimate. `residual` (samples, joints) sets where the loss turns linear."""
+
+    def __init__(self, variables: Sequence[Variable], residual: Floats) -> None:
+        self.variables = variables
+        self.centre = np.array([variable.centre for variable in variables])
+        self.precision = np.linalg.inv(prior_covariance(variables))
+        self.knee = max(float(np.abs(residual).mean()), _NOISE_FLOOR)
+        numbers = effective_sample_size(residual.clip(-3 * self.knee, 3 * self.knee))
+        self.numbers = float(np.clip(numbers, *_NUMBERS))
+
+    def loss(self, residual: Floats) -> float:
+        """The pseudo-Huber loss: the mean square, while residuals are small. rad²."""
+        softened = np.sqrt(1 + np.square(residual / self.knee)).mean()
+        return float(2 * self.knee**2 * (softened - 1) + _NOISE_FLOOR**2)
+
+    def cost(self, values: Mapping[str, float], residual: Floats) -> float:
+        away = coordinates(self.variables, values) - self.centre
+        return float(self.numbers * np.log(self.loss(residual)) + away @ self.precision @ away) / 2
+
+    def weights(self, residual: Floats, power: int = 1) -> Floats:
+        """Each residual's weight in a quadratic above the cost; at `power` 3, in its curvature."""
+        robust = np.sqrt(1 + np.square(residual / self.knee)) ** -power
+        return robust * self.numbers / (self.loss(residual) * residual.size)
+
+    def quadratic(self, estimate: Solution, residual: Floats) -> tuple[Floats, Floats]:
+        """The gradient and the Gauss-Newton Hessian. A variable without slopes has its prior's."""
+        jacobian = stacked_slopes(estimate, residual).reshape(len(self.variables), -1)
+        weighted = jacobian * self.weights(residual).ravel()
+        away = coordinates(self.variables, estimate.values) - self.centre
+        gradient = np.einsum("vs,s->v", weighted, residual.ravel()) + self.precision @ away
+        return gradient, weighted @ jacobian.T + self.precision
+
+
+def stacked_slopes(estimate: Solution, residual: Floats) -> Floats:
+    """(variables, samples, joints)."""
+    flat = np.zeros_like(residual)
+    return np.array([estimate.slopes.get(variable, flat) for variable in estimate.variables])
+
+
+def descend(
+    objective: OpenLoopProblem,
+    estimate: Solution,
+    rounds: int,
+    rng: np.random.Generator,
+    attempts: int = 3,
+    on_step: Callable[[Solution], None] = lambda _: None,
+) -> Solution:
+    """Lower the cost.
+
+    Derivatives cost most, so each set serves for up to `attempts` steps. The first round
+    takes only those that the estimate lacks; each further round takes them all afresh.
+    """
+    residual = objective.residuals([estimate.values])[0]
+    damping, idle_rounds = 0.01, 0
+    for round_ in range(rounds if estimate.variables else 0):
+        wanted = [v for v in estimate.variables if round_ or v not in estimate.slopes]
+        slopes = differentiate(objective, estimate.values, residual, wanted, rng)
+        estimate = replace(estimate, slopes={**estimate.slopes, **slopes})
+        posterior = Cost(estimate.variables, residual)
+        start = cost = posterior.cost(estimate.values, residual)
+        settled = _SETTLED * posterior.numbers / 2
+        for attempt in range(attempts):
+            dampings = damping * _DAMPINGS
+            free = [estimate.variables] * len(dampings)
+            if attempt == 0 and 0 < len(wanted) < len(estimate.variables):
+                # In case the older slopes mislead, one step moves the new variables alone.
+                dampings, free = np.append(dampings, damping), [*free, tuple(wanted)]
+            candidates = _steps(posterior, estimate, residual, dampings, free)
+            residuals = objective.residuals(candidates)
+            costs = [posterior.cost(*pair) for pair in zip(candidates, residuals, strict=True)]
+            best = int(np.argmin(costs))
+            gain = cost - costs[best]
+            if gain > 0:
+                estimate = replace(estimate, values=candidates[best])
+                residual, cost, damping = residuals[best], costs[best], max(dampings[best], 1e-4)
+                on_step(estimate)
+            elif attempt == 0:
+                damping = min(dampings.max() * 3, 3.0)
+            if gain < 5 * settled:
+                break
+        all_fresh = len(wanted) == len(estimate.variables)
+        idle_rounds = idle_rounds + all_fresh if start - cost < settled else 0
+        if idle_rounds == 2:
+            break
+    return estimate
+
+
+def differentiate(
+    objective: OpenLoopProblem,
+    values: Mapping[str, float],
+    residual: Floats,
+    variables: Sequence[Variable],
+    rng: np.random.Generator,
+) -> dict[Variable, Floats]:
+    """Finite differences of the residuals.
+
+    Their side is random, which keeps a bias from building up over the rounds. Where replay is
+    cheap they are central, and of a random width, so that no one roughness traps the search.
+    """
+    steps = np.array([variable.probe * rng.choice([-1, 1]) for variable in variables])
+    if not objective.cheap:
+        return _differences(objective, values, residual, variables, steps)
+    steps *= rng.choice([0.5, 1.0, 2.5])
+    ahead, behind = (
+        _differences(objective, values, residual, variables, s) for s in (steps, -steps)
+    )
+    return {variable: (ahead[variable] + behind[variable]) / 2 for variable in variables}
+
+
+def _differences(
+    objective: OpenLoopProblem,
+    values: Mapping[str, float],
+    residual: Floats,
+    variables: Sequence[Variable],
+    steps: Floats,
+) -> dict[Variable, Floats]:
+    """One batch, in which variables that move different joints share a simulation."""
+    candidates: list[dict[str, float]] = []
+    taken: list[Bools] = []
+    probes = {}
+    for variable, at, step in zip(variables, coordinates(variables, values), steps, strict=True):
+        if not variable.bounds[0] <= at + step <= variable.bounds[1]:
+            step = -step
+        joints = objective.reached_joints(variable, values)
+        slot = next((i for i, used in enumerate(taken) if not np.any(used & joints)), len(taken))
+        if slot == len(taken):
+            candidates.append(dict(values))
+            taken.append(np.zeros_like(joints))
+        candidates[slot] |= dict.fromkeys(variable.names, variable.value(at + step))
+        taken[slot] |= joints
+        probes[variable] = (slot, joints / step)
+    if not candidates:
+        return {}
+    moved = objective.residuals(candidates)
+    changes = np.where((moved == BLOWN_UP) | (residual == BLOWN_UP), 0.0, moved - residual)
+    return {variable: changes[slot] * factor for variable, (slot, factor) in probes.items()}
+
+
+def _steps(
+    posterior: Cost,
+    estimate: Solution,
+    residual: Floats,
+    dampings: Floats,
+    free: Sequence[Collection[Variable]],
+) -> list[dict[str, float]]:
+    variables = estimate.variables
+    point = coordinates(variables, estimate.values)
+    low, high = np.array([variable.bounds for variable in variables]).T - point
+    low, high = np.clip(low, -_LONGEST_STEP, 0), np.clip(high, 1e-12, _LONGEST_STEP)
+    gradient, hessian = posterior.quadratic(estimate, residual)
+    size = np.sqrt(np.diag(hessian))
+    candidates = []
+    for damping, movable in zip(dampings, free, strict=True):
+        brakes = [damping if variable in movable else 1e6 for variable in variables]
+        root = np.linalg.cholesky(hessian / np.outer(size, size) + np.diag(brakes))
+        target = -np.linalg.solve(root, gradient / size)
+        step = lsq_linear(root.T, target, (low * size, high * size), method="bvls").x / size
+        candidates.append({**estimate.values, **values_at(variables, point + step)})
+    return candidates

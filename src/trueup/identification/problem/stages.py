@@ -1,0 +1,250 @@
+"""The effects that a fit tries, in order, and the values from which it tries them."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
+
+import numpy as np
+
+from trueup.arrays import Floats
+from trueup.dataset.replay_data import ReplayData
+from trueup.errors import TrueupError, listing
+from trueup.identification.problem.open_loop import joints_moved_by
+from trueup.identification.problem.variables import Variable, make_variables
+from trueup.robot.parameters.parameter import split_name
+from trueup.robot.robot import Robot
+from trueup.sim.scene import compile_scene
+
+LEAST_GAIN = 0.01
+"""The share by which an effect must lower the error."""
+_MIMIC_GAIN = 0.05
+"""The same for one that can mimic a plainer effect, as strength does mass and smoothing delay."""
+
+
+@dataclass(frozen=True)
+class Stage:
+    """Parameters that join the fit together, and stay only if they help."""
+
+    name: str
+    patterns: tuple[str, ...]
+    seeds: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
+    """Values to start from besides the model's, by last name. At 0 a slope may be lacking."""
+    tied: bool = True
+    reach: float = 4.0
+    """How far from the model's value is believable, in standard deviations of the prior."""
+    least_gain: float = LEAST_GAIN
+
+
+def _servo(*quantities: str) -> tuple[str, ...]:
+    return tuple(f"servo.*.{quantity}" for quantity in quantities)
+
+
+CORE = Stage(
+    "Servo dynamics",
+    _servo("kp", "kd", "kt", "resistance", "armature", "damping", "friction", "delay"),
+    reach=8.0,
+)
+MASSES = Stage("Link masses", ("body.*.mass",), reach=2.5)
+OFFSETS = Stage("Encoder offsets", _servo("offset"), tied=False, reach=3.0)
+OBSTACLE = Stage(
+    "Contact with a plane",
+    (
+        "obstacle.distance",
+        "obstacle.tilt_x",
+        "obstacle.tilt_y",
+        "obstacle.friction",
+        "obstacle.softness",
+    ),
+    {"softness": (0.06, 0.15, 0.3)},
+    tied=False,
+)
+SPRINGS = Stage("Springs that the model has", ("spring.*.stiffness", "spring.*.rest"), tied=False)
+STAGES = (
+    Stage(
+        "Load-dependent friction",
+        _servo("friction_motor", "friction_load"),
+        {"friction_motor": (0.02, 0.1, 0.25), "friction_load": (0.02, 0.1, 0.25)},
+    ),
+    Stage("Torque limit", _servo("max_torque", "max_current")),
+    SPRINGS,
+    Stage("Coupled joints", ("tendon.*",), tied=False),
+    OBSTACLE,
+    Stage("Firmware gain", _servo("pwm_gain"), reach=30.0),
+    MASSES,
+    Stage("Base tilt", ("base.tilt_x", "base.tilt_y"), tied=False),
+    OFFSETS,
+    Stage("Servo strength", _servo("strength"), least_gain=_MIMIC_GAIN),
+    Stage(
+        "Stribeck friction",
+        _servo("stribeck", "stribeck_motor", "stribeck_load", "stribeck_speed", "stribeck_shape"),
+    ),
+    Stage(
+        "Derivative term",
+        _servo("firmware_damping", "feedforward"),
+        {"firmware_damping": (0.002, 0.01, 0.04), "feedforward": (0.05, 0.3, 0.6)},
+        least_gain=_MIMIC_GAIN,
+    ),
+    Stage("Speed limit", _servo("max_speed")),
+    Stage("Acceleration limit", _servo("max_acceleration")),
+    Stage(
+        "Target smoothing",
+        _servo("smoothing"),
+        {"smoothing": (0.003, 0.01, 0.03)},
+        least_gain=_MIMIC_GAIN,
+    ),
+    Stage("Deadband", _servo("deadband", "pwm_offset")),
+    Stage("Loop lag", _servo("loop_lag")),
+    Stage("Supply sag", ("supply.resistance",)),
+    Stage("Braking with torque off", _servo("brake")),
+    Stage("Quadratic friction", _servo("stribeck_motor_quad", "stribeck_load_quad")),
+    Stage("Friction ripple", _servo("ripple_cos", "ripple_sin")),
+    Stage("Backlash", _servo("backlash"), {"backlash": (0.003, 0.01, 0.03)}),
+)
+ON_REQUEST = {
+    "gear": Stage("Gear ratios", _servo("gear"), tied=False, reach=8.0),
+    "spring": Stage("Joint springs", SPRINGS.patterns, tied=False),
+    "length": Stage("Link lengths", ("body.*.link_length",), tied=False, reach=8.0),
+    "com": Stage("Centres of mass", ("body.*.com_?",), tied=False),
+    "inertia": Stage("Link inertias", ("body.*.spread_?", "body.*.lean_??"), tied=False),
+}
+"""Each adds values for every joint or body, and so much time, and few logs show them."""
+LIMITS = ("max_speed", "max_acceleration", "max_torque", "max_current")
+"""Parameters whose 0 means no limit. They have no slope until the motion reaches them."""
+PERSONAL = (
+    "kp",
+    "kt",
+    "strength",
+    "armature",
+    "damping",
+    "friction",
+    "friction_motor",
+    "friction_load",
+    "backlash",
+    "mass",
+)
+"""Parameters that may differ between like parts."""
+BELIEVED = (".mass", ".offset", ".strength", "base.tilt_x", "base.tilt_y")
+"""Parameters that a model usually has nearly right, and whose priors are therefore narrow."""
+
+REGRESSED = "Start from the logged torques"
+NO_CONTACT = "No contact between the model's shapes"
+FAR = "Values far from the model's"
+UNTIED = "Each joint its own values"
+
+_BENCH_ZERO = 0.15
+"""How far a test rig's zero, which nobody calibrates, is likely to be off, rad."""
+
+
+def stages_with(also: Collection[str]) -> tuple[Stage, ...]:
+    """The usual stages and those asked for. The user suspects these, so they come first."""
+    for word in also:
+        if word not in ON_REQUEST:
+            raise TrueupError(f"A fit cannot also try '{word}'. It can try {listing(ON_REQUEST)}.")
+    return (*(stage for word, stage in ON_REQUEST.items() if word in also), *STAGES)
+
+
+def core_variables(robot: Robot, trials: Sequence[ReplayData]) -> list[Variable]:
+    """What every fit moves. That includes a speed limit that the robot has, which may be wrong."""
+    speeds = stage_variables(robot, Stage("", _servo("max_speed", "max_acceleration")), trials)
+    return stage_variables(robot, CORE, trials) + [v for v in speeds if robot[v.names[0]]]
+
+
+def stage_variables(robot: Robot, stage: Stage, trials: Sequence[ReplayData]) -> list[Variable]:
+    """The stage's variables that this robot has, that are free, and that the logs can show."""
+    stated = set.intersection(*(set(trial.conditions) for trial in trials))
+    scene = compile_scene(robot, [], float(robot.model.compiled.opt.timestep))
+    names = [
+        name
+        for pattern in stage.patterns
+        for name in robot.parameters
+        if fnmatchcase(name, pattern)
+        and name not in robot.pinned | stated
+        and joints_moved_by(robot, scene, name).any()
+        and _can_show(robot, name, trials, stated)
+    ]
+    if stage is SPRINGS:
+        names = [name for name in names if robot[f"{name.rpartition('.')[0]}.stiffness"]]
+    variables = make_variables(robot, names, stage.reach, tied=stage.tied)
+    if robot.config.bench and stage is OFFSETS:
+        return [replace(variable, spread=_BENCH_ZERO / variable.scale) for variable in variables]
+    return variables
+
+
+def _can_show(robot: Robot, name: str, trials: Sequence[ReplayData], stated: set[str]) -> bool:
+    servo, _, quantity = name.rpartition(".")
+    if quantity == "strength":
+        # Otherwise it would only repeat a gain that is being fitted.
+        return robot.law == "torque" or f"{servo}.kp" in robot.pinned | stated
+    if quantity == "brake":
+        return any(trial.powered is not None for trial in trials)
+    if quantity.startswith("ripple"):
+        # Over less than most of its period, a ripple would only soak up other errors.
+        angles = np.concatenate(
+            [t.q[:, robot.joints.index(servo[len("servo.") :])] for t in trials]
+        )
+        return bool(np.ptp(angles) > 0.75 * np.pi)
+    if quantity.endswith("_quad"):
+        return robot.law == "dc_motor"
+    # The compiled pendulum has neither play nor a tilt, which its offset stands in for.
+    return not (
+        robot.config.bench
+        and (quantity in ("backlash", "gear") or not name.startswith(("servo.", "supply.")))
+    )
+
+
+def is_loaded(twin: Robot, variable: Variable, loads: Floats) -> bool:
+    """False for friction per unit of load on joints that carry too little to show it.
+
+    Such a term would soak up other errors, and then lock a leg as soon as it stands on the ground.
+
+    Args:
+        twin: The fit so far.
+        variable: Any.
+        loads: The greatest gravity torque on each joint in the logs, N m.
+    """
+    if not variable.names[0].endswith(("_load", "_load_quad")) or twin.config.bench:
+        return True
+    joints = _joints_of(twin, variable)
+    return bool(np.any(loads[joints] > 2 * twin.servo_values("friction")[joints]))
+
+
+def _joints_of(robot: Robot, variable: Variable) -> list[int]:
+    return [robot.joints.index(split_name(name)[1]) for name in variable.names]
+
+
+def seeds(
+    robot: Robot, stage: Stage, variable: Variable, trials: Sequence[ReplayData]
+) -> list[float]:
+    """Values to try for a new variable; none if it can start from where it is."""
+    quantity, value = variable.names[0].rpartition(".")[2], robot[variable.names[0]]
+    if quantity in LIMITS:
+        found = _limit_seeds(robot, variable, trials)
+    else:
+        found = list(stage.seeds.get(quantity, ()))
+    return [*found, value or found[0]] if found else []
+
+
+def _limit_seeds(robot: Robot, variable: Variable, trials: Sequence[ReplayData]) -> list[float]:
+    """Values of a limit that the logged motion would just reach, or well exceed."""
+    joints = _joints_of(robot, variable)
+    servo, _, quantity = variable.names[0].rpartition(".")
+    speeds, errors = [], []
+    for trial in trials:
+        reach = max(int(0.04 / trial.period), 1)
+        spans = np.maximum(trial.t[reach:] - trial.t[:-reach], trial.period)[:, None]
+        speeds.append(np.abs(trial.q[reach:] - trial.q[:-reach])[:, joints] / spans)
+        errors.append(np.abs(trial.command_at_rows() - trial.q)[:, joints])
+    speed, error = (
+        max(float(np.quantile(np.concatenate(x), 0.998)), 1e-3) for x in (speeds, errors)
+    )
+    if quantity == "max_speed":
+        return [speed * share for share in (0.9, 1.05, 1.3, 2.0)]
+    if quantity == "max_acceleration":
+        return [speed / seconds for seconds in (0.01, 0.025, 0.06, 0.15)]
+    if quantity == "max_current":
+        peak = robot["supply.voltage"] / robot[f"{servo}.resistance"]
+    elif robot.law == "pd":
+        peak = robot[f"{servo}.kp"] * error
+    else:
+        peak = max(float(np.abs(trial.command[:, joints]).max()) for trial in trials) + 1e-6
+    return [peak * share for share in (0.3, 0.5, 0.7, 0.9)]

@@ -1,0 +1,101 @@
+"""The training logs as a search sees them: which windows, at what timestep, with what contacts."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from trueup.arrays import Bools
+from trueup.dataset.replay_data import ReplayData
+from trueup.dataset.splits import cut_windows, pick_windows, split_windows
+from trueup.identification.problem.geometry import gravity_loads, touches_itself
+from trueup.identification.problem.open_loop import OpenLoopProblem
+from trueup.identification.problem.stalls import approaches, find_blocked, without_blocked
+from trueup.robot.robot import Robot
+from trueup.sim.replay import runs_compiled
+
+_TIMESTEPS = (0.01, 0.005, 0.0025, 0.001)
+_RADIANS_A_STEP = 0.7
+"""How much of the stiffest servo's oscillation one step may span."""
+_WORK = (18_000, 45_000)
+"""The least and the most steps times degrees of freedom in one replay of the fitted windows."""
+_COMPILED_WORK = 100_000
+_LEAST_WINDOWS = 6
+
+
+class TrainingData:
+    """Hands out objectives. Their size is set by counting, not timing, so that a fit repeats."""
+
+    def __init__(
+        self, robot: Robot, trials: Sequence[ReplayData], rng: np.random.Generator
+    ) -> None:
+        self.robot, self.trials, self._rng = robot, trials, rng
+        self.original = robot
+        self.angles = np.concatenate([trial.q for trial in trials])
+        self.loads = gravity_loads(robot, self.angles)
+        self.compiled = runs_compiled(robot)
+        self.contacts = robot.config.contacts and touches_itself(robot, self.angles)
+        """Looking for contacts that never happen would take most of each step."""
+        self.blocked: list[Bools] = [np.zeros(trial.q.shape, dtype=bool) for trial in trials]
+        """What is left out, (rows, joints) for each trial."""
+        self.presses: list[ReplayData] = []
+        """Blocked windows that are used all the same, because an obstacle explains them."""
+        # Without feedback errors grow fast. A bench's logs are short, and cheap enough whole.
+        self._seconds = 10.0 if self.compiled else 0.5 if robot.law == "torque" else 2.0
+
+    def split(self, values: Mapping[str, float]) -> tuple[OpenLoopProblem, OpenLoopProblem]:
+        """Windows to fit on, and others to check on. Presses are too few to split."""
+        sides = split_windows(self._windows(), self._window_count(values), self._rng)
+        fitted, checked = (self.objective([*side, *self.presses], values) for side in sides)
+        return fitted, checked
+
+    def find_presses(self, values: Mapping[str, float]) -> list[ReplayData]:
+        """Windows in which the robot runs into whatever blocks it."""
+        pairs = zip(self.trials, self.blocked, strict=True)
+        found = [window for pair in pairs for window in approaches(*pair, self._seconds)]
+        return pick_windows(found, max(self._window_count(values) // 3, 2), self._rng)
+
+    def sample(self, values: Mapping[str, float], size: float) -> list[ReplayData]:
+        """Windows from all the logs: `size` times as many as a split fits on."""
+        count = max(round(size * self._window_count(values)), _LEAST_WINDOWS - 2)
+        return pick_windows(self._windows(), count, self._rng) + self.presses
+
+    def objective(
+        self, windows: Sequence[ReplayData], values: Mapping[str, float]
+    ) -> OpenLoopProblem:
+        return OpenLoopProblem(self._searched_robot(), windows, self._timestep(values))
+
+    def native_objective(self, windows: Sequence[ReplayData]) -> OpenLoopProblem:
+        """At the model's own timestep, unless that is needlessly fine."""
+        timestep = max(float(self.robot.model.compiled.opt.timestep), _TIMESTEPS[-1])
+        return OpenLoopProblem(self._searched_robot(), windows, timestep)
+
+    def find_blocked(self, values: Mapping[str, float]) -> list[Bools]:
+        return find_blocked(self._searched_robot(), self.trials, values, self._timestep(values))
+
+    def _windows(self) -> list[ReplayData]:
+        pairs = zip(self.trials, self.blocked, strict=True)
+        clear = [part for trial, mask in pairs for part in without_blocked(trial, mask)]
+        return cut_windows(clear, self._seconds) or cut_windows(self.trials, self._seconds)
+
+    def _window_count(self, values: Mapping[str, float]) -> int:
+        """More logs earn a longer fit, up to a point."""
+        durations = [trial.duration for trial in self.trials]
+        per_second = self.robot.model.compiled.nv / self._timestep(values)
+        work = _COMPILED_WORK if self.compiled else np.clip(sum(durations) * per_second / 5, *_WORK)
+        return max(int(work / per_second / min(self._seconds, max(durations))), _LEAST_WINDOWS)
+
+    def _timestep(self, values: Mapping[str, float]) -> float:
+        """The coarsest step that follows the stiffest servo at these values."""
+        model = self.robot.model.compiled
+        native = float(model.opt.timestep)
+        if self.compiled or self.robot.law == "torque":
+            return max(native, _TIMESTEPS[-2])
+        robot = self.robot.with_values(values)
+        dofs = [model.joint(joint).dofadr[0] for joint in robot.joints]
+        links = np.maximum(1 / model.dof_invweight0[dofs] - model.dof_armature[dofs], 1e-12)
+        fastest = np.sqrt(robot.stiffness() / (links + robot.servo_values("armature"))).max()
+        fitting = [step for step in _TIMESTEPS if step * fastest < _RADIANS_A_STEP]
+        return max(*fitting, _TIMESTEPS[-1], native)
+
+    def _searched_robot(self) -> Robot:
+        return self.robot if self.contacts else self.robot.without_contacts()

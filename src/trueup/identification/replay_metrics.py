@@ -1,0 +1,152 @@
+"""How closely a replay follows what was measured."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from trueup.arrays import Floats
+from trueup.dataset.replay_data import ReplayData
+from trueup.errors import TrueupError
+from trueup.robot.robot import Robot
+from trueup.signals.compare import best_shift, power_spectrum, shifted_error, spectral_distance
+from trueup.signals.sampling import interpolate
+from trueup.sim.replay import replay_trials
+
+_SHIFTS = np.linspace(-0.25, 0.25, 101)
+_FINEST_PERIOD = 0.002
+_POOR = 0.5
+"""The share of the motion past which an error leaves over a quarter of its variance unexplained."""
+_STILL = 0.02
+"""rad. A smaller motion is within the play and the stiction of most servos."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Errors:
+    """Differences between predicted and measured joint angles."""
+
+    rmse: float
+    """rad."""
+    mae: float
+    """rad."""
+    lag: float
+    """How far the prediction trails the measurement, s; below 0 it leads. At most 0.25."""
+    spectral_distance: float
+    """Between the amplitude spectra: 0 if they are alike, 1 if one signal is silent."""
+    motion: float = field(default=0.0, repr=False, metadata={"json": False})
+    """The root mean square of what was measured, about each log's mean. Holding still errs so."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReplayMetrics(Errors):
+    """Errors pooled over logs, rows and joints, and the same for each joint and each log."""
+
+    joints: Mapping[str, Errors] = field(repr=False)
+    logs: Mapping[str, Errors] = field(repr=False)
+
+    @property
+    def missed_joints(self) -> list[str]:
+        """Those whose error is of the order of their own motion, and of the robot's."""
+        each = self.joints.items()
+        return [name for name, x in each if x.rmse > _POOR * max(x.motion, self.motion, _STILL)]
+
+    @property
+    def is_poor(self) -> bool:
+        """Whether the error is of the order of the motion, for the whole robot or for a joint."""
+        return self.rmse > _POOR * max(self.motion, _STILL) or bool(self.missed_joints)
+
+
+@dataclass(frozen=True, eq=False)
+class Replayed:
+    """Trials as one robot replays them."""
+
+    trials: Sequence[ReplayData]
+    predicted: Sequence[Floats]
+    """rad, (rows, joints) for each trial."""
+    fidelity: ReplayMetrics
+    frequencies: Floats
+    """Hz, (m,)."""
+    measured_power: Floats
+    """rad²/Hz, (m, joints)."""
+    predicted_power: Floats
+
+
+class DivergedError(TrueupError):
+    """A simulation became unstable."""
+
+
+def score(robot: Robot, trials: Sequence[ReplayData]) -> Replayed:
+    """Replay whole trials, open loop, and compare every row. Trials need different names."""
+    parts = [trial.between_gaps() for trial in trials]
+    replayed = iter(replay_trials(robot, [part for own in parts for part in own]))
+    predicted = [np.concatenate([next(replayed) for _ in own]) for own in parts]
+    for trial, angles in zip(trials, predicted, strict=True):
+        if not np.isfinite(angles).all():
+            raise DivergedError(
+                f"{robot.model.path}: the simulation blows up when it replays {trial.label}. Look "
+                "for a gain too high for the timestep, a link with almost no inertia, or shapes "
+                "that overlap; a smaller timestep or some armature usually cures it."
+            )
+    return compare(robot.joints, trials, predicted)
+
+
+def compare(
+    joints: Sequence[str], trials: Sequence[ReplayData], predicted: Sequence[Floats]
+) -> Replayed:
+    """Compare predicted angles, (rows, joints) for each trial, with the measured ones."""
+    period = max(float(np.median([trial.period for trial in trials])), _FINEST_PERIOD)
+    sums = [_Sums.of(*pair, period) for pair in zip(trials, predicted, strict=True)]
+    total = _Sums.total(sums)
+    fidelity = ReplayMetrics(
+        **vars(total.errors()),
+        joints={joint: total.errors(slice(at, at + 1)) for at, joint in enumerate(joints)},
+        logs={trial.name: each.errors() for trial, each in zip(trials, sums, strict=True)},
+    )
+    frequencies = power_spectrum(np.zeros((1, 1)), period)[0]
+    powers = (total.measured_power / total.seconds, total.predicted_power / total.seconds)
+    return Replayed(trials, predicted, fidelity, frequencies, *powers)
+
+
+@dataclass(frozen=True)
+class _Sums:
+    """What adds up over trials. The last axis of each array is the joint."""
+
+    rows: int
+    seconds: float
+    absolute: Floats
+    squared: Floats
+    variation: Floats
+    shifted: Floats
+    measured_power: Floats
+    predicted_power: Floats
+
+    @classmethod
+    def of(cls, trial: ReplayData, predicted: Floats, period: float) -> "_Sums":
+        error = predicted - trial.q
+        even = np.arange(trial.t[0], trial.t[-1] + period / 2, period)
+        signals = [interpolate(trial.t, angles, even) for angles in (trial.q, predicted)]
+        seconds = len(even) * period
+        return cls(
+            len(error),
+            seconds,
+            np.abs(error).sum(axis=0),
+            np.square(error).sum(axis=0),
+            len(error) * trial.q.var(axis=0),
+            shifted_error(signals[0], signals[1], period, _SHIFTS),
+            *(seconds * power_spectrum(signal, period)[1] for signal in signals),
+        )
+
+    @classmethod
+    def total(cls, sums: Sequence["_Sums"]) -> "_Sums":
+        return cls(*map(sum, zip(*(vars(each).values() for each in sums), strict=True)))  # type: ignore[arg-type]
+
+    def errors(self, joints: slice = slice(None)) -> Errors:
+        return Errors(
+            rmse=float(np.sqrt(self.squared[joints].mean() / self.rows)),
+            mae=float(self.absolute[joints].mean() / self.rows),
+            lag=best_shift(_SHIFTS, self.shifted[:, joints].sum(axis=1)),
+            spectral_distance=spectral_distance(
+                self.measured_power[:, joints], self.predicted_power[:, joints]
+            ),
+            motion=float(np.sqrt(self.variation[joints].mean() / self.rows)),
+        )

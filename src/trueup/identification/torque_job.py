@@ -1,0 +1,94 @@
+"""The steps of a fit to logs that have angles and torques, but no commands."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from trueup.dataset.infer_config import infer_config, infer_servos
+from trueup.dataset.replay_data import ReplayData, uncommanded_trial
+from trueup.errors import TrueupError, listing
+from trueup.identification.fixed_base.fit import Identification
+from trueup.identification.fixed_base.warnings import value_cautions
+from trueup.identification.inverse_dynamics.regression import (
+    Predicted,
+    predict_torques,
+    regress,
+    with_errors,
+)
+from trueup.identification.inverse_dynamics.samples import logged_torques
+from trueup.identification.job import FitJob, write_result
+from trueup.identification.replay_metrics import compare
+from trueup.identification.result import FitResult, Validation
+from trueup.logs.log import Log
+from trueup.report.torque_page import torque_page
+from trueup.robot.robot import Robot
+from trueup.robot.twin import write_twin
+
+_UNCOMMANDED = (
+    "The logs have no commands, so the servos' gains and delay were not fitted, and the twin is "
+    "scored on torques, not on angles."
+)
+
+
+def lacks_commands(robot: Robot, logs: Sequence[Log]) -> bool:
+    """Whether the logs to fit have torques alone, and those are not the robot's commands."""
+    commanded = any(log.has_quantity(key) for log in logs for key in ("target", "a"))
+    if commanded or robot.law == "torque":
+        return False
+    return all(logged_torques(robot, log) for log in logs)
+
+
+class TorqueJob(FitJob):
+    """Nothing can be replayed, so the twin is fitted to torques, and proven on them."""
+
+    def _adapted(self, nominal: Robot, logs: Sequence[Log]) -> Robot:
+        """Without the gains that are guessed for a replay, which would end up in the twin."""
+        self._options.refuse_searching("{} needs logs with commands, and these have only torques.")
+        robot, guesses = infer_config(nominal, logs), infer_servos(nominal, logs).warnings
+        warnings = [w for w in robot.warnings if w in nominal.warnings or w not in guesses]
+        return replace(robot, parameters=nominal.parameters, warnings=tuple(warnings))
+
+    def _trial(self, log: Log) -> ReplayData:
+        if logged_torques(self._robot, log) is None:
+            raise TrueupError(
+                f"{log.label}: has no torques (tau0, ...). The logs to fit have no commands, so "
+                "the twin can only be scored on torques."
+            )
+        return uncommanded_trial(self._robot, log)
+
+    def search(self) -> None:
+        self._progress("Fitting the torques", 0.1)
+        self._torque = regress(self._robot, self._training, self._logged)
+
+    def _save(self, folder: Path) -> FitResult:
+        found, robot = self._torque, self._robot
+        twin = robot.with_values(found.values)
+        saved = write_twin(twin, folder).on_stand()
+        predicted = predict_torques(self._original, saved, found, self._held, self._logged)
+        if not predicted:
+            labels = listing((trial.name for trial in self._held), 3)
+            raise TrueupError(f"{labels}: too short to score torques on. Record for longer.")
+        trials = [_torque_trial(each) for each in predicted]
+        before, after = (
+            compare(robot.joints, trials, [getattr(each, side) for each in predicted]).fidelity
+            for side in ("before", "after")
+        )
+        validation = Validation(before=before, after=after, bare=None, unit="N m")
+        identified = Identification(
+            twin=twin,
+            plain_friction={},
+            parameters=found.parameters,
+            effects=(),
+            warnings=(_UNCOMMANDED, *value_cautions(robot, found.parameters)),
+            interrupted=False,
+        )
+        result = self._result(identified, validation, saved, with_errors(found, predicted))
+        write_result(result, torque_page(result, predicted), folder)
+        return result
+
+
+def _torque_trial(each: Predicted) -> ReplayData:
+    """A stretch whose torques stand in place of its angles, to be compared as those are."""
+    trial, t = each.samples.trial, each.samples.t
+    name = f"{trial.name}, from t = {trial.t[0]:.1f} s"
+    return replace(trial, name=name, t=t, q=each.measured)

@@ -1,0 +1,1 @@
+"""How well the logs determine the fitted values."""

@@ -1,0 +1,77 @@
+"""How far a finished fit can be trusted: intervals, trade-offs, ranges and a posterior."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import PurePath
+
+import numpy as np
+
+from trueup.arrays import Ints
+from trueup.identification.problem.linearised import Linearised
+from trueup.identification.problem.open_loop import OpenLoopProblem
+from trueup.identification.problem.solver import Solution
+from trueup.identification.uncertainty.collinearity import CollinearGroup, find_inseparable
+from trueup.identification.uncertainty.intervals import FittedParameter, covariance, intervals
+from trueup.identification.uncertainty.posterior import PosteriorDraws, draw_posterior
+from trueup.identification.uncertainty.ranges import find_ranges
+from trueup.progress import Progress
+from trueup.robot.ranges import Ranges
+from trueup.robot.robot import Robot
+
+
+@dataclass(frozen=True, kw_only=True)
+class Uncertainty:
+    parameters: tuple[FittedParameter, ...] = ()
+    inseparable: tuple[CollinearGroup, ...] = ()
+    ranges: Ranges = field(default_factory=dict)
+    posterior: PosteriorDraws | None = None
+    warnings: tuple[str, ...] = ()
+
+
+def estimate_uncertainty(
+    original: Robot,
+    objective: OpenLoopProblem,
+    estimate: Solution,
+    seed: int,
+    bayes: bool,
+    progress: Progress,
+) -> Uncertainty:
+    """Each log counts as a run, and each folder of logs as a unit.
+
+    Args:
+        original: The robot before the fit.
+        objective: What the fit ended on.
+        estimate: With slopes on that objective. Without any, it gets only its priors' intervals.
+        seed: Of the posterior's draws.
+        bayes: Whether to draw from the posterior. A KeyboardInterrupt skips that.
+        progress: Of those draws.
+    """
+    if not estimate.variables:
+        return Uncertainty(posterior=PosteriorDraws({}) if bayes else None)
+    fit = Linearised(estimate, objective.residuals([estimate.values])[0], objective.window)
+    labels = [piece.label for piece in objective.pieces]
+    run = _numbered(labels)[fit.window]
+    unit = _numbered([str(PurePath(label).parent) for label in labels])[fit.window]
+    spread = covariance(fit, run)
+    parameters = tuple(intervals(original, fit, spread))
+    if not estimate.slopes:
+        return Uncertainty(parameters=parameters)
+    posterior, warnings = None, []
+    if bayes:
+        try:
+            posterior = draw_posterior(
+                objective, fit, spread, np.random.default_rng(seed), progress
+            )
+        except KeyboardInterrupt:
+            warnings.append("Drawing from the posterior was interrupted, so the twin has none.")
+    return Uncertainty(
+        parameters=parameters,
+        inseparable=tuple(find_inseparable(fit, original)),
+        ranges=find_ranges(fit, spread, run, unit, original.joints),
+        posterior=posterior,
+        warnings=tuple(warnings),
+    )
+
+
+def _numbered(labels: Sequence[str]) -> Ints:
+    return np.unique(labels, return_inverse=True)[1]

@@ -1,0 +1,140 @@
+"""Draws from the posterior of a fit, and the file that holds them."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+from pydantic import Field
+
+from trueup.arrays import Floats
+from trueup.errors import TrueupError
+from trueup.files import PathLike
+from trueup.identification.problem.linearised import Linearised
+from trueup.identification.problem.open_loop import OpenLoopProblem
+from trueup.identification.problem.variables import values_at
+from trueup.progress import Progress
+from trueup.robot.config.section import Number, Section
+from trueup.robot.records import read_record
+
+FILE, FORMAT = "posterior.json", 1
+DRAWS, _BATCH, _ROUNDS = 100, 20, 3
+_NEWTON_STEPS = 20
+_LONGEST_STEP = 0.5
+_SETTLED = 0.05
+"""Of a draw's squared miss, relative to the mean squared distance of the draws."""
+
+
+@dataclass(frozen=True, eq=False)
+class PosteriorDraws:
+    """Sets of values that all explain the logs, with the trade-offs between them."""
+
+    draws: Mapping[str, Floats] = field(repr=False)
+    """By parameter name, in its unit, (draws,). Entries at one index belong together."""
+
+    def sample(self, count: int, seed: int = 0) -> dict[str, Floats]:
+        """Values for a Simulation of `count` robots. None repeats until all have been used."""
+        if count < 1 or seed < 0:
+            raise TrueupError("A sample needs a count above zero, and a seed of 0 or more.")
+        stored = max(map(len, self.draws.values()), default=1)
+        chosen = np.resize(np.random.default_rng(seed).permutation(stored), count)
+        return {name: values[chosen] for name, values in self.draws.items()}
+
+    def write(self, folder: Path) -> None:
+        draws = {name: values.tolist() for name, values in self.draws.items()}
+        text = json.dumps({"format": FORMAT, "draws": draws}) + "\n"
+        (folder / FILE).write_text(text, encoding="utf-8")
+
+
+class _Stored(Section):
+    format: int = Field(strict=True, ge=1)
+    draws: dict[str, list[Number]]
+
+
+def load_posterior(twin: PathLike) -> PosteriorDraws:
+    """The posterior that `fit(..., bayes=True)` stored in a twin's folder."""
+    path = Path(twin, FILE) if Path(twin).is_dir() else Path(twin)
+    if not path.exists():
+        raise TrueupError(f"{path}: no such file. `trueup fit --bayes` writes it.")
+    draws = read_record(path, _Stored, FORMAT, "Fit again with --bayes.").draws
+    if len(lengths := set(map(len, draws.values()))) > 1 or 0 in lengths:
+        raise TrueupError(f"{path}: every parameter needs the same number of draws, above zero.")
+    return PosteriorDraws({name: np.array(values) for name, values in draws.items()})
+
+
+def draw_posterior(
+    objective: OpenLoopProblem,
+    fit: Linearised,
+    spread: Floats,
+    rng: np.random.Generator,
+    progress: Progress,
+) -> PosteriorDraws:
+    """Randomise, then optimise: normal draws with covariance `spread`, corrected by simulation.
+
+    Values that trade off lie along a curve, which a normal draw leaves. So each draw is moved until
+    its replay pulls on the fit as the linear problem says that it should.
+    """
+    moves = rng.multivariate_normal(np.zeros(len(spread)), spread, DRAWS, method="eigh")
+    points, pulls = [], _Pulls(fit)
+    for start in range(0, DRAWS, _BATCH):
+        progress("Drawing from the posterior", start / DRAWS)
+        points.append(pulls.follow(objective, spread, moves[start : start + _BATCH]))
+    rows = [values_at(fit.variables, point) for point in np.concatenate(points)]
+    return PosteriorDraws({name: np.array([row[name] for row in rows]) for name in rows[0]})
+
+
+class _Pulls:
+    """The gradient of the cost at other points, less that at the fit's, under the fit's slopes."""
+
+    def __init__(self, fit: Linearised) -> None:
+        self._fit, self._prior = fit, fit.cost.precision
+        jacobian = fit.slopes.reshape(len(fit.variables), -1)
+        self._weighted = jacobian * fit.cost.weights(fit.residual).ravel()
+        self._data = self._weighted @ jacobian.T
+        self._low, self._high = np.array([variable.bounds for variable in fit.variables]).T
+
+    def follow(self, objective: OpenLoopProblem, spread: Floats, moves: Floats) -> Floats:
+        """Points that pull as these moves would in a linear problem, (draws, variables)."""
+        fit, hessian = self._fit, self._data + self._prior
+        wanted, settled = moves @ hessian, _SETTLED * np.sum(hessian * spread)
+        points = self._solve(np.tile(fit.point, (len(moves), 1)), wanted)
+        steps, misses = np.zeros_like(points), np.full(len(points), np.inf)
+        for _ in range(_ROUNDS):
+            if not len(active := np.flatnonzero(misses > settled)):
+                break
+            tried = points[active] + steps[active]
+            unforeseen = self._simulated(objective, tried) - self._foreseen(tried)
+            step = self._solve(tried, wanted[active] - unforeseen) - tried
+            miss = np.sum(step @ hessian * step, axis=1)
+            better = miss < misses[active]
+            kept = active[better]
+            steps[active] /= 2
+            points[kept], steps[kept], misses[kept] = tried[better], step[better], miss[better]
+        return points
+
+    def _simulated(self, objective: OpenLoopProblem, points: Floats) -> Floats:
+        fit = self._fit
+        candidates = [{**fit.estimate.values, **values_at(fit.variables, x)} for x in points]
+        changes = (objective.residuals(candidates) - fit.residual).reshape(len(points), -1)
+        return changes @ self._weighted.T + (points - fit.point) @ self._prior
+
+    def _foreseen(self, points: Floats) -> Floats:
+        """Were the residuals linear in the values, in which a sum or a ratio is a straight line."""
+        centre = self._fit.point
+        changes = (np.sinh(points) - np.sinh(centre)) / np.cosh(centre)
+        return changes @ self._data + (points - centre) @ self._prior
+
+    def _solve(self, points: Floats, wanted: Floats) -> Floats:
+        """Newton's method on the foreseen pulls, with variables held that press on a bound."""
+        for _ in range(_NEWTON_STEPS):
+            slopes = (
+                self._data * (np.cosh(points) / np.cosh(self._fit.point))[:, None] + self._prior
+            )
+            gaps = wanted - self._foreseen(points)
+            held = (points <= self._low) & (gaps < 0) | (points >= self._high) & (gaps > 0)
+            slopes = np.where(held[..., None], np.eye(held.shape[1]), slopes)
+            steps = np.linalg.solve(slopes, (gaps * ~held)[..., None])[..., 0]
+            steps /= np.maximum(np.abs(steps).max(axis=1, keepdims=True) / _LONGEST_STEP, 1)
+            points = np.clip(points + steps, self._low, self._high)
+        return points

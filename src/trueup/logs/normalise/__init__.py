@@ -1,0 +1,1 @@
+"""Settling the names, units and clocks of a raw table."""

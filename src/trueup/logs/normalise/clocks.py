@@ -1,0 +1,291 @@
+"""A file's time column: which it is, its wraps and its restarts."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+import polars as pl
+
+from trueup.arrays import Floats, Ints
+from trueup.errors import TrueupError
+from trueup.logs.limits import MAX_PIECES
+from trueup.logs.log import check_clock
+from trueup.logs.options import ConfigHint, ReadOptions, line
+from trueup.logs.raw_table import RawFile, RawTable, floats, numbers, parsed
+from trueup.logs.units import per_si, split_unit
+
+Rows = slice | Ints
+
+_PLAIN_NAMES = ("t", "time", "timestamp", "stamp")
+_OTHER_NAMES = re.compile(
+    r"(ts|times|timestamps|datetime|clock|epoch|elapsed|uptime|secs?|seconds|millis|micros|[mun]s)"
+    r"|(elapsed|sim|wall|log|unix|epoch|ros|sys|system|host|real|rel|relative|monotonic|utc|iso"
+    r"|sample)(t|time|timestamp)|(time|t)(elapsed|utc|iso)|(field)?(header)?stamp(secs?)?|tv"
+)
+_COUNTERS = re.compile(
+    r"(time|sim|policy|control|ctrl|loop)?"
+    r"(steps?|ticks?|iter|iteration|frame|cycle|count|counter)(count|counter|index|idx|id|num)?"
+)
+_PREFIX = re.compile(r"^(field)?(header)?(stamp|time|tv)?")
+UNITS = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
+DAY, _HOUR = 86400.0, 3600.0
+_WRAPS = [2.0**bits / x for bits in (15, 16, 24, 31, 32) for x in UNITS.values()]
+LEAST_ROWS = 20
+_SLIP, _SLIP_SECONDS = 10, 0.1
+"""A row this many periods out of place, or this long, was only written late."""
+
+
+@dataclass(frozen=True, eq=False)
+class Stamps:
+    """A sheet's times, (n,), with NaN for an empty cell."""
+
+    values: Floats
+    title: str | None = None
+    """Of their column, while their unit is still to be settled. Otherwise they are in s."""
+
+
+def time_title(titles: Iterable[str], rename: Mapping[str, str]) -> str | None:
+    """The likeliest title of the time."""
+    return next(iter(_time_titles(titles, rename)), None)
+
+
+def _time_titles(titles: Iterable[str], rename: Mapping[str, str]) -> list[str]:
+    """The likeliest first; only the one, if it is stated."""
+
+    def rank(title: str) -> int:
+        bare = split_unit(title)[0]
+        if (given := rename.get(title, rename.get(bare))) is not None:
+            return 0 if given.lower() in ("t", "time") else 9
+        if (word := letters(bare)) in _PLAIN_NAMES:
+            return 1 + _PLAIN_NAMES.index(word)
+        return 5 if _OTHER_NAMES.fullmatch(word) else 6 if word == "date" else 9
+
+    ranks = {title: rank(title) for title in titles}
+    likely = sorted((title for title in ranks if ranks[title] < 9), key=ranks.__getitem__)
+    return likely[:1] if likely and not ranks[likely[0]] else likely
+
+
+def take_clock(contents: RawFile, sheet: RawTable, options: ReadOptions) -> Stamps | None:
+    """Take the time column out of a sheet, if it has one."""
+    if sheet.t is not None:
+        return Stamps(sheet.t)
+    if not (titles := _time_titles(sheet.columns, options.rename) or _running(sheet, options)):
+        return None
+    title, fraction = titles[0], _take_fraction(sheet, titles[0])
+    if fraction is None and len(titles) > 1:
+        title = next((x for x in titles if _advances(sheet.columns[x])), title)
+    is_plain = title == titles[0] and letters(split_unit(title)[0]) in _PLAIN_NAMES
+    if title not in options.rename and not is_plain:
+        contents.guesses.append(ConfigHint("log.rename", title, "t", f"'{title}' is the time"))
+    column = sheet.columns.pop(title)
+    # No other column may keep the time's name.
+    for other in [x for x in sheet.columns if x.lower() == "t" and x not in options.rename]:
+        del sheet.columns[other]
+        contents.warnings.append(f"'{other}' was left out, as '{title}' is the time.")
+    if column.dtype == pl.String and parsed(column)[1].any():
+        column = _dates(column)
+    if column.dtype.is_temporal():
+        return Stamps(_unwrapped(contents, _seconds(column), [DAY, _HOUR]))
+    column = numbers(contents.path, title, column)
+    raw = floats(column)
+    if (bad := np.flatnonzero(np.isinf(raw))).size:
+        raise TrueupError(
+            f"{contents.path}: the time in data row {bad[0] + 1} is infinite. Remove that row."
+        )
+    if fraction is not None:
+        return Stamps(raw + fraction)
+    return Stamps(_unwrapped(contents, raw, _WRAPS), title)
+
+
+def advancing(contents: RawFile, t: Floats, rows: Rows) -> list[Rows]:
+    """Some rows in the order of their times, as one piece for each start of the clock."""
+    if isinstance(rows, slice):
+        own = t[rows]
+        if np.isfinite(own).all() and not (own[1:] < own[:-1]).any():
+            return [rows]
+        rows = np.arange(len(t))[rows]
+    if not (timed := np.isfinite(t[rows])).all():
+        contents.warnings.append(f"{np.sum(~timed)} rows have no time, and were left out.")
+        rows = rows[timed]
+    steps = np.diff(t[rows])
+    if not (steps < 0).any():
+        return [rows]
+    if len(steps) > 1 and not (steps > 0).any():
+        contents.warnings.append("Its rows run from the last to the first, and were turned round.")
+        return [rows[::-1]]
+    reach = np.inf if is_shuffled(t[rows]) else max(_SLIP * usual_step(steps), _SLIP_SECONDS)
+    restarts = np.flatnonzero(steps < -reach) + 1
+    if len(restarts) > MAX_PIECES or any(
+        _is_glitch(t, rows, at, reach) for at in restarts.tolist()
+    ):
+        check_clock(str(contents.path), t[rows])
+    pieces = [rows[a:b] for a, b in pairwise([0, *restarts, len(rows)]) if b - a >= LEAST_ROWS]
+    if not pieces:
+        check_clock(str(contents.path), t[rows])
+    if len(restarts):
+        lost = len(rows) - sum(map(len, pieces))
+        contents.warnings.append(
+            f"Its clock starts again in data row {rows[restarts[0]] + 1}, so each stretch is a log "
+            "of its own."
+            + f" {lost} rows in stretches too short to use were left out."
+            * (lost > 0)
+        )
+    return [_sorted(contents, t, piece) for piece in pieces]
+
+
+def letters(title: str) -> str:
+    return re.sub(r"[\W_]", "", title.lower())
+
+
+def _advances(column: pl.Series) -> bool:
+    """Unlike a clock of whole seconds, or a temperature that is called T."""
+    if column.dtype == pl.String:
+        values, unreadable = parsed(column)
+        if unreadable.any():
+            return 4 * column.n_unique() > 3 * len(column)
+        column = values
+    steps = np.diff(floats(column.drop_nulls().to_physical().cast(pl.Float64)))
+    return bool(4 * max(np.sum(steps > 0), np.sum(steps < 0)) > 3 * len(steps))
+
+
+def _take_fraction(sheet: RawTable, title: str) -> Floats | None:
+    """What a column such as `usec` adds to a time in whole seconds, s."""
+    whole = sheet.columns[title]
+    if not whole.dtype.is_numeric():
+        return None
+    if not letters(title).endswith(("sec", "secs")) and _advances(whole):
+        return None
+    seconds = floats(whole)
+    for other, column in sheet.columns.items():
+        ticks = per_si("s", _PREFIX.sub("", letters(other))) or 0
+        if other == title or ticks <= 1 or not column.dtype.is_numeric():
+            continue
+        part = floats(column) / ticks
+        # An empty cell, as NaN, is no evidence against it.
+        fits = not ((seconds > np.floor(seconds)) | (part < 0) | (part >= 1)).any()
+        # A delay in ms lies within a second too, but does not advance.
+        if fits and column.count() and (ticks == 1e9 or _advances(pl.Series(seconds + part))):
+            del sheet.columns[other]
+            return part
+    return None
+
+
+def _running(sheet: RawTable, options: ReadOptions) -> list[str]:
+    """The first title such as `time_since_start` whose column advances, unless a rate is stated."""
+    likely = (x for x in sheet.columns if re.search("time|stamp|elapsed", x.lower()))
+    for title in () if options.rate else likely:
+        column = sheet.columns[title]
+        is_number = column.dtype.is_numeric() and title not in options.rename
+        if is_number and _advances(column) and not _counts_rows(column):
+            return [title]
+    return []
+
+
+def _counts_rows(column: pl.Series) -> bool:
+    """Whether it holds whole numbers that go up by one, but for lost rows and restarts."""
+    values = floats(column.cast(pl.Float64, strict=False))
+    if np.isinf(values).any() or (values > np.floor(values)).any():
+        return False
+    return bool(4 * np.sum(np.diff(values) == 1) > 3 * (len(values) - 1) > 0)
+
+
+def counted(contents: RawFile, sheet: RawTable, options: ReadOptions) -> Floats:
+    """The times of a sheet that has none: its tick counter, or else its rows, at a stated rate."""
+    likely = (x for x in sheet.columns if _COUNTERS.fullmatch(letters(x)))
+    counter = next(
+        (x for x in likely if x not in options.rename and _counts_rows(sheet.columns[x])), None
+    )
+    rate = options.rate
+    if counter is not None:
+        if rate is None and (rate := options.policy_rate) is not None:
+            reason = f"'{counter}' counts the policy's ticks, at {rate:.6g} Hz"
+            contents.guesses.append(ConfigHint("log", "rate", rate, reason))
+        if rate is None:
+            raise TrueupError(
+                f"{contents.path}: has no time column `t`, and '{counter}' counts ticks. State "
+                f"their rate in Hz, as {line('log', 'rate', 50)}."
+            )
+        contents.metadata["clock"] = "counted"
+        ticks = floats(sheet.columns[counter].cast(pl.Float64))
+        return _unwrapped(contents, ticks, [2.0**bits for bits in (8, 16, 32)]) / rate
+    if rate is None:
+        titles = list(sheet.columns)
+        named = next((x for x in titles if re.search("time|stamp|tick", x.lower())), titles[0])
+        raise TrueupError(
+            f"{contents.path}: has no time column `t`. State the rate of its rows in Hz, as "
+            f"{line('log', 'rate', 50)}; or name the time, as {line('log.rename', named, 't')}."
+        )
+    contents.metadata["clock"] = "none"
+    return np.arange(len(next(iter(sheet.columns.values())))) / rate
+
+
+def _dates(text: pl.Series) -> pl.Series:
+    """ISO dates, or else times of day, which need no knowing whether 01/02 is in January."""
+    tidy = text.str.strip_chars().str.replace(r"(:\d\d),(\d)", "${1}.${2}").replace("", None)
+    iso = tidy.str.replace(r"^(\d{4})[-/](\d\d)[-/](\d\d)[ T]", "${1}-${2}-${3}T")
+    iso = iso.str.replace(r"\s*(Z|UTC)$", "+00:00").str.replace(r" ([-+]\d)", "${1}")
+    for ending in ("%#z", ""):
+        dates = iso.str.to_datetime(f"%Y-%m-%dT%H:%M:%S%.f{ending}", time_unit="ns", strict=False)
+        if dates.null_count() == tidy.null_count():
+            return dates
+    of_day = tidy.str.replace(r"^([\d/.-]{6,10},? |0 days )", "").str.to_uppercase()
+    of_day = of_day.str.replace(r"^(\d\d?:\d\d\.\d+)$", "0:${1}")
+    for spelling in ("%H:%M:%S%.f", "%I:%M:%S%.f %p"):
+        times = of_day.str.to_time(spelling, strict=False)
+        if times.null_count() == tidy.null_count():
+            return times
+    return text
+
+
+def _seconds(column: pl.Series) -> Floats:
+    per_second = UNITS[getattr(column.dtype, "time_unit", "ns")]
+    if column.dtype == pl.Date:
+        per_second = 1 / DAY
+    return floats(column.to_physical().cast(pl.Float64)) / per_second
+
+
+def usual_step(steps: Floats) -> float:
+    """Rows that share a stamp say nothing of the period."""
+    sizes = np.abs(steps[np.isfinite(steps) & (steps != 0)])
+    return float(np.median(sizes)) if len(sizes) else 0.0
+
+
+def is_shuffled(t: Floats) -> bool:
+    """As when a spreadsheet has sorted the rows by another column."""
+    return bool(5 * np.sum(t[1:] < t[:-1]) > len(t) == len(np.unique(t)))
+
+
+def _unwrapped(contents: RawFile, raw: Floats, wraps: list[float]) -> Floats:
+    timed = np.flatnonzero(np.isfinite(raw))
+    steps = np.diff(raw[timed])
+    if not len(back := np.flatnonzero(steps < 0)) or is_shuffled(raw[timed]):
+        return raw
+    usual, added = usual_step(steps), np.zeros(len(raw))
+    for wrap in wraps:
+        # A counter that wraps stays within one span; a restart may fall anywhere.
+        if _SLIP * usual < wrap / 2 and np.ptp(raw[timed]) < wrap:
+            after = steps[back] + wrap
+            added[timed[back[(after > 0) & (after <= 3 * usual)] + 1]] = wrap
+    if added.any():
+        contents.warnings.append(f"Its clock wraps round at {added.max():.10g}; that was undone.")
+    return raw + np.cumsum(added)
+
+
+def _is_glitch(t: Floats, rows: Ints, at: int, reach: float) -> bool:
+    """Whether the clock goes on as before, around one wrong stamp."""
+    around = t[rows[max(at - 2, 0) : at + 2]]
+    return len(around) == 4 and bool(0 < around[3] - around[0] < reach)
+
+
+def _sorted(contents: RawFile, t: Floats, rows: Ints) -> Ints:
+    steps = np.diff(t[rows])
+    if not (steps < 0).any():
+        return rows
+    ordered = rows[np.argsort(t[rows], kind="stable")]
+    if steps.all() and not np.diff(t[ordered]).all():
+        # Two rows claim one time, so a stamp is wrong, and not a row's place.
+        check_clock(str(contents.path), t[rows])
+    contents.warnings.append(f"{np.sum(steps < 0)} rows were out of order, and were sorted.")
+    return ordered

@@ -1,0 +1,240 @@
+"""The files of one run as one log: which belong together, and how their clocks stand."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from trueup.arrays import Floats
+from trueup.logs.log import VECTORS, Channel, Log, quantity_of
+from trueup.logs.options import ConfigHint, line
+from trueup.logs.units import unit_of
+from trueup.signals.alignment import ClockMap, estimate_clock
+from trueup.signals.rotations import body_rates, continuous
+from trueup.signals.sampling import interpolate
+
+_MOST_TRIED = 8
+_OVERLAP = 0.8
+_WALL_CLOCK = 1e8
+"""s. Two such clocks that overlap are of one time; two that count from 0 need not be."""
+_COMMANDS = ("target", "dtarget", "feedforward", "a")
+_LATENCY = 0.05
+"""s. A smaller offset may be the sensor's own, and must not move the commands beside it."""
+_OF_THE_BASE = ("imu_q", "gyro", "acc", "vel", "pos")
+
+
+@dataclass(frozen=True)
+class _Placing:
+    mapping: ClockMap
+    words: str
+    by_motion: bool = False
+
+
+def join_streams(logs: Sequence[Log], offsets: Mapping[str, float]) -> list[Log]:
+    """Each file without joint angles, such as an IMU's, joins the log of its run if it has one.
+
+    Args:
+        logs: As they were read.
+        offsets: By a file's name, with or without its suffix: what to add to its times, s.
+    """
+    streams = [log for log in logs if log.path and _is_a_stream(log, offsets)]
+    if len(streams) == len(logs) > 1:
+        streams = streams[1:] if _are_disjoint(streams) else []
+    joined = {log: log for log in logs if log not in streams}
+    mains = [log for log in joined if log.path]
+    for stream in streams:
+        found = {x: p for x in _likeliest(stream, mains) if (p := _place(stream, x, offsets))}
+        found = {log: x for log, x in found.items() if x.by_motion} or found
+        if len({log.path for log in found}) == 1:
+            joined |= {log: _joined(joined[log], stream, x) for log, x in found.items()}
+        else:
+            joined[stream] = _left_alone(stream) if mains else stream
+    return [joined[log] for log in logs if log in joined]
+
+
+def on_the_joints_clock(log: Log) -> Log:
+    """With the base's readings at the times of the angles, and only while all were logged."""
+    t = log.clock
+    tables = {x: table for x in _OF_THE_BASE if (table := _vector(log, x)) and table[0] is not t}
+    if not tables or not log.has_quantity("q"):
+        return log
+    # A slow stream may begin one of its own periods late.
+    spans = [
+        (x[0] - 1.5 * (step := np.median(np.diff(x))), x[-1] + 1.5 * step)
+        for x, _ in tables.values()
+    ]
+    start, stop = max(span[0] for span in spans), min(span[1] for span in spans)
+    inside = (t >= start) & (t <= stop)
+    warnings = log.warnings
+    if inside.mean() < 0.5:
+        names = ", ".join(tables)
+        warning = f"{log.name}: {names} cover under half of the angles' time, and were left out."
+        kept = {name: x for name, x in log.channels.items() if quantity_of(name) not in tables}
+        return replace(log, channels=kept, warnings=(*warnings, warning))
+    if not inside.all():
+        if (lost := np.ptp(t) - np.ptp(t[inside])) > 0.5:
+            warnings += (f"{log.name}: {lost:.1f} s that not every stream covers were left out.",)
+        log = log.between(*t[inside][[0, -1]])
+    t, channels = log.clock, dict(log.channels)
+    for quantity, (own, values) in tables.items():
+        moved = interpolate(own, continuous(values) if quantity == "imu_q" else values, t)
+        if quantity == "imu_q":
+            length = np.interp(t, own, np.linalg.norm(values, axis=1))
+            moved *= (length / np.maximum(np.linalg.norm(moved, axis=1), 1e-12))[:, None]
+        channels |= {n: Channel(t, x) for n, x in zip(VECTORS[quantity], moved.T, strict=True)}
+    return replace(log, channels=channels, warnings=warnings)
+
+
+def _known(log: Log) -> set[str]:
+    return {name for name in log.channels if unit_of(name)}
+
+
+def _stated(log: Log, offsets: Mapping[str, float]) -> float | None:
+    names = (log.path.name if log.path else "", log.name)
+    return next((offsets[name] for name in names if name in offsets), None)
+
+
+def _is_a_stream(log: Log, offsets: Mapping[str, float]) -> bool:
+    return _stated(log, offsets) is not None or (bool(_known(log)) and not log.has_quantity("q"))
+
+
+def _are_disjoint(logs: Sequence[Log]) -> bool:
+    return sum(len(_known(log)) for log in logs) == len(set().union(*map(_known, logs)))
+
+
+def _likeliest(stream: Log, mains: Sequence[Log]) -> list[Log]:
+    """Those in its folder, whose names have most in common with its own."""
+
+    def parts(log: Log) -> tuple[object, set[str]]:
+        assert log.path is not None
+        return log.path.absolute().parent, set(re.findall(r"\d+|[^\W\d_]+", log.path.stem.lower()))
+
+    folder, words = parts(stream)
+
+    def kinship(log: Log) -> tuple[bool, bool, int]:
+        own_folder, own = parts(log)
+        in_time = log.clock[0] > _WALL_CLOCK and _overlap(log, stream) > 0
+        return own_folder == folder, in_time, len(own & words)
+
+    best = max(map(kinship, mains), default=None)
+    return [log for log in mains if kinship(log) == best][:_MOST_TRIED]
+
+
+def _overlap(main: Log, stream: Log) -> float:
+    """s."""
+    return float(min(main.clock[-1], stream.clock[-1]) - max(main.clock[0], stream.clock[0]))
+
+
+def _place(stream: Log, main: Log, offsets: Mapping[str, float]) -> _Placing | None:
+    if (stated := _stated(stream, offsets)) is not None:
+        return _Placing(ClockMap(stated), "")
+    commands = any(stream.has_quantity(quantity) for quantity in _COMMANDS)
+    for (t, values), (own_t, own) in _shared_motion(main, stream):
+        if (found := estimate_clock(t, values, own_t, own)) is None:
+            continue
+        largest = np.abs(found(own_t[[0, -1]]) - own_t[[0, -1]]).max()
+        doubt = f"to within about {max(1e3 * found.doubt, 1):.0f} ms"
+        if largest < max(found.doubt, _LATENCY if commands else 0.001):
+            return _Placing(ClockMap(), f"as it is, since their motion agrees {doubt}", True)
+        return _Placing(found, f"and moved by {found.words}, by their shared motion, {doubt}", True)
+    spans = np.ptp(main.clock), np.ptp(stream.clock)
+    wanted = _OVERLAP * (min(spans) if main.clock[0] > _WALL_CLOCK else max(spans))
+    if _known(stream) - _known(main) and _overlap(main, stream) >= wanted:
+        why = "moving commands would hide their delay" if commands else "no shared motion times it"
+        return _Placing(ClockMap(), f"with its times as they are, since {why}")
+    return None
+
+
+def _shared_motion(main: Log, stream: Log) -> Iterator[list[tuple[Floats, Floats]]]:
+    """Pairs of signals that may move together, the most direct first. Commands are never one."""
+    for own, other in (
+        (_turning, _turning),
+        (_joint_speeds, _joint_speeds),
+        (_joint_speeds, _turning),
+        (_turning, _joint_speeds),
+        (_accelerations, _accelerations),
+        (_travel, _travel),
+    ):
+        if (first := own(main)) and (second := other(stream)):
+            yield [first, second]
+
+
+def _table(log: Log, names: Sequence[str]) -> tuple[Floats, Floats] | None:
+    if not names or not all(name in log.channels for name in names):
+        return None
+    channels = [log.channels[name] for name in names]
+    if len(t := channels[0].t) < 3:
+        return None
+    return t, np.column_stack(
+        [c.values if c.t is t else np.interp(t, c.t, c.values) for c in channels]
+    )
+
+
+def _vector(log: Log, quantity: str) -> tuple[Floats, Floats] | None:
+    return _table(log, VECTORS[quantity])
+
+
+def _slopes(table: tuple[Floats, Floats] | None) -> tuple[Floats, Floats] | None:
+    if table is None:
+        return None
+    t, rows = np.unique(table[0], return_index=True)
+    return (t[1:] + t[:-1]) / 2, np.diff(table[1][rows], axis=0) / np.diff(t)[:, None]
+
+
+def _joint_speeds(log: Log) -> tuple[Floats, Floats] | None:
+    """From the angles: a logged speed is often filtered, and so late."""
+    return _slopes(_table(log, [name for name in log.channels if quantity_of(name) == "q"]))
+
+
+def _turning(log: Log) -> tuple[Floats, Floats] | None:
+    if (gyro := _vector(log, "gyro")) or not (attitude := _vector(log, "imu_q")):
+        return gyro
+    t, rows = np.unique(attitude[0], return_index=True)
+    return (t[1:] + t[:-1]) / 2, body_rates(t, attitude[1][rows])
+
+
+def _accelerations(log: Log) -> tuple[Floats, Floats] | None:
+    return _vector(log, "acc") or _slopes(_joint_speeds(log))
+
+
+def _travel(log: Log) -> tuple[Floats, Floats] | None:
+    return _slopes(_vector(log, "pos")) or _vector(log, "vel") or _joint_speeds(log)
+
+
+def _joined(main: Log, stream: Log, placing: _Placing) -> Log:
+    """A column that both have keeps the stream's name before it, as in `head.gyro_x`."""
+    assert stream.path is not None
+    clocks = {id(channel.t): placing.mapping(channel.t) for channel in stream.channels.values()}
+    taken = {quantity_of(name) for name in stream.channels if name in main.channels}
+    channels = {
+        f"{stream.name}.{name}" if quantity_of(name) in taken else name: Channel(
+            clocks[id(x.t)], x.values
+        )
+        for name, x in stream.channels.items()
+    }
+    warnings = [*main.warnings, *stream.warnings]
+    if placing.words:
+        reason = (
+            f"{stream.path.name} is of the same run as {main.name}. It was joined {placing.words}"
+        )
+        offset = round(float(placing.mapping(stream.clock[:1])[0] - stream.clock[0]), 4)
+        warnings.append(ConfigHint("log.offsets", stream.path.name, offset, reason).warning)
+    return replace(
+        main,
+        channels={**main.channels, **channels},
+        warnings=tuple(dict.fromkeys(warnings)),
+        guesses=tuple(dict.fromkeys([*main.guesses, *stream.guesses])),
+        streams=(*main.streams, stream.path),
+    )
+
+
+def _left_alone(stream: Log) -> Log:
+    assert stream.path is not None
+    setting = line("log.offsets", stream.path.name, 0.0)
+    warning = (
+        f"{stream.path.name} has no joint angles, and neither its motion nor its times match just "
+        f"one other log. To join it, give only its run, and the seconds to add to its times, as "
+        f"{setting}."
+    )
+    return replace(stream, warnings=(*stream.warnings, warning))

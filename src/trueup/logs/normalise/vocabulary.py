@@ -1,0 +1,230 @@
+"""The words with which people name a robot's signals, and what one title suggests."""
+
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
+from enum import IntEnum
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_TOKEN = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+|[^\W\d_a-zA-Z]+")
+_COMMANDED = _words(
+    "target targets tgt goal goals des desired cmd command commands commanded setpoint sp ref "
+    "reference ctrl lowcmd"
+)
+_MEASURED = _words("meas measured actual present est estimated feedback fb state states")
+_OF_JOINTS = _words("joint joints j jnt dof motor motors servo actuator")
+_OF_THE_BASE = _words("imu base body root trunk torso")
+_FILLERS = _words(
+    "data field robot value values sensor raw b rad deg degrees dps rpm ticks policy buf vec vector"
+)
+_FROM_HOME = _words("diff rel relative")
+_FEEDFORWARD = _words("ff feedforward feed forward")
+_JOINT_KINDS = {
+    "q": _words("q pos position positions angle angles qpos theta encoder enc"),
+    "dq": _words("dq qvel qdot vel velocity velocities speed speeds"),
+    "tau": _words("tau torque torques effort efforts"),
+    "temp": _words("temp temps temperature temperatures"),
+    "kp": _words("kp"),
+    "kd": _words("kd"),
+    "a": _words("a action actions"),
+    # Last, since `current_pos` is a position.
+    "current": _words("current currents"),
+    "obs": _words("obs observation observations"),
+}
+_BASE_KINDS = {
+    # First, since `gravity_orientation` is no quaternion.
+    "projected_gravity": _words("gravity grav"),
+    "imu_q": _words("q quat quaternion orientation attitude"),
+    "rpy": _words("rpy euler"),
+    "acc": _words("a acc accel accelerometer acceleration"),
+    "gyro": _words("g w gyro gyr gyroscope omega ang angular"),
+    "vel": _words("v vel velocity lin linear linvel"),
+    "pos": _words("pos position"),
+}
+_JOINT_WORDS = _COMMANDED.union(
+    _MEASURED, _OF_JOINTS, _FILLERS, _FROM_HOME, _FEEDFORWARD, *_JOINT_KINDS.values()
+)
+_BASE_WORDS = _COMMANDED.union(
+    _MEASURED, _OF_THE_BASE, _FILLERS, *_BASE_KINDS.values(), _words("rate projected proj obs")
+)
+_DERIVED = _words("error err covariance limit min max offset bias output world")
+_FILTERED = _words("filt filtered smooth smoothed")
+_SECOND_HAND = _words("pose twist odom odometry")
+_AXES = {"roll": "x", "pitch": "y", "yaw": "z", **{axis: axis for axis in "wxyz"}}
+_SUPPLY = re.compile(r"(.*/)?((bat|batt|battery|supply|bus|input)_?(v|volts|voltage)|vin|v_?batt?)")
+_GROUP = re.compile(
+    r"((logs?|recordings?|df|policy_(in|out)puts?|(raw_)?(obs|observations?))\.(?=[a-zA-Z]))+"
+)
+"""Groups of nested data whose names say nothing of the signals in them."""
+_MOST_TOKENS = 24
+
+
+class Rank(IntEnum):
+    """How sure a clue is, the surest first."""
+
+    KNOWN = 0
+    """It names one of the robot's joints, or an axis."""
+    NUMBERED = 1
+    NAMED = 2
+    SECOND_HAND = 3
+    """Odometry or a policy's input, where the reading itself may be logged too."""
+
+
+@dataclass(frozen=True)
+class NameMatch:
+    """A title read as one of a family, such as `joint_pos_3` of `joint_pos_*`."""
+
+    quantity: str
+    """Ours, or `effort` for a commanded torque and `torque` for a measured one."""
+    pattern: str
+    member: str
+    """What the star stands for; empty if the pattern has none."""
+    rank: Rank
+
+
+def axis_of(member: str) -> str | None:
+    return _AXES.get(member.lower())
+
+
+def is_from_home(title: str, joint: str) -> bool:
+    """Whether the title of a joint's angle says that it counts from home, as `dof_pos_rel` does."""
+    return bool(_FROM_HOME & (_words_in(title) - _words_in(joint)))
+
+
+def side_of(name: str) -> tuple[bool, frozenset[str]]:
+    """Whether a file's name speaks of commands; and its words but for those of either side."""
+    words = _words_in(name)
+    return bool(words & _COMMANDED), frozenset(words - _COMMANDED - _MEASURED - {"act", "real"})
+
+
+def as_gain(pattern: str) -> str:
+    """`motor_cmd[*]/kp` for `motor_cmd[*]/tau`: the position gain of the same message."""
+    return _TOKEN.sub(lambda x: "kp" if x[0].lower() in _JOINT_KINDS["tau"] else x[0], pattern)
+
+
+def find_clue(title: str, joints: Collection[str]) -> NameMatch | None:
+    """`joints` are the known joints' names, as `spelling.stem` gives them."""
+    if _SUPPLY.fullmatch(title.lower().replace(" ", "_")):
+        return NameMatch("vbat", title, "", Rank.KNOWN)
+    if group := _GROUP.match(title):
+        clue = _clue(title, group.end(), joints)
+        if clue and "policy_input" in group[0]:
+            return replace(clue, rank=Rank.SECOND_HAND)
+        if clue:
+            return clue
+    return _clue(title, 0, joints)
+
+
+def _clue(title: str, group: int, joints: Collection[str]) -> NameMatch | None:
+    """From the title's words after the first `group` characters."""
+    spans = [token.span() for token in _TOKEN.finditer(title, group)]
+    if not 0 < len(spans) <= _MOST_TOKENS:
+        return None
+    for start, stop, rank, of_joints in _members(title, spans, joints):
+        before, member, after = title[:start], title[start:stop], title[stop:]
+        near, far = _context(before[group:], after)
+        inside = _words_in(member) if rank == Rank.NAMED else set()
+        is_cut = member.count("[") != member.count("]")
+        if (near | far | inside) & _DERIVED or inside & _FILTERED or is_cut:
+            continue
+        quantity = (
+            _joint_quantity(near, far, rank, "/" in title)
+            if of_joints
+            else _base_quantity(near, far, member)
+        )
+        if quantity:
+            second_hand = quantity in ("imu_q", "rpy", "gyro") and far & _SECOND_HAND
+            second_hand = second_hand or near & _FROM_HOME
+            pattern = f"{before}*{after}" if member else title
+            return NameMatch(quantity, pattern, member, Rank.SECOND_HAND if second_hand else rank)
+    return None
+
+
+def _members(
+    title: str, spans: list[tuple[int, int]], joints: Collection[str]
+) -> Iterator[tuple[int, int, Rank, bool]]:
+    """Each part of a title that may tell it from the rest of its family, the likeliest first."""
+    words = [title[start:stop].lower() for start, stop in spans]
+    for length in range(len(words), 0, -1) if joints else ():
+        for first in range(len(words) - length + 1):
+            name = "".join(words[first : first + length])
+            if not name.isdigit() and (name.removesuffix("joint") or name) in joints:
+                yield spans[first][0], spans[first + length - 1][1], Rank.KNOWN, True
+    if words[-1] in _AXES:
+        yield *spans[-1], Rank.KNOWN, False
+    elif words[-1][-1] in "wxyz" and words[-1][:-1] in _BASE_WORDS:
+        yield spans[-1][1] - 1, spans[-1][1], Rank.KNOWN, False
+    if topic := re.fullmatch(r".+/([^/\[\]]+)/(position|velocity|effort)", title):
+        yield *topic.span(1), Rank.NAMED, True
+    for span in [span for span, word in zip(spans, words, strict=True) if word.isdigit()][-1:]:
+        yield *span, Rank.NUMBERED, False
+        yield *span, Rank.NUMBERED, True
+    strange = [at for at, word in enumerate(words) if word not in _JOINT_WORDS]
+    if not strange:
+        yield len(title), len(title), Rank.NAMED, True
+    elif "/" not in title and _may_name_a_joint(words[strange[0] : strange[-1] + 1], words):
+        yield spans[strange[0]][0], spans[strange[-1]][1], Rank.NAMED, True
+
+
+def _may_name_a_joint(name: list[str], title: list[str]) -> bool:
+    """By their words: `hip_pitch` and `torso_joint` may, and `base_pitch` or `foot_x` may not."""
+    if " ".join([*name, "joint"]) in " ".join(title):
+        return True
+    return name[0] not in {*_AXES, *_OF_THE_BASE} and name[-1] not in {*"wxyz", *_OF_THE_BASE}
+
+
+def _words_in(text: str) -> set[str]:
+    return {word.lower() for word in _TOKEN.findall(text)}
+
+
+def _context(before: str, after: str) -> tuple[set[str], set[str]]:
+    """The words of a title, and apart from them those of its topic, which may be any."""
+    *topic, last = [part for part in f"{before} {after}".split("/") if part.strip()] or [""]
+    return _words_in(last), _words_in(" ".join(topic))
+
+
+def _joint_quantity(near: set[str], far: set[str], rank: Rank, has_topic: bool) -> str | None:
+    if not near <= _JOINT_WORDS:
+        return None
+    commanded = bool((near | far) & _COMMANDED)
+    kinds = [kind for kind, words in _JOINT_KINDS.items() if near & words]
+    kinds = kinds or [kind for kind, words in _JOINT_KINDS.items() if far & words - {"a"}]
+    if len(set(kinds) - {"current", "obs"}) > 1:
+        return None
+    if near & _FEEDFORWARD:
+        spelled = near & {"ff", "feedforward"} or near >= {"feed", "forward"}
+        return "feedforward" if spelled and kinds in ([], ["tau"]) else None
+    if near & _FROM_HOME:
+        # Isaac Lab's `joint_vel_rel` counts from a speed of zero.
+        is_reading = kinds[:1] == ["q"] or (kinds[:1] == ["dq"] and "diff" not in near)
+        return kinds[0] if is_reading and not commanded else None
+    if not kinds:
+        if commanded:
+            return "target"
+        plain = rank == Rank.KNOWN or (rank == Rank.NUMBERED and near & _OF_JOINTS)
+        return "q" if plain and not has_topic else None
+    if commanded:
+        wanted = {"q": "target", "dq": "dtarget", "tau": "effort", "kp": "kp", "kd": "kd"}
+        return wanted.get(kinds[0])
+    return "torque" if kinds[0] == "tau" and (near | far) & _MEASURED else kinds[0]
+
+
+def _base_quantity(near: set[str], far: set[str], member: str) -> str | None:
+    if not near <= _BASE_WORDS:
+        return None
+    kind = next((kind for kind, words in _BASE_KINDS.items() if near & words), None)
+    commanded = (near | far) & _COMMANDED
+    if member.lower() in ("roll", "pitch", "yaw"):
+        return "rpy" if kind in (None, "rpy", "imu_q") and not commanded else None
+    if member.isdigit():
+        # `q_0`, `vel_0` and `acc_0` are of joints, unless something speaks of the base.
+        of_joints = near & _words("q a g w v vel velocity pos position omega acc acceleration")
+        if of_joints and not near & (_OF_THE_BASE | _words("lin linear ang angular")):
+            return None
+    if commanded:
+        return {"vel": "cmd_v", "gyro": "cmd_w"}.get(kind or "") if axis_of(member) else None
+    return kind

@@ -1,0 +1,1 @@
+"""Commands that call other commands: `loop`, `history` and `compare`."""

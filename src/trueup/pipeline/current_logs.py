@@ -1,0 +1,62 @@
+"""Choosing the logs that the loop works from."""
+
+from collections.abc import Sequence
+
+from trueup.dataset.infer_config import is_from_a_stand
+from trueup.errors import TrueupError
+from trueup.experiments.iteration import Iteration
+from trueup.experiments.object_store import hash_of
+from trueup.logs.log import Log
+from trueup.logs.normalise.merge import join_streams
+from trueup.logs.phases import is_our_own, under_control, was_driven
+from trueup.logs.readers import LogSources, log_paths
+from trueup.pipeline.offline_steps import CurrentLogs
+from trueup.policy.calibration import Calibration
+from trueup.robot.robot import Robot
+from trueup.workflows.inputs import separate_logs
+
+_NEWEST, _MOST_WALKS = 16, 6
+
+
+def newest_logs(
+    sources: LogSources, robot: Robot, lineage: Sequence[Iteration], warnings: list[str]
+) -> CurrentLogs:
+    """Those that no iteration has used, if there are any; and none that a correction outdated."""
+    paths = sorted(log_paths(sources), key=lambda path: (path.stat().st_mtime, path))[::-1]
+    digests = {path: path.is_file() and hash_of(path) for path in paths[:_NEWEST]}
+    used = {digest for each in lineage for digest in each.inputs.values()}
+    fitted = {x for each in lineage if each.step == "fit" for x in each.inputs.values()}
+    outdated = {x for each in lineage if _recalibrates(each) for x in each.inputs.values()}
+    read = []
+    for path in (path for path, digest in digests.items() if digest not in outdated):
+        try:
+            read += separate_logs(path, robot, robot.config.policy.rate)
+        except TrueupError as error:
+            if len(paths) == 1:
+                raise
+            warnings.append(f"Left out: {error}")
+    joined = join_streams(read, robot.config.log.offsets)
+    logs = {log.path: under_control(log) for log in joined if log.path}
+    usable = [path for path, log in logs.items() if _is_current(log, robot)]
+    chosen = [path for path in usable if digests[path] not in used] or usable
+    stand = [path for path in chosen if is_from_a_stand(robot, logs[path])]
+    walks = [path for path in chosen if path not in stand][:_MOST_WALKS]
+    if not (stand or walks):
+        raise TrueupError(
+            "None of the newest logs shows the robot moving under its present calibration. Record "
+            "it again."
+        )
+    if robot.floating and walks and all(digests[path] in fitted for path in stand):
+        stand = []
+    walks, stand = ([x for path in each for x in logs[path].files] for each in (walks, stand[::-1]))
+    return CurrentLogs(walks=walks, stand=stand)
+
+
+def _recalibrates(iteration: Iteration) -> bool:
+    return iteration.step == "correct" and "calibration" in iteration.changes
+
+
+def _is_current(log: Log, robot: Robot) -> bool:
+    if not is_our_own(log):
+        return True
+    return was_driven(log) and log.metadata.get("calibration") == Calibration(robot).fingerprint

@@ -1,0 +1,273 @@
+"""The loop's work away from the robot: diagnose, correct, retrain and deliver."""
+
+import shutil
+import tempfile
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from trueup.diagnosis import corrections
+from trueup.diagnosis.result import DiagnoseResult
+from trueup.errors import TrueupError, listing
+from trueup.experiments import aspects, scores
+from trueup.experiments.experiment_log import ExperimentLog
+from trueup.experiments.iteration import Iteration, Metrics
+from trueup.files import output_folder
+from trueup.findings import Finding
+from trueup.identification.result import FitResult
+from trueup.logs.log import Log
+from trueup.progress import Progress
+from trueup.robot.load import load_robot
+from trueup.robot.robot import Robot
+from trueup.robot.twin import write_twin
+from trueup.signals.statistics import Statistic
+from trueup.workflows.diagnose import diagnose
+from trueup.workflows.export import export
+from trueup.workflows.fit import fit
+from trueup.workflows.inputs import analysed_logs
+from trueup.workflows.margins import margins
+from trueup.workflows.train import train
+
+TWINS = "twins"
+_WHOLE, _MOST_TOLD = "whole fit", 3
+Goal = Mapping[str, float]
+"""The most that each metric may be."""
+
+
+def missed(goal: Goal, metrics: Metrics) -> list[str]:
+    return [name for name, most in goal.items() if name in metrics and metrics[name].value > most]
+
+
+def falls(metrics: Metrics) -> str:
+    rate = metrics["fall_rate"].value
+    error = (
+        f", with a speed error of {metrics['speed_error'].value:.3f} m/s"
+        if "speed_error" in metrics
+        else ""
+    )
+    return f"falls in {100 * rate:.3g}% of walks{error}"
+
+
+@dataclass(kw_only=True)
+class CurrentLogs:
+    """Logs of the robot as it is now."""
+
+    walks: Sequence[Path] = ()
+    stand: Sequence[Path] = ()
+    held_out: Sequence[Path] = ()
+    """More from the stand, only to be scored."""
+
+
+@dataclass(eq=False, kw_only=True)
+class OfflineSteps:
+    keeper: ExperimentLog
+    head: Iteration
+    """The robot as it is now known."""
+    goal: Goal
+    seed: int
+    tell: Callable[[str], None]
+    progress: Progress
+    scratch: Path
+    fitted: FitResult | None = None
+    warnings: list[str] = field(default_factory=list)
+    _pages: dict[str, Path] = field(default_factory=dict)
+    """Reports that go with the next iteration's twin, by name."""
+
+    @property
+    def robot(self) -> Robot:
+        return self.keeper.robot(self.head)
+
+    def diagnose(self, logs: Sequence[Path], quick: bool = False) -> DiagnoseResult:
+        out = self.new_folder()
+        result = diagnose(
+            self.robot, logs, out=out, quick=quick, seed=self.seed, progress=self.progress
+        )
+        self._pages["diagnosis.html"] = out / "report.html"
+        faults = [each for each in result.findings if each.severity == "fault"]
+        count = f"{len(faults)} fault{'s' * (len(faults) > 1)}"
+        nothing = "Its sensors, wiring and clock show no fault." if quick else result.summary
+        self.tell(f"Diagnosis finds {count}." if faults else nothing)
+        for each in faults[:_MOST_TOLD]:
+            self.tell(f"{each.code}: {_first_sentence(each.evidence)}")
+        return result
+
+    def correct(self, finding: Finding, findings: Sequence[Finding], logs: Sequence[Path]) -> bool:
+        """By the finding's own figures. Without `logs`, it comes from bring-up."""
+        robot = corrections.corrected(before := self.robot, finding)
+        if robot is None or not aspects.changes(before, robot):
+            return False
+        kind = "calibration" if corrections.is_mistake(finding) else "model"
+        added = self.keeper.add(
+            robot,
+            self.head,
+            "correct",
+            finding.code,
+            f"The {kind} is corrected for {finding.code}.",
+            options={"seed": self.seed},
+            inputs=self.keeper.store_logs("logs", logs),
+            findings=findings,
+        )
+        self._advance(added)
+        return True
+
+    def fit(self, evidence: CurrentLogs, findings: Sequence[Finding]) -> bool:
+        """Servos and bodies are fitted together, and go on record one after the other."""
+        source, robot, out = self.head, self.robot, self.new_folder()
+        logs, held = (self.read(paths) for paths in (evidence.stand, evidence.held_out))
+        result = fit(
+            robot,
+            logs,
+            validate=held or None,
+            out=out,
+            seed=self.seed,
+            keep=False,
+            progress=self.progress,
+        )
+        if result.interrupted:
+            raise KeyboardInterrupt
+        self.tell(result.validation.summary)
+        if result.verdict != "better":
+            return False
+        self.fitted, store = result, self.keeper.store_logs
+        inputs = store("logs", logs) | store("validate", held)
+        changes = aspects.changes(robot, result.twin)
+        several = aspects.confounded(changes, trained=False, fitted=True)
+        if aspects.SERVO in several:
+            whole = self.keeper.store(result.twin, self.new_folder(), _WHOLE)
+            part = servos_of(result.twin, robot, self.new_folder())
+            added = self.keeper.add(
+                part,
+                source,
+                "fit",
+                aspects.SERVO,
+                "The model gets the fitted servos.",
+                options={"seed": self.seed, "only": aspects.SERVO},
+                inputs=inputs | whole,
+                findings=findings,
+                rmse=scores.replay_error(part, held) if held else None,
+            )
+            self._advance(added)
+        self._pages["report.html"] = out / "report.html"
+        self._add_fit(result.twin, source, inputs, findings, result.validation.after.rmse)
+        return True
+
+    def finish_fit(self) -> None:
+        """After a kill between the two iterations of a fit."""
+        if "only" in self.head.options and self.head.source:
+            whole = {n: x for n, x in self.head.inputs.items() if n.startswith(f"{_WHOLE}/")}
+            self.keeper.project.objects.write_out(whole, folder := self.new_folder())
+            logs = {n: x for n, x in self.head.inputs.items() if n not in whole}
+            source = self.keeper.project.read(self.head.source)
+            self._add_fit(load_robot(folder / _WHOLE), source, logs, self.head.findings, None)
+
+    def why_retrain(self, model_changed: bool) -> str | None:
+        if "fall_rate" not in self.head.simulated:
+            return None
+        if short := missed(self.goal, self.head.simulated):
+            return f"the policy misses the goal for {listing(short)} on the twin"
+        if not model_changed:
+            return None
+        result = margins(self.robot, seed=self.seed, progress=self.progress)
+        self.tell(f"Margins: {result.summary}")
+        if hardware := [row.name for row in result.margins if row.verdict == "fix the hardware"]:
+            self.warnings.append(f"By the margins, fix the hardware for {listing(hardware)}.")
+        close = [row.name for row in result.margins if row.verdict == "retrain"]
+        return f"the policy has too little margin in {listing(close)}" if close else None
+
+    def retrain(self, minutes: float) -> bool:
+        """A run that was killed goes on from its checkpoint."""
+        project = self.keeper.project
+        out = project.work / f"training-{self.head.name}-{self.seed}"
+        resumed = any(
+            (each / "checkpoint.pt").exists()
+            for each in (out / "training", Path(f"{out}.training"))
+        )
+        result = train(
+            corrections.without_stale_ranges(self.robot),
+            out=out,
+            minutes=minutes,
+            resume=resumed,
+            seed=self.seed,
+            force=not resumed,
+            keep=False,
+            progress=self.progress,
+        )
+        self.warnings += result.warnings
+        options = {"resumed": resumed, "without_stale_ranges": True}
+        self._advance(self.keeper.add_training(self.head, result, None, options))
+        shutil.rmtree(out)
+        if result.interrupted:
+            raise KeyboardInterrupt
+        return result.improved
+
+    def deliver(self, to: str | None) -> Path:
+        """The head's twin, as a folder for the user. One that is there already is theirs."""
+        project = self.keeper.project
+        if not (folder := project.root / TWINS / self.head.name).exists():
+            with output_folder(folder, force=False) as fresh:
+                project.objects.write_out(self.head.robot, fresh)
+        with project.writing():
+            for name, page in self._pages.items():
+                if not (folder / name).exists():
+                    shutil.move(page, folder / name)
+        self._pages.clear()
+        try:
+            if to and not (folder / to).exists():
+                export(self.robot, to=to, out=folder / to)
+        except TrueupError as error:
+            self.warnings.append(f"It was not exported to {to}. {error}")
+        return folder
+
+    def _add_fit(
+        self,
+        twin: Robot,
+        source: Iteration,
+        inputs: Mapping[str, str],
+        findings: Sequence[Finding],
+        rmse: float | None,
+    ) -> None:
+        rest = self.head is not source
+        added = self.keeper.add(
+            twin,
+            self.head,
+            "fit",
+            aspects.BODY if rest else "fit",
+            "The model gets the fitted bodies too."
+            if rest
+            else "The model is fitted to logs from a stand.",
+            source=source,
+            options={"seed": self.seed},
+            inputs=inputs,
+            findings=() if rest else findings,
+            rmse=None if rmse is None else Statistic(rmse),
+        )
+        self._advance(added)
+
+    def _advance(self, iteration: Iteration) -> None:
+        before, self.head = self.head, iteration
+        self.warnings += [f"{iteration.name}: {each}" for each in iteration.warnings]
+        now, then = (x.simulated.get("fall_rate") for x in (iteration, before))
+        moved = now and iteration.simulated.get("speed") != before.simulated.get("speed") and then
+        outlook = f" In simulation it {falls(iteration.simulated)}." if moved else ""
+        self.tell(f"{iteration.name}: {iteration.summary}{outlook}")
+        self.deliver(None)
+
+    def read(self, paths: Sequence[Path]) -> list[Log]:
+        return analysed_logs(paths, self.robot) if paths else []
+
+    def new_folder(self) -> Path:
+        return Path(tempfile.mkdtemp(dir=self.scratch))
+
+
+def servos_of(twin: Robot, original: Robot, folder: Path) -> Robot:
+    """The twin with only its servos changed, written to an empty folder."""
+    others = {n: original[n] for n in original.parameters if aspects.aspect_of(n) != aspects.SERVO}
+    servos = {name: twin[name] for name in twin.parameters if name not in others}
+    config = original.config.model_copy(update={"servo": twin.config.servo})
+    start = replace(original, config=config, law=twin.law, parameters=twin.parameters)
+    start = replace(start, residual=twin.residual)
+    return write_twin(start.with_values(others | servos), folder)
+
+
+def _first_sentence(text: str) -> str:
+    return f"{text.partition('. ')[0].rstrip('.')}."

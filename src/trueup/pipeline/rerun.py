@@ -1,0 +1,150 @@
+"""Doing an iteration's simulated steps again, from the record alone."""
+
+from dataclasses import dataclass, fields
+from math import isclose
+from pathlib import Path
+
+from trueup.diagnosis import corrections
+from trueup.errors import TrueupError
+from trueup.experiments import aspects, scores
+from trueup.experiments.iteration import Iteration, Metrics
+from trueup.experiments.project import Project
+from trueup.experiments.provenance import package_versions
+from trueup.identification.options import FitOptions
+from trueup.pipeline.offline_steps import servos_of
+from trueup.progress import Progress
+from trueup.robot.load import load_robot
+from trueup.robot.robot import Robot
+from trueup.robot.twin import write_twin
+from trueup.workflows.calibrate import calibrate
+from trueup.workflows.diagnose import diagnose
+from trueup.workflows.fit import fit
+from trueup.workflows.train import NO_TRAINER, can_train, train
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rerun:
+    iteration: str
+    same: bool
+    steps: tuple[str, ...]
+    """What was done again."""
+    differences: tuple[str, ...]
+    """The aspects and metrics that came out otherwise."""
+    simulated: Metrics
+    notes: tuple[str, ...]
+    """What could not be repeated, and what may explain a difference."""
+
+
+def stored_logs(folder: Path, role: str) -> list[Path]:
+    """Among an iteration's inputs, in the order in which they were given."""
+    paths = [path for path in folder.glob(f"{role}/*/*") if path.suffix != ".toml"]
+    return sorted(paths, key=lambda path: (len(path.parent.name), path))
+
+
+def rerun(
+    project: Project, iteration: Iteration, scratch: Path, trust_code: bool, progress: Progress
+) -> Rerun:
+    robot, steps, differences = project.robot(iteration, trust_code), [], []
+    notes = [why] if (why := _unrepeatable(iteration)) else []
+    if iteration.source and not notes:
+        project.objects.write_out(iteration.inputs, inputs := scratch / "inputs")
+        source = project.robot(project.find(iteration.source), trust_code)
+        try:
+            _step(iteration, source, inputs, scratch / "again", progress)
+        except KeyError as error:
+            raise TrueupError(f"{iteration.name}: its options lack {error}.") from error
+        again = load_robot(scratch / "again", trust_code=trust_code)
+        steps, differences, robot = [str(iteration.step)], [*aspects.changes(robot, again)], again
+    progress("Walking in simulation", 1.0)
+    if simulated := scores.simulate(robot):
+        steps.append("evaluate")
+    differences += [
+        name
+        for name, figure in iteration.simulated.items()
+        if name != "rmse"
+        and not (name in simulated and isclose(figure.value, simulated[name].value, rel_tol=1e-6))
+    ]
+    then, now = iteration.provenance.packages, package_versions()
+    notes += [
+        f"{n} was {then[n]}, and is {now[n]}." for n in then if now.get(n, then[n]) != then[n]
+    ]
+    return Rerun(
+        iteration=iteration.name,
+        same=not differences,
+        steps=tuple(steps),
+        differences=tuple(differences),
+        simulated=simulated,
+        notes=tuple(notes),
+    )
+
+
+def _unrepeatable(iteration: Iteration) -> str | None:
+    if iteration.options.get("interrupted"):
+        return "Its fit was interrupted, and cannot be repeated."
+    if iteration.options.get("resumed"):
+        return "Its training was resumed from a checkpoint, and cannot be repeated."
+    if iteration.step == "correct" and not iteration.inputs:
+        return "Its correction came from bring-up, which takes the robot."
+    return None
+
+
+def _step(iteration: Iteration, source: Robot, inputs: Path, out: Path, progress: Progress) -> None:
+    options, logs = dict(iteration.options), stored_logs(inputs, "logs")
+    if iteration.step == "calibrate":
+        calibrate(options.pop("kind"), logs, robot=source, out=out, keep=False, **options)
+    elif iteration.step == "train":
+        _train(iteration, source, inputs, out, progress)
+    elif iteration.step == "correct":
+        found = diagnose(source, logs, seed=options["seed"], progress=progress).findings
+        finding = corrections.best_finding(found)
+        out.mkdir()
+        write_twin((finding and corrections.corrected(source, finding)) or source, out)
+    else:
+        twin = fit(
+            source,
+            logs,
+            validate=stored_logs(inputs, "validate") or None,
+            out=inputs / "fit" if "only" in options else out,
+            keep=False,
+            progress=progress,
+            **{x.name: options[x.name] for x in fields(FitOptions) if x.name in options},
+        ).twin
+        if "only" in options:
+            out.mkdir()
+            servos_of(twin, source, out)
+
+
+def _train(
+    iteration: Iteration, source: Robot, inputs: Path, out: Path, progress: Progress
+) -> None:
+    if not can_train():
+        raise TrueupError(NO_TRAINER)
+    import torch
+
+    options, task = iteration.options, iteration.options.get("task")
+    if task and ":" in task:
+        if not source.trusts_code:
+            raise TrueupError(
+                f"{iteration.name} was trained at a task in Python. Give --trust-code."
+            )
+        task = f"{inputs / 'task.py'}:{task.partition(':')[2].partition(' ')[0]}"
+    if options.get("without_stale_ranges"):
+        source = corrections.without_stale_ranges(source)
+    threads = torch.get_num_threads()
+    torch.set_num_threads(options["threads"])
+    try:
+        train(
+            source,
+            out=out,
+            task=task,
+            iterations=options["iterations"],
+            keep=False,
+            progress=progress,
+            **{
+                k: options[k]
+                for k in ("scratch", "add_inputs", "adversarial", "seed")
+                if k in options
+            },
+        )
+    finally:
+        torch.set_num_threads(threads)

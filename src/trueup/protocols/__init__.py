@@ -1,0 +1,1 @@
+"""The frames of CAN motors and bus servos, apart from any device."""

@@ -1,0 +1,147 @@
+"""The CAN frames of MIT-mode motors. docs/drivers.md has the layouts and their sources."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from math import ceil
+from typing import NamedTuple
+
+ON, OFF, CLEAR = (b"\xff" * 7 + bytes([last]) for last in (0xFC, 0xFD, 0xFB))
+PEAK_REPLY = 7
+"""The length of a `mit` reply that holds the highest torque since the last command."""
+
+# The rest are Damiao's own.
+REGISTER_ID = 0x7FF
+READ, WRITE, REFRESH = 0x33, 0x55, 0xCC
+TIMEOUT, CTRL_MODE, PMAX, VMAX, TMAX = REGISTERS = (9, 10, 21, 22, 23)
+TIMEOUT_UNIT = 50e-6
+"""s."""
+MIT_MODE = 1
+DISABLED, ENABLED, TIMED_OUT = 0x0, 0x1, 0xD
+
+
+@dataclass(frozen=True)
+class Dialect:
+    reply_lengths: tuple[int, ...]
+    highest_id: int
+    healthy: tuple[int, ...] = (0,)
+    errors: Mapping[int, str] = field(default_factory=dict)
+    command_timeout: float = 0.0
+    """As shipped: after this long without a command, gains and torque become 0, s. 0 is never."""
+
+
+DIALECTS = {
+    "mit": Dialect((6, PEAK_REPLY), 127, command_timeout=0.025),
+    "cubemars": Dialect(
+        (8,),
+        255,
+        errors={
+            1: "over-temperature",
+            2: "over-current",
+            3: "over-voltage",
+            4: "under-voltage",
+            5: "an encoder fault",
+            6: "unbalanced phases or hot MOSFETs",
+            7: "a stall",
+        },
+    ),
+    # Its id shares a byte with the status.
+    "damiao": Dialect(
+        (8,),
+        15,
+        healthy=(DISABLED, ENABLED),
+        errors={
+            0x8: "over-voltage",
+            0x9: "under-voltage",
+            0xA: "over-current",
+            0xB: "hot MOSFETs",
+            0xC: "a hot winding",
+            TIMED_OUT: "lost communication",
+            0xE: "overload",
+        },
+    ),
+}
+
+
+class Ranges(NamedTuple):
+    """What a motor's fields span, in SI units: the first three from -x to x, gains from 0."""
+
+    position: float
+    speed: float
+    torque: float
+    kp: float
+    kd: float
+
+
+class MotorState(NamedTuple):
+    """A motor's reply, in rad, rad/s, N m and °C."""
+
+    q: float
+    dq: float
+    torque: float | None
+    """None if the reply holds a signed peak, which would pass for a biased and late torque."""
+    temperature: float | None
+    status: int
+
+
+def to_count(value: float, low: float, high: float, bits: int) -> int:
+    """The nearest count. Zero lies between two, and takes the lower as the makers' code does."""
+    share = (min(max(value, low), high) - low) / (high - low)
+    return ceil(share * ((1 << bits) - 1) - 0.5)
+
+
+def from_count(count: int, low: float, high: float, bits: int) -> float:
+    """The value of the lowest `bits` of `count`."""
+    most = (1 << bits) - 1
+    return low + (high - low) * (count & most) / most
+
+
+def pack_command(
+    ranges: Ranges, target: float = 0.0, kp: float = 0.0, kd: float = 0.0, torque: float = 0.0
+) -> bytes:
+    """The wanted speed is always 0, so no command can spell ON or the one that sets the zero."""
+    return (
+        to_count(target, -ranges.position, ranges.position, 16) << 48
+        | to_count(0.0, -ranges.speed, ranges.speed, 12) << 36
+        | to_count(kp, 0.0, ranges.kp, 12) << 24
+        | to_count(kd, 0.0, ranges.kd, 12) << 12
+        | to_count(torque, -ranges.torque, ranges.torque, 12)
+    ).to_bytes(8)
+
+
+def unpack_command(ranges: Ranges, data: bytes) -> tuple[float, float, float, float, float]:
+    """The target, the wanted speed, kp, kd and the torque."""
+    fields = int.from_bytes(data)
+    return (
+        from_count(fields >> 48, -ranges.position, ranges.position, 16),
+        from_count(fields >> 36, -ranges.speed, ranges.speed, 12),
+        from_count(fields >> 24, 0.0, ranges.kp, 12),
+        from_count(fields >> 12, 0.0, ranges.kd, 12),
+        from_count(fields, -ranges.torque, ranges.torque, 12),
+    )
+
+
+def unpack_reply(dialect: str, ranges: Ranges, data: bytes) -> MotorState:
+    """`data` has a length of the dialect's."""
+    fields = int.from_bytes(data[1:6])
+    temperature, status = None, 0
+    if dialect == "cubemars":
+        temperature, status = data[6] - 40.0, data[7]
+    elif dialect == "damiao":
+        temperature, status = float(data[7]), data[0] >> 4
+    return MotorState(
+        from_count(fields >> 24, -ranges.position, ranges.position, 16),
+        from_count(fields >> 12, -ranges.speed, ranges.speed, 12),
+        None if len(data) == PEAK_REPLY else from_count(fields, -ranges.torque, ranges.torque, 12),
+        temperature,
+        status,
+    )
+
+
+def register_frame(motor: int, operation: int, register: int = 0, value: int = 0) -> bytes:
+    """A request to a Damiao motor, which goes to REGISTER_ID."""
+    return bytes([motor, 0, operation, register]) + value.to_bytes(4, "little")
+
+
+def is_register_reply(data: bytes) -> bool:
+    """It has a state's id and length, and would read as a motor that is off, two turns away."""
+    return data[0] < 16 and data[1] == 0 and data[2] in (READ, WRITE) and data[3] in REGISTERS

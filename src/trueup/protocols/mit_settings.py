@@ -1,0 +1,129 @@
+"""robot.toml's [driver.can], and the motors that it and the robot describe."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import Field
+
+from trueup.errors import TrueupError, listing
+from trueup.protocols.mit_frames import DIALECTS, Ranges
+from trueup.robot.config.robot_config import per_joint
+from trueup.robot.config.runtime_config import PositivePerJoint
+from trueup.robot.config.section import Number, Positive, Section
+from trueup.robot.robot import Robot
+
+CanId = Annotated[int, Field(strict=True, ge=0, le=0x7FE)]
+USUAL_GAIN_RANGES = {"kp_range": 500.0, "kd_range": 5.0}
+"""CubeMars and Damiao fix these. In the open firmware they can be anything."""
+
+_PLACE = "[driver.can] in robot.toml"
+_RANGE_KEYS = tuple(f"{name}_range" for name in Ranges._fields)
+
+
+class CanSettings(Section):
+    """What is None by default must be given for real motors; an emulator makes it up."""
+
+    port: str | None = None
+    """python-can's channel."""
+    interface: str = "socketcan"
+    options: dict[str, bool | int | float | str] = Field(default_factory=dict)
+    """Further arguments of python-can's Bus."""
+    fd: Annotated[bool, Field(strict=True)] = False
+    dialect: Literal["mit", "cubemars", "damiao"] | None = None
+    ids: list[CanId] | None = None
+    reply_ids: CanId | list[CanId] | None = None
+    position_range: PositivePerJoint | None = None
+    speed_range: PositivePerJoint | None = None
+    torque_range: PositivePerJoint | None = None
+    kp_range: PositivePerJoint | None = None
+    kd_range: PositivePerJoint | None = None
+    timeout: Annotated[Positive, Field(le=5)] | None = None
+    """How long a read waits for all replies, s. By default it grows with the number of motors."""
+    command_timeout: Annotated[Number, Field(ge=0)] | None = None
+    """The time-out that is stored in the motors, s; 0 if it is off. By default the dialect's."""
+
+
+@dataclass(frozen=True, eq=False)
+class Motor:
+    joint: str
+    id: int
+    reply_id: int
+    ranges: Ranges
+    kp: float
+    """N m/rad; 0 under the torque law."""
+    kd: float
+    damping: float
+    """kd in damping mode, N m s/rad."""
+
+    def __str__(self) -> str:
+        return f"{self.joint} (id {self.id})"
+
+
+def describe_motors(robot: Robot, settings: CanSettings) -> list[Motor]:
+    """One for each joint. Settings that are missing, or that cannot work, are refused."""
+    given = settings.model_dump(exclude_none=True)
+    if settings.dialect != "mit":
+        given = USUAL_GAIN_RANGES | given
+    keys = ("ids", "reply_ids", *_RANGE_KEYS)
+    if missing := [f"`{key}`" for key in ("port", "dialect", *keys) if key not in given]:
+        raise TrueupError(
+            f"{_PLACE} needs {listing(missing, 9)}. Take them from the motors' own settings: a "
+            "wrong range scales every command and reading."
+        )
+    if settings.fd and settings.dialect != "damiao":
+        raise TrueupError(f"{_PLACE}: only the damiao dialect runs on CAN-FD. Remove `fd`.")
+    if settings.command_timeout is not None and settings.dialect == "damiao":
+        raise TrueupError(
+            f"{_PLACE}: the damiao dialect takes its time-out from `watchdog` under [safety]. "
+            "Remove `command_timeout`."
+        )
+    count = len(robot.joints)
+    columns = [per_joint(given[key], count, f"driver.can.{key}") for key in keys]
+    dampings = per_joint(robot.config.safety.damping, count, "safety.damping")
+    gains = np.zeros((count, 2))
+    if robot.law == "pd":
+        gains = np.stack([robot.servo_values("kp"), robot.servo_values("kd")], axis=1)
+    motors = []
+    for joint, (kp, kd), damping, id, reply_id, *spans in zip(
+        robot.joints, gains.tolist(), dampings, *columns, strict=True
+    ):
+        ranges = Ranges(*spans)
+        # Where there is no kd to go by, full speed calls for full torque.
+        damping = damping or kd or min(ranges.torque / ranges.speed, ranges.kd)
+        motors.append(Motor(joint, id, reply_id, ranges, kp, kd, damping))
+    for motor in motors:
+        _check_ids(motor, motors, given["dialect"])
+        _check_gains(motor, given["dialect"])
+    return motors
+
+
+def _check_ids(motor: Motor, motors: list[Motor], dialect: str) -> None:
+    if motor.id > (highest := DIALECTS[dialect].highest_id):
+        raise TrueupError(
+            f"{_PLACE}: a {dialect} reply cannot name {motor}. Give it an id up to {highest}."
+        )
+    for other in motors:
+        if other is not motor and other.id in (motor.id, motor.reply_id & 0xFF):
+            what = "commands" if other.id == motor.id else "replies"
+            raise TrueupError(
+                f"{_PLACE}: {other} would obey the {what} of {motor}. Give it an id of its own."
+            )
+
+
+def _check_gains(motor: Motor, dialect: str) -> None:
+    for name, gain, most in (
+        ("kp", motor.kp, motor.ranges.kp),
+        ("kd", motor.kd, motor.ranges.kd),
+        ("safety.damping", motor.damping, motor.ranges.kd),
+    ):
+        if gain and not most / 4095 <= gain <= most:
+            raise TrueupError(
+                f"{motor} takes a {name} from {most / 4095:.2g} to {most:g}, not {gain:g}. "
+                "Change it in robot.toml."
+            )
+    if dialect == "damiao" and motor.kp and not motor.kd:
+        raise TrueupError(
+            f"{motor} has kd = 0, at which Damiao warns that a motor can run away. "
+            "Set `kd` under [servo] in robot.toml."
+        )

@@ -1,0 +1,203 @@
+"""robot.toml: what it may hold, and reading it."""
+
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal, get_args
+
+import tomlkit
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    ValidationError,
+    field_validator,
+)
+from tomlkit.exceptions import TOMLKitError
+
+from trueup.errors import TrueupError, suggestion
+from trueup.robot.config.log_config import LogConfig
+from trueup.robot.config.policy_config import PolicyConfig
+from trueup.robot.config.runtime_config import (
+    CalibrationConfig,
+    FilterConfig,
+    Frame,
+    LimitsConfig,
+    SafetyConfig,
+    SensorConfig,
+    SensorName,
+)
+from trueup.robot.config.section import (
+    Interval,
+    Number,
+    PerJoint,
+    Positive,
+    Section,
+    join_dotted_keys,
+)
+from trueup.robot.parameters.catalog import SERVO, Law
+
+FORMAT = 1
+_LIGHT_TOUCH = 0.05
+"""N."""
+Sensor = Literal["imu", "velocity", "temperature", "touch", "terrain"]
+
+
+class ServoConfig(Section):
+    """Any further key is a servo parameter's last name, as in `kp = 20`."""
+
+    model_config = ConfigDict(extra="allow")
+    __pydantic_extra__: dict[str, PerJoint] = Field(init=False)
+
+    law: Law | None = None
+    preset: str | list[str] | None = None
+    supply: Positive | None = None
+    encoder: Literal["output", "motor"] = "output"
+
+
+class HeldConfig(Section):
+    """A joint that is not in `joints`. Without gains it is locked."""
+
+    angle: Number | None = None
+    kp: Annotated[Number, Field(ge=0)] | None = None
+    kd: Annotated[Number, Field(ge=0)] | None = None
+
+
+class ImuConfig(Section):
+    site: str | None = None
+    """The body frame: the one in which a policy and a log have their readings."""
+    mounted_at: str | None = None
+    """The real IMU's site, if that is another one."""
+    frame: Frame = "own"
+    """Of the vectors that the real IMU reports."""
+
+
+class TaskConfig(Section):
+    name: str = "walk"
+    vx: Interval | None = None
+    vy: Interval | None = None
+    wz: Interval | None = None
+    every_step: list[str] = []
+    """Parameters that training draws again at each tick, and not once an episode."""
+
+
+class RobotConfig(Section):
+    format: Annotated[int, Field(strict=True, ge=1)] = FORMAT
+    model: str
+    base: Literal["fixed", "free"] | None = None
+    joints: Annotated[list[str], Field(min_length=1)] | None = None
+    home: PerJoint | None = None
+    contacts: bool = True
+    bench: bool = False
+    residual: str | None = None
+    """The file of a network that `fit --residual` trained."""
+    pinned: list[str] = []
+    sensors: list[Sensor] | None = None
+    touch: list[str] = []
+    objects: list[str] = []
+    """Loose bodies that a task handles. They are absent from replays, which are empty-handed."""
+    servo: ServoConfig = ServoConfig()
+    held: dict[str, HeldConfig] = {}
+    """By a joint's name, or by a pattern."""
+    imu: ImuConfig = ImuConfig()
+    imus: dict[SensorName, SensorConfig] = {}
+    cameras: dict[SensorName, SensorConfig] = {}
+    policy: PolicyConfig = PolicyConfig()
+    filters: Annotated[list[FilterConfig], Field(max_length=64)] = []
+    limits: LimitsConfig = LimitsConfig()
+    safety: SafetyConfig = SafetyConfig()
+    calibration: CalibrationConfig = CalibrationConfig()
+    driver: dict[str, dict[str, Any]] = {}
+    """By a driver's name: its own settings, which it checks."""
+    task: TaskConfig = TaskConfig()
+    log: LogConfig = LogConfig()
+    parameters: dict[str, Number] = {}
+    ranges: dict[str, Interval] = {}
+    fitted_ranges: dict[str, Interval] = {}
+
+    @field_validator("parameters", "ranges", "fitted_ranges", mode="before")
+    @classmethod
+    def _join_dotted_keys(cls, table: Any) -> Any:
+        return join_dotted_keys(table)
+
+    @property
+    def contact_force(self) -> float:
+        """Above this the policy feels a contact, N."""
+        terms = self.policy.observations or ()
+        stated = (term.threshold for term in terms if term.term == "touch" and term.threshold)
+        return next(stated, _LIGHT_TOUCH)
+
+
+def parse_config(text: str, label: str) -> RobotConfig:
+    """Check the text of a robot.toml. `label` names it in errors."""
+    try:
+        table = tomlkit.parse(text).unwrap()
+    except (TOMLKitError, RecursionError) as error:
+        raise TrueupError(f"{label}: not valid TOML: {error}") from error
+    if isinstance(table.get("format"), int) and table["format"] > FORMAT:
+        raise TrueupError(
+            f"{label}: is in format {table['format']}, and this trueup reads up to {FORMAT}. "
+            "Upgrade trueup."
+        )
+    servo_keys = [*ServoConfig.model_fields, *{key: 0 for law in SERVO.values() for key in law}]
+    for key in table["servo"] if isinstance(table.get("servo"), dict) else ():
+        if key not in servo_keys:
+            raise TrueupError(f"{label}: {_unknown_key(['servo', key], servo_keys)}")
+    try:
+        return RobotConfig.model_validate(table)
+    except ValidationError as error:
+        raise TrueupError(f"{label}: {explain(error)}") from error
+
+
+def per_joint(value: Any, count: int, key: str) -> list[Any]:
+    """One value for each joint, from one for all or a list."""
+    if not isinstance(value, list):
+        return [value] * count
+    if len(value) != count:
+        raise TrueupError(f"`{key}` has {len(value)} values, but there are {count} joints.")
+    return value
+
+
+def explain(error: ValidationError, root: type[BaseModel] = RobotConfig) -> str:
+    """The first thing wrong with a table, as a sentence."""
+    problems = error.errors()
+    for problem in problems:
+        if problem["type"] == "extra_forbidden":
+            path = list(problem["loc"])
+            return _unknown_key(path, list(_section_at(root, path[:-1]).model_fields))
+    # Each member of a union fails on its own; the one that got furthest knows the place.
+    problem = max(problems, key=lambda each: len(each["loc"]))
+    key = ".".join(str(part) for part in problem["loc"] if not _is_type_name(part))
+    if problem["type"] == "missing":
+        return f"`{key}` is required."
+    expected = problem["msg"].removeprefix("Value error, ")
+    if problem["type"] in ("model_type", "dict_type"):
+        expected = "Input should be a table"
+    return f"`{key}`: {expected}, not {problem['input']!r:.60}."
+
+
+def _unknown_key(path: list[int | str], known: list[str]) -> str:
+    key = str(path[-1])
+    misplaced = key in RobotConfig.model_fields
+    advice = f"`{key}` belongs above the first [table]." if misplaced else suggestion(key, known)
+    return f"unknown key `{'.'.join(map(str, path))}`. {advice}"
+
+
+def _is_type_name(part: int | str) -> bool:
+    """Pydantic puts the member of a union that failed into an error's location."""
+    return part in ("[key]", "float", "str", "constrained-float", "constrained-int") or str(
+        part
+    ).startswith(("list[", "tuple[", "literal["))
+
+
+def _section_at(root: type[BaseModel], place: list[int | str]) -> type[BaseModel]:
+    section: Any = root
+    for part in place:
+        if part in section.model_fields:
+            section = next(_sections_in(section.model_fields[part].annotation))
+    return section
+
+
+def _sections_in(annotation: Any) -> Iterator[type[Section]]:
+    if isinstance(annotation, type) and issubclass(annotation, Section):
+        yield annotation
+    for argument in get_args(annotation):
+        yield from _sections_in(argument)

@@ -1,0 +1,1 @@
+"""The physical parameters of a robot, with their units, bounds and priors."""

@@ -1,0 +1,1 @@
+"""The robot.toml that `init` writes."""

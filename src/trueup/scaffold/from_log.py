@@ -1,0 +1,138 @@
+"""What a log tells `init`: its names, the order of its columns, its rate, units and zero."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from trueup.dataset.consistency.angles import out_of_range
+from trueup.dataset.consistency.check import reconcile
+from trueup.dataset.consistency.order import suited_orders
+from trueup.dataset.consistency.speeds import rate_pairs
+from trueup.dataset.missing import comparable
+from trueup.dataset.observations import with_decoded_observations
+from trueup.dataset.stated import as_deployed
+from trueup.dataset.trajectory import retimed
+from trueup.errors import TrueupError, listing
+from trueup.identification.floating_base.supports import walk_error
+from trueup.logs.log import JOINT_QUANTITIES, Log
+from trueup.logs.options import ConfigHint, line
+from trueup.logs.readers import LogSources, load_logs
+from trueup.robot.load import reconfigure
+from trueup.robot.reading import read_options
+from trueup.robot.robot import Robot
+
+_USUAL_RATES = np.array([30, 40, 50, 60, 80, 100, 125, 200, 250, 333, 400, 500, 1000])
+"""Of control loops, Hz."""
+_PROVISIONAL_RATE = 50.0
+"""Hz. A log that counts ticks is read at this until its own rate is known."""
+
+
+@dataclass
+class LogNames:
+    """What a log's columns suggest."""
+
+    joints: list[str] | None = None
+    joints_guess: str | None = None
+    has_targets: bool = False
+    """Whether the robot was sent target angles, or actions that stand for them."""
+    settings: tuple[ConfigHint, ...] = ()
+    warnings: list[str] = field(default_factory=list)
+
+
+def first_log(sources: LogSources, robot: Robot) -> Log:
+    """The first of the logs, with nothing made of it but its names and stated units."""
+    return load_logs(sources, replace(read_options(robot), policy_rate=_PROVISIONAL_RATE))[0]
+
+
+def log_names(log: Log, robot: Robot, may_drop_joints: bool) -> LogNames:
+    """What the reader guessed, and how the log's joints stand to the model's."""
+    columns = [column.partition(".") for column in log.channels]
+    names = list(dict.fromkeys(j for kind, _, j in columns if j and kind in JOINT_QUANTITIES))
+    settled = {guess.warning for guess in log.guesses}
+    found = LogNames(settings=log.guesses, warnings=[x for x in log.warnings if x not in settled])
+    found.has_targets = log.has_quantity("target") or log.has_quantity("a")
+    if not names:
+        count = sum(column[:1] == "q" and column[1:].isdigit() for column in log.channels)
+        if count == len(robot.joints):
+            found.joints_guess = "the log numbers its columns; this is the order of the actuators"
+        else:
+            found.warnings.append(
+                f"{log.name} has {count} numbered joint angles (q0, q1, ...), and the model "
+                f"{len(robot.joints)} joints. List the logged ones, in order, as `joints`, and "
+                "map columns of other names under [log.rename]."
+            )
+        return found
+    strays = [name for name in names if name not in robot.joints]
+    absent = [joint for joint in robot.joints if joint not in names]
+    if absent and strays:
+        found.warnings.append(
+            f"{log.name} names {listing(strays, 16)}, and the model {listing(absent, 16)}. Pair "
+            "them under [log.rename]."
+        )
+    elif absent and may_drop_joints:
+        found.joints = names
+        found.joints_guess = f"the joints in the log; {listing(absent)} will hold still"
+    elif absent:
+        found.warnings.append(f"{log.name} has no columns for {listing(absent)}.")
+    return found
+
+
+def in_likeliest_order(robot: Robot, log: Log, names: LogNames) -> Robot:
+    """The robot with its joints in the order that suits numbered columns; `names` says why."""
+    if not (orders := suited_orders(robot, [log], walk_error)):
+        return robot
+    (order, words), *others = orders.items()
+    names.joints_guess = f"the log numbers its columns; this is {words}"
+    if others:
+        names.joints_guess += f", but they would also suit {'; or '.join(x for _, x in others)}"
+    return robot if order == robot.joints else reconfigure(robot, joints=list(order))
+
+
+def with_conventions(names: LogNames, log: Log, robot: Robot, rate: float | None) -> LogNames:
+    """`names`, with the lines that state how the log was written.
+
+    What may as well be a fault of the robot becomes a warning, since a line would hide it.
+
+    Args:
+        names: From `log_names`.
+        log: From `first_log`.
+        robot: As the new robot.toml describes it, without its [log].
+        rate: The policy's, Hz, if a file states it.
+    """
+    robot, path = as_deployed(robot)
+    settings, warnings = {(x.table, x.key): x for x in names.settings}, list(names.warnings)
+    try:
+        log = with_decoded_observations(log, robot)
+    except TrueupError as error:
+        warnings.append(str(error).replace(log.label, log.name))
+    if ("log", "rate") in settings:
+        counted = settings["log", "rate"] = _rate_of_ticks(log, robot, rate)
+        log = retimed(log, lambda t: t * _PROVISIONAL_RATE / float(str(counted.value)))
+    if (recording := comparable(log, robot, path)) is not None:
+        found, recording = reconcile(recording, rate)
+        for each in [*found, *(out_of_range(recording) if all(x.settled for x in found) else ())]:
+            is_the_logs = each.origin == "logger" and (each.settled or each.code == "joint.offset")
+            settings |= {(x.table, x.key): x for x in each.settings if is_the_logs}
+            if not each.settled:
+                warnings.append(f"{log.name}: {each.evidence}. {each.remedy}")
+            elif not (is_the_logs and each.lines):
+                warnings.append(each.warning)
+    return replace(names, settings=tuple(settings.values()), warnings=warnings)
+
+
+def _rate_of_ticks(log: Log, robot: Robot, stated: float | None) -> ConfigHint:
+    """The policy's rate; or else the one at which the gyro or the speeds are in rad/s."""
+    if stated is not None:
+        return ConfigHint("log", "rate", stated, "the log counts the policy's ticks")
+    recording = comparable(log, robot, None)
+    pairs = {} if recording is None else rate_pairs(recording)
+    # A policy's inputs are only ever scaled down, so the highest rate is the likeliest.
+    for name, pair in sorted(pairs.items(), key=lambda each: each[1].ratio):
+        distances = np.abs(np.log(_USUAL_RATES * pair.ratio / _PROVISIONAL_RATE))
+        if distances.min() < 0.1:
+            reason = f"the log counts ticks, and at this rate its angles agree with {name}"
+            return ConfigHint("log", "rate", int(_USUAL_RATES[distances.argmin()]), reason)
+    raise TrueupError(
+        f"{log.label}: counts ticks, and nothing gives their rate. Add the policy's --config, or "
+        f"leave --log out and then state it in Hz, as {line('log', 'rate', 50)}."
+    )

@@ -1,0 +1,138 @@
+"""What the user's files say of a robot, and which of them `init` believes."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from trueup.errors import TrueupError
+from trueup.policy.importers import ImportedConfig, disagreements, read_configs, read_metadata
+from trueup.policy.importers.metadata import microduck_contract
+from trueup.policy.importers.observations import width_mismatch
+from trueup.policy.importers.proposal import propose
+from trueup.policy.runtimes.onnx_policy import Policy
+from trueup.robot.config.robot_config import ServoConfig
+from trueup.robot.load import BUILTIN, load_robot, reconfigure
+from trueup.robot.robot import Robot
+
+
+@dataclass(frozen=True)
+class Choice:
+    value: Any
+    stated: ImportedConfig
+    guess: str | None
+
+    @property
+    def note(self) -> str:
+        return f"from {self.stated.source}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sources:
+    robot: Robot
+    """With the servo law that the files call for."""
+    policy: Policy | None
+    stated: tuple[ImportedConfig, ...]
+    """The most exact first."""
+    proposal: ImportedConfig | None
+    law_guess: str | None
+    output_guess: str | None = None
+    warnings: tuple[str, ...]
+
+    def choose(
+        self, field: str, read: Callable[[ImportedConfig], Any] | None = None
+    ) -> Choice | None:
+        """A stated value before a guess, and the proposal only if no file has one."""
+        choices = [
+            Choice(value, stated, stated.guesses.get(field))
+            for stated in (*self.stated, *filter(None, [self.proposal]))
+            if (value := read(stated) if read else getattr(stated, field))
+        ]
+        return min(choices, key=lambda choice: choice.guess is not None, default=None)
+
+    def servo(self, quantity: str) -> Choice | None:
+        return self.choose("servo", lambda stated: stated.servo.get(quantity))
+
+    def terms(self) -> Choice | None:
+        return self.choose("observations", lambda s: s.observations or s.draft_observations)
+
+
+def gather(
+    robot: Robot, policy: Policy | None, configs: Sequence[Path], logged_targets: bool
+) -> Sources:
+    """Read the files, and refuse those that are not of this network."""
+    law_guess = None
+    if policy and robot.law != "dc_motor" and microduck_contract(policy, robot):
+        robot = reconfigure(robot, servo=load_robot(BUILTIN / "duck").config.servo)
+        law_guess = "this is a MicroDuck's policy, and those are trained on XL330 servos"
+    metadata, stated = _read(robot, policy, configs)
+    takes_targets = logged_targets or any(s.servo.get("kp") or s.action_scale for s in stated)
+    if robot.law == "torque" and (policy or takes_targets):
+        if not takes_targets:
+            law_guess = 'most policies give target angles; put "torque" if this one gives torques'
+        # Trained ranges of the gains can only be read for a robot that has gains.
+        robot = reconfigure(robot, servo=ServoConfig(law="pd"))
+        metadata, stated = _read(robot, policy, configs)
+    proposal = None
+    if policy is not None:
+        _check_sizes(stated, metadata, policy, robot)
+        joints = next((each.joints for each in stated if each.joints), robot.joints)
+        floating = robot.floating or robot.model.converted is not None
+        proposal = propose(policy, joints, robot.home, floating)
+    warnings = [sentence for each in stated for sentence in each.unsupported]
+    warnings += [finding.evidence for finding in disagreements(stated)]
+    return Sources(
+        robot=robot,
+        policy=policy,
+        stated=tuple(stated),
+        proposal=proposal,
+        law_guess=law_guess,
+        warnings=tuple(warnings),
+    )
+
+
+def _read(
+    robot: Robot, policy: Policy | None, configs: Sequence[Path]
+) -> tuple[ImportedConfig | None, list[ImportedConfig]]:
+    stated, metadata = read_configs(configs, robot, policy), None
+    if policy is not None:
+        metadata = read_metadata(policy, robot)
+        if metadata is None and not stated:
+            metadata = microduck_contract(policy, robot)
+    return metadata, sorted([*stated, *filter(None, [metadata])], key=_coarseness)
+
+
+def _coarseness(stated: ImportedConfig) -> float:
+    """About how far the format rounds a value near 1."""
+    if stated.significant_digits is not None:
+        return 10.0 ** (1 - stated.significant_digits)
+    return 0.0 if stated.decimals is None else 10.0**-stated.decimals
+
+
+def _check_sizes(
+    stated: Sequence[ImportedConfig], metadata: ImportedConfig | None, policy: Policy, robot: Robot
+) -> None:
+    remedy = "Check that the files are of one training run."
+    outputs = (
+        f"the output tensor '{policy.output}' of {policy.path.name} has {policy.outputs} values"
+    )
+    if not any(each.joints for each in stated):
+        if metadata and "joints" in metadata.guesses:
+            raise TrueupError(metadata.guesses["joints"])
+        if len(robot.joints) != policy.outputs:
+            raise TrueupError(
+                f"{robot.model.path.name} has {len(robot.joints)} driven joints, but {outputs}. "
+                "Check the model, or name the policy's joints by giving its --config."
+                + policy.batch_note
+            )
+    described = any(each.observations for each in stated)
+    for each in stated:
+        if each.joints and len(each.joints) != policy.outputs:
+            raise TrueupError(
+                f"{each.source}: `actions` drives {len(each.joints)} joints, but {outputs}. "
+                + remedy
+            )
+        terms = each.observations or (() if described else each.draft_observations)
+        if terms and (mismatch := width_mismatch(terms, policy)):
+            key = "observation_names" if each is metadata else "observations"
+            raise TrueupError(f"{each.source}: the terms of `{key}` {mismatch}. {remedy}")

@@ -1,0 +1,80 @@
+"""Flaws to plant in a closed loop: parameter values, and mistakes of wiring that no value makes."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from trueup.arrays import Floats, Ints
+from trueup.policy.readings import Readings
+from trueup.signals.rotations import rotate
+
+Same = TypeVar("Same")
+
+
+def _unchanged(value: Same) -> Same:
+    return value
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class FaultInjection:
+    values: Mapping[str, ArrayLike] = field(default_factory=dict)
+    """Parameter values, as Simulation takes them."""
+    misread: Callable[[Readings], Readings] = _unchanged
+    """Changes the readings on their way to the Controller and the log."""
+    on_observations: Callable[[Floats], Floats] = _unchanged
+    """Changes the observations, (count, inputs), on their way to the policy."""
+    on_targets: Callable[[Floats], Floats] = _unchanged
+    """Changes the targets, (count, joints), on their way from the log to the servos."""
+    strength: Callable[[float], Floats | float] = lambda _: 1.0
+    """A factor on each servo's torque, by the time since the start."""
+
+    def __or__(self, other: "FaultInjection") -> "FaultInjection":
+        return FaultInjection(
+            values={**self.values, **other.values},
+            misread=lambda readings: other.misread(self.misread(readings)),
+            on_observations=lambda observations: other.on_observations(
+                self.on_observations(observations)
+            ),
+            on_targets=lambda targets: self.on_targets(other.on_targets(targets)),
+            strength=lambda time: self.strength(time) * other.strength(time),
+        )
+
+
+def changed_reading(name: str, change: Callable[[Floats], Floats]) -> FaultInjection:
+    """One field of the Readings, passed through a function."""
+    return FaultInjection(misread=lambda read: replace(read, **{name: change(getattr(read, name))}))
+
+
+def world_frame(name: str) -> FaultInjection:
+    """A vector reported in the world's frame, not the body's."""
+
+    def misread(read: Readings) -> Readings:
+        assert read.quaternion is not None
+        return replace(read, **{name: rotate(read.quaternion, getattr(read, name))})
+
+    return FaultInjection(misread=misread)
+
+
+def crossed_joints(order: Ints, signs: Floats, *, commands_too: bool) -> FaultInjection:
+    """Column i reads `signs[i]` times joint `order[i]`, and perhaps drives it likewise."""
+
+    def cross(values: Floats) -> Floats:
+        return signs * values[:, order]
+
+    flaws = changed_reading("q", cross) | changed_reading("dq", cross)
+    back = np.argsort(order)
+    return (
+        flaws | FaultInjection(on_targets=lambda x: (signs * x)[:, back]) if commands_too else flaws
+    )
+
+
+def scaled_actions(home: Floats, factor: Floats | float) -> FaultInjection:
+    return FaultInjection(on_targets=lambda targets: home + factor * (targets - home))
+
+
+def limp_joints(limp: np.ndarray, since: float) -> FaultInjection:
+    """The servos for which `limp` is true lose all torque at a time, s."""
+    return FaultInjection(strength=lambda time: 1.0 - limp * (time >= since))

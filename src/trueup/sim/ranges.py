@@ -1,0 +1,109 @@
+"""The ranges over which training varies a robot."""
+
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+from trueup.errors import TrueupError, listing
+from trueup.evaluation.perturbations import values_before_measuring
+from trueup.robot.parameters.parameter import match_names
+from trueup.robot.ranges import Ranges as Ranges
+from trueup.robot.ranges import fitted_ranges
+from trueup.robot.robot import Robot
+from trueup.sim.rollout import standing_height
+
+
+@dataclass(frozen=True)
+class RangeRule:
+    """From `value * times[0] + plus[0]` to `value * times[1] + plus[1]`."""
+
+    times: tuple[float, float] = (1.0, 1.0)
+    plus: tuple[float, float] = (0.0, 0.0)
+
+
+USUAL = {
+    "body.*.mass": RangeRule((0.92, 1.08)),
+    "ground.friction": RangeRule((0.6, 1.2)),
+    "servo.*.strength": RangeRule((0.9, 1.1)),
+    "servo.*.friction": RangeRule((0.7, 1.3)),
+    "servo.*.damping": RangeRule((0.85, 1.15)),
+    "servo.*.armature": RangeRule((0.85, 1.15)),
+    "servo.*.delay": RangeRule((0.7, 1.2), (0, 0.01)),
+    "servo.*.offset": RangeRule(plus=(-0.015, 0.015)),
+    "servo.*.backlash": RangeRule((0.5, 1.5)),
+    "servo.*.max_speed": RangeRule((0.85, 1.15)),
+    "servo.*.heating": RangeRule((0.7, 1.3)),
+    "supply.voltage": RangeRule((0.88, 1.1)),
+    "supply.resistance": RangeRule((0.5, 1.5)),
+    "link.jitter": RangeRule((0.5, 1.5)),
+    "imu.tilt_[xy]": RangeRule(plus=(-0.03, 0.03)),
+    "imu.bias_?": RangeRule(plus=(-0.02, 0.02)),
+    "imu.noise": RangeRule((0.5, 1.5), (0, 0.02)),
+    "encoder.noise": RangeRule((0.5, 1.5), (0, 0.001)),
+    "encoder.speed_noise": RangeRule((0.5, 1.5), (0, 0.1)),
+    "encoder.spike_chance": RangeRule((0.5, 1.5)),
+    "encoder.stale_chance": RangeRule((0.5, 1.5)),
+}
+"""How far units and days differ, as a rule of thumb. What a robot lacks, at 0, it keeps lacking."""
+_OFF_CENTRE = 0.04
+"""Of the base's centre of mass, as a share of its height."""
+_WARMING = RangeRule(plus=(0, 45))
+
+
+def training_ranges(robot: Robot) -> Ranges:
+    """By parameter name: its range under `[ranges]`, or else the usual spread about its value.
+
+    A fitted range widens the usual one, and never narrows it. Pinned parameters have none.
+    """
+    spreads = dict(USUAL)
+    terms = [term.term for term in robot.config.policy.observations or ()]
+    if robot.servo_values("heating").any() or "motor_temperature" in terms:
+        spreads["servo.*.temperature"] = _WARMING
+    by_name = {n: s for p, s in spreads.items() for n in robot.parameters if fnmatchcase(n, p)}
+    if robot.floating:
+        base = robot.model.compiled.body(robot.root_body).name
+        reach = _OFF_CENTRE * standing_height(robot)
+        by_name |= {f"body.{base}.com_{axis}": RangeRule(plus=(-reach, reach)) for axis in "xyz"}
+    ranges: Ranges = {}
+    for name in by_name.keys() & robot.parameters.keys():
+        spread, parameter = by_name[name], robot.parameters[name]
+        low, high = (
+            parameter.value * x + y for x, y in zip(spread.times, spread.plus, strict=True)
+        )
+        if low < high:
+            ranges[name] = max(low, parameter.low), min(high, parameter.high)
+    for name, span in fitted_ranges(robot).items():
+        ends = (*span, *ranges.get(name, ()))
+        ranges[name] = min(ends), max(ends)
+    for pattern, (low, high) in robot.config.ranges.items():
+        for name in match_names(pattern, robot.parameters):
+            parameter = robot.parameters[name]
+            if low < parameter.low or high > parameter.high:
+                raise TrueupError(
+                    f"`ranges`: {name} can only be {parameter.low:g} to {parameter.high:g}."
+                )
+            ranges[name] = low, high
+    free = ranges.keys() - robot.pinned
+    return {name: ranges[name] for name in robot.parameters if name in free}
+
+
+def stale_ranges(robot: Robot) -> list[str]:
+    """The keys of `[ranges]` that leave out a value which was since measured."""
+    measured = values_before_measuring(robot).keys() - robot.pinned
+    return [
+        pattern
+        for pattern, (low, high) in robot.config.ranges.items()
+        if any(
+            not low <= robot[n] <= high
+            for n in measured & {*match_names(pattern, robot.parameters)}
+        )
+    ]
+
+
+def every_step(robot: Robot, ranges: Ranges) -> list[str]:
+    """Those of the ranges that are drawn from at each tick."""
+    names = [
+        n for each in robot.config.task.every_step for n in match_names(each, robot.parameters)
+    ]
+    if unranged := [name for name in names if name not in ranges and name not in robot.pinned]:
+        raise TrueupError(f"`task.every_step`: give {listing(unranged, 3)} a range under [ranges].")
+    return [name for name in ranges if name in names]

@@ -1,0 +1,123 @@
+"""Lifting the weights of a plain MLP out of an ONNX graph."""
+
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import onnx
+from onnx.reference import ReferenceEvaluator
+
+from trueup.arrays import Floats
+from trueup.policy.runtimes.onnx_policy import Policy
+from trueup.training.mlp import ACTIVATIONS, Mlp, OnnxSignature, plain_interface, write_onnx
+
+_PASSIVE = ("Identity", "Cast", "Flatten", "Reshape", "Squeeze", "Unsqueeze", "Split", "Slice")
+"""Split and Slice are taken to keep the first values, as where a head has means and deviations."""
+Step = tuple[onnx.NodeProto, list[Floats]]
+"""A node on the way from input to output, and its constant operands."""
+
+
+class _NotAnMlpError(Exception):
+    pass
+
+
+def interface_of(policy: Policy) -> OnnxSignature:
+    graph = policy.graph.graph
+    return OnnxSignature(
+        next(tensor for tensor in graph.input if tensor.name == policy.input),
+        next(tensor for tensor in graph.output if tensor.name == policy.output),
+        policy.metadata,
+    )
+
+
+def extract_mlp(policy: Policy) -> Mlp | None:
+    """The policy's network, if that is an MLP and acts as the file does."""
+    if policy.recurrent:
+        return None
+    try:
+        mlp = _assemble(list(_steps(policy))[::-1], policy.inputs, policy.outputs)
+    except (_NotAnMlpError, ValueError, KeyError, NotImplementedError, RuntimeError):
+        return None
+    probes = mlp.mean + 3 * mlp.deviation * np.random.default_rng(0).normal(
+        size=(64, policy.inputs)
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "lifted.onnx")
+        write_onnx(mlp, plain_interface(policy.inputs, policy.outputs), path)
+        ours, theirs = Policy(path)(probes, {})[0], policy(probes, {})[0]
+    return mlp if np.abs(ours - theirs).max() <= 2e-3 * max(np.abs(theirs).max(), 1) else None
+
+
+def _steps(policy: Policy) -> Iterator[Step]:
+    """From the output backwards. SiLU's two nodes come as one."""
+    graph, varying = policy.graph.graph, {policy.input}
+    makers = {name: node for node in graph.node for name in node.output}
+    for node in graph.node:
+        if varying.intersection(node.input) and node.op_type != "Shape":
+            varying.update(node.output)
+    kind = interface_of(policy).input.type.tensor_type
+    shape = [each.dim_value or 1 for each in kind.shape.dim]
+    zeros = np.zeros(shape, onnx.helper.tensor_dtype_to_np_dtype(kind.elem_type))
+    with np.errstate(all="ignore"):
+        values = ReferenceEvaluator(policy.graph).run(
+            None, {policy.input: zeros}, intermediate=True
+        )
+    assert isinstance(values, dict)
+    tensor = policy.output
+    while tensor != policy.input:
+        node = makers[tensor]
+        sources = [name for name in node.input if name in varying]
+        gates = [makers[n] for n in sources if n in makers and makers[n].op_type == "Sigmoid"]
+        if node.op_type == "Mul" and len(sources) == 2 and gates:
+            node, sources = onnx.NodeProto(op_type="Silu"), [gates[0].input[0]]
+        if len(sources) != 1:
+            raise _NotAnMlpError
+        yield node, [np.asarray(values[n], float) for n in node.input if n and n not in varying]
+        tensor = sources[0]
+
+
+def _assemble(steps: list[Step], inputs: int, outputs: int) -> Mlp:
+    gain, shift, clip = np.ones(inputs), np.zeros(inputs), (-np.inf, np.inf)
+    layers: list[tuple[Floats, Floats]] = []
+    activations: list[str] = []
+    for node, constants in steps:
+        operator = node.op_type
+        settings = {each.name: onnx.helper.get_attribute_value(each) for each in node.attribute}
+        if operator in ("Gemm", "MatMul") and len(activations) == len(layers):
+            weights = constants[0] if settings.get("transB") else constants[0].T
+            layers.append((weights, np.zeros(len(weights)) + sum(c.ravel() for c in constants[1:])))
+        elif operator in ("Add", "Sub", "Mul", "Div") and not layers:
+            gain, shift = _affine(operator, constants[0].ravel(), gain, shift)
+        elif operator in ("Add", "Sub", "Mul", "Div") and len(activations) < len(layers):
+            weights, bias = _affine(operator, constants[0].ravel(), layers[-1][0].T, layers[-1][1])
+            layers[-1] = weights.T, bias
+        elif operator == "Clip" and not layers:
+            low, high = constants or (settings["min"], settings["max"])
+            clip = float(low), float(high)
+        elif operator in ACTIVATIONS:
+            activations.append(operator)
+        elif operator not in _PASSIVE:
+            raise _NotAnMlpError
+    hidden, head = activations[: len(layers) - 1], activations[len(layers) - 1 :]
+    if not layers or len(set(hidden)) > 1 or head not in ([], ["Tanh"]) or not gain.all():
+        raise _NotAnMlpError
+    sizes = [inputs, *(len(bias) for _, bias in layers)]
+    if [weights.shape for weights, _ in layers] != list(zip(sizes[1:], sizes, strict=False)):
+        raise _NotAnMlpError
+    layers[-1] = layers[-1][0][:outputs], layers[-1][1][:outputs]
+    return Mlp(
+        mean=-shift / gain,
+        deviation=1 / gain,
+        clip=clip,
+        layers=tuple(layers),
+        activation=hidden[0] if hidden else "Elu",
+        squashed=bool(head),
+    )
+
+
+def _affine(operator: str, operand: Floats, gain: Floats, shift: Floats) -> tuple[Floats, Floats]:
+    if operator in ("Add", "Sub"):
+        return gain, shift + (operand if operator == "Add" else -operand)
+    factor = operand if operator == "Mul" else 1 / operand
+    return gain * factor, shift * factor
