@@ -5,21 +5,19 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from pydantic import BaseModel, ValidationError
 
 from trueup.arrays import Floats
 from trueup.errors import TrueupError
-from trueup.robot.config.robot_config import explain, per_joint
+from trueup.robot.config.robot_config import per_joint
 from trueup.robot.robot import Robot
 
 if TYPE_CHECKING:
     from trueup.hardware.virtual.robot import VirtualRobot
 
-Settings = TypeVar("Settings", bound=BaseModel)
 _DAMPING_RATE = 20.0
 """1/s."""
 
@@ -94,11 +92,3 @@ def damping_gains(robot: Robot) -> Floats:
         return np.array(per_joint(stated, len(robot.joints), "safety.damping"), dtype=float)
     own = robot.servo_values("kd") if robot.law == "pd" else 0.0
     return np.where(own > 0, own, _DAMPING_RATE * robot.inertias())
-
-
-def checked_settings(kind: type[Settings], name: str, settings: Mapping[str, Any]) -> Settings:
-    """A driver's table of robot.toml, as its own model of it."""
-    try:
-        return kind.model_validate(dict(settings))
-    except ValidationError as error:
-        raise TrueupError(f"[driver.{name}] in robot.toml: {explain(error, kind)}") from error

@@ -5,12 +5,12 @@ import polars as pl
 
 from trueup.arrays import Bools, Floats
 from trueup.errors import TrueupError, listing
-from trueup.hardware.driver import checked_settings
 from trueup.logs.raw_table import RawFile, RawTable
 from trueup.logs.readers import robstride
 from trueup.logs.readers.candump import CanIdFrames, Frames
 from trueup.protocols import mit_frames
 from trueup.protocols.mit_settings import CanSettings, Motor, describe_motors
+from trueup.protocols.settings import checked_settings
 from trueup.robot.robot import Robot
 
 _SPECIAL = 7

@@ -14,8 +14,9 @@ from pydantic import Field
 
 from trueup.arrays import Floats
 from trueup.errors import TrueupError, listing
-from trueup.hardware.driver import Driver, DriverError, checked_settings
+from trueup.hardware.driver import Driver, DriverError
 from trueup.protocols.lines import Lines
+from trueup.protocols.settings import checked_settings
 from trueup.robot.config.section import Positive, Section
 from trueup.robot.robot import Robot
 

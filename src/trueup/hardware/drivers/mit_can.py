@@ -15,11 +15,12 @@ import numpy as np
 
 from trueup.arrays import Floats
 from trueup.errors import TrueupError, listing
-from trueup.hardware.driver import Driver, DriverError, checked_settings
+from trueup.hardware.driver import Driver, DriverError
 from trueup.logs.readers import robstride
 from trueup.protocols import mit_frames as frames
 from trueup.protocols.mit_frames import MotorState
 from trueup.protocols.mit_settings import CanSettings, Motor, describe_motors
+from trueup.protocols.settings import checked_settings
 from trueup.robot.robot import Robot
 
 if TYPE_CHECKING:

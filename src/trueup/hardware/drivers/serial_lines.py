@@ -17,8 +17,9 @@ from pydantic import Field
 from trueup.arrays import Floats
 from trueup.errors import TrueupError, listing, suggestion
 from trueup.hardware.columns import column_names
-from trueup.hardware.driver import Driver, DriverError, checked_settings
+from trueup.hardware.driver import Driver, DriverError
 from trueup.protocols.lines import Lines
+from trueup.protocols.settings import checked_settings
 from trueup.robot.config.section import Number, Positive, Section
 from trueup.robot.robot import Robot
 

@@ -15,8 +15,9 @@ from pydantic import Field, StrictBool, field_validator
 
 from trueup.arrays import Bools, Floats, Ints
 from trueup.errors import TrueupError, listing
-from trueup.hardware.driver import Driver, DriverError, checked_settings
+from trueup.hardware.driver import Driver, DriverError
 from trueup.hardware.drivers.servo_line import Framing, Reply, ServoLine
+from trueup.protocols.settings import checked_settings
 from trueup.robot.config.section import Positive, Section
 from trueup.robot.robot import Robot
 
