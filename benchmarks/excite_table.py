@@ -1,7 +1,7 @@
 """A designed motion against a chirp: the widths of a fit's intervals, on a virtual robot.
 
 Each motion is played by `record` on a robot whose servos differ from the model's and whose
-encoders are noisy, and its log is given to `fit`. See docs/excite.md.
+encoders are noisy, and its log is given to `fit`. See docs/fit.md.
 """
 
 import argparse

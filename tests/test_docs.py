@@ -40,7 +40,7 @@ def test_every_guard_and_every_fault_that_can_be_planted_is_documented():
     assert codes == [*(f"safety.{cause}" for cause in TRIPS), *FAULTS]
 
 
-@pytest.mark.parametrize("page", ["robots.md", "policies.md", "train.md", "hardware.md"])
+@pytest.mark.parametrize("page", ["robot-toml.md", "policies.md", "train.md", "hardware.md"])
 def test_the_documented_robot_toml_is_valid(page):
     text = (ROOT / "docs" / page).read_text(encoding="utf-8")
     examples = re.findall(r"```toml\n((?:format|model) = .*?)```", text, re.DOTALL)
