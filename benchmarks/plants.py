@@ -7,7 +7,7 @@ import numpy as np
 
 from trueup.logs.log import Channel, Log
 from trueup.policy.contract import Contract
-from trueup.robot.parameters.nominal import joint_sizes
+from trueup.robot.nominal import joint_sizes
 from trueup.signals.axes import SIGNED_AXES, TURNS, matrix_quaternion
 from trueup.signals.rotations import to_rotation_vector
 from trueup.sim import fault_injection as planted

@@ -9,7 +9,7 @@ import numpy as np
 from trueup.errors import TrueupError, listing
 from trueup.logs.log import Log
 from trueup.robot.load import BUILTIN, reconfigure
-from trueup.robot.parameters.nominal import joint_sizes
+from trueup.robot.nominal import joint_sizes
 from trueup.robot.parameters.presets import PRESETS, preset_name
 from trueup.robot.robot import Robot
 

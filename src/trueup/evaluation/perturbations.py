@@ -1,70 +1,20 @@
 """The ways in which a real robot differs from its model, each as one number that can be turned."""
 
-import json
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from typing import Literal
 
 import numpy as np
 
 from trueup.arrays import Floats
 from trueup.errors import TrueupError
-from trueup.files import MEGABYTE, read_text
 from trueup.policy.contract import Contract
-from trueup.robot.load import reconfigure
-from trueup.robot.parameters.nominal import joint_sizes
+from trueup.robot.load import values_before_measuring
+from trueup.robot.nominal import joint_sizes
 from trueup.robot.parameters.parameter import abbreviate, match_names
+from trueup.robot.parameters.perturbation_specs import PERTURBATION_SPECS, PerturbationSpec, Remedy
 from trueup.robot.ranges import by_name, fitted_ranges
 from trueup.robot.robot import Robot
 
-Remedy = Literal["fix the hardware", "retrain"]
-
-
-@dataclass(frozen=True)
-class PerturbationSpec:
-    """Ranges are in the parameter's unit, times the size that `per` names."""
-
-    pattern: str
-    remedy: Remedy
-    searched: tuple[float, float]
-    usual: tuple[float, float]
-    """What real robots of this size commonly show, as a rule of thumb."""
-    per: Literal["", "value", "mass", "height", "torque"] = ""
-
-
-_FIX: Remedy = "fix the hardware"
-GAP_KINDS = (
-    PerturbationSpec("servo.*.delay", "retrain", (0, 0.12), (0, 0.02)),
-    PerturbationSpec("link.jitter", _FIX, (0, 0.08), (0, 0.005)),
-    PerturbationSpec("link.spike_chance", _FIX, (0, 1), (0, 0.02)),
-    PerturbationSpec("loop.overrun_chance", _FIX, (0, 0.9), (0, 0.03)),
-    PerturbationSpec("servo.*.strength", "retrain", (0.15, 3), (0.85, 1.15)),
-    PerturbationSpec("supply.voltage", _FIX, (0.3, 1), (0.85, 1), "value"),
-    PerturbationSpec("servo.*.damping", "retrain", (0, 10), (0.5, 2), "value"),
-    PerturbationSpec("servo.*.friction", "retrain", (0, 2), (0, 0.1), "torque"),
-    PerturbationSpec("servo.*.armature", "retrain", (0.2, 20), (0.7, 2), "value"),
-    PerturbationSpec("servo.*.backlash", _FIX, (0, 0.4), (0, 0.02)),
-    PerturbationSpec("servo.*.offset", _FIX, (0, 0.5), (0, 0.02)),
-    PerturbationSpec("encoder.resolution", "retrain", (0, 0.2), (0, 0.002)),
-    PerturbationSpec("encoder.stale_chance", _FIX, (0, 0.9), (0, 0.05)),
-    PerturbationSpec("encoder.spike_chance", _FIX, (0, 0.5), (0, 0.002)),
-    PerturbationSpec("imu.delay", "retrain", (0, 0.2), (0, 0.02)),
-    PerturbationSpec("imu.tilt_x", _FIX, (-0.7, 0.7), (-0.03, 0.03)),
-    PerturbationSpec("imu.tilt_y", _FIX, (-0.7, 0.7), (-0.03, 0.03)),
-    PerturbationSpec("imu.bias_x", _FIX, (-4, 4), (-0.03, 0.03)),
-    PerturbationSpec("imu.bias_y", _FIX, (-4, 4), (-0.03, 0.03)),
-    PerturbationSpec("imu.bias_z", _FIX, (-4, 4), (-0.03, 0.03)),
-    PerturbationSpec("ground.friction", "retrain", (0.02, 2), (0.4, 1.2)),
-    PerturbationSpec("ground.restitution", "retrain", (0, 0.9), (0, 0.2)),
-    PerturbationSpec("payload.mass", "retrain", (0, 2), (0, 0.1), "mass"),
-    PerturbationSpec("body.{base}.com_x", "retrain", (-1, 1), (-0.07, 0.07), "height"),
-    PerturbationSpec("body.{base}.com_y", "retrain", (-1, 1), (-0.07, 0.07), "height"),
-    PerturbationSpec("tendon.*.slack", _FIX, (0, 1), (0, 0.1)),
-    PerturbationSpec("object.*.size", "retrain", (0.6, 1.5), (0.95, 1.05)),
-    PerturbationSpec("object.*.friction", "retrain", (0.02, 2), (0.2, 0.8)),
-    PerturbationSpec("touch.*.stuck_off", _FIX, (0, 1), (0, 0.1)),
-    PerturbationSpec("touch.*.false_chance", _FIX, (0, 1), (0, 0.02)),
-)
 _OF_A_FREE_BASE = ("imu.", "ground.", "payload.", "body.")
 
 
@@ -110,7 +60,7 @@ def find_gaps(
     robot = contract.robot
     model = robot.model.compiled
     base = model.body(robot.root_body).name
-    kinds = {kind.pattern.format(base=base): kind for kind in GAP_KINDS}
+    kinds = {kind.pattern.format(base=base): kind for kind in PERTURBATION_SPECS}
     if not patterns:
         patterns = [p for p in kinds if any(fnmatchcase(name, p) for name in robot.parameters)]
         patterns = [p for p in patterns if robot.floating or not p.startswith(_OF_A_FREE_BASE)]
@@ -203,24 +153,3 @@ def _pinned_patterns(robot: Robot) -> list[str]:
     return list(
         abbreviate({name: True for name in robot.parameters if name in robot.pinned}, robot.joints)
     )
-
-
-def values_before_measuring(robot: Robot) -> dict[str, float]:
-    """For each parameter that was fitted, set or listed: what the model had."""
-    described = reconfigure(robot.unpinned(), parameters={}, pinned=[], ranges={})
-    listed = [
-        name for key in robot.config.parameters for name in match_names(key, robot.parameters)
-    ]
-    earlier = {name: described[name] for name in (*listed, *robot.pinned)}
-    record = robot.folder / "fit.json"
-    if record.is_file():
-        try:
-            fitted = json.loads(read_text(record, 64 * MEGABYTE))["parameters"]
-            earlier |= {
-                p["name"]: float(p["nominal"]) for p in fitted if p["name"] in robot.parameters
-            }
-        except (ValueError, KeyError, TypeError, RecursionError) as error:
-            raise TrueupError(
-                f"{record}: not the record of a fit. Remove or restore it."
-            ) from error
-    return earlier

@@ -8,9 +8,8 @@ import numpy as np
 
 from trueup.arrays import Floats
 from trueup.excitation.limits import MotionLimits
-from trueup.hardware.runtime.command_sources import SETTLING
-from trueup.hardware.runtime.safety import USUAL_TILT
 from trueup.policy.filters import Filters, Memory
+from trueup.robot.config.runtime_config import DEFAULT_MAX_TILT, SETTLING_SECONDS
 from trueup.robot.mjcf.model import quiet_mujoco
 from trueup.signals.rotations import up_in_body
 from trueup.sim.simulation import Simulation
@@ -110,7 +109,7 @@ class LimitCheck:
 
 
 def settling_ticks(bounds: MotionLimits) -> int:
-    return max(round((SETTLING if bounds.standing else _HELD_SETTLING) * bounds.rate), 2)
+    return max(round((SETTLING_SECONDS if bounds.standing else _HELD_SETTLING) * bounds.rate), 2)
 
 
 def decimation(bounds: MotionLimits, exact: bool) -> int:
@@ -173,7 +172,7 @@ class _Balance:
     def __init__(self, sim: Simulation, rate: float) -> None:
         self._sim, self._feet, self._rate = sim, sim.feet, rate
         self._up = up_in_body(sim.base.quaternion)
-        self._most_tilt = sim.robot.config.safety.tilt or USUAL_TILT
+        self._most_tilt = sim.robot.config.safety.tilt or DEFAULT_MAX_TILT
         self._last = self._feet.centre_of_mass()
 
     def used(self) -> list[Floats]:

@@ -19,8 +19,8 @@ from trueup.robot.mjcf.inertia import inertia_text
 from trueup.robot.mjcf.model import compiling
 from trueup.robot.mjcf.model_files import absolute
 from trueup.robot.mjcf.xml_text import XmlText
+from trueup.robot.nominal import ground_friction, mixed_contact, scenery_contacts
 from trueup.robot.parameters import catalog
-from trueup.robot.parameters.nominal import ground_friction, mixed_contact, scenery_contacts
 from trueup.robot.robot import Robot
 from trueup.signals.rotations import compose, from_rotation_vector
 from trueup.sim.simulation import Simulation

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from trueup.exporters.result import Omission
+from trueup.robot.nominal import object_friction
 from trueup.robot.parameters import catalog
-from trueup.robot.parameters.nominal import object_friction
 from trueup.robot.parameters.parameter import split_name
 from trueup.robot.robot import Robot
 from trueup.robot.write_back import differs

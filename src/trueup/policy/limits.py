@@ -7,7 +7,7 @@ from trueup.errors import TrueupError
 from trueup.policy.readings import Readings
 from trueup.robot.config.robot_config import per_joint
 from trueup.robot.config.runtime_config import LimitsConfig
-from trueup.robot.parameters.nominal import joint_sizes
+from trueup.robot.nominal import joint_sizes
 from trueup.robot.robot import Robot
 
 _SPEED_FADE = 0.2

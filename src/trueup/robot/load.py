@@ -24,10 +24,11 @@ from trueup.robot.held import held_joints, stated_holds
 from trueup.robot.mjcf.actuators import driven_joints, mimic_joints, scalar_joints
 from trueup.robot.mjcf.drives import JointDrive, read_drive
 from trueup.robot.mjcf.model import Model, home_key, load_model
+from trueup.robot.nominal import model_parameters
 from trueup.robot.parameters import catalog
-from trueup.robot.parameters.nominal import model_parameters
 from trueup.robot.parameters.parameter import match_names
 from trueup.robot.parameters.presets import PRESETS, preset_name
+from trueup.robot.records import read_nominal_values
 from trueup.robot.residual import read_residual
 from trueup.robot.robot import Robot
 
@@ -118,6 +119,17 @@ def changed_values(robot: Robot) -> dict[str, float]:
     """The parameters that are not as the robot's files have them."""
     filed = reconfigure(robot.unpinned()).parameters
     return {n: p.value for n, p in robot.parameters.items() if p.value != filed[n].value}
+
+
+def values_before_measuring(robot: Robot) -> dict[str, float]:
+    """Return the model's own value of each parameter that was fitted, pinned or listed."""
+    described = reconfigure(robot.unpinned(), parameters={}, pinned=[], ranges={})
+    listed = [
+        name for key in robot.config.parameters for name in match_names(key, robot.parameters)
+    ]
+    values = {name: described[name] for name in (*listed, *robot.pinned)}
+    fitted = read_nominal_values(robot.folder)
+    return values | {name: value for name, value in fitted.items() if name in robot.parameters}
 
 
 def _assemble(name: str, model: Model, config: RobotConfig, text: str, folder: Path) -> Robot:

@@ -41,6 +41,17 @@ def read_last_fit(twin: Path) -> LastFit | None:
         raise TrueupError(f"{path}: not the record of a fit. Remove or restore it.") from cause
 
 
+def read_nominal_values(twin: Path) -> dict[str, float]:
+    """Read the values that the fit in a folder started from, by name, if there is a fit."""
+    if not (path := twin / "fit.json").is_file():
+        return {}
+    try:
+        parameters = json.loads(read_text(path, 64 * MEGABYTE))["parameters"]
+        return {p["name"]: float(p["nominal"]) for p in parameters}
+    except (ValueError, KeyError, TypeError, RecursionError) as cause:
+        raise TrueupError(f"{path}: not the record of a fit. Remove or restore it.") from cause
+
+
 def read_record(path: Path, kind: type[Record], newest: int, remedy: str) -> Record:
     """A file whose `format` is at most `newest`. Errors about its contents end with `remedy`."""
     try:

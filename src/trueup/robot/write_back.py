@@ -10,15 +10,15 @@ from math import isclose
 import mujoco
 import numpy as np
 
-from trueup.robot.mechanics import RESISTANCES
 from trueup.robot.mjcf.drives import JointDrive, read_drive
 from trueup.robot.mjcf.inertia import inertia_per_mass, inertia_text, principal_axes
+from trueup.robot.mjcf.mechanics import RESISTANCES
 from trueup.robot.mjcf.model import Model, compiling
 from trueup.robot.mjcf.model_files import ModelFiles
 from trueup.robot.mjcf.overlaps import exclude_contacts
 from trueup.robot.mjcf.xml_text import Element, XmlText, empty_tag, number_text
+from trueup.robot.nominal import model_parameters
 from trueup.robot.parameters import catalog
-from trueup.robot.parameters.nominal import model_parameters
 from trueup.robot.parameters.parameter import split_name
 from trueup.robot.robot import Robot
 from trueup.robot.write_mechanics import set_first, write_mechanics

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import mujoco
 import numpy as np
 
-from trueup.robot.mechanics import RESISTANCES
+from trueup.robot.mjcf.mechanics import RESISTANCES
 from trueup.robot.mjcf.model_files import ModelFiles
 from trueup.robot.mjcf.xml_text import Element, XmlText, empty_tag, number_text
 from trueup.robot.parameters.catalog import GEAR_NOTE

@@ -13,8 +13,8 @@ from trueup.policy.importers.observations import UNBOUNDED
 from trueup.policy.terms import TERMS
 from trueup.robot.config.policy_config import TermConfig
 from trueup.robot.config.robot_config import FORMAT
+from trueup.robot.nominal import joint_sizes
 from trueup.robot.parameters import catalog
-from trueup.robot.parameters.nominal import joint_sizes
 from trueup.robot.robot import Robot
 from trueup.scaffold.commented_toml import CommentedToml
 from trueup.scaffold.from_log import LogNames

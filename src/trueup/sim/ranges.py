@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from trueup.errors import TrueupError, listing
-from trueup.evaluation.perturbations import values_before_measuring
+from trueup.robot.load import values_before_measuring
 from trueup.robot.parameters.parameter import match_names
 from trueup.robot.ranges import Ranges as Ranges
 from trueup.robot.ranges import fitted_ranges

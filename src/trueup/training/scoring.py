@@ -6,7 +6,7 @@ import numpy as np
 
 from trueup.arrays import Bools, Floats
 from trueup.evaluation import gait, scenarios, spins
-from trueup.evaluation.perturbations import values_before_measuring
+from trueup.robot.load import values_before_measuring
 from trueup.robot.mass import total_mass
 from trueup.robot.robot import Robot
 from trueup.signals.rotations import tilt_quaternion, up_in_body

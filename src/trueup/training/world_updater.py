@@ -6,7 +6,7 @@ import numpy as np
 
 from trueup.arrays import Floats, Ints
 from trueup.policy.contract import Contract
-from trueup.robot.parameters.nominal import joint_sizes
+from trueup.robot.nominal import joint_sizes
 from trueup.signals.rotations import inverse, rotate, up_in_body
 from trueup.sim.simulation import Simulation
 from trueup.tasks.task import Gait, World

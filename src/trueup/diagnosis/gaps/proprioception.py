@@ -14,7 +14,7 @@ from trueup.diagnosis.gaps.result import OVER_FLOOR, Gap, GapPart, pooled
 from trueup.identification.estimators.slack import find_slack
 from trueup.identification.problem.open_loop import OpenLoopProblem, typical_error
 from trueup.logs.log import Log
-from trueup.robot.parameters.nominal import joint_sizes
+from trueup.robot.nominal import joint_sizes
 from trueup.robot.robot import Robot
 from trueup.signals.sampling import white_noise
 from trueup.sim.fault_injection import FaultInjection

@@ -11,7 +11,7 @@ from trueup.dataset.replay_data import ReplayData
 from trueup.identification.floating_base.contest import Cause
 from trueup.identification.floating_base.knobs import Knob
 from trueup.identification.problem.one_step import OneStepPredictor
-from trueup.robot.parameters.nominal import joint_sizes
+from trueup.robot.nominal import joint_sizes
 from trueup.robot.robot import Robot
 from trueup.sim.rollout import standing_height
 

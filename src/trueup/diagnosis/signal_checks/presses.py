@@ -5,8 +5,8 @@ from scipy.ndimage import binary_opening, uniform_filter1d
 
 from trueup.arrays import Bools, Floats
 from trueup.dataset.trajectory import Trajectory
-from trueup.identification.problem.geometry import gravity_torques
 from trueup.robot.robot import Robot
+from trueup.sim.statics import gravity_torques
 
 _SAMPLE_SECONDS, _LEAST_SAMPLES = 0.1, 5
 _STILL, _SLOW = 0.04, 0.4

@@ -8,10 +8,10 @@ from trueup.dataset.trajectory import Trajectory
 from trueup.diagnosis.check_output import CheckOutput, Plot, excerpt
 from trueup.diagnosis.signal_checks.presses import find_presses
 from trueup.errors import listing
-from trueup.identification.problem.geometry import gravity_torques
 from trueup.signals.rates import smooth
 from trueup.signals.sampling import runs
 from trueup.sim.fault_injection import limp_joints
+from trueup.sim.statics import gravity_torques
 
 _STILL_SECONDS, _DEAD_SECONDS = 0.5, 1.0
 _LEAST_PULL, _FAR = 0.12, 0.35

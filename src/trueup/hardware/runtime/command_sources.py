@@ -14,17 +14,18 @@ from trueup.excitation.motion_check import Motion, check_motion, guarded_conditi
 from trueup.hardware.runtime.control_loop import ControlLoop, SafetyStop, Steps, command_key
 from trueup.hardware.runtime.operator import Operator
 from trueup.hardware.runtime.oscillation import amplification, limits_for_motion, limits_for_policy
-from trueup.hardware.runtime.safety import USUAL_TILT, SafetyLimits, trip
+from trueup.hardware.runtime.safety import SafetyLimits, trip
 from trueup.hardware.runtime.torque_limit import min_torque_fraction
-from trueup.identification.problem.geometry import gravity_torques
 from trueup.logs.phases import Phase
 from trueup.policy.calibration import Sample
 from trueup.policy.contract import Contract
 from trueup.policy.controller import Controller
 from trueup.policy.limits import Limits
 from trueup.policy.readings import driver_key
+from trueup.robot.config.runtime_config import DEFAULT_MAX_TILT, SETTLING_SECONDS
 from trueup.robot.robot import Robot
 from trueup.sim.simulation import Simulation
+from trueup.sim.statics import gravity_torques
 from trueup.tasks.exam import COMMAND_SECONDS
 from trueup.tasks.walk import make_walk
 
@@ -33,8 +34,6 @@ Command = Callable[[float], Floats]
 Footing = Literal["shadow", "suspended", "tethered", "free"]
 SHARES: dict[Footing, float] = {"shadow": 1.0, "suspended": 0.5, "tethered": 0.75, "free": 1.0}
 """Of the torque limit, and of the task's commands."""
-SETTLING = 1.0
-"""How long a robot stands by itself before a motion begins, s."""
 _USUAL_RATE, _DRAWS = 100.0, 1000
 _START_SPEED = 0.7
 """The most that a joint averages in a soft start, rad/s."""
@@ -136,7 +135,7 @@ def policy_plan(
     lifting, sag = Limits(robot, rate, guard_ranges=True), expected_sag(robot, robot.home)
     tilt = robot.config.safety.tilt
     if tilt is None and robot.floating and robot.config.task.name == "walk":
-        tilt = USUAL_TILT
+        tilt = DEFAULT_MAX_TILT
     needed = {"q", *(driver_key(term.kind.reading) for term in contract.terms if term.kind.reading)}
 
     def steps(loop: ControlLoop, operator: Operator) -> Steps:
@@ -191,7 +190,7 @@ def motion_plan(robot: Robot, motion: Motion, standing: bool = False) -> RunPlan
     sag = expected_sag(robot, robot.home if by_torque else commands[0])
 
     crouch = _crouch(robot, conditioning.limits.nearest(commands[0])) if standing else 0.0
-    tilt = robot.config.safety.tilt or (USUAL_TILT if standing else None)
+    tilt = robot.config.safety.tilt or (DEFAULT_MAX_TILT if standing else None)
 
     def steps(loop: ControlLoop, operator: Operator) -> Steps:
         if not by_torque:
@@ -199,7 +198,7 @@ def motion_plan(robot: Robot, motion: Motion, standing: bool = False) -> RunPlan
         if standing:
             yield from operator.set_down(crouch)
             operator.let_go(tethered=False)
-            yield from ticks(loop, SETTLING)
+            yield from ticks(loop, SETTLING_SECONDS)
         memory = {"target": 0 * commands[:1] if loop.sent is None else loop.sent[None]}
         loop.phase, began = Phase.RUNNING, loop.t
         for tick in count():

@@ -4,7 +4,7 @@ import numpy as np
 
 from trueup.arrays import Bools, Floats
 from trueup.policy.calibration import Sample
-from trueup.robot.parameters.nominal import joint_sizes
+from trueup.robot.nominal import joint_sizes
 from trueup.robot.robot import Robot
 
 _LEAST_PULL, _LEAST_PULL_AT_FIRST = 0.1, 0.02

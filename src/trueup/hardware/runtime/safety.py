@@ -36,7 +36,6 @@ TRIPS = {
     "driver": "Check the device's cable and supply.",
 }
 """By the cause in a code `safety.CAUSE`: what to do about it."""
-USUAL_TILT = np.pi / 4
 _SLOW, _SLOW_AGE = ("temperature", "voltage"), 5.0
 _UNTIMED = ("target", "command")
 _LEAST_PATIENCE, _PATIENT_TICKS = 0.05, 3

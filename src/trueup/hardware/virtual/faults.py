@@ -13,7 +13,7 @@ import numpy as np
 from trueup.arrays import Bools, Floats
 from trueup.errors import TrueupError, suggestion
 from trueup.policy.calibration import Calibration, Sample, with_other_frame
-from trueup.robot.parameters.nominal import joint_sizes
+from trueup.robot.nominal import joint_sizes
 from trueup.robot.robot import Robot
 from trueup.sim import fault_injection as planted
 from trueup.sim.fault_injection import FaultInjection, changed_reading

@@ -13,7 +13,7 @@ from trueup.dataset.replay_data import ReplayData
 from trueup.identification.floating_base.knobs import Knob
 from trueup.identification.problem.stages import ON_REQUEST
 from trueup.robot.mass import body_masses, total_mass
-from trueup.robot.parameters.nominal import joint_sizes
+from trueup.robot.nominal import joint_sizes
 from trueup.robot.robot import Robot
 
 _WEIGHED, _PLACED, _MAIN = 0.02, 0.06, 0.2

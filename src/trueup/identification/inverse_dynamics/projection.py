@@ -11,7 +11,7 @@ from trueup.identification.inverse_dynamics.least_squares import BaseFit
 from trueup.identification.inverse_dynamics.regressor import Regressor
 from trueup.identification.problem.variables import make_variables, prior_covariance
 from trueup.identification.uncertainty.intervals import IDENTIFIED, Z95, FittedParameter
-from trueup.robot.parameters.nominal import joint_sizes
+from trueup.robot.nominal import joint_sizes
 from trueup.sim.parameter_batch import ParameterBatch
 
 _COMMON_MASS = 0.5

@@ -10,11 +10,11 @@ import mujoco
 import numpy as np
 
 from trueup.arrays import Floats
-from trueup.robot.mechanics import couplings
 from trueup.robot.mjcf.actuators import powered_joints
 from trueup.robot.mjcf.inertia import inertia_per_mass, inertia_tensor
+from trueup.robot.mjcf.mechanics import couplings
+from trueup.robot.nominal import joint_sizes
 from trueup.robot.parameters import catalog
-from trueup.robot.parameters.nominal import joint_sizes
 from trueup.robot.robot import Robot
 from trueup.signals.rotations import inverse, rotate, tilt_quaternion
 from trueup.sim.parameter_batch import ParameterBatch

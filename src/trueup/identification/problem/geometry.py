@@ -9,7 +9,7 @@ from trueup.arrays import Floats, Ints
 from trueup.robot.mjcf.model import quiet_mujoco
 from trueup.robot.robot import Robot
 from trueup.signals.rotations import tilt_towards
-from trueup.sim.scene import compile_scene
+from trueup.sim.statics import gravity_torques, posed_scenes
 
 _MOST_POSES = 1500
 _MOST_VERTICES = 64
@@ -32,17 +32,6 @@ def touches_itself(robot: Robot, angles: Floats) -> bool:
 def gravity_loads(robot: Robot, angles: Floats) -> Floats:
     """The greatest gravity torque on each joint, N m, in the measured poses, (n, joints)."""
     return np.abs(gravity_torques(robot, angles[:: len(angles) // _MOST_POSES + 1])).max(axis=0)
-
-
-def gravity_torques(robot: Robot, angles: Floats) -> Floats:
-    """What gravity exerts on each joint in each pose, N m, (n, joints)."""
-    torques, dofs = [], None
-    for model, data in _poses(robot, angles, most=len(angles)):
-        dofs = dofs or [model.joint(joint).dofadr[0] for joint in robot.joints]
-        mujoco.mj_comPos(model, data)
-        mujoco.mj_rne(model, data, 0, data.qfrc_bias)
-        torques.append(-data.qfrc_bias[dofs])
-    return np.array(torques)
 
 
 def find_plane(robot: Robot, blocked: Floats, everywhere: Floats) -> dict[str, float] | None:
@@ -89,17 +78,8 @@ def _leaning_normals(pressed: Floats, tolerance: float) -> list[Floats]:
     return [axes[2], -axes[2]] if extents[1] / np.sqrt(len(tip)) > tolerance else []
 
 
-def _poses(
-    robot: Robot, angles: Floats, most: int = _MOST_POSES
-) -> Iterator[tuple[mujoco.MjModel, mujoco.MjData]]:
-    model = compile_scene(robot, [], float(robot.model.compiled.opt.timestep))
-    data = mujoco.MjData(model)
-    data.qpos = model.key_qpos[0]
-    positions = [model.joint(joint).qposadr[0] for joint in robot.joints]
-    for pose in angles[:: (len(angles) - 1) // most + 1] - robot.servo_values("offset"):
-        data.qpos[positions] = pose
-        mujoco.mj_kinematics(model, data)
-        yield model, data
+def _poses(robot: Robot, angles: Floats) -> Iterator[tuple[mujoco.MjModel, mujoco.MjData]]:
+    return posed_scenes(robot, angles[:: (len(angles) - 1) // _MOST_POSES + 1])
 
 
 def _surface(robot: Robot, angles: Floats) -> tuple[Floats, Floats]:

@@ -7,6 +7,11 @@ from pydantic import Field, field_validator, model_validator
 
 from trueup.robot.config.section import Interval, Number, PerJoint, Positive, Section
 
+DEFAULT_MAX_TILT = np.pi / 4
+"""The tilt in [rad] that stops a standing robot, unless `safety.tilt` or its task sets one."""
+SETTLING_SECONDS = 1.0
+"""How long a robot stands by itself before a motion begins."""
+
 Frame = Literal["own", "world"]
 SensorName = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]{0,30}$")]
 Vector = tuple[Number, Number, Number]

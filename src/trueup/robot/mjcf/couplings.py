@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import mujoco
 
 from trueup.arrays import Floats
-from trueup.robot.mechanics import couplings
 from trueup.robot.mjcf.actuators import powered_joints
+from trueup.robot.mjcf.mechanics import couplings
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -16,8 +16,8 @@ import mujoco
 from trueup.arrays import Floats
 from trueup.errors import TrueupError
 from trueup.parallel import Broadcast
-from trueup.robot.mechanics import filed_mechanics
 from trueup.robot.mjcf.assets import drop_missing_meshes, drop_missing_textures
+from trueup.robot.mjcf.mechanics import filed_mechanics
 from trueup.robot.mjcf.model_files import ModelFiles, absolute, read_xml
 from trueup.robot.mjcf.urdf import convert_urdf
 from trueup.robot.mjcf.xml_text import XmlText

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from trueup.robot.mechanics import RESISTANCES
 from trueup.robot.mjcf.inertia import inertia_per_mass, principal_axes
+from trueup.robot.mjcf.mechanics import RESISTANCES
 from trueup.robot.parameters import catalog
 from trueup.robot.parameters.parameter import split_name
 from trueup.robot.robot import Robot
