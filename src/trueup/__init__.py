@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from trueup.demos.demo import demo as demo
     from trueup.errors import TrueupError as TrueupError
     from trueup.hardware.driver import Driver as Driver
-    from trueup.hardware.driver import DriverError as DriverError
+    from trueup.hardware.errors import DriverError as DriverError
     from trueup.identification.uncertainty.posterior import load_posterior as load_posterior
     from trueup.logs.log import Log as Log
     from trueup.logs.readers import read_logs as read_logs
@@ -55,7 +55,7 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 _HOMES = {
     "Controller": "policy.controller",
     "Driver": "hardware.driver",
-    "DriverError": "hardware.driver",
+    "DriverError": "hardware.errors",
     "Log": "logs.log",
     "Parameter": "robot.parameters.parameter",
     "Policy": "policy.runtimes.onnx_policy",

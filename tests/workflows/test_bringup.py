@@ -221,3 +221,15 @@ def test_a_loop_that_cannot_keep_its_rate_fails_the_first_tier(tmp_path, rehears
     monkeypatch.setattr(Virtual, "read", lambda driver: time.sleep(0.06) or read(driver))
     robot = arm.write(tmp_path, rate=25, safety={"soft_start": 0.1})
     assert first_fault(robot, real_time=True).code == "timing.jitter"
+
+
+def test_an_unstated_input_stops_only_the_tiers_in_which_the_policy_runs(tmp_path, rehearsed):
+    terms = ["joint_vel", {"term": "constant", "name": "goal", "size": 3}]
+    robot = arm.write(tmp_path, terms=terms, safety={"soft_start": 0.1})
+    result = trueup.bringup(robot, "virtual")
+    assert [tier.passed for tier in result.tiers] == [True] * 4 + [False]
+    assert not result.passed and not result.policy_had_authority
+    assert result.findings[0].code == "observation.unknown" and "goal" in result.findings[0].fix
+    entries = map(json.loads, result.record.read_text().splitlines())
+    assert {each["tier"]: each["passed"] for each in entries} == dict.fromkeys(TIERS[:4], True)
+    assert not any(log.has_quantity("a") for log in trueup.read_logs("data/bringup"))

@@ -13,8 +13,8 @@ from trueup.cli import options, output
 from trueup.files import BRINGUP
 
 if TYPE_CHECKING:
+    from trueup.commissioning.bringup import BringupResult
     from trueup.commissioning.tiers import TierResult
-    from trueup.workflows.bringup import BringupResult
 
 Layouts = dict[str, tuple[str, float]]
 """By a measurement's name: its words, and the factor from SI units."""

@@ -13,7 +13,7 @@ from trueup.cli import options, output
 from trueup.errors import listing
 
 if TYPE_CHECKING:
-    from trueup.workflows.excite import ExciteResult
+    from trueup.excitation.generate import ExciteResult
 
 
 def excite(

@@ -14,7 +14,6 @@ from trueup.dataset.trajectory import Trajectory, read_trajectory
 from trueup.diagnosis.run import run_diagnosis
 from trueup.diagnosis.signal_checks.run import DiagnosisInput
 from trueup.errors import TrueupError
-from trueup.excitation.motion_check import Motion
 from trueup.findings import Finding
 from trueup.hardware.recording import cameras
 from trueup.hardware.runtime.command_sources import (
@@ -38,6 +37,7 @@ from trueup.logs.readers import read_logs
 from trueup.policy.calibration import Sample
 from trueup.policy.contract import Contract
 from trueup.progress import silent
+from trueup.sim.motion_check import Motion
 
 _SECONDS = {
     "loop": 2.0,

@@ -9,10 +9,10 @@ from trueup.arrays import Floats, Ints
 from trueup.errors import TrueupError
 from trueup.excitation import motions
 from trueup.excitation.clearance import Clearance
-from trueup.excitation.motion_check import joint_limits, stated_limit
 from trueup.excitation.motions import AIM
 from trueup.policy.limits import Limits
 from trueup.robot.robot import Robot
+from trueup.sim.motion_check import joint_limits, stated_limit
 from trueup.sim.simulation import Simulation
 
 

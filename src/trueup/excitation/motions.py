@@ -7,7 +7,6 @@ import numpy as np
 
 from trueup.arrays import Floats, Ints
 from trueup.errors import TrueupError
-from trueup.excitation.motion_check import SPEED_WINDOW, USUAL_SPEED, Motion, joint_limits
 from trueup.logs.log import Channel
 from trueup.logs.phases import under_control
 from trueup.logs.readers import load_logs
@@ -15,6 +14,7 @@ from trueup.policy.contract import load_contract
 from trueup.robot.reading import read_options
 from trueup.robot.robot import Robot
 from trueup.signals.sampling import hold
+from trueup.sim.motion_check import SPEED_WINDOW, USUAL_SPEED, Motion, joint_limits
 from trueup.sim.rollout import Scenario, rollout
 from trueup.tasks.walk import make_walk
 

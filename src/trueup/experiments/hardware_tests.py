@@ -20,7 +20,7 @@ from trueup.signals.statistics import Statistic
 from trueup.workflows.inputs import analysed_logs
 
 if TYPE_CHECKING:
-    from trueup.workflows.bringup import BringupResult
+    from trueup.commissioning.bringup import BringupResult
 
 
 def add_run(
@@ -48,7 +48,8 @@ def add_bringup(
         return iteration
     faults = [each.code for each in result.findings if each.severity == "fault"]
     own = {"command": "bringup", "ended": next(iter(faults), "done"), "seed": seed}
-    return _add(keeper, iteration, result, [*ran][-1], hookup, [*ran.values()], own)
+    last = [*ran][-1] if result.passed else result.tiers[-1].name
+    return _add(keeper, iteration, result, last, hookup, [*ran.values()], own)
 
 
 def _add(

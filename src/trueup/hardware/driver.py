@@ -22,10 +22,6 @@ _DAMPING_RATE = 20.0
 """1/s."""
 
 
-class DriverError(TrueupError):
-    """The device is gone or has failed. A run ends in damping mode, as far as it still can."""
-
-
 class Driver(ABC):
     """A connection to servos, to sensors, or to both. Making one touches no device.
 

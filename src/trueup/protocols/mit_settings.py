@@ -43,6 +43,11 @@ class CanSettings(Section):
     command_timeout: Annotated[Number, Field(ge=0)] | None = None
     """The time-out that is stored in the motors, s; 0 if it is off. By default the dialect's."""
 
+    def timeout_in_motors(self) -> float | None:
+        """Return the time in [s] without a command after which the motors go limp, if any."""
+        default = DIALECTS[self.dialect].command_timeout if self.dialect else 0.0
+        return (default if self.command_timeout is None else self.command_timeout) or None
+
 
 @dataclass(frozen=True, eq=False)
 class Motor:

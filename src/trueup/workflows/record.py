@@ -2,33 +2,29 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from trueup.arrays import Floats
-from trueup.errors import TrueupError, listing
-from trueup.excitation import motions
-from trueup.excitation.limit_check import BLOCK, measure
-from trueup.excitation.limits import make_bounds
-from trueup.excitation.motion_check import Motion, TooViolent
+from trueup.errors import TrueupError
+from trueup.excitation.playback import DEFAULT_SECONDS, MotionRequest, prepare_motion
 from trueup.files import BRINGUP, LOGS, PathLike
 from trueup.hardware.recording import mcap_log
 from trueup.hardware.runtime.bringup_log import BY_HAND, BringupLog
-from trueup.hardware.runtime.command_sources import RunPlan, motion_plan, ticks, usual_rate
+from trueup.hardware.runtime.command_sources import (
+    listen_plan,
+    motion_plan,
+    usual_rate,
+)
 from trueup.hardware.runtime.connection import DriverSource, DriverSpec
-from trueup.hardware.runtime.safety import SafetyLimits
 from trueup.hardware.runtime.session import RunResult, Session, check_positive
 from trueup.policy.contract import with_policy_defaults
 from trueup.progress import Progress, silent
 from trueup.robot.load import RobotSource, load_robot
-from trueup.robot.robot import Robot
 from trueup.workflows.inputs import check_seed
 
-_USUAL_SECONDS = 20.0
-_SHARES = (1.0, 0.7, 0.5, 0.25, 0.1)
-"""The sizes at which a chirp or steps are tried, until one passes the check."""
-_POLLING_RATE, _MOST_RATE, _SILENCE = 500.0, 10_000.0, 2.0
+_MOST_RATE = 10_000.0
 
 
 def record(
@@ -103,27 +99,14 @@ def record(
     )
     warnings = list(robot.warnings)
     if motion is None:
-        length = seconds or (None if hookup.real_time else _USUAL_SECONDS)
-        plan = RunPlan(
-            name="listen",
-            # A device that speaks by itself is polled faster, and gets a row when it has spoken.
-            rate=rate or (usual_rate(robot) if hookup.moves else _POLLING_RATE),
-            steps=lambda loop, _: ticks(loop, length),
-            watch=SafetyLimits(patience=_SILENCE),
-        )
+        length = seconds or (None if hookup.real_time else DEFAULT_SECONDS)
+        plan = listen_plan(robot, hookup.moves, rate, length)
     else:
         hookup.require_motors()
-        rate = rate or usual_rate(robot)
-        for share in _SHARES:
-            played = _motion(robot, motion, joints, amplitude, share, seconds, rate, seed)
-            if standing:
-                _require_balance(robot, played.commands, rate)
-            try:
-                plan = motion_plan(robot, played, standing)
-                break
-            except TooViolent:
-                if motion not in motions.KINDS or share == _SHARES[-1]:
-                    raise
+        request = MotionRequest(motion, joints, amplitude, seconds, rate or usual_rate(robot), seed)
+        plan, share = prepare_motion(
+            robot, request, standing, partial(motion_plan, robot, standing=standing)
+        )
         if share < 1:
             warnings.append(
                 f"The {motion} is played at {share:.0%} of its size, because a joint would "
@@ -135,39 +118,3 @@ def record(
     with hookup.connect() as connection:
         result = session.run(connection, plan)
     return replace(result, warnings=(*warnings, *result.warnings))
-
-
-def _require_balance(robot: Robot, commands: Floats, rate: float) -> None:
-    if robot.law == "torque":
-        raise TrueupError("--standing needs position servos: torques alone keep no robot up.")
-    bounds = make_bounds(robot, np.arange(len(robot.joints)), 0.0, rate, standing=True)
-    usage = measure(bounds, (commands - bounds.centre)[:, None], {}, exact=True, look=BLOCK)
-    if (fallen := usage.of("tilt").ravel() >= 1).any():
-        raise TrueupError(
-            f"The robot falls in simulation within {(fallen.argmax() + 1) * BLOCK:g} s of this "
-            "motion, so it is not played. Design one with `trueup excite --standing`."
-        )
-
-
-def _motion(
-    robot: Robot,
-    motion: PathLike,
-    joints: Sequence[str] | None,
-    amplitude: float,
-    share: float,
-    seconds: float | None,
-    rate: float,
-    seed: int,
-) -> Motion:
-    if motion not in motions.KINDS:
-        if not Path(motion).exists():
-            raise TrueupError(f"--motion {motion}: no such file, nor {listing(motions.KINDS)}.")
-        return motions.from_file(robot, Path(motion), rate, seconds)
-    t = motions.even_times(robot, seconds or _USUAL_SECONDS, rate)
-    if motion == "policy":
-        return Motion(
-            name="policy", rate=rate, commands=motions.simulated(robot, t, seed), own=True
-        )
-    chosen = robot.joint_indices(list(joints) if joints else None, "--joint")
-    targets = motions.designed(robot, str(motion), chosen, amplitude, t, seed, share)
-    return Motion(name=str(motion), rate=rate, commands=targets)

@@ -1,27 +1,22 @@
 """`run`: the policy on the robot, behind the gates of bring-up and the guards."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Literal
-
-import numpy as np
 
 from trueup.errors import TrueupError, listing
 from trueup.experiments.experiment_log import ExperimentLog, kept
 from trueup.experiments.hardware_tests import add_run
 from trueup.experiments.iteration import Iteration
 from trueup.files import BRINGUP, LOGS, PathLike
-from trueup.findings import Finding
 from trueup.hardware.recording import mcap_log
-from trueup.hardware.runtime.bringup_log import TIERS, BringupLog
-from trueup.hardware.runtime.command_sources import SHARES, Command, policy_plan, wandering
+from trueup.hardware.runtime.command_sources import SHARES, Command
 from trueup.hardware.runtime.connection import DriverSource, DriverSpec
+from trueup.hardware.runtime.policy_run import checked_command, command_source, run_policy
 from trueup.hardware.runtime.session import RunResult, Session, check_positive
-from trueup.policy.contract import Contract, load_contract
+from trueup.policy.contract import load_contract
 from trueup.progress import Progress, silent
 from trueup.robot.load import RobotSource, load_robot
-from trueup.tasks.walk import AXES, make_walk
 from trueup.workflows.inputs import check_seed
 
 _SIMULATED_SECONDS = 20.0
@@ -95,9 +90,9 @@ def run(
         hookup.require_motors()
     seconds = seconds or (None if hookup.real_time else _SIMULATED_SECONDS)
     warnings = [*robot.warnings, *contract.warnings]
-    commands = _commands(contract, command, SHARES[tier], seed, warnings)
+    commands = command_source(contract, command, SHARES[tier], seed, warnings)
     stated = "a function" if callable(command) else command
-    stated = stated if isinstance(stated, str) else _three(stated).tolist()
+    stated = stated if isinstance(stated, str) else checked_command(stated).tolist()
     settings = {"tier": tier, "command": stated, "seconds": seconds, "seed": seed}
     session = Session(
         robot=robot,
@@ -110,70 +105,11 @@ def run(
         heartbeat=heartbeat,
         progress=progress or silent,
     )
-    gates = BringupLog(Path(bringup), session.hashes)
-    if lacking := gates.lacking(TIERS[: TIERS.index(tier)]):
-        if override is None:
-            return _refusal(session, tier, lacking, gates)
-        gates.note({"override": override, "run": tier, "lacking": lacking})
-        warnings.append(f"Run without {listing(lacking)}, because: {override}")
-    plan = policy_plan(contract, tier, commands, seconds, seed)
-    if plan.torque_share > SHARES[tier]:
-        warnings.append(
-            f"With {SHARES[tier]:.0%} of its torque the policy falls in simulation, so it gets "
-            f"{plan.torque_share:.0%}."
-        )
-    for warning in () if hookup.simulated else warnings:
-        session.progress(warning, 0.0)
-    with hookup.connect() as connection:
-        result = session.run(connection, plan)
-    result = replace(result, warnings=(*warnings, *result.warnings))
+    result = run_policy(
+        session, contract, tier, commands, seconds, seed, Path(bringup), override, warnings
+    )
 
     def note(keeper: ExperimentLog) -> Iteration:
         return add_run(keeper, keeper.entry(given), result, tier, hookup, seed)
 
-    return kept(result, note, given, None) if keep else result
-
-
-def _refusal(
-    session: Session, tier: str, lacking: Mapping[str, str], gates: BringupLog
-) -> RunResult:
-    reasons = {why: [name for name in lacking if lacking[name] == why] for why in lacking.values()}
-    text = "; ".join(f"{listing(names)}: {why}" for why, names in reasons.items())
-    finding = Finding(
-        code="bringup.missing",
-        severity="fault",
-        evidence=f"The tier {tier} needs those before it. By {gates.path}, {text}.",
-        fix="Run `trueup bringup` with this robot and driver; or give --override with a reason.",
-    )
-    return RunResult(passed=False, ended="refused", findings=(finding,), hashes=session.hashes)
-
-
-def _commands(
-    contract: Contract,
-    command: Sequence[float] | str | Command,
-    share: float,
-    seed: int,
-    warnings: list[str],
-) -> Command:
-    if isinstance(command, str) and command == "random":
-        return wandering(contract, share, seed)
-    if callable(command):
-        return lambda t: _three(command(t))
-    steady = _three(command)
-    if contract.robot.floating:
-        for axis, value, (low, high) in zip(AXES, steady, make_walk(contract).ranges, strict=True):
-            if value and not low <= value <= high:
-                warnings.append(f"{axis} = {value:g} is outside the task's {low:g} to {high:g}.")
-    return lambda _: steady
-
-
-def _three(command: object) -> np.ndarray:
-    try:
-        values = np.array(command, dtype=float).reshape(3)
-    except (TypeError, ValueError):
-        values = np.full(3, np.nan)
-    if not np.isfinite(values).all():
-        raise TrueupError(
-            f"A command is three numbers, vx,vy,wz, or `random`; not {command!r:.60}."
-        )
-    return values
+    return kept(result, note, given, None) if keep and result.ended != "refused" else result

@@ -1,25 +1,22 @@
 """Dynamixel X-series servos on protocol 2, and MicroDuck's IMU board among them."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from itertools import cycle
 from math import radians, sqrt, tau
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from trueup.arrays import Floats, Ints
-from trueup.hardware.driver import DriverError
-from trueup.hardware.drivers.servo_bus import MIDDLE, STEP, BusId, BusSettings, Register, ServoBus
-from trueup.hardware.drivers.servo_line import DynamixelFraming
-from trueup.robot.config.section import Number
+from trueup.hardware.drivers.servo_bus import MIDDLE, STEP, Register, ServoBus
+from trueup.hardware.emulators.dynamixel import EmulatedDynamixels
+from trueup.hardware.emulators.servo_bus import EmulatedBus
+from trueup.hardware.errors import DriverError
+from trueup.hardware.virtual.robot import VirtualRobot
+from trueup.protocols.servo_frames import DynamixelFraming
+from trueup.protocols.servo_settings import DynamixelSettings
 from trueup.robot.robot import Robot
 from trueup.signals.rotations import compose, inverse, rotate
-
-if TYPE_CHECKING:
-    from trueup.hardware.emulators.servo_bus import EmulatedBus
-    from trueup.hardware.virtual.robot import VirtualRobot
 
 _MODEL = Register("Model Number", 0, 2)
 _DRIVE_MODE = Register("Drive Mode", 10)
@@ -42,12 +39,6 @@ _X_SERIES = range(1000, 1311)
 _MX_ON_PROTOCOL_2 = (30, 311, 321)
 _AMPERES = dict.fromkeys((1190, 1200), 0.001) | dict.fromkeys((1020, 1030, 1120, 1130), 0.00269)
 """A count of Present Current, by model. Some of the others report a load there."""
-
-
-class DynamixelSettings(BusSettings):
-    imu_id: BusId | None = None
-    imu_mounting: tuple[Number, Number, Number, Number] = (sqrt(0.5), 0.0, sqrt(0.5), 0.0)
-    """wxyz. It turns a vector along the chip's axes into one along the IMU's site's."""
 
 
 class Dynamixel(ServoBus[DynamixelSettings]):
@@ -146,8 +137,6 @@ class Dynamixel(ServoBus[DynamixelSettings]):
         self._store([(_WATCHDOG, min(max(counts, 1), 127))])
 
     def _emulated(self, machine: VirtualRobot, settings: dict[str, Any]) -> EmulatedBus:
-        from trueup.hardware.emulators.dynamixel import EmulatedDynamixels
-
         if not self.ids and "quaternion" in machine.sample():
             settings.setdefault("imu_id", 200)
         return EmulatedDynamixels(machine, settings["ids"], settings.get("imu_id"), self._mounting)

@@ -1,20 +1,17 @@
 """Feetech STS servos, as on the SO-101."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
-from pydantic import StrictBool
 
 from trueup.arrays import Floats, Ints
-from trueup.hardware.drivers.servo_bus import MIDDLE, STEP, BusSettings, Register, ServoBus
-from trueup.hardware.drivers.servo_line import FeetechFraming
-
-if TYPE_CHECKING:
-    from trueup.hardware.emulators.servo_bus import EmulatedBus
-    from trueup.hardware.virtual.robot import VirtualRobot
+from trueup.hardware.drivers.servo_bus import MIDDLE, STEP, Register, ServoBus
+from trueup.hardware.emulators.feetech import EmulatedFeetechs
+from trueup.hardware.emulators.servo_bus import EmulatedBus
+from trueup.hardware.virtual.robot import VirtualRobot
+from trueup.protocols.servo_frames import FeetechFraming
+from trueup.protocols.servo_settings import FeetechSettings
 
 _MODEL = Register("model number", 3, 2)
 _LIMITS = Register("Minimum Angle Limit", 9, 2), Register("Maximum Angle Limit", 11, 2)
@@ -37,11 +34,6 @@ _FINE_SPEED = 0x04
 """In Phase: speeds count 1 step/s, and not 50."""
 _DAMPING = 2
 _AMPERES = 0.0065
-
-
-class FeetechSettings(BusSettings):
-    own_damping: StrictBool = False
-    """Whether to use the damping mode of recent firmware, which older firmware lacks."""
 
 
 class Feetech(ServoBus[FeetechSettings]):
@@ -114,8 +106,6 @@ class Feetech(ServoBus[FeetechSettings]):
         super()._set_gain(register, gain)
 
     def _emulated(self, machine: VirtualRobot, settings: dict[str, Any]) -> EmulatedBus:
-        from trueup.hardware.emulators.feetech import EmulatedFeetechs
-
         return EmulatedFeetechs(machine, settings["ids"])
 
 

@@ -1,43 +1,24 @@
 """A listener to robotd, the daemon that runs a MicroDuck."""
 
-from __future__ import annotations
-
 import json
 import socket
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Any
 
 import numpy as np
-from pydantic import Field
 
 from trueup.arrays import Floats
 from trueup.errors import TrueupError, listing
-from trueup.hardware.driver import Driver, DriverError
+from trueup.hardware.driver import Driver
+from trueup.hardware.emulators.microduck import EmulatedDaemon
+from trueup.hardware.errors import DriverError
+from trueup.hardware.virtual.robot import VirtualRobot
 from trueup.protocols.lines import Lines
+from trueup.protocols.microduck import API_VERSION, JOINT_ARRAYS, JOINTS, MicroDuckSettings
 from trueup.protocols.settings import checked_settings
-from trueup.robot.config.section import Positive, Section
 from trueup.robot.robot import Robot
-
-if TYPE_CHECKING:
-    from trueup.hardware.virtual.robot import VirtualRobot
-
-_LEG = ("hip_yaw", "hip_roll", "hip_pitch", "knee", "ankle")
-JOINTS = (
-    *(f"left_{joint}" for joint in _LEG),
-    *("neck_pitch", "head_pitch", "head_yaw", "head_roll", "mouth"),
-    *(f"right_{joint}" for joint in _LEG),
-)
-"""The order of the daemon's arrays."""
-JOINT_ARRAYS = {
-    "q": ("joints", 1.0),
-    "dq": ("velocities", 1.0),
-    "target": ("targets", 1.0),
-    "current": ("currents_ma", 0.001),
-}
-"""By our key: the daemon's, and its unit in ours."""
-API_VERSION = 41
 
 # All that is ever sent, by id. None of these moves the robot.
 _HELLO, _SUBSCRIBE, _HEALTH = 1, 2, 3
@@ -51,14 +32,11 @@ _HEALTH_PERIOD = 1.0
 _PIECE, _MOST_PIECES = 1 << 16, 16
 
 
-class MicroDuckSettings(Section):
-    port: str = "/run/robotd.sock"
-    wait: Annotated[Positive, Field(le=60)] = 2.0
-    """For the first state, s."""
-
-
 class MicroDuck(Driver):
     """It overhears what the daemon reads and commands, and cannot move the robot."""
+
+    emulator: EmulatedDaemon
+    """Set only on a driver that `emulate` returned."""
 
     def __init__(self, robot: Robot, settings: Mapping[str, Any]) -> None:
         super().__init__(robot, settings)
@@ -127,10 +105,10 @@ class MicroDuck(Driver):
 
     @contextmanager
     def emulate(self, machine: VirtualRobot) -> Iterator[Driver]:
-        from trueup.hardware.emulators.microduck import EmulatedDaemon
-
-        with EmulatedDaemon(machine, self) as daemon:
-            yield daemon.driver
+        with EmulatedDaemon(machine, self.places) as daemon:
+            driver = MicroDuck(self.robot, self.settings.model_dump() | {"port": daemon.port})
+            driver.emulator = daemon
+            yield driver
 
     def _readings(self, state: Any) -> dict[str, Floats]:
         found = {

@@ -15,7 +15,8 @@ import numpy as np
 
 from trueup.arrays import Floats
 from trueup.errors import TrueupError, listing
-from trueup.hardware.driver import Driver, DriverError
+from trueup.hardware.driver import Driver
+from trueup.hardware.errors import DriverError
 from trueup.logs.readers import robstride
 from trueup.protocols import mit_frames as frames
 from trueup.protocols.mit_frames import MotorState
@@ -26,6 +27,7 @@ from trueup.robot.robot import Robot
 if TYPE_CHECKING:
     from can import BusABC
 
+    from trueup.hardware.emulators.mit_can import EmulatedMotors
     from trueup.hardware.virtual.robot import VirtualRobot
 
 Frames = Mapping[Motor, bytes]
@@ -41,6 +43,8 @@ class MitCan(Driver):
     """Motors that take a target, gains and a torque in each frame, and answer each with a state."""
 
     moves = True
+    emulator: EmulatedMotors
+    """Set only on a driver that `emulate` returned."""
 
     def __init__(self, robot: Robot, settings: Mapping[str, Any]) -> None:
         super().__init__(robot, settings)
@@ -59,9 +63,7 @@ class MitCan(Driver):
         self._damiao = self._dialect == "damiao"
         self._timeout = self.settings.timeout or 0.002 + 0.0005 * len(robot.joints)
         self._patience = max(self._timeout, _PATIENCE)
-        stated = self.settings.command_timeout
-        usual = frames.DIALECTS[self._dialect].command_timeout if self._dialect else 0.0
-        self.command_timeout = (usual if stated is None else stated) or None
+        self.command_timeout = self.settings.timeout_in_motors()
         self._motors: list[Motor] = []
         self._running = self._armed = False
         self._told: Frames = {}
@@ -162,8 +164,11 @@ class MitCan(Driver):
     def emulate(self, machine: VirtualRobot) -> Iterator[Driver]:
         from trueup.hardware.emulators.mit_can import EmulatedMotors
 
-        with EmulatedMotors(machine, self) as motors:
-            yield motors.driver
+        motors = EmulatedMotors(machine, self.robot, self.settings)
+        driver = MitCan(self.robot, motors.settings.model_dump(exclude_none=True))
+        driver.emulator, motors.host_bus = motors, lambda: driver.bus
+        with motors:
+            yield driver
 
     def _commands(self, commands: Floats) -> Frames:
         if np.shape(commands) != (len(self._motors),) or not np.isfinite(commands).all():

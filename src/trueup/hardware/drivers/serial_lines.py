@@ -6,44 +6,29 @@ import re
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from functools import reduce
 from importlib.util import find_spec
-from operator import xor
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from pydantic import Field
 
 from trueup.arrays import Floats
 from trueup.errors import TrueupError, listing, suggestion
 from trueup.hardware.columns import column_names
-from trueup.hardware.driver import Driver, DriverError
+from trueup.hardware.driver import Driver
+from trueup.hardware.emulators.serial_lines import EmulatedBoard
+from trueup.hardware.errors import DriverError
+from trueup.hardware.virtual.robot import VirtualRobot
 from trueup.protocols.lines import Lines
+from trueup.protocols.sensor_board import SerialSettings, checksum
 from trueup.protocols.settings import checked_settings
-from trueup.robot.config.section import Number, Positive, Section
 from trueup.robot.robot import Robot
 
 if TYPE_CHECKING:
     from serial import Serial
 
-    from trueup.hardware.virtual.robot import VirtualRobot
-
 _SKIPPED = ("t", "-")
 _VECTORS = ("quaternion", "gyro", "acc", "velocity", "position")
 _PIECE, _MOST_PIECES = 4096, 32
-
-
-class SerialSettings(Section):
-    port: str | None = None
-    baud: Annotated[int, Field(strict=True, gt=0, lt=2**31)] = 115_200
-    columns: Annotated[list[str], Field(min_length=1)] | None = None
-    """By default the board's header line names them."""
-    scale: dict[str, Number] = Field(default_factory=dict)
-    """By column: what its numbers are multiplied by, to give SI units."""
-    checksum: Annotated[bool, Field(strict=True)] = False
-    """Whether each line must end in `*XX`. One that does is checked in any case."""
-    wait: Annotated[Positive, Field(le=60)] = 3.0
-    """For the first line, s. Many boards restart when their port is opened."""
 
 
 def board_columns(robot: Robot, named: Sequence[str] = ()) -> dict[str, list[str]]:
@@ -56,11 +41,6 @@ def board_columns(robot: Robot, named: Sequence[str] = ()) -> dict[str, list[str
     keys = [*(sensor + key for sensor in sensors for key in _VECTORS), "voltage", "stop"]
     groups = {key: column_names(robot, key, 1) for key in keys}
     return groups | ({"touch": column_names(robot, "touch", pads)} if pads else {})
-
-
-def checksum(body: bytes) -> bytes:
-    """NMEA's: the exclusive or of all bytes between `$` and `*`, as two hexadecimal digits."""
-    return b"%02X" % reduce(xor, body, 0)
 
 
 class _Layout:
@@ -104,6 +84,9 @@ class _Layout:
 
 class SerialLines(Driver):
     """An IMU, a touch board or a stop button. Nothing is ever written to it."""
+
+    emulator: EmulatedBoard
+    """Set only on a driver that `emulate` returned."""
 
     def __init__(self, robot: Robot, settings: Mapping[str, Any]) -> None:
         super().__init__(robot, settings)
@@ -158,10 +141,13 @@ class SerialLines(Driver):
 
     @contextmanager
     def emulate(self, machine: VirtualRobot) -> Iterator[Driver]:
-        from trueup.hardware.emulators.serial_lines import EmulatedBoard
-
-        with EmulatedBoard(machine, self) as board:
-            yield board.driver
+        robot, settings = self.robot, self.settings
+        groups = board_columns(robot, settings.columns or list(settings.scale))
+        board = EmulatedBoard(machine, settings, groups, robot.config.policy.rate or 100.0)
+        with board.terminal as terminal:
+            driver = SerialLines(robot, settings.model_dump() | {"port": terminal.path})
+            driver.emulator = board
+            yield driver
 
     def _wait_for_readings(self) -> None:
         settings = self.settings

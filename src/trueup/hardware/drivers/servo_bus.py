@@ -1,29 +1,26 @@
 """What the drivers of position servos on a serial bus have in common."""
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from math import tau
 from time import monotonic
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Generic, NamedTuple, Self, TypeVar
+from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
-from pydantic import Field, StrictBool, field_validator
 
 from trueup.arrays import Bools, Floats, Ints
 from trueup.errors import TrueupError, listing
-from trueup.hardware.driver import Driver, DriverError
-from trueup.hardware.drivers.servo_line import Framing, Reply, ServoLine
+from trueup.hardware.driver import Driver
+from trueup.hardware.drivers.servo_line import ServoLine
+from trueup.hardware.emulators.servo_bus import EmulatedBus
+from trueup.hardware.errors import DriverError
+from trueup.hardware.virtual.robot import VirtualRobot
+from trueup.protocols.servo_frames import Framing, Reply
+from trueup.protocols.servo_settings import BusSettings
 from trueup.protocols.settings import checked_settings
-from trueup.robot.config.section import Positive, Section
 from trueup.robot.robot import Robot
-
-if TYPE_CHECKING:
-    from trueup.hardware.emulators.servo_bus import EmulatedBus
-    from trueup.hardware.virtual.robot import VirtualRobot
 
 STEP = tau / 4096
 """Of an encoder, rad."""
@@ -37,34 +34,11 @@ _CHECK_READS, _CHECK_SECONDS = 5, 0.1
 _EMULATED_TIMEOUT = 0.1
 """The emulator shares our interpreter, and has physics to catch up on."""
 
-BusId = Annotated[int, Field(strict=True, ge=0, le=252)]
-Gain = Annotated[int, Field(strict=True, ge=0)]
-
 
 class Register(NamedTuple):
     name: str
     address: int
     size: int = 1
-
-
-class BusSettings(Section):
-    port: str | None = None
-    baud: Annotated[int, Field(strict=True, ge=9600, le=4_500_000)] = 1_000_000
-    ids: Annotated[list[BusId], Field(max_length=80)] | None = None
-    """In the order of the robot's joints."""
-    timeout: Annotated[Positive, Field(le=1)] = 0.02
-    """How long replies may take beyond their time on the wire, s."""
-    i_gain: Gain | None = None
-    d_gain: Gain | None = None
-    """Of the position loop, as the registers hold them. None leaves the servo's own."""
-    ignore_voltage_flag: StrictBool = False
-
-    @field_validator("ids")
-    @classmethod
-    def _differ(cls, ids: list[int] | None) -> list[int] | None:
-        if ids and len(set(ids)) < len(ids):
-            raise ValueError("Input should hold each id once")
-        return ids
 
 
 Settings = TypeVar("Settings", bound=BusSettings)

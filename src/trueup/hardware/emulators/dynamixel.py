@@ -1,20 +1,15 @@
 """XL330s as they leave the factory, and MicroDuck's IMU board."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from types import MappingProxyType
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from trueup.arrays import Floats
-from trueup.hardware.drivers.servo_line import DynamixelFraming
 from trueup.hardware.emulators.servo_bus import ControlTable, EmulatedBus, Field
+from trueup.hardware.virtual.robot import VirtualRobot
+from trueup.protocols.servo_frames import DynamixelFraming
 from trueup.signals.rotations import compose, inverse, rotate
-
-if TYPE_CHECKING:
-    from trueup.hardware.virtual.robot import VirtualRobot
 
 MODEL, FIRMWARE, OPERATING_MODE, PWM_LIMIT = (0, 2), (6, 1), (11, 1), (36, 2)
 MAX_POSITION, MIN_POSITION = (48, 4), (52, 4)

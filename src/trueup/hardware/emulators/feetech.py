@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from types import MappingProxyType
 
-from trueup.hardware.drivers.servo_line import FeetechFraming
 from trueup.hardware.emulators.servo_bus import ControlTable, EmulatedBus, Field
+from trueup.protocols.servo_frames import FeetechFraming
 
 MODEL, MIN_ANGLE, MAX_ANGLE, MAX_TORQUE, PHASE = (3, 2), (9, 2), (11, 2), (16, 2), (18, 1)
 P_GAIN, D_GAIN, RESOLUTION = (21, 1), (22, 1), (30, 1)

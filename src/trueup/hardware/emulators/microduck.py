@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from trueup.hardware.drivers.microduck import API_VERSION, JOINT_ARRAYS, JOINTS, MicroDuck
-from trueup.hardware.emulators.served import EmulatorThread
+from trueup.hardware.emulators.thread import EmulatorThread
 from trueup.hardware.virtual.robot import VirtualRobot
 from trueup.protocols.lines import Lines
+from trueup.protocols.microduck import API_VERSION, JOINT_ARRAYS, JOINTS
 
 _PERIOD = 0.02
 """Of the daemon's loop, s."""
@@ -23,11 +23,8 @@ _PERIOD = 0.02
 class EmulatedDaemon(EmulatorThread):
     """It serves one client at a time, and tells of the machine without commanding it."""
 
-    driver: MicroDuck
-    """Not yet open."""
-
-    def __init__(self, machine: VirtualRobot, like: MicroDuck) -> None:
-        self.machine, self._like = machine, like
+    def __init__(self, machine: VirtualRobot, places: list[int]) -> None:
+        self.machine, self._places = machine, places
         self.methods: set[str] = set()
         """All that were called."""
         self._client: socket.socket | None = None
@@ -35,9 +32,8 @@ class EmulatedDaemon(EmulatorThread):
 
     def _connect(self) -> None:
         self._folder = TemporaryDirectory(prefix="trueup-")
-        port = str(Path(self._folder.name) / "robotd.sock")
-        self._listener = socket.create_server(port, family=socket.AF_UNIX)
-        self.driver = MicroDuck(self._like.robot, self._like.settings.model_dump() | {"port": port})
+        self.port = str(Path(self._folder.name) / "robotd.sock")
+        self._listener = socket.create_server(self.port, family=socket.AF_UNIX)
 
     def _disconnect(self) -> None:
         self._hang_up()
@@ -98,7 +94,7 @@ class EmulatedDaemon(EmulatorThread):
         for key, (name, unit) in JOINT_ARRAYS.items():
             if key in sample:
                 values = np.zeros(len(JOINTS))
-                values[self._like.places] = sample[key] / unit
+                values[self._places] = sample[key] / unit
                 state[name] = (abs(values) if key == "current" else values).tolist()
         if "gyro" in sample:
             state["imu"] = {"gyro": sample["gyro"].tolist(), "quat": sample["quaternion"].tolist()}

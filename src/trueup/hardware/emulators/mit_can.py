@@ -2,6 +2,7 @@
 
 import struct
 from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from math import inf
 from typing import Any
@@ -9,13 +10,14 @@ from uuid import uuid4
 
 import can
 
-from trueup.hardware.drivers.mit_can import MitCan
-from trueup.hardware.emulators.served import EmulatorThread
+from trueup.hardware.emulators.thread import EmulatorThread
 from trueup.hardware.virtual.robot import VirtualRobot
 from trueup.policy.calibration import Sample
 from trueup.protocols import mit_frames as frames
 from trueup.protocols.mit_frames import to_count
-from trueup.protocols.mit_settings import USUAL_GAIN_RANGES, Motor, describe_motors
+from trueup.protocols.mit_settings import USUAL_GAIN_RANGES, CanSettings, Motor, describe_motors
+from trueup.protocols.settings import checked_settings
+from trueup.robot.robot import Robot
 
 _LIMP = {"kp": 0.0, "kd": 0.0, "torque": 0.0}
 _SPARE_VOLTAGE = 80
@@ -45,25 +47,26 @@ class Firmware:
 class EmulatedMotors(EmulatorThread):
     """The motors that `like` expects. What its settings leave out is made up to suit the robot."""
 
-    def __init__(self, machine: VirtualRobot, like: MitCan) -> None:
+    def __init__(self, machine: VirtualRobot, robot: Robot, settings: CanSettings) -> None:
         self.machine = machine
-        self.driver = MitCan(like.robot, _filled_in(like))
-        """Not yet open."""
+        self.settings = checked_settings(CanSettings, "can", _filled_in(robot, settings))
+        self.host_bus: Callable[[], can.BusABC | None] = lambda: None
+        """Returns the driver's end of the bus, which unplugging shuts down too."""
         self.motors = [
             Firmware(motor, joint, _registers(motor))
-            for joint, motor in enumerate(describe_motors(like.robot, self.driver.settings))
+            for joint, motor in enumerate(describe_motors(robot, self.settings))
         ]
         self.frames: deque[can.Message] = deque(maxlen=1000)
         """The latest that they heard."""
         self._by_id = {each.motor.id: each for each in self.motors}
-        self._dialect = self.driver.settings.dialect
+        self._dialect = self.settings.dialect
 
     def _connect(self) -> None:
-        self._bus = can.Bus(self.driver.settings.port, "virtual", ignore_config=True)
+        self._bus = can.Bus(self.settings.port, "virtual", ignore_config=True)
 
     def _disconnect(self) -> None:
         self._bus.shutdown()
-        if (host := self.driver.bus) is not None:
+        if (host := self.host_bus()) is not None:
             host.shutdown()
 
     def _serve(self) -> None:
@@ -80,7 +83,7 @@ class EmulatedMotors(EmulatorThread):
     def _drop_stale_commands(self) -> None:
         """The motor stays on, reports nothing, and obeys the next command."""
         for each in sorted(self.motors, key=lambda x: x.commanded):
-            end = each.commanded + (self.driver.command_timeout or inf)
+            end = each.commanded + (self.settings.timeout_in_motors() or inf)
             if each.on and each.command != _LIMP and self.machine.clock.now() > end:
                 each.command = _LIMP.copy()
                 self.machine.command(each.joint, at=end, **each.command)
@@ -118,7 +121,7 @@ class EmulatedMotors(EmulatorThread):
                 arbitration_id=each.motor.reply_id,
                 data=reply[:5] if self.corrupt else reply,
                 is_extended_id=False,
-                is_fd=self.driver.settings.fd,
+                is_fd=self.settings.fd,
             )
         )
 
@@ -154,8 +157,8 @@ class EmulatedMotors(EmulatorThread):
         return bytes([head, *fields.to_bytes(5), *tail])
 
 
-def _filled_in(like: MitCan) -> dict[str, Any]:
-    robot, given = like.robot, like.settings.model_dump(exclude_none=True)
+def _filled_in(robot: Robot, settings: CanSettings) -> dict[str, Any]:
+    given = settings.model_dump(exclude_none=True)
     made_up: dict[str, Any] = {
         "dialect": "cubemars",
         "ids": list(range(1, len(robot.joints) + 1)),

@@ -1,12 +1,10 @@
 """A sensor board that prints CSV lines on a pseudo-terminal."""
 
-from typing import Self
-
 import numpy as np
 
-from trueup.hardware.drivers.serial_lines import SerialLines, board_columns, checksum
 from trueup.hardware.emulators.terminal import Terminal
 from trueup.hardware.virtual.robot import VirtualRobot
+from trueup.protocols.sensor_board import SerialSettings, checksum
 
 _HEADER_EVERY = 10
 """Lines. A pseudo-terminal cannot tell that it was opened, as a board that restarts can."""
@@ -18,18 +16,20 @@ class EmulatedBoard:
     It prints twice a tick while the context lasts. What the machine does not measure reads 0.
     """
 
-    driver: SerialLines
-    """Not yet open."""
     silent = False
     corrupt = False
     """While set, a digit is wrong where there is a checksum to show it, and otherwise a letter."""
     stop = False
     """Its button."""
 
-    def __init__(self, machine: VirtualRobot, like: SerialLines) -> None:
-        self.machine, self._like, self._printed = machine, like, 0
-        settings = like.settings
-        self._groups = board_columns(like.robot, settings.columns or list(settings.scale))
+    def __init__(
+        self,
+        machine: VirtualRobot,
+        settings: SerialSettings,
+        groups: dict[str, list[str]],
+        rate: float,
+    ) -> None:
+        self.machine, self._settings, self._groups, self._printed = machine, settings, groups, 0
         has = {*machine.sample(), "stop"} - {"voltage"}
         self._columns = settings.columns or [
             column
@@ -37,28 +37,17 @@ class EmulatedBoard:
             if key in has or set(columns) & set(settings.scale)
             for column in columns
         ]
-        period = 0.5 / (like.robot.config.policy.rate or 100.0)
-        self._terminal = Terminal(on_tick=self._print, period=period)
-
-    def __enter__(self) -> Self:
-        port = self._terminal.__enter__().path
-        self.driver = SerialLines(
-            self._like.robot, self._like.settings.model_dump() | {"port": port}
-        )
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._terminal.__exit__()
+        self.terminal = Terminal(on_tick=self._print, period=0.5 / rate)
 
     def unplug(self) -> None:
-        self._terminal.unplug()
+        self.terminal.unplug()
 
     def _print(self) -> None:
         if self.silent:
             return
-        settings = self._like.settings
+        settings = self._settings
         if not settings.columns and self._printed % _HEADER_EVERY == 0:
-            self._terminal.send(",".join(self._columns).encode() + b"\r\n")
+            self.terminal.send(",".join(self._columns).encode() + b"\r\n")
         self._printed += 1
         sample = {"quaternion": np.eye(4)[0], "stop": np.array(float(self.stop))}
         sample |= self.machine.sample()
@@ -73,4 +62,4 @@ class EmulatedBoard:
             line = b"$%b%b*%b" % (line, b"1" * self.corrupt, checksum(line))
         elif self.corrupt:
             line = line.replace(b",", b"x") + b"x"
-        self._terminal.send(line + b"\r\n")
+        self.terminal.send(line + b"\r\n")

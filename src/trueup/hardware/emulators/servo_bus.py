@@ -1,20 +1,16 @@
 """Bus servos that answer byte for byte, and move a VirtualRobot."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from math import tau
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
 from trueup.arrays import Floats
-from trueup.hardware.drivers.servo_line import BROADCAST, PING, SYNC_READ, SYNC_WRITE, Framing
 from trueup.hardware.emulators.terminal import Terminal
-
-if TYPE_CHECKING:
-    from trueup.hardware.virtual.robot import VirtualRobot
+from trueup.hardware.virtual.robot import VirtualRobot
+from trueup.protocols.servo_frames import BROADCAST, PING, SYNC_READ, SYNC_WRITE, Framing
 
 STEPS_PER_RADIAN = 4096 / tau
 

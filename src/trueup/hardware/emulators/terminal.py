@@ -1,7 +1,5 @@
 """A pseudo-terminal that stands in for a serial device."""
 
-from __future__ import annotations
-
 import os
 import select
 import threading

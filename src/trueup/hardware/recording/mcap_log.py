@@ -8,12 +8,12 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import partial
+from importlib.metadata import version
 from importlib.util import find_spec
 from math import inf, isfinite
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from trueup import __version__
 from trueup.errors import TrueupError
 from trueup.files import MEGABYTE
 from trueup.hardware.recording.cameras import Camera, sources
@@ -61,7 +61,12 @@ def written(
         skeleton_of(robot),
         sources(robot) if pictures == "real" else {},
         pictures == "rendered" and bool(robot.config.cameras),
-        {"format": str(FORMAT), "version": __version__, "robot": robot.name, "pictures": pictures},
+        {
+            "format": str(FORMAT),
+            "version": version("trueup"),
+            "robot": robot.name,
+            "pictures": pictures,
+        },
         {
             "robot.toml": without_folders(robot.config_text, robot.folder),
             "in_force.json": json.dumps(without_folders(in_force, robot.folder)),

@@ -10,7 +10,6 @@ from typing import Literal
 import numpy as np
 
 from trueup.arrays import Floats, clipped
-from trueup.excitation.motion_check import Motion, check_motion, guarded_conditioning
 from trueup.hardware.runtime.control_loop import ControlLoop, SafetyStop, Steps, command_key
 from trueup.hardware.runtime.operator import Operator
 from trueup.hardware.runtime.oscillation import amplification, limits_for_motion, limits_for_policy
@@ -24,6 +23,7 @@ from trueup.policy.limits import Limits
 from trueup.policy.readings import driver_key
 from trueup.robot.config.runtime_config import DEFAULT_MAX_TILT, SETTLING_SECONDS
 from trueup.robot.robot import Robot
+from trueup.sim.motion_check import Motion, check_motion, guarded_conditioning
 from trueup.sim.simulation import Simulation
 from trueup.sim.statics import gravity_torques
 from trueup.tasks.exam import COMMAND_SECONDS
@@ -35,6 +35,7 @@ Footing = Literal["shadow", "suspended", "tethered", "free"]
 SHARES: dict[Footing, float] = {"shadow": 1.0, "suspended": 0.5, "tethered": 0.75, "free": 1.0}
 """Of the torque limit, and of the task's commands."""
 _USUAL_RATE, _DRAWS = 100.0, 1000
+_POLLING_RATE, _LISTEN_TIMEOUT = 500.0, 2.0
 _START_SPEED = 0.7
 """The most that a joint averages in a soft start, rad/s."""
 _STRAIGHT, _STRAIGHTENING_RATE, _STRAIGHTENING_SECONDS = 0.1, 1.0, 3.0
@@ -120,6 +121,16 @@ def straighten(loop: ControlLoop, pose: Floats, limits: Limits) -> Steps:
         aim = pose + clipped(offsets + errors, -most, most)
         aim = clipped(aim, loop.sent - stride, loop.sent + stride)
         yield limits.hold(aim[None], loop.sent[None], loop.readings)[0]
+
+
+def listen_plan(robot: Robot, polled: bool, rate: float | None, seconds: float | None) -> RunPlan:
+    """Plan a run that only logs. A device that streams by itself is read at a higher rate."""
+    return RunPlan(
+        name="listen",
+        rate=rate or (usual_rate(robot) if polled else _POLLING_RATE),
+        steps=lambda loop, _: ticks(loop, seconds),
+        watch=SafetyLimits(patience=_LISTEN_TIMEOUT),
+    )
 
 
 def policy_plan(

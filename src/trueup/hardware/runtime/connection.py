@@ -11,8 +11,9 @@ from numpy.typing import ArrayLike
 from trueup.arrays import Floats
 from trueup.errors import TrueupError, listing, suggestion
 from trueup.hardware.clock import Clock, SimulatedClock
-from trueup.hardware.driver import Driver, DriverError
+from trueup.hardware.driver import Driver
 from trueup.hardware.drivers.virtual import Virtual
+from trueup.hardware.errors import DriverError
 from trueup.hardware.virtual.faults import plant
 from trueup.hardware.virtual.robot import VirtualRobot
 from trueup.policy.contract import require_gains, with_policy_defaults

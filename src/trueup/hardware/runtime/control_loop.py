@@ -13,7 +13,8 @@ from trueup.errors import listing
 from trueup.findings import Finding
 from trueup.hardware.clock import Clock
 from trueup.hardware.columns import column_names, column_order
-from trueup.hardware.driver import Driver, DriverError
+from trueup.hardware.driver import Driver
+from trueup.hardware.errors import DriverError
 from trueup.hardware.runtime.safety import SafetyMonitor, trip
 from trueup.logs.phases import Phase
 from trueup.policy.calibration import Calibration, Sample

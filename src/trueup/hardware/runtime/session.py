@@ -6,13 +6,13 @@ from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
+from importlib.metadata import version
 from itertools import count
 from pathlib import Path
 from typing import Literal
 
 import tomlkit
 
-from trueup import __version__
 from trueup.errors import TrueupError
 from trueup.findings import Finding
 from trueup.hardware.recording.recorder import Recorder
@@ -168,7 +168,7 @@ class Session:
         robot, now = self.robot, datetime.now().astimezone()
         description = {
             "format": FORMAT,
-            "version": __version__,
+            "version": version("trueup"),
             "time": now.isoformat(timespec="seconds"),
             "robot": robot.name,
             "driver": self.hookup.name,

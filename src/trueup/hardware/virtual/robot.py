@@ -1,4 +1,4 @@
-"""The VirtualRobot: a simulated robot that runs against a clock, behind `virtual` and the emulators."""
+"""A simulated robot that runs against a clock, behind the `virtual` driver and the emulators."""
 
 import threading
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from trueup.arrays import Floats
 from trueup.hardware.clock import Clock
-from trueup.hardware.driver import DriverError
+from trueup.hardware.errors import DriverError
 from trueup.hardware.virtual.faults import Fault, estimates_velocity
 from trueup.hardware.virtual.fixture import BaseFixture
 from trueup.policy.calibration import Calibration, Sample

@@ -11,9 +11,8 @@ import pytest
 
 from trueup import TrueupError, load_robot
 from trueup.hardware.clock import SimulatedClock
-from trueup.hardware.driver import DriverError
 from trueup.hardware.drivers.microduck import MicroDuck
-from trueup.hardware.emulators.microduck import EmulatedDaemon
+from trueup.hardware.errors import DriverError
 from trueup.hardware.virtual.robot import VirtualRobot
 
 WITHOUT_MOUTH = np.array([0, 1, 2, 3, 4, 5, 6, 7, 8, 10, 11, 12, 13, 14])
@@ -160,8 +159,8 @@ def test_an_absent_daemon_is_an_error(duck, tmp_path):
 def test_the_emulated_daemon_reports_the_machine_and_its_troubles(duck, tmp_path):
     machine = VirtualRobot(duck, clock=SimulatedClock())
     like = MicroDuck(duck, {"port": str(tmp_path / "unused"), "wait": 20.0})
-    with EmulatedDaemon(machine, like) as daemon:
-        driver, readings = daemon.driver, {}
+    with like.emulate(machine) as driver:
+        daemon, readings = driver.emulator, {}
 
         def read_until(done):
             for _ in range(400):

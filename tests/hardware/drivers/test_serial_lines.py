@@ -8,12 +8,12 @@ from hypothesis import strategies as st
 
 from trueup import TrueupError, load_robot
 from trueup.hardware.clock import SimulatedClock
-from trueup.hardware.driver import DriverError
-from trueup.hardware.drivers.serial_lines import SerialLines, checksum
-from trueup.hardware.emulators.serial_lines import EmulatedBoard
+from trueup.hardware.drivers.serial_lines import SerialLines
 from trueup.hardware.emulators.terminal import Terminal
+from trueup.hardware.errors import DriverError
 from trueup.hardware.virtual.robot import VirtualRobot
 from trueup.protocols.lines import Lines
+from trueup.protocols.sensor_board import checksum
 
 GYRO = ["gyro_x", "gyro_y", "gyro_z"]
 
@@ -167,8 +167,8 @@ def test_an_absent_or_mute_board_is_an_error(duck, board, tmp_path):
 )
 def test_the_emulated_board_reports_the_machine_and_its_troubles(duck, table):
     machine = VirtualRobot(duck, clock=SimulatedClock())
-    with EmulatedBoard(machine, SerialLines(duck, table | {"wait": 20.0})) as board:
-        driver = board.driver
+    with SerialLines(duck, table | {"wait": 20.0}).emulate(machine) as driver:
+        board = driver.emulator
         driver.open()
         readings = driver.read()
         assert readings.pop("stop") == 0 and ("quaternion" in readings) == (not table)

@@ -10,9 +10,8 @@ import rig
 
 from trueup import TrueupError, load_robot, record
 from trueup.hardware.clock import SimulatedClock
-from trueup.hardware.driver import DriverError
 from trueup.hardware.drivers.mit_can import MitCan
-from trueup.hardware.emulators.mit_can import EmulatedMotors
+from trueup.hardware.errors import DriverError
 from trueup.hardware.virtual.robot import VirtualRobot
 
 DIALECTS = ["mit", "cubemars", "damiao"]
@@ -59,11 +58,9 @@ def connect(arm, stack):
     def connect(dialect, servo=PD, **changes):
         robot = arm(servo)
         like = MitCan(robot, TABLE | {"dialect": dialect} | changes)
-        motors = stack.enter_context(
-            EmulatedMotors(VirtualRobot(robot, clock=SimulatedClock()), like)
-        )
-        stack.callback(motors.driver.close)
-        return motors, motors.driver
+        driver = stack.enter_context(like.emulate(VirtualRobot(robot, clock=SimulatedClock())))
+        stack.callback(driver.close)
+        return driver.emulator, driver
 
     return connect
 

@@ -12,9 +12,9 @@ from servo_rig import Rig
 from trueup import load_robot
 from trueup.errors import TrueupError
 from trueup.hardware.clock import SimulatedClock
-from trueup.hardware.driver import DriverError
 from trueup.hardware.drivers.dynamixel import Dynamixel
 from trueup.hardware.drivers.feetech import Feetech
+from trueup.hardware.errors import DriverError
 from trueup.hardware.virtual.robot import VirtualRobot
 
 both = pytest.mark.parametrize("kind", [Dynamixel, Feetech])

@@ -89,7 +89,7 @@ def test_a_terminal_gets_a_page_of_its_size_and_keeps_its_input(log):
     termios.tcsetwinsize(theirs, (9, 60))
     os.write(ours, b"alive\n")
     code = (
-        "import pathlib, sys; from trueup.hardware import live\n"
+        "import pathlib, sys; from trueup.hardware.recording import live\n"
         "with live.shown(pathlib.Path(sys.argv[1])): pass\n"
         "print(input())"
     )

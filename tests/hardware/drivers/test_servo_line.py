@@ -10,9 +10,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from trueup.errors import TrueupError
-from trueup.hardware.driver import DriverError
-from trueup.hardware.drivers.servo_line import DynamixelFraming, FeetechFraming, ServoLine
+from trueup.hardware.drivers.servo_line import ServoLine
 from trueup.hardware.emulators.terminal import Terminal
+from trueup.hardware.errors import DriverError
+from trueup.protocols.servo_frames import DynamixelFraming, FeetechFraming
 
 ROBOTIS, FEETECH = DynamixelFraming(), FeetechFraming()
 hex_bytes = bytes.fromhex

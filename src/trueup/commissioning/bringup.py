@@ -1,0 +1,108 @@
+"""Running the tiers of bring-up in order, and recording the outcome of each."""
+
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+from trueup.commissioning.tiers import TierResult, Tiers
+from trueup.findings import Finding, Symptom, Unchecked
+from trueup.hardware.runtime.bringup_log import TIERS, BringupLog, Hashes
+from trueup.hardware.runtime.command_sources import SHARES
+from trueup.hardware.runtime.session import Session
+from trueup.policy.contract import Contract
+from trueup.progress import Progress
+from trueup.to_json import plain_data
+
+_SYMPTOMS = {"safety.tilt": Symptom(code="fall"), "safety.oscillation": Symptom(code="jitter")}
+
+
+@dataclass(frozen=True, kw_only=True)
+class BringupResult:
+    passed: bool
+    """Whether every tier that was tried passed."""
+    tiers: tuple[TierResult, ...]
+    """In order, up to the first that failed."""
+    findings: tuple[Finding, ...]
+    """Faults first."""
+    symptoms: tuple[Symptom, ...]
+    unchecked: tuple[Unchecked, ...]
+    """The tiers that were not reached, each as `bringup.TIER`."""
+    policy_had_authority: bool
+    """Whether the policy's commands ever reached the robot."""
+    hashes: Hashes
+    record: Path
+    iteration: str | None = None
+    """The one in the project's record that it tested, if there is one."""
+    warnings: tuple[str, ...]
+
+
+def run_tiers(
+    session: Session,
+    contract: Contract | None,
+    last: str,
+    resume: bool,
+    torque: float,
+    seed: int,
+    progress: Progress,
+) -> BringupResult:
+    robot, hookup = session.robot, session.hookup
+    # A policy whose inputs would have to be invented never runs, not even on an emulator.
+    runnable = None if contract and contract.unstated else contract
+    gates, tiers = BringupLog(session.out, session.hashes), Tiers(session, runnable, torque, seed)
+    lacking, results, needs = gates.lacking(TIERS), list[TierResult](), ""
+    with ExitStack() as stack:
+        connection = None
+        for name in (wanted := TIERS[: TIERS.index(last) + 1]):
+            if needs := _needs(name, hookup.moves, contract is not None):
+                break
+            if name in SHARES and contract and contract.unstated:
+                results.append(_refusal(name, contract))
+                needs = f"{name} to pass"
+                break
+            if resume and name not in lacking:
+                results.append(
+                    TierResult(name=name, passed=True, measurements={}, remark="As before.")
+                )
+                continue
+            progress(f"Tier {name}", len(results) / len(wanted))
+            # Until it ends well, it stands as failed: a crash or a kill must not leave an old pass.
+            gates.note({"tier": name, "passed": False})
+            if name == "loop":
+                results.append(tiers.rehearsal())
+            else:
+                connection = connection or stack.enter_context(hookup.connect())
+                results.append(tiers.on_robot(name, connection))
+            entry = plain_data(results[-1]) | {"log": results[-1].log and results[-1].log.name}
+            gates.note({"tier": entry.pop("name"), **entry})
+            if not results[-1].passed:
+                needs = f"{name} to pass"
+                break
+    findings = [finding for result in reversed(results) for finding in result.findings]
+    warnings = [*robot.warnings, *(contract.warnings if contract else ())]
+    return BringupResult(
+        passed=all(result.passed for result in results),
+        tiers=tuple(results),
+        findings=tuple(findings),
+        symptoms=tuple(_SYMPTOMS[each.code] for each in findings if each.code in _SYMPTOMS),
+        unchecked=tuple(
+            Unchecked(code=f"bringup.{x}", needs=needs) for x in wanted[len(results) :]
+        ),
+        policy_had_authority=any(
+            r.log and r.name in SHARES and r.name != "shadow" for r in results
+        ),
+        hashes=session.hashes,
+        record=gates.path,
+        warnings=tuple(dict.fromkeys([*warnings, *(w for r in results for w in r.warnings)])),
+    )
+
+
+def _needs(tier: str, moves: bool, has_policy: bool) -> str:
+    if tier == "joints" and not moves:
+        return "a driver that can move the servos"
+    return "a policy, under [policy] in robot.toml" if tier in SHARES and not has_policy else ""
+
+
+def _refusal(tier: str, contract: Contract) -> TierResult:
+    evidence, fix = contract.refusal()
+    finding = Finding(code="observation.unknown", severity="fault", evidence=evidence, fix=fix)
+    return TierResult(name=tier, passed=False, findings=(finding,), measurements={})
