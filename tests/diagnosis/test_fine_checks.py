@@ -28,7 +28,7 @@ def chirped(bench, *faults):
     robot, case = load_robot(bench.folder / "robot.toml"), CheckOutput()
     (log,) = read_logs(bench.play("chirp", faults))
     examined = run_signal_checks(case, log, DiagnosisInput(robot, None, None, None))
-    return case, check_fine(case, examined.recording, examined.excluded)
+    return case, check_fine(case, examined.trajectory, examined.excluded)
 
 
 def assert_fix_is_valid(finding):

@@ -10,7 +10,6 @@ from trueup.diagnosis.check_output import CheckOutput, Plot
 from trueup.diagnosis.coverage import ruled_out, unchecked
 from trueup.diagnosis.model_based.physics import check_physics
 from trueup.diagnosis.model_based.proof import prove
-from trueup.diagnosis.model_based.replays import Stretches
 from trueup.diagnosis.model_based.residual_analysis import Latency
 from trueup.diagnosis.model_based.wiring_selection import imu_rewires, joint_rewires
 from trueup.diagnosis.result import DiagnoseResult, Scope, summarise
@@ -24,6 +23,7 @@ from trueup.diagnosis.signal_checks.slack_check import check_slack
 from trueup.diagnosis.signal_checks.symptoms import visible_symptoms, with_suspects
 from trueup.diagnosis.signal_checks.touch_checks import check_touch
 from trueup.errors import TrueupError
+from trueup.identification.problem.usable_segments import UsableSegments
 from trueup.logs.log import Log
 from trueup.logs.units import unit_of
 from trueup.parallel.threads import physics_first
@@ -71,24 +71,24 @@ def run_diagnosis(
     elif robot is not None and not quick:
         latency = _replay(case, robot, examined, seed, part_of(progress, 0.1, 0.8))
     for each in examined:
-        case.logs = (each.recording.log.name,)
-        if not quick and robot is not None and not _replay_needs(robot, each.recording):
-            jitter = check_fine(case, each.recording, each.excluded)
+        case.logs = (each.trajectory.log.name,)
+        if not quick and robot is not None and not _replay_needs(robot, each.trajectory):
+            jitter = check_fine(case, each.trajectory, each.excluded)
             latency = replace(latency, jitter=jitter) if latency and jitter else latency
         check_heat(case, each.standing)
         check_roughness(case, each.standing, any(s.code == "jitter" for s in each.symptoms))
     symptoms = [with_suspects(symptom, case) for each in examined for symptom in each.symptoms]
     leads = case.merged()
     if subject.contract is not None and not subject.contract.unstated and not quick:
-        worst = max(examined, key=lambda each: len(each.symptoms)).recording
+        worst = max(examined, key=lambda each: len(each.symptoms)).trajectory
         delay, proving = latency.mean if latency else None, part_of(progress, 0.8, 1)
         leads = prove(leads, symptoms, subject.contract, worst, delay, seed, proving)
     findings = tuple(lead.finding for lead in leads)
-    recordings = [each.recording for each in examined] + undecoded
+    recordings = [each.trajectory for each in examined] + undecoded
     open_ = unchecked(case, recordings)
     obstacle = _obstacle(case, robot, examined)
     scope = Scope(
-        symptoms=visible_symptoms([each.recording for each in examined]),
+        symptoms=visible_symptoms([each.trajectory for each in examined]),
         bus_only=not examined,
         obstacle=obstacle,
         replayed=case.replayed,
@@ -113,26 +113,26 @@ def run_diagnosis(
 def _replay(
     case: CheckOutput, robot: Robot, examined: Sequence[CheckedLog], seed: int, progress: Progress
 ) -> Latency | None:
-    usable = [each for each in examined if not _replay_needs(robot, each.recording)]
+    usable = [each for each in examined if not _replay_needs(robot, each.trajectory)]
     if not usable:
-        case.replay_needs = _replay_needs(robot, examined[0].recording)
+        case.replay_needs = _replay_needs(robot, examined[0].trajectory)
         return None
     try:
-        stretches = Stretches(robot, usable)
+        stretches = UsableSegments(robot, usable)
     except TrueupError as error:
         case.warnings.append(f"Physical causes were not tried. {error}")
         return None
-    if not stretches.trials:
+    if not stretches.segments:
         case.replay_needs = "a stretch in which the robot is upright and every joint follows"
         return None
     rewires = list(joint_rewires(robot, usable[0].standing))
     if robot.floating:
         assumed = usable[0].mounting
         rewires += imu_rewires(
-            MountingHypothesis(assumed.axes.T).undone(usable[0].recording), assumed
+            MountingHypothesis(assumed.axes.T).undone(usable[0].trajectory), assumed
         )
     scale_is_open = all(
-        each.recording.target is None and each.recording.intended is not None for each in usable
+        each.trajectory.target is None and each.trajectory.intended is not None for each in usable
     )
     case.replayed = True
     return check_physics(case, stretches, rewires, scale_is_open, seed, progress)
@@ -154,7 +154,7 @@ def _obstacle(case: CheckOutput, robot: Robot | None, examined: Sequence[Checked
     """Why no log could be compared with the robot's model, if none could."""
     if robot is None or not examined:
         return None
-    with_angles = [each.recording for each in examined if each.recording.q is not None]
+    with_angles = [each.trajectory for each in examined if each.trajectory.q is not None]
     if not with_angles:
         return "no joint angles were read"
     for compare, obstacle in (

@@ -5,18 +5,17 @@ from dataclasses import replace
 
 import numpy as np
 
+from trueup.dataset.missing import without_missing
 from trueup.dataset.replay_data import ReplayData
 from trueup.dataset.trajectory import read_trajectory
-from trueup.diagnosis.check_output import CheckOutput
-from trueup.diagnosis.model_based.replays import Usable
-from trueup.diagnosis.signal_checks.missing import check_missing
 from trueup.errors import TrueupError
-from trueup.identification.estimators.direct import measure
+from trueup.identification.estimators.direct import fit_timing_and_resonance
 from trueup.identification.estimators.estimates import DirectEstimates
 from trueup.identification.estimators.residual_fit import fit_residual
 from trueup.identification.estimators.slack import measure_slack
 from trueup.identification.estimators.thermal import fit_heat
 from trueup.identification.fixed_base.fit import Identification
+from trueup.identification.problem.usable_segments import MaskedTrajectory
 from trueup.identification.uncertainty.intervals import FittedParameter
 from trueup.logs.log import Log
 from trueup.progress import Progress, part_of
@@ -39,7 +38,7 @@ def with_extras(
         progress("Heat, timing and resonance", 0.0)
         found = _joined(found, fit_slack(found.twin, logs, trials))
         found = _joined(found, fit_heat(found.twin, trials, seed))
-        timing = measure(found.twin, list(_usable(found.twin, logs, trials)), seed)
+        timing = fit_timing_and_resonance(found.twin, list(_usable(found.twin, logs, trials)), seed)
         found = _joined(found, DirectEstimates(parameters=tuple(timing)))
         if residual:
             twin, gain = fit_residual(found.twin, trials, seed, part_of(progress, 0.1, 1))
@@ -87,16 +86,18 @@ def _moved(twin: Robot, old: FittedParameter, value: float) -> FittedParameter:
     return replace(old, value=value, low=min(low, value), high=max(high, value))
 
 
-def _usable(twin: Robot, logs: Sequence[Log], trials: Sequence[ReplayData]) -> Iterator[Usable]:
+def _usable(
+    twin: Robot, logs: Sequence[Log], trials: Sequence[ReplayData]
+) -> Iterator[MaskedTrajectory]:
     """Logs whose clock or columns would be findings of `diagnose` are left to it."""
     for log in logs:
         if not (own := [trial for trial in trials if trial.name == log.name]):
             continue
         try:
-            recording = read_trajectory(check_missing(CheckOutput(), log), twin, None)
+            recording = read_trajectory(without_missing(log), twin, None)
         except TrueupError:
             continue
         if np.all(np.diff(recording.t) > 0):
             t = recording.t + recording.start
             inside = [(t > each.t[0] - 1e-6) & (t < each.t[-1] + 1e-6) for each in own]
-            yield Usable(recording, ~np.any(inside, axis=0))
+            yield MaskedTrajectory(recording, ~np.any(inside, axis=0))

@@ -8,20 +8,15 @@ import numpy as np
 from trueup.diagnosis.check_output import CheckOutput
 from trueup.diagnosis.model_based.descriptions import describe
 from trueup.diagnosis.model_based.replay_plots import account_plot, improvement
-from trueup.diagnosis.model_based.replays import Stretches
 from trueup.diagnosis.model_based.residual_analysis import Latency, check_resonance, measure_latency
 from trueup.diagnosis.model_based.suspects import find_causes
 from trueup.diagnosis.model_based.wiring_selection import WiringHypothesis, select_wiring
 from trueup.diagnosis.signal_checks.limp import find_limp
-from trueup.identification.floating_base.contest import (
-    COMPLEXITY_PENALTY,
-    Cause,
-    Contest,
-    Hypothesis,
-    negative_log_likelihood,
-)
+from trueup.identification.floating_base.contest import Cause, Contest, Hypothesis
 from trueup.identification.floating_base.knobs import turned
+from trueup.identification.problem.likelihood import COMPLEXITY_PENALTY, negative_log_likelihood
 from trueup.identification.problem.one_step import Candidate, OneStepPredictor
+from trueup.identification.problem.usable_segments import UsableSegments
 from trueup.progress import Progress, part_of
 from trueup.sim.fault_injection import FaultInjection, scaled_actions
 
@@ -45,7 +40,7 @@ _BENIGN = {"servo.friction": -1, "ground.friction": 1}
 
 def check_physics(
     case: CheckOutput,
-    stretches: Stretches,
+    stretches: UsableSegments,
     rewires: Sequence[WiringHypothesis],
     scale_is_open: bool,
     seed: int,
@@ -55,7 +50,7 @@ def check_physics(
     progress("Trying other wirings", 0.0)
     if not (few := stretches.windows(rng, _SCREENED_SHARE)):
         return None
-    replay = stretches.replay(few)
+    replay = stretches.predictor(few)
     if replay.seconds < _GROSS_SECONDS:
         case.replay_needs = "half a second or more of motion before any fall"
         return None
@@ -67,9 +62,9 @@ def check_physics(
         return base | turned(replay, list(start), np.array([*start.values()]))
 
     find_limp(case, stretches, screened)
-    if not stretches.trials or not (windows := stretches.windows(rng)):
+    if not stretches.segments or not (windows := stretches.windows(rng)):
         return None
-    replay = stretches.replay(windows)
+    replay = stretches.predictor(windows)
     if replay.seconds < _LEAST_SECONDS and case.faults():
         return None
     causes, others = find_causes(replay, stretches.heat(windows), scale_is_open)
@@ -112,7 +107,7 @@ def _doubt_simulated_logs(case: CheckOutput, replay: OneStepPredictor, account: 
 
 
 def _report(
-    case: CheckOutput, contest: Contest, account: Hypothesis, stretches: Stretches
+    case: CheckOutput, contest: Contest, account: Hypothesis, stretches: UsableSegments
 ) -> float | None:
     """Report the causes by how much each explains. Returns the mean latency."""
     replay, delay = contest.replay, contest.indices(contest.causes[:1])
@@ -138,7 +133,7 @@ def _report(
         )
         cause = account.causes[at]
         before, after, own = _values(contest, found, cause)
-        recording = next(iter(stretches.recordings.values()))
+        recording = next(iter(stretches.trajectories.values()))
         verdict = describe(cause, own, before, after, recording)
         flaws = FaultInjection(values=after)
         harmless = _BENIGN.get(cause.code, 0) * own[0] > 0

@@ -4,7 +4,7 @@ import numpy as np
 
 from trueup.arrays import Floats
 from trueup.diagnosis.check_output import Plot
-from trueup.identification.floating_base.contest import channel_errors
+from trueup.identification.problem.likelihood import channel_errors
 from trueup.identification.problem.one_step import OneStepPredictor
 
 

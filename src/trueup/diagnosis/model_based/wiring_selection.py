@@ -19,13 +19,9 @@ from trueup.diagnosis.signal_checks.mounting import (
 )
 from trueup.diagnosis.static_checks.contract_corrections import joint_orders
 from trueup.errors import listing
-from trueup.identification.floating_base.contest import (
-    COMPLEXITY_PENALTY,
-    Cause,
-    effective_sample_size,
-    negative_log_likelihood,
-)
+from trueup.identification.floating_base.contest import Cause, effective_sample_size
 from trueup.identification.floating_base.knobs import Knob, turned
+from trueup.identification.problem.likelihood import COMPLEXITY_PENALTY, negative_log_likelihood
 from trueup.identification.problem.one_step import Candidate, OneStepPredictor
 from trueup.robot.robot import Robot
 from trueup.sim.fault_injection import crossed_joints

@@ -7,10 +7,10 @@ import numpy as np
 from trueup.dataset.replay_data import ReplayData
 from trueup.dataset.splits import cut_windows
 from trueup.diagnosis.check_output import CheckOutput
-from trueup.diagnosis.model_based.replays import WINDOW_SECONDS, Stretches
 from trueup.diagnosis.signal_checks.tracking_checks import report_dead
-from trueup.identification.floating_base.contest import channel_errors
+from trueup.identification.problem.likelihood import channel_errors
 from trueup.identification.problem.one_step import Candidate, OneStepPredictor
+from trueup.identification.problem.usable_segments import WINDOW_SECONDS, UsableSegments
 
 _WEAK, _BETTER = 0.3, 0.5
 _LEAST_ERROR = 0.15
@@ -19,15 +19,15 @@ _SEARCHED_SECONDS, _STEP_SECONDS = 20.0, 0.7
 
 
 def find_limp(
-    case: CheckOutput, stretches: Stretches, screened: Callable[[OneStepPredictor], Candidate]
+    case: CheckOutput, stretches: UsableSegments, screened: Callable[[OneStepPredictor], Candidate]
 ) -> None:
     """Try each servo limp at the end of the longest log. If one fits, cut the log at the onset."""
-    trial = max(stretches.trials, key=lambda each: each.t[-1] - each.t[0])
+    trial = max(stretches.segments, key=lambda each: each.t[-1] - each.t[0])
     joints = stretches.robot.joints
     if not (ends := cut_windows([_last(trial, WINDOW_SECONDS / 1.5)], WINDOW_SECONDS)):
         return
     names = [f"servo.{joint}.strength" for joint in joints]
-    replay = stretches.replay(ends[-1:])
+    replay = stretches.predictor(ends[-1:])
     base = screened(replay)
     candidates = [base, *(base | Candidate({name: x}) for x in (0.0, _WEAK) for name in names)]
     as_is, *others = (
@@ -40,14 +40,14 @@ def find_limp(
     astray = np.abs(ends[-1].command_at_rows() - ends[-1].q)[:, joint].max() > _LEAST_ERROR
     if not astray or shares[joint] > _BETTER or as_is[joint] < 2 * np.median(as_is):
         return
-    replay = stretches.replay(cut_windows([_last(trial, _SEARCHED_SECONDS)], _STEP_SECONDS))
+    replay = stretches.predictor(cut_windows([_last(trial, _SEARCHED_SECONDS)], _STEP_SECONDS))
     base = screened(replay)
     working, dead = np.abs(
         replay.innovations([base, base | Candidate({names[joint]: 0.0})])[..., joint]
     )
     gains = np.cumsum((working - dead).T.ravel()[::-1])[::-1]
     onset = float(replay.times.T.ravel()[gains.argmax()])
-    recording = stretches.recordings[trial.name]
+    recording = stretches.trajectories[trial.name]
     # Its signals may show it only once it has sunk far.
     case.withdraw("servo.dead", [joints[joint]])
     if not any(joints[joint] in finding.joints for finding in case.faults("servo.dead")):
@@ -56,9 +56,9 @@ def find_limp(
             recording,
             np.where(np.arange(len(joints)) == joint, onset - recording.start, np.inf),
         )
-    stretches.trials.remove(trial)
+    stretches.segments.remove(trial)
     if (rows := int(np.searchsorted(trial.t, onset - _STEP_SECONDS / 2))) > 1:
-        stretches.trials.append(trial.rows(0, rows))
+        stretches.segments.append(trial.rows(0, rows))
 
 
 def _last(trial: ReplayData, seconds: float) -> ReplayData:

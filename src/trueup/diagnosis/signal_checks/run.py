@@ -7,7 +7,6 @@ import numpy as np
 
 from trueup.dataset.trajectory import Trajectory, read_trajectory
 from trueup.diagnosis.check_output import CheckOutput
-from trueup.diagnosis.model_based.replays import Usable
 from trueup.diagnosis.signal_checks.action_checks import check_action_scale
 from trueup.diagnosis.signal_checks.clock_checks import check_timing, repair_clock
 from trueup.diagnosis.signal_checks.imu_checks import check_imu
@@ -21,6 +20,7 @@ from trueup.diagnosis.signal_checks.unit_checks import check_consistency, check_
 from trueup.diagnosis.signal_checks.velocity_checks import check_velocity_frame
 from trueup.diagnosis.signal_checks.wiring_checks import check_wiring
 from trueup.findings import Symptom
+from trueup.identification.problem.usable_segments import MaskedTrajectory
 from trueup.logs.log import Log
 from trueup.policy.actions import ActionProcessor
 from trueup.policy.contract import Contract
@@ -41,7 +41,7 @@ class DiagnosisInput(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class CheckedLog(Usable):
+class CheckedLog(MaskedTrajectory):
     """One log, with the mistakes that were found in it undone."""
 
     standing: Trajectory

@@ -6,9 +6,9 @@ from scipy.ndimage import maximum_filter1d, median_filter, minimum_filter1d
 from trueup.arrays import Bools, Floats
 from trueup.dataset.trajectory import Trajectory
 from trueup.diagnosis.check_output import CheckOutput, excerpt, overview
-from trueup.diagnosis.model_based.replays import LEAST_RISE
 from trueup.diagnosis.remedies import DERATE, filter_entry
 from trueup.errors import listing
+from trueup.identification.problem.usable_segments import MIN_TEMPERATURE_RISE
 from trueup.signals.rates import smooth
 from trueup.signals.sampling import interpolate, runs, stale_rows
 from trueup.sim.fault_injection import FaultInjection, changed_reading
@@ -184,7 +184,7 @@ def check_heat(case: CheckOutput, recording: Trajectory) -> None:
         return
     peaks = median_filter(heat, (3, 1), mode="nearest").max(axis=0)
     if peaks.max() < _WARM:
-        if (peaks - heat[0]).max() < LEAST_RISE:
+        if (peaks - heat[0]).max() < MIN_TEMPERATURE_RISE:
             case.cover("servo.thermal")
         return
     joint = int(peaks.argmax())

@@ -16,7 +16,9 @@ class DirectEstimates:
     warnings: tuple[str, ...] = ()
 
 
-def between(robot: Robot, name: str, value: float, low: float, high: float) -> FittedParameter:
+def interval_estimate(
+    robot: Robot, name: str, value: float, low: float, high: float
+) -> FittedParameter:
     """A value with its 95% interval, within what the parameter allows."""
     parameter = robot.parameters[name]
     value, low, high = np.clip([value, low, high], parameter.low, parameter.high).tolist()
@@ -31,9 +33,11 @@ def between(robot: Robot, name: str, value: float, low: float, high: float) -> F
     )
 
 
-def measured(robot: Robot, name: str, value: float, sigma: float) -> FittedParameter:
-    return between(robot, name, value, value - Z95 * sigma, value + Z95 * sigma)
+def normal_estimate(robot: Robot, name: str, value: float, sigma: float) -> FittedParameter:
+    return interval_estimate(robot, name, value, value - Z95 * sigma, value + Z95 * sigma)
 
 
-def from_logarithm(robot: Robot, name: str, value: float, sigma: float) -> FittedParameter:
-    return between(robot, name, *np.exp(value + Z95 * sigma * np.array([0, -1, 1])).tolist())
+def lognormal_estimate(robot: Robot, name: str, value: float, sigma: float) -> FittedParameter:
+    return interval_estimate(
+        robot, name, *np.exp(value + Z95 * sigma * np.array([0, -1, 1])).tolist()
+    )

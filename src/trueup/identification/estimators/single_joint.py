@@ -17,13 +17,13 @@ from trueup.signals.sampling import held_means, hold, stale_rows
 
 PERIOD = 0.005
 """s. Faster logs are thinned to about this."""
-BEND = np.array([1.0, -2.0, 1.0])
+SECOND_DIFFERENCE = np.array([1.0, -2.0, 1.0])
 _LAGS = 10
-_BLURS = (4, 8, 16, 32)
+_KERNEL_ORDERS = (4, 8, 16, 32)
 """Orders of binomial smoothing."""
-_LONGEST = 60.0
+_MAX_SECONDS = 60.0
 """s. Of a longer log, the liveliest stretch is taken."""
-_MOVING = 0.02
+_MIN_SPEED = 0.02
 """rad/s. A slower joint may be stuck, and then obeys no such equation."""
 
 
@@ -38,12 +38,12 @@ class SingleJointModel:
     """(rows, terms): the command at each lag, the direction of motion, and then the rest."""
     weights: Floats
     """One over the standard deviation of each row's error; 0 for rows that cannot be used."""
-    blur: Floats
+    kernel: Floats
     """The kernel that smooths both sides of the equation."""
 
     @cached_property
     def acceleration(self) -> Floats:
-        return self.bent(self.q)
+        return self.second_derivative(self.q)
 
     @cached_property
     def predicted(self) -> Floats:
@@ -56,7 +56,7 @@ class SingleJointModel:
         return self.terms[:, :_LAGS]
 
     @cached_property
-    def push(self) -> Floats:
+    def drive(self) -> Floats:
         """The acceleration that the commands give, as a mixture of delays."""
         from scipy.optimize import nnls  # SciPy is slow to import.
 
@@ -71,16 +71,19 @@ class SingleJointModel:
         return self.terms[:, _LAGS] * self._coefficients[_LAGS]
 
     @property
-    def errors(self) -> Floats:
+    def residuals(self) -> Floats:
         """Smoothed, rad/s²."""
-        return self.blurred(self.acceleration - self.predicted)
+        return self.smoothed(self.acceleration - self.predicted)
 
-    def bent(self, values: Floats) -> Floats:
+    def second_derivative(self, values: Floats) -> Floats:
         """The second derivative along the first axis."""
-        return np.asarray(convolve1d(values, BEND, axis=0, mode="nearest")) / self.period**2
+        return (
+            np.asarray(convolve1d(values, SECOND_DIFFERENCE, axis=0, mode="nearest"))
+            / self.period**2
+        )
 
-    def blurred(self, values: Floats) -> Floats:
-        return np.asarray(convolve1d(values, self.blur, axis=0))
+    def smoothed(self, values: Floats) -> Floats:
+        return np.asarray(convolve1d(values, self.kernel, axis=0))
 
     def unexplained(self, values: Floats) -> Floats:
         """What the terms leave of any signals, (rows,) or (rows, k), smoothed and weighted."""
@@ -90,25 +93,29 @@ class SingleJointModel:
 
     def explained_by(self, terms: Floats) -> float:
         """The share of the errors' power that further terms, (rows, k), would take away."""
-        errors, left = self.unexplained(self.acceleration), self.unexplained(terms)
-        return float(errors @ left @ np.linalg.lstsq(left, errors)[0] / (errors @ errors + 1e-30))
+        residuals, left = self.unexplained(self.acceleration), self.unexplained(terms)
+        return float(
+            residuals @ left @ np.linalg.lstsq(left, residuals)[0] / (residuals @ residuals + 1e-30)
+        )
 
     def with_terms(self, terms: Floats) -> "SingleJointModel":
         return replace(self, terms=np.column_stack([self.terms, terms]))
 
     def denoised(self) -> "SingleJointModel":
         """Smoothed until the encoder's noise, which differencing magnifies, is half the error."""
-        used, errors = self.weights > 0, self.acceleration - self.predicted
-        sharp = np.convolve(BEND, BEND)
-        noise = np.mean(convolve1d(errors, sharp)[used] ** 2) / _power(np.convolve(sharp, BEND))
-        for blur in map(_binomial, _BLURS):
-            whole = np.mean(convolve1d(errors, blur)[used] ** 2)
-            if noise * _power(np.convolve(blur, BEND)) < whole / 2:
+        used, residuals = self.weights > 0, self.acceleration - self.predicted
+        sharp = np.convolve(SECOND_DIFFERENCE, SECOND_DIFFERENCE)
+        noise = np.mean(convolve1d(residuals, sharp)[used] ** 2) / _power(
+            np.convolve(sharp, SECOND_DIFFERENCE)
+        )
+        for kernel in map(_binomial, _KERNEL_ORDERS):
+            whole = np.mean(convolve1d(residuals, kernel)[used] ** 2)
+            if noise * _power(np.convolve(kernel, SECOND_DIFFERENCE)) < whole / 2:
                 break
-        return replace(self, blur=blur, weights=self.weights * ~_near(~used, len(blur) // 4))
+        return replace(self, kernel=kernel, weights=self.weights * ~_near(~used, len(kernel) // 4))
 
     def _weighted(self, values: Floats) -> Floats:
-        return (self.blurred(values).T * self.weights).T
+        return (self.smoothed(values).T * self.weights).T
 
     @cached_property
     def _design(self) -> tuple[Floats, Floats]:
@@ -120,48 +127,48 @@ class SingleJointModel:
         return self._design[1] @ self._weighted(self.acceleration)
 
 
-def fit_law(
-    recording: Trajectory, commands: Floats, joint: int, excluded: Bools
+def fit_single_joint(
+    trajectory: Trajectory, commands: Floats, joint: int, excluded: Bools
 ) -> SingleJointModel:
     """`commands` are (rows, joints), and `excluded` marks rows that are not to be used."""
     from scipy.interpolate import CubicSpline  # SciPy is slow to import.
 
-    robot, times, angles = recording.robot, recording.t, recording.q
+    robot, times, angles = trajectory.robot, trajectory.t, trajectory.q
     assert robot is not None and angles is not None
-    period = recording.period * recording.rows_in(PERIOD)
+    period = trajectory.period * trajectory.rows_in(PERIOD)
     travel = np.cumsum(np.abs(np.diff(angles[:, joint], prepend=angles[0, joint])))
-    start = times[(np.interp(times + _LONGEST, times, travel) - travel).argmax()]
-    t = np.arange(start, min(start + _LONGEST, times[-1]), period)
+    start = times[(np.interp(times + _MAX_SECONDS, times, travel) - travel).argmax()]
+    t = np.arange(start, min(start + _MAX_SECONDS, times[-1]), period)
     rows = slice(*np.searchsorted(times, [t[0] - period, t[-1] + 2 * period]))
     pose = CubicSpline(times[rows], angles[rows])(t)
     command = held_means(times, commands, np.append(t, t[-1] + period))[:, joint]
 
     q = pose[:, joint]
     before, after = np.diff(q, prepend=q[0]) / period, np.diff(q, append=q[-1]) / period
-    direction = (before + after) / np.maximum(np.abs(before) + np.abs(after), 2 * _MOVING)
+    direction = (before + after) / np.maximum(np.abs(before) + np.abs(after), 2 * _MIN_SPEED)
     lagged = [np.roll(command, lag) for lag in range(_LAGS)]
-    others = convolve1d(np.delete(pose, joint, axis=1), BEND, axis=0, mode="nearest")
+    others = convolve1d(np.delete(pose, joint, axis=1), SECOND_DIFFERENCE, axis=0, mode="nearest")
     terms = [*lagged, direction, q, before, np.sin(q), np.cos(q), np.ones_like(q), others]
-    if recording.temperature is not None:
-        warmth = hold(times, recording.temperature[:, joint], t)
-        terms += [(warmth - warmth.mean()) * x for x in (*lagged[:2], q, before)]
+    if trajectory.temperature is not None:
+        temperature = hold(times, trajectory.temperature[:, joint], t)
+        terms += [(temperature - temperature.mean()) * x for x in (*lagged[:2], q, before)]
 
     gaps = np.diff(times, prepend=0.0) > 1.5 * period
     off = excluded | gaps | stale_rows(angles)
-    if recording.enabled is not None:
-        off |= recording.enabled[:, joint] < 0.5
-    spoilt = np.diff(np.interp(t, times, np.cumsum(off)), prepend=0.0) > 0
-    spoilt |= robot.stiffness()[joint] * np.abs(command - q) > robot.peak_torque()[joint]
-    spoilt[[0, -1]] = True
-    blur = _binomial(_BLURS[0])
-    moving = convolve1d(np.abs(before + after) / 2, blur) > _MOVING
+    if trajectory.enabled is not None:
+        off |= trajectory.enabled[:, joint] < 0.5
+    unusable = np.diff(np.interp(t, times, np.cumsum(off)), prepend=0.0) > 0
+    unusable |= robot.stiffness()[joint] * np.abs(command - q) > robot.peak_torque()[joint]
+    unusable[[0, -1]] = True
+    kernel = _binomial(_KERNEL_ORDERS[0])
+    moving = convolve1d(np.abs(before + after) / 2, kernel) > _MIN_SPEED
     return SingleJointModel(
         t=t,
         period=period,
         q=q,
         terms=np.column_stack(terms),
-        weights=1.0 * (moving & ~_near(spoilt, _LAGS + len(blur) // 2)),
-        blur=blur,
+        weights=1.0 * (moving & ~_near(unusable, _LAGS + len(kernel) // 2)),
+        kernel=kernel,
     )
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from trueup.arrays import Floats
-from trueup.identification.estimators.estimates import DirectEstimates, between
+from trueup.identification.estimators.estimates import DirectEstimates, interval_estimate
 from trueup.robot.mjcf.couplings import Coupling
 from trueup.robot.robot import Robot
 from trueup.signals.sampling import white_noise
@@ -49,9 +49,9 @@ def measure_slack(robot: Robot, poses: Sequence[Poses]) -> DirectEstimates:
         if name in robot.pinned:
             continue
         if found.taut:
-            parameters.append(between(robot, name, slack, slack - half, slack + half))
+            parameters.append(interval_estimate(robot, name, slack, slack - half, slack + half))
         elif slack > robot[name] + found.band:
-            parameters.append(between(robot, name, slack, slack - half, np.inf))
+            parameters.append(interval_estimate(robot, name, slack, slack - half, np.inf))
             warnings.append(
                 f"{name} is at least {slack:.2f}, and may be more: {found.coupling.driver} never "
                 "takes it up. Record a motion that bends that joint further."

@@ -9,7 +9,11 @@ from trueup.arrays import Bools, Floats
 from trueup.dataset.replay_data import ReplayData
 from trueup.dataset.splits import cut_windows
 from trueup.dataset.windows import make_windows
-from trueup.identification.estimators.estimates import DirectEstimates, from_logarithm, measured
+from trueup.identification.estimators.estimates import (
+    DirectEstimates,
+    lognormal_estimate,
+    normal_estimate,
+)
 from trueup.identification.fixed_base.search import EffectGain
 from trueup.identification.problem import stages
 from trueup.identification.problem.solver import Solution, descend
@@ -160,11 +164,11 @@ def _constants(twin: Robot, courses: Sequence[_Course], warms: Bools) -> list[Fi
     shown = sigmas[:-1].reshape(-1, 2).max(axis=1) < _WIDEST
     shown &= left.var(axis=0) < (1 - _LEAST_EXPLAINED) * read.var(axis=0)
     found = [
-        from_logarithm(twin, names[at], point[at], sigmas[at])
+        lognormal_estimate(twin, names[at], point[at], sigmas[at])
         for at in np.flatnonzero(np.repeat(shown, 2) & free[:-1])
     ]
     if found and free[-1]:
-        around = measured(twin, "air.temperature", point[-1], sigmas[-1])
+        around = normal_estimate(twin, "air.temperature", point[-1], sigmas[-1])
         found.append(replace(around, identified=bool(sigmas[-1] < _AIR_SPREAD / 2)))
     return found
 

@@ -16,7 +16,7 @@ from trueup.dataset.replay_data import ReplayData
 from trueup.dataset.splits import cut_windows, travel
 from trueup.errors import TrueupError, listing
 from trueup.identification.estimators.drift import LEAST_ESTIMATES, Shape, find_course
-from trueup.identification.estimators.estimates import between
+from trueup.identification.estimators.estimates import interval_estimate
 from trueup.identification.problem.solver import Solution, descend
 from trueup.identification.problem.training_data import TrainingData
 from trueup.identification.problem.variables import Variable, make_variables
@@ -235,7 +235,7 @@ class Tracker:
         )
         level = course.level
         ends = (variable.value(level[-1] + side * Z95 * course.sigma) for side in (0, -1, 1))
-        state = between(self._twin, parameter.name, *ends)
+        state = interval_estimate(self._twin, parameter.name, *ends)
         if course.shape == "steady":
             return state, None
         return state, Drift(

@@ -11,15 +11,14 @@ import numpy as np
 
 from trueup.arrays import Bools, Floats
 from trueup.identification.floating_base.knobs import Knob, turned
+from trueup.identification.problem.likelihood import (
+    COMPLEXITY_PENALTY,
+    irls_weights,
+    negative_log_likelihood,
+)
 from trueup.identification.problem.one_step import Candidate, OneStepPredictor
 from trueup.progress import Progress, silent
 
-COMPLEXITY_PENALTY = 5.0
-"""Of a cause, in the cost's unit: the log of the odds against it."""
-_NUMBERS_A_SECOND, _NUMBERS = 1.0, (2.0, 10.0)
-"""How many independent numbers one channel's surprises hold."""
-_MANY_CHANNELS = 8
-_ANGLE_FLOOR, _GYRO_FLOOR = 3e-4, 1e-2
 _FREED = 80.0
 """A freed knob's prior is this many times as wide."""
 _FINALISTS, _MOST_CAUSES = 4, 4
@@ -186,7 +185,7 @@ class Contest:
             return
         probes, slopes = np.abs(self._probes(settings))[far], self._slopes[far]
         scaled = slopes.reshape(len(far), -1) * probes[:, None]
-        weights = _weights(self.replay, account.innovations).ravel()
+        weights = irls_weights(self.replay, account.innovations).ravel()
         sizes, axes = np.linalg.eigh(scaled * weights @ scaled.T)
         lengths = np.sqrt(sizes[-1] / np.maximum(sizes, 1e-30)).clip(1, _LONGEST_PROBE)
         sides = np.where(heading[far] / probes @ axes < 0, -1, 1)
@@ -224,7 +223,7 @@ class Contest:
 
         for _ in range(rounds):
             innovations = linearised_residuals(settings)
-            weighted = slopes * _weights(self.replay, innovations).ravel()
+            weighted = slopes * irls_weights(self.replay, innovations).ravel()
             hessian = weighted @ slopes.T + np.diag(spreads**-2)
             gradient = weighted @ innovations.ravel() + settings / spreads**2
             settings = self._step(settings, hessian, gradient, free)
@@ -245,7 +244,7 @@ class Contest:
 
     def _promising(self, account: Hypothesis) -> list[Cause]:
         slopes = self._slopes.reshape(len(self.knobs), -1)
-        weighted = slopes * _weights(self.replay, account.innovations).ravel()
+        weighted = slopes * irls_weights(self.replay, account.innovations).ravel()
         curvature, pull = weighted @ slopes.T, weighted @ account.innovations.ravel()
         gains = {}
         for cause in (cause for cause in self.causes if cause not in account.causes):
@@ -341,36 +340,3 @@ class Contest:
         kept = ~self._dormant
         kept[self.indices(account.causes)] = True
         return np.where(kept, account.settings, 0.0)
-
-
-def negative_log_likelihood(replay: OneStepPredictor, innovations: Floats) -> float:
-    """Minus the log likelihood of surprises (samples, channels); each channel has its own size."""
-    return float(effective_sample_size(replay) @ np.log(channel_errors(replay, innovations)))
-
-
-def channel_errors(replay: OneStepPredictor, innovations: Floats) -> Floats:
-    """Each channel's mean size, (channels,). Not squared, since impacts make large surprises."""
-    return np.hypot(innovations, _floors(replay)).mean(axis=0)
-
-
-def _floors(replay: OneStepPredictor) -> Floats:
-    floors = np.full(replay.channels, _ANGLE_FLOOR)
-    floors[replay.channels - 3 * replay.has_gyro :] = _GYRO_FLOOR
-    return floors
-
-
-def effective_sample_size(replay: OneStepPredictor) -> Floats:
-    each = np.clip(_NUMBERS_A_SECOND * replay.seconds, *_NUMBERS)
-    # Many channels repeat one another, as a body couples its legs. Few do not.
-    numbers = np.full(replay.channels, each * max(_MANY_CHANNELS / replay.channels, 1))
-    # The gyro says much the same as the attitude does.
-    numbers[replay.channels - 6 * replay.has_gyro :] /= 2
-    return numbers
-
-
-def _weights(replay: OneStepPredictor, innovations: Floats) -> Floats:
-    """Of each squared surprise, in a quadratic that touches the misfit."""
-    errors = channel_errors(replay, innovations)
-    return effective_sample_size(replay) / (
-        len(innovations) * errors * np.hypot(innovations, errors / 2)
-    )

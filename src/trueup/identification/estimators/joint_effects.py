@@ -9,18 +9,19 @@ import numpy as np
 from scipy.ndimage import convolve1d
 
 from trueup.arrays import Floats
-from trueup.identification.estimators.single_joint import BEND, SingleJointModel
+from trueup.identification.estimators.single_joint import SECOND_DIFFERENCE, SingleJointModel
 from trueup.robot.robot import Robot
 from trueup.signals.compare import effective_sample_size
 
-_LOWEST_HERTZ, _FREQUENCIES = 4.5, 120
+_MIN_HERTZ, _FREQUENCIES = 4.5, 120
 _DAMPING_RATIOS = (0.01, 0.03, 0.08, 0.25)
 _WIDTHS = np.geomspace(1e-4, 0.03, 18)
 """Of the plays that are tried, rad."""
-_STRETCH = (0.4, 2.0)
+_GAIN_RANGE = (0.4, 2.0)
 """How far a play's effect may be scaled, since real teeth give and bounce."""
-_LIGHTEST_ROTOR = 0.02
+_MIN_ROTOR_FRACTION = 0.02
 """As a share of the link's inertia."""
+_SIGNIFICANT_SIGMAS = 2.5
 _OUTLIER = 9.0
 """Variances. No row's error counts for more."""
 
@@ -31,17 +32,17 @@ class ResonanceEstimate:
     """The share of the errors' power."""
     hertz: float
     damping_ratio: float
-    size: complex
+    gain: complex
     """If it is real and positive, the joint feels that share of its inertia through a spring."""
     terms: Floats
-    law: SingleJointModel
+    model: SingleJointModel
     acceleration: Floats
     """What it was found in."""
 
     @property
-    def rings(self) -> bool:
+    def is_underdamped(self) -> bool:
         """An oscillator that is well damped, or the slowest one tried, only mimics other errors."""
-        return self.damping_ratio < _DAMPING_RATIOS[-1] and self.hertz > _LOWEST_HERTZ
+        return self.damping_ratio < _DAMPING_RATIOS[-1] and self.hertz > _MIN_HERTZ
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +53,7 @@ class BacklashEstimate:
     side: Floats
     """Where in the play the link is, from -1 to 1, (rows,)."""
     term: Floats
+    model: SingleJointModel
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,37 +62,42 @@ class JitterEstimate:
 
     variances: Floats
     errors: Floats
-    law: SingleJointModel
+    model: SingleJointModel
     """With each row weighted by the variance that is expected of it."""
 
+    @property
+    def significant_variances(self) -> Floats:
+        """The variances, with zero in place of any that is within its uncertainty."""
+        return self.variances * (self.variances > _SIGNIFICANT_SIGMAS * self.errors)
 
-def find_mode(law: SingleJointModel, acceleration: Floats) -> ResonanceEstimate:
+
+def estimate_resonance(model: SingleJointModel, acceleration: Floats) -> ResonanceEstimate:
     """The oscillator, shaken by the joint, that best explains the joint's or the frame's motion."""
-    swing = partial(_swing, law.period)
-    errors, tried = law.unexplained(acceleration), []
-    frequencies = np.geomspace(_LOWEST_HERTZ, 0.2 / law.period, _FREQUENCIES)
+    respond = partial(_oscillator, model.period)
+    errors, tried = model.unexplained(acceleration), []
+    frequencies = np.geomspace(_MIN_HERTZ, 0.2 / model.period, _FREQUENCIES)
     for hertz, ratio in product(frequencies.tolist(), _DAMPING_RATIOS):
-        swung = swing(law.predicted, hertz, ratio)
-        left = law.unexplained(np.column_stack([swung.real, swung.imag]))
-        sizes = np.linalg.lstsq(left.T @ left, pull := errors @ left)[0]
-        tried.append((float(sizes @ pull / (errors @ errors + 1e-30)), hertz, ratio, *sizes))
-    explained, hertz, ratio, *size = max(tried)
+        response = respond(model.predicted, hertz, ratio)
+        left = model.unexplained(np.column_stack([response.real, response.imag]))
+        sizes = np.linalg.lstsq(left.T @ left, moments := errors @ left)[0]
+        tried.append((float(sizes @ moments / (errors @ errors + 1e-30)), hertz, ratio, *sizes))
+    explained, hertz, ratio, *gain = max(tried)
     # Swung twice, it is the derivative by frequency and damping, which lie between those tried.
-    twice = swing(once := swing(law.predicted, hertz, ratio), hertz, ratio)
+    twice = respond(once := respond(model.predicted, hertz, ratio), hertz, ratio)
     terms = np.column_stack([once.real, once.imag, twice.real, twice.imag])
-    return ResonanceEstimate(explained, hertz, ratio, complex(*size), terms, law, acceleration)
+    return ResonanceEstimate(explained, hertz, ratio, complex(*gain), terms, model, acceleration)
 
 
-def sharpen(mode: ResonanceEstimate) -> tuple[Floats, Floats]:
+def refine_resonance(mode: ResonanceEstimate) -> tuple[Floats, Floats]:
     """The logarithms of its frequency and its damping ratio, off the grid, and their errors."""
     from scipy.optimize import least_squares
 
-    law = mode.law
-    errors = law.unexplained(mode.acceleration)
+    model = mode.model
+    errors = model.unexplained(mode.acceleration)
 
     def left(point: Floats) -> Floats:
-        swung = _swing(law.period, law.predicted, *np.exp(point))
-        terms = law.unexplained(np.column_stack([swung.real, swung.imag]))
+        response = _oscillator(model.period, model.predicted, *np.exp(point))
+        terms = model.unexplained(np.column_stack([response.real, response.imag]))
         return errors - terms @ np.linalg.lstsq(terms, errors)[0]
 
     start, reach = np.log([mode.hertz, mode.damping_ratio]), np.array([0.2, 2.0])
@@ -99,89 +106,97 @@ def sharpen(mode: ResonanceEstimate) -> tuple[Floats, Floats]:
     return found.x, np.sqrt(variance * np.diag(np.linalg.pinv(found.jac.T @ found.jac)))
 
 
-def _swing(period: float, drive: Floats, hertz: float, ratio: float) -> np.ndarray:
+def _oscillator(period: float, drive: Floats, hertz: float, ratio: float) -> np.ndarray:
     from scipy.signal import lfilter  # SciPy is slow to import.
 
     turn = 2 * np.pi * hertz * period
     return 1j * np.asarray(lfilter([turn], [1, -np.exp(turn * (1j - ratio))], drive))
 
 
-def find_play(law: SingleJointModel, robot: Robot, pose: Floats, joint: int) -> BacklashEstimate:
+def estimate_backlash(
+    model: SingleJointModel, robot: Robot, pose: Floats, joint: int
+) -> BacklashEstimate:
     """Rotor and link fly apart whenever the load between them reverses, until their teeth meet.
 
     Their common centre still obeys the rigid law, and the encoder is on one side of it.
     """
-    link, weight = _link_load(robot, pose, joint, law.q)
-    rotor = max(robot.servo_values("armature")[joint], _LIGHTEST_ROTOR * link)
-    parting = (link * law.predicted + weight) * (1 / link + 1 / rotor) * law.period**2
+    link, weight = _link_load(robot, pose, joint, model.q)
+    rotor = max(robot.servo_values("armature")[joint], _MIN_ROTOR_FRACTION * link)
+    parting = (link * model.predicted + weight) * (1 / link + 1 / rotor) * model.period**2
     # An encoder on the motor shows the law all that the servo's damping acts on.
     at_output = robot.config.servo.encoder == "output"
     drag = at_output * (robot.servo_damping() + robot.servo_values("damping"))[joint]
-    slowing, half = 1 + drag * law.period / rotor, _WIDTHS / 2
+    slowing, half = 1 + drag * model.period / rotor, _WIDTHS / 2
     gaps, step = np.zeros((len(parting) + 1, len(half))), 0 * half
     for row, kick in enumerate(parting):
         step = (step - kick) / slowing
         gaps[row + 1] = np.minimum(np.maximum(gaps[row] + step, -half), half)
         step *= np.abs(gaps[row + 1]) < half
     gaps = gaps[:-1]
-    terms = (rotor if at_output else -link) * law.bent(gaps)
-    terms = (terms + drag * np.gradient(gaps, law.period, axis=0)) / (link + rotor)
-    errors, left = law.unexplained(law.acceleration), law.unexplained(terms)
-    pulls, powers = errors @ left, np.maximum(np.square(left).sum(axis=0), 1e-30)
-    stretches = (pulls / powers).clip(*_STRETCH)
-    explained = stretches * (2 * pulls - stretches * powers) / max(errors @ errors, 1e-30)
+    terms = (rotor if at_output else -link) * model.second_derivative(gaps)
+    terms = (terms + drag * np.gradient(gaps, model.period, axis=0)) / (link + rotor)
+    errors, left = model.unexplained(model.acceleration), model.unexplained(terms)
+    moments, powers = errors @ left, np.maximum(np.square(left).sum(axis=0), 1e-30)
+    gains = (moments / powers).clip(*_GAIN_RANGE)
+    explained = gains * (2 * moments - gains * powers) / max(errors @ errors, 1e-30)
     at = explained.argmax()
     return BacklashEstimate(
-        explained[at], _WIDTHS[at] * stretches[at], gaps[:, at] / half[at], terms[:, at]
+        explained[at], _WIDTHS[at] * gains[at], gaps[:, at] / half[at], terms[:, at], model
     )
 
 
-def find_scatter(law: SingleJointModel, play: BacklashEstimate | None = None) -> JitterEstimate:
+def estimate_jitter(
+    model: SingleJointModel, backlash: BacklashEstimate | None = None
+) -> JitterEstimate:
     """A late command errs by its change times the delay, and a late reading by speed times delay.
 
     So the errors' variance is regressed on those, and on what else varies it: friction and play.
     """
     from scipy.optimize import lsq_linear
 
-    used, squared = law.weights > 0, law.blur**2
+    used, squared = model.weights > 0, model.kernel**2
     sources = [
-        (np.diff(law.push, prepend=law.push[0]) / law.period, squared),
-        (np.gradient(law.q) / law.period**3, np.convolve(law.blur, BEND) ** 2),
-        (np.ones_like(law.q), squared),
-        (np.gradient(law.friction), squared),
-        *([] if play is None else [(law.blurred(play.term), np.convolve(law.blur, law.blur))]),
+        (np.diff(model.drive, prepend=model.drive[0]) / model.period, squared),
+        (np.gradient(model.q) / model.period**3, np.convolve(model.kernel, SECOND_DIFFERENCE) ** 2),
+        (np.ones_like(model.q), squared),
+        (np.gradient(model.friction), squared),
+        *(
+            []
+            if backlash is None
+            else [(model.smoothed(backlash.term), np.convolve(model.kernel, model.kernel))]
+        ),
     ]
     basis = np.column_stack([convolve1d(x**2, kernel)[used] for x, kernel in sources])
     scales = np.maximum(basis.mean(axis=0), 1e-30)
-    basis, power = basis / scales, law.errors[used] ** 2
+    basis, power = basis / scales, model.residuals[used] ** 2
     # The law cannot be wrong about friction or play by much more than their whole effect.
     bounds = 0, np.where(np.arange(len(scales)) < 3, np.inf, 4 * scales)
     floor = 1e-3 * power.mean() + 1e-12
     expected, most = np.full(len(power), power.mean() + floor), np.inf
     for _ in range(8):
         design = basis / expected[:, None]
-        shares = lsq_linear(design, np.minimum(power / expected, most), bounds, "bvls").x
-        expected, most = basis @ shares + floor, _OUTLIER
+        coefficients = lsq_linear(design, np.minimum(power / expected, most), bounds, "bvls").x
+        expected, most = basis @ coefficients + floor, _OUTLIER
     # A squared normal has a variance of 2, and smoothing makes neighbouring rows alike.
     covariance = 2 / squared.sum() * np.linalg.pinv(design[:, :3].T @ design[:, :3])
     weights = np.zeros(len(used))
     weights[used] = expected**-0.5
     errors = np.sqrt(np.abs(np.diag(covariance)))[:2] / scales[:2]
-    return JitterEstimate((shares / scales)[:2], errors, replace(law, weights=weights))
+    return JitterEstimate((coefficients / scales)[:2], errors, replace(model, weights=weights))
 
 
 def _link_load(robot: Robot, pose: Floats, joint: int, q: Floats) -> tuple[float, Floats]:
     """The inertia beyond a joint's gears, and the torque that holds it up at the angles `q`."""
-    model = robot.model.compiled
-    data, joints = mujoco.MjData(model), [model.joint(name) for name in robot.joints]
+    compiled = robot.model.compiled
+    data, joints = mujoco.MjData(compiled), [compiled.joint(name) for name in robot.joints]
     places, dof = [each.qposadr[0] for each in joints], joints[joint].dofadr[0]
     angles, torques = np.linspace(q.min(), q.max(), 30), []
     for angle in angles:
         data.qpos[places] = np.where(np.arange(len(pose)) == joint, angle, pose)
         data.qpos[places] -= robot.servo_values("offset")
-        mujoco.mj_fwdPosition(model, data)
-        mujoco.mj_fwdVelocity(model, data)
+        mujoco.mj_fwdPosition(compiled, data)
+        mujoco.mj_fwdVelocity(compiled, data)
         torques.append(data.qfrc_bias[dof])
-    inertias = np.zeros(model.nv)
-    mujoco.mj_mulM(model, data, inertias, 1.0 * (np.arange(model.nv) == dof))
-    return max(inertias[dof] - model.dof_armature[dof], 1e-9), np.interp(q, angles, torques)
+    inertias = np.zeros(compiled.nv)
+    mujoco.mj_mulM(compiled, data, inertias, 1.0 * (np.arange(compiled.nv) == dof))
+    return max(inertias[dof] - compiled.dof_armature[dof], 1e-9), np.interp(q, angles, torques)
