@@ -20,3 +20,9 @@ def suggestion(name: str, known: Iterable[str]) -> str:
     known = list(known)
     nearest = get_close_matches(name, known, n=1)
     return f"Did you mean '{nearest[0]}'?" if nearest else f"Known: {listing(known, 16)}."
+
+
+def check_seed(seed: int) -> None:
+    """Refuse a seed that NumPy's generators do not accept."""
+    if seed < 0:
+        raise TrueupError(f"The seed must be 0 or more, not {seed}.")

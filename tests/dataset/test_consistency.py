@@ -12,7 +12,7 @@ from scipy.spatial.transform import Rotation
 
 import trueup
 from trueup import TrueupError
-from trueup.workflows.inputs import played_logs
+from trueup.workflows.inputs import load_dataset
 
 TURN = 2 * np.pi
 PENDULUM = """<mujoco><option timestep="0.002"/><worldbody><body>
@@ -46,7 +46,9 @@ def state(folder, text):
 
 
 def read(folder, **signals):
-    return played_logs(save(folder / "run.csv", **signals), trueup.load_robot(folder))[1][0]
+    return load_dataset(
+        trueup.load_robot(folder), save(folder / "run.csv", **signals), "replay"
+    ).logs[0]
 
 
 def as_inputs(walk):
@@ -108,7 +110,7 @@ def test_a_converted_log_is_not_converted_twice(folder, walk):
     source = save(folder / "run.csv", **as_inputs(walk))
     for name in ("out.csv", "out.parquet"):
         trueup.convert(source, robot=folder, out=folder / name)
-        (log,) = played_logs(folder / name, trueup.load_robot(folder))[1]
+        (log,) = load_dataset(trueup.load_robot(folder), folder / name, "replay").logs
         assert table(log, "q") == pytest.approx(walk["q"], abs=1e-7)
         assert not log.guesses
 
@@ -235,7 +237,9 @@ def test_a_step_of_most_of_a_turn_is_no_fold(tmp_path):
     model, run = swing(tmp_path, axis="0 0 1")
     run["target"] = np.where(run["t"] > 4, 2.8, -2.8)
     run["q"] = np.clip(-2.8 + 8 * (run["t"] - 4), -2.8, 2.8)
-    (log,) = played_logs(save(tmp_path / "run.csv", **run), trueup.load_robot(model))[1]
+    (log,) = load_dataset(
+        trueup.load_robot(model), save(tmp_path / "run.csv", **run), "replay"
+    ).logs
     assert log.channels["target0"].values == pytest.approx(run["target"])
 
 

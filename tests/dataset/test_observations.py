@@ -11,7 +11,7 @@ from numbered import save
 
 import trueup
 from trueup import TrueupError
-from trueup.workflows.inputs import played_logs
+from trueup.workflows.inputs import load_dataset
 
 ORDER = [0, 2, 4, 6, 1, 3, 5, 7]
 TOML = f"""model = "crawler.xml"
@@ -67,7 +67,7 @@ def test_an_input_vector_is_decoded_through_its_terms(tmp_path, walk, lines, lay
     crawler.robot(tmp_path)
     (tmp_path / "robot.toml").write_text(TOML + lines)
     path = save(tmp_path / "run.csv", t=walk["t"], obs=np.hstack(layout(terms(walk))))
-    (log,) = played_logs(path, trueup.load_robot(tmp_path))[1]
+    (log,) = load_dataset(trueup.load_robot(tmp_path), path, "replay").logs
 
     def read(names):
         return np.column_stack([log.channels[name].values for name in names])
@@ -112,7 +112,7 @@ def test_the_policy_tells_a_unit_of_the_log_from_a_unit_of_the_driver(shared, tm
 def test_a_humanoids_own_log_reads_as_its_source_describes(shared):
     source = shared / "recordings/x1-walk"
     robot, raw = trueup.load_robot(source), pl.read_csv(source / "StateAction_record_6.csv")
-    (log,) = played_logs(source / "StateAction_record_6.csv", robot)[1]
+    (log,) = load_dataset(robot, source / "StateAction_record_6.csv", "replay").logs
     assert np.diff(log.clock) == pytest.approx(0.01)
     for joint, home in zip(robot.joints, robot.home, strict=True):
         assert log.channels[f"q.{joint}"].values == pytest.approx(raw[f"{joint}_pos_diff"] + home)

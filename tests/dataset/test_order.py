@@ -11,7 +11,7 @@ from numbered import save
 
 import trueup
 from trueup import TrueupError
-from trueup.workflows.inputs import played_logs
+from trueup.workflows.inputs import load_dataset
 
 SWAPPED = [2, 3, 0, 1, 6, 7, 4, 5]
 BREADTH_FIRST = [0, 2, 4, 6, 1, 3, 5, 7]
@@ -76,5 +76,5 @@ def test_a_walk_settles_its_own_order(tmp_path, columns):
     walk = crawler.record()
     signals = {key: walk[key][:, columns] for key in ("q", "target")}
     path = save(tmp_path / "run.csv", t=walk["t"], imu_q=walk["quaternion"], **signals)
-    robot, _ = played_logs(path, crawler.robot(tmp_path))
+    robot, _ = load_dataset(crawler.robot(tmp_path), path, "replay")
     assert robot.joints == tuple(JOINTS[index] for index in columns)

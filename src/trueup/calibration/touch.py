@@ -8,11 +8,12 @@ import numpy as np
 from scipy.ndimage import median_filter
 
 from trueup.arrays import Bools, Floats
+from trueup.dataset.selection import holds_objects
 from trueup.errors import TrueupError, listing
 from trueup.logs.log import Log
 from trueup.robot.robot import Robot
 from trueup.sim.clearance import ContactDistances, nearness_in
-from trueup.sim.hand_log import holds_objects, logged_touch
+from trueup.sim.hand_log import logged_touch
 
 State = Literal["ok", "stuck", "dead"]
 LEAST_SECONDS = 5.0

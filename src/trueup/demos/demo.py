@@ -10,7 +10,7 @@ from typing import Any
 
 from trueup.demos import duck as demo_duck
 from trueup.demos.hand import HandDemo, HandDemoResult
-from trueup.errors import TrueupError
+from trueup.errors import TrueupError, check_seed
 from trueup.experiments.iteration import Metrics
 from trueup.experiments.project import Project
 from trueup.files import PathLike, output_folder
@@ -24,7 +24,6 @@ from trueup.progress import Progress, silent
 from trueup.report.demo_page import demo_page, headline
 from trueup.robot.load import BUILTIN, load_robot
 from trueup.signals.statistics import Statistic
-from trueup.workflows.inputs import check_seed
 from trueup.workflows.train import NO_TRAINER, can_train
 
 MINUTES = 4.5

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from trueup.dataset.consistency.angles import out_of_range
 from trueup.dataset.consistency.targets import copied_targets, shifted_targets
+from trueup.dataset.selection import holds_objects
 from trueup.dataset.trajectory import Trajectory
 from trueup.diagnosis.check_output import CheckOutput, Plot
 from trueup.diagnosis.coverage import ruled_out, unchecked
@@ -29,7 +30,6 @@ from trueup.logs.units import unit_of
 from trueup.parallel.threads import physics_first
 from trueup.progress import Progress, part_of
 from trueup.robot.robot import Robot
-from trueup.sim.hand_log import holds_objects
 
 
 @dataclass(frozen=True, eq=False)

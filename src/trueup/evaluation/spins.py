@@ -3,13 +3,14 @@
 import numpy as np
 
 from trueup.arrays import Bools, Floats
+from trueup.dataset.selection import object_columns
 from trueup.errors import TrueupError
 from trueup.evaluation.gait import Figures, Metric
 from trueup.logs.log import Log
 from trueup.policy.contract import Contract
 from trueup.robot.robot import Robot
 from trueup.signals.statistics import median, share
-from trueup.sim.hand_log import LONGEST_HOLE, logged_objects, object_columns
+from trueup.sim.hand_log import LONGEST_HOLE, logged_objects
 from trueup.sim.objects import GraspRegion
 from trueup.sim.rollout import Episodes, Scenario
 from trueup.sim.shared_rollout import run_episodes

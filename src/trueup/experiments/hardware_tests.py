@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from trueup.dataset.load import load_dataset
 from trueup.errors import TrueupError
 from trueup.experiments import scores
 from trueup.experiments.experiment_log import ExperimentLog
@@ -17,7 +18,6 @@ from trueup.logs.phases import Phase
 from trueup.policy.contract import load_contract
 from trueup.robot.robot import Robot
 from trueup.signals.statistics import Statistic
-from trueup.workflows.inputs import analysed_logs
 
 if TYPE_CHECKING:
     from trueup.commissioning.bringup import BringupResult
@@ -84,7 +84,7 @@ def _add(
 def _measured(robot: Robot, path: Path) -> tuple[float, dict[str, Statistic]]:
     """How long the policy walked, s, and how well. A log may be too short to tell."""
     try:
-        (log,) = analysed_logs(path, robot)
+        (log,) = load_dataset(robot, path, "metrics", walk_error=None).logs
         phase = log.channels["phase"]
         if not scores.walks(robot) or (phase.values != Phase.RUNNING).any():
             return 0.0, {}

@@ -9,6 +9,7 @@ import numpy as np
 from trueup.dataset.excitation_check import judge_excitation
 from trueup.dataset.infer_config import infer_config
 from trueup.dataset.replay_data import ReplayData, log_conditions
+from trueup.dataset.selection import with_unique_names, without_objects
 from trueup.dataset.splits import travel
 from trueup.errors import TrueupError, listing
 from trueup.identification.extras import fit_slack, with_extras
@@ -36,7 +37,6 @@ from trueup.robot.referenced_files import referenced_files
 from trueup.robot.robot import Robot
 from trueup.robot.twin import bare_conditions, bare_model, write_twin
 from trueup.to_json import record_text
-from trueup.workflows.inputs import with_unique_names, without_objects
 
 RECORD_FORMAT = 1
 

@@ -3,9 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from trueup.errors import TrueupError
+from trueup.errors import TrueupError, check_seed
 from trueup.identification.problem.stages import stages_with
-from trueup.workflows.inputs import check_seed
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,7 +6,9 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from trueup.dataset.load import load_dataset
 from trueup.dataset.replay_data import log_conditions, make_replay_data
+from trueup.dataset.selection import with_unique_names
 from trueup.errors import TrueupError, listing
 from trueup.files import PathLike, output_folder
 from trueup.identification.estimators import tracking
@@ -29,7 +31,6 @@ from trueup.logs.readers import LogSources, log_paths
 from trueup.progress import Progress, part_of
 from trueup.robot.records import read_record
 from trueup.robot.robot import Robot
-from trueup.workflows.inputs import played_logs, with_unique_names
 
 POLL_SECONDS, PATIENCE = 3.0, 60.0
 """Following ends when the logs have not grown for the second, s."""
@@ -103,7 +104,7 @@ class TrackJob(FitJob):
                 time.sleep(POLL_SECONDS)
                 if sizes == (sizes := _sizes(logs)):
                     continue
-                given = played_logs(logs, self._robot)[1]
+                given = load_dataset(self._robot, logs, "replay", walk_error=None).logs
                 self._logs = with_unique_names([x for x in given if x.fingerprint() not in marks])
                 trials = [make_replay_data(self._robot, log) for log in self._logs]
                 if unseen(self._state, trials)[0]:

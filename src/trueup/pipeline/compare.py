@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from trueup.dataset.infer_config import is_from_a_stand
-from trueup.errors import TrueupError
+from trueup.errors import TrueupError, check_seed
 from trueup.experiments import aspects, scores
 from trueup.experiments.iteration import Change, Iteration, Metrics
 from trueup.experiments.metric_changes import MetricChange, attribute_change, effects
@@ -24,7 +24,7 @@ from trueup.robot.records import read_last_fit
 from trueup.robot.robot import Robot
 from trueup.workflows.evaluate import with_policy_file
 from trueup.workflows.fit import fit
-from trueup.workflows.inputs import analysed_logs, check_seed
+from trueup.workflows.inputs import load_dataset
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -94,7 +94,7 @@ def compare(
         )
         if first.robot.joints != second.robot.joints:
             raise TrueupError(f"{first.name} and {second.name} have different joints.")
-        replayed = analysed_logs(logs, second.robot) if logs else []
+        replayed = load_dataset(second.robot, logs, "metrics").logs if logs else []
         if not logs and home and second.iteration:
             replayed = _last_fit_logs(home, second, Path(scratch), warnings)
         changes = aspects.changes(first.robot, second.robot)
@@ -156,7 +156,7 @@ def _of_robot(path: Path, robot: Robot | None, out: Path, seed: int, progress: P
         raise TrueupError(f"{path}: say with --robot which robot it is of.")
     if path.suffix.lower() == ".onnx":
         return _Side(name=str(path), robot=with_policy_file(robot, path))
-    logs = analysed_logs(path, robot, with_fall=True)
+    logs = load_dataset(robot, path, "metrics", with_fall=True).logs
     stand = [log for log in logs if is_from_a_stand(robot, log)]
     side = _Side(name=str(path), robot=robot)
     if walks := [log for log in logs if log not in stand]:
@@ -174,7 +174,7 @@ def _last_fit_logs(project: Project, side: _Side, scratch: Path, warnings: list[
             project.objects.write_out(iteration.inputs, scratch)
             if not (held := stored_logs(scratch, "validate")):
                 warnings.append(f"`rmse` is on the logs that {iteration.name} was fitted to.")
-            return analysed_logs(held or stored_logs(scratch, "logs"), side.robot)
+            return load_dataset(side.robot, held or stored_logs(scratch, "logs"), "metrics").logs
     return []
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from trueup.dataset.infer_config import is_from_a_stand
+from trueup.dataset.load import read_files
 from trueup.errors import TrueupError
 from trueup.experiments.iteration import Iteration
 from trueup.experiments.object_store import hash_of
@@ -13,7 +14,6 @@ from trueup.logs.readers import LogSources, log_paths
 from trueup.pipeline.offline_steps import CurrentLogs
 from trueup.policy.calibration import Calibration
 from trueup.robot.robot import Robot
-from trueup.workflows.inputs import separate_logs
 
 _NEWEST, _MOST_WALKS = 16, 6
 
@@ -30,7 +30,7 @@ def newest_logs(
     read = []
     for path in (path for path, digest in digests.items() if digest not in outdated):
         try:
-            read += separate_logs(path, robot, robot.config.policy.rate)
+            read += read_files(robot, path, robot.config.policy.rate)
         except TrueupError as error:
             if len(paths) == 1:
                 raise

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from trueup.errors import TrueupError, suggestion
+from trueup.errors import TrueupError, check_seed, suggestion
 from trueup.experiments.experiment_log import ExperimentLog
 from trueup.experiments.iteration import Iteration, Metrics
 from trueup.experiments.project import Project, find_project
@@ -23,7 +23,6 @@ from trueup.robot.load import RobotSource, load_robot
 from trueup.robot.robot import Robot
 from trueup.tasks.baoding import turns_balls
 from trueup.workflows.export import check_tool
-from trueup.workflows.inputs import check_seed
 
 _USUAL_GOAL = {"fall_rate": 0.1}
 _GOALS = ("fall_rate", "speed_error", "turn_error", "action_rate", "power", "cost_of_transport")

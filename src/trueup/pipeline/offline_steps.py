@@ -24,7 +24,7 @@ from trueup.signals.statistics import Statistic
 from trueup.workflows.diagnose import diagnose
 from trueup.workflows.export import export
 from trueup.workflows.fit import fit
-from trueup.workflows.inputs import analysed_logs
+from trueup.workflows.inputs import load_dataset
 from trueup.workflows.margins import margins
 from trueup.workflows.train import train
 
@@ -253,7 +253,7 @@ class OfflineSteps:
         self.deliver(None)
 
     def read(self, paths: Sequence[Path]) -> list[Log]:
-        return analysed_logs(paths, self.robot) if paths else []
+        return load_dataset(self.robot, paths, "metrics").logs if paths else []
 
     def new_folder(self) -> Path:
         return Path(tempfile.mkdtemp(dir=self.scratch))

@@ -9,10 +9,11 @@ from scipy.ndimage import binary_erosion
 
 from trueup.arrays import Bools, Floats
 from trueup.dataset.infer_config import base_moves
+from trueup.dataset.selection import holds_objects
 from trueup.errors import TrueupError
 from trueup.logs.log import Log
 from trueup.robot.robot import Robot
-from trueup.sim.hand_log import Poses, holds_objects, logged_poses
+from trueup.sim.hand_log import Poses, logged_poses
 from trueup.sim.simulation import Simulation
 
 _ROWS_AT_ONCE = 256

@@ -3,8 +3,8 @@
 import numpy as np
 
 from trueup.dataset.policy_inputs import COLUMNS
+from trueup.dataset.selection import object_columns
 from trueup.logs.log import Log
-from trueup.sim.hand_log import object_columns
 from trueup.sim.rollout import Episodes
 
 _SECONDS_AFTER_A_FALL = 0.5

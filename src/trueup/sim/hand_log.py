@@ -8,6 +8,7 @@ import numpy as np
 from scipy.ndimage import median_filter
 
 from trueup.arrays import Bools, Floats
+from trueup.dataset.selection import object_columns
 from trueup.errors import TrueupError, listing
 from trueup.logs.log import Log
 from trueup.robot.robot import Robot
@@ -20,16 +21,6 @@ _FARTHEST_START = 3.0
 """Diameters, from where the model holds its objects."""
 LONGEST_HOLE = 0.25
 """s. A tracker that loses sight for no longer is bridged."""
-
-
-def object_columns(robot: Robot) -> list[str]:
-    return [f"{name}.pos_{axis}" for name in robot.config.objects for axis in "xyz"]
-
-
-def holds_objects(robot: Robot, log: Log) -> bool:
-    """A log that tracks them does, and so does one with the actions of a policy at work."""
-    tracked = any(column in log.channels for column in object_columns(robot))
-    return tracked or (bool(robot.config.objects) and log.has_quantity("a"))
 
 
 def logged_touch(log: Log, parts: Sequence[str] | None = None) -> tuple[Floats, Floats] | None:

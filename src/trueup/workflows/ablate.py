@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from trueup.dataset.policy_inputs import read_ticks
+from trueup.errors import check_seed
 from trueup.evaluation.ablation import TermUse, ablate_terms
 from trueup.evaluation.gait import log_warnings, logged_track
 from trueup.evaluation.margins import FAILING
@@ -12,7 +13,7 @@ from trueup.policy.contract import load_contract
 from trueup.progress import Progress, silent
 from trueup.robot.load import RobotSource, load_robot
 from trueup.tasks.choice import make_exam
-from trueup.workflows.inputs import analysed_logs, check_seed
+from trueup.workflows.inputs import load_dataset
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,7 +49,7 @@ def ablate(
     check_seed(seed)
     robot = load_robot(robot, set)
     contract = load_contract(robot)
-    logs = [] if logs is None else analysed_logs(logs, robot)
+    logs = [] if logs is None else load_dataset(robot, logs, "metrics").logs
     ticks = [read_ticks(contract, log) for log in logs]
     terms, rate = ablate_terms(contract, make_exam(contract), ticks, seed, progress or silent)
     warnings = [*robot.warnings, *contract.warnings, *(w for log in logs for w in log.warnings)]

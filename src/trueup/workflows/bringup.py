@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from trueup.commissioning.bringup import BringupResult, run_tiers
-from trueup.errors import TrueupError, listing
+from trueup.errors import TrueupError, check_seed, listing
 from trueup.experiments.experiment_log import ExperimentLog, kept
 from trueup.experiments.hardware_tests import add_bringup
 from trueup.experiments.iteration import Iteration
@@ -16,7 +16,6 @@ from trueup.hardware.runtime.session import Session
 from trueup.policy.contract import load_contract
 from trueup.progress import Progress, silent
 from trueup.robot.load import RobotSource, load_robot
-from trueup.workflows.inputs import check_seed
 
 
 def bringup(

@@ -16,6 +16,7 @@ from trueup.calibration.twin import (
     joint_changes,
     touch_changes,
 )
+from trueup.dataset.load import input_paths
 from trueup.errors import TrueupError, suggestion
 from trueup.experiments.experiment_log import ExperimentLog, kept
 from trueup.experiments.iteration import Iteration
@@ -28,7 +29,6 @@ from trueup.robot.reading import read_options
 from trueup.robot.robot import Robot
 from trueup.robot.twin import write_twin
 from trueup.to_json import record_text
-from trueup.workflows.inputs import input_paths
 
 FORMAT = 1
 STANDARD_GRAVITY = 9.80665

@@ -10,11 +10,11 @@ from trueup.diagnosis.static_checks.contract_checks import (
     other_statements,
 )
 from trueup.diagnosis.static_checks.model_checks import check_model
+from trueup.errors import check_seed
 from trueup.findings import Finding, Symptom, Unchecked
 from trueup.policy.contract import load_contract
 from trueup.progress import Progress, silent
 from trueup.robot.load import RobotSource, load_robot
-from trueup.workflows.inputs import check_seed
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from trueup.dataset.consistency.check import converted_logs
+from trueup.dataset.load import input_paths
+from trueup.dataset.selection import with_unique_names
 from trueup.dataset.stated import HOME_IS_NEEDED
 from trueup.errors import TrueupError
 from trueup.files import PathLike, check_output_file, output_file
@@ -16,7 +17,7 @@ from trueup.logs.readers import LogSources
 from trueup.logs.readers.ros_types import require
 from trueup.robot.load import RobotSource, load_robot
 from trueup.robot.robot import Robot
-from trueup.workflows.inputs import input_paths, joined_logs, with_unique_names
+from trueup.workflows.inputs import load_dataset
 
 _SUFFIXES = (".csv", ".parquet", ".mcap")
 
@@ -71,8 +72,7 @@ def convert(
     if robot is not None and rate is not None:
         stated = robot.config.log.model_copy(update={"rate": rate})
         robot = replace(robot, config=robot.config.model_copy(update={"log": stated}))
-    read = with_unique_names(joined_logs(logs, robot, rate=rate))
-    read = read if robot is None else converted_logs(read, robot)
+    read = with_unique_names(load_dataset(robot, logs, "conversion", rate=rate).logs)
     if target is not None:
         _require_home(read, robot)
         inputs = input_paths(robot, read)

@@ -4,15 +4,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from trueup.dataset.consistency.order import in_logged_order
 from trueup.dataset.infer_config import GUESSED_GAINS, infer_servos, is_from_a_stand
+from trueup.dataset.load import Dataset, input_paths
+from trueup.dataset.selection import with_unique_names
 from trueup.diagnosis.result import DiagnoseResult
 from trueup.diagnosis.run import Diagnosis, run_diagnosis
 from trueup.diagnosis.signal_checks.run import DiagnosisInput
-from trueup.errors import TrueupError
+from trueup.errors import TrueupError, check_seed
 from trueup.files import PathLike, check_output, output_folder
-from trueup.identification.floating_base.supports import walk_error
-from trueup.logs.log import Log
 from trueup.logs.phases import is_our_own
 from trueup.logs.readers import LogSources
 from trueup.parallel import using_ray
@@ -23,7 +22,7 @@ from trueup.report.diagnosis_page import diagnosis_page
 from trueup.robot.load import DEEP_OVERLAP, RobotSource, load_robot
 from trueup.robot.robot import Robot
 from trueup.to_json import record_text
-from trueup.workflows.inputs import check_seed, input_paths, unchecked_logs, with_unique_names
+from trueup.workflows.inputs import load_dataset
 
 FORMAT = 1
 
@@ -59,11 +58,11 @@ def diagnose(
     """
     check_seed(seed)
     subject, warnings = load_subject(robot, set)
-    logs = subject_logs(subject, logs)
+    dataset = subject_dataset(subject, logs)
     if out is not None:
-        check_output(Path(out), force, input_paths(subject.robot, logs))
+        check_output(Path(out), force, input_paths(subject.robot, dataset.logs))
     with using_ray(ray):
-        inquiry = inquire(subject, logs, quick, seed, progress or silent)
+        inquiry = inquire(subject, dataset, quick, seed, progress or silent)
     result = replace(inquiry.result, warnings=_once(warnings, inquiry.result.warnings))
     if out is not None:
         page = diagnosis_page(result, inquiry.plots, inquiry.recordings)
@@ -87,19 +86,17 @@ def load_subject(
     return DiagnosisInput(robot, path, contract, rate), warnings
 
 
-def subject_logs(subject: DiagnosisInput, sources: LogSources) -> list[Log]:
-    return with_unique_names(
-        unchecked_logs(sources, subject.robot, rate=subject.rate, with_fall=True)
-    )
+def subject_dataset(subject: DiagnosisInput, sources: LogSources) -> Dataset:
+    dataset = load_dataset(subject.robot, sources, "diagnosis", rate=subject.rate, with_fall=True)
+    return dataset._replace(logs=with_unique_names(dataset.logs))
 
 
 def inquire(
-    subject: DiagnosisInput, logs: Sequence[Log], quick: bool, seed: int, progress: Progress
+    subject: DiagnosisInput, dataset: Dataset, quick: bool, seed: int, progress: Progress
 ) -> Diagnosis:
     """Diagnose one robot. It reads no file, so a worker can."""
-    robot, contract = subject.robot, subject.contract
+    (robot, logs), contract = dataset, subject.contract
     if robot is not None:
-        robot = in_logged_order(robot, logs, walk_error)
         if robot.floating and all(is_our_own(x) and is_from_a_stand(robot, x) for x in logs):
             robot, contract = robot.on_stand(), None
         if not robot.floating and robot.overlaps(DEEP_OVERLAP):

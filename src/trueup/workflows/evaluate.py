@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 
 from trueup.dataset.policy_inputs import read_ticks
-from trueup.errors import TrueupError
+from trueup.errors import TrueupError, check_seed
 from trueup.evaluation import gait, scenarios, spins
 from trueup.files import PathLike
 from trueup.parallel import using_ray
@@ -23,7 +23,7 @@ from trueup.robot.robot import Robot
 from trueup.sim.rollout import Episodes
 from trueup.tasks.baoding import turns_balls
 from trueup.tasks.walk import AXES, Walk, make_walk
-from trueup.workflows.inputs import analysed_logs, check_seed
+from trueup.workflows.inputs import load_dataset
 
 if TYPE_CHECKING:
     from trueup.logs.readers import LogSources
@@ -150,7 +150,7 @@ def with_policy_file(robot: Robot, path: Path) -> Robot:
 
 
 def _from_logs(contract: Contract, sources: LogSources) -> tuple[EvaluateResult, list[str]]:
-    logs = analysed_logs(sources, contract.robot, with_fall=True)
+    logs = load_dataset(contract.robot, sources, "metrics", with_fall=True).logs
     if turns_balls(contract.robot):
         result = _result("logs", len(logs), spins.logged_spins(contract.robot, logs), {}, None)
         return result, [warning for log in logs for warning in log.warnings]

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from trueup.errors import TrueupError, listing
+from trueup.dataset.load import input_paths
+from trueup.errors import TrueupError, check_seed, listing
 from trueup.excitation import motions
 from trueup.excitation.generate import ExciteResult, generate_motion
 from trueup.files import PathLike, check_output_file, output_file
@@ -18,7 +19,6 @@ from trueup.policy.contract import with_policy_defaults
 from trueup.progress import Progress, silent
 from trueup.robot.load import RobotSource, load_robot
 from trueup.robot.robot import Robot
-from trueup.workflows.inputs import check_seed, input_paths
 
 KINDS = ("multisine", "chirp", "steps")
 _SECONDS, _RATES = (2.0, 300.0), (10.0, 1000.0)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+from trueup.dataset.load import input_paths
 from trueup.errors import TrueupError, suggestion
 from trueup.exporters import bam, isaaclab, mjlab, policy_files
 from trueup.exporters.report import ExportReport
@@ -11,7 +12,6 @@ from trueup.files import PathLike, check_output, output_folder
 from trueup.policy.contract import Contract, load_contract
 from trueup.robot.load import RobotSource, load_robot
 from trueup.to_json import record_text
-from trueup.workflows.inputs import input_paths
 
 FORMAT = 1
 _RECORD = "export.json"

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from trueup.dataset.load import input_paths
 from trueup.dataset.segments import informative
 from trueup.experiments.experiment_log import ExperimentLog, kept
 from trueup.experiments.iteration import Iteration
@@ -21,7 +22,7 @@ from trueup.parallel import using_ray
 from trueup.parallel.threads import physics_first
 from trueup.progress import Progress
 from trueup.robot.load import RobotSource, load_robot
-from trueup.workflows.inputs import input_paths, played_logs
+from trueup.workflows.inputs import load_dataset
 
 
 def fit(
@@ -79,8 +80,8 @@ def fit(
     )
     if follow:
         check_following(options, logs, out)
-    nominal, given = played_logs(logs, load_robot(robot))
-    held = [] if validate is None else played_logs(validate, nominal)[1]
+    nominal, given = load_dataset(load_robot(robot), logs, "replay")
+    held = [] if validate is None else load_dataset(nominal, validate, "replay").logs
     if out is not None:
         check_output(Path(out), force, input_paths(nominal, [*given, *held]))
     kind = TrackJob if track else TorqueJob if lacks_commands(nominal, given) else FitJob

@@ -8,11 +8,11 @@ from functools import partial
 from glob import glob
 from pathlib import Path
 
+from trueup.dataset.load import Dataset, input_paths
 from trueup.diagnosis.result import DiagnoseResult
 from trueup.diagnosis.signal_checks.run import DiagnosisInput
-from trueup.errors import TrueupError, listing
+from trueup.errors import TrueupError, check_seed, listing
 from trueup.files import PathLike, check_output, output_folder, real_path
-from trueup.logs.log import Log
 from trueup.logs.readers import log_paths
 from trueup.parallel import pool, using_ray
 from trueup.progress import Progress, silent
@@ -20,8 +20,7 @@ from trueup.report.diagnosis_page import diagnosis_page
 from trueup.report.pages import render
 from trueup.robot.load import RobotSource
 from trueup.to_json import record_text
-from trueup.workflows.diagnose import inquire, load_subject, subject_logs
-from trueup.workflows.inputs import check_seed, input_paths
+from trueup.workflows.diagnose import inquire, load_subject, subject_dataset
 
 FORMAT = 1
 _COMMON = 0.75
@@ -131,23 +130,23 @@ def _loose_logs(folder: Path) -> list[Path]:
         return []
 
 
-def _read(subject: DiagnosisInput, members: Mapping[str, Path]) -> Iterator[list[Log] | str]:
+def _read(subject: DiagnosisInput, members: Mapping[str, Path]) -> Iterator[Dataset | str]:
     """One robot at a time, so that a fleet needs no more memory than the robots being worked on."""
     for path in members.values():
         try:
-            yield subject_logs(subject, path)
+            yield subject_dataset(subject, path)
         except TrueupError as error:
             yield str(error)
 
 
 def _diagnosed(
-    subject: DiagnosisInput, quick: bool, seed: int, drawn: bool, logs: list[Log] | str
+    subject: DiagnosisInput, quick: bool, seed: int, drawn: bool, dataset: Dataset | str
 ) -> tuple[DiagnoseResult, str | None] | str:
     """A result and its page, or why there is none."""
-    if isinstance(logs, str):
-        return logs
+    if isinstance(dataset, str):
+        return dataset
     try:
-        inquiry = inquire(subject, logs, quick, seed, silent)
+        inquiry = inquire(subject, dataset, quick, seed, silent)
     except TrueupError as error:
         return str(error)
     result = inquiry.result

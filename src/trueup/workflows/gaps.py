@@ -6,13 +6,15 @@ from pathlib import Path
 
 from trueup.calibration.touch import read_touch
 from trueup.dataset.infer_config import base_moves, has_attitude, infer_servos
+from trueup.dataset.load import input_paths
+from trueup.dataset.selection import holds_objects, object_columns, with_unique_names
 from trueup.diagnosis.gaps.clips import cut_clips
 from trueup.diagnosis.gaps.cost import Rehearsal
 from trueup.diagnosis.gaps.dynamics import measure_dynamics
 from trueup.diagnosis.gaps.proprioception import measure_proprioception
 from trueup.diagnosis.gaps.result import Gap
 from trueup.diagnosis.gaps.touch import measure_touch
-from trueup.errors import TrueupError, listing
+from trueup.errors import TrueupError, check_seed, listing
 from trueup.files import PathLike, check_output, output_folder
 from trueup.findings import Unchecked
 from trueup.logs.log import Log
@@ -23,12 +25,11 @@ from trueup.report.gaps_page import gaps_page
 from trueup.robot.load import RobotSource, load_robot
 from trueup.robot.parameters.parameter import abbreviate
 from trueup.robot.robot import Robot
-from trueup.sim.hand_log import holds_objects, object_columns
 from trueup.sim.rollout import Episodes
 from trueup.tasks.baoding import turns_balls
 from trueup.tasks.choice import make_exam
 from trueup.to_json import record_text
-from trueup.workflows.inputs import check_seed, input_paths, played_logs, with_unique_names
+from trueup.workflows.inputs import load_dataset
 
 FORMAT = 1
 _REPLAY = "`trueup record --motion policy`"
@@ -72,7 +73,7 @@ def gaps(
     """
     check_seed(seed)
     robot, progress = load_robot(robot, set), progress or silent
-    robot, logs = played_logs(logs, robot)
+    robot, logs = load_dataset(robot, logs, "replay")
     logs = with_unique_names(logs)
     if out is not None:
         check_output(Path(out), force, input_paths(robot, logs))

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from trueup.errors import check_seed
 from trueup.evaluation.margins import (
     FAILING,
     Margin,
@@ -18,7 +19,6 @@ from trueup.progress import Progress, silent
 from trueup.robot.load import RobotSource, load_robot
 from trueup.robot.mass import total_mass
 from trueup.tasks.choice import make_exam
-from trueup.workflows.inputs import check_seed
 
 
 @dataclass(frozen=True, kw_only=True)

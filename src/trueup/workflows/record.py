@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from trueup.errors import TrueupError
+from trueup.errors import TrueupError, check_seed
 from trueup.excitation.playback import DEFAULT_SECONDS, MotionRequest, prepare_motion
 from trueup.files import BRINGUP, LOGS, PathLike
 from trueup.hardware.recording import mcap_log
@@ -22,7 +22,6 @@ from trueup.hardware.runtime.session import RunResult, Session, check_positive
 from trueup.policy.contract import with_policy_defaults
 from trueup.progress import Progress, silent
 from trueup.robot.load import RobotSource, load_robot
-from trueup.workflows.inputs import check_seed
 
 _MOST_RATE = 10_000.0
 

@@ -5,14 +5,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from trueup.dataset.infer_config import infer_config
+from trueup.dataset.load import input_paths
 from trueup.dataset.replay_data import make_replay_data
+from trueup.dataset.selection import with_unique_names, without_objects
 from trueup.files import PathLike, check_output, output_folder
 from trueup.identification.replay_metrics import ReplayMetrics, score
 from trueup.logs.log import Log
 from trueup.logs.readers import LogSources
 from trueup.logs.writer import write_csv
 from trueup.robot.load import RobotSource, load_robot
-from trueup.workflows.inputs import input_paths, played_logs, with_unique_names, without_objects
+from trueup.workflows.inputs import load_dataset
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,7 +47,7 @@ def replay(
         TrueupError: If an input cannot be used. Nothing is written then.
     """
     robot = load_robot(robot, set)
-    robot, logs = played_logs(logs, robot)
+    robot, logs = load_dataset(robot, logs, "replay")
     logs = with_unique_names(logs)
     if out is not None:
         check_output(Path(out), force, input_paths(robot, logs))

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Literal
 
-from trueup.errors import TrueupError, listing
+from trueup.errors import TrueupError, check_seed, listing
 from trueup.experiments.experiment_log import ExperimentLog, kept
 from trueup.experiments.hardware_tests import add_run
 from trueup.experiments.iteration import Iteration
@@ -17,7 +17,6 @@ from trueup.hardware.runtime.session import RunResult, Session, check_positive
 from trueup.policy.contract import load_contract
 from trueup.progress import Progress, silent
 from trueup.robot.load import RobotSource, load_robot
-from trueup.workflows.inputs import check_seed
 
 _SIMULATED_SECONDS = 20.0
 

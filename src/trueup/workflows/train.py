@@ -7,7 +7,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from trueup.errors import TrueupError, listing
+from trueup.dataset.load import input_paths
+from trueup.errors import TrueupError, check_seed, listing
 from trueup.experiments.experiment_log import ExperimentLog, kept
 from trueup.experiments.iteration import Iteration
 from trueup.files import PathLike, output_file, output_folder
@@ -33,7 +34,6 @@ from trueup.training.folders import (
 )
 from trueup.training.scoring import evaluate_policy, measure_gait
 from trueup.training.twin import trained_ranges, write_trained
-from trueup.workflows.inputs import check_seed, input_paths
 
 if TYPE_CHECKING:
     from trueup.training.job import TrainJob
