@@ -7,6 +7,7 @@ from policy.test_importers_samples import DEPLOY, DESCRIPTORS, ISAAC_ENV, MJLAB_
 
 from trueup.errors import TrueupError
 from trueup.policy.importers import disagreements, read_configs
+from trueup.policy.importers.yaml_file import read_yaml
 from trueup.robot.load import load_robot
 
 
@@ -247,6 +248,12 @@ BROKEN = {
     "not valid YAML": "a: [1,\nb: }",
     "not a config that trueup reads": "seed: 1\npolicy: {}",
     "limit of 300,000 values": LAUGHS,
+    "makes over the limit": LAUGHS.replace("[x, x]", "{x: 1}")
+    .replace(" [", " {<<: [")
+    .replace("]", "]}"),
+    "300,000 values. Check": f"[{'1,' * 400_000}]",
+    "'y' is there twice": "a: &a {x: 1}\nb: {<<: *a, y: 1, y: 2}",
+    "version": "%YAML 1.9\n---\na: 1",
     "limit of 40 levels": "[" * 50 + "]" * 50,
     "no finished anchor": "a: &a [*a]",
     "is empty": "",
@@ -257,6 +264,25 @@ BROKEN = {
 def test_a_broken_config_names_the_file_and_the_place(read, message):
     with pytest.raises(TrueupError, match=rf"0\.yaml.*{re.escape(message)}"):
         read(BROKEN[message])
+
+
+def test_yaml_is_read_as_plain_text(tmp_path):
+    text = """\
+base: &base {x: 01, y: on}\t# A tab comes before this comment.
+\t
+merged: {<<: *base, x: ~}
+name: !!python/name:a.b ''
+tagged: !Custom {list: !!python/tuple [1, 'null']}
+? [a, [b]]
+: 2
+"""
+    assert read_yaml(samples.write(tmp_path / "a.yaml", text)).value == {
+        "base": {"x": "01", "y": "on"},
+        "merged": {"x": None, "y": "on"},
+        "name": "a.b",
+        "tagged": {"list": ["1", "null"]},
+        "(line 6)": "2",
+    }
 
 
 def test_tags_run_nothing(read, tmp_path):
