@@ -239,8 +239,8 @@ BROKEN = {
     "'step_dt' is there twice": DEPLOY + "step_dt: 0.01\n",
     "`decimation` is missing": ISAAC_ENV.replace("decimation: 4\n", ""),
     "not a regular expression": ISAAC_ENV.replace(".*_hip:", "(hip:"),
-    "could take too long": ISAAC_ENV.replace(".*_hip:", "(.*)*x:"),
-    "too long to match": ISAAC_ENV.replace(".*_hip:", ".*" * 30 + "x:"),
+    "could take too long": ISAAC_ENV.replace(".*_hip:", "(.|.|.|.|.|.|.|.|.)*(x|y):"),
+    "too long to match": ISAAC_ENV.replace(".*_hip:", "'((a{999}){999}){999}':"),
     "names the joint 'l_wing'": DESCRIPTORS.replace("l_knee]\n  scale", "l_wing]\n  scale"),
     "or one of physx": ISAAC_ENV.replace(
         "    init_state:", "    joint_ordering: x\n    init_state:"

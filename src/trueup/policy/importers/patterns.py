@@ -1,56 +1,48 @@
-"""Regular expressions from a config, which must not be able to hang the program."""
+"""Matching a config's regular expressions against names, within a time limit."""
 
 import re
 import time
 import warnings
 from collections.abc import Sequence
+from math import prod
 
-_MOST_STEPS = 1e8
-_MOST_CHARACTERS = 2000
-_MOST_SECONDS = 5.0
-_TOKEN = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|\(\?[:!=]|\(\?<[!=]|\(\?i\)|\(\?|.", re.DOTALL)
+import regex
+
+_MAX_SECONDS = 2.0
+_MAX_UNROLLED_LENGTH = 20_000
+_TOO_SLOW = "could take too long to match. List the names instead"
 
 
 class Matcher:
-    """Matches one file's patterns, within one allowance of time."""
+    """A matcher for the patterns of one file, which share one time limit."""
 
     def __init__(self) -> None:
-        self._spent = 0.0
+        self._seconds_left = _MAX_SECONDS
 
     def matches(self, pattern: str, names: Sequence[str]) -> list[str]:
-        """The names that match whole. Raises ValueError, with a clause, on a bad pattern."""
-        if self._spent > _MOST_SECONDS:
-            raise ValueError("is one of too many slow patterns in this file")
-        longest = max(map(len, names), default=0)
-        if len(pattern) > _MOST_CHARACTERS or not _steps(pattern, longest) <= _MOST_STEPS:
-            raise ValueError("could take too long to match. List the names instead")
-        start = time.process_time()
+        """Return the names that the pattern matches whole.
+
+        Raises:
+            ValueError: If the pattern is malformed or too slow. The message follows its name.
+        """
+        # The timeout does not cover compiling, which unrolls counted repeats. In verbose mode
+        # their counts cannot be read off.
+        repeats = prod(int(count[:9]) for count in re.findall(r"\{0*([1-9][0-9]*)", pattern))
+        if len(pattern) * repeats > _MAX_UNROLLED_LENGTH or re.search(r"\(\?\w*x", pattern):
+            raise ValueError(_TOO_SLOW)
+        deadline = time.process_time() + self._seconds_left
         try:
             with warnings.catch_warnings(action="ignore"):
-                compiled = re.compile(pattern)
-        except (re.error, RecursionError, OverflowError) as error:
+                re.compile(pattern)  # Trainers use `re`, so its syntax is all that is allowed.
+            compiled = regex.compile(pattern)
+            return [
+                name
+                for name in names
+                if compiled.fullmatch(name, timeout=max(deadline - time.process_time(), 0))
+            ]
+        except TimeoutError as error:
+            raise ValueError(_TOO_SLOW) from error
+        except (re.error, regex.error, RecursionError, OverflowError, ValueError) as error:
             raise ValueError(f"is not a regular expression ({error})") from error
-        found = [name for name in names if compiled.fullmatch(name)]
-        self._spent += time.process_time() - start
-        return found
-
-
-def _steps(pattern: str, length: int) -> float:
-    """A bound on the paths that backtracking can try: choices in a row multiply."""
-    groups = [[1.0]]
-    """For each open group, the paths through each of its alternatives."""
-    previous = ""
-    for token in _TOKEN.findall(pattern):
-        if token == "(?" or (token in "*+{" and previous == ")"):
-            return float("inf")
-        if token.startswith("(") and token != "(?i)":
-            groups.append([1.0])
-        elif token == ")" and len(groups) > 1:
-            paths = sum(groups.pop())
-            groups[-1][-1] *= paths
-        elif token == "|":
-            groups[-1].append(1.0)
-        elif token in "*+{?":
-            groups[-1][-1] *= 2 if token == "?" else length + 1
-        previous = token
-    return sum(groups[0])
+        finally:
+            self._seconds_left = deadline - time.process_time()
