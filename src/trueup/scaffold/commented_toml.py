@@ -1,10 +1,11 @@
-"""A robot.toml with comments, built line by line."""
+"""A TOML document whose comments say where each value comes from, and mark the guesses."""
 
 from dataclasses import dataclass
 from textwrap import wrap
 from typing import Any
 
 import tomlkit
+from tomlkit.items import Item
 
 _WIDTH = 100
 
@@ -14,78 +15,87 @@ class Guess:
     """A value in the written file that no input states."""
 
     key: str
-    """Dotted, as in `policy.rate`, or `policy.observations.2` for one term."""
+    """The dotted key, such as `policy.rate`, or `policy.observations.2` for one term."""
     reason: str
 
 
 class CommentedToml:
-    """Keys and values are spelled by tomlkit, so no name can break out of its string."""
+    """A tomlkit document that is filled from top to bottom, and the guesses in it."""
 
     def __init__(self) -> None:
         self.guesses: list[Guess] = []
-        self._lines: list[str] = []
-        self._table = ""
-        self._header_is_due = False
+        self._document = tomlkit.document()
+        self._path: list[str] = []
 
     def text(self) -> str:
-        return "\n".join(self._lines) + "\n"
+        """Return the document as text."""
+        return tomlkit.dumps(self._document)
 
     def table(self, name: str) -> None:
-        """Its header is written with its first line, so an empty table leaves no trace."""
-        self._table, self._header_is_due = name, True
+        """Move on to the table with this dotted name. It appears only if something is added."""
+        self._path = name.split(".")
 
     def comment(self, text: str) -> None:
+        """Add a wrapped comment, or an empty line for empty text."""
         lines = wrap(_printable(text), _WIDTH - 2, break_long_words=False, break_on_hyphens=False)
-        self._add([f"# {line}" for line in lines] or [""])
+        for line in map(tomlkit.comment, lines) if lines else [tomlkit.nl()]:
+            self._current().add(line)
 
     def put(self, key: str, value: Any, note: str = "", guess: str | None = None) -> None:
-        start, remark = f"{tomlkit.key(key).as_string()} = ", self._remark(key, note, guess)
-        if not isinstance(value, list) or len(start + _spelled(value)) <= _WIDTH:
-            self._add([start + _spelled(value) + remark])
-            return
-        rows = [" "]
-        for each in map(_spelled, value):
-            if len(rows[-1]) + len(each) + 2 > _WIDTH:
-                rows.append(" ")
-            rows[-1] += f" {each},"
-        self._add([f"{start}[{remark}", *rows, "]"])
+        """Add a key with a note, or with the reason why its value is a guess."""
+        item = _item(value)
+        if isinstance(value, list) and len(f"{key} = {item.as_string()}") > _WIDTH:
+            count = max(_WIDTH // (max(len(_item(each).as_string()) for each in value) + 3), 1)
+            rows = [(value[start : start + count], "") for start in range(0, len(value), count)]
+            item = _multiline(rows, self._remark(key, note, guess))
+        elif remark := self._remark(key, note, guess):
+            item.comment(remark).trivia.comment_ws = "  "
+        self._current().add(key, item)
 
-    def offer(self, key: str, value: Any) -> None:
-        """A line that is commented out, for the user to switch on."""
-        self._add([f"# {tomlkit.key(key).as_string()} = {_spelled(value)}"])
+    def put_commented(self, key: str, value: Any) -> None:
+        """Add a key that is commented out, for the user to enable."""
+        self._current().add(tomlkit.comment(tomlkit.dumps({key: _item(value)}).rstrip()))
 
     def put_rows(
         self, key: str, rows: list[tuple[Any, str | None]], note: str, guess: str | None
     ) -> None:
-        """A list with a line for each value and its own guess."""
-        self._add([f"{key} = [{self._remark(key, note, guess)}"])
-        for index, (value, doubt) in enumerate(rows):
-            self._add([f"  {_spelled(value)},{self._remark(f'{key}.{index}', '', doubt)}"])
-        self._add(["]"])
+        """Add a list with one line for each (value, reason why it is a guess) in `rows`."""
+        remark = self._remark(key, note, guess)
+        lines = [([x], self._remark(f"{key}.{i}", "", why)) for i, (x, why) in enumerate(rows)]
+        self._current().add(key, _multiline(lines, remark))
 
-    def _add(self, lines: list[str]) -> None:
-        if self._header_is_due:
-            self._lines += ["", f"[{self._table}]"]
-            self._header_is_due = False
-        self._lines += lines
+    def _current(self) -> Any:
+        table: Any = self._document
+        for name in self._path:
+            table = table.setdefault(name, tomlkit.table())
+        return table
 
     def _remark(self, key: str, note: str, guess: str | None) -> str:
         if guess:
-            self.guesses.append(Guess(f"{self._table}.{key}".removeprefix("."), _printable(guess)))
-            note = f"GUESS: {guess}"
-        return f"  # {_printable(note)}" if note else ""
+            self.guesses.append(Guess(".".join([*self._path, key]), _printable(guess)))
+        return _printable(f"GUESS: {guess}" if guess else note)
 
 
-def _spelled(value: Any) -> str:
+def _multiline(rows: list[tuple[list[Any], str]], remark: str) -> Item:
+    array = tomlkit.array()
+    array.add_line(indent="  " if remark else "", comment=remark, newline=False)
+    for values, comment in rows:
+        array.add_line(*map(_item, values), indent="  ", comment=comment)
+    array.add_line(indent="")
+    return array
+
+
+def _item(value: Any) -> Item:
     if isinstance(value, dict):
-        pairs = (f"{tomlkit.key(key).as_string()} = {_spelled(v)}" for key, v in value.items())
-        return f"{{ {', '.join(pairs)} }}"
+        table = tomlkit.inline_table()
+        table.update({key: _item(each) for key, each in value.items()})
+        return table
     if isinstance(value, list | tuple):
-        return f"[{', '.join(map(_spelled, value))}]"
-    if isinstance(value, float):
-        # Seven digits drop the tail that a float32 has as a double.
-        value = float(f"{value:.7g}") + 0.0
-    return tomlkit.item(value).as_string()
+        array = tomlkit.array()
+        array.extend(map(_item, value))
+        return array
+    # Seven digits drop the tail that a float32 has as a double.
+    return tomlkit.item(float(f"{value:.7g}") + 0.0 if isinstance(value, float) else value)
 
 
 def _printable(text: str) -> str:

@@ -250,7 +250,7 @@ def _usual_ranges(toml: CommentedToml, sources: Sources) -> None:
         "draw from these. Uncomment those that hold, or give env.yaml to `init` with --config."
     )
     for name, span in usual.value.items():
-        toml.offer(name, list(span))
+        toml.put_commented(name, list(span))
 
 
 def _ranges(toml: CommentedToml, table: str, choice: Choice | None, meaning: str) -> None:
