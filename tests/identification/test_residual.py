@@ -60,7 +60,7 @@ def test_it_is_bounded_silent_far_from_the_logs_and_has_the_slopes_it_claims(twi
     assert not network.torque(signals + 6 * network.span[:, None]).any()
     step = 1e-6 * rng.normal(size=network.weights.shape)
     moved = replace(network, weights=network.weights + step).torque(signals)
-    expected = (network.slopes(signals) @ step[..., None])[..., 0]
+    expected = (network.jacobian(signals) @ step[..., None])[..., 0]
     assert moved - network.torque(signals) == pytest.approx(expected, abs=1e-9)
 
 

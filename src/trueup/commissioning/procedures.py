@@ -157,7 +157,7 @@ class _Nudger:
                 wanted = self._kp * (wanted - readings.q[0]) - self._kd * loop.sample["dq"]
             sent = wanted if loop.sent is None else loop.sent
             gentle, firm = (
-                limits.hold(wanted[None], sent, readings, anywhere=True)[0]
+                limits.apply(wanted[None], sent, readings, anywhere=True)[0]
                 for limits in (self._limits, self._firmer)
             )
             yield np.where(self._heavy, firm, gentle)

@@ -64,7 +64,7 @@ def make_bounds(
     if standing:
         require_feet(robot)
 
-    torque = Limits(robot, rate, share=1 - 1e-9).torque
+    torque = Limits(robot, rate, torque_fraction=1 - 1e-9).torque
     assert torque is not None
     low, high, speed = joint_limits(robot)
     wanted, centre = np.zeros(len(robot.joints)), np.clip(robot.home, low, high)

@@ -33,7 +33,7 @@ class Conditioning:
         commands = self.filters.targets(memory, wanted, sent, first)
         if readings is not None:
             with np.errstate(invalid="ignore"):
-                commands = self.limits.hold(commands, sent, readings)
+                commands = self.limits.apply(commands, sent, readings)
         memory["target"] = commands
         return commands
 

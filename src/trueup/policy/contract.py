@@ -12,7 +12,7 @@ from trueup.errors import TrueupError, listing, suggestion
 from trueup.parallel import Broadcast
 from trueup.policy.actions import ActionProcessor, make_action_processor
 from trueup.policy.importers import read_metadata
-from trueup.policy.importers.stated import ImportedConfig
+from trueup.policy.importers.imported_config import ImportedConfig
 from trueup.policy.runtimes.onnx_policy import Policy
 from trueup.policy.terms import TERMS, TermKind, Tick
 from trueup.policy.unstated import is_unstated, problem, remedy

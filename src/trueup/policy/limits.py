@@ -31,12 +31,12 @@ class Limits:
     Args:
         robot: With its gains.
         rate: Of the ticks, Hz.
-        share: Of the torque limit, or else of the servos' peak torque.
+        torque_fraction: Of the torque limit, or else of the servos' peak torque.
         guard_ranges: Keep joints from being pressed into the ends of the model's ranges.
     """
 
     def __init__(
-        self, robot: Robot, rate: float, share: float = 1.0, guard_ranges: bool = False
+        self, robot: Robot, rate: float, torque_fraction: float = 1.0, guard_ranges: bool = False
     ) -> None:
         config, self._by_torque = robot.config.limits, robot.law == "torque"
 
@@ -54,15 +54,15 @@ class Limits:
         self._bounded = config.low is not None or config.high is not None
         self.torque: Floats | None = None
         fades = self._by_torque and (self._bounded or guard_ranges)
-        if config.torque or config.speed or config.derate or share < 1 or fades:
+        if config.torque or config.speed or config.derate or torque_fraction < 1 or fades:
             peak = np.minimum(each("torque", np.inf), robot.peak_torque())
             typical = joint_sizes(robot.model.compiled, robot.joints)[0]
             peak = np.where(np.isfinite(peak), peak, _UNSTATED_PEAK * typical)
-            self.torque = np.clip(_LEAST_ERROR * robot.stiffness(), share * peak, peak)
+            self.torque = np.clip(_LEAST_ERROR * robot.stiffness(), torque_fraction * peak, peak)
             self._damping = robot.servo_damping()
-        self.idle = config == LimitsConfig() and share == 1 and not guard_ranges
+        self.idle = config == LimitsConfig() and torque_fraction == 1 and not guard_ranges
 
-    def hold(
+    def apply(
         self, commands: Floats, sent: Floats, readings: Readings, anywhere: bool = False
     ) -> Floats:
         """The commands within the limits, given those last `sent`. Torque's limit comes last.

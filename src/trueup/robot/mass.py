@@ -3,7 +3,7 @@
 import numpy as np
 
 from trueup.errors import TrueupError
-from trueup.robot.parameters.catalog import LIGHTEST_SHARE
+from trueup.robot.parameters.catalog import MIN_MASS_FRACTION
 from trueup.robot.robot import Robot
 
 _BELIEVABLE = 3.0
@@ -49,7 +49,7 @@ def with_weighed_base(robot: Robot, mass: float) -> Robot:
             "named top body that has a mass, has no driven joint, and is not in --set."
         )
     rest = total_mass(robot) - robot[name]
-    if mass - rest < LIGHTEST_SHARE * robot[name]:
+    if mass - rest < MIN_MASS_FRACTION * robot[name]:
         raise TrueupError(
             f"--mass {mass:g} leaves next to nothing for {root.name}: the other bodies weigh "
             f"{rest:.4g} kg. Correct their masses with --set."

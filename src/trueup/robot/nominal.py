@@ -99,7 +99,7 @@ def model_parameters(
         add(f"touch.{part}", catalog.TOUCH, _calibrated_pad(config, index), {}, {})
     for name in config.objects:
         add(f"object.{name}", catalog.OBJECT, {"friction": object_friction(model, name)}, {}, {})
-    removable = (1 - catalog.LIGHTEST_SHARE) * float(model.body_mass[root])
+    removable = (1 - catalog.MIN_MASS_FRACTION) * float(model.body_mass[root])
     parameters["payload.mass"] = replace(parameters["payload.mass"], low=-removable)
     return parameters
 

@@ -28,7 +28,7 @@ def referenced_files(robot: Robot) -> dict[str, Path]:
     return {name: referenced_file(robot, name) for name in names}
 
 
-def copy_companions(robot: Robot, folder: Path, document: Any) -> None:
+def copy_referenced_files(robot: Robot, folder: Path, document: Any) -> None:
     """Copy them into a twin's folder, and point its robot.toml, a TOML document, at the copies."""
     copies: dict[str, str] = {}
     for index, (name, path) in enumerate(referenced_files(robot).items()):

@@ -46,7 +46,7 @@ class Residual:
         _, _, output, bound = self._layers(signals)
         return bound * output
 
-    def slopes(self, signals: Floats) -> Floats:
+    def jacobian(self, signals: Floats) -> Floats:
         """The torque's derivatives by the weights, (joints, n, WEIGHTS)."""
         features, units, output, bound = self._layers(signals)
         outer = (bound * (1 - output**2))[..., None]
@@ -90,7 +90,7 @@ class _Network(Section):
     weights: Annotated[list[_Moderate], Field(min_length=WEIGHTS, max_length=WEIGHTS)]
 
 
-class _Stored(Section):
+class _ResidualFile(Section):
     format: Annotated[int, Field(strict=True, ge=1)]
     joints: dict[str, _Network]
 
@@ -100,7 +100,7 @@ def read_residual(path: Path, joints: Sequence[str]) -> Residual:
     remedy = "Restore it, or take `residual` out of robot.toml."
     if not path.exists():
         raise TrueupError(f"{path}: no such file, but robot.toml names it. {remedy}")
-    networks = read_record(path, _Stored, FORMAT, remedy).joints
+    networks = read_record(path, _ResidualFile, FORMAT, remedy).joints
     if missing := [joint for joint in joints if joint not in networks]:
         raise TrueupError(f"{path}: has no network for {listing(missing)}. {remedy}")
     return Residual(

@@ -15,7 +15,7 @@ from trueup.robot.load import changed_values, load_robot, reconfigure
 from trueup.robot.mjcf.model_files import refuse_existing
 from trueup.robot.parameters.parameter import abbreviate
 from trueup.robot.ranges import fitted_ranges
-from trueup.robot.referenced_files import copy_companions, referenced_files
+from trueup.robot.referenced_files import copy_referenced_files, referenced_files
 from trueup.robot.robot import Robot
 from trueup.robot.write_back import corrected_files, differs, has_servo, plain_values
 
@@ -41,7 +41,7 @@ def write_twin(robot: Robot, folder: Path, stand_ins: Mapping[str, float] | None
     refuse_existing([path, *(folder / file.name for file in referenced_files(robot).values())])
     model = corrected_files(robot, stand_ins or {}).write(folder)
     document = _settings(robot, model.relative_to(folder).as_posix())
-    copy_companions(robot, folder, document)
+    copy_referenced_files(robot, folder, document)
     # A DC motor described under [parameters] would not load without them.
     essential = ("kt", "resistance", "pwm_gain", "voltage") if robot.law == "dc_motor" else ()
     unlisted = robot.config.servo.preset is None
@@ -64,7 +64,7 @@ def copy_robot(robot: Robot, folder: Path) -> None:
         return
     document: Any = tomlkit.parse(robot.config_text)
     document["model"] = robot.model.files().write(folder).relative_to(folder).as_posix()
-    copy_companions(robot, folder, document)
+    copy_referenced_files(robot, folder, document)
     refuse_existing([path := folder / "robot.toml"])
     path.write_text(tomlkit.dumps(document), encoding="utf-8")
 

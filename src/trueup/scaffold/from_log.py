@@ -6,14 +6,13 @@ import numpy as np
 
 from trueup.dataset.consistency.angles import out_of_range
 from trueup.dataset.consistency.check import reconcile
-from trueup.dataset.consistency.order import suited_orders
+from trueup.dataset.consistency.order import WalkError, suited_orders
 from trueup.dataset.consistency.speeds import rate_pairs
 from trueup.dataset.missing import comparable
 from trueup.dataset.observations import with_decoded_observations
 from trueup.dataset.stated import as_deployed
 from trueup.dataset.trajectory import retimed
 from trueup.errors import TrueupError, listing
-from trueup.identification.floating_base.supports import walk_error
 from trueup.logs.log import JOINT_QUANTITIES, Log
 from trueup.logs.options import ConfigHint, line
 from trueup.logs.readers import LogSources, load_logs
@@ -77,7 +76,7 @@ def log_names(log: Log, robot: Robot, may_drop_joints: bool) -> LogNames:
     return found
 
 
-def in_likeliest_order(robot: Robot, log: Log, names: LogNames) -> Robot:
+def in_likeliest_order(robot: Robot, log: Log, names: LogNames, walk_error: WalkError) -> Robot:
     """The robot with its joints in the order that suits numbered columns; `names` says why."""
     if not (orders := suited_orders(robot, [log], walk_error)):
         return robot

@@ -9,6 +9,7 @@ from uuid import uuid4
 
 from trueup.errors import TrueupError
 from trueup.files import PathLike, real_path
+from trueup.identification.floating_base.supports import walk_error
 from trueup.logs.readers import LogSources
 from trueup.policy.contract import load_contract
 from trueup.policy.runtimes.onnx_policy import Policy
@@ -75,7 +76,7 @@ def init(
     names, recorded = LogNames(), None if log is None else first_log(log, robot)
     if recorded is not None:
         names = log_names(recorded, robot, may_drop_joints=not inputs)
-        robot = in_likeliest_order(robot, recorded, names)
+        robot = in_likeliest_order(robot, recorded, names, walk_error)
     sources = gather(robot, network, configs, names.has_targets)
     if network is not None and action_tensor is None:
         sources = replace(sources, output_guess=network.output_guess)

@@ -7,7 +7,7 @@ from trueup.errors import listing
 from trueup.findings import Finding, Unchecked
 from trueup.policy.contract import Contract
 from trueup.policy.importers import disagreements, read_configs
-from trueup.policy.importers.stated import ImportedConfig
+from trueup.policy.importers.imported_config import ImportedConfig
 from trueup.robot.referenced_files import referenced_file
 
 _RARE_SENSORS = {

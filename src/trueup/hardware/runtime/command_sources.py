@@ -97,7 +97,7 @@ def soft_start(loop: ControlLoop, pose: Floats, limits: Limits, sag: Floats) -> 
     seconds = max(robot.config.safety.soft_start, np.abs(pose - start).max() / _START_SPEED)
     sent = start[None]
     for share in (1 - np.cos(np.linspace(0, np.pi, max(round(seconds * loop.rate), 2)))) / 2:
-        sent = limits.hold(start + share * (pose - start), sent, loop.readings, anywhere=True)
+        sent = limits.apply(start + share * (pose - start), sent, loop.readings, anywhere=True)
         yield sent.reshape(-1)
     errors = np.abs(loop.sample["q"] - pose)
     if (excess := errors - sag).max() > _ASTRAY:
@@ -120,7 +120,7 @@ def straighten(loop: ControlLoop, pose: Floats, limits: Limits) -> Steps:
         assert loop.sent is not None
         aim = pose + clipped(offsets + errors, -most, most)
         aim = clipped(aim, loop.sent - stride, loop.sent + stride)
-        yield limits.hold(aim[None], loop.sent[None], loop.readings)[0]
+        yield limits.apply(aim[None], loop.sent[None], loop.readings)[0]
 
 
 def listen_plan(robot: Robot, polled: bool, rate: float | None, seconds: float | None) -> RunPlan:

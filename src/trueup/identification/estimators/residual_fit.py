@@ -135,7 +135,7 @@ class _Training:
         hessian = np.zeros((len(gradient), WEIGHTS, WEIGHTS))
         for step, now in enumerate(signals, start=1):
             yielding = (free | (np.abs(now[..., 1]) > _STUCK)) / resisting
-            push = dt * (network.slopes(now) - self._stiffness[..., None] * angle)
+            push = dt * (network.jacobian(now) - self._stiffness[..., None] * angle)
             speed = (traces.inertias[..., None] * speed + push) * yielding[..., None]
             angle = angle + dt * speed
             if weight_at[step].any():

@@ -12,7 +12,7 @@ import numpy as np
 from trueup.arrays import Floats
 from trueup.robot.mjcf.actuators import powered_joints
 from trueup.robot.mjcf.inertia import inertia_per_mass, inertia_tensor
-from trueup.robot.mjcf.mechanics import couplings
+from trueup.robot.mjcf.mechanics import fixed_tendons
 from trueup.robot.nominal import joint_sizes
 from trueup.robot.parameters import catalog
 from trueup.robot.robot import Robot
@@ -57,7 +57,7 @@ class Regressor:
         self._drives = dict(
             zip((f"servo.{j}" for j in robot.joints), np.eye(len(joints)), strict=True)
         )
-        for name, shares in couplings(model).items():
+        for name, shares in fixed_tendons(model).items():
             self._drives[f"tendon.{name}"] = np.array([shares.get(j.id, 0.0) for j in joints])
         self._sprung = [joint for joint in robot.joints if robot[f"spring.{joint}.stiffness"]]
         self._plain = [

@@ -2,7 +2,7 @@
 
 from trueup.policy.importers.compare import disagreements
 from trueup.policy.importers.configs import read_configs
+from trueup.policy.importers.imported_config import ImportedConfig
 from trueup.policy.importers.metadata import read_metadata
-from trueup.policy.importers.stated import ImportedConfig
 
 __all__ = ["ImportedConfig", "disagreements", "read_configs", "read_metadata"]

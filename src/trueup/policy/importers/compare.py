@@ -9,7 +9,7 @@ from trueup.errors import listing
 from trueup.findings import Finding
 from trueup.policy.importers.compare_terms import term_history, term_option, term_order
 from trueup.policy.importers.difference import Difference, same_number, shown
-from trueup.policy.importers.stated import ByJoint, ImportedConfig
+from trueup.policy.importers.imported_config import ByJoint, ImportedConfig
 
 _OURS = "robot.toml"
 _TABLES = {

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from trueup.policy.importers.difference import Difference, same_number, shown
-from trueup.policy.importers.stated import ImportedConfig
+from trueup.policy.importers.imported_config import ImportedConfig
 from trueup.robot.config.policy_config import TermConfig
 
 

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from trueup.errors import TrueupError, listing
 from trueup.policy.importers import deploy, descriptors, env_yaml
-from trueup.policy.importers.entry import ConfigNode, Names
+from trueup.policy.importers.config_node import ConfigNode, Names
+from trueup.policy.importers.imported_config import ImportedConfig
 from trueup.policy.importers.joint_names import match_joints, model_joints
-from trueup.policy.importers.stated import ImportedConfig
 from trueup.policy.importers.yaml_file import read_yaml
 from trueup.policy.runtimes.onnx_policy import Policy
 from trueup.robot.robot import Robot

@@ -1,10 +1,10 @@
 """Unitree's deploy.yaml: no joint names, gains in the SDK's order, the rest in the trainer's."""
 
 from trueup.policy.importers import sections, unitree_motors
-from trueup.policy.importers.entry import ConfigNode, Names
+from trueup.policy.importers.config_node import ConfigNode, Names
+from trueup.policy.importers.imported_config import ImportedConfig, ImportWarnings
 from trueup.policy.importers.joint_names import bind_joints, child_joints, usual_orders
 from trueup.policy.importers.observations import BY_KEY, RawTerm, finish_terms, flat_ground
-from trueup.policy.importers.stated import ImportedConfig, ImportWarnings
 from trueup.policy.runtimes.onnx_policy import Policy
 from trueup.policy.terms import TERMS
 from trueup.robot.robot import Robot

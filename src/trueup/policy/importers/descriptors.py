@@ -3,10 +3,10 @@
 from math import prod
 
 from trueup.policy.importers import sections
-from trueup.policy.importers.entry import ConfigNode, Names
+from trueup.policy.importers.config_node import ConfigNode, Names
+from trueup.policy.importers.imported_config import ImportedConfig, ImportWarnings
 from trueup.policy.importers.joint_names import bind_joints
 from trueup.policy.importers.observations import BY_FUNCTION, RawTerm, finish_terms, flat_ground
-from trueup.policy.importers.stated import ImportedConfig, ImportWarnings
 from trueup.policy.runtimes.onnx_policy import Policy
 from trueup.policy.terms import TERMS
 from trueup.robot.robot import Robot

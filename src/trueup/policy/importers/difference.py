@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from math import floor, log10
 
-from trueup.policy.importers.stated import ImportedConfig
+from trueup.policy.importers.imported_config import ImportedConfig
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,9 +2,9 @@
 
 from collections import defaultdict
 
-from trueup.policy.importers.entry import ConfigNode, Names
+from trueup.policy.importers.config_node import ConfigNode, Names
+from trueup.policy.importers.imported_config import ImportWarnings
 from trueup.policy.importers.sections import note_unmatched
-from trueup.policy.importers.stated import ImportWarnings
 
 _PLAIN_ACTUATORS = ("", "ImplicitActuator", "IdealPDActuator", "DelayedPDActuator")
 _NO_TORQUE_LIMIT = 1e8

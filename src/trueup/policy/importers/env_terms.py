@@ -4,9 +4,9 @@ from math import sqrt
 from typing import Literal
 
 from trueup.policy.importers import sections
-from trueup.policy.importers.entry import ConfigNode, Names
+from trueup.policy.importers.config_node import ConfigNode, Names
+from trueup.policy.importers.imported_config import ImportWarnings
 from trueup.policy.importers.observations import BY_FUNCTION, RawTerm, flat_ground
-from trueup.policy.importers.stated import ImportWarnings
 from trueup.policy.terms import TERMS
 from trueup.robot.robot import Robot
 

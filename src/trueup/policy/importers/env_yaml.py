@@ -2,13 +2,13 @@
 
 from trueup.errors import listing
 from trueup.policy.importers import sections
-from trueup.policy.importers.entry import ConfigNode, Names
+from trueup.policy.importers.config_node import ConfigNode, Names
 from trueup.policy.importers.env_servos import read_servos
 from trueup.policy.importers.env_terms import history_layout, read_terms
 from trueup.policy.importers.events import TrainedRanges
+from trueup.policy.importers.imported_config import ImportedConfig, ImportWarnings
 from trueup.policy.importers.joint_names import bind_joints, breadth_first, depth_first, model_order
 from trueup.policy.importers.observations import finish_terms
-from trueup.policy.importers.stated import ImportedConfig, ImportWarnings
 from trueup.policy.runtimes.onnx_policy import Policy
 from trueup.robot.robot import Robot
 

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from trueup.errors import listing
-from trueup.policy.importers.entry import ConfigNode, Names
-from trueup.policy.importers.stated import ByJoint, ImportWarnings
+from trueup.policy.importers.config_node import ConfigNode, Names
+from trueup.policy.importers.imported_config import ByJoint, ImportWarnings
 from trueup.robot.parameters.parameter import abbreviate
 from trueup.robot.robot import Robot
 

@@ -6,6 +6,7 @@ from math import isfinite, isnan, nan
 
 from trueup.errors import TrueupError
 from trueup.policy.importers import microduck
+from trueup.policy.importers.imported_config import ByJoint, ImportedConfig, ImportWarnings
 from trueup.policy.importers.joint_names import bind_joints, match_joints, model_joints
 from trueup.policy.importers.observations import (
     BY_KEY,
@@ -15,7 +16,6 @@ from trueup.policy.importers.observations import (
     flat_ground,
     width_mismatch,
 )
-from trueup.policy.importers.stated import ByJoint, ImportedConfig, ImportWarnings
 from trueup.policy.runtimes.onnx_policy import Policy
 from trueup.robot.robot import Robot
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 from math import radians
 from typing import Any
 
+from trueup.policy.importers.imported_config import ImportedConfig
 from trueup.policy.importers.observations import BY_KEY, RawTerm
-from trueup.policy.importers.stated import ImportedConfig
 from trueup.policy.runtimes.onnx_policy import Policy
 from trueup.robot.config.policy_config import TermConfig
 from trueup.robot.robot import Robot

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from pydantic import ValidationError
 
 from trueup.errors import TrueupError, listing
-from trueup.policy.importers.stated import ImportWarnings
+from trueup.policy.importers.imported_config import ImportWarnings
 from trueup.policy.runtimes.onnx_policy import Policy
 from trueup.policy.terms import TERMS
 from trueup.robot.config.policy_config import TermConfig

@@ -6,8 +6,8 @@ from itertools import permutations
 import numpy as np
 
 from trueup.arrays import Floats
+from trueup.policy.importers.imported_config import ImportedConfig
 from trueup.policy.importers.observations import TO_STATE, term_width
-from trueup.policy.importers.stated import ImportedConfig
 from trueup.policy.runtimes.onnx_policy import Policy
 from trueup.robot.config.policy_config import TermConfig
 

@@ -6,9 +6,9 @@ from math import isfinite
 from typing import Any
 
 from trueup.errors import listing
-from trueup.policy.importers.entry import ConfigNode, Names
+from trueup.policy.importers.config_node import ConfigNode, Names
+from trueup.policy.importers.imported_config import ImportWarnings
 from trueup.policy.importers.observations import RawTerm, common_options
-from trueup.policy.importers.stated import ImportWarnings
 
 _AXES = {"vx": "lin_vel_x", "vy": "lin_vel_y", "wz": "ang_vel_z"}
 

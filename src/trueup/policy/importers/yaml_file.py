@@ -12,7 +12,7 @@ from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
 
 from trueup.errors import TrueupError
 from trueup.files import MEGABYTE, read_text
-from trueup.policy.importers.entry import ConfigNode
+from trueup.policy.importers.config_node import ConfigNode
 from trueup.policy.importers.patterns import Matcher
 
 MAX_BYTES = 4 * MEGABYTE

@@ -7,7 +7,7 @@ import mujoco
 
 from trueup.arrays import Floats
 from trueup.robot.mjcf.actuators import powered_joints
-from trueup.robot.mjcf.mechanics import couplings
+from trueup.robot.mjcf.mechanics import fixed_tendons
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,7 +67,7 @@ _Link = tuple[dict[int, float], float, float, dict[str, int]]
 
 
 def _limited_tendons(model: mujoco.MjModel) -> Iterator[_Link]:
-    for name, shares in couplings(model).items():
+    for name, shares in fixed_tendons(model).items():
         tendon = model.tendon(name).id
         if model.tendon_limited[tendon]:
             low, high = model.tendon_range[tendon].tolist()

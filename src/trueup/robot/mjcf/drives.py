@@ -24,12 +24,12 @@ _PLAIN_BIASES = (int(mujoco.mjtBias.mjBIAS_NONE), int(mujoco.mjtBias.mjBIAS_AFFI
 
 
 @dataclass(frozen=True, kw_only=True)
-class Term:
+class ActuatorTerm:
     """One actuator's part of a servo's torque, which MuJoCo limits before it adds the others."""
 
-    command_share: float
+    command_fraction: float
     """Of the P term, or of a commanded torque."""
-    damping_share: float
+    damping_fraction: float
     """Of the D term."""
     constant: float
     """N m."""
@@ -46,7 +46,7 @@ class JointDrive:
     values: dict[str, float]
     """Servo parameters by their last name. Limits of 0 are no limit."""
     target_range: Span
-    terms: tuple[Term, ...]
+    terms: tuple[ActuatorTerm, ...]
     torque_range: Span
     """The joint's own limit on the sum of the terms, N m."""
     compensates: bool
@@ -131,13 +131,13 @@ def _joint_problem(model: mujoco.MjModel, joint: int, commanded: Sequence[_Actua
     return None
 
 
-def _servo_terms(used: Sequence[_Actuator]) -> list[Term]:
+def _servo_terms(used: Sequence[_Actuator]) -> list[ActuatorTerm]:
     """Actuators without a position gain get no command, as when a motor is for feed-forward."""
     kp, kd, terms = sum(each.kp for each in used), sum(each.kd for each in used), []
     for each in used:
-        term = Term(
-            command_share=each.kp / kp,
-            damping_share=each.kd / kd if kd else each.kp / kp,
+        term = ActuatorTerm(
+            command_fraction=each.kp / kp,
+            damping_fraction=each.kd / kd if kd else each.kp / kp,
             constant=each.constant if each.kp else each.idle,
             torque_range=each.torque_range,
         )
@@ -148,10 +148,12 @@ def _servo_terms(used: Sequence[_Actuator]) -> list[Term]:
     return terms
 
 
-def _motor_term(used: Sequence[_Actuator]) -> Term:
+def _motor_term(used: Sequence[_Actuator]) -> ActuatorTerm:
     low, high = np.sum([each.torque_range for each in used] or [_UNLIMITED], axis=0).tolist()
     constant = sum(each.constant for each in used if not (each.kp or each.problem))
-    return Term(command_share=1.0, damping_share=1.0, constant=constant, torque_range=(low, high))
+    return ActuatorTerm(
+        command_fraction=1.0, damping_fraction=1.0, constant=constant, torque_range=(low, high)
+    )
 
 
 def _read_actuator(model: mujoco.MjModel, at: int, ratio: float) -> _Actuator:

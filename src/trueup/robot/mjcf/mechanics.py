@@ -13,7 +13,7 @@ _SHORTEST_LINK = 1e-6
 """m. A shorter one has no direction to grow in."""
 
 
-def filed_mechanics(model: mujoco.MjModel) -> dict[str, float]:
+def read_mechanics(model: mujoco.MjModel) -> dict[str, float]:
     """By parameter name. A Simulation does no work for those that keep these values."""
     values: dict[str, float] = {}
     for body in map(model.body, range(1, model.nbody)):
@@ -29,14 +29,14 @@ def filed_mechanics(model: mujoco.MjModel) -> dict[str, float]:
         if joint.name and is_scalar(model, joint.id):
             values[f"spring.{joint.name}.stiffness"] = float(joint.stiffness[0])
             values[f"spring.{joint.name}.rest"] = float(joint.qpos_spring[0])
-    for name in couplings(model):
+    for name in fixed_tendons(model):
         for quantity, field in RESISTANCES.items():
             each = getattr(model, f"tendon_{field}")
             values[f"tendon.{name}.{quantity}"] = float(each[model.tendon(name).id])
     return values
 
 
-def couplings(model: mujoco.MjModel) -> dict[str, dict[int, float]]:
+def fixed_tendons(model: mujoco.MjModel) -> dict[str, dict[int, float]]:
     """The named fixed tendons: how far each moves with each of its joints, by their ids."""
     found = {}
     for tendon, (start, count) in enumerate(zip(model.tendon_adr, model.tendon_num, strict=True)):

@@ -17,7 +17,7 @@ from trueup.arrays import Floats
 from trueup.errors import TrueupError
 from trueup.parallel import Broadcast
 from trueup.robot.mjcf.assets import drop_missing_meshes, drop_missing_textures
-from trueup.robot.mjcf.mechanics import filed_mechanics
+from trueup.robot.mjcf.mechanics import read_mechanics
 from trueup.robot.mjcf.model_files import ModelFiles, absolute, read_xml
 from trueup.robot.mjcf.urdf import convert_urdf
 from trueup.robot.mjcf.xml_text import XmlText
@@ -67,7 +67,7 @@ class Model(Broadcast):
     @cached_property
     def mechanics(self) -> dict[str, float]:
         """Its own values of the parameters in `catalog.MECHANICS`."""
-        return filed_mechanics(self.compiled)
+        return read_mechanics(self.compiled)
 
     def files(self) -> ModelFiles:
         """A fresh, editable view of the MJCF text."""

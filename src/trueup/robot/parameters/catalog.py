@@ -7,7 +7,7 @@ from typing import Any, Literal
 Law = Literal["pd", "torque", "dc_motor"]
 ROOM_TEMPERATURE = 25.0
 """°C. Every servo parameter is stated at this temperature."""
-HOTTEST = 300.0
+MAX_TEMPERATURE = 300.0
 """°C. A real winding burns out before it gets here."""
 
 
@@ -39,7 +39,9 @@ def _chance(meaning: str) -> ParameterSpec:
 
 
 def _temperature(meaning: str) -> ParameterSpec:
-    return ParameterSpec("°C", meaning, 100, 0.1, default=ROOM_TEMPERATURE, low=-60, high=HOTTEST)
+    return ParameterSpec(
+        "°C", meaning, 100, 0.1, default=ROOM_TEMPERATURE, low=-60, high=MAX_TEMPERATURE
+    )
 
 
 JOINT = {
@@ -316,7 +318,7 @@ FAMILIES = {
     "payload": PAYLOAD,
 }
 
-LIGHTEST_SHARE = 0.05
+MIN_MASS_FRACTION = 0.05
 """The least of the root body's mass and inertia that a negative payload leaves."""
 GEAR_NOTE = "trueup_gear:"
 """With a joint's name, that of the `<numeric>` that tells its `gear` from its actuator's own."""

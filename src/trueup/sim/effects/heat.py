@@ -6,7 +6,7 @@ import numpy as np
 
 from trueup.arrays import Bools, Floats, Ints
 from trueup.policy.readings import Readings
-from trueup.robot.parameters.catalog import HOTTEST, ROOM_TEMPERATURE
+from trueup.robot.parameters.catalog import MAX_TEMPERATURE, ROOM_TEMPERATURE
 from trueup.robot.robot import Robot
 from trueup.sim.effects.effect import Effect
 from trueup.sim.effects.signals import Signals
@@ -51,7 +51,7 @@ class Heat(Effect):
             signals.torque, signals.motor_damping = kt * signals.torque, kt * signals.motor_damping
         steady = self._ambient + self._rise_per_load * resistance * (signals.torque / kt) ** 2
         warmed = self._temperature + self._share * (steady - self._temperature)
-        signals.temperature = self._temperature = np.minimum(warmed, HOTTEST)
+        signals.temperature = self._temperature = np.minimum(warmed, MAX_TEMPERATURE)
 
     def read(self, readings: Readings) -> Readings:
         return replace(readings, temperature=np.where(self._on, self._temperature, self._air))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from trueup.robot.mjcf.inertia import inertia_tensor, principal_axes
-from trueup.robot.parameters.catalog import LIGHTEST_SHARE
+from trueup.robot.parameters.catalog import MIN_MASS_FRACTION
 from trueup.robot.robot import Robot
 from trueup.sim.effects.effect import Effect
 from trueup.sim.parameter_batch import ParameterBatch
@@ -20,7 +20,7 @@ class Payload(Effect):
             self.sim.batch.expand(f"body_{field}")[:, root]
             for field in ("mass", "ipos", "inertia", "iquat")
         )
-        added = np.maximum(values["payload.mass"], (LIGHTEST_SHARE - 1) * mass)
+        added = np.maximum(values["payload.mass"], (MIN_MASS_FRACTION - 1) * mass)
         for at, offset in enumerate(values.vector("payload.")):
             if added[at] == 0:
                 continue
@@ -28,6 +28,6 @@ class Payload(Effect):
             inertia = inertia_tensor(moments[at], axes[at])
             inertia += share * mass[at] * (offset @ offset * np.eye(3) - np.outer(offset, offset))
             # Mass taken off far away could make a moment negative.
-            moments[at], axes[at] = principal_axes(inertia, LIGHTEST_SHARE * moments[at].min())
+            moments[at], axes[at] = principal_axes(inertia, MIN_MASS_FRACTION * moments[at].min())
             centre[at] += share * offset
             mass[at] += added[at]

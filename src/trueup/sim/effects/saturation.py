@@ -23,7 +23,7 @@ class Saturation:
         table = np.zeros((5, max(len(drive.terms) for drive in drives), 1, len(drives)))
         for joint, drive in enumerate(drives):
             for at, term in enumerate(drive.terms):
-                shares = term.command_share, term.damping_share
+                shares = term.command_fraction, term.damping_fraction
                 table[:, at, 0, joint] = *shares, term.constant, *term.torque_range
         self._command_share, self._damping_share, self._constant = table[:3]
         filed = np.array([drive.values["max_torque"] for drive in drives])
