@@ -10,9 +10,8 @@ from typer.testing import CliRunner
 
 import trueup
 from trueup.cli import app
-from trueup.diagnosis.codes import CODES
+from trueup.faults import FAULTS, INJECTORS
 from trueup.hardware.runtime.safety import TRIPS
-from trueup.hardware.virtual.faults import FAULTS
 from trueup.policy.terms import TERMS
 from trueup.robot.config.robot_config import parse_config
 
@@ -31,13 +30,13 @@ def test_every_observation_term_is_documented():
 
 def test_every_cause_is_documented():
     causes = (ROOT / "docs" / "diagnose.md").read_text(encoding="utf-8").partition("## Causes")[2]
-    assert sorted(re.findall(r"^\| `([\w.]+)`", causes, re.MULTILINE)) == sorted(CODES)
+    assert sorted(re.findall(r"^\| `([\w.]+)`", causes, re.MULTILINE)) == sorted(FAULTS)
 
 
 def test_every_guard_and_every_fault_that_can_be_planted_is_documented():
     text = (ROOT / "docs" / "hardware.md").read_text(encoding="utf-8")
     codes = re.findall(r"^\| `(\w+\.\w+)`", text, re.MULTILINE)
-    assert codes == [*(f"safety.{cause}" for cause in TRIPS), *FAULTS]
+    assert sorted(codes) == sorted([*(f"safety.{cause}" for cause in TRIPS), *INJECTORS])
 
 
 @pytest.mark.parametrize("page", ["robot-toml.md", "policies.md", "train.md", "hardware.md"])

@@ -13,9 +13,9 @@ from typer.testing import CliRunner
 import trueup
 from trueup.cli import app
 from trueup.commissioning import tiers
+from trueup.faults import Fault
 from trueup.hardware.drivers.virtual import Virtual
 from trueup.hardware.runtime.bringup_log import TIERS
-from trueup.hardware.virtual import faults as planted
 from trueup.robot.load import BUILTIN
 from trueup.sim.fault_injection import crossed_joints
 
@@ -132,7 +132,7 @@ def test_readings_that_are_crossed_without_their_commands(
     tmp_path, monkeypatch, order, signs, code, home
 ):
     flaws = crossed_joints(np.array(order), np.array(signs), commands_too=False)
-    monkeypatch.setattr("trueup.hardware.runtime.connection.plant", lambda *_: planted.Fault(flaws))
+    monkeypatch.setattr("trueup.hardware.runtime.connection.inject", lambda *_: Fault(flaws))
     assert first_fault(arm.write(tmp_path, home=home), tier="joints", faults=["x"]).code == code
 
 

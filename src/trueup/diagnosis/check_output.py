@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from trueup.arrays import Floats
-from trueup.diagnosis.codes import CODES, CONSEQUENCES
+from trueup.faults import FAULTS
 from trueup.findings import Correction, Finding
 from trueup.sim.fault_injection import FaultInjection
 
@@ -77,7 +77,7 @@ class CheckOutput:
             severity="fault" if fault and code not in self.notes_only else "note",
             joints=tuple(joints),
             value=None if value is None else float(value),
-            unit=CODES[code].unit,
+            unit=FAULTS[code].unit,
             evidence=evidence,
             fix=fix,
             since=None if since is None else float(since),
@@ -128,7 +128,7 @@ class CheckOutput:
         )
 
     def _demoted(self, lead: FindingDetail) -> FindingDetail:
-        causes = CONSEQUENCES.get(lead.finding.code)
+        causes = FAULTS[lead.finding.code].caused_by
         if causes and self.faults(*causes):
             return replace(lead, finding=replace(lead.finding, severity="note"))
         return lead

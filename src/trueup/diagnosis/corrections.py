@@ -6,16 +6,13 @@ import numpy as np
 
 from trueup.arrays import Floats
 from trueup.calibration.twin import Changes, calibrated
+from trueup.faults import FAULTS
 from trueup.findings import Correction, Finding
 from trueup.robot.config.robot_config import per_joint
 from trueup.robot.ranges import with_stated_ranges
 from trueup.robot.robot import Robot
 from trueup.signals.rotations import compose, from_rotation_vector, inverse, rotate
 from trueup.sim.ranges import stale_ranges
-
-_MISTAKES = ("imu.", "joint.", "velocity.", "observation.", "action.scale", "bringup.")
-_MISTAKES_TOO = ("sensor.nan", "servo.dead", "timing.clock", "timing.rate")
-_IN_THE_SERVOS = ("servo.", "timing.latency", "body.inertia", "supply.")
 
 
 def best_finding(findings: Sequence[Finding]) -> Finding | None:
@@ -26,12 +23,13 @@ def best_finding(findings: Sequence[Finding]) -> Finding | None:
 
 
 def is_mistake(finding: Finding) -> bool:
-    return finding.code.startswith(_MISTAKES + _MISTAKES_TOO)
+    fault = FAULTS.get(finding.code)
+    return fault.origin == "setup" if fault else finding.code.startswith("bringup.")
 
 
 def shows_on_a_stand(finding: Finding, robot: Robot) -> bool:
     return not is_mistake(finding) and (
-        finding.code.startswith(_IN_THE_SERVOS) or not robot.floating
+        FAULTS[finding.code].origin == "servos" or not robot.floating
     )
 
 

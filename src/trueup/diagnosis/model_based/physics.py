@@ -12,6 +12,7 @@ from trueup.diagnosis.model_based.residual_analysis import Latency, check_resona
 from trueup.diagnosis.model_based.suspects import find_causes
 from trueup.diagnosis.model_based.wiring_selection import WiringHypothesis, select_wiring
 from trueup.diagnosis.signal_checks.limp import find_limp
+from trueup.faults import FAULTS
 from trueup.identification.floating_base.contest import Cause, Contest, Hypothesis
 from trueup.identification.floating_base.knobs import turned
 from trueup.identification.problem.likelihood import COMPLEXITY_PENALTY, negative_log_likelihood
@@ -26,16 +27,6 @@ _GROSS_SECONDS, _LEAST_SECONDS = 0.25, 1.5
 _FEW_ITERATIONS = 4
 _MINOR = 0.2
 """A cause that explains less than this share of what the first does is only a note."""
-_TELLING_MOTION = {
-    "joint.offset": "a log in which each joint carries weight, in several poses",
-    "servo.backlash": "a log in which each joint's load reverses",
-    "servo.thermal": "a longer log, in which the motors work hard",
-    "ground.friction": "a log with quick starts and stops",
-}
-_SOFTENING = {"servo.gain": -1, "servo.weak": -1, "supply.sag": 1}
-"""By code: the side of the model's value on which servos give less torque."""
-_BENIGN = {"servo.friction": -1, "ground.friction": 1}
-"""By code: the side of the model's value on which a robot is only better than its model."""
 
 
 def check_physics(
@@ -78,7 +69,7 @@ def check_physics(
         if np.mean([seen for cause, seen in visible.items() if cause.code == code]) >= 0.5:
             case.cover(code)
         else:
-            case.needs[code] = _TELLING_MOTION.get(code, "a log with wider and faster motion")
+            case.needs[code] = FAULTS[code].informative_log
     latency = _report(case, contest, account, stretches)
     _doubt_simulated_logs(case, replay, account)
     innovations = replay.innovations([contest.candidate(account.settings)])[0]
@@ -136,10 +127,10 @@ def _report(
         recording = next(iter(stretches.trajectories.values()))
         verdict = describe(cause, own, before, after, recording)
         flaws = FaultInjection(values=after)
-        harmless = _BENIGN.get(cause.code, 0) * own[0] > 0
+        harmless = FAULTS[cause.code].harmless_sign * own[0] > 0
         if cause.code == "action.scale":
             flaws = scaled_actions(replay.robot.home, verdict.value)
-        if replay.robot.floating and _SOFTENING.get(cause.code, 0) * own[0] > 0:
+        if replay.robot.floating and FAULTS[cause.code].weakening_sign * own[0] > 0:
             # The ground holds a limb that is too weak to lift itself.
             case.withdraw("servo.stall", cause.joints or None)
         case.report(

@@ -8,6 +8,7 @@ import numpy as np
 
 from trueup.arrays import Floats
 from trueup.dataset.replay_data import ReplayData
+from trueup.faults import FAULTS
 from trueup.identification.floating_base.contest import Cause
 from trueup.identification.floating_base.knobs import Knob
 from trueup.identification.problem.one_step import OneStepPredictor
@@ -15,9 +16,6 @@ from trueup.robot.nominal import joint_sizes
 from trueup.robot.robot import Robot
 from trueup.sim.rollout import standing_height
 
-LEAST_LATENCY = 0.012
-"""s, beyond what the model has. A good loop on a fast bus has less."""
-_LEAST_FACTOR = np.log(1.22)
 _MOST_PLAYS = 32
 
 
@@ -38,13 +36,13 @@ def find_causes(
             f"servo.{joint}.strength": -x for joint, x in zip(robot.joints, heat.T, strict=True)
         }
         fade = Knob(sizes=sizes, how="scale", usual=0.008, probe=0.06, bounds=(0, 1.5))
-        causes.append(Cause(code="servo.thermal", knobs=(fade,), least=0.045))
+        causes.append(_cause("servo.thermal", (fade,)))
     if scale_is_open:
         ladder = tuple(np.log([0.25, 0.5, 2, 4]))
         scale = Knob(
             sizes={}, usual=0.01, probe=0.06, bounds=(-3, 3), ladder=ladder, reread=_rescaler(robot)
         )
-        causes.append(Cause(code="action.scale", knobs=(scale,), least=np.log(1.12)))
+        causes.append(_cause("action.scale", (scale,)))
     tilts = (
         () if robot.floating else [_plain(f"base.tilt_{axis}", 0.02, 0.03, 0.5) for axis in "xy"]
     )
@@ -54,6 +52,13 @@ def find_causes(
         if any(n in robot.pinned for k in c.knobs for n in k.sizes) and not c.standing
     ]
     return [cause for cause in causes if cause not in pinned], list(tilts)
+
+
+def _cause(
+    code: str, knobs: tuple[Knob, ...], joints: tuple[str, ...] = (), standing: bool = False
+) -> Cause:
+    least = FAULTS[code].least_size
+    return Cause(code=code, knobs=knobs, least=least, joints=joints, standing=standing)
 
 
 def _plain(name: str, usual: float, probe: float, most: float, leap: float = 0.0) -> Knob:
@@ -76,7 +81,7 @@ def _latency(robot: Robot) -> Cause:
         bounds=(-known.min(), 0.25 - known.max()),
         ladder=ladder,
     )
-    return Cause(code="timing.latency", knobs=(knob,), least=LEAST_LATENCY, standing=True)
+    return _cause("timing.latency", (knob,), standing=True)
 
 
 def _servos(replay: OneStepPredictor) -> Iterator[Cause]:
@@ -92,19 +97,19 @@ def _servos(replay: OneStepPredictor) -> Iterator[Cause]:
         bounds=(-7, 3),
         ladder=ladder,
     )
-    yield Cause(code="servo.gain", knobs=(knob,), least=_LEAST_FACTOR)
+    yield _cause("servo.gain", (knob,))
     dampings = robot.servo_values("damping") + (
         robot.servo_values("kd") if robot.law == "pd" else 0
     )
     sizes = _each(robot, "damping", np.maximum(dampings, 0.05 * torques))
     knob = Knob(sizes=sizes, usual=0.08, probe=0.15, bounds=(-1, 20), ladder=(1.5,))
-    yield Cause(code="servo.damping", knobs=(knob,), least=0.5)
+    yield _cause("servo.damping", (knob,))
     sizes = _each(robot, "armature", np.maximum(robot.servo_values("armature"), 0.2 * inertias))
     knob = Knob(sizes=sizes, usual=0.12, probe=0.3, bounds=(-1, 50))
     yield Cause(code="body.inertia", knobs=(knob,), least=0.8, joints=robot.joints)
     frictions = robot.servo_values("friction") + 0.1 * torques
     knob = Knob(sizes=_each(robot, "friction", frictions), usual=0.1, probe=0.25, bounds=(-1, 20))
-    yield Cause(code="servo.friction", knobs=(knob,), least=0.7)
+    yield _cause("servo.friction", (knob,))
     sides = (
         (0.0, 1.0) if robot.law != "torque" and robot.config.servo.encoder == "output" else (None,)
     )
@@ -119,14 +124,13 @@ def _servos(replay: OneStepPredictor) -> Iterator[Cause]:
             ladder=(-0.9,),
         )
         if not alone:
-            yield Cause(code="servo.weak", knobs=(knob,), least=_LEAST_FACTOR, joints=(joint,))
+            yield _cause("servo.weak", (knob,), joints=(joint,))
         knob = Knob(sizes={f"{servo}.friction": friction}, usual=0.12, probe=0.5, bounds=(-1, 30))
         if not alone:
             yield Cause(code="servo.friction", knobs=(knob,), least=1.0, joints=(joint,))
-        yield Cause(
-            code="joint.offset",
-            knobs=(_plain(f"{servo}.offset", 0.005, 0.02, 1.6),),
-            least=0.04,
+        yield _cause(
+            "joint.offset",
+            (_plain(f"{servo}.offset", 0.005, 0.02, 1.6),),
             joints=(joint,),
         )
         for blind in sides[-max(_MOST_PLAYS // len(robot.joints), 1) :]:
@@ -138,11 +142,11 @@ def _servos(replay: OneStepPredictor) -> Iterator[Cause]:
                 bounds=(0, 0.4),
                 along_with=side,
             )
-            yield Cause(code="servo.backlash", knobs=(knob,), least=0.02, joints=(joint,))
+            yield _cause("servo.backlash", (knob,), joints=(joint,))
     if robot.law == "dc_motor":
         size = float(robot.servo_values("resistance").mean()) / len(robot.joints)
         knob = Knob(sizes={"supply.resistance": size}, usual=0.1, probe=0.3, bounds=(0, 10))
-        yield Cause(code="supply.sag", knobs=(knob,), least=0.6)
+        yield _cause("supply.sag", (knob,))
 
 
 def _bodies(robot: Robot) -> Iterator[Cause]:
@@ -162,26 +166,26 @@ def _bodies(robot: Robot) -> Iterator[Cause]:
         return
     mass, height = float(model.body_subtreemass[robot.root_body]), max(standing_height(robot), 0.02)
     knob = Knob(sizes={"payload.mass": mass}, usual=0.015, probe=0.04, bounds=(-0.5, 3))
-    yield Cause(code="body.mass", knobs=(knob,), least=0.07)
+    yield _cause("body.mass", (knob,))
     tilts = tuple(
         _plain(f"imu.tilt_{axis}", 0.005, 0.015, 0.8, 0.12 * (axis != "z")) for axis in "xyz"
     )
-    yield Cause(code="imu.tilt", knobs=tilts, least=0.035)
+    yield _cause("imu.tilt", tilts)
     knob = Knob(
         sizes={"ground.friction": 1.0}, how="scale", usual=0.15, probe=-0.3, bounds=(-3.5, 1)
     )
-    yield Cause(code="ground.friction", knobs=(knob,), least=np.log(2))
+    yield _cause("ground.friction", (knob,))
     root = f"body.{model.body(robot.root_body).name}"
     if f"{root}.mass" in robot.parameters:
         centre = tuple(
             _plain(f"{root}.com_{a}", 0.012 * height, 0.03 * height, 1.5 * height, 0.25 * height)
             for a in "xy"
         )
-        yield Cause(code="body.com", knobs=centre, least=0.07 * height)
+        yield Cause(code="body.com", knobs=centre, least=FAULTS["body.com"].least_size * height)
         knob = Knob(
             sizes={f"{root}.inertia": 1.0}, how="scale", usual=0.08, probe=0.3, bounds=(-2, 3)
         )
-        yield Cause(code="body.inertia", knobs=(knob,), least=np.log(1.6))
+        yield _cause("body.inertia", (knob,))
 
 
 def _limits(replay: OneStepPredictor) -> Iterator[Cause]:
@@ -209,7 +213,7 @@ def _limits(replay: OneStepPredictor) -> Iterator[Cause]:
             bounds=(0, 4),
             ladder=(0.7, 1.4),
         )
-        yield Cause(code="servo.saturation", knobs=(knob,), least=0.2)
+        yield _cause("servo.saturation", (knob,))
 
 
 def _rescaler(robot: Robot) -> Callable[[float], Callable[[ReplayData], ReplayData]]:

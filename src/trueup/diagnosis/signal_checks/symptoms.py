@@ -8,7 +8,6 @@ import numpy as np
 from trueup.arrays import Floats
 from trueup.dataset.trajectory import Trajectory
 from trueup.diagnosis.check_output import CheckOutput
-from trueup.diagnosis.codes import USUAL_SUSPECTS
 from trueup.findings import Suspect, Symptom
 from trueup.robot.sites import standing_up
 from trueup.signals.compare import power_spectrum
@@ -27,6 +26,25 @@ _JITTER_SHARE = 0.5
 _DRIFT_SECONDS = 4.0
 _LEAN, _VEER = 0.1, 0.1
 """rad, and rad/s."""
+_USUAL_SUSPECTS: dict[str, dict[str, tuple[str, ...]]] = {
+    "jitter": {
+        "servo bandwidth": ("timing.latency", "servo.gain", "servo.weak"),
+        "backlash": ("servo.backlash",),
+        "rough actions": ("action.rough",),
+        "loop overruns": ("timing.jitter",),
+    },
+    "drift": {
+        "IMU bias": ("imu.bias",),
+        "mounting tilt": ("imu.tilt",),
+        "centre of mass": ("body.com",),
+    },
+    "fall": {
+        "observation scaling": ("observation.scale", "observation.layout"),
+        "action scaling": ("action.scale",),
+        "inertia": ("body.inertia",),
+        "total mass": ("body.mass",),
+    },
+}
 
 
 def tilt(recording: Trajectory) -> Floats | None:
@@ -84,7 +102,7 @@ def _can_show_jitter(recording: Trajectory) -> bool:
 
 
 def with_suspects(symptom: Symptom, case: CheckOutput) -> Symptom:
-    usual = USUAL_SUSPECTS[symptom.code].items()
+    usual = _USUAL_SUSPECTS[symptom.code].items()
     return replace(symptom, suspects=tuple(_suspect(*each, case) for each in usual))
 
 

@@ -10,11 +10,11 @@ from numpy.typing import ArrayLike
 
 from trueup.arrays import Floats
 from trueup.errors import TrueupError, listing, suggestion
+from trueup.faults import inject
 from trueup.hardware.clock import Clock, SimulatedClock
 from trueup.hardware.driver import Driver
 from trueup.hardware.drivers.virtual import Virtual
 from trueup.hardware.errors import DriverError
-from trueup.hardware.virtual.faults import plant
 from trueup.hardware.virtual.robot import VirtualRobot
 from trueup.policy.contract import require_gains, with_policy_defaults
 from trueup.robot.load import load_robot
@@ -83,7 +83,7 @@ class DriverSpec:
             raise TrueupError("--fault needs --driver virtual, or --emulate.")
         self._faults = [faults] if isinstance(faults, str) else list(faults)
         for fault in self._faults:
-            plant(self._truth, fault)
+            inject(self._truth, fault)
         movers = [type(driver).__name__ for driver in self._drivers if driver.moves]
         if len(movers) > 1:
             raise TrueupError(f"Only one driver can move the servos, not {listing(movers)}.")
@@ -102,7 +102,7 @@ class DriverSpec:
         clock = Clock() if self.real_time else SimulatedClock()
         if not self.simulated:
             return _opened([nullcontext(driver) for driver in self._drivers], clock, None)
-        faults = [plant(self._truth, fault) for fault in self._faults]
+        faults = [inject(self._truth, fault) for fault in self._faults]
         return self._simulated(VirtualRobot(self._truth, faults, clock, self._seed), self.virtual)
 
     def rehearse(self) -> AbstractContextManager[Connection]:

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from trueup.arrays import Floats
+from trueup.faults import Fault, estimates_velocity
 from trueup.hardware.clock import Clock
 from trueup.hardware.errors import DriverError
-from trueup.hardware.virtual.faults import Fault, estimates_velocity
 from trueup.hardware.virtual.fixture import BaseFixture
 from trueup.policy.calibration import Calibration, Sample
 from trueup.robot.mjcf.model import quiet_mujoco
@@ -64,7 +64,7 @@ class VirtualRobot:
         self._faults = sorted(faults, key=lambda fault: fault.time)
         self.timestep = _timestep(robot)
         # Making a Simulation takes many ticks, so all that the faults call for are made now.
-        times = sorted({0.0, *(fault.time for fault in faults if fault.flaws.values)})
+        times = sorted({0.0, *(fault.time for fault in faults if fault.injection.values)})
         self._waiting = [(time, self._simulation(time, seed)) for time in times]
         self._use(self._waiting.pop(0)[1])
         self.support = BaseFixture(self.sim)
@@ -143,7 +143,9 @@ class VirtualRobot:
                 self._sampled_step = self._steps
             sample = dict(self._last)
             for fault in self._active:
-                sample = fault.misreport(sample, self)
+                if fault.read_seconds:
+                    self.clock.sleep_until(self.clock.now() + fault.read_seconds)
+                sample = fault.on_sample(sample, self.time)
             return sample
 
     def _simulation(self, time: float, seed: int) -> Simulation:
@@ -151,7 +153,7 @@ class VirtualRobot:
         values: dict[str, ArrayLike] = {n: max(robot[n], x) for n, x in _SENSOR_FLOOR.items()}
         for fault in self._faults:
             # Play adds joints, which must be there from the start.
-            values |= {n: 1e-9 for n in fault.flaws.values if n.endswith(".backlash")}
+            values |= {n: 1e-9 for n in fault.injection.values if n.endswith(".backlash")}
         values |= self._flaws_at(time).values
         sim = Simulation(robot.with_objects(), 1, values, timestep=self.timestep, seed=seed)
         sim.converge()
@@ -159,7 +161,7 @@ class VirtualRobot:
 
     def _flaws_at(self, time: float) -> FaultInjection:
         return reduce(
-            or_, (fault.flaws for fault in self._faults if fault.time <= time), FaultInjection()
+            or_, (fault.injection for fault in self._faults if fault.time <= time), FaultInjection()
         )
 
     def _use(self, sim: Simulation) -> None:
@@ -202,7 +204,8 @@ class VirtualRobot:
         if self.robot.law == "torque":
             command = servos.kp * (command - sim.q) - servos.kd * sim.dq + self._feed_forward
         for fault in self._active:
-            command = fault.disturb(command, self)
+            driven = bool(servos.kp.any() or servos.torque.any())
+            command = fault.on_command(command, self.time, driven)
         sim.values.servo.strength[:] = self._strength * self._flaws.strength(self.time)
         self.support.act()
         if self._parked is not None:
