@@ -10,8 +10,8 @@ from scipy.optimize import least_squares
 
 from trueup.arrays import Floats
 from trueup.calibration.accelerometer import TriaxialModel
-from trueup.calibration.raw_log import Recording
 from trueup.calibration.static_intervals import Transition, angle_between, number_poses, unit
+from trueup.dataset.trajectory import Trajectory
 from trueup.signals.rotations import compose, from_rotation_vector, inverse, rotate
 from trueup.signals.sampling import interpolate
 
@@ -51,7 +51,7 @@ class GyroFit:
 
 
 def make_turn(
-    move: Transition, bias: Floats, ups: Floats, up_during: Callable[[Recording, slice], Floats]
+    move: Transition, bias: Floats, ups: Floats, up_during: Callable[[Trajectory, slice], Floats]
 ) -> Turn:
     """`ups` (rests, 3) is the way up at each rest, and `up_during` gives it for a move's rows."""
     t = move.recording.t[move.rows]

@@ -11,7 +11,6 @@ from trueup.arrays import Floats, Ints
 from trueup.calibration import accelerometer, gyro, mounting
 from trueup.calibration.accelerometer import TriaxialModel
 from trueup.calibration.noise import LEAST_FOR_INSTABILITY, Noise, measure_noise, vector
-from trueup.calibration.raw_log import Recording
 from trueup.calibration.static_intervals import (
     StaticInterval,
     angle_between,
@@ -20,6 +19,7 @@ from trueup.calibration.static_intervals import (
     number_poses,
     unit,
 )
+from trueup.dataset.trajectory import Trajectory
 from trueup.errors import TrueupError, listing
 from trueup.robot.config.runtime_config import TriadCalibration, Vector
 from trueup.robot.robot import Robot
@@ -95,7 +95,11 @@ class ImuEstimate:
 
 
 def estimate_imu(
-    recordings: Sequence[Recording], robot: Robot | None, gravity: float, upright: bool, faces: bool
+    recordings: Sequence[Trajectory],
+    robot: Robot | None,
+    gravity: float,
+    upright: bool,
+    faces: bool,
 ) -> ImuEstimate:
     """Find all that the recordings determine. The arguments are those of `calibrate`."""
     session = _Session(recordings, robot, gravity)
@@ -123,18 +127,18 @@ class _Session:
     """What the steps share: the rests, the accelerometer once it is known, and the notes."""
 
     def __init__(
-        self, recordings: Sequence[Recording], robot: Robot | None, gravity: float
+        self, recordings: Sequence[Trajectory], robot: Robot | None, gravity: float
     ) -> None:
-        self.label = listing((each.label for each in recordings), 3)
+        self.label = listing((each.log.label for each in recordings), 3)
         self.robot, self.gravity, self.sensors = robot, gravity, recordings[0].readings.keys()
-        self.timed = all(each.timed for each in recordings)
+        self.timed = all(each.log.metadata.get("rate") != "unknown" for each in recordings)
         self.rests = find_rests(recordings)
         self.long = [rest for rest in self.rests if rest.seconds >= _LEAST_POSE]
         for each in recordings:
             if not any(rest.recording is each for rest in self.long):
                 others = ", or it is in other units than the other logs" * (len(recordings) > 1)
                 raise TrueupError(
-                    f"{each.label}: the IMU is never at rest{others}. Give logs of one IMU that "
+                    f"{each.log.label}: the IMU is never at rest{others}. Give logs of one IMU that "
                     "lies still for 3 s in each pose."
                 )
         self.poses = self._number_poses()
@@ -268,7 +272,7 @@ class _Session:
         """The fit, or why there is none."""
         if not self.timed:
             return "the log has no times. Give --rate."
-        up_during: Callable[[Recording, slice], Floats]
+        up_during: Callable[[Trajectory, slice], Floats]
         if self.triad is not None:
             ups, up_during = self._felt_up(_means(self.rests)), self._felt_during
         elif self._quaternion_is_sound():
@@ -295,7 +299,7 @@ class _Session:
     def _felt_up(self, raw: Floats) -> Floats:
         return unit(raw if self.triad is None else self.triad.true(raw))
 
-    def _felt_during(self, recording: Recording, rows: slice) -> Floats:
+    def _felt_during(self, recording: Trajectory, rows: slice) -> Floats:
         return self._felt_up(recording.readings["acc"][rows])
 
     def _quaternion_is_sound(self) -> bool:
@@ -317,7 +321,7 @@ class _Session:
         return mounting.site_in_base(self.robot) * Rotation.from_quat(stated, scalar_first=True)
 
 
-def _fused_during(recording: Recording, rows: slice) -> Floats:
+def _fused_during(recording: Trajectory, rows: slice) -> Floats:
     return up_in_body(recording.readings["quaternion"][rows])
 
 

@@ -9,7 +9,8 @@ import numpy as np
 from scipy.ndimage import median_filter
 
 from trueup.arrays import Floats
-from trueup.calibration.raw_log import Recording, joint_recording
+from trueup.calibration.raw_log import joint_recording
+from trueup.dataset.trajectory import Trajectory
 from trueup.errors import TrueupError, listing
 from trueup.logs.log import Log
 from trueup.robot.directions import describe_motion
@@ -110,14 +111,14 @@ def _refuse_driven(log: Log, protocol: _Protocol, robot: Robot) -> None:
             )
 
 
-def _from_home(recording: Recording, protocol: _Protocol) -> tuple[Floats, Floats]:
+def _from_home(recording: Trajectory, protocol: _Protocol) -> tuple[Floats, Floats]:
     """The readings in the home pose, and each row's less those, without lone glitches."""
     q = median_filter(recording.readings["q"], size=(5, 1), mode="mirror")
-    first = q[: recording.rows(_HOME_REST)]
+    first = q[: recording.rows_in(_HOME_REST)]
     moving = np.ptp(first, axis=0) > protocol.least / 3
     if moving.any() or len(first) == len(q):
         raise TrueupError(
-            f"{recording.label}: does not begin with {_HOME_REST:g} s at rest, with angles in rad. "
+            f"{recording.log.label}: does not begin with {_HOME_REST:g} s at rest, with angles in rad. "
             "Hold the robot in its home pose, and only then start to record."
         )
     rest = np.median(first, axis=0)

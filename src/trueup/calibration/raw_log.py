@@ -1,44 +1,22 @@
 """Logs as the devices reported them, before any calibration."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 
 import numpy as np
 
 from trueup.arrays import Floats
+from trueup.dataset.trajectory import Trajectory
 from trueup.errors import TrueupError, listing
-from trueup.logs.log import Log
+from trueup.logs.log import VECTORS, Log
 from trueup.policy.calibration import Calibration
 from trueup.robot.config.runtime_config import CalibrationConfig
 from trueup.robot.robot import Robot
 
-_IMU = {
-    "acc": ["acc_x", "acc_y", "acc_z"],
-    "gyro": ["gyro_x", "gyro_y", "gyro_z"],
-    "quaternion": ["imu_qw", "imu_qx", "imu_qy", "imu_qz"],
-}
+_IMU = {"acc": VECTORS["acc"], "gyro": VECTORS["gyro"], "quaternion": VECTORS["imu_q"]}
 _LONGEST_PERIOD = 0.25
 _LARGEST = 1e10
 """No sensor counts so high: a larger value is damage."""
-
-
-@dataclass(frozen=True, eq=False)
-class Recording:
-    """Finite readings on one clock, (n, width), by the keys of `Driver.read`."""
-
-    label: str
-    t: Floats
-    readings: Mapping[str, Floats]
-    timed: bool = True
-    """If not, `t` counts rows at an assumed rate."""
-
-    @cached_property
-    def period(self) -> float:
-        return float(np.median(np.diff(self.t)))
-
-    def rows(self, seconds: float) -> int:
-        return round(seconds / self.period)
 
 
 def longest_gap(t: Floats) -> float:
@@ -46,20 +24,20 @@ def longest_gap(t: Floats) -> float:
     return max(0.1, 5 * float(np.median(np.diff(t)))) if len(t) > 1 else 0.0
 
 
-def imu_recordings(logs: Sequence[Log], robot: Robot | None) -> list[Recording]:
+def imu_recordings(logs: Sequence[Log], robot: Robot | None) -> list[Trajectory]:
     """The IMU's readings along its own axes, in the logs' units."""
     recordings = [_imu_recording(log, robot) for log in _paired(logs)]
     first = recordings[0]
     for other in recordings:
         if other.readings.keys() != first.readings.keys():
             raise TrueupError(
-                f"{other.label}: has {listing(other.readings)}, but {first.label} has "
+                f"{other.log.label}: has {listing(other.readings)}, but {first.log.label} has "
                 f"{listing(first.readings)}. Give logs of one IMU, with the same columns."
             )
     return recordings
 
 
-def joint_recording(log: Log, robot: Robot) -> Recording:
+def joint_recording(log: Log, robot: Robot) -> Trajectory:
     """The encoders' readings `q`, with their own signs and zeros."""
     columns = log.joint_columns("q", robot.joints)
     if columns is None:
@@ -67,15 +45,15 @@ def joint_recording(log: Log, robot: Robot) -> Recording:
     return _recording(log, {"q": columns}, robot)
 
 
-def _sensors(log: Log) -> dict[str, list[str]]:
-    found = {}
+def _sensors(log: Log) -> dict[str, Sequence[str]]:
+    found: dict[str, Sequence[str]] = {}
     for sensor, columns in _IMU.items():
         missing = [
             column
             for column in columns
             if column not in log.channels or not np.isfinite(log.channels[column].values).any()
         ]
-        if missing and missing != columns:
+        if missing and len(missing) < len(columns):
             raise TrueupError(f"{log.label}: has no numbers for {listing(missing)}. Add them.")
         # Recorders fill in zeros for a sensor that is not there.
         if not missing and any(np.nan_to_num(log.channels[name].values).any() for name in columns):
@@ -106,7 +84,7 @@ def _paired(logs: Sequence[Log]) -> Sequence[Log]:
     ]
 
 
-def _imu_recording(log: Log, robot: Robot | None) -> Recording:
+def _imu_recording(log: Log, robot: Robot | None) -> Trajectory:
     sensors = _sensors(log)
     columns = dict(sensors)
     if robot is not None and robot.config.imu.mounted_at and "calibration" in log.metadata:
@@ -124,10 +102,10 @@ def _imu_recording(log: Log, robot: Robot | None) -> Recording:
             f'{log.label}: has no attitude, which an IMU with frame = "world" needs. Record imu_qw '
             "to imu_qz too."
         )
-    return replace(recording, readings={key: readings[key] for key in sensors})
+    return Trajectory.of_readings(log, recording.t, {key: readings[key] for key in sensors})
 
 
-def _recording(log: Log, columns: Mapping[str, Sequence[str]], robot: Robot | None) -> Recording:
+def _recording(log: Log, columns: Mapping[str, Sequence[str]], robot: Robot | None) -> Trajectory:
     """On the first column's clock. A short gap holds the last value, and a long one is left out."""
     t = np.unique(log.channels[next(iter(columns.values()))[0]].t)
     fresh, readings = np.ones(len(t), dtype=bool), {}
@@ -147,7 +125,7 @@ def _recording(log: Log, columns: Mapping[str, Sequence[str]], robot: Robot | No
     if fresh.sum() < 2:
         raise TrueupError(f"{log.label}: has no rows with every reading. Record it again.")
     readings = _uncorrected(log, {key: x[fresh] for key, x in readings.items()}, robot)
-    recording = Recording(log.label, t[fresh], readings, log.metadata.get("rate") != "unknown")
+    recording = Trajectory.of_readings(log, t[fresh], readings)
     if recording.period > _LONGEST_PERIOD:
         raise TrueupError(
             f"{log.label}: its rows are {recording.period:.3g} s apart. Give times in seconds, and "

@@ -7,7 +7,8 @@ import numpy as np
 from scipy.ndimage import maximum_filter, maximum_filter1d, uniform_filter1d
 
 from trueup.arrays import Bools, Floats, Ints
-from trueup.calibration.raw_log import Recording, longest_gap
+from trueup.calibration.raw_log import longest_gap
+from trueup.dataset.trajectory import Trajectory
 from trueup.signals.rotations import up_in_body
 from trueup.signals.sampling import runs
 
@@ -22,7 +23,7 @@ _LONGEST_MOVE = 30.0
 
 @dataclass(frozen=True, eq=False)
 class StaticInterval:
-    recording: Recording
+    recording: Trajectory
     start: int
     stop: int
 
@@ -46,7 +47,7 @@ class Transition:
     """An unbroken record from the end of the rest with the index `after`."""
 
     after: int
-    recording: Recording
+    recording: Trajectory
     rows: slice
     whole: bool
     """Whether it reaches the next rest, and not a gap, a cut or the log's end."""
@@ -61,7 +62,7 @@ def angle_between(a: Floats, b: Floats) -> Floats:
     return np.arccos(np.clip(np.sum(a * b, axis=-1), -1.0, 1.0))
 
 
-def find_rests(recordings: Sequence[Recording]) -> list[StaticInterval]:
+def find_rests(recordings: Sequence[Trajectory]) -> list[StaticInterval]:
     """Stretches in which no sensor varies by much more than in the quietest tenth of the logs."""
     sizes = np.array([len(each.t) for each in recordings])
     still = np.ones(sizes.sum(), dtype=bool)
@@ -122,11 +123,11 @@ def number_poses(points: Floats, apart: float) -> Ints:
     return np.array(numbers)
 
 
-def _window(recording: Recording) -> int:
-    return max(recording.rows(_WINDOW), 10)
+def _window(recording: Trajectory) -> int:
+    return max(recording.rows_in(_WINDOW), 10)
 
 
-def _rolling(values: Floats, recording: Recording) -> tuple[Floats, Floats]:
+def _rolling(values: Floats, recording: Trajectory) -> tuple[Floats, Floats]:
     """The mean (n, 3) and the summed variance (n,) of the window around each row."""
     centre = values.mean(axis=0)
     mean, square = (
@@ -135,7 +136,7 @@ def _rolling(values: Floats, recording: Recording) -> tuple[Floats, Floats]:
     return mean + centre, np.maximum(square - mean**2, 0.0).sum(axis=1)
 
 
-def _noise(sensor: str, recordings: Sequence[Recording], variances: Floats) -> float:
+def _noise(sensor: str, recordings: Sequence[Trajectory], variances: Floats) -> float:
     """At least half a count, since a quiet sensor may read the same for seconds."""
     values = np.concatenate([each.readings[sensor] for each in recordings])
     steps = np.abs(np.diff(values, axis=0)).max(axis=1)
@@ -144,11 +145,11 @@ def _noise(sensor: str, recordings: Sequence[Recording], variances: Floats) -> f
     return max(np.quantile(variances, 0.1) ** 0.5, count / 2, 1e-5 * np.abs(values).max())
 
 
-def _gaps(recording: Recording) -> Bools:
+def _gaps(recording: Trajectory) -> Bools:
     return np.append(False, np.diff(recording.t) > longest_gap(recording.t))
 
 
-def _cuts(recording: Recording, rows: slice) -> Bools:
+def _cuts(recording: Trajectory, rows: slice) -> Bools:
     """Where two recordings were joined: one step in gravity, with nothing like it nearby."""
     readings = recording.readings
     up = readings["acc"][rows] if "acc" in readings else up_in_body(readings["quaternion"][rows])

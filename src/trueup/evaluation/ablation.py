@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from trueup.arrays import Bools, Floats, Ints
-from trueup.dataset.policy_inputs import Ticks, logged_observations, missing_columns
+from trueup.dataset.policy_inputs import logged_observations, missing_columns
+from trueup.dataset.trajectory import Trajectory
 from trueup.errors import TrueupError
 from trueup.evaluation.gait import logged_track
 from trueup.policy.contract import Contract, Term
@@ -56,7 +57,7 @@ class TermUse(InputUse):
 
 
 def ablate_terms(
-    contract: Contract, exam: Exam, logs: Sequence[Ticks], seed: int, progress: Progress
+    contract: Contract, exam: Exam, logs: Sequence[Trajectory], seed: int, progress: Progress
 ) -> tuple[list[TermUse], float]:
     """Each term's use, and the failure rate with nothing knocked out."""
     progress("Running the policy", 0.0)
@@ -106,11 +107,11 @@ def ablate_terms(
         )
 
     intact_rate = float(exam.failures(intact, usual).mean())
-    uses = []
+    uses, missing = [], [missing_columns(contract, ticks) for ticks in logs]
     for term, failures, falls in zip(contract.terms, failed, fell, strict=True):
         whole, rate = use(term.name, term.inputs), share(failures)
         inputs = tuple(map(use, _labels(contract, term), term.inputs.T))
-        needs = {missing_columns(term, ticks) for ticks in logs}
+        needs = {each.get(term) for each in missing}
         essential = rate.value > intact_rate + 0.25
         uses.append(
             TermUse(
@@ -177,7 +178,7 @@ def _sensitivity(contract: Contract, episodes: Episodes, mean: Floats) -> Callab
 
 
 def _sizes(
-    contract: Contract, exam: Exam, logs: Sequence[Ticks], seed: int
+    contract: Contract, exam: Exam, logs: Sequence[Trajectory], seed: int
 ) -> tuple[Floats, Floats]:
     """Each input's size in simulation, under the logs' commands, and in the logs until a fall."""
     rng = np.random.default_rng(seed)
@@ -199,7 +200,7 @@ def _sizes(
     return _rms(_while_standing(episodes)), np.sqrt(squares / np.where(counts, counts, np.nan))
 
 
-def _falling_share(contract: Contract, logs: Sequence[Ticks]) -> float:
+def _falling_share(contract: Contract, logs: Sequence[Trajectory]) -> float:
     """Of the logged ticks that are compared, those that lead up to a fall."""
     falling = compared = 0.0
     for ticks in logs:

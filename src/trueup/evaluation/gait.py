@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from trueup.arrays import Floats
-from trueup.dataset.policy_inputs import Ticks
+from trueup.dataset.trajectory import Trajectory
 from trueup.policy.contract import Contract
 from trueup.signals.rotations import rotate
 from trueup.signals.sampling import runs
@@ -116,7 +116,7 @@ def simulated_tracks(contract: Contract, episodes: Episodes) -> list[Track]:
     ]
 
 
-def logged_track(contract: Contract, ticks: Ticks) -> Track:
+def logged_track(contract: Contract, ticks: Trajectory) -> Track:
     """A log has no height, so only the tilt tells of a fall."""
     signals, steps = ticks.signals, np.diff(ticks.t)
     quaternion, action = signals.get("quaternion"), signals.get("action")
@@ -138,7 +138,7 @@ def logged_track(contract: Contract, ticks: Ticks) -> Track:
     )
 
 
-def log_warnings(ticks: Ticks, track: Track) -> list[str]:
+def log_warnings(ticks: Trajectory, track: Track) -> list[str]:
     """What makes a log say less than it seems to."""
     warnings = []
     if track.fall == 0:

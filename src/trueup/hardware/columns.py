@@ -1,6 +1,6 @@
 """Which log columns a driver's readings become."""
 
-from trueup.dataset.policy_inputs import COLUMNS
+from trueup.dataset.trajectory import VECTORS
 from trueup.robot.robot import Robot
 
 _PER_JOINT = {
@@ -12,12 +12,12 @@ _PER_JOINT = {
     "temperature": "temp",
 }
 _VECTORS = {
-    "quaternion": COLUMNS["quaternion"],
-    "gyro": COLUMNS["gyro_body"],
-    "acc": ("acc_x", "acc_y", "acc_z"),
-    "velocity": COLUMNS["velocity_body"],
-    "position": ("pos_x", "pos_y", "pos_z"),
-    "command": COLUMNS["command"],
+    "quaternion": VECTORS["quaternion"],
+    "gyro": VECTORS["gyro_body"],
+    "acc": VECTORS["acc_body"],
+    "velocity": VECTORS["velocity_body"],
+    "position": VECTORS["position"],
+    "command": VECTORS["command"],
     "voltage": ("vbat",),
 }
 _ORDER = [*_PER_JOINT, *_VECTORS]

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from trueup.dataset.policy_inputs import COLUMNS
 from trueup.dataset.selection import object_columns
+from trueup.dataset.trajectory import VECTORS
 from trueup.logs.log import Log
 from trueup.sim.rollout import Episodes
 
@@ -16,8 +16,8 @@ def episode_log(episodes: Episodes, index: int, *, with_imu: bool = True) -> Log
     signals = {**episodes.logged, "a": episodes.action, "command": episodes.command}
     signals = {name: values[:rows, index] for name, values in signals.items()}
     columns = {name: signals[name] for name in ("q", "dq", "target", "a")}
-    for name, titles in COLUMNS.items() if with_imu else ():
-        columns |= dict(zip(titles, signals[name].T, strict=True))
+    for name in ("quaternion", "gyro_body", "velocity_body", "command") if with_imu else ():
+        columns |= dict(zip(VECTORS[name], signals[name].T, strict=True))
     robot = episodes.robot
     if "touch" in signals:
         columns["touch"] = signals["touch"]

@@ -58,8 +58,8 @@ def check_action_scale(case: CheckOutput, recording: Trajectory) -> None:
 
 
 def scale_fix(recording: Trajectory, factor: float) -> str:
-    assert recording.path is not None
-    scale = float(np.median(recording.path.scale))
+    assert recording.processor is not None
+    scale = float(np.median(recording.processor.scale))
     return (
         f"On the robot, set the action scale to {scale:.3g}, as in robot.toml; it acts like"
         f" {factor * scale:.2g}."

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 
 from trueup.arrays import Floats, Ints
-from trueup.dataset.policy_inputs import Ticks, logged_observations, missing_columns
+from trueup.dataset.policy_inputs import logged_observations, missing_columns
 from trueup.dataset.trajectory import Trajectory
 from trueup.diagnosis.check_output import CheckOutput, excerpt, overview
 from trueup.diagnosis.static_checks.contract_corrections import rewirings
@@ -38,16 +38,13 @@ class _Guess:
 
 def check_observations(case: CheckOutput, recording: Trajectory, contract: Contract) -> None:
     """The recording must be as the robot logged it, since that is what the policy saw."""
-    ticks = _ticks(recording, contract)
-    if ticks is None:
-        return
-    lacking = {term: needs for term in contract.terms if (needs := _lacks(contract, term, ticks))}
     try:
+        if (ticks := _ticks(recording, contract)) is None:
+            return
+        lacking = missing_columns(contract, ticks)
         observations, shown = logged_observations(contract, ticks)
     except TrueupError:
         return
-    for term in lacking:
-        shown[term.inputs] = False
     _check_range(case, contract, ticks, observations, shown)
     if lacking:
         needs = f"the policy's inputs: {'; '.join(dict.fromkeys(lacking.values()))}"
@@ -102,10 +99,10 @@ def rerun_error(recording: Trajectory, contract: Contract) -> float:
 
     It is infinite if the log lacks some of what the policy reads.
     """
-    ticks = _ticks(recording, contract)
-    if ticks is None or "observation" in ticks.signals:
-        return np.inf
     try:
+        ticks = _ticks(recording, contract)
+        if ticks is None or ticks.observation is not None:
+            return np.inf
         observations, shown = logged_observations(contract, ticks)
     except TrueupError:
         return np.inf
@@ -113,13 +110,13 @@ def rerun_error(recording: Trajectory, contract: Contract) -> float:
     return np.inf if rerun is None else float(rerun.errors([lambda x: x])[0])
 
 
-def _rerun(contract: Contract, ticks: Ticks, observations: Floats) -> "_Rerun | None":
+def _rerun(contract: Contract, ticks: Trajectory, observations: Floats) -> "_Rerun | None":
     actions = contract.actions.clipped(ticks.signals["action"])
     ran = np.flatnonzero(np.diff(actions, axis=0, prepend=0).any(axis=1))
     return _Rerun(contract, observations, actions, ran) if len(ran) >= _LEAST_TICKS else None
 
 
-def _ticks(recording: Trajectory, contract: Contract) -> Ticks | None:
+def _ticks(recording: Trajectory, contract: Contract) -> Trajectory | None:
     """The rows on which the policy ran. Rows that come faster than that repeat its action."""
     if recording.action is None or recording.q is None:
         return None
@@ -128,32 +125,12 @@ def _ticks(recording: Trajectory, contract: Contract) -> Ticks | None:
     if len(changed) and (recording.period * contract.rate < 0.75 or _has_memory(contract)):
         rows = changed
     rows = rows[:_MOST_TICKS]
-    names = (
-        "q",
-        "dq",
-        "quaternion",
-        "gyro_body",
-        "velocity_body",
-        "temperature",
-        "command",
-        "action",
-    )
-    signals = {name: x[rows] for name in names if (x := getattr(recording, name)) is not None}
     touch = [f"touch{index}" for index in range(len(contract.robot.config.touch))]
-    if touch and (table := recording.columns(touch)) is not None:
-        signals["touch"] = table[rows]
-    ticks = Ticks(recording.log, recording.t[rows], signals)
+    ticks = replace(recording, touch=recording.columns(touch) if touch else None).select(rows)
     logged = recording.columns([f"obs{index}" for index in range(contract.inputs)])
-    if logged is not None and any(_lacks(contract, term, ticks) for term in contract.terms):
-        return replace(ticks, signals=signals | {"observation": logged[rows]})
+    if logged is not None and missing_columns(contract, ticks):
+        return replace(ticks, observation=logged[rows])
     return ticks
-
-
-def _lacks(contract: Contract, term: Term, ticks: Ticks) -> str | None:
-    """The columns without which the log cannot show this term, if it lacks them."""
-    if term in contract.unstated and "observation" not in ticks.signals:
-        return f"obs0, ..., as nothing else gives {term.name}"
-    return missing_columns(term, ticks)
 
 
 def _has_memory(contract: Contract) -> bool:
@@ -253,7 +230,11 @@ def _reordered(source: Ints) -> Callable[[Floats], Floats]:
 
 
 def _check_range(
-    case: CheckOutput, contract: Contract, ticks: Ticks, observations: Floats, shown: np.ndarray
+    case: CheckOutput,
+    contract: Contract,
+    ticks: Trajectory,
+    observations: Floats,
+    shown: np.ndarray,
 ) -> None:
     if contract.policy.normaliser is None:
         return

@@ -8,9 +8,9 @@ import numpy as np
 
 from trueup.arrays import Floats
 from trueup.dataset.infer_config import base_moves, has_attitude, infer_config
-from trueup.dataset.policy_inputs import COLUMNS
 from trueup.dataset.replay_data import ReplayData, joint_signal, make_replay_data
 from trueup.dataset.splits import cut_windows, hold_out, pick_windows
+from trueup.dataset.trajectory import VECTORS
 from trueup.errors import TrueupError
 from trueup.identification.problem.one_step import Candidate, OneStepPredictor, guided_timestep
 from trueup.logs.log import Log
@@ -107,7 +107,7 @@ def hung(robot: Robot, trial: ReplayData) -> ReplayData:
 
 
 def _with_attitude(trial: ReplayData, log: Log) -> ReplayData:
-    t, logged = joint_signal(log, COLUMNS["quaternion"], held=False)
+    t, logged = joint_signal(log, VECTORS["quaternion"], held=False)
     if np.abs(np.linalg.norm(logged, axis=1) - 1).max() > 0.1:
         raise TrueupError(f"{log.label}: imu_qw to imu_qz are not always a unit quaternion.")
     fresh = ~stale_rows(logged)
