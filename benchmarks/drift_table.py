@@ -16,7 +16,7 @@ from measure import HEADING, Figure, make_parser, print_row
 
 import trueup
 from trueup.identification.result import FitResult
-from trueup.logs.readers import LogSources
+from trueup.logs.loading import LogSources
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
 import changing

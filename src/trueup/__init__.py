@@ -15,8 +15,8 @@ if TYPE_CHECKING:
     from trueup.hardware.driver import Driver as Driver
     from trueup.hardware.errors import DriverError as DriverError
     from trueup.identification.uncertainty.posterior import load_posterior as load_posterior
+    from trueup.logs.loading import read_logs as read_logs
     from trueup.logs.log import Log as Log
-    from trueup.logs.readers import read_logs as read_logs
     from trueup.pipeline.compare import compare as compare
     from trueup.pipeline.history import history as history
     from trueup.pipeline.loop import loop as loop
@@ -84,7 +84,7 @@ _HOMES = {
     "load_robot": "robot.load",
     "loop": "pipeline.loop",
     "margins": "workflows.margins",
-    "read_logs": "logs.readers",
+    "read_logs": "logs.loading",
     "record": "workflows.record",
     "replay": "workflows.replay",
     "run": "workflows.run",

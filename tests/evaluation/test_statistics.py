@@ -2,13 +2,13 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from trueup.signals.statistics import ratio, share, threshold
+from trueup.signals.statistics import proportion, ratio, threshold
 
 
 @pytest.mark.parametrize(("hits", "count"), [(0, 200), (7, 20), (5, 5)])
 def test_a_share_has_wilsons_interval(hits, count):
     expected = stats.binomtest(hits, count).proportion_ci(method="wilson")
-    assert share(np.arange(count) < hits).interval == pytest.approx(tuple(expected), abs=1e-4)
+    assert proportion(np.arange(count) < hits).interval == pytest.approx(tuple(expected), abs=1e-4)
 
 
 def test_a_ratio_of_equal_weights_has_students_interval():

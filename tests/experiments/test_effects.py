@@ -5,7 +5,7 @@ from scipy.stats import pearsonr
 from trueup.experiments import iteration as kept
 from trueup.experiments.metric_changes import effects
 from trueup.experiments.prediction import predictions
-from trueup.signals.statistics import Statistic, ratio, share
+from trueup.signals.statistics import Statistic, proportion, ratio
 
 WHEN = kept.Provenance(time="", packages={})
 
@@ -15,7 +15,10 @@ def test_the_interval_of_a_difference_holds_the_truth(before, after):
     rng, held = np.random.default_rng(0), []
     for _ in range(400):
         sides = [
-            {"share": share(rng.random(80) < x), "mean": ratio(rng.gamma(4, x, 30), np.ones(30))}
+            {
+                "share": proportion(rng.random(80) < x),
+                "mean": ratio(rng.gamma(4, x, 30), np.ones(30)),
+            }
             for x in (before, after)
         ]
         found = effects(*sides)

@@ -5,8 +5,8 @@ from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from trueup import TrueupError, read_logs
+from trueup.logs.loading import load_logs
 from trueup.logs.options import ReadOptions
-from trueup.logs.readers import load_logs
 from trueup.logs.readers.ros_types import decoder
 
 JOINTS = ("hip", "knee")

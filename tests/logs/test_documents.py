@@ -13,8 +13,8 @@ import torch
 
 from trueup import TrueupError, read_logs
 from trueup.logs import limits
+from trueup.logs.loading import load_logs
 from trueup.logs.options import ReadOptions
-from trueup.logs.readers import load_logs
 
 T = np.arange(30) / 50
 Q = np.random.default_rng(0).normal(size=(30, 2))

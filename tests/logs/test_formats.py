@@ -16,9 +16,9 @@ from scipy.io import savemat
 
 from trueup import Log, TrueupError, convert, read_logs
 from trueup.logs import limits
+from trueup.logs.loading import load_logs
 from trueup.logs.log import Channel
 from trueup.logs.options import ReadOptions
-from trueup.logs.readers import load_logs
 
 JOINTS = ("hip", "knee")
 

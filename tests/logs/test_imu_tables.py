@@ -3,8 +3,8 @@ import pytest
 from imu_rig import FACES, RATE, flawed, handle
 
 from trueup import TrueupError, calibrate
+from trueup.logs.loading import load_imu_logs
 from trueup.logs.options import ReadOptions
-from trueup.logs.readers import load_imu_logs
 
 
 def read(tmp_path, text, name="log.csv", **options):

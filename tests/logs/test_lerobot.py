@@ -5,8 +5,8 @@ import pytest
 import saved
 
 from trueup import TrueupError
+from trueup.logs.loading import load_logs
 from trueup.logs.options import ReadOptions
-from trueup.logs.readers import load_logs
 
 JOINTS = ["shoulder_pan", "elbow_flex", "gripper"]
 LOW, HIGH = np.array([700, 900, 2000]), np.array([3400, 3100, 3300])

@@ -5,8 +5,8 @@ import pytest
 import saved
 
 from trueup import TrueupError
+from trueup.logs.loading import load_logs
 from trueup.logs.options import ReadOptions
-from trueup.logs.readers import load_logs
 
 ROWS = 40
 T = np.arange(ROWS) / 500

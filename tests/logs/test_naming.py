@@ -4,8 +4,8 @@ import saved
 from scipy.spatial.transform import Rotation
 
 from trueup import TrueupError, read_logs
+from trueup.logs.loading import load_logs
 from trueup.logs.options import ReadOptions
-from trueup.logs.readers import load_logs
 from trueup.logs.units import unit_of
 
 JOINTS = ("FL_hip_joint", "FL_calf_joint")

@@ -7,10 +7,10 @@ import pytest
 
 from trueup.errors import TrueupError
 from trueup.logs import limits
+from trueup.logs.loading import load_logs, read_logs
 from trueup.logs.log import Log
 from trueup.logs.normalise.merge import join_streams
 from trueup.logs.options import ReadOptions
-from trueup.logs.readers import load_logs, read_logs
 
 Q = np.array([[1.0, 2], [3, 4], [5, 6]])
 ARRAYS = {"time": [0, 0.1, 0.2], "dof_pos": Q, "des_dof_pos": -Q}

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from trueup.errors import TrueupError
 from trueup.logs import limits
+from trueup.logs.loading import load_logs, read_logs
 from trueup.logs.log import Channel, Log
 from trueup.logs.options import ReadOptions
-from trueup.logs.readers import load_logs, read_logs
 from trueup.logs.writer import write_csv
 
 HEADER = "t,q0,gyro_x,touch0\n"

@@ -17,7 +17,7 @@ import rig
 import trueup
 from trueup.evaluation import margins as probing
 from trueup.evaluation import scenarios as drills
-from trueup.parallel import pool, using_ray
+from trueup.parallel.pools import pool, using_ray
 from trueup.sim import replay
 from trueup.to_json import plain_data
 

@@ -10,7 +10,7 @@ import rig
 
 import trueup
 from trueup import parallel
-from trueup.parallel import shares
+from trueup.parallel.pools import chunks
 from trueup.parallel.threads import Threads, limited_to, stop_if_abandoned
 from trueup.policy.contract import load_contract
 from trueup.robot.config.policy_config import TermConfig
@@ -22,7 +22,7 @@ from trueup.sim.shared_rollout import run_episodes
 
 def test_shares_cover_a_range_evenly():
     for count, most in np.random.default_rng(0).integers([1, 0], 300, (500, 2)):
-        parts = [range(count)[part] for part in shares(count, most)]
+        parts = [range(count)[part] for part in chunks(count, most)]
         assert [at for part in parts for at in part] == list(range(count))
         sizes = list(map(len, parts))
         assert max(sizes) - 1 <= min(sizes) and min(sizes) > 0 and max(sizes) <= max(most, 1)

@@ -32,8 +32,8 @@ from trueup.hardware.runtime.control_loop import Timing, command_key
 from trueup.hardware.runtime.operator import HoldPose, operator_for
 from trueup.hardware.runtime.safety import SafetyLimits
 from trueup.hardware.runtime.session import RunResult, Session
+from trueup.logs.loading import read_logs
 from trueup.logs.phases import under_control
-from trueup.logs.readers import read_logs
 from trueup.policy.calibration import Sample
 from trueup.policy.contract import Contract
 from trueup.progress import silent

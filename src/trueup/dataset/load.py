@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Generic, Literal, NamedTuple, TypeVar, cast
 
@@ -21,7 +19,7 @@ from trueup.robot.referenced_files import referenced_files
 from trueup.robot.robot import Robot
 
 if TYPE_CHECKING:
-    from trueup.logs.readers import LogSources
+    from trueup.logs.loading import LogSources
 
 Purpose = Literal["replay", "metrics", "diagnosis", "conversion"]
 RobotOrNone = TypeVar("RobotOrNone", bound=Robot | None)
@@ -87,16 +85,15 @@ def load_dataset(
 
 def read_files(robot: Robot | None, sources: LogSources, rate: float | None = None) -> list[Log]:
     """Read each file's own logs as robot.toml says. This is the first step of `load_dataset`."""
-    from trueup.logs.readers import load_logs  # Slow to import, and many commands read no log.
+    from trueup.logs.loading import load_logs  # Slow to import, and many commands read no log.
 
-    options = read_options(robot, rate)
+    logs = load_logs(sources, read_options(robot, rate))
     if robot is None:
         return load_logs(sources, options)
     if "can" in robot.config.driver:
         from trueup.protocols.mit_log import decode_log
 
-        options = replace(options, decode_can=partial(decode_log, robot))
-    logs = load_logs(sources, options)
+        logs = [decode_log(robot, log) if log.can_frames else log for log in logs]
     deployed = as_deployed(robot)[0] if robot.config.log.angles else robot
     return [_decode_observations(as_stated(log, deployed), robot) for log in logs]
 

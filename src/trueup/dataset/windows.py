@@ -7,7 +7,7 @@ import numpy as np
 
 from trueup.arrays import Floats, Ints
 from trueup.dataset.replay_data import ReplayData
-from trueup.parallel import Broadcast
+from trueup.parallel.broadcast import Broadcast
 from trueup.robot.robot import Robot
 from trueup.signals.sampling import held_means
 

@@ -12,7 +12,7 @@ from trueup.errors import TrueupError
 from trueup.evaluation.gait import logged_track
 from trueup.policy.contract import Contract, Term
 from trueup.progress import Progress
-from trueup.signals.statistics import share
+from trueup.signals.statistics import proportion
 from trueup.sim.rollout import Episodes, Scenario, rollout
 from trueup.tasks.exam import Exam
 
@@ -109,7 +109,7 @@ def ablate_terms(
     intact_rate = float(exam.failures(intact, usual).mean())
     uses, missing = [], [missing_columns(contract, ticks) for ticks in logs]
     for term, failures, falls in zip(contract.terms, failed, fell, strict=True):
-        whole, rate = use(term.name, term.inputs), share(failures)
+        whole, rate = use(term.name, term.inputs), proportion(failures)
         inputs = tuple(map(use, _labels(contract, term), term.inputs.T))
         needs = {each.get(term) for each in missing}
         essential = rate.value > intact_rate + 0.25

@@ -11,7 +11,7 @@ from trueup.dataset.trajectory import Trajectory
 from trueup.policy.contract import Contract
 from trueup.signals.rotations import rotate
 from trueup.signals.sampling import runs
-from trueup.signals.statistics import Statistic, ratio, share
+from trueup.signals.statistics import Statistic, proportion, ratio
 from trueup.sim.rollout import FALL_TILT, Episodes
 from trueup.tasks.exam import COMMAND_SECONDS
 
@@ -190,7 +190,7 @@ def walking_figures(tracks: Sequence[Track], mass: float) -> Figures:
         "speed": in_time(_speed),
         "speed_error": in_time(_speed_error),
         "turn_error": ratio(*np.concatenate(turns).T),
-        "fall_rate": share(falls) if falls else None,
+        "fall_rate": proportion(falls) if falls else None,
         "action_rate": in_time(_action_rate),
         "power": in_time(lambda track: track.power),
         "cost_of_transport": mean(lambda track: track.power, weight_times_speed),
@@ -220,7 +220,7 @@ def fall_recovery(tracks: Sequence[Track]) -> Statistic | None:
             and left[track.fall] >= RISING_SECONDS
         ):
             outcomes.append(track.upright[left <= max(_STAYS_UP_SECONDS, left[-1])].all())
-    return share(outcomes) if outcomes else None
+    return proportion(outcomes) if outcomes else None
 
 
 def _speed(track: Track) -> Floats | None:

@@ -10,7 +10,7 @@ from trueup.arrays import Bools, Floats
 from trueup.evaluation.perturbations import Perturbation
 from trueup.policy.contract import Contract
 from trueup.progress import Progress
-from trueup.signals.statistics import Statistic, share, threshold
+from trueup.signals.statistics import Statistic, proportion, threshold
 from trueup.sim.rollout import Scenario
 from trueup.sim.shared_rollout import run_episodes
 from trueup.tasks.exam import Exam
@@ -79,7 +79,7 @@ class MarginSearch:
             actual, self.base = self.base, modelled
             self.at_base = self._settle()
             model_usual, self.base = self._usual, actual
-            self.as_is = share(self.run({}, _BASE_EPISODES)[0])
+            self.as_is = proportion(self.run({}, _BASE_EPISODES)[0])
             # A robot that already fails has no margins, so each gap is then tried on the model.
             if self.as_is.value >= FAILING:
                 self.base, self._usual = modelled, model_usual
@@ -108,7 +108,7 @@ class MarginSearch:
         self._usual = np.inf
         failed = self.run({}, _BASE_EPISODES)[0]
         self._usual = float(np.median(self._disobedience))
-        return share(failed)
+        return proportion(failed)
 
 
 def find_margins(prober: MarginSearch, progress: Progress) -> list[Margin]:
@@ -158,7 +158,7 @@ def find_worst_case(prober: MarginSearch, progress: Progress) -> WorstCase:
         worst = points[np.argsort(harm)[-_POPULATION // 4 :]]
         centre, spread = worst.mean(axis=0), np.maximum(worst.std(axis=0), 0.2)
     point = centre.clip(0, 1)
-    rate = share(run(np.tile(point, (_BASE_EPISODES, 1)))[0])
+    rate = proportion(run(np.tile(point, (_BASE_EPISODES, 1)))[0])
     pushed = [
         index for index in np.argsort(-np.abs(centre - 0.5)) if abs(centre[index] - 0.5) > 0.45
     ]

@@ -9,7 +9,7 @@ from trueup.evaluation.gait import Figures, Metric
 from trueup.logs.log import Log
 from trueup.policy.contract import Contract
 from trueup.robot.robot import Robot
-from trueup.signals.statistics import median, share
+from trueup.signals.statistics import median, proportion
 from trueup.sim.hand_log import LONGEST_HOLE, logged_objects
 from trueup.sim.objects import GraspRegion
 from trueup.sim.rollout import Episodes, Scenario
@@ -76,6 +76,6 @@ def _figures(turned: Floats, held: Floats, dropped: Bools) -> Figures:
     return {
         "rotations": median(turned),
         "rotations_per_10s": median(10 * turned / np.maximum(held, 1.0)),
-        "drop_rate": share(dropped),
+        "drop_rate": proportion(dropped),
         "seconds_held": median(held),
     }

@@ -7,9 +7,9 @@ import numpy as np
 
 from trueup.arrays import Floats, Ints
 from trueup.errors import TrueupError
+from trueup.logs.loading import load_logs
 from trueup.logs.log import Channel
 from trueup.logs.phases import under_control
-from trueup.logs.readers import load_logs
 from trueup.policy.contract import load_contract
 from trueup.robot.reading import read_options
 from trueup.robot.robot import Robot

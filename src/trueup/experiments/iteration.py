@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, get_args
 
 from trueup.findings import Finding
-from trueup.signals.statistics import Statistic, ratio, share
+from trueup.signals.statistics import Statistic, proportion, ratio
 
 Stage = Literal["simulation", "hardware in the loop", "constrained", "free"]
 STAGES: tuple[Stage, ...] = get_args(Stage)
@@ -113,5 +113,5 @@ class Iteration:
             pooled = ratio([x.value * time for x, time in each], [time for _, time in each])
             figures[name] = pooled if pooled and len(each) > 1 else each[0][0]
         if runs:
-            figures["fall_rate"] = share([run.ended in FALLS for run in runs])
+            figures["fall_rate"] = proportion([run.ended in FALLS for run in runs])
         return figures

@@ -26,8 +26,8 @@ from trueup.identification.job import FitJob
 from trueup.identification.options import FitOptions
 from trueup.identification.result import FitResult
 from trueup.identification.scoring import score
+from trueup.logs.loading import LogSources, log_paths
 from trueup.logs.log import Log
-from trueup.logs.readers import LogSources, log_paths
 from trueup.progress import Progress, part_of
 from trueup.robot.records import read_record
 from trueup.robot.robot import Robot

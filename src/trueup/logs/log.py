@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from trueup.arrays import Bools, Floats
 from trueup.errors import TrueupError, listing
@@ -64,6 +64,22 @@ class Channel:
 
 
 @dataclass(frozen=True, eq=False)
+class CanIdFrames:
+    """The frames of one CAN id, in order of time."""
+
+    t: Floats
+    """The times in [s], of shape (frames,)."""
+    lengths: NDArray[np.uint8]
+    """The number of data bytes, of shape (frames,)."""
+    data: NDArray[np.uint8]
+    """The first eight bytes, padded with zeros, of shape (frames, 8)."""
+
+
+CanFrames = Mapping[tuple[str, str], CanIdFrames]
+"""Frames by interface and id. An id has three lower-case hex digits, or eight if it is extended."""
+
+
+@dataclass(frozen=True, eq=False)
 class Log:
     """A recording of a real or a simulated robot."""
 
@@ -85,6 +101,8 @@ class Log:
     """Whether its angles still count from the zero of the program that wrote them."""
     assumed_si: frozenset[str] = frozenset()
     """The quantities, such as `q`, whose unit neither the file nor robot.toml gives."""
+    can_frames: CanFrames = field(default_factory=dict, repr=False)
+    """The frames of a CAN log. Decoding them takes the robot's settings."""
 
     @classmethod
     def from_arrays(

@@ -1,15 +1,11 @@
 """What a user can tell the readers, and what the readers guess in its place."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import tomlkit
-
-if TYPE_CHECKING:
-    from trueup.logs.raw_table import RawFile
-    from trueup.logs.readers.candump import Frames
 
 Value = str | float | list[str]
 
@@ -31,8 +27,6 @@ class ReadOptions:
     joints: tuple[str, ...] = ()
     takes_torques: bool = False
     """Whether the robot's servos are commanded with torques."""
-    decode_can: "Callable[[Frames, RawFile], None] | None" = None
-    """Adds the joints' signals that a CAN log holds."""
     keep_titles: bool = False
     """A column whose meaning is guessed also stays under its own name."""
 

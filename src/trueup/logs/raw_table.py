@@ -8,8 +8,11 @@ import polars as pl
 
 from trueup.arrays import Floats
 from trueup.errors import TrueupError
+from trueup.logs.log import CanFrames
 from trueup.logs.options import ConfigHint, Value, line
 
+EPISODE = "episode_index"
+"""The column that tells apart the logs of one file."""
 Metadata = dict[str, float | str]
 _EMPTY = ["", "na", "n/a", "#n/a", "null", "none", "-", "\N{EM DASH}"]
 
@@ -42,6 +45,7 @@ class RawFile:
     """By a unit other than SI, a line of prose that names it."""
     warnings: list[str] = field(default_factory=list)
     guesses: list[ConfigHint] = field(default_factory=list)
+    can_frames: CanFrames = field(default_factory=dict)
 
     def unsettled(self, unit: str, key: str, value: Value) -> TrueupError:
         """For a unit of the `remarks`: prose does not say for certain which columns it means."""

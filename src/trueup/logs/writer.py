@@ -13,7 +13,7 @@ import polars as pl
 from trueup.arrays import Floats, Ints
 from trueup.logs import notes
 from trueup.logs.log import Log
-from trueup.logs.normalise.assembly import EPISODE
+from trueup.logs.raw_table import EPISODE
 from trueup.logs.readers.bags import SIGNALS
 from trueup.logs.readers.cells import LOGS_NOTE, OUR_MARK
 from trueup.signals.sampling import hold

@@ -11,7 +11,7 @@ import ray
 from ray import cloudpickle
 
 from trueup.errors import TrueupError
-from trueup.parallel import Broadcast
+from trueup.parallel.broadcast import Broadcast
 
 _MOST_KEPT = 32
 _unpacked: OrderedDict[str, Any] = OrderedDict()

@@ -51,7 +51,7 @@ class RayPool:
             for reference in waiting:
                 ray.cancel(reference)
 
-    def residents(self, makers: Sequence[Callable[[], Any]]) -> Callable[..., list[Any]]:
+    def actors(self, makers: Sequence[Callable[[], Any]]) -> Callable[..., list[Any]]:
         # They reserve no core, so that they still find room when a node is lost.
         host: Any = ray.remote(
             num_cpus=0, max_restarts=-1, max_task_retries=_RETRIES, scheduling_strategy="SPREAD"

@@ -68,6 +68,6 @@ class Threads:
             finally:
                 abandoned.set()
 
-    def residents(self, makers: Sequence[Callable[[], Any]]) -> Callable[..., list[Any]]:
+    def actors(self, makers: Sequence[Callable[[], Any]]) -> Callable[..., list[Any]]:
         made = [make() for make in makers]
         return lambda *arguments: [resident(*arguments) for resident in made]

@@ -13,8 +13,8 @@ from trueup.experiments.iteration import Change, Iteration, Metrics
 from trueup.experiments.metric_changes import MetricChange, attribute_change, effects
 from trueup.experiments.project import Project, find_project
 from trueup.files import PathLike
+from trueup.logs.loading import LogSources
 from trueup.logs.log import Log
-from trueup.logs.readers import LogSources
 from trueup.pipeline.rerun import stored_logs
 from trueup.policy.contract import load_contract
 from trueup.progress import Progress, silent

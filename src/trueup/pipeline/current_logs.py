@@ -7,10 +7,10 @@ from trueup.dataset.load import read_files
 from trueup.errors import TrueupError
 from trueup.experiments.iteration import Iteration
 from trueup.experiments.object_store import hash_of
+from trueup.logs.loading import LogSources, log_paths
 from trueup.logs.log import Log
 from trueup.logs.normalise.merge import join_streams
 from trueup.logs.phases import is_our_own, under_control, was_driven
-from trueup.logs.readers import LogSources, log_paths
 from trueup.pipeline.offline_steps import CurrentLogs
 from trueup.policy.calibration import Calibration
 from trueup.robot.robot import Robot

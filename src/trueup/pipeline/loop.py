@@ -14,7 +14,7 @@ from trueup.findings import Finding
 from trueup.hardware.runtime.connection import DriverSource, DriverSpec
 from trueup.hardware.runtime.operator import Ask
 from trueup.identification.result import FitResult
-from trueup.logs.readers import LogSources, log_paths
+from trueup.logs.loading import LogSources, log_paths
 from trueup.pipeline.hardware_steps import HardwareSteps, RobotStopped
 from trueup.pipeline.offline_steps import TWINS, OfflineSteps
 from trueup.pipeline.runner import Ending, LoopRunner

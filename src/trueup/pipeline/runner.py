@@ -11,7 +11,7 @@ from trueup.experiments import aspects, scores
 from trueup.experiments.iteration import FALLS, Iteration
 from trueup.files import LOGS
 from trueup.findings import Finding
-from trueup.logs.readers import LogSources
+from trueup.logs.loading import LogSources
 from trueup.pipeline.current_logs import newest_logs
 from trueup.pipeline.hardware_steps import HardwareSteps, Retest
 from trueup.pipeline.offline_steps import TWINS, CurrentLogs, OfflineSteps, falls, missed

@@ -9,7 +9,7 @@ import numpy as np
 
 from trueup.arrays import Floats, Ints
 from trueup.errors import TrueupError, listing, suggestion
-from trueup.parallel import Broadcast
+from trueup.parallel.broadcast import Broadcast
 from trueup.policy.actions import ActionProcessor, make_action_processor
 from trueup.policy.importers import read_metadata
 from trueup.policy.importers.imported_config import ImportedConfig

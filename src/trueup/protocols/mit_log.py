@@ -1,13 +1,13 @@
 """The joints' signals in a CAN log of MIT-mode motors, by robot.toml's [driver.can]."""
 
+from dataclasses import replace
+
 import numpy as np
-import polars as pl
 
 from trueup.arrays import Bools, Floats
 from trueup.errors import TrueupError, listing
-from trueup.logs.raw_table import RawFile, RawTable
+from trueup.logs.log import CanIdFrames, Channel, Log
 from trueup.logs.readers import robstride
-from trueup.logs.readers.candump import CanIdFrames, Frames
 from trueup.protocols import mit_frames
 from trueup.protocols.mit_settings import CanSettings, Motor, describe_motors
 from trueup.protocols.settings import checked_settings
@@ -18,15 +18,16 @@ _SPECIAL = 7
 _PEAKS = "Replies of 7 bytes hold the peak torque since the last command, so torques are left out."
 
 
-def decode_log(robot: Robot, frames: Frames, contents: RawFile) -> None:
+def decode_log(robot: Robot, log: Log) -> Log:
     """Add each motor's replies and commands, each at the time of its own frame."""
+    frames, warnings, channels = log.can_frames, list(log.warnings), dict[str, Channel]()
     given = robot.config.driver["can"]
     settings = checked_settings(CanSettings, "can", {"port": "", **given})
     interfaces = list(dict.fromkeys(interface for interface, _ in frames))
     interface = settings.port if settings.port in interfaces else interfaces[0]
     if interface != settings.port and len(interfaces) > 1:
         raise TrueupError(
-            f"{contents.path}: has frames of {listing(interfaces)}. Name the motors' bus as "
+            f"{log.path}: has frames of {listing(interfaces)}. Name the motors' bus as "
             "`port` under [driver.can] in robot.toml."
         )
     silent = []
@@ -34,30 +35,34 @@ def decode_log(robot: Robot, frames: Frames, contents: RawFile) -> None:
         commands, replies = (
             frames.get((interface, f"{x:03x}")) for x in (motor.id, motor.reply_id)
         )
-        heard = replies and _replies(motor, settings.dialect or "", replies, robot.law, contents)
+        heard = replies and _replies(
+            motor, settings.dialect or "", replies, robot.law, log, warnings
+        )
         if heard:
-            contents.sheets.append(heard)
-            contents.sheets += _commands(motor, commands, robot.law, contents) if commands else []
+            channels |= heard
+            channels |= _commands(motor, commands, robot.law, log, warnings) if commands else {}
         else:
             silent.append(str(motor))
     if silent:
-        contents.warnings.append(f"It has no replies of {listing(silent)} on {interface}.")
+        warnings.append(f"It has no replies of {listing(silent)} on {interface}.")
+    channels |= log.channels
+    return replace(log, channels=channels, warnings=tuple(dict.fromkeys(warnings)), can_frames={})
 
 
-def _sheet(motor: Motor, t: Floats, columns: dict[str, Floats]) -> RawTable:
-    return RawTable({f"{name}.{motor.joint}": pl.Series(x) for name, x in columns.items()}, t)
+def _channels(motor: Motor, t: Floats, columns: dict[str, Floats]) -> dict[str, Channel]:
+    return {f"{name}.{motor.joint}": Channel(t, x) for name, x in columns.items()}
 
 
 def _replies(
-    motor: Motor, dialect: str, spoken: CanIdFrames, law: str, contents: RawFile
-) -> RawTable | None:
+    motor: Motor, dialect: str, spoken: CanIdFrames, law: str, log: Log, warnings: list[str]
+) -> dict[str, Channel] | None:
     damiao = dialect == "damiao"
     # A cold Damiao motor's temperatures look the same, but its status is in the first byte.
     plain = spoken.data[(spoken.data[:, 0] == motor.id) & (spoken.lengths == 8)]
     ever_on = damiao and (spoken.data[:, 0] == mit_frames.ENABLED << 4 | motor.id).any()
     if len(plain) and not ever_on and all(robstride.is_mit_reply(bytes(x)) for x in plain):
         raise TrueupError(
-            f"{contents.path}: the replies of {motor} are RobStride's. {robstride.UNSUPPORTED}"
+            f"{log.path}: the replies of {motor} are RobStride's. {robstride.UNSUPPORTED}"
         )
     own = np.isin(spoken.lengths, mit_frames.DIALECTS[dialect].reply_lengths)
     own &= spoken.data[:, 0] & (0x0F if damiao else 0xFF) == motor.id
@@ -74,19 +79,21 @@ def _replies(
     columns, peaks = {"q": q, "dq": dq}, np.isnan(torque).any()
     if law != "torque" and not peaks:
         columns["tau"] = torque
-    elif law != "torque" and _PEAKS not in contents.warnings:
-        contents.warnings.append(_PEAKS)
+    elif law != "torque" and _PEAKS not in warnings:
+        warnings.append(_PEAKS)
     columns |= {} if dialect == "mit" else {"temp": temperature}
-    return _sheet(motor, np.array([t for t, _ in kept]), columns)
+    return _channels(motor, np.array([t for t, _ in kept]), columns)
 
 
-def _commands(motor: Motor, spoken: CanIdFrames, law: str, contents: RawFile) -> list[RawTable]:
+def _commands(
+    motor: Motor, spoken: CanIdFrames, law: str, log: Log, warnings: list[str]
+) -> dict[str, Channel]:
     whole = spoken.lengths == 8
     t, data = spoken.t[whole], spoken.data[whole]
     special = (data[:, :_SPECIAL] == 0xFF).all(axis=1)
-    sheets = _switches(motor, t, data, special)
+    switches = _switches(motor, t, data, special)
     if special.all():
-        return sheets
+        return switches
     commands = [mit_frames.unpack_command(motor.ranges, bytes(each)) for each in data[~special]]
     t, (target, speed, kp, kd, torque) = t[~special], np.array(commands).T
     # Zero lies between two counts.
@@ -96,23 +103,21 @@ def _commands(motor: Motor, spoken: CanIdFrames, law: str, contents: RawFile) ->
     )
     if law == "torque":
         if kp.any():
-            raise TrueupError(
-                f'{contents.path}: {motor} is sent a kp. Set law = "pd" under [servo].'
-            )
-        return [*sheets, _sheet(motor, t, {"tau": torque})]
+            raise TrueupError(f'{log.path}: {motor} is sent a kp. Set law = "pd" under [servo].')
+        return switches | _channels(motor, t, {"tau": torque})
     if torque[kp > 0].any():
-        contents.warnings.append("Feed-forward torques were folded into the targets, as torque/kp.")
+        warnings.append("Feed-forward torques were folded into the targets, as torque/kp.")
     columns = {"target": target + np.divide(torque, kp, out=0 * kp, where=kp > 0)}
-    return [*sheets, _sheet(motor, t, columns | {"dtarget": speed, "kp": kp, "kd": kd})]
+    return switches | _channels(motor, t, columns | {"dtarget": speed, "kp": kp, "kd": kd})
 
 
-def _switches(motor: Motor, t: Floats, data: np.ndarray, special: Bools) -> list[RawTable]:
+def _switches(motor: Motor, t: Floats, data: np.ndarray, special: Bools) -> dict[str, Channel]:
     """Before its first switch, a motor that is sent commands is taken to be on."""
     on, off = (special & (data[:, -1] == frame[-1]) for frame in (mit_frames.ON, mit_frames.OFF))
     if not len(t):
-        return []
+        return {}
     changes = on | off
     changes[0] = True
     state = ~off
     state[0] = on[0] or not (off[0] or ((on | off).any() and on[(on | off).argmax()]))
-    return [_sheet(motor, t[changes], {"enabled": state[changes].astype(float)})]
+    return _channels(motor, t[changes], {"enabled": state[changes].astype(float)})

@@ -13,7 +13,7 @@ import numpy as np
 
 from trueup.arrays import Floats, Ints
 from trueup.errors import TrueupError, listing, suggestion
-from trueup.parallel import Broadcast
+from trueup.parallel.broadcast import Broadcast
 from trueup.robot.config.robot_config import RobotConfig
 from trueup.robot.held import HeldJoint
 from trueup.robot.mjcf.couplings import Coupling, find_couplings

@@ -13,9 +13,9 @@ from trueup.dataset.observations import with_decoded_observations
 from trueup.dataset.stated import as_deployed
 from trueup.dataset.trajectory import retimed
 from trueup.errors import TrueupError, listing
+from trueup.logs.loading import LogSources, load_logs
 from trueup.logs.log import JOINT_QUANTITIES, Log
 from trueup.logs.options import ConfigHint, line
-from trueup.logs.readers import LogSources, load_logs
 from trueup.robot.load import reconfigure
 from trueup.robot.reading import read_options
 from trueup.robot.robot import Robot

@@ -30,7 +30,7 @@ class RatePair:
     """Whether the two have one shape, once lag and ratio are allowed for."""
 
     @property
-    def liveliest(self) -> float:
+    def peak_time(self) -> float:
         """The time of the fastest motion."""
         return float(self.t[np.abs(self.implied).max(axis=1).argmax()])
 
@@ -49,7 +49,7 @@ def between_rows(values: Floats) -> Floats:
     return (values[1:] + values[:-1]) / 2
 
 
-def tame(values: Floats) -> Floats:
+def clip_outliers(values: Floats) -> Floats:
     """With its wildest rows scaled down, so that one glitch cannot rule a regression."""
     sizes = np.linalg.norm(values, axis=1, keepdims=True)
     return values * np.minimum(np.quantile(sizes, 0.99) / np.maximum(sizes, 1e-300), 1.0)
@@ -63,7 +63,7 @@ def pair_rates(t: Floats, slopes: Floats, rates: Floats) -> RatePair:
     padded = np.pad(slopes, ((1, 1), (0, 0)), mode="edge")
     implied = smooth(slopes + np.diff(padded, 2, axis=0) / 12, rows)
     logged = smooth(between_rows(rates), rows)
-    a, b = (tame(x - x.mean(axis=0)) for x in (implied, logged))
+    a, b = (clip_outliers(x - x.mean(axis=0)) for x in (implied, logged))
     stride = max(round(0.004 / period), 1)
     reach = min(int(_LONGEST_LAG / period), len(a) // 4) // stride
     shifts = range(-reach * stride, reach * stride + 1, stride)

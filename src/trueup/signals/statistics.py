@@ -20,7 +20,7 @@ class Statistic:
     """None if there are too few episodes to tell."""
 
 
-def share(outcomes: ArrayLike) -> Statistic:
+def proportion(outcomes: ArrayLike) -> Statistic:
     """The share of true outcomes, with Wilson's interval."""
     hits = np.asarray(outcomes, dtype=float)
     value, pull = float(hits.mean()), Z95**2 / len(hits)

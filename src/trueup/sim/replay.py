@@ -10,7 +10,7 @@ from trueup.arrays import Floats
 from trueup.dataset.replay_data import ReplayData
 from trueup.dataset.windows import Windows, make_windows
 from trueup.errors import TrueupError
-from trueup.parallel import pool, shares
+from trueup.parallel.pools import chunks, pool
 from trueup.robot.mjcf.model import quiet_mujoco
 from trueup.robot.parameters.catalog import ROOM_TEMPERATURE
 from trueup.robot.robot import Robot
@@ -45,7 +45,7 @@ def predict(robot: Robot, windows: Windows, candidates: Sequence[Mapping[str, fl
     most = _TRACE_VALUES // (windows.cost * len(robot.joints))
     if not runs_compiled(robot):
         most = min(most, SHARE // len(windows.pieces))
-    batches = [candidates[part] for part in shares(len(candidates), most)]
+    batches = [candidates[part] for part in chunks(len(candidates), most)]
     return np.concatenate(list(pool().each(partial(_sampled, robot, windows), batches)))
 
 

@@ -12,7 +12,7 @@ from rsl_rl.models import MLPModel
 from rsl_rl.storage import RolloutStorage
 from tensordict import TensorDict
 
-from trueup.parallel import pool, shares
+from trueup.parallel.pools import chunks, pool
 from trueup.tasks.baoding import Baoding
 from trueup.tasks.walking import Walking, may_creep
 from trueup.training.action_bias import GENERATIONS, ActionBiasSearch
@@ -75,9 +75,9 @@ class PpoTrainer:
         torch.manual_seed(seed)
         arena, path = VectorEnv(lesson, recipe.robots, seed, self._blank), lesson.contract.actions
         seen, self._period = self._seen(arena.observations, arena.privileged()), arena.world.period
-        parts = shares(recipe.robots, max(-(-recipe.robots // pool().size), _FEWEST_ROBOTS))
+        parts = chunks(recipe.robots, max(-(-recipe.robots // pool().size), _FEWEST_ROBOTS))
         self.workers = len(parts)
-        self._play = pool().residents(
+        self._play = pool().actors(
             [
                 partial(
                     RolloutWorker, lesson, part.stop - part.start, seed + _APART * at, self._blank

@@ -8,7 +8,7 @@ from trueup.errors import check_seed
 from trueup.evaluation.ablation import TermUse, ablate_terms
 from trueup.evaluation.gait import log_warnings, logged_track
 from trueup.evaluation.margins import FAILING
-from trueup.logs.readers import LogSources
+from trueup.logs.loading import LogSources
 from trueup.policy.contract import load_contract
 from trueup.progress import Progress, silent
 from trueup.robot.load import RobotSource, load_robot

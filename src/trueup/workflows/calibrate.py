@@ -21,8 +21,8 @@ from trueup.errors import TrueupError, suggestion
 from trueup.experiments.experiment_log import ExperimentLog, kept
 from trueup.experiments.iteration import Iteration
 from trueup.files import PathLike, check_output, output_folder
+from trueup.logs.loading import LogSources, load_imu_logs, load_logs
 from trueup.logs.log import Log
-from trueup.logs.readers import LogSources, load_imu_logs, load_logs
 from trueup.robot.config.runtime_config import CalibrationConfig
 from trueup.robot.load import RobotSource, load_robot
 from trueup.robot.reading import read_options

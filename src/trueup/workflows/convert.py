@@ -12,8 +12,8 @@ from trueup.dataset.stated import HOME_IS_NEEDED
 from trueup.errors import TrueupError
 from trueup.files import PathLike, check_output_file, output_file
 from trueup.logs import writer
+from trueup.logs.loading import LogSources
 from trueup.logs.log import Log
-from trueup.logs.readers import LogSources
 from trueup.logs.readers.ros_types import require
 from trueup.robot.load import RobotSource, load_robot
 from trueup.robot.robot import Robot

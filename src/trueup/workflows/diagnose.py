@@ -12,9 +12,9 @@ from trueup.diagnosis.run import Diagnosis, run_diagnosis
 from trueup.diagnosis.signal_checks.run import DiagnosisInput
 from trueup.errors import TrueupError, check_seed
 from trueup.files import PathLike, check_output, output_folder
+from trueup.logs.loading import LogSources
 from trueup.logs.phases import is_our_own
-from trueup.logs.readers import LogSources
-from trueup.parallel import using_ray
+from trueup.parallel.pools import using_ray
 from trueup.policy.actions import ActionProcessor
 from trueup.policy.contract import Contract, load_action_processor, load_contract
 from trueup.progress import Progress, silent

@@ -13,7 +13,7 @@ from trueup.dataset.policy_inputs import read_ticks
 from trueup.errors import TrueupError, check_seed
 from trueup.evaluation import gait, scenarios, spins
 from trueup.files import PathLike
-from trueup.parallel import using_ray
+from trueup.parallel.pools import using_ray
 from trueup.policy.contract import Contract, load_contract
 from trueup.progress import Progress, part_of, silent
 from trueup.report.video import check_showing, show
@@ -26,7 +26,7 @@ from trueup.tasks.walk import AXES, Walk, make_walk
 from trueup.workflows.inputs import load_dataset
 
 if TYPE_CHECKING:
-    from trueup.logs.readers import LogSources
+    from trueup.logs.loading import LogSources
 
 METRICS = gait.METRICS | spins.METRICS
 _MOST_EPISODES = 5000

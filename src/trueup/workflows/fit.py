@@ -16,9 +16,9 @@ from trueup.identification.options import FitOptions
 from trueup.identification.result import FitResult
 from trueup.identification.torque_job import TorqueJob, lacks_commands
 from trueup.identification.track_job import TrackJob, check_following
+from trueup.logs.loading import LogSources
 from trueup.logs.log import Log
-from trueup.logs.readers import LogSources
-from trueup.parallel import using_ray
+from trueup.parallel.pools import using_ray
 from trueup.parallel.threads import physics_first
 from trueup.progress import Progress
 from trueup.robot.load import RobotSource, load_robot

@@ -13,8 +13,8 @@ from trueup.diagnosis.result import DiagnoseResult
 from trueup.diagnosis.signal_checks.run import DiagnosisInput
 from trueup.errors import TrueupError, check_seed, listing
 from trueup.files import PathLike, check_output, output_folder, real_path
-from trueup.logs.readers import log_paths
-from trueup.parallel import pool, using_ray
+from trueup.logs.loading import log_paths
+from trueup.parallel.pools import pool, using_ray
 from trueup.progress import Progress, silent
 from trueup.report.diagnosis_page import diagnosis_page
 from trueup.report.pages import render

@@ -17,8 +17,8 @@ from trueup.diagnosis.gaps.touch import measure_touch
 from trueup.errors import TrueupError, check_seed, listing
 from trueup.files import PathLike, check_output, output_folder
 from trueup.findings import Unchecked
+from trueup.logs.loading import LogSources
 from trueup.logs.log import Log
-from trueup.logs.readers import LogSources
 from trueup.policy.contract import load_contract
 from trueup.progress import Progress, silent
 from trueup.report.gaps_page import gaps_page

@@ -10,7 +10,7 @@ from uuid import uuid4
 from trueup.errors import TrueupError
 from trueup.files import PathLike, real_path
 from trueup.identification.floating_base.supports import walk_error
-from trueup.logs.readers import LogSources
+from trueup.logs.loading import LogSources
 from trueup.policy.contract import load_contract
 from trueup.policy.runtimes.onnx_policy import Policy
 from trueup.robot.config.robot_config import parse_config

@@ -13,7 +13,7 @@ from trueup.evaluation.margins import (
     find_worst_case,
 )
 from trueup.evaluation.perturbations import find_gaps
-from trueup.parallel import using_ray
+from trueup.parallel.pools import using_ray
 from trueup.policy.contract import load_contract
 from trueup.progress import Progress, silent
 from trueup.robot.load import RobotSource, load_robot

@@ -10,8 +10,8 @@ from trueup.dataset.replay_data import make_replay_data
 from trueup.dataset.selection import with_unique_names, without_objects
 from trueup.files import PathLike, check_output, output_folder
 from trueup.identification.replay_metrics import ReplayMetrics, score
+from trueup.logs.loading import LogSources
 from trueup.logs.log import Log
-from trueup.logs.readers import LogSources
 from trueup.logs.writer import write_csv
 from trueup.robot.load import RobotSource, load_robot
 from trueup.workflows.inputs import load_dataset

@@ -12,7 +12,7 @@ from trueup.errors import TrueupError, check_seed, listing
 from trueup.experiments.experiment_log import ExperimentLog, kept
 from trueup.experiments.iteration import Iteration
 from trueup.files import PathLike, output_file, output_folder
-from trueup.parallel import using_ray
+from trueup.parallel.pools import using_ray
 from trueup.progress import Progress, silent
 from trueup.robot.load import RobotSource, load_robot
 from trueup.robot.robot import Robot

@@ -18,7 +18,7 @@ from trueup.dataset.trajectory import Trajectory, normalised, read_table
 from trueup.logs.log import VECTORS, Channel, Log
 from trueup.logs.options import line
 from trueup.signals.axes import SIGNED_AXES, axes_text
-from trueup.signals.rates import SMOOTHING_SECONDS, between_rows, smooth, tame
+from trueup.signals.rates import SMOOTHING_SECONDS, between_rows, clip_outliers, smooth
 from trueup.signals.rotations import (
     body_rates,
     compose,
@@ -120,12 +120,12 @@ def attitude_rates(recording: Trajectory, quaternion: Floats, in_world: bool = F
 def _hypotheses(recording: Trajectory) -> Iterator[GyroRelation]:
     assert recording.quaternion is not None
     gyro = smoothed_gyro(recording)
-    seen = tame(gyro - gyro.mean(axis=0))
+    seen = clip_outliers(gyro - gyro.mean(axis=0))
     for misreading in (None, *QUATERNION_CONVENTIONS):
         quaternion = misreading.undo(recording.quaternion) if misreading else recording.quaternion
         for in_world in (False, True):
             rates = attitude_rates(recording, quaternion, in_world)
-            rates = tame(rates - rates.mean(axis=0))
+            rates = clip_outliers(rates - rates.mean(axis=0))
             power = max(float(np.vdot(rates, rates)), 1e-300)
             overlaps = np.einsum("mij,ij->m", SIGNED_AXES, seen.T @ rates).clip(min=0)
             likeness = overlaps**2 / (power * max(float(np.vdot(seen, seen)), 1e-300))

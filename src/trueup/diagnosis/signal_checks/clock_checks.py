@@ -122,7 +122,7 @@ def _check_lags(case: CheckOutput, pairs: dict[str, RatePair]) -> None:
                 "timing.skew",
                 f"The log has {order} by {1000 * abs(pair.lag):.0f} ms.",
                 "Look for a filter or a queue on the later one. Shorten it, or train with it.",
-                excerpt(pair.t, pair.lines(), "rad/s", pair.liveliest, 1.5),
+                excerpt(pair.t, pair.lines(), "rad/s", pair.peak_time, 1.5),
                 fault=abs(pair.lag) > _HARMFUL_LAG,
                 value=pair.lag,
             )

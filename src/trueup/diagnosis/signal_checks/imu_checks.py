@@ -16,7 +16,7 @@ from trueup.dataset.trajectory import Trajectory, normalised
 from trueup.diagnosis.check_output import CheckOutput, Plot, excerpt, overview
 from trueup.findings import Correction
 from trueup.signals.axes import SIGNED_AXES, axes_text
-from trueup.signals.rates import between_rows, smooth, tame
+from trueup.signals.rates import between_rows, clip_outliers, smooth
 from trueup.signals.rotations import inverse, rotate, up_in_body
 from trueup.sim.fault_injection import FaultInjection, changed_reading, world_frame
 
@@ -108,7 +108,7 @@ def _check_gyro(case: CheckOutput, recording: Trajectory) -> Trajectory:
 
 
 def _gyro_plot(recording: Trajectory, gyro: Floats, rates: Floats) -> Plot:
-    wrong = np.abs(tame(gyro - rates))
+    wrong = np.abs(clip_outliers(gyro - rates))
     axis = int(wrong.mean(axis=0).argmax())
     lines = {f"gyro_{'xyz'[axis]}": gyro[:, axis], "from the attitude": rates[:, axis]}
     t = between_rows(recording.t)
@@ -133,7 +133,7 @@ def _check_bias(case: CheckOutput, recording: Trajectory, excess: Floats) -> Flo
     if size < _LEAST_BIAS + doubt:
         return np.zeros(3)
     t = between_rows(recording.t)
-    drift = np.cumsum(tame(excess) * np.diff(recording.t)[:, None], axis=0)
+    drift = np.cumsum(clip_outliers(excess) * np.diff(recording.t)[:, None], axis=0)
     text = ", ".join(f"{x:z.3f}" for x in bias)
     case.report(
         "imu.bias",

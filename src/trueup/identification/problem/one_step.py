@@ -16,7 +16,8 @@ from numpy.typing import ArrayLike
 from trueup.arrays import Bools, Floats, Ints
 from trueup.dataset.replay_data import ReplayData
 from trueup.dataset.windows import LEAD_SECONDS, make_windows
-from trueup.parallel import Broadcast, pool, shares
+from trueup.parallel.broadcast import Broadcast
+from trueup.parallel.pools import chunks, pool
 from trueup.robot.mjcf.model import quiet_mujoco
 from trueup.robot.robot import Robot
 from trueup.signals.rotations import (
@@ -116,7 +117,7 @@ class OneStepPredictor(Broadcast):
             ]
             groups.setdefault(tuple(slow), []).append(index)
         most = SHARE // len(self.pieces)
-        batches = [group[part] for group in groups.values() for part in shares(len(group), most)]
+        batches = [group[part] for group in groups.values() for part in chunks(len(group), most)]
         found = pool().each(self._run, [[candidates[at] for at in batch] for batch in batches])
         for batch, innovations in zip(batches, found, strict=True):
             result[batch] = innovations

@@ -12,6 +12,8 @@ from trueup.errors import TrueupError, listing
 from trueup.logs.compression import plain_name
 from trueup.logs.limits import MAX_PIECES, check_shape
 from trueup.logs.log import VECTORS, Channel, Log, NoLogError, check_clock, is_held, quantity_of
+from trueup.logs.names.spans import with_spans_spelled_out
+from trueup.logs.names.time_column import time_title
 from trueup.logs.normalise.clock_units import seconds
 from trueup.logs.normalise.clocks import (
     LEAST_ROWS,
@@ -19,19 +21,16 @@ from trueup.logs.normalise.clocks import (
     advancing,
     counted,
     take_clock,
-    time_title,
 )
 from trueup.logs.normalise.missing import nan_warnings, without_holes
 from trueup.logs.normalise.name_lists import bind_name_lists
 from trueup.logs.normalise.naming import Column, exact_name, name_columns
 from trueup.logs.normalise.slots import without_stop_values
-from trueup.logs.normalise.spans import with_spans_spelled_out
 from trueup.logs.options import ReadOptions, line
-from trueup.logs.raw_table import RawFile, RawTable, floats, numbers
+from trueup.logs.raw_table import EPISODE, RawFile, RawTable, floats, numbers
 from trueup.logs.units import unit_of
 from trueup.signals.rotations import from_projected_gravity, from_roll_pitch_yaw
 
-EPISODE = "episode_index"
 _KEY = re.compile(r"(joint|motor|servo)(_?(name|id))?|name|id|topic|sensor|stream|type")
 _MOST_KEYS = 256
 
@@ -79,7 +78,12 @@ def assemble(contents: RawFile, options: ReadOptions) -> list[Log]:
     contents.warnings += [warning for each in channels for warning in nan_warnings(each)]
     logs = _logs(contents, channels)
     assumed = frozenset(quantity_of(each.name) for each in columns if not each.has_unit)
-    return [replace(log, as_written=not contents.is_si, assumed_si=assumed) for log in logs]
+    return [
+        replace(
+            log, as_written=not contents.is_si, assumed_si=assumed, can_frames=contents.can_frames
+        )
+        for log in logs
+    ]
 
 
 def _check_is_a_log(contents: RawFile, columns: list[Column], options: ReadOptions) -> None:

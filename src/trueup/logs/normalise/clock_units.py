@@ -8,7 +8,8 @@ import polars as pl
 from trueup.arrays import Floats
 from trueup.errors import TrueupError
 from trueup.logs.log import quantity_of
-from trueup.logs.normalise.clocks import DAY, UNITS, Stamps, is_shuffled, letters, usual_step
+from trueup.logs.names.time_column import letters
+from trueup.logs.normalise.clocks import DAY, UNITS, Stamps, is_shuffled, usual_step
 from trueup.logs.normalise.naming import Column
 from trueup.logs.options import ConfigHint, ReadOptions, line
 from trueup.logs.raw_table import RawFile, RawTable, floats

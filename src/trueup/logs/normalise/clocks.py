@@ -1,7 +1,6 @@
 """A file's time column: which it is, its wraps and its restarts."""
 
 import re
-from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -12,18 +11,13 @@ from trueup.arrays import Floats, Ints
 from trueup.errors import TrueupError
 from trueup.logs.limits import MAX_PIECES
 from trueup.logs.log import check_clock
+from trueup.logs.names.time_column import PLAIN_NAMES, letters, time_columns
 from trueup.logs.options import ConfigHint, ReadOptions, line
 from trueup.logs.raw_table import RawFile, RawTable, floats, numbers, parsed
 from trueup.logs.units import per_si, split_unit
 
 Rows = slice | Ints
 
-_PLAIN_NAMES = ("t", "time", "timestamp", "stamp")
-_OTHER_NAMES = re.compile(
-    r"(ts|times|timestamps|datetime|clock|epoch|elapsed|uptime|secs?|seconds|millis|micros|[mun]s)"
-    r"|(elapsed|sim|wall|log|unix|epoch|ros|sys|system|host|real|rel|relative|monotonic|utc|iso"
-    r"|sample)(t|time|timestamp)|(time|t)(elapsed|utc|iso)|(field)?(header)?stamp(secs?)?|tv"
-)
 _COUNTERS = re.compile(
     r"(time|sim|policy|control|ctrl|loop)?"
     r"(steps?|ticks?|iter|iteration|frame|cycle|count|counter)(count|counter|index|idx|id|num)?"
@@ -46,37 +40,16 @@ class Stamps:
     """Of their column, while their unit is still to be settled. Otherwise they are in s."""
 
 
-def time_title(titles: Iterable[str], rename: Mapping[str, str]) -> str | None:
-    """The likeliest title of the time."""
-    return next(iter(_time_titles(titles, rename)), None)
-
-
-def _time_titles(titles: Iterable[str], rename: Mapping[str, str]) -> list[str]:
-    """The likeliest first; only the one, if it is stated."""
-
-    def rank(title: str) -> int:
-        bare = split_unit(title)[0]
-        if (given := rename.get(title, rename.get(bare))) is not None:
-            return 0 if given.lower() in ("t", "time") else 9
-        if (word := letters(bare)) in _PLAIN_NAMES:
-            return 1 + _PLAIN_NAMES.index(word)
-        return 5 if _OTHER_NAMES.fullmatch(word) else 6 if word == "date" else 9
-
-    ranks = {title: rank(title) for title in titles}
-    likely = sorted((title for title in ranks if ranks[title] < 9), key=ranks.__getitem__)
-    return likely[:1] if likely and not ranks[likely[0]] else likely
-
-
 def take_clock(contents: RawFile, sheet: RawTable, options: ReadOptions) -> Stamps | None:
     """Take the time column out of a sheet, if it has one."""
     if sheet.t is not None:
         return Stamps(sheet.t)
-    if not (titles := _time_titles(sheet.columns, options.rename) or _running(sheet, options)):
+    if not (titles := time_columns(sheet.columns, options.rename) or _running(sheet, options)):
         return None
     title, fraction = titles[0], _take_fraction(sheet, titles[0])
     if fraction is None and len(titles) > 1:
         title = next((x for x in titles if _advances(sheet.columns[x])), title)
-    is_plain = title == titles[0] and letters(split_unit(title)[0]) in _PLAIN_NAMES
+    is_plain = title == titles[0] and letters(split_unit(title)[0]) in PLAIN_NAMES
     if title not in options.rename and not is_plain:
         contents.guesses.append(ConfigHint("log.rename", title, "t", f"'{title}' is the time"))
     column = sheet.columns.pop(title)
@@ -133,10 +106,6 @@ def advancing(contents: RawFile, t: Floats, rows: Rows) -> list[Rows]:
             * (lost > 0)
         )
     return [_sorted(contents, t, piece) for piece in pieces]
-
-
-def letters(title: str) -> str:
-    return re.sub(r"[\W_]", "", title.lower())
 
 
 def _advances(column: pl.Series) -> bool:

@@ -9,9 +9,9 @@ import polars as pl
 
 from trueup.errors import listing
 from trueup.logs.log import JOINT_QUANTITIES, VECTORS, quantity_of
+from trueup.logs.names.spelling import stem
+from trueup.logs.names.vocabulary import Rank, as_gain, axis_of, find_clue
 from trueup.logs.normalise.slots import is_never_sent, is_spare
-from trueup.logs.normalise.spelling import stem
-from trueup.logs.normalise.vocabulary import Rank, as_gain, axis_of, find_clue
 from trueup.logs.options import ConfigHint, ReadOptions, line
 from trueup.logs.raw_table import RawFile, floats
 from trueup.logs.units import split_unit

@@ -9,11 +9,11 @@ import polars as pl
 
 from trueup.errors import TrueupError, listing
 from trueup.logs.log import JOINT_QUANTITIES, quantity_of
-from trueup.logs.normalise.clocks import time_title
+from trueup.logs.names.spelling import match_joints, stem
+from trueup.logs.names.time_column import time_title
+from trueup.logs.names.vocabulary import is_from_home
 from trueup.logs.normalise.guessing import MEANINGS, ColumnGroup, guess_names
 from trueup.logs.normalise.slots import without_spare_slots
-from trueup.logs.normalise.spelling import match_joints, stem
-from trueup.logs.normalise.vocabulary import is_from_home
 from trueup.logs.options import ConfigHint, ReadOptions, line
 from trueup.logs.raw_table import RawFile, floats
 from trueup.logs.units import (

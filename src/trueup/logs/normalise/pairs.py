@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from trueup.logs.compression import plain_name
 from trueup.logs.log import Log, quantity_of
-from trueup.logs.normalise.vocabulary import side_of
+from trueup.logs.names.vocabulary import side_of
 
 _AS_COMMANDS = {"q": "target", "dq": "dtarget", "tau": "feedforward"}
 

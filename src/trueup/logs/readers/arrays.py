@@ -14,8 +14,8 @@ from trueup.errors import TrueupError, listing
 from trueup.logs import limits
 from trueup.logs.compression import parse_errors, read_all
 from trueup.logs.log import JOINT_QUANTITIES, VECTORS, NoLogError
-from trueup.logs.normalise.clocks import time_title
-from trueup.logs.normalise.vocabulary import find_clue
+from trueup.logs.names.time_column import time_title
+from trueup.logs.names.vocabulary import find_clue
 from trueup.logs.options import ConfigHint, ReadOptions
 from trueup.logs.raw_table import RawFile, RawTable
 from trueup.logs.readers.pace import is_pace, read_pace

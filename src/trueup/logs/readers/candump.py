@@ -2,18 +2,15 @@
 
 import re
 from array import array
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
-from trueup.arrays import Floats
 from trueup.errors import TrueupError
 from trueup.logs.compression import text_blocks
 from trueup.logs.limits import MAX_COLUMNS, check_shape
-from trueup.logs.options import ReadOptions
+from trueup.logs.log import CanFrames, CanIdFrames
 from trueup.logs.raw_table import RawFile, RawTable
 from trueup.logs.readers.robstride import refuse_native
 from trueup.logs.readers.table import CUT_SHORT
@@ -32,37 +29,24 @@ _ERROR_FLAG = 0x20000000
 _KEPT_BYTES = 8
 
 
-@dataclass(frozen=True, eq=False)
-class CanIdFrames:
-    """The frames of one id."""
-
-    t: Floats
-    lengths: NDArray[np.uint8]
-    data: NDArray[np.uint8]
-    """The first eight bytes, padded with zeros, (n, 8)."""
-
-
-Frames = dict[tuple[str, str], CanIdFrames]
-"""By interface and id, in lower-case hex: three digits, or eight for an extended one."""
-
-
 def is_candump(start: bytes) -> bool:
     lines = start.removeprefix(b"\xef\xbb\xbf").splitlines()[:8]
     return any(_LOGGED.fullmatch(line) or _SHOWN.fullmatch(line) for line in lines)
 
 
-def read_candump(path: Path, options: ReadOptions) -> RawFile:
+def read_candump(path: Path) -> RawFile:
+    """Read the frames, and make a table of frame lengths for each id."""
     contents = RawFile(path, is_si=True)
-    frames = _frames(contents)
-    if options.decode_can:
-        options.decode_can(frames, contents)
-    for (interface, name), spoken in frames.items():
-        column = pl.Series(spoken.lengths.astype(float))
-        contents.sheets.append(RawTable({f"{PREFIX}{interface}.{name}": column}, spoken.t))
+    contents.can_frames = _frames(contents)
+    # The first table gives the log its clock, so ids with a single frame come last.
+    ordered = sorted(contents.can_frames.items(), key=lambda item: len(item[1].t) < 2)
+    for (interface, name), frames in ordered:
+        column = pl.Series(frames.lengths.astype(float))
+        contents.sheets.append(RawTable({f"{PREFIX}{interface}.{name}": column}, frames.t))
     return contents
 
 
-def _frames(contents: RawFile) -> Frames:
+def _frames(contents: RawFile) -> CanFrames:
     found: dict[tuple[bytes, bytes], tuple[array[float], bytearray]] = {}
     path, number = contents.path, 0
     for block in text_blocks(path):

@@ -16,7 +16,7 @@ from trueup.errors import TrueupError
 from trueup.logs.compression import count, plain_name, text_blocks
 from trueup.logs.limits import check_shape
 from trueup.logs.log import NoLogError
-from trueup.logs.normalise.spans import is_named_by_spans
+from trueup.logs.names.spans import is_named_by_spans
 from trueup.logs.options import ReadOptions
 from trueup.logs.raw_table import floats, numbers, parsed
 from trueup.logs.readers.decimals import decimal_mark, with_points

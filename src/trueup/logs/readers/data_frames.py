@@ -3,8 +3,8 @@
 import re
 from typing import Any
 
-from trueup.logs.normalise.clocks import time_title
-from trueup.logs.normalise.spelling import joined_levels
+from trueup.logs.names.spelling import joined_levels
+from trueup.logs.names.time_column import time_title
 from trueup.logs.options import ReadOptions
 
 Row = dict[str, Any]

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +10,8 @@ import numpy as np
 from trueup.errors import TrueupError
 from trueup.logs.compression import plain_name
 from trueup.logs.limits import MAX_NESTING, MAX_TITLE_LENGTH
-from trueup.logs.log import Log
-from trueup.logs.normalise.assembly import assemble
-from trueup.logs.normalise.spans import is_named_by_spans
-from trueup.logs.normalise.spelling import match_joints
+from trueup.logs.names.spans import is_named_by_spans
+from trueup.logs.names.spelling import match_joints
 from trueup.logs.options import ReadOptions, line
 from trueup.logs.raw_table import RawFile
 from trueup.logs.readers.arrays import JOINT_NAMES, read_arrays
@@ -24,18 +21,7 @@ from trueup.logs.readers.records import read_records
 _EPISODE = re.compile(r"(demo|episode|ep|traj|trajectory|rollout|run|trial)_?(\d{1,9})")
 
 
-def read_document(path: Path, document: Any, options: ReadOptions) -> list[Log]:
-    """The log in arrays by name, in a list of rows or in a DataFrame; or one for each episode."""
-    if not (episodes := _episodes(document)):
-        return assemble(_contents(path, document, options), options)
-    logs = []
-    for name, episode in episodes.items():
-        for log in assemble(_contents(path, episode, options), options):
-            logs.append(replace(log, name=f"{log.name}-{name}", is_piece=True))
-    return logs
-
-
-def _episodes(document: Any) -> dict[str, Any]:
+def episodes_of(document: Any) -> dict[str, Any]:
     """Groups such as `data/demo_0`, in order, each with what lies around it."""
     if not isinstance(document, dict):
         return {}
@@ -50,7 +36,7 @@ def _episodes(document: Any) -> dict[str, Any]:
     return {key: shared | document[key] for key in sorted(numbers, key=numbers.__getitem__)}
 
 
-def _contents(path: Path, document: Any, options: ReadOptions) -> RawFile:
+def read_document(path: Path, document: Any, options: ReadOptions) -> RawFile:
     if (rows := frame_rows(document, options)) is not None:
         return read_records(path, rows)
     if isinstance(document, np.ndarray) and document.dtype.names:

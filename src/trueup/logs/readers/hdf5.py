@@ -11,7 +11,7 @@ import numpy as np
 from trueup.files import check_file
 from trueup.logs import limits
 from trueup.logs.compression import parse_errors, plain_name, read_all
-from trueup.logs.normalise.spelling import joined_levels
+from trueup.logs.names.spelling import joined_levels
 
 _OF_MATLAB = ("#refs#", "#subsystem#")
 _MOST_OBJECTS = 100_000

@@ -10,7 +10,7 @@ from pathlib import Path
 from trueup.errors import TrueupError
 from trueup.logs.limits import MAX_TITLE_LENGTH, check_shape
 from trueup.logs.log import NoLogError
-from trueup.logs.normalise.spelling import joined_levels
+from trueup.logs.names.spelling import joined_levels
 from trueup.logs.options import line as toml_line
 from trueup.logs.units import is_a_unit
 

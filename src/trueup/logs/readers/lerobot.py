@@ -12,9 +12,8 @@ import polars as pl
 from trueup.arrays import Floats
 from trueup.errors import TrueupError, listing
 from trueup.logs import limits
-from trueup.logs.normalise.assembly import EPISODE
 from trueup.logs.options import ConfigHint, ReadOptions, line
-from trueup.logs.raw_table import RawFile, RawTable, floats, numbers
+from trueup.logs.raw_table import EPISODE, RawFile, RawTable, floats, numbers
 from trueup.logs.readers.parquet import read_parquet
 from trueup.logs.readers.records import load_json
 from trueup.logs.units import RANGE, per_si

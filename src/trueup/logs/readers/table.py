@@ -7,7 +7,7 @@ import polars as pl
 
 from trueup.errors import TrueupError
 from trueup.logs.limits import check_shape
-from trueup.logs.normalise.clocks import time_title
+from trueup.logs.names.time_column import time_title
 from trueup.logs.notes import check_format, read_notes
 from trueup.logs.options import ReadOptions
 from trueup.logs.raw_table import RawFile, RawTable

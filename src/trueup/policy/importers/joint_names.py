@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from trueup.errors import TrueupError, suggestion
-from trueup.logs.normalise.spelling import match_joints
+from trueup.logs.names.spelling import match_joints
 from trueup.robot.mjcf.actuators import is_scalar
 from trueup.robot.robot import Robot
 

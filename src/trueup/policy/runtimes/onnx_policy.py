@@ -13,7 +13,7 @@ from google.protobuf.message import DecodeError
 from trueup.arrays import Floats
 from trueup.errors import TrueupError, listing, suggestion
 from trueup.files import MEGABYTE, PathLike, read_bytes
-from trueup.parallel import Broadcast
+from trueup.parallel.broadcast import Broadcast
 from trueup.policy.runtimes import onnx_graph
 from trueup.policy.runtimes.action_output import ACTION_NAMES, possible_actions
 

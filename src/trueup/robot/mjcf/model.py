@@ -15,7 +15,7 @@ import mujoco
 
 from trueup.arrays import Floats
 from trueup.errors import TrueupError
-from trueup.parallel import Broadcast
+from trueup.parallel.broadcast import Broadcast
 from trueup.robot.mjcf.assets import drop_missing_meshes, drop_missing_textures
 from trueup.robot.mjcf.mechanics import read_mechanics
 from trueup.robot.mjcf.model_files import ModelFiles, absolute, read_xml

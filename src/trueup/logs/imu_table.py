@@ -12,8 +12,8 @@ from trueup.errors import TrueupError
 from trueup.logs.compression import plain_name, read_all_text
 from trueup.logs.limits import MAX_BYTES
 from trueup.logs.log import Log, make_channels
+from trueup.logs.names.time_column import time_title
 from trueup.logs.normalise.assembly import assemble
-from trueup.logs.normalise.clocks import time_title
 from trueup.logs.options import ReadOptions
 from trueup.logs.raw_table import RawTable
 from trueup.logs.readers.table import read_table

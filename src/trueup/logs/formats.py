@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from trueup.errors import TrueupError
 from trueup.logs.compression import blocks, plain_name
+from trueup.logs.imu_table import read_imu_table
 from trueup.logs.log import Log
 from trueup.logs.normalise.assembly import assemble
 from trueup.logs.options import ReadOptions
@@ -15,9 +17,8 @@ from trueup.logs.readers import bags, sage
 from trueup.logs.readers.arrays import load_npy, load_npz
 from trueup.logs.readers.bam import is_bam, read_bam
 from trueup.logs.readers.candump import is_candump, read_candump
-from trueup.logs.readers.documents import read_document
+from trueup.logs.readers.documents import episodes_of, read_document
 from trueup.logs.readers.hdf5 import load_hdf5
-from trueup.logs.readers.imu import read_imu_table
 from trueup.logs.readers.lerobot import dataset_of, read_lerobot
 from trueup.logs.readers.matlab import is_binary_mat, load_matlab
 from trueup.logs.readers.parquet import read_parquet
@@ -62,9 +63,9 @@ def read_file(path: Path, options: ReadOptions) -> list[Log]:
         if suffix == ".json" or (suffix in _JSON_LINES and start_of(path).startswith(b"[")):
             return _read_json(path, options)
         if suffix in _DOCUMENTS:
-            return read_document(path, _DOCUMENTS[suffix](path), options)
+            return _document_logs(path, _DOCUMENTS[suffix](path), options)
         if suffix in _ANY_TEXT and is_binary_mat(start_of(path)):
-            return read_document(path, load_matlab(path), options)
+            return _document_logs(path, load_matlab(path), options)
     return assemble(_contents(path, options), options)
 
 
@@ -96,8 +97,19 @@ def _contents(path: Path, options: ReadOptions) -> RawFile:
         raise TrueupError(f"{path}: not a known kind of log. {FORMATS}")
     start = start_of(path)
     if is_candump(start):
-        return read_candump(path, options)
+        return read_candump(path)
     return read_json_lines(path) if start.startswith(b'{"') else read_table(path, options)
+
+
+def _document_logs(path: Path, document: Any, options: ReadOptions) -> list[Log]:
+    """Return the log in a nested document, or one log for each of its episodes."""
+    if not (episodes := episodes_of(document)):
+        return assemble(read_document(path, document, options), options)
+    return [
+        replace(log, name=f"{log.name}-{name}", is_piece=True)
+        for name, episode in episodes.items()
+        for log in assemble(read_document(path, episode, options), options)
+    ]
 
 
 def _read_parquet(path: Path) -> RawFile:
@@ -120,4 +132,4 @@ def _read_json(path: Path, options: ReadOptions) -> list[Log]:
         return assemble(read_json_lines(path), options)
     if is_bam(document):
         return [read_bam(path, document).renamed(options.rename)]
-    return read_document(path, document, options)
+    return _document_logs(path, document, options)
