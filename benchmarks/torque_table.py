@@ -20,7 +20,11 @@ from trueup import load_robot, read_logs
 from trueup.dataset.replay_data import uncommanded_trial
 from trueup.identification.inverse_dynamics.regression import predict_torques, regress, with_errors
 from trueup.identification.inverse_dynamics.regressor import Regressor
-from trueup.identification.inverse_dynamics.samples import Samples, logged_torques, make_samples
+from trueup.identification.inverse_dynamics.samples import (
+    TorqueSamples,
+    logged_torques,
+    make_samples,
+)
 
 TX40_RATE = 5000
 TX40_GEARS = np.diag([32.0, 32, 45, -48, 45, 32])
@@ -122,7 +126,7 @@ def published_errors(folder: Path, held: Path, published: dict[str, float]) -> n
     """The RMSE of each joint, N m, at the lag that suits the published values best."""
     robot, (log,) = load_robot(folder), read_logs(held)
     regressor, logged = Regressor(robot), {log.label: logged_torques(robot, log)}
-    samples: list[Samples] = make_samples(regressor, [uncommanded_trial(robot, log)], logged)
+    samples: list[TorqueSamples] = make_samples(regressor, [uncommanded_trial(robot, log)], logged)
     standard = np.zeros(len(regressor.names))
     standard[[regressor.names.index(name) for name in published]] = list(published.values())
     errors = [

@@ -18,7 +18,7 @@ from trueup import Log, Robot, load_robot, read_logs
 from trueup.dataset.infer_config import infer_config
 from trueup.dataset.replay_data import ReplayData, make_replay_data
 from trueup.dataset.windows import make_windows
-from trueup.identification.fixed_base.fit import identify
+from trueup.identification.fixed_base.fit import fit_fixed_base
 from trueup.progress import silent
 from trueup.robot.ranges import Ranges, fitted_ranges
 from trueup.sim.randomiser import DomainRandomiser
@@ -47,7 +47,9 @@ def small_trials(arm: Robot, problem: Problem) -> list[ReplayData]:
 
 
 def our_intervals(arm: Robot, problem: Problem, seed: int) -> Intervals:
-    found = {p.name: p for p in identify(arm, small_trials(arm, problem), seed, silent).parameters}
+    found = {
+        p.name: p for p in fit_fixed_base(arm, small_trials(arm, problem), seed, silent).parameters
+    }
     chosen = {name: found[f"servo.{arm.joints[seed % 2]}.{name}"] for name in NOMINAL}
     return {name: (p.value, p.low, p.high) for name, p in chosen.items()}
 

@@ -24,7 +24,7 @@ def test_errors_pool_over_rows_not_logs(arm):
     errors = [np.random.default_rng(len(t.t)).normal(0, len(t.t) * 1e-4, t.q.shape) for t in trials]
     found = compare(
         arm.joints, trials, [t.q + e for t, e in zip(trials, errors, strict=True)]
-    ).fidelity
+    ).metrics
     pooled = np.concatenate(errors)
     assert found.rmse == pytest.approx(np.sqrt(np.mean(pooled**2)))
     assert found.mae == pytest.approx(np.abs(pooled).mean())
@@ -35,21 +35,21 @@ def test_errors_pool_over_rows_not_logs(arm):
 @pytest.mark.parametrize("late", [-0.043, 0.0, 0.017, 0.12])
 def test_lag_on_an_uneven_clock(arm, late):
     t = np.cumsum(np.random.default_rng(0).uniform(0.005, 0.015, 1500))
-    found = compare(arm.joints, [trial_of(arm, t)], [wave(t - late) + 0.2]).fidelity
+    found = compare(arm.joints, [trial_of(arm, t)], [wave(t - late) + 0.2]).metrics
     assert found.lag == pytest.approx(late, abs=1e-3)
     assert found.spectral_distance < 0.03
 
 
 def test_spectral_distance_is_the_lost_amplitude(arm):
     trial = trial_of(arm, np.arange(0, 20, 0.01))
-    found = compare(arm.joints, [trial], [trial.q * [0.6, 1.0]]).fidelity
+    found = compare(arm.joints, [trial], [trial.q * [0.6, 1.0]]).metrics
     assert found.joints["shoulder"].spectral_distance == pytest.approx(0.4)
     assert found.joints["elbow"].spectral_distance == 0
 
 
 def test_the_true_model_replays_stock_mujoco(arm):
     log = rig.record(rig.arm_xml(), rig.sweep(0), noise=0)
-    assert score(arm, rig.trials(arm, log)).fidelity.rmse < 3e-4
+    assert score(arm, rig.trials(arm, log)).metrics.rmse < 3e-4
 
 
 def test_a_blow_up_is_an_error_and_not_a_score(arm):

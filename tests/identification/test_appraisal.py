@@ -8,10 +8,10 @@ import rig
 from scipy.signal import lfilter
 
 from trueup.identification.problem.linearised import Linearised
-from trueup.identification.problem.solver import Solution, descend
+from trueup.identification.problem.solver import Solution, levenberg_marquardt
 from trueup.identification.problem.variables import make_variables
 from trueup.identification.uncertainty.estimate import estimate_uncertainty
-from trueup.identification.uncertainty.intervals import repeating_share
+from trueup.identification.uncertainty.intervals import systematic_fraction
 from trueup.progress import silent
 
 WINDOWS, ROWS = 12, 100
@@ -32,7 +32,7 @@ class Sum:
 
     def __init__(self, signals, measured, labels=("log",) * WINDOWS):
         self.signals, self.measured = signals, measured
-        self.pieces = [SimpleNamespace(label=label) for label in labels]
+        self.windows = [SimpleNamespace(label=label) for label in labels]
 
     def residuals(self, candidates):
         sums = [sum(each[n] * x for n, x in self.signals.items()) for each in candidates]
@@ -43,7 +43,7 @@ class Sum:
 
     def solve(self, arm):
         start = Solution((), {}).extended(arm, make_variables(arm, self.signals, 4.0))
-        return descend(self, start, 8, np.random.default_rng(0))
+        return levenberg_marquardt(self, start, 8, np.random.default_rng(0))
 
     def estimate_uncertainty(self, arm, bayes=False, progress=silent):
         return estimate_uncertainty(arm, self, self.solve(arm), 0, bayes, progress)
@@ -69,10 +69,10 @@ def test_intervals_allow_for_a_lacking_effect_and_only_then(arm):
 
 @pytest.mark.parametrize(("ripple", "share"), [(0.0, 0.0), (0.003 * 2**0.5, 0.5)])
 def test_the_share_of_the_error_that_repeats_is_measured(arm, ripple, share):
-    objective = Sum({DAMPING: SPEED}, 0.5 * SPEED + ripple * np.cos(6 * SPEED) + noise(0))
-    found = objective.solve(arm)
-    fit = Linearised(found, objective.residuals([found.values])[0], WINDOW)
-    assert repeating_share(fit) == pytest.approx(share, abs=0.15)
+    problem = Sum({DAMPING: SPEED}, 0.5 * SPEED + ripple * np.cos(6 * SPEED) + noise(0))
+    found = problem.solve(arm)
+    fit = Linearised(found, problem.residuals([found.values])[0], WINDOW)
+    assert systematic_fraction(fit) == pytest.approx(share, abs=0.15)
 
 
 def test_logs_that_disagree_widen_the_interval_where_their_windows_alone_would_not(arm):
@@ -98,8 +98,8 @@ def test_only_what_trades_off_is_named(arm):
 
 
 def test_draws_follow_the_curve_along_which_values_trade_off(arm):
-    objective = Sum({DAMPING: SPEED, KD: SPEED}, 0.9 * SPEED + noise(0))
-    draws = objective.appraise(arm, bayes=True).posterior.sample(100)
+    problem = Sum({DAMPING: SPEED, KD: SPEED}, 0.9 * SPEED + noise(0))
+    draws = problem.appraise(arm, bayes=True).posterior.sample(100)
     assert draws[KD].std() > 0.2
     assert np.quantile(np.abs(draws[DAMPING] + draws[KD] - 0.9), 0.95) < 0.01
 

@@ -3,7 +3,7 @@ import pytest
 import rig
 
 from trueup.identification.problem.geometry import find_plane, gravity_loads, touches_itself
-from trueup.identification.problem.stalls import find_blocked, without_blocked
+from trueup.identification.problem.stalls import find_stalls, without_stalls
 
 TABLE = '<geom type="plane" size="1 1 1" pos="0 0 -0.12" friction="0.2"/>'
 WALL = '<geom type="plane" size="1 1 1" pos="0.33 0 0" zaxis="-1 0 0" friction="0.2"/>'
@@ -31,21 +31,21 @@ def arm(tmp_path):
 )
 def test_presses_are_found_and_give_their_plane(arm, world, targets, normal, distance):
     (trial,) = rig.trials(arm, rig.record(rig.arm_xml(world=world), targets))
-    (blocked,) = find_blocked(arm, [trial], {}, 0.005)
+    (blocked,) = find_stalls(arm, [trial], {}, 0.005)
     rows = blocked.any(axis=1)
     assert rows[np.abs(trial.t % 6 - 3) < 0.5].mean() > 0.9
     assert not rows[np.abs(trial.t % 6 - 3) > 1.4].any()
     plane = find_plane(arm, trial.q[rows], trial.q)
     assert (plane["obstacle.tilt_x"], plane["obstacle.tilt_y"]) == pytest.approx(normal)
     assert plane["obstacle.distance"] == pytest.approx(distance, abs=0.004)
-    clear = np.concatenate([part.t for part in without_blocked(trial, blocked)])
+    clear = np.concatenate([part.t for part in without_stalls(trial, blocked)])
     assert len(clear) > 0.5 * len(rows) and not np.isin(trial.t[rows], clear).any()
 
 
 @pytest.mark.parametrize("changes", [{}, {"damping": 1.5, "tip_mass": 0.4}])
 def test_free_motion_is_not_blocked_even_if_the_model_is_off(arm, changes):
     trials = rig.trials(arm, rig.record(rig.arm_xml(**changes), ON_TABLE))
-    assert not find_blocked(arm, trials, {}, 0.005)[0].any()
+    assert not find_stalls(arm, trials, {}, 0.005)[0].any()
 
 
 def test_no_plane_is_claimed_where_the_robot_passes_through(arm):

@@ -6,7 +6,7 @@ from scipy.optimize import minimize
 
 from trueup.dataset.splits import cut_windows
 from trueup.identification.problem.open_loop import OpenLoopProblem
-from trueup.identification.problem.solver import Cost, Solution, descend, differentiate
+from trueup.identification.problem.solver import Cost, Solution, differentiate, levenberg_marquardt
 from trueup.identification.problem.variables import (
     Variable,
     coordinates,
@@ -14,7 +14,7 @@ from trueup.identification.problem.variables import (
     prior_covariance,
     values_at,
 )
-from trueup.identification.uncertainty.intervals import assess
+from trueup.identification.uncertainty.intervals import fitted_parameters
 from trueup.robot.load import load_robot
 
 
@@ -34,9 +34,9 @@ class Linear:
         return np.ones(1, dtype=bool)
 
 
-def solve(objective, variables, seed=0):
-    start = Solution(tuple(variables), values_at(variables, [v.centre for v in variables]))
-    return descend(objective, start, 12, np.random.default_rng(seed))
+def solve(problem, variables, seed=0):
+    start = Solution(tuple(variables), values_at(variables, [v.prior_mean for v in variables]))
+    return levenberg_marquardt(problem, start, 12, np.random.default_rng(seed))
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -45,13 +45,13 @@ def test_descend_reaches_the_optimum_that_scipy_finds_within_bounds(seed):
     variables = [Variable((n,), (n,), 1.0, 0.5, 1.0, 4.0, (0.0, 2.0)) for n in "abcd"]
     design = rng.normal(size=(300, 4))
     target = design @ rng.uniform(-0.5, 2.5, 4) + 0.05 * rng.standard_t(3, 300)
-    objective = Linear("abcd", design, target)
-    found = solve(objective, variables, seed).values
-    posterior = Cost(variables, objective.residuals([found])[0])
+    problem = Linear("abcd", design, target)
+    found = solve(problem, variables, seed).values
+    posterior = Cost(variables, problem.residuals([found])[0])
 
     def cost(point):
         values = values_at(variables, point)
-        return posterior.cost(values, objective.residuals([values])[0])
+        return posterior.cost(values, problem.residuals([values])[0])
 
     best = minimize(cost, np.full(4, 0.5), bounds=[v.bounds for v in variables])
     assert coordinates(variables, found) == pytest.approx(best.x, abs=0.02)
@@ -74,10 +74,10 @@ def test_intervals_cover_the_truth_under_slow_noise_and_name_what_is_unseen(tmp_
     for seed in range(40):
         white = np.random.default_rng(seed).normal(0, 0.01, 1400)
         noise = np.convolve(white, 0.9 ** np.arange(201), "valid")
-        objective = Linear(names, np.column_stack([slow, 0 * slow]), 0.8 * slow + noise)
-        found = solve(objective, variables, seed)
-        residual = objective.residuals([found.values])[0]
-        seen, unseen = assess(arm, found, residual, np.arange(1200) // 100)
+        problem = Linear(names, np.column_stack([slow, 0 * slow]), 0.8 * slow + noise)
+        found = solve(problem, variables, seed)
+        residual = problem.residuals([found.values])[0]
+        seen, unseen = fitted_parameters(arm, found, residual, np.arange(1200) // 100)
         covered += seen.low <= 0.8 <= seen.high
         assert seen.identified and not unseen.identified
         assert unseen.value == pytest.approx(rig.TRUE["armature"])
@@ -88,9 +88,11 @@ def test_a_bound_is_named_only_where_it_holds_a_value_back(tmp_path):
     arm = rig.robot(tmp_path)
     names = ["body.lower.mass", "body.upper.mass", "servo.elbow.delay"]
     design = np.random.default_rng(0).normal(size=(400, 3))
-    objective = Linear(names, design, design @ [0.5, 0.41, -0.01])
-    found = solve(objective, make_variables(arm, names, 2.5))
-    parameters = assess(arm, found, objective.residuals([found.values])[0], np.arange(400) // 40)
+    problem = Linear(names, design, design @ [0.5, 0.41, -0.01])
+    found = solve(problem, make_variables(arm, names, 2.5))
+    parameters = fitted_parameters(
+        arm, found, problem.residuals([found.values])[0], np.arange(400) // 40
+    )
     assert [parameter.at_bound for parameter in parameters] == [True, False, False]
 
 
@@ -110,14 +112,14 @@ def test_derivatives_that_share_a_simulation_equal_those_taken_alone(supply_resi
     duck = duck.with_values({"supply.resistance": supply_resistance})
     motion = duck.home + 0.2 * np.sin(np.arange(30) / 4)[None, :, None]
     logs = record(duck, motion, 0.02, ["a"], np.random.default_rng(0))
-    objective = OpenLoopProblem(duck, cut_windows(rig.trials(duck, *logs), 1.0), 0.005)
+    problem = OpenLoopProblem(duck, cut_windows(rig.trials(duck, *logs), 1.0), 0.005)
     names = ["servo.left_knee.damping", "servo.right_knee.damping", "body.head.mass"]
     variables = make_variables(duck, names, 4.0, tied=False)
     values = {name: duck[name] for name in names}
-    residual = objective.residuals([values])[0]
-    together = differentiate(objective, values, residual, variables, np.random.default_rng(0))
+    residual = problem.residuals([values])[0]
+    together = differentiate(problem, values, residual, variables, np.random.default_rng(0))
     for variable, side in zip(variables, np.random.default_rng(0).choice([-1, 1], 3), strict=True):
-        name, step = variable.names[0], side * variable.probe
+        name, step = variable.names[0], side * variable.difference_step
         moved = variable.value(variable.coordinate(values[name]) + step)
-        alone = (objective.residuals([{name: moved}])[0] - residual) / step
+        alone = (problem.residuals([{name: moved}])[0] - residual) / step
         assert together[variable] == pytest.approx(alone, abs=1e-3 * np.abs(alone).max())

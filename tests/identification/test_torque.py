@@ -155,9 +155,9 @@ def halved(robot):
 
 def settled(robot, log, original=None):
     evidence = TorqueEvidence(original or robot, usable_torques(robot, [log])[0])
-    objective = OpenLoopProblem(robot, cut_windows(rig.trials(robot, log), 2.0), 0.005)
+    problem = OpenLoopProblem(robot, cut_windows(rig.trials(robot, log), 2.0), 0.005)
     return robot.with_values(
-        evidence.settle_scale(robot, Solution((), {}), objective).values
+        evidence.settle_scale(robot, Solution((), {}), problem).values
     ), evidence
 
 

@@ -85,7 +85,7 @@ def test_the_information_is_that_of_stock_mujocos_sensitivities(tmp_path):
         variable, name = unknowns.variables[index], names[index]
         value = variable.value(variable.coordinate(rig.TRUE[name]) + 0.02)
         moved = in_stock_mujoco(rig.arm_xml(**{name: value}), targets)[0]
-        slopes.append((moved - base).ravel() / 0.02 * variable.spread)
+        slopes.append((moved - base).ravel() / 0.02 * variable.prior_std)
     expected = 300 * np.inner(slopes, slopes) / base.size / 0.005**2
     sizes = np.sqrt(np.outer(np.diag(expected), np.diag(expected)))
     np.testing.assert_allclose(matrix / sizes, expected / sizes, atol=0.15)

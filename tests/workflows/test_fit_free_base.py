@@ -11,9 +11,9 @@ from scipy.spatial.transform import Rotation
 
 from trueup import TrueupError, fit, load_robot
 from trueup.identification.fixed_base.fit import Identification
-from trueup.identification.floating_base.fit import identify_free, weigh_base
-from trueup.identification.floating_base.parts import find_parts
-from trueup.identification.floating_base.supports import bind, is_free
+from trueup.identification.floating_base.fit import fit_floating_base, with_base_mass
+from trueup.identification.floating_base.priors import prior_groups
+from trueup.identification.floating_base.supports import bind_to_support, is_free
 from trueup.identification.uncertainty.intervals import FittedParameter
 from trueup.progress import silent
 from trueup.robot.mass import total_mass
@@ -81,9 +81,9 @@ def test_a_walk_gives_a_loaded_trunk_and_the_latency(robot, tmp_path):
 @pytest.mark.slow
 def test_a_slippery_floor_is_found(robot):
     log = least(record(lambda model: model.geom_friction.__setitem__((..., 0), 0.2), seconds=5))
-    trial = bind(robot.on_stand(), log, None, [])
+    trial = bind_to_support(robot.on_stand(), log, None, [])
     known = robot.with_values(LEGS_KNOWN | {"servo.*.kp": 12, "servo.*.strength": 1}, pin=True)
-    twin = identify_free(known, [trial], None, None, 0, silent).twin
+    twin = fit_floating_base(known, [trial], None, None, 0, silent).twin
     assert twin["ground.friction"] == pytest.approx(0.2, rel=0.2)
     assert twin["body.trunk.mass"] == pytest.approx(3, rel=0.05)
 
@@ -98,7 +98,7 @@ def test_a_slippery_floor_is_found(robot):
     ],
 )
 def test_what_carried_the_robot_is_told_from_the_log(robot, settings, free, hook):
-    trial = bind(robot.on_stand(), least(record(seconds=4, **settings)), None, [])
+    trial = bind_to_support(robot.on_stand(), least(record(seconds=4, **settings)), None, [])
     assert is_free(trial) == free
     assert trial.hook is None if hook is None else trial.hook == pytest.approx(hook, abs=0.04)
 
@@ -106,7 +106,7 @@ def test_what_carried_the_robot_is_told_from_the_log(robot, settings, free, hook
 def test_a_fall_and_what_follows_it_are_left_out(robot):
     walk, warnings = record(seconds=6), []
     walk["quaternion"][250:] = [0, 1, 0, 0]
-    assert bind(robot.on_stand(), least(walk), None, warnings).duration == pytest.approx(
+    assert bind_to_support(robot.on_stand(), least(walk), None, warnings).duration == pytest.approx(
         4, abs=0.05
     )
     assert "falls in walk" in warnings[0]
@@ -140,19 +140,19 @@ def test_a_stand_fit_sets_the_scale_that_a_walk_cannot(robot):
         warnings=("From the stand.",),
         interrupted=False,
     )
-    trial = bind(robot.on_stand(), least(record(heavier, seconds=4)), None, [])
-    found = identify_free(known, [trial], stand, None, 0, silent)
+    trial = bind_to_support(robot.on_stand(), least(record(heavier, seconds=4)), None, [])
+    found = fit_floating_base(known, [trial], stand, None, 0, silent)
     assert found.twin["body.trunk.mass"] == pytest.approx(3.9, rel=0.08)
     assert found.twin.floating and found.twin.config.contacts
     assert "From the stand." in found.warnings
     assert {p.nominal for p in found.parameters if p.name.endswith(".kp")} == {12}
-    weighed = weigh_base(stand, robot, 5.0)
+    weighed = with_base_mass(stand, robot, 5.0)
     assert weighed.twin["body.trunk.mass"] == weighed.parameters[-1].value == pytest.approx(4.2)
 
 
 def test_mirrored_bodies_share_their_knobs_and_keep_the_total():
     duck = load_robot("duck")
-    sizes = [dict(knob.sizes) for part in find_parts(duck, []) for knob in part.knobs]
+    sizes = [dict(knob.sizes) for part in prior_groups(duck, []) for knob in part.deviations]
     assert {"body.left_thigh.com_y": 1, "body.right_thigh.com_y": -1} in sizes
     assert {"body.left_thigh.com_x": 1, "body.right_thigh.com_x": 1} in sizes
     assert {"body.head.com_y": 1} in sizes

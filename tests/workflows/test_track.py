@@ -12,7 +12,7 @@ import trueup
 from trueup import Log, TrueupError
 from trueup.cli import app
 from trueup.identification import track_job
-from trueup.identification.estimators.drift import find_course
+from trueup.identification.estimators.drift import find_trend
 
 MASS, FRICTION = "body.lower.mass", "servo.elbow.friction"
 
@@ -102,12 +102,12 @@ def test_a_damaged_state_is_refused(loaded, tmp_path):
 @pytest.mark.parametrize("count", [5, 12, 60])
 def test_scatter_beyond_the_intervals_is_seldom_taken_for_drift(count):
     series = np.random.default_rng(count).normal(0, 0.2, (150, count))
-    shapes = [find_course(x, np.full(count, 0.05), 0.1, 0.01).shape for x in series]
+    shapes = [find_trend(x, np.full(count, 0.05), 0.1, 0.01).shape for x in series]
     assert shapes.count("steady") >= 144
 
 
 def test_a_change_that_is_undone_is_found_and_one_knock_is_not():
     noise, sigmas = np.random.default_rng(0).normal(0, 0.02, 20), np.full(20, 0.02)
-    course = find_course(noise + np.repeat([0, 0.5, 0, 0], 5), sigmas, 0.1, 0.01)
+    course = find_trend(noise + np.repeat([0, 0.5, 0, 0], 5), sigmas, 0.1, 0.01)
     assert (course.shape, course.since, course.level[-1]) == ("step", 5, pytest.approx(0, abs=0.02))
-    assert find_course(noise + np.eye(20)[7], sigmas, 0.1, 0.01).shape == "steady"
+    assert find_trend(noise + np.eye(20)[7], sigmas, 0.1, 0.01).shape == "steady"

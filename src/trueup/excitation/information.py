@@ -62,7 +62,7 @@ def find_unknowns(robot: Robot) -> DesignVariables:
 
     def spread(variable: Variable) -> float:
         low, high = map(variable.coordinate, intervals.get(variable.names[0], (-np.inf, np.inf)))
-        return min((high - low) / (2 * Z95), variable.spread)
+        return min((high - low) / (2 * Z95), variable.prior_std)
 
     return DesignVariables(variables, np.array([*map(spread, variables)]), error, bool(intervals))
 
@@ -76,7 +76,9 @@ def information(bounds: MotionLimits, unknowns: DesignVariables, offsets: Floats
     robots, steps = {}, np.empty(count)
     for index, variable in enumerate(unknowns.variables):
         at = variable.coordinate(robot[variable.names[0]])
-        step = variable.probe * (1 if at + variable.probe <= variable.bounds[1] else -1)
+        step = variable.difference_step * (
+            1 if at + variable.difference_step <= variable.bounds[1] else -1
+        )
         steps[index] = step
         for name in variable.names:
             robots[name] = np.full(count + 1, robot[name])

@@ -58,7 +58,7 @@ def replay_error(robot: Robot, logs: Sequence[Log]) -> Statistic:
         score(robot, [make_replay_data(robot, log) for log in logs]),
         list[np.ndarray](),
     )
-    for trial, predicted in zip(replayed.trials, replayed.predicted, strict=True):
+    for trial, predicted in zip(replayed.segments, replayed.predicted, strict=True):
         blocks = ((trial.t - trial.t[0]) // _BLOCK_SECONDS).astype(int)
         squares = np.square(predicted - trial.q).mean(axis=1)
         sums.append(np.array([np.bincount(blocks, squares), np.bincount(blocks)]))

@@ -12,7 +12,7 @@ from trueup.errors import TrueupError
 from trueup.identification.estimators.direct import fit_timing_and_resonance
 from trueup.identification.estimators.estimates import DirectEstimates
 from trueup.identification.estimators.residual_fit import fit_residual
-from trueup.identification.estimators.slack import measure_slack
+from trueup.identification.estimators.slack import estimate_slack
 from trueup.identification.estimators.thermal import fit_heat
 from trueup.identification.fixed_base.fit import Identification
 from trueup.identification.problem.usable_segments import MaskedTrajectory
@@ -26,22 +26,24 @@ from trueup.sim.hand_log import logged_poses
 def with_extras(
     found: Identification,
     logs: Sequence[Log],
-    trials: Sequence[ReplayData],
+    segments: Sequence[ReplayData],
     residual: bool,
     seed: int,
     progress: Progress,
 ) -> Identification:
-    """Only the rows of `trials` are used. A KeyboardInterrupt keeps the steps that are done."""
+    """Only the rows of `segments` are used. A KeyboardInterrupt keeps the steps that are done."""
     if found.interrupted:
         return found
     try:
         progress("Heat, timing and resonance", 0.0)
-        found = _joined(found, fit_slack(found.twin, logs, trials))
-        found = _joined(found, fit_heat(found.twin, trials, seed))
-        timing = fit_timing_and_resonance(found.twin, list(_usable(found.twin, logs, trials)), seed)
+        found = _joined(found, fit_slack(found.twin, logs, segments))
+        found = _joined(found, fit_heat(found.twin, segments, seed))
+        timing = fit_timing_and_resonance(
+            found.twin, list(_usable(found.twin, logs, segments)), seed
+        )
         found = _joined(found, DirectEstimates(parameters=tuple(timing)))
         if residual:
-            twin, gain = fit_residual(found.twin, trials, seed, part_of(progress, 0.1, 1))
+            twin, gain = fit_residual(found.twin, segments, seed, part_of(progress, 0.1, 1))
             found = replace(found, twin=twin, effects=(*found.effects, gain))
     except KeyboardInterrupt:
         warning = "The fit was interrupted after its search, so its last steps are missing."
@@ -49,15 +51,15 @@ def with_extras(
     return found
 
 
-def fit_slack(robot: Robot, logs: Sequence[Log], trials: Sequence[ReplayData]) -> DirectEstimates:
-    """From the rows of `trials` alone."""
+def fit_slack(robot: Robot, logs: Sequence[Log], segments: Sequence[ReplayData]) -> DirectEstimates:
+    """From the rows of `segments` alone."""
     by_name = {log.name: log for log in logs} if robot.couplings else {}
     poses = [
         logged_poses(robot, by_name[x.name], x.t, objects=False)
-        for x in trials
+        for x in segments
         if x.name in by_name
     ]
-    return measure_slack(robot, [each for each in poses if each])
+    return estimate_slack(robot, [each for each in poses if each])
 
 
 def _joined(found: Identification, more: DirectEstimates) -> Identification:
@@ -87,11 +89,11 @@ def _moved(twin: Robot, old: FittedParameter, value: float) -> FittedParameter:
 
 
 def _usable(
-    twin: Robot, logs: Sequence[Log], trials: Sequence[ReplayData]
+    twin: Robot, logs: Sequence[Log], segments: Sequence[ReplayData]
 ) -> Iterator[MaskedTrajectory]:
     """Logs whose clock or columns would be findings of `diagnose` are left to it."""
     for log in logs:
-        if not (own := [trial for trial in trials if trial.name == log.name]):
+        if not (own := [segment for segment in segments if segment.name == log.name]):
             continue
         try:
             recording = read_trajectory(without_missing(log), twin, None)

@@ -13,9 +13,9 @@ from trueup.dataset.selection import with_unique_names, without_objects
 from trueup.dataset.splits import travel
 from trueup.errors import TrueupError, listing
 from trueup.identification.extras import fit_slack, with_extras
-from trueup.identification.fixed_base.fit import Identification, identify, require_motion
-from trueup.identification.floating_base.fit import identify_free, weigh_base
-from trueup.identification.floating_base.supports import bind, hold_out_each, is_free
+from trueup.identification.fixed_base.fit import Identification, fit_fixed_base, require_motion
+from trueup.identification.floating_base.fit import fit_floating_base, with_base_mass
+from trueup.identification.floating_base.supports import bind_to_support, hold_out_each, is_free
 from trueup.identification.interrupts import first_interrupt_ignored
 from trueup.identification.inverse_dynamics.regression import (
     TorqueFit,
@@ -24,7 +24,7 @@ from trueup.identification.inverse_dynamics.regression import (
 )
 from trueup.identification.inverse_dynamics.samples import usable_torques
 from trueup.identification.options import FitOptions
-from trueup.identification.replay_metrics import DivergedError, Replayed, ReplayMetrics
+from trueup.identification.replay_metrics import DivergedError, ReplayMetrics, ScoredReplay
 from trueup.identification.result import FitResult, Validation
 from trueup.identification.scoring import score
 from trueup.identification.uncertainty.intervals import FittedParameter
@@ -60,16 +60,20 @@ class FitJob:
         logs = with_unique_names([*given, *held])
         self._logs, self._original = logs[: len(given)], self._adapted(nominal, logs)
         self._robot = self._original.with_values(options.set, pin=True)
-        trials = [self._trial(log) for log in logs]
-        on_stand = [log for log, trial in zip(logs, trials, strict=True) if not is_free(trial)]
+        segments = [self._trial(log) for log in logs]
+        on_stand = [
+            log for log, segment in zip(logs, segments, strict=True) if not is_free(segment)
+        ]
         self._logged, broken = usable_torques(self._robot, on_stand)
-        self._training, self._held = trials[: len(given)], trials[len(given) :]
+        self._training, self._held = segments[: len(given)], segments[len(given) :]
         require_motion(self._training)
         self._excitation = judge_excitation(self._robot.joints, self._training)
         self._warnings += broken + [self._excitation.summary] * (not self._excitation.enough)
         if not held:
-            self._training, self._held = hold_out_each(trials, np.random.default_rng(options.seed))
-        elif not any(travel(trial).any() for trial in self._held):
+            self._training, self._held = hold_out_each(
+                segments, np.random.default_rng(options.seed)
+            )
+        elif not any(travel(segment).any() for segment in self._held):
             self._warnings.append(
                 "Nothing moves in the held-out logs, so their error proves little."
             )
@@ -87,15 +91,15 @@ class FitJob:
         """Find the values. Nothing is written yet."""
         self._progress(f"{self._excitation.summary} Replaying the original", 0.0)
         self._before = score(self._original, self._held_unset)
-        free = [trial for trial in self._training if is_free(trial)]
-        still = [trial for trial in self._training if not is_free(trial)]
+        free = [segment for segment in self._training if is_free(segment)]
+        still = [segment for segment in self._training if not is_free(segment)]
         halfway, stand = 0.9 if not free else 0.5 if still else 0.05, None
         if still:
             self._found = stand = self._fit_still(still, part_of(self._progress, 0.05, halfway))
         if free and not (stand and stand.interrupted):
             self._found = self._fit_free(free, stand, part_of(self._progress, halfway, 0.9))
         elif self._options.mass is not None and not free:
-            self._found = weigh_base(self._found, self._robot, self._options.mass)
+            self._found = with_base_mass(self._found, self._robot, self._options.mass)
 
     def save(self, folder: Path) -> FitResult:
         """Write the twin and its report into `folder`."""
@@ -107,15 +111,15 @@ class FitJob:
         return infer_config(nominal, logs, may_move=True)
 
     def _trial(self, log: Log) -> ReplayData:
-        return bind(self._robot, log, self._base, self._warnings)
+        return bind_to_support(self._robot, log, self._base, self._warnings)
 
-    def _fit_still(self, trials: Sequence[ReplayData], progress: Progress) -> Identification:
+    def _fit_still(self, segments: Sequence[ReplayData], progress: Progress) -> Identification:
         options, searching = self._options, part_of(progress, 0, 0.9)
         # Slack loads a servo as a weaker spring would, so the search must know it from the start.
-        slack = {x.name: x.value for x in fit_slack(self._robot, self._logs, trials).parameters}
-        found = identify(
+        slack = {x.name: x.value for x in fit_slack(self._robot, self._logs, segments).parameters}
+        found = fit_fixed_base(
             self._robot.with_values(slack, pin=True),
-            trials,
+            segments,
             options.seed,
             searching,
             logged=self._logged,
@@ -127,15 +131,15 @@ class FitJob:
             # It is measured again with the encoders' offsets, and reported against the model's.
             twin = twin.with_values({name: self._robot[name] for name in slack})
         found, rest = replace(found, twin=twin), part_of(progress, 0.9, 1)
-        return with_extras(found, self._logs, trials, options.residual, options.seed, rest)
+        return with_extras(found, self._logs, segments, options.residual, options.seed, rest)
 
     def _fit_free(
-        self, trials: Sequence[ReplayData], stand: Identification | None, progress: Progress
+        self, segments: Sequence[ReplayData], stand: Identification | None, progress: Progress
     ) -> Identification:
         options, robot = self._options, self._robot.with_base(self._base)
-        found = identify_free(
+        found = fit_floating_base(
             robot,
-            trials,
+            segments,
             stand,
             options.mass,
             options.seed,
@@ -143,7 +147,7 @@ class FitJob:
             also=options.also,
             bayes=options.bayes,
         )
-        grounded = [trial for trial in trials if trial.hook is None]
+        grounded = [segment for segment in segments if segment.hook is None]
         rest = part_of(progress, 0.9, 1)
         return with_extras(found, self._logs, grounded, False, options.seed, rest)
 
@@ -151,9 +155,9 @@ class FitJob:
         before, found = self._before, self._found
         saved = write_twin(found.twin, folder, found.plain_friction)
         after, bare = self._score_saved(saved.on_stand())
-        guided = tuple(trial.name for trial in self._held if is_free(trial))
+        guided = tuple(segment.name for segment in self._held if is_free(segment))
         validation = Validation(
-            before=before.fidelity, after=after.fidelity, bare=bare, guided=guided
+            before=before.metrics, after=after.metrics, bare=bare, guided=guided
         )
         result = self._result(found, validation, saved, self._scored(found.torque))
         write_result(result, fit_page(result, before, after, saved.config.model), folder)
@@ -168,14 +172,14 @@ class FitJob:
             parameters=self._with_pins(found.parameters),
             effects=found.effects,
             warnings=(*self._robot.warnings, *self._warnings, *found.warnings),
-            training_logs=tuple(dict.fromkeys(trial.name for trial in self._training)),
+            training_logs=tuple(dict.fromkeys(segment.name for segment in self._training)),
             seed=self._options.seed,
             interrupted=found.interrupted,
             out=None,
             excitation=self._excitation,
-            inseparable=found.appraisal.inseparable,
+            inseparable=found.uncertainty.inseparable,
             ranges=fitted_ranges(saved),
-            posterior=found.appraisal.posterior,
+            posterior=found.uncertainty.posterior,
             torque=torque,
             tracking=found.tracking,
             twin=found.twin,
@@ -207,7 +211,7 @@ class FitJob:
             self._warnings.append(f"Not fitted, because they are also held out: {names}.")
         return unseen
 
-    def _score_saved(self, twin: Robot) -> tuple[Replayed, ReplayMetrics | None]:
+    def _score_saved(self, twin: Robot) -> tuple[ScoredReplay, ReplayMetrics | None]:
         try:
             after = score(twin, self._held)
         except DivergedError as error:
@@ -215,12 +219,12 @@ class FitJob:
                 f"{self._robot.model.path}: the fitted model blows up on the held-out logs, so no "
                 "twin was written. Try a smaller timestep, and check any --set values."
             ) from error
-        trials = [
-            replace(trial, conditions=bare_conditions(twin, trial.conditions))
-            for trial in self._held
+        segments = [
+            replace(segment, conditions=bare_conditions(twin, segment.conditions))
+            for segment in self._held
         ]
         try:
-            return after, score(bare_model(twin), trials).fidelity
+            return after, score(bare_model(twin), segments).metrics
         except DivergedError:
             self._warnings.append("The twin's MJCF blows up without its robot.toml.")
             return after, None

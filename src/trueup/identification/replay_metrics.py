@@ -57,13 +57,13 @@ class ReplayMetrics(Errors):
 
 
 @dataclass(frozen=True, eq=False)
-class Replayed:
+class ScoredReplay:
     """Trials as one robot replays them."""
 
-    trials: Sequence[ReplayData]
+    segments: Sequence[ReplayData]
     predicted: Sequence[Floats]
     """rad, (rows, joints) for each trial."""
-    fidelity: ReplayMetrics
+    metrics: ReplayMetrics
     frequencies: Floats
     """Hz, (m,)."""
     measured_power: Floats
@@ -75,36 +75,36 @@ class DivergedError(TrueupError):
     """A simulation became unstable."""
 
 
-def score(robot: Robot, trials: Sequence[ReplayData]) -> Replayed:
+def score(robot: Robot, segments: Sequence[ReplayData]) -> ScoredReplay:
     """Replay whole trials, open loop, and compare every row. Trials need different names."""
-    parts = [trial.between_gaps() for trial in trials]
+    parts = [segment.between_gaps() for segment in segments]
     replayed = iter(replay_trials(robot, [part for own in parts for part in own]))
     predicted = [np.concatenate([next(replayed) for _ in own]) for own in parts]
-    for trial, angles in zip(trials, predicted, strict=True):
+    for segment, angles in zip(segments, predicted, strict=True):
         if not np.isfinite(angles).all():
             raise DivergedError(
-                f"{robot.model.path}: the simulation blows up when it replays {trial.label}. Look "
+                f"{robot.model.path}: the simulation blows up when it replays {segment.label}. Look "
                 "for a gain too high for the timestep, a link with almost no inertia, or shapes "
                 "that overlap; a smaller timestep or some armature usually cures it."
             )
-    return compare(robot.joints, trials, predicted)
+    return compare(robot.joints, segments, predicted)
 
 
 def compare(
-    joints: Sequence[str], trials: Sequence[ReplayData], predicted: Sequence[Floats]
-) -> Replayed:
+    joints: Sequence[str], segments: Sequence[ReplayData], predicted: Sequence[Floats]
+) -> ScoredReplay:
     """Compare predicted angles, (rows, joints) for each trial, with the measured ones."""
-    period = max(float(np.median([trial.period for trial in trials])), _FINEST_PERIOD)
-    sums = [_Sums.of(*pair, period) for pair in zip(trials, predicted, strict=True)]
+    period = max(float(np.median([segment.period for segment in segments])), _FINEST_PERIOD)
+    sums = [_Sums.of(*pair, period) for pair in zip(segments, predicted, strict=True)]
     total = _Sums.total(sums)
-    fidelity = ReplayMetrics(
+    metrics = ReplayMetrics(
         **vars(total.errors()),
         joints={joint: total.errors(slice(at, at + 1)) for at, joint in enumerate(joints)},
-        logs={trial.name: each.errors() for trial, each in zip(trials, sums, strict=True)},
+        logs={segment.name: each.errors() for segment, each in zip(segments, sums, strict=True)},
     )
     frequencies = power_spectrum(np.zeros((1, 1)), period)[0]
     powers = (total.measured_power / total.seconds, total.predicted_power / total.seconds)
-    return Replayed(trials, predicted, fidelity, frequencies, *powers)
+    return ScoredReplay(segments, predicted, metrics, frequencies, *powers)
 
 
 @dataclass(frozen=True)
@@ -121,17 +121,17 @@ class _Sums:
     predicted_power: Floats
 
     @classmethod
-    def of(cls, trial: ReplayData, predicted: Floats, period: float) -> "_Sums":
-        error = predicted - trial.q
-        even = np.arange(trial.t[0], trial.t[-1] + period / 2, period)
-        signals = [interpolate(trial.t, angles, even) for angles in (trial.q, predicted)]
+    def of(cls, segment: ReplayData, predicted: Floats, period: float) -> "_Sums":
+        error = predicted - segment.q
+        even = np.arange(segment.t[0], segment.t[-1] + period / 2, period)
+        signals = [interpolate(segment.t, angles, even) for angles in (segment.q, predicted)]
         seconds = len(even) * period
         return cls(
             len(error),
             seconds,
             np.abs(error).sum(axis=0),
             np.square(error).sum(axis=0),
-            len(error) * trial.q.var(axis=0),
+            len(error) * segment.q.var(axis=0),
             shifted_error(signals[0], signals[1], period, _SHIFTS),
             *(seconds * power_spectrum(signal, period)[1] for signal in signals),
         )

@@ -8,36 +8,36 @@ from trueup.arrays import Floats
 from trueup.dataset.replay_data import ReplayData
 from trueup.dataset.splits import cut_windows
 from trueup.identification import replay_metrics
-from trueup.identification.floating_base.supports import guided_replay, hung, is_free
+from trueup.identification.floating_base.supports import is_free, make_predictor, with_fitted_hook
 from trueup.identification.problem.one_step import DIVERGED, Candidate
-from trueup.identification.replay_metrics import DivergedError, Replayed
+from trueup.identification.replay_metrics import DivergedError, ScoredReplay
 from trueup.robot.robot import Robot
 
 _WINDOW_SECONDS = 10.0
 
 
-def score(robot: Robot, trials: Sequence[ReplayData]) -> Replayed:
+def score(robot: Robot, segments: Sequence[ReplayData]) -> ScoredReplay:
     """As `fidelity.score`. A free trial comes back with only the rows that were compared."""
-    on_stand = [trial for trial in trials if not is_free(trial)]
-    if len(on_stand) == len(trials):
-        return replay_metrics.score(robot, trials)
-    pairs = [_guided(robot, trial) for trial in trials if is_free(trial)]
+    on_stand = [segment for segment in segments if not is_free(segment)]
+    if len(on_stand) == len(segments):
+        return replay_metrics.score(robot, segments)
+    pairs = [_guided(robot, segment) for segment in segments if is_free(segment)]
     if on_stand:
         pairs += zip(on_stand, replay_metrics.score(robot, on_stand).predicted, strict=True)
     return replay_metrics.compare(robot.joints, *zip(*pairs, strict=True))
 
 
-def _guided(robot: Robot, trial: ReplayData) -> tuple[ReplayData, Floats]:
+def _guided(robot: Robot, segment: ReplayData) -> tuple[ReplayData, Floats]:
     """Each row's angles, as foreseen from the rows before it."""
     # No model knows where the hook was, so each gets the one that suits it.
-    trial = trial if trial.hook is None else hung(robot, trial)
-    replay = guided_replay(robot, cut_windows([trial], _WINDOW_SECONDS) or [trial])
-    innovations = replay.innovations([Candidate()])[0].swapaxes(0, 1)[replay.scored.T]
+    segment = segment if segment.hook is None else with_fitted_hook(robot, segment)
+    predictor = make_predictor(robot, cut_windows([segment], _WINDOW_SECONDS) or [segment])
+    innovations = predictor.innovations([Candidate()])[0].swapaxes(0, 1)[predictor.scored.T]
     if np.any(innovations == DIVERGED):
         raise DivergedError(
-            f"{robot.model.path}: the simulation blows up when it replays {trial.label}. A smaller "
+            f"{robot.model.path}: the simulation blows up when it replays {segment.label}. A smaller "
             "timestep or some armature usually cures it."
         )
-    rows = np.searchsorted(trial.t, replay.times.T[replay.scored.T])
-    compared = trial.select(rows)
+    rows = np.searchsorted(segment.t, predictor.times.T[predictor.scored.T])
+    compared = segment.select(rows)
     return compared, compared.q - innovations[:, : len(robot.joints)]

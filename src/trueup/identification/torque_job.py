@@ -7,10 +7,10 @@ from pathlib import Path
 from trueup.dataset.infer_config import infer_config, infer_servos
 from trueup.dataset.replay_data import ReplayData, uncommanded_trial
 from trueup.errors import TrueupError, listing
+from trueup.identification.fit_warnings import value_warnings
 from trueup.identification.fixed_base.fit import Identification
-from trueup.identification.fixed_base.warnings import value_cautions
 from trueup.identification.inverse_dynamics.regression import (
-    Predicted,
+    PredictedTorques,
     predict_torques,
     regress,
     with_errors,
@@ -66,11 +66,11 @@ class TorqueJob(FitJob):
         saved = write_twin(twin, folder).on_stand()
         predicted = predict_torques(self._original, saved, found, self._held, self._logged)
         if not predicted:
-            labels = listing((trial.name for trial in self._held), 3)
+            labels = listing((segment.name for segment in self._held), 3)
             raise TrueupError(f"{labels}: too short to score torques on. Record for longer.")
-        trials = [_torque_trial(each) for each in predicted]
+        segments = [_torque_trial(each) for each in predicted]
         before, after = (
-            compare(robot.joints, trials, [getattr(each, side) for each in predicted]).fidelity
+            compare(robot.joints, segments, [getattr(each, side) for each in predicted]).metrics
             for side in ("before", "after")
         )
         validation = Validation(before=before, after=after, bare=None, unit="N m")
@@ -79,7 +79,7 @@ class TorqueJob(FitJob):
             plain_friction={},
             parameters=found.parameters,
             effects=(),
-            warnings=(_UNCOMMANDED, *value_cautions(robot, found.parameters)),
+            warnings=(_UNCOMMANDED, *value_warnings(robot, found.parameters)),
             interrupted=False,
         )
         result = self._result(identified, validation, saved, with_errors(found, predicted))
@@ -87,8 +87,8 @@ class TorqueJob(FitJob):
         return result
 
 
-def _torque_trial(each: Predicted) -> ReplayData:
+def _torque_trial(each: PredictedTorques) -> ReplayData:
     """A stretch whose torques stand in place of its angles, to be compared as those are."""
-    trial, t = each.samples.trial, each.samples.t
-    name = f"{trial.name}, from t = {trial.t[0]:.1f} s"
-    return replace(trial, name=name, t=t, q=each.measured)
+    segment, t = each.samples.segment, each.samples.t
+    name = f"{segment.name}, from t = {segment.t[0]:.1f} s"
+    return replace(segment, name=name, t=t, q=each.measured)

@@ -106,8 +106,8 @@ class TrackJob(FitJob):
                     continue
                 given = load_dataset(self._robot, logs, "replay", walk_error=None).logs
                 self._logs = with_unique_names([x for x in given if x.fingerprint() not in marks])
-                trials = [make_replay_data(self._robot, log) for log in self._logs]
-                if unseen(self._state, trials)[0]:
+                segments = [make_replay_data(self._robot, log) for log in self._logs]
+                if unseen(self._state, segments)[0]:
                     self.search()
                     with output_folder(out, force=True) as folder:
                         newer = self.save(folder)

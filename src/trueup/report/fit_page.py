@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from trueup.arrays import Floats
-from trueup.identification.replay_metrics import Replayed
+from trueup.identification.replay_metrics import ScoredReplay
 from trueup.identification.result import FitResult
 from trueup.report.changes import main_changes
 from trueup.report.pages import render
@@ -20,8 +20,8 @@ _MOST_BINS = 400
 
 def fit_page(
     result: FitResult,
-    before: Replayed,
-    after: Replayed,
+    before: ScoredReplay,
+    after: ScoredReplay,
     model_file: str,
 ) -> str:
     """One HTML file that needs no network."""
@@ -34,20 +34,20 @@ def fit_page(
         rows=abbreviate(by_name, robot.joints).items(),
         changes=main_changes(result),
         model_file=model_file,
-        seconds=sum(trial.duration for trial in after.trials),
+        seconds=sum(trial.duration for trial in after.segments),
         plots={"logs": _traces(before, after), "spectra": _spectra(before, after)},
     )
 
 
-def _traces(before: Replayed, after: Replayed) -> list[dict[str, Any]]:
+def _traces(before: ScoredReplay, after: ScoredReplay) -> list[dict[str, Any]]:
     """Logs from the twin's worst to its best."""
-    errors = [after.fidelity.logs[trial.name].rmse for trial in after.trials]
+    errors = [after.metrics.logs[trial.name].rmse for trial in after.segments]
     ranked = np.argsort(errors)[::-1]
     shown = ranked[np.unique(np.linspace(0, len(ranked) - 1, _MOST_LOGS).round().astype(int))]
-    rows = _MOST_POINTS // (len(shown) * after.trials[0].q.shape[1])
+    rows = _MOST_POINTS // (len(shown) * after.segments[0].q.shape[1])
     logs = []
     for index in shown:
-        trial = after.trials[index]
+        trial = after.segments[index]
         kept = slice(None, None, len(trial.t) // max(rows, 100) + 1)
         logs.append(
             {
@@ -61,7 +61,7 @@ def _traces(before: Replayed, after: Replayed) -> list[dict[str, Any]]:
     return logs
 
 
-def _spectra(before: Replayed, after: Replayed) -> dict[str, Any]:
+def _spectra(before: ScoredReplay, after: ScoredReplay) -> dict[str, Any]:
     bins = np.unique(np.geomspace(1, len(after.frequencies), _MOST_BINS).astype(int)) - 1
     powers = {
         "measured": after.measured_power,

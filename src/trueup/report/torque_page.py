@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from trueup.identification.inverse_dynamics.regression import Predicted
+from trueup.identification.inverse_dynamics.regression import PredictedTorques
 from trueup.identification.result import FitResult
 from trueup.report.pages import render
 
 
-def torque_page(result: FitResult, predicted: Sequence[Predicted]) -> str:
+def torque_page(result: FitResult, predicted: Sequence[PredictedTorques]) -> str:
     """One HTML file that needs no network."""
     spans = [each.samples.t - each.samples.t[0] for each in predicted]
     starts = np.cumsum([0, *(span[-1] + span[1] for span in spans[:-1])])

@@ -56,11 +56,11 @@ def replay(
     replayed = score(robot, [make_replay_data(robot, log) for log in logs])
     predicted = tuple(
         Log.from_arrays(trial.t, name=trial.name, q=angles)
-        for trial, angles in zip(replayed.trials, replayed.predicted, strict=True)
+        for trial, angles in zip(replayed.segments, replayed.predicted, strict=True)
     )
     if out is not None:
         with output_folder(Path(out), force) as folder:
             for log in predicted:
                 write_csv(log, folder / f"{log.name}.csv")
     warnings = *robot.warnings, *left_out
-    return ReplayResult(**vars(replayed.fidelity), warnings=warnings, predicted=predicted)
+    return ReplayResult(**vars(replayed.metrics), warnings=warnings, predicted=predicted)

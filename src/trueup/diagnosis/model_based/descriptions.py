@@ -9,7 +9,7 @@ from trueup.arrays import Floats
 from trueup.dataset.trajectory import Trajectory
 from trueup.diagnosis.remedies import DERATE
 from trueup.diagnosis.signal_checks.action_checks import scale_fix
-from trueup.identification.floating_base.contest import Cause
+from trueup.identification.floating_base.model_selection import Cause
 from trueup.robot.parameters.parameter import abbreviate, split_name
 from trueup.robot.robot import Robot
 

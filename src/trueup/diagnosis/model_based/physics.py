@@ -13,8 +13,8 @@ from trueup.diagnosis.model_based.suspects import find_causes
 from trueup.diagnosis.model_based.wiring_selection import WiringHypothesis, select_wiring
 from trueup.diagnosis.signal_checks.limp import find_limp
 from trueup.faults import FAULTS
-from trueup.identification.floating_base.contest import Cause, Contest, Hypothesis
-from trueup.identification.floating_base.knobs import turned
+from trueup.identification.floating_base.deviations import apply_deviations
+from trueup.identification.floating_base.model_selection import Cause, Hypothesis, ModelSelection
 from trueup.identification.problem.likelihood import COMPLEXITY_PENALTY, negative_log_likelihood
 from trueup.identification.problem.one_step import Candidate, OneStepPredictor
 from trueup.identification.problem.usable_segments import UsableSegments
@@ -50,7 +50,7 @@ def check_physics(
     case.cover("joint.sign", "imu.axes")
 
     def screened(replay: OneStepPredictor) -> Candidate:
-        return base | turned(replay, list(start), np.array([*start.values()]))
+        return base | apply_deviations(replay, list(start), np.array([*start.values()]))
 
     find_limp(case, stretches, screened)
     if not stretches.segments or not (windows := stretches.windows(rng)):
@@ -59,8 +59,10 @@ def check_physics(
     if replay.seconds < _LEAST_SECONDS and case.faults():
         return None
     causes, others = find_causes(replay, stretches.heat(windows), scale_is_open)
-    laddered = [knob for cause in causes for knob in cause.knobs if knob.ladder]
-    contest = Contest(replay, causes, others, base)
+    laddered = [
+        deviation for cause in causes for deviation in cause.deviations if deviation.start_grid
+    ]
+    contest = ModelSelection(replay, causes, others, base)
     account = contest.run(
         dict(zip(laddered, start.values(), strict=True)), part_of(progress, 0.15, 1)
     )
@@ -72,12 +74,12 @@ def check_physics(
             case.needs[code] = FAULTS[code].informative_log
     latency = _report(case, contest, account, stretches)
     _doubt_simulated_logs(case, replay, account)
-    innovations = replay.innovations([contest.candidate(account.settings)])[0]
+    innovations = replay.innovations([contest.candidate(account.x)])[0]
     check_resonance(case, replay, innovations, stretches.longest)
     if latency is None or "timing.latency" not in case.checked:
         return None
     measured = measure_latency(
-        case, replay, account.innovations, contest.slope(causes[0].knobs[0]), latency
+        case, replay, account.innovations, contest.jacobian(causes[0].deviations[0]), latency
     )
     case.amend("timing.latency", measured.words())
     return measured
@@ -98,19 +100,19 @@ def _doubt_simulated_logs(case: CheckOutput, replay: OneStepPredictor, account: 
 
 
 def _report(
-    case: CheckOutput, contest: Contest, account: Hypothesis, stretches: UsableSegments
+    case: CheckOutput, contest: ModelSelection, account: Hypothesis, stretches: UsableSegments
 ) -> float | None:
     """Report the causes by how much each explains. Returns the mean latency."""
-    replay, delay = contest.replay, contest.indices(contest.causes[:1])
-    settings = [account.settings, *(contest.without(account, cause) for cause in account.causes)]
+    replay, delay = contest.predictor, contest.indices(contest.causes[:1])
+    settings = [account.x, *(contest.without(account, cause) for cause in account.causes)]
     whole, *parts = replay.innovations(list(map(contest.candidate, settings)))
     gains = np.array(
         [negative_log_likelihood(replay, x[replay.scored]) for x in parts]
     ) - negative_log_likelihood(replay, whole[replay.scored])
     # MuJoCo moves a joint by the speed at the end of a step, and so runs half a step early.
-    found = replace(account, settings=account.settings.copy())
-    found.settings[delay] = max(
-        found.settings[delay[0]] - replay.timestep / 2, contest.causes[0].knobs[0].bounds[0]
+    found = replace(account, x=account.x.copy())
+    found.x[delay] = max(
+        found.x[delay[0]] - replay.timestep / 2, contest.causes[0].deviations[0].bounds[0]
     )
     large = [
         at
@@ -147,12 +149,12 @@ def _report(
 
 
 def _values(
-    contest: Contest, account: Hypothesis, cause: Cause
+    contest: ModelSelection, account: Hypothesis, cause: Cause
 ) -> tuple[dict[str, float], dict[str, float], np.ndarray]:
     """A cause's parameters as modelled and as found, in the window where they differ most."""
-    replay, own = contest.replay, account.settings[contest.indices([cause])]
-    names = [name for knob in cause.knobs for name in knob.sizes]
-    changed = turned(replay, cause.knobs, own).values
+    replay, own = contest.predictor, account.x[contest.indices([cause])]
+    names = [name for deviation in cause.deviations for name in deviation.sizes]
+    changed = apply_deviations(replay, cause.deviations, own).values
     before, after = {}, {}
     for name in names:
         old, parameter = replay.value(name), replay.robot.parameters[name]
@@ -162,14 +164,14 @@ def _values(
     return before, after, own
 
 
-def _rival(contest: Contest, account: Hypothesis, cause: Cause) -> str:
-    rival = contest.rivals.get(cause)
+def _rival(contest: ModelSelection, account: Hypothesis, cause: Cause) -> str:
+    rival = contest.confounded_with.get(cause)
     if rival is None or (rival.code, rival.joints) == (cause.code, cause.joints):
         return ""
     name = f"{rival.code} of {rival.joints[0]}" if len(rival.joints) == 1 else rival.code
     test = (
         "A sweep of each joint on a stand"
-        if contest.replay.robot.floating
+        if contest.predictor.robot.floating
         else "A log with wider and faster motion"
     )
     return f" But {name} fits nearly as well. {test} would tell them apart."

@@ -9,8 +9,8 @@ import numpy as np
 from trueup.arrays import Floats
 from trueup.dataset.replay_data import ReplayData
 from trueup.faults import FAULTS
-from trueup.identification.floating_base.contest import Cause
-from trueup.identification.floating_base.knobs import Knob
+from trueup.identification.floating_base.deviations import Deviation
+from trueup.identification.floating_base.model_selection import Cause
 from trueup.identification.problem.one_step import OneStepPredictor
 from trueup.robot.nominal import joint_sizes
 from trueup.robot.robot import Robot
@@ -21,7 +21,7 @@ _MOST_PLAYS = 32
 
 def find_causes(
     replay: OneStepPredictor, heat: Floats | None, scale_is_open: bool
-) -> tuple[list[Cause], list[Knob]]:
+) -> tuple[list[Cause], list[Deviation]]:
     """The causes, and the knobs that are only ever small differences.
 
     Args:
@@ -35,12 +35,19 @@ def find_causes(
         sizes = {
             f"servo.{joint}.strength": -x for joint, x in zip(robot.joints, heat.T, strict=True)
         }
-        fade = Knob(sizes=sizes, how="scale", usual=0.008, probe=0.06, bounds=(0, 1.5))
+        fade = Deviation(
+            sizes=sizes, mode="scale", prior_std=0.008, difference_step=0.06, bounds=(0, 1.5)
+        )
         causes.append(_cause("servo.thermal", (fade,)))
     if scale_is_open:
-        ladder = tuple(np.log([0.25, 0.5, 2, 4]))
-        scale = Knob(
-            sizes={}, usual=0.01, probe=0.06, bounds=(-3, 3), ladder=ladder, reread=_rescaler(robot)
+        start_grid = tuple(np.log([0.25, 0.5, 2, 4]))
+        scale = Deviation(
+            sizes={},
+            prior_std=0.01,
+            difference_step=0.06,
+            bounds=(-3, 3),
+            start_grid=start_grid,
+            transform=_rescaler(robot),
         )
         causes.append(_cause("action.scale", (scale,)))
     tilts = (
@@ -49,21 +56,32 @@ def find_causes(
     pinned = [
         c
         for c in causes
-        if any(n in robot.pinned for k in c.knobs for n in k.sizes) and not c.standing
+        if any(n in robot.pinned for k in c.deviations for n in k.sizes) and not c.standing
     ]
     return [cause for cause in causes if cause not in pinned], list(tilts)
 
 
 def _cause(
-    code: str, knobs: tuple[Knob, ...], joints: tuple[str, ...] = (), standing: bool = False
+    code: str,
+    deviations: tuple[Deviation, ...],
+    joints: tuple[str, ...] = (),
+    standing: bool = False,
 ) -> Cause:
     least = FAULTS[code].least_size
-    return Cause(code=code, knobs=knobs, least=least, joints=joints, standing=standing)
+    return Cause(code=code, deviations=deviations, least=least, joints=joints, standing=standing)
 
 
-def _plain(name: str, usual: float, probe: float, most: float, leap: float = 0.0) -> Knob:
-    ladder = (-leap, leap) if leap else ()
-    return Knob(sizes={name: 1.0}, usual=usual, probe=probe, bounds=(-most, most), ladder=ladder)
+def _plain(
+    name: str, prior_std: float, difference_step: float, most: float, leap: float = 0.0
+) -> Deviation:
+    start_grid = (-leap, leap) if leap else ()
+    return Deviation(
+        sizes={name: 1.0},
+        prior_std=prior_std,
+        difference_step=difference_step,
+        bounds=(-most, most),
+        start_grid=start_grid,
+    )
 
 
 def _each(robot: Robot, quantity: str, sizes: Floats | float = 1.0) -> dict[str, float]:
@@ -73,61 +91,73 @@ def _each(robot: Robot, quantity: str, sizes: Floats | float = 1.0) -> dict[str,
 
 def _latency(robot: Robot) -> Cause:
     known = robot.servo_values("delay")
-    ladder = (0.006, 0.013, 0.022, 0.034, 0.05, 0.075, 0.11, 0.16)
-    knob = Knob(
+    start_grid = (0.006, 0.013, 0.022, 0.034, 0.05, 0.075, 0.11, 0.16)
+    deviation = Deviation(
         sizes=_each(robot, "delay"),
-        usual=0.004,
-        probe=0.002,
+        prior_std=0.004,
+        difference_step=0.002,
         bounds=(-known.min(), 0.25 - known.max()),
-        ladder=ladder,
+        start_grid=start_grid,
     )
-    return _cause("timing.latency", (knob,), standing=True)
+    return _cause("timing.latency", (deviation,), standing=True)
 
 
 def _servos(replay: OneStepPredictor) -> Iterator[Cause]:
     robot = replay.robot
     torques, inertias, _ = joint_sizes(robot.model.compiled, robot.joints)
     gain = {"pd": "kp", "dc_motor": "firmware_kp", "torque": "strength"}[robot.law]
-    ladder = tuple(np.log([0.004, 0.015, 0.05, 0.15, 0.4, 2.5]))
-    knob = Knob(
+    start_grid = tuple(np.log([0.004, 0.015, 0.05, 0.15, 0.4, 2.5]))
+    deviation = Deviation(
         sizes=_each(robot, gain),
-        how="scale",
-        usual=0.03,
-        probe=-0.08,
+        mode="scale",
+        prior_std=0.03,
+        difference_step=-0.08,
         bounds=(-7, 3),
-        ladder=ladder,
+        start_grid=start_grid,
     )
-    yield _cause("servo.gain", (knob,))
+    yield _cause("servo.gain", (deviation,))
     dampings = robot.servo_values("damping") + (
         robot.servo_values("kd") if robot.law == "pd" else 0
     )
     sizes = _each(robot, "damping", np.maximum(dampings, 0.05 * torques))
-    knob = Knob(sizes=sizes, usual=0.08, probe=0.15, bounds=(-1, 20), ladder=(1.5,))
-    yield _cause("servo.damping", (knob,))
+    deviation = Deviation(
+        sizes=sizes, prior_std=0.08, difference_step=0.15, bounds=(-1, 20), start_grid=(1.5,)
+    )
+    yield _cause("servo.damping", (deviation,))
     sizes = _each(robot, "armature", np.maximum(robot.servo_values("armature"), 0.2 * inertias))
-    knob = Knob(sizes=sizes, usual=0.12, probe=0.3, bounds=(-1, 50))
-    yield Cause(code="body.inertia", knobs=(knob,), least=0.8, joints=robot.joints)
+    deviation = Deviation(sizes=sizes, prior_std=0.12, difference_step=0.3, bounds=(-1, 50))
+    yield Cause(code="body.inertia", deviations=(deviation,), least=0.8, joints=robot.joints)
     frictions = robot.servo_values("friction") + 0.1 * torques
-    knob = Knob(sizes=_each(robot, "friction", frictions), usual=0.1, probe=0.25, bounds=(-1, 20))
-    yield _cause("servo.friction", (knob,))
+    deviation = Deviation(
+        sizes=_each(robot, "friction", frictions),
+        prior_std=0.1,
+        difference_step=0.25,
+        bounds=(-1, 20),
+    )
+    yield _cause("servo.friction", (deviation,))
     sides = (
         (0.0, 1.0) if robot.law != "torque" and robot.config.servo.encoder == "output" else (None,)
     )
     for joint, friction in zip(robot.joints, frictions, strict=True):
         servo, alone = f"servo.{joint}", len(robot.joints) == 1
-        knob = Knob(
+        deviation = Deviation(
             sizes={f"{servo}.strength": 1.0},
-            how="scale",
-            usual=0.035,
-            probe=-0.15,
+            mode="scale",
+            prior_std=0.035,
+            difference_step=-0.15,
             bounds=(-4, 1),
-            ladder=(-0.9,),
+            start_grid=(-0.9,),
         )
         if not alone:
-            yield _cause("servo.weak", (knob,), joints=(joint,))
-        knob = Knob(sizes={f"{servo}.friction": friction}, usual=0.12, probe=0.5, bounds=(-1, 30))
+            yield _cause("servo.weak", (deviation,), joints=(joint,))
+        deviation = Deviation(
+            sizes={f"{servo}.friction": friction},
+            prior_std=0.12,
+            difference_step=0.5,
+            bounds=(-1, 30),
+        )
         if not alone:
-            yield Cause(code="servo.friction", knobs=(knob,), least=1.0, joints=(joint,))
+            yield Cause(code="servo.friction", deviations=(deviation,), least=1.0, joints=(joint,))
         yield _cause(
             "joint.offset",
             (_plain(f"{servo}.offset", 0.005, 0.02, 1.6),),
@@ -135,18 +165,20 @@ def _servos(replay: OneStepPredictor) -> Iterator[Cause]:
         )
         for blind in sides[-max(_MOST_PLAYS // len(robot.joints), 1) :]:
             side = None if blind is None else {f"{servo}.blind_play": blind}
-            knob = Knob(
+            deviation = Deviation(
                 sizes={f"{servo}.backlash": 1.0},
-                usual=0.004,
-                probe=0.04,
+                prior_std=0.004,
+                difference_step=0.04,
                 bounds=(0, 0.4),
                 along_with=side,
             )
-            yield _cause("servo.backlash", (knob,), joints=(joint,))
+            yield _cause("servo.backlash", (deviation,), joints=(joint,))
     if robot.law == "dc_motor":
         size = float(robot.servo_values("resistance").mean()) / len(robot.joints)
-        knob = Knob(sizes={"supply.resistance": size}, usual=0.1, probe=0.3, bounds=(0, 10))
-        yield _cause("supply.sag", (knob,))
+        deviation = Deviation(
+            sizes={"supply.resistance": size}, prior_std=0.1, difference_step=0.3, bounds=(0, 10)
+        )
+        yield _cause("supply.sag", (deviation,))
 
 
 def _bodies(robot: Robot) -> Iterator[Cause]:
@@ -156,36 +188,48 @@ def _bodies(robot: Robot) -> Iterator[Cause]:
             body = model.body(model.joint(joint).bodyid[0])
             if (name := f"body.{body.name}.mass") in robot.parameters:
                 carried = float(model.body_subtreemass[body.id])
-                knob = Knob(
+                deviation = Deviation(
                     sizes={name: carried},
-                    usual=0.03,
-                    probe=0.15,
+                    prior_std=0.03,
+                    difference_step=0.15,
                     bounds=(-0.9 * robot[name] / carried, 20),
                 )
-                yield Cause(code="body.mass", knobs=(knob,), least=0.25, joints=(joint,))
+                yield Cause(code="body.mass", deviations=(deviation,), least=0.25, joints=(joint,))
         return
     mass, height = float(model.body_subtreemass[robot.root_body]), max(standing_height(robot), 0.02)
-    knob = Knob(sizes={"payload.mass": mass}, usual=0.015, probe=0.04, bounds=(-0.5, 3))
-    yield _cause("body.mass", (knob,))
+    deviation = Deviation(
+        sizes={"payload.mass": mass}, prior_std=0.015, difference_step=0.04, bounds=(-0.5, 3)
+    )
+    yield _cause("body.mass", (deviation,))
     tilts = tuple(
         _plain(f"imu.tilt_{axis}", 0.005, 0.015, 0.8, 0.12 * (axis != "z")) for axis in "xyz"
     )
     yield _cause("imu.tilt", tilts)
-    knob = Knob(
-        sizes={"ground.friction": 1.0}, how="scale", usual=0.15, probe=-0.3, bounds=(-3.5, 1)
+    deviation = Deviation(
+        sizes={"ground.friction": 1.0},
+        mode="scale",
+        prior_std=0.15,
+        difference_step=-0.3,
+        bounds=(-3.5, 1),
     )
-    yield _cause("ground.friction", (knob,))
+    yield _cause("ground.friction", (deviation,))
     root = f"body.{model.body(robot.root_body).name}"
     if f"{root}.mass" in robot.parameters:
         centre = tuple(
             _plain(f"{root}.com_{a}", 0.012 * height, 0.03 * height, 1.5 * height, 0.25 * height)
             for a in "xy"
         )
-        yield Cause(code="body.com", knobs=centre, least=FAULTS["body.com"].least_size * height)
-        knob = Knob(
-            sizes={f"{root}.inertia": 1.0}, how="scale", usual=0.08, probe=0.3, bounds=(-2, 3)
+        yield Cause(
+            code="body.com", deviations=centre, least=FAULTS["body.com"].least_size * height
         )
-        yield _cause("body.inertia", (knob,))
+        deviation = Deviation(
+            sizes={f"{root}.inertia": 1.0},
+            mode="scale",
+            prior_std=0.08,
+            difference_step=0.3,
+            bounds=(-2, 3),
+        )
+        yield _cause("body.inertia", (deviation,))
 
 
 def _limits(replay: OneStepPredictor) -> Iterator[Cause]:
@@ -193,9 +237,9 @@ def _limits(replay: OneStepPredictor) -> Iterator[Cause]:
     robot = replay.robot
     if robot.law == "torque":
         return
-    errors = np.concatenate([np.abs(piece.command_at_rows() - piece.q) for piece in replay.pieces])
+    errors = np.concatenate([np.abs(piece.command_at_rows() - piece.q) for piece in replay.windows])
     speeds = np.concatenate(
-        [np.abs(np.diff(p.command_at_rows(), axis=0)) / p.period for p in replay.pieces]
+        [np.abs(np.diff(p.command_at_rows(), axis=0)) / p.period for p in replay.windows]
     )
     asked = {"max_speed": np.quantile(speeds, 0.995)}
     if robot.law == "pd":
@@ -205,15 +249,15 @@ def _limits(replay: OneStepPredictor) -> Iterator[Cause]:
         )
         asked["max_torque"] = np.quantile(np.minimum(gains * errors, limits).max(axis=1), 0.98)
     for quantity, most in asked.items():
-        knob = Knob(
+        deviation = Deviation(
             sizes=_each(robot, quantity, max(most, 1e-6)),
-            how="limit",
-            usual=0.03,
-            probe=0.4,
+            mode="limit",
+            prior_std=0.03,
+            difference_step=0.4,
             bounds=(0, 4),
-            ladder=(0.7, 1.4),
+            start_grid=(0.7, 1.4),
         )
-        yield _cause("servo.saturation", (knob,))
+        yield _cause("servo.saturation", (deviation,))
 
 
 def _rescaler(robot: Robot) -> Callable[[float], Callable[[ReplayData], ReplayData]]:
@@ -221,9 +265,9 @@ def _rescaler(robot: Robot) -> Callable[[float], Callable[[ReplayData], ReplayDa
 
     # Candidates that share a reread share its work, so one setting must give one function.
     @lru_cache(maxsize=8)
-    def reread(setting: float) -> Callable[[ReplayData], ReplayData]:
+    def transform(setting: float) -> Callable[[ReplayData], ReplayData]:
         return lambda trial: replace(
             trial, command=resting + np.exp(setting) * (trial.command - resting)
         )
 
-    return reread
+    return transform

@@ -19,9 +19,13 @@ from trueup.diagnosis.signal_checks.mounting import (
 )
 from trueup.diagnosis.static_checks.contract_corrections import joint_orders
 from trueup.errors import listing
-from trueup.identification.floating_base.contest import Cause, effective_sample_size
-from trueup.identification.floating_base.knobs import Knob, turned
-from trueup.identification.problem.likelihood import COMPLEXITY_PENALTY, negative_log_likelihood
+from trueup.identification.floating_base.deviations import Deviation, apply_deviations
+from trueup.identification.floating_base.model_selection import Cause
+from trueup.identification.problem.likelihood import (
+    COMPLEXITY_PENALTY,
+    channel_sample_sizes,
+    negative_log_likelihood,
+)
 from trueup.identification.problem.one_step import Candidate, OneStepPredictor
 from trueup.robot.robot import Robot
 from trueup.sim.fault_injection import crossed_joints
@@ -38,7 +42,7 @@ class WiringHypothesis:
     """Another way to read the logs, and how to report it if it is the right one."""
 
     family: str
-    reread: Callable[[ReplayData], ReplayData]
+    transform: Callable[[ReplayData], ReplayData]
     report: Callable[[CheckOutput, str, Plot], None]
     least: float = _GROSS
 
@@ -48,24 +52,26 @@ def select_wiring(
     replay: OneStepPredictor,
     causes: Sequence[Cause],
     rewires: list[WiringHypothesis],
-) -> tuple[Candidate, dict[Knob, float]]:
+) -> tuple[Candidate, dict[Deviation, float]]:
     """Take the best single leap, and again. Returns the rereads and the settings to start from."""
-    knobs = [knob for cause in causes for knob in cause.knobs if knob.ladder]
+    deviations = [
+        deviation for cause in causes for deviation in cause.deviations if deviation.start_grid
+    ]
     base, settings = (
         Candidate(),
-        np.array([knob.ladder[0] * (at == 0) for at, knob in enumerate(knobs)]),
+        np.array([deviation.start_grid[0] * (at == 0) for at, deviation in enumerate(deviations)]),
     )
-    unit = float(effective_sample_size(replay).sum())
+    unit = float(channel_sample_sizes(replay).sum())
     for _ in range(_ROUNDS):
         leaps = [
-            np.where(np.arange(len(knobs)) == at, x, settings)
-            for at, k in enumerate(knobs)
-            for x in (0, *k.ladder)
+            np.where(np.arange(len(deviations)) == at, x, settings)
+            for at, k in enumerate(deviations)
+            for x in (0, *k.start_grid)
             if x != settings[at]
         ]
-        now = base | turned(replay, knobs, settings)
-        candidates = [now, *(base | turned(replay, knobs, x) for x in leaps)]
-        candidates += [Candidate(rereads=(each.reread,)) | now for each in rewires]
+        now = base | apply_deviations(replay, deviations, settings)
+        candidates = [now, *(base | apply_deviations(replay, deviations, x) for x in leaps)]
+        candidates += [Candidate(transforms=(each.transform,)) | now for each in rewires]
         innovations = replay.innovations(candidates)
         costs = np.array(
             [negative_log_likelihood(replay, each[replay.scored]) for each in innovations]
@@ -81,7 +87,7 @@ def select_wiring(
             chosen = rewires[best - len(leaps) - 1]
             pair = innovations[0], innovations[best]
             chosen.report(case, improvement(replay, *pair), account_plot(replay, *pair))
-            base = base | Candidate(rereads=(chosen.reread,))
+            base = base | Candidate(transforms=(chosen.transform,))
             rewires = [each for each in rewires if each.family != chosen.family]
         elif best:
             settings = leaps[best - 1]
@@ -92,7 +98,7 @@ def select_wiring(
             ]
         if gains[best] < _GROSS * unit / 2:
             break
-    return base, dict(zip(knobs, settings.tolist(), strict=True))
+    return base, dict(zip(deviations, settings.tolist(), strict=True))
 
 
 def _usual_gains(replay: OneStepPredictor, innovations: Floats) -> Floats:
@@ -152,7 +158,7 @@ def _crossed(
     fix: str,
     commands_too: bool = True,
 ) -> WiringHypothesis:
-    def reread(trial: ReplayData) -> ReplayData:
+    def transform(trial: ReplayData) -> ReplayData:
         back, keys = np.argsort(order), ("q", "start_dq", *["command"] * commands_too)
         return replace(trial, **{key: (signs * getattr(trial, key))[..., back] for key in keys})
 
@@ -163,7 +169,7 @@ def _crossed(
         case.withdraw("servo.stall", joints)
         case.report(code, f"{claim}. {evidence}", fix, plot, joints=joints, flaws=flaws)
 
-    return WiringHypothesis(family, reread, report)
+    return WiringHypothesis(family, transform, report)
 
 
 def imu_rewires(logged: Trajectory, assumed: MountingHypothesis) -> Iterator[WiringHypothesis]:
@@ -188,9 +194,9 @@ def _remounted(assumed: MountingHypothesis, mounting: MountingHypothesis) -> Wir
         if mounting.misreading or np.trace(mounting.axes) < 3:
             mounting.report(case, evidence, plot)
 
-    def reread(trial: ReplayData) -> ReplayData:
+    def transform(trial: ReplayData) -> ReplayData:
         return mounting.undone(MountingHypothesis(assumed.axes.T).undone(trial))
 
     return WiringHypothesis(
-        "imu", reread, report, _GROSS if np.trace(assumed.axes) < 3 else _GROSS_HEADING
+        "imu", transform, report, _GROSS if np.trace(assumed.axes) < 3 else _GROSS_HEADING
     )

@@ -10,7 +10,7 @@ from scipy.special import stdtrit
 from trueup.arrays import Floats
 
 Shape = Literal["steady", "step", "gradual"]
-LEAST_ESTIMATES = 4
+MIN_ESTIMATES = 4
 _SHORTEST = 2
 """One odd estimate is an accident, such as a knock."""
 
@@ -26,7 +26,7 @@ class Trend:
     """The first estimate after the first change; 0 if it is steady or gradual."""
 
 
-def find_course(values: Floats, sigmas: Floats, least: float, false_alarms: float) -> Trend:
+def find_trend(values: Floats, sigmas: Floats, least: float, false_alarms: float) -> Trend:
     """A constant, steps or a line: the simplest, unless another fits significantly better.
 
     Args:
@@ -37,10 +37,10 @@ def find_course(values: Floats, sigmas: Floats, least: float, false_alarms: floa
     """
     count = len(values)
     weights = 1 / (sigmas**2 + _scatter(values) ** 2 + 1e-18)
-    if count >= LEAST_ESTIMATES:
+    if count >= MIN_ESTIMATES:
         weights = _without_accidents(values, weights)
     best = _steps(values, weights, [0, count])
-    if count < LEAST_ESTIMATES:
+    if count < MIN_ESTIMATES:
         return best
     price = float(stdtrit(count - 1, false_alarms / (2 * count))) ** 2
     edges = _partition(values - best.level, weights, price)

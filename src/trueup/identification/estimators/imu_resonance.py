@@ -62,7 +62,7 @@ def find_imu_peak(
         return None
     period, hertz = _frequencies(predictor)
     joints, powers = len(predictor.robot.joints), np.zeros((2, len(hertz), 3))
-    for index, window in enumerate(predictor.pieces):
+    for index, window in enumerate(predictor.windows):
         rows = np.flatnonzero(predictor.scored[:, index])
         assert window.quaternion is not None
         if predictor.has_gyro and window.gyro_body is not None:
@@ -107,7 +107,7 @@ def fit_imu_resonance(predictor: OneStepPredictor, full_rate: ReplayData) -> lis
     # Limbs that swing on joints that were not logged shake the base just as a resonance does.
     if peak is None or predictor.robot.held:
         return []
-    hertz, rate = peak.frequency, 1 / predictor.pieces[0].period
+    hertz, rate = peak.frequency, 1 / predictor.windows[0].period
 
     def cost(innovations: Floats) -> float:
         return negative_log_likelihood(predictor, innovations[predictor.scored])
@@ -136,7 +136,7 @@ def fit_imu_resonance(predictor: OneStepPredictor, full_rate: ReplayData) -> lis
 
 def _frequencies(predictor: OneStepPredictor) -> tuple[float, Floats]:
     """Return the time between rows in [s], and the frequencies of the spectrum in [Hz]."""
-    period = float(np.median([window.period for window in predictor.pieces]))
+    period = float(np.median([window.period for window in predictor.windows]))
     return period, np.arange(_MIN_HERTZ / 2, 0.5 / period, 0.25)
 
 

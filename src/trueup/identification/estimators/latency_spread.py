@@ -94,7 +94,7 @@ class _LatencySeries:
         faults = [
             _delayed(lambda t: np.full(len(t), _INJECTED)),
             _delayed(lambda t: rng.normal(0, _INJECTED, len(t))),
-            Candidate(rereads=(mistimed,)),
+            Candidate(transforms=(mistimed,)),
         ]
         self.predictor = predictor
         self._nominal, later, jittered, misread = predictor.innovations([Candidate(), *faults])
@@ -152,7 +152,7 @@ def _delayed(extra: Callable[[Floats], Floats]) -> Candidate:
         arrivals = np.maximum.accumulate(window.command_t + extra(window.command_t))
         return replace(window, command_t=arrivals)
 
-    return Candidate(rereads=(transform,))
+    return Candidate(transforms=(transform,))
 
 
 def _spiked(seconds: float, phase: float) -> Candidate:
@@ -210,7 +210,7 @@ def _fit_spikes(
     sizes = np.exp(
         np.interp(ends, np.maximum.accumulate(heights), np.log(_SPIKE_SIZES[seen]))
     ).tolist()
-    tick = np.median(np.concatenate([np.diff(window.command_t) for window in predictor.pieces]))
+    tick = np.median(np.concatenate([np.diff(window.command_t) for window in predictor.windows]))
     detected = max(np.mean([series.spikes(x).sum() for x in inject(sizes[:1] * _PHASES)]), 1.0)
     # A spike that closely follows another is not counted.
     open_fraction = max(1 - _SPIKE_ROWS * spikes.sum() / series.rows.sum(), 0.5)

@@ -24,7 +24,7 @@ from trueup.robot.residual import HIDDEN_WEIGHTS, UNITS, WEIGHTS, Residual
 from trueup.robot.robot import Robot
 
 NAME = "Residual network"
-_LEAST_GAIN = 0.05
+_MIN_GAIN = 0.05
 _TORQUE_SHARE = 0.3
 """The most that it may give, as a share of the joint's greatest torque in the logs."""
 _SIZE = 4.0
@@ -39,40 +39,40 @@ _STUCK = 1e-3
 
 
 def fit_residual(
-    twin: Robot, trials: Sequence[ReplayData], seed: int, progress: Progress
+    twin: Robot, segments: Sequence[ReplayData], seed: int, progress: Progress
 ) -> tuple[Robot, EffectGain]:
     """The twin with a network if that helps, and else as it is."""
     rng = np.random.default_rng(seed)
-    fitted, checked = (_objective(twin, side, rng) for side in hold_out(trials, rng))
+    fitted, checked = (_objective(twin, side, rng) for side in hold_out(segments, rng))
     network = _Training(fitted, rng).run(progress)
     with_network = replace(checked.robot, residual=network)
     before = checked.error({})
-    after = OpenLoopProblem(with_network, checked.pieces, checked.timestep).error({})
-    kept = after < (1 - _LEAST_GAIN) * before
+    after = OpenLoopProblem(with_network, checked.windows, checked.timestep).error({})
+    kept = after < (1 - _MIN_GAIN) * before
     gain = EffectGain(name=NAME, kept=kept, before=before, after=after)
     return replace(twin, residual=network) if kept else twin, gain
 
 
 def _objective(
-    twin: Robot, trials: Sequence[ReplayData], rng: np.random.Generator
+    twin: Robot, segments: Sequence[ReplayData], rng: np.random.Generator
 ) -> OpenLoopProblem:
     """Without stalls, which no torque of the joint's own explains."""
-    data = TrainingData(twin, trials, rng)
+    data = TrainingData(twin, segments, rng)
     if not twin.config.bench and twin.law != "torque":
-        data.blocked = data.find_blocked({"obstacle.present": 0.0})
-    return data.native_objective(data.sample({}, 1.0 if data.compiled else _SIZE))
+        data.blocked = data.find_stalls({"obstacle.present": 0.0})
+    return data.native_problem(data.sample({}, 1.0 if data.compiled else _SIZE))
 
 
 class _Training:
     """Levenberg-Marquardt, with one block of the normal equations a joint."""
 
-    def __init__(self, objective: OpenLoopProblem, rng: np.random.Generator) -> None:
-        self._robot, pieces = objective.robot, objective.pieces
-        self._windows = make_windows(pieces, objective.timestep, self._robot.law == "torque")
-        self._fresh = np.concatenate([piece.fresh for piece in pieces])[:, None]
-        self._plain = trace(self._robot, self._windows)
-        self._knees = np.maximum(np.abs(self._plain.errors).mean(axis=0), 1e-5)
-        stated = [self._robot.with_values(piece.conditions) for piece in pieces]
+    def __init__(self, problem: OpenLoopProblem, rng: np.random.Generator) -> None:
+        self._robot, windows = problem.robot, problem.windows
+        self._stacked = make_windows(windows, problem.timestep, self._robot.law == "torque")
+        self._fresh = np.concatenate([window.fresh for window in windows])[:, None]
+        self._plain = trace(self._robot, self._stacked)
+        self._huber_scales = np.maximum(np.abs(self._plain.errors).mean(axis=0), 1e-5)
+        stated = [self._robot.with_values(window.conditions) for window in windows]
         self._stiffness = np.transpose([robot.stiffness() for robot in stated])
         self._damping = np.transpose(
             [robot.servo_damping() + robot.servo_values("damping") for robot in stated]
@@ -87,7 +87,7 @@ class _Training:
             gradient, hessian = quadratic = quadratic or self._quadratic(network, traces)
             step = np.linalg.solve(hessian + np.diag((1 + brake) / _SPREADS**2), -gradient)
             tried = replace(network, weights=network.weights + step[..., 0])
-            replayed = trace(replace(self._robot, residual=tried), self._windows)
+            replayed = trace(replace(self._robot, residual=tried), self._stacked)
             if (lower := self._cost(tried, replayed)) < cost:
                 network, traces, cost, quadratic, brake = tried, replayed, lower, None, brake / 2
             else:
@@ -95,10 +95,10 @@ class _Training:
         return network
 
     def _silent_network(self, rng: np.random.Generator) -> Residual:
-        steps, pieces = self._windows.step.astype(np.intp), self._windows.pieces
-        seen = np.nan_to_num(self._plain.signals[steps, :, self._windows.window])
+        steps, windows = self._stacked.step.astype(np.intp), self._stacked.pieces
+        seen = np.nan_to_num(self._plain.signals[steps, :, self._stacked.window])
         low, high = np.quantile(seen, [0.001, 0.999], axis=0)
-        moves = np.any([travel(piece) for piece in pieces], axis=0)
+        moves = np.any([travel(window) for window in windows], axis=0)
         weights = rng.normal(0, 1.0, (len(moves), WEIGHTS))
         weights[:, HIDDEN_WEIGHTS:] = 0.0
         return Residual(
@@ -110,7 +110,7 @@ class _Training:
 
     def _softened(self, errors: Floats) -> tuple[Floats, Floats]:
         """The pseudo-Huber factor on each error, and each joint's loss in knees squared."""
-        factor = np.sqrt(1 + np.square(self._fresh * errors / self._knees))
+        factor = np.sqrt(1 + np.square(self._fresh * errors / self._huber_scales))
         return factor, 2 * (factor.mean(axis=0) - 1) + 1e-6
 
     def _cost(self, network: Residual, traces: Traces) -> float:
@@ -119,12 +119,12 @@ class _Training:
 
     def _quadratic(self, network: Residual, traces: Traces) -> tuple[Floats, Floats]:
         """The gradient, (joints, weights, 1), and the errors' own Gauss-Newton Hessian."""
-        windows, dt = self._windows, self._windows.timestep
+        stacked, dt = self._stacked, self._stacked.timestep
         factor, loss = self._softened(traces.errors)
-        weights = self._fresh * _NUMBERS / (factor * loss * self._knees**2 * len(factor))
+        weights = self._fresh * _NUMBERS / (factor * loss * self._huber_scales**2 * len(factor))
         signals = np.nan_to_num(traces.signals)
         weight_at, pull_at = np.zeros((2, len(signals) + 1, *traces.inertias.shape))
-        at: Any = (np.round(windows.step).astype(np.intp), slice(None), windows.window)
+        at: Any = (np.round(stacked.step).astype(np.intp), slice(None), stacked.window)
         np.add.at(weight_at, at, weights)
         np.add.at(pull_at, at, weights * traces.errors)
 

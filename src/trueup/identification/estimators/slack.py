@@ -42,7 +42,7 @@ def find_slack(robot: Robot, poses: Sequence[Poses]) -> list[SlackEstimate]:
     ]
 
 
-def measure_slack(robot: Robot, poses: Sequence[Poses]) -> DirectEstimates:
+def estimate_slack(robot: Robot, poses: Sequence[Poses]) -> DirectEstimates:
     parameters, warnings = [], []
     for found in find_slack(robot, poses):
         name, slack, half = found.coupling.parameter, found.slack, found.band / 2

@@ -16,10 +16,10 @@ from trueup.identification.estimators.estimates import (
 )
 from trueup.identification.fixed_base.search import EffectGain
 from trueup.identification.problem import stages
-from trueup.identification.problem.solver import Solution, descend
+from trueup.identification.problem.solver import Solution, levenberg_marquardt
 from trueup.identification.problem.traces import trace
 from trueup.identification.problem.training_data import TrainingData
-from trueup.identification.uncertainty.intervals import FittedParameter, assess
+from trueup.identification.uncertainty.intervals import FittedParameter, fitted_parameters
 from trueup.logs.log import Log, quantity_of
 from trueup.robot.robot import Robot
 from trueup.signals.compare import effective_sample_size
@@ -27,14 +27,14 @@ from trueup.signals.sampling import held_means
 from trueup.sim.effects.heat import heat_factors
 
 NAME = "Heat"
-_LEAST_SECONDS, _LEAST_RISE = 20.0, 4.0
+_MIN_SECONDS, _LEAST_RISE = 20.0, 4.0
 """Of a log, s; and of a winding in it, K."""
 _BIN = 1.0
 """s."""
 _BATCH = 200
 _AIR_SPREAD, _FINEST_READING = 5.0, 0.02
 """K."""
-_LEAST_EXPLAINED, _WIDEST = 0.9, 0.35
+_MIN_EXPLAINED, _WIDEST = 0.9, 0.35
 """Of the temperature's variance; and the standard error of a constant's logarithm."""
 _WARM = stages.Stage(NAME, ("servo.*.fade", "servo.*.strength"), reach=8.0)
 
@@ -57,16 +57,16 @@ def shows_heat(logs: Sequence[Log]) -> bool:
     return any(len(x) and np.ptp(np.percentile(x, [1, 99])) >= _LEAST_RISE for x in finite)
 
 
-def fit_heat(twin: Robot, trials: Sequence[ReplayData], seed: int) -> DirectEstimates:
+def fit_heat(twin: Robot, segments: Sequence[ReplayData], seed: int) -> DirectEstimates:
     """Nothing, unless the logs show the constants, and replay is no worse for them."""
-    long = [t for t in trials if t.temperature is not None and t.duration >= _LEAST_SECONDS]
-    rises = [np.ptp(_binned(trial, trial.t, trial.temperature), axis=0) for trial in long]
+    long = [t for t in segments if t.temperature is not None and t.duration >= _MIN_SECONDS]
+    rises = [np.ptp(_binned(segment, segment.t, segment.temperature), axis=0) for segment in long]
     warms = np.max([np.zeros(len(twin.joints)), *rises], axis=0) >= _LEAST_RISE
     if twin.floating or not warms.any():
         return DirectEstimates()
     rng = np.random.default_rng(seed)
-    data = TrainingData(twin, trials, rng)
-    courses = [_course(data, trial) for trial in long]
+    data = TrainingData(twin, segments, rng)
+    courses = [_course(data, segment) for segment in long]
     if not (constants := _constants(twin, courses, warms)):
         return DirectEstimates(
             warnings=(
@@ -76,41 +76,45 @@ def fit_heat(twin: Robot, trials: Sequence[ReplayData], seed: int) -> DirectEsti
         )
     # The search gave the gains of warm servos, and a twin states them at room temperature.
     warm = twin.with_values({each.name: each.value for each in constants})
-    warm_data = TrainingData(warm, trials, rng)
+    warm_data = TrainingData(warm, segments, rng)
     fitted, checked = warm_data.split({})
-    variables = stages.core_variables(warm, trials) + stages.stage_variables(warm, _WARM, trials)
-    fitted = warm_data.native_objective(fitted.pieces)
-    estimate = descend(fitted, Solution((), {}).extended(warm, variables), 4, rng)
-    cold = data.native_objective(checked.pieces)
+    variables = stages.core_variables(warm, segments) + stages.stage_variables(
+        warm, _WARM, segments
+    )
+    fitted = warm_data.native_problem(fitted.windows)
+    solution = levenberg_marquardt(fitted, Solution((), {}).extended(warm, variables), 4, rng)
+    cold = data.native_problem(checked.windows)
     before = cold.error({})
-    after = warm_data.native_objective(cold.pieces).error(estimate.values)
+    after = warm_data.native_problem(cold.windows).error(solution.values)
     gain = EffectGain(name=NAME, kept=after < 1.01 * before, before=before, after=after)
     if not gain.kept:
         return DirectEstimates(effects=(gain,))
-    refitted = assess(twin, estimate, fitted.residuals([estimate.values])[0], fitted.window)
-    constants = _constants(twin.with_values(estimate.values), courses, warms) or constants
+    refitted = fitted_parameters(
+        twin, solution, fitted.residuals([solution.values])[0], fitted.window_index
+    )
+    constants = _constants(twin.with_values(solution.values), courses, warms) or constants
     return DirectEstimates(parameters=(*refitted, *constants), effects=(gain,))
 
 
-def _binned(trial: ReplayData, t: Floats, values: Floats | None) -> Floats:
+def _binned(segment: ReplayData, t: Floats, values: Floats | None) -> Floats:
     assert values is not None
-    return held_means(t, values, np.arange(trial.t[0], trial.t[-1], _BIN))
+    return held_means(t, values, np.arange(segment.t[0], segment.t[-1], _BIN))
 
 
-def _course(data: TrainingData, trial: ReplayData) -> _Course:
+def _course(data: TrainingData, segment: ReplayData) -> _Course:
     """The torque is the twin's own, so that its heating suits it whatever a log's units are."""
-    pieces, times, loads = cut_windows([trial], 2.0), [], []
-    for at in range(0, len(pieces), _BATCH):
-        batch = pieces[at : at + _BATCH]
-        coarse = data.objective(batch, {})
-        windows = make_windows(batch, coarse.timestep, coarse.robot.law == "torque")
-        torques = np.nan_to_num(trace(coarse.robot, windows).signals[..., 2])
-        for index, piece in enumerate(batch):
-            steps = max(int(piece.duration / coarse.timestep), 1)
-            times.append(piece.t[0] + coarse.timestep * np.arange(steps))
+    windows, times, loads = cut_windows([segment], 2.0), [], []
+    for at in range(0, len(windows), _BATCH):
+        batch = windows[at : at + _BATCH]
+        coarse = data.problem(batch, {})
+        stacked = make_windows(batch, coarse.timestep, coarse.robot.law == "torque")
+        torques = np.nan_to_num(trace(coarse.robot, stacked).signals[..., 2])
+        for index, window in enumerate(batch):
+            steps = max(int(window.duration / coarse.timestep), 1)
+            times.append(window.t[0] + coarse.timestep * np.arange(steps))
             loads.append(torques[:steps, :, index] ** 2)
-    load = _binned(trial, np.concatenate(times), np.concatenate(loads))
-    return _Course(_binned(trial, trial.t, trial.temperature), load)
+    load = _binned(segment, np.concatenate(times), np.concatenate(loads))
+    return _Course(_binned(segment, segment.t, segment.temperature), load)
 
 
 def _constants(twin: Robot, courses: Sequence[_Course], warms: Bools) -> list[FittedParameter]:
@@ -162,7 +166,7 @@ def _constants(twin: Robot, courses: Sequence[_Course], warms: Bools) -> list[Fi
     curvature = solved.jac.T @ solved.jac + 1e-6 * np.eye(len(chosen))
     sigmas[free] = np.sqrt(np.abs(np.diag(np.linalg.inv(curvature))))
     shown = sigmas[:-1].reshape(-1, 2).max(axis=1) < _WIDEST
-    shown &= left.var(axis=0) < (1 - _LEAST_EXPLAINED) * read.var(axis=0)
+    shown &= left.var(axis=0) < (1 - _MIN_EXPLAINED) * read.var(axis=0)
     found = [
         lognormal_estimate(twin, names[at], point[at], sigmas[at])
         for at in np.flatnonzero(np.repeat(shown, 2) & free[:-1])

@@ -15,12 +15,12 @@ from pydantic import Field
 from trueup.dataset.replay_data import ReplayData
 from trueup.dataset.splits import cut_windows, travel
 from trueup.errors import TrueupError, listing
-from trueup.identification.estimators.drift import LEAST_ESTIMATES, Shape, find_course
+from trueup.identification.estimators.drift import MIN_ESTIMATES, Shape, find_trend
 from trueup.identification.estimators.estimates import interval_estimate
-from trueup.identification.problem.solver import Solution, descend
+from trueup.identification.problem.solver import Solution, levenberg_marquardt
 from trueup.identification.problem.training_data import TrainingData
 from trueup.identification.problem.variables import Variable, make_variables
-from trueup.identification.uncertainty.intervals import Z95, FittedParameter, assess
+from trueup.identification.uncertainty.intervals import Z95, FittedParameter, fitted_parameters
 from trueup.progress import Progress
 from trueup.robot.config.section import Number, Section
 from trueup.robot.parameters.parameter import match_names
@@ -114,11 +114,13 @@ class Tracking:
     new_stretches: int
 
 
-def tracked_names(robot: Robot, patterns: Sequence[str], trials: Sequence[ReplayData]) -> list[str]:
+def tracked_names(
+    robot: Robot, patterns: Sequence[str], segments: Sequence[ReplayData]
+) -> list[str]:
     chosen = {name for pattern in patterns for name in match_names(pattern, robot.parameters)}
     if fixed := sorted(chosen & robot.pinned):
         raise TrueupError(f"Cannot track {listing(fixed, 4)}: set by --set or under `pinned`.")
-    if stated := sorted(chosen & {name for trial in trials for name in trial.conditions}):
+    if stated := sorted(chosen & {name for segment in segments for name in segment.conditions}):
         raise TrueupError(
             f"Cannot track {listing(stated, 4)}: the logs state it. For a servo that weakens, "
             "track servo.*.strength."
@@ -127,30 +129,30 @@ def tracked_names(robot: Robot, patterns: Sequence[str], trials: Sequence[Replay
 
 
 def unseen(
-    state: TrackerState, trials: Sequence[ReplayData]
+    state: TrackerState, segments: Sequence[ReplayData]
 ) -> tuple[list[ReplayData], ReplayData, list[_Place]]:
     """The stretches that are new, the end of the last log, and how far that takes each log."""
     stretches, places = [], list(state.places)
-    for trial in trials:
-        known = [place for place in places if place == _place(trial, place.until)]
+    for segment in segments:
+        known = [place for place in places if place == _place(segment, place.until)]
         places = [place for place in places if place not in known]
-        edge = max((place.until for place in known), default=float(trial.t[0]))
+        edge = max((place.until for place in known), default=float(segment.t[0]))
         # An older log will not grow, so its remainder makes a short stretch.
-        needed = STRETCH + PROOF if trial is trials[-1] else PROOF
-        while trial.t[-1] - edge >= needed:
-            start, stop = np.searchsorted(trial.t, [edge, edge + STRETCH]).tolist()
-            stretches += [trial.rows(start, stop)] if stop - start > 1 else []
-            edge = min(edge + STRETCH, float(trial.t[-1]))
-        places += [_place(trial, edge)] if edge > trial.t[0] else []
-    start = int(np.searchsorted(trial.t, min(edge, trial.t[-1] - PROOF)))
-    start = max(min(start, len(trial.t) - 4), 0)
-    name = f"{trial.name}, from {trial.t[start] - trial.t[0]:.1f} s"
-    return stretches, replace(trial.rows(start, len(trial.t)), name=name), places
+        needed = STRETCH + PROOF if segment is segments[-1] else PROOF
+        while segment.t[-1] - edge >= needed:
+            start, stop = np.searchsorted(segment.t, [edge, edge + STRETCH]).tolist()
+            stretches += [segment.rows(start, stop)] if stop - start > 1 else []
+            edge = min(edge + STRETCH, float(segment.t[-1]))
+        places += [_place(segment, edge)] if edge > segment.t[0] else []
+    start = int(np.searchsorted(segment.t, min(edge, segment.t[-1] - PROOF)))
+    start = max(min(start, len(segment.t) - 4), 0)
+    name = f"{segment.name}, from {segment.t[start] - segment.t[0]:.1f} s"
+    return stretches, replace(segment.rows(start, len(segment.t)), name=name), places
 
 
-def _place(trial: ReplayData, until: float) -> _Place:
-    rows = slice(np.searchsorted(trial.t, until))
-    digest = hashlib.sha256(trial.t[rows].tobytes() + trial.q[rows].tobytes())
+def _place(segment: ReplayData, until: float) -> _Place:
+    rows = slice(np.searchsorted(segment.t, until))
+    digest = hashlib.sha256(segment.t[rows].tobytes() + segment.q[rows].tobytes())
     return _Place(until=until, digest=digest.hexdigest()[:16])
 
 
@@ -159,31 +161,33 @@ class Tracker:
         self._twin, self._seed = twin, seed
         self._baseline = twin.with_values(state.baseline)
         self._variables = [
-            replace(each, spread=max(min(_WIDER * each.spread, _WIDEST), each.spread))
+            replace(each, prior_std=max(min(_WIDER * each.prior_std, _WIDEST), each.prior_std))
             for each in make_variables(self._baseline, state.baseline, _REACH, tied=False)
         ]
         self.stretches = list(state.stretches)
         self._earlier = len(self.stretches)
 
     def follow(self, stretches: Sequence[ReplayData], progress: Progress) -> None:
-        for at, trial in enumerate(stretches):
-            progress(f"Tracking {trial.name}", at / len(stretches))
-            moves = travel(trial).any() and cut_windows([trial], PROOF)
-            values = {p.name: (p.value, p.low, p.high) for p in self._fit(trial)} if moves else {}
-            start, end = trial.t[[0, -1]].tolist()
-            self.stretches.append(Segment(log=trial.name, start=start, end=end, values=values))
+        for at, segment in enumerate(stretches):
+            progress(f"Tracking {segment.name}", at / len(stretches))
+            moves = travel(segment).any() and cut_windows([segment], PROOF)
+            values = {p.name: (p.value, p.low, p.high) for p in self._fit(segment)} if moves else {}
+            start, end = segment.t[[0, -1]].tolist()
+            self.stretches.append(Segment(log=segment.name, start=start, end=end, values=values))
 
-    def _fit(self, trial: ReplayData) -> list[FittedParameter]:
+    def _fit(self, segment: ReplayData) -> list[FittedParameter]:
         rng = np.random.default_rng([self._seed, len(self.stretches)])
         start = Solution((), {}).extended(self._baseline, self._variables)
         last = next((each.values for each in self.stretches[::-1] if each.values), {})
         start = replace(start, values={**start.values, **{n: x[0] for n, x in last.items()}})
-        data = TrainingData(self._baseline, [trial], rng)
-        objective = data.native_objective(cut_windows([trial], _WINDOW))
-        found = descend(objective, start, 2, rng)
-        residual = objective.residuals([found.values])[0]
+        data = TrainingData(self._baseline, [segment], rng)
+        problem = data.native_problem(cut_windows([segment], _WINDOW))
+        found = levenberg_marquardt(problem, start, 2, rng)
+        residual = problem.residuals([found.values])[0]
         return [
-            p for p in assess(self._baseline, found, residual, objective.window) if p.identified
+            p
+            for p in fitted_parameters(self._baseline, found, residual, problem.window_index)
+            if p.identified
         ]
 
     def conclusions(self) -> tuple[list[FittedParameter], Tracking, list[str]]:
@@ -200,7 +204,7 @@ class Tracker:
             if not own:
                 unseen_names.append(name)
                 continue
-            brief += [name] if len(own) < LEAST_ESTIMATES else []
+            brief += [name] if len(own) < MIN_ESTIMATES else []
             state, drift = self._conclude(variable, own)
             latest.append(state)
             drifts += [drift] if drift else []
@@ -209,7 +213,7 @@ class Tracker:
             warnings.append(f"No stretch determines {listing(unseen_names, 6)}: left as it was.")
         if brief:
             warnings.append(
-                f"Fewer than {LEAST_ESTIMATES} stretches of {STRETCH:g} s determine "
+                f"Fewer than {MIN_ESTIMATES} stretches of {STRETCH:g} s determine "
                 f"{listing(brief, 6)}, too few to tell drift from scatter."
             )
         count = len(self.stretches)
@@ -227,7 +231,7 @@ class Tracker:
         parameter = self._twin.parameters[variable.names[0]]
         table = np.array([(point.value, point.low, point.high) for point in points])
         values, low, high = np.arcsinh(table.T / variable.scale)
-        course = find_course(
+        course = find_trend(
             values,
             np.maximum(high - values, values - low) / Z95,
             min(_LEAST_CHANGE, parameter.spread / 2),

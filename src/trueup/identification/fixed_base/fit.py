@@ -9,17 +9,17 @@ from trueup.dataset.replay_data import ReplayData
 from trueup.dataset.splits import travel
 from trueup.errors import TrueupError, listing
 from trueup.identification.estimators.tracking import Tracking
-from trueup.identification.fixed_base.search import EffectGain, FixedBaseFit
-from trueup.identification.fixed_base.warnings import (
-    data_cautions,
-    lost_range_cautions,
-    value_cautions,
+from trueup.identification.fit_warnings import (
+    data_warnings,
+    range_conflict_warnings,
+    value_warnings,
 )
+from trueup.identification.fixed_base.search import EffectGain, FixedBaseFit
 from trueup.identification.inverse_dynamics.evidence import TorqueEvidence
 from trueup.identification.inverse_dynamics.regression import TorqueFit
-from trueup.identification.inverse_dynamics.samples import Logged
+from trueup.identification.inverse_dynamics.samples import TorquesByLog
 from trueup.identification.problem import stages
-from trueup.identification.problem.solver import Solution, descend
+from trueup.identification.problem.solver import Solution, levenberg_marquardt
 from trueup.identification.uncertainty.estimate import Uncertainty, estimate_uncertainty
 from trueup.identification.uncertainty.intervals import FittedParameter
 from trueup.progress import Progress, part_of
@@ -27,7 +27,7 @@ from trueup.robot.ranges import with_fitted_ranges
 from trueup.robot.robot import Robot
 from trueup.sim import actuator_models
 
-_LEAST_ROWS = 20
+_MIN_ROWS = 20
 _VARYING_FRICTION = (
     "friction_motor",
     "friction_load",
@@ -45,37 +45,37 @@ class Identification:
     effects: tuple[EffectGain, ...]
     warnings: tuple[str, ...]
     interrupted: bool
-    appraisal: Uncertainty = field(default_factory=Uncertainty)
+    uncertainty: Uncertainty = field(default_factory=Uncertainty)
     torque: TorqueFit | None = None
     tracking: Tracking | None = None
 
 
-def require_motion(trials: Sequence[ReplayData]) -> None:
+def require_motion(segments: Sequence[ReplayData]) -> None:
     """Refuse logs from which nothing could be learned."""
-    labels = listing((trial.label for trial in trials), 3)
-    if max(len(trial.t) for trial in trials) < _LEAST_ROWS:
-        raise TrueupError(f"{labels}: too short to fit; a log needs at least {_LEAST_ROWS} rows.")
-    if not any(travel(trial).any() for trial in trials):
+    labels = listing((segment.label for segment in segments), 3)
+    if max(len(segment.t) for segment in segments) < _MIN_ROWS:
+        raise TrueupError(f"{labels}: too short to fit; a log needs at least {_MIN_ROWS} rows.")
+    if not any(travel(segment).any() for segment in segments):
         raise TrueupError(
             f"{labels}: no motion to fit; no joint moves by more than its noise. Record the robot "
             "while it follows steps or a sweep, and check that its torque is on."
         )
 
 
-def identify(
+def fit_fixed_base(
     robot: Robot,
-    trials: Sequence[ReplayData],
+    segments: Sequence[ReplayData],
     seed: int,
     progress: Progress,
     *,
-    logged: Logged | None = None,
+    logged: TorquesByLog | None = None,
     also: Collection[str] = (),
     bayes: bool = False,
 ) -> Identification:
     """Fit a robot's parameters. A KeyboardInterrupt ends the search, and keeps its best."""
-    robot = robot.with_values(shared_conditions(trials))
-    torques = TorqueEvidence.gather(robot, trials, logged or {})
-    search = FixedBaseFit(robot, trials, seed, torques, also)
+    robot = robot.with_values(shared_conditions(segments))
+    torques = TorqueEvidence.gather(robot, segments, logged or {})
+    search = FixedBaseFit(robot, segments, seed, torques, also)
     interrupted, plain_friction = False, {}
     try:
         search.run(part_of(progress, 0, 0.5) if bayes else progress)
@@ -83,24 +83,24 @@ def identify(
     except KeyboardInterrupt:
         interrupted = True
     # Slopes from an interrupted search may belong to other windows.
-    best = search.best.without_slopes() if interrupted else search.best
-    appraisal = estimate_uncertainty(
+    best = search.best.without_jacobian() if interrupted else search.best
+    uncertainty = estimate_uncertainty(
         robot, search.fitted, best, seed, bayes, part_of(progress, 0.5, 1)
     )
-    twin, lost = with_fitted_ranges(search.twin, appraisal.ranges)
-    parameters = torques.completed(search.twin, appraisal.parameters)
+    twin, lost = with_fitted_ranges(search.twin, uncertainty.ranges)
+    parameters = torques.completed(search.twin, uncertainty.parameters)
     parameters.sort(key=lambda parameter: list(robot.parameters).index(parameter.name))
-    warnings = data_cautions(search.data, search.twin) + torques.notes
+    warnings = data_warnings(search.data, search.twin) + torques.notes
     if interrupted:
         warnings.insert(
             0, "The fit was interrupted. This twin is the best so far, without intervals."
         )
     else:
-        warnings += value_cautions(robot, parameters, scale_known=torques.scale is not None)
-        warnings += [*appraisal.warnings, *lost_range_cautions(robot, lost)]
+        warnings += value_warnings(robot, parameters, scale_known=torques.scale is not None)
+        warnings += [*uncertainty.warnings, *range_conflict_warnings(robot, lost)]
     return Identification(
         twin=twin,
-        appraisal=appraisal,
+        uncertainty=uncertainty,
         plain_friction=plain_friction,
         parameters=tuple(parameters),
         effects=tuple(search.gains.values()),
@@ -110,25 +110,25 @@ def identify(
     )
 
 
-def shared_conditions(trials: Sequence[ReplayData]) -> dict[str, float]:
+def shared_conditions(segments: Sequence[ReplayData]) -> dict[str, float]:
     """What every log states alike, such as its gains, is a fact about the robot."""
     return {
         name: value
-        for name, value in trials[0].conditions.items()
-        if all(trial.conditions.get(name) == value for trial in trials)
+        for name, value in segments[0].conditions.items()
+        if all(segment.conditions.get(name) == value for segment in segments)
     }
 
 
 def _plain_friction(search: FixedBaseFit, seed: int) -> dict[str, float]:
-    twin, trials = search.twin, search.data.trials
+    twin, segments = search.twin, search.data.segments
     if not any(twin.servo_values(quantity).any() for quantity in _VARYING_FRICTION):
         return {}
     plain = twin.with_values({f"servo.*.{quantity}": 0.0 for quantity in _VARYING_FRICTION})
     stage = stages.Stage("", ("servo.*.friction",), tied=False)
-    variables = stages.stage_variables(plain.unpinned(), stage, trials)
+    variables = stages.stage_variables(plain.unpinned(), stage, segments)
     values = {name: parameter.value for name, parameter in plain.parameters.items()}
     values = {name: value for name, value in values.items() if value != search.data.robot[name]}
-    objective = search.data.objective(search.data.sample(values, 0.7), values)
+    problem = search.data.problem(search.data.sample(values, 0.7), values)
     start = Solution((), values).extended(plain, variables)
-    found = descend(objective, start, 2, np.random.default_rng(seed)).values
+    found = levenberg_marquardt(problem, start, 2, np.random.default_rng(seed)).values
     return {variable.names[0]: found[variable.names[0]] for variable in variables}

@@ -11,12 +11,12 @@ from trueup.identification.inverse_dynamics.evidence import TorqueEvidence, torq
 from trueup.identification.problem import stages
 from trueup.identification.problem.geometry import find_plane
 from trueup.identification.problem.open_loop import typical_error
-from trueup.identification.problem.solver import Solution, descend
-from trueup.identification.problem.stages import LEAST_GAIN, Stage
+from trueup.identification.problem.solver import Solution, levenberg_marquardt
+from trueup.identification.problem.stages import MIN_GAIN, Stage
 from trueup.identification.problem.start import (
+    random_search,
     regressed_start,
     restart,
-    search_widely,
     seed_variables,
 )
 from trueup.identification.problem.training_data import TrainingData
@@ -53,7 +53,7 @@ class FixedBaseFit:
     def __init__(
         self,
         robot: Robot,
-        trials: Sequence[ReplayData],
+        segments: Sequence[ReplayData],
         seed: int,
         torques: TorqueEvidence | None = None,
         also: Collection[str] = (),
@@ -61,7 +61,7 @@ class FixedBaseFit:
         self._stages = stages.stages_with(also)
         self._torques = torques or TorqueEvidence(robot, {})
         self._rng = np.random.default_rng(seed)
-        self.data = TrainingData(robot, trials, self._rng)
+        self.data = TrainingData(robot, segments, self._rng)
         self.best = Solution((), {})
         self.gains: dict[str, EffectGain] = {}
         self.fitted, self._checked = self.data.split({})
@@ -99,19 +99,19 @@ class FixedBaseFit:
         self.best = self._torques.settle_scale(self.data.robot, self.best, self.fitted)
 
     def _start(self) -> None:
-        robot, trials = self.data.robot, self.data.trials
+        robot, segments = self.data.robot, self.data.segments
         sticks = {f"servo.{joint}.stick" for joint in robot.joints} - robot.pinned
         start = Solution((), dict.fromkeys(sorted(sticks), 1.0))
-        start = start.extended(robot, stages.core_variables(robot, trials))
-        few = self.data.objective(self.data.sample({}, 0.4), {})
-        self.best = search_widely(few, start, self._rng)
+        start = start.extended(robot, stages.core_variables(robot, segments))
+        few = self.data.problem(self.data.sample({}, 0.4), {})
+        self.best = random_search(few, start, self._rng)
         if robot.config.bench:
-            zero = stages.stage_variables(robot, stages.OFFSETS, trials)
+            zero = stages.stage_variables(robot, stages.OFFSETS, segments)
             self.best = self.best.extended(robot, zero)
         # The timestep follows the gains, so it is chosen again as they settle.
         self._resplit(rounds=3)
         self._resplit(rounds=4)
-        before = self.data.objective(self._checked.pieces, {}).error({})
+        before = self.data.problem(self._checked.windows, {}).error({})
         name = stages.CORE.name
         self.gains[name] = EffectGain(name=name, kept=True, before=before, after=self._error)
         if self.data.contacts:
@@ -125,22 +125,22 @@ class FixedBaseFit:
             values = torque_starts(regressed, self.twin, scale)
             starts = [regressed_start(self.best, each) for each in values]
             errors = typical_error(self.fitted.residuals([start.values for start in starts]))
-            estimate = descend(self.fitted, starts[int(errors.argmin())], 3, self._rng)
-            ends.append((self._checked.error(estimate.values), estimate, regressed))
+            solution = levenberg_marquardt(self.fitted, starts[int(errors.argmin())], 3, self._rng)
+            ends.append((self._checked.error(solution.values), solution, regressed))
         whole_wins = ends[-1][0] < (1 - _REGRESSED_GAIN) * ends[0][0]
-        error, estimate, regressed = ends[-1 if whole_wins else 0]
+        error, solution, regressed = ends[-1 if whole_wins else 0]
         if self._record(stages.REGRESSED, error, _REGRESSED_GAIN):
             torques.fit = regressed
             # As the robot's own, the bodies' values are what later stages start from and lean on.
-            bodies = {n: x for n, x in estimate.values.items() if not n.startswith("servo.")}
+            bodies = {n: x for n, x in solution.values.items() if not n.startswith("servo.")}
             data.robot = data.robot.with_values(bodies)
-            self.best, torques.started = estimate.without(bodies), True
+            self.best, torques.started = solution.without(bodies), True
             self._resplit(rounds=1)
 
     def _doubt_contacts(self) -> None:
         """Collision shapes are often fatter than the parts, and meet where the real ones pass."""
         self.data.contacts = False
-        error = self.data.objective(self._checked.pieces, self.best.values).error(self.best.values)
+        error = self.data.problem(self._checked.windows, self.best.values).error(self.best.values)
         if self._record(stages.NO_CONTACT, error):
             self.data.robot = self.data.robot.without_contacts()
             self._resplit(rounds=3)
@@ -151,7 +151,7 @@ class FixedBaseFit:
         """Add an effect, and keep it if windows that it was not fitted on gain."""
         present = set(self.best.values)
         robot, twin = self.data.robot, self.twin
-        variables = stages.stage_variables(robot, stage, self.data.trials)
+        variables = stages.stage_variables(robot, stage, self.data.segments)
         variables = [
             v
             for v in variables
@@ -159,21 +159,21 @@ class FixedBaseFit:
         ]
         if not variables:
             return
-        seeds = {v: stages.seeds(twin, stage, v, self.data.trials) for v in variables}
-        estimate = seed_variables(self.fitted, self.best.extended(robot, variables), seeds)
-        if self._judge(stage.name, estimate, self._rounds, stage.least_gain):
+        seeds = {v: stages.seeds(twin, stage, v, self.data.segments) for v in variables}
+        solution = seed_variables(self.fitted, self.best.extended(robot, variables), seeds)
+        if self._judge(stage.name, solution, self._rounds, stage.min_gain):
             self._members[stage.name] = set(self.best.values) - present
 
-    def _judge(self, name: str, estimate: Solution, rounds: int, gain: float) -> bool:
-        estimate = descend(self.fitted, estimate, rounds, self._rng)
-        if not self._record(name, self._checked.error(estimate.values), gain):
+    def _judge(self, name: str, solution: Solution, rounds: int, gain: float) -> bool:
+        solution = levenberg_marquardt(self.fitted, solution, rounds, self._rng)
+        if not self._record(name, self._checked.error(solution.values), gain):
             return False
-        self.best = estimate.without_slopes()
+        self.best = solution.without_jacobian()
         self._refine(self._rounds)
         self._error = self._checked.error(self.best.values)
         return True
 
-    def _record(self, name: str, error: float, gain: float = LEAST_GAIN) -> bool:
+    def _record(self, name: str, error: float, gain: float = MIN_GAIN) -> bool:
         kept = bool(error < (1 - gain) * self._error)
         self.gains.pop(name, None)
         self.gains[name] = EffectGain(name=name, kept=kept, before=self._error, after=error)
@@ -183,7 +183,7 @@ class FixedBaseFit:
         data, robot = self.data, self.twin
         if robot.config.bench or robot.law == "torque":
             return
-        data.blocked = data.find_blocked({**self.best.values, **_CLEAR})
+        data.blocked = data.find_stalls({**self.best.values, **_CLEAR})
         rows = np.concatenate(data.blocked).any(axis=1)
         if not rows.any():
             return
@@ -199,19 +199,23 @@ class FixedBaseFit:
     def _fit_plane(self, plane: Mapping[str, float]) -> None:
         """On the presses alone, with the servos as they are. Presses that it misses are dropped."""
         data, robot = self.data, self.data.robot.with_values(plane)
-        presses = data.objective(data.presses, self.best.values)
-        variables = stages.stage_variables(robot, stages.OBSTACLE, data.trials)
-        seeds = {v: stages.seeds(robot, stages.OBSTACLE, v, data.trials) for v in variables}
-        estimate = Solution((), {**self.best.values, **plane}).extended(robot, variables)
-        estimate = descend(presses, seed_variables(presses, estimate, seeds), 6, self._rng)
-        residuals = presses.residuals([{**self.best.values, **_CLEAR}, estimate.values])
-        before, after = (np.bincount(presses.window, r) for r in np.square(residuals).sum(axis=2))
+        presses = data.problem(data.presses, self.best.values)
+        variables = stages.stage_variables(robot, stages.OBSTACLE, data.segments)
+        seeds = {v: stages.seeds(robot, stages.OBSTACLE, v, data.segments) for v in variables}
+        solution = Solution((), {**self.best.values, **plane}).extended(robot, variables)
+        solution = levenberg_marquardt(
+            presses, seed_variables(presses, solution, seeds), 6, self._rng
+        )
+        residuals = presses.residuals([{**self.best.values, **_CLEAR}, solution.values])
+        before, after = (
+            np.bincount(presses.window_index, r) for r in np.square(residuals).sum(axis=2)
+        )
         data.presses = [
             w for w, explained in zip(data.presses, after < before * 0.7, strict=True) if explained
         ]
         self._error, error = typical_error(residuals).tolist()
         if self._record(stages.OBSTACLE.name, error, _PLANE_GAIN):
-            self.best = Solution((*self.best.variables, *estimate.variables), estimate.values)
+            self.best = Solution((*self.best.variables, *solution.variables), solution.values)
         else:
             data.presses = []
 
@@ -227,19 +231,21 @@ class FixedBaseFit:
             return
         point = coordinates(self.best.variables, self.best.values)
         strained = {
-            variable.kin
+            variable.group
             for variable, at in zip(self.best.variables, point, strict=True)
-            if abs(at - variable.centre) > strain * variable.spread
+            if abs(at - variable.prior_mean) > strain * variable.prior_std
             and variable.names[0].endswith(stages.BELIEVED)
         }
         if strained:
             wide = [
-                replace(v, spread=_FAR_SPREAD * v.spread) if v.kin in strained else v
+                replace(v, prior_std=_FAR_SPREAD * v.prior_std) if v.group in strained else v
                 for v in self.best.variables
             ]
-            estimate = descend(self.fitted, replace(self.best, variables=tuple(wide)), 2, self._rng)
-            promising = self._checked.error(estimate.values) < (1 - _FAR_GAIN / 4) * self._error
-            self._judge(stages.FAR, estimate.without_slopes(), 5 * promising, _FAR_GAIN)
+            solution = levenberg_marquardt(
+                self.fitted, replace(self.best, variables=tuple(wide)), 2, self._rng
+            )
+            promising = self._checked.error(solution.values) < (1 - _FAR_GAIN / 4) * self._error
+            self._judge(stages.FAR, solution.without_jacobian(), 5 * promising, _FAR_GAIN)
 
     def _widen_at_last(self) -> None:
         error = self._error
@@ -253,7 +259,7 @@ class FixedBaseFit:
         for name, members in self._members.items():
             fewer = self.best.without(members)
             error = self._checked.error(fewer.values)
-            if error < (1 + LEAST_GAIN / 4) * self._error:
+            if error < (1 + MIN_GAIN / 4) * self._error:
                 self.best, self._error = fewer, error
                 self.gains[name] = replace(self.gains[name], kept=False)
 
@@ -264,7 +270,7 @@ class FixedBaseFit:
             variables += variable.untied() if personal else [variable]
         if len(variables) > len(self.best.variables):
             untied = replace(self.best, variables=tuple(variables))
-            untied = descend(self.fitted, untied, 1, self._rng)
+            untied = levenberg_marquardt(self.fitted, untied, 1, self._rng)
             if self._record(stages.UNTIED, self._checked.error(untied.values)):
                 self.best = untied
 
@@ -272,28 +278,28 @@ class FixedBaseFit:
         data = self.data
         if any(mask.any() for mask in data.blocked):
             # What looked blocked to an earlier model may be plain to this one.
-            data.blocked = data.find_blocked({**self.best.values, **_CLEAR})
+            data.blocked = data.find_stalls({**self.best.values, **_CLEAR})
         windows = data.sample(self.best.values, 2.0)
         self.best, self.fitted = (
-            self.best.without_slopes(),
-            data.objective(windows, self.best.values),
+            self.best.without_jacobian(),
+            data.problem(windows, self.best.values),
         )
         self._refine(2 * self._rounds)
         for _ in range(min(_RESTARTED_WINDOWS // len(windows), 4) if data.compiled else 0):
             self.best = restart(self.fitted, self.best, self._rounds, self._rng)
-        native = data.native_objective(windows)
+        native = data.native_problem(windows)
         if native.timestep != self.fitted.timestep:
             # The coarse step's own error is in the values by now; its derivatives still serve.
             self.fitted = native
             self._refine(1, attempts=2)
 
     def _resplit(self, rounds: int) -> None:
-        self.best = self.best.without_slopes()
+        self.best = self.best.without_jacobian()
         self.fitted, self._checked = self.data.split(self.best.values)
         self._refine(rounds * self._rounds)
         self._error = self._checked.error(self.best.values)
 
     def _refine(self, rounds: int, attempts: int = 3) -> None:
-        self.best = descend(
+        self.best = levenberg_marquardt(
             self.fitted, self.best, rounds, self._rng, attempts, partial(setattr, self, "best")
         )

@@ -11,8 +11,12 @@ import numpy as np
 from scipy.optimize import lsq_linear
 
 from trueup.arrays import Bools, Floats
-from trueup.identification.floating_base.knobs import Knob, turned, turned_values
-from trueup.identification.floating_base.parts import PriorGroup
+from trueup.identification.floating_base.deviations import (
+    Deviation,
+    apply_deviations,
+    deviated_values,
+)
+from trueup.identification.floating_base.priors import PriorGroup
 from trueup.identification.inverse_dynamics.scale import scale_factors
 from trueup.identification.problem.one_step import DIVERGED, OneStepPredictor
 from trueup.robot.mass import total_mass
@@ -39,25 +43,27 @@ class Loss:
     """Minus the log likelihood of surprises (samples, channels) that are much like these."""
 
     def __init__(self, innovations: Floats) -> None:
-        self.knees = np.maximum(np.abs(innovations).mean(axis=0), _FLOOR)
-        numbers = _UNREPEATED * effective_sample_size((innovations / self.knees).clip(-3, 3))
-        self.numbers = float(np.clip(numbers, 20, innovations.size))
+        self.huber_scales = np.maximum(np.abs(innovations).mean(axis=0), _FLOOR)
+        sample_size = _UNREPEATED * effective_sample_size(
+            (innovations / self.huber_scales).clip(-3, 3)
+        )
+        self.sample_size = float(np.clip(sample_size, 20, innovations.size))
 
     def __call__(self, innovations: Floats) -> float:
-        return float(self.numbers * np.log(self._sizes(innovations)).mean() / 2)
+        return float(self.sample_size * np.log(self._sizes(innovations)).mean() / 2)
 
     def weights(self, innovations: Floats, power: int = 1) -> Floats:
         """Of each square, in a quadratic above the loss; at `power` 3, in its curvature."""
-        robust = np.hypot(1, innovations / self.knees) ** -power
-        return robust * self.numbers / (self._sizes(innovations) * innovations.size)
+        robust = np.hypot(1, innovations / self.huber_scales) ** -power
+        return robust * self.sample_size / (self._sizes(innovations) * innovations.size)
 
     def _sizes(self, innovations: Floats) -> Floats:
-        softened = np.hypot(1, innovations / self.knees).mean(axis=0)
-        return 2 * self.knees**2 * (softened - 1) + _FLOOR**2
+        softened = np.hypot(1, innovations / self.huber_scales).mean(axis=0)
+        return 2 * self.huber_scales**2 * (softened - 1) + _FLOOR**2
 
 
 class Descent:
-    """A search in progress. Whenever it is interrupted, `settings` are the best so far.
+    """A search in progress. Whenever it is interrupted, `x` are the best so far.
 
     Args:
         replay: With the robot at the priors' centres.
@@ -69,83 +75,93 @@ class Descent:
 
     def __init__(
         self,
-        replay: OneStepPredictor,
-        parts: Sequence[PriorGroup],
-        start: Mapping[Knob, float],
+        predictor: OneStepPredictor,
+        groups: Sequence[PriorGroup],
+        start: Mapping[Deviation, float],
         mass: float | None,
         coarse: OneStepPredictor | None = None,
     ) -> None:
-        self.replay, self._coarse = replay, coarse or replay
-        self.knobs = knobs = [knob for part in parts for knob in part.knobs]
-        self._part = np.repeat(np.arange(len(parts)), [len(part.knobs) for part in parts])
-        self._tails = np.array([part.tails for part in parts])
-        self._optional = np.array([part.optional for part in parts])[self._part]
-        self._usual, self._probes = np.transpose([(knob.usual, knob.probe) for knob in knobs])
-        self._low, self._high = np.transpose([knob.bounds for knob in knobs])
-        self._scales = np.array([knob.how == "scale" for knob in knobs])
-        self._weighing, self._excess = np.zeros(len(knobs)), 0.0
+        self.predictor, self._coarse = predictor, coarse or predictor
+        self.deviations = deviations = [
+            deviation for group in groups for deviation in group.deviations
+        ]
+        self._group = np.repeat(np.arange(len(groups)), [len(group.deviations) for group in groups])
+        self._dof = np.array([group.dof for group in groups])
+        self._optional = np.array([group.optional for group in groups])[self._group]
+        self._prior_std, self._difference_steps = np.transpose(
+            [(deviation.prior_std, deviation.difference_step) for deviation in deviations]
+        )
+        self._low, self._high = np.transpose([deviation.bounds for deviation in deviations])
+        self._scales = np.array([deviation.mode == "scale" for deviation in deviations])
+        self._weighing, self._excess = np.zeros(len(deviations)), 0.0
         if mass is not None:
-            self._weighing = np.array([added_mass(knob) for knob in knobs]) / (_SCALES * mass)
-            self._excess = (mass - total_mass(replay.robot)) / (_SCALES * mass)
-        self.settings = np.array([start.get(knob, 0.0) for knob in knobs])
-        self._surprises = self._replayed([self.settings])[0]
-        self._loss = Loss(self._surprises)
-        self._slopes: list[Floats] = []
+            self._weighing = np.array([added_mass(deviation) for deviation in deviations]) / (
+                _SCALES * mass
+            )
+            self._excess = (mass - total_mass(predictor.robot)) / (_SCALES * mass)
+        self.x = np.array([start.get(deviation, 0.0) for deviation in deviations])
+        self._innovations = self._replayed([self.x])[0]
+        self._loss = Loss(self._innovations)
+        self._jacobians: list[Floats] = []
         """The last two measured, each (knobs, samples x channels)."""
 
     @property
-    def by_knob(self) -> dict[Knob, float]:
-        return dict(zip(self.knobs, self.settings.tolist(), strict=True))
+    def by_deviation(self) -> dict[Deviation, float]:
+        return dict(zip(self.deviations, self.x.tolist(), strict=True))
 
-    def leap(self) -> None:
+    def grid_search(self) -> None:
         """Take the best rung of any knob's ladder, and again, since no slope leads that far."""
-        places = np.arange(len(self.knobs))
+        places = np.arange(len(self.deviations))
         for _ in range(3):
-            self._loss = Loss(self._surprises)
-            rungs = [(at, x) for at, knob in enumerate(self.knobs) for x in knob.ladder]
-            trials = [np.where(places == at, x, self.settings) for at, x in rungs]
-            if not trials or self._take_best(trials) < 30 * _SETTLED:
+            self._loss = Loss(self._innovations)
+            grid = [
+                (at, v)
+                for at, deviation in enumerate(self.deviations)
+                for v in deviation.start_grid
+            ]
+            points = [np.where(places == at, v, self.x) for at, v in grid]
+            if not points or self._take_best(points) < 30 * _SETTLED:
                 return
 
     def round(self) -> bool:
         """Measure the slopes and step along them. Returns whether that gained anything much."""
-        self._loss = Loss(self._surprises)
+        self._loss = Loss(self._innovations)
         self._differentiate()
         gains: list[float] = []
         while len(gains) < 3 and min(gains, default=1) > _SETTLED:
-            step = self._foretold_best(self._low, self._high) - self.settings
+            step = self._linearised_minimum(self._low, self._high) - self.x
             gains.append(self._take_best([self._moved(reach * step) for reach in _REACHES]))
         if not self._weighing.any():
             # The priors have a minimum for each part that could be at fault, and slopes are too
             # rough to lead from one to the next. They all lie on one line, which is known.
-            gains.append(self._take_best([self.settings, *map(self._scaled, _FACTORS)]))
+            gains.append(self._take_best([self.x, *map(self._scaled, _FACTORS)]))
         return sum(gains) > _SETTLED
 
     def drop_needless(self) -> Bools:
         """Put the optional knobs on which the logs do not insist at 0. Returns which those are."""
         sigmas = np.sqrt(np.diag(self.covariance()))
-        needless = self._optional & (np.abs(self.settings) < _INSISTED * sigmas)
+        needless = self._optional & (np.abs(self.x) < _INSISTED * sigmas)
         low, high = (np.where(needless, 0.0, bound) for bound in (self._low, self._high))
-        plain = np.where(needless, 0.0, self.settings)
-        trials = [self._foretold_best(low, high), plain]
-        self._take_best(trials, must=True)
+        plain = np.where(needless, 0.0, self.x)
+        points = [self._linearised_minimum(low, high), plain]
+        self._take_best(points, must=True)
         return needless
 
     def spreads(self) -> Floats:
         """Of normal priors that stand in for the heavy-tailed ones, around these settings."""
-        return np.maximum(2 * self._usual, np.sqrt(self._variances(self.settings)))
+        return np.maximum(2 * self._prior_std, np.sqrt(self._variances(self.x)))
 
     def covariance(self) -> Floats:
         """Of the settings; in each direction the wider of curvature and scatter between windows."""
-        older, newer = self._slopes[0], self._slopes[-1]
+        older, newer = self._jacobians[0], self._jacobians[-1]
         spreads = self.spreads()
         # Two measurements share the true slopes and not the roughness, which would pass for them.
-        curvature = older * self._loss.weights(self._surprises, 3).ravel() @ newer.T
+        curvature = older * self._loss.weights(self._innovations, 3).ravel() @ newer.T
         sizes, axes = np.linalg.eigh((curvature + curvature.T) / 2 * np.outer(spreads, spreads))
         sizes = np.maximum(sizes, 0)
-        weighted = self._loss.weights(self._surprises) * self._surprises
+        weighted = self._loss.weights(self._innovations) * self._innovations
         pulls = ((older + newer).reshape(-1, *weighted.shape) * weighted).sum(axis=2) / 2
-        window = np.nonzero(self.replay.scored.T)[0]
+        window = np.nonzero(self.predictor.scored.T)[0]
         by_window = axes.T * spreads @ np.array([np.bincount(window, pull) for pull in pulls])
         scatter = by_window.var(axis=1) * by_window.shape[1]
         variances = (np.maximum(sizes, scatter) + 1) / (sizes + 1) ** 2
@@ -157,57 +173,60 @@ class Descent:
 
         Of the knobs that move one value, the first is the shared one, and takes the change.
         """
-        robot, settings = self.replay.robot, self.settings.copy()
-        now = turned_values(robot.__getitem__, self.knobs, self.settings)
+        robot, x = self.predictor.robot, self.x.copy()
+        now = deviated_values(robot.__getitem__, self.deviations, self.x)
         left = scale_factors(robot, set(), factor)
-        for at, knob in enumerate(self.knobs):
-            if knob.sizes and left.keys() >= knob.sizes.keys():
+        for at, deviation in enumerate(self.deviations):
+            if deviation.sizes and left.keys() >= deviation.sizes.keys():
                 pairs = [
-                    (left.pop(n), float(now.get(n, robot[n])) / x) for n, x in knob.sizes.items()
+                    (left.pop(n), float(now.get(n, robot[n])) / v)
+                    for n, v in deviation.sizes.items()
                 ]
-                steps = [np.log(f) if self._scales[at] else (f - 1) * x for f, x in pairs]
-                settings[at] += np.mean(np.array(steps, dtype=float))
-        return settings
+                steps = [np.log(f) if self._scales[at] else (f - 1) * v for f, v in pairs]
+                x[at] += np.mean(np.array(steps, dtype=float))
+        return x
 
     def _moved(self, steps: Floats) -> Floats:
         """Valleys are straight in the values themselves, and curved in their logarithms."""
         straight = np.log1p(np.maximum(steps, -0.5)) + np.minimum(steps + 0.5, 0)
-        return (self.settings + np.where(self._scales, straight, steps)).clip(self._low, self._high)
+        return (self.x + np.where(self._scales, straight, steps)).clip(self._low, self._high)
 
-    def _replayed(self, trials: Sequence[Floats], coarse: bool = False) -> Floats:
+    def _replayed(self, points: Sequence[Floats], coarse: bool = False) -> Floats:
         """(trials, samples, channels), window after window."""
-        replay = self._coarse if coarse else self.replay
-        found = replay.innovations([turned(replay, self.knobs, each) for each in trials])
-        return found.swapaxes(1, 2)[:, self.replay.scored.T]
+        predictor = self._coarse if coarse else self.predictor
+        found = predictor.innovations(
+            [apply_deviations(predictor, self.deviations, each) for each in points]
+        )
+        return found.swapaxes(1, 2)[:, self.predictor.scored.T]
 
-    def _squares(self, settings: Floats) -> Floats:
-        return np.bincount(self._part, np.square(settings / self._usual)).astype(float)
+    def _squares(self, x: Floats) -> Floats:
+        return np.bincount(self._group, np.square(x / self._prior_std)).astype(float)
 
-    def _surprisals(self, settings: Floats) -> Floats:
-        return np.log1p(self._squares(settings) / self._tails)
+    def _surprisals(self, x: Floats) -> Floats:
+        return np.log1p(self._squares(x) / self._dof)
 
-    def _variances(self, settings: Floats) -> Floats:
+    def _variances(self, x: Floats) -> Floats:
         """Of the normal prior that touches the heavy-tailed one here."""
-        widening = (self._tails + self._squares(settings)) / (self._tails + np.bincount(self._part))
-        widening *= 1 + self._surprisals(settings) / _FLATTENING
-        return self._usual**2 * widening[self._part]
+        widening = (self._dof + self._squares(x)) / (self._dof + np.bincount(self._group))
+        widening *= 1 + self._surprisals(x) / _FLATTENING
+        return self._prior_std**2 * widening[self._group]
 
-    def _cost(self, settings: Floats, innovations: Floats) -> float:
-        flattened = _FLATTENING * np.log1p(self._surprisals(settings) / _FLATTENING)
-        prior = (self._tails + np.bincount(self._part)) @ flattened
-        misweighed = self._weighing @ settings - self._excess
+    def _cost(self, x: Floats, innovations: Floats) -> float:
+        flattened = _FLATTENING * np.log1p(self._surprisals(x) / _FLATTENING)
+        prior = (self._dof + np.bincount(self._group)) @ flattened
+        misweighed = self._weighing @ x - self._excess
         return self._loss(innovations) + float(prior + misweighed**2) / 2
 
-    def _take_best(self, trials: Sequence[Floats], must: bool = False) -> float:
+    def _take_best(self, points: Sequence[Floats], must: bool = False) -> float:
         """Returns the gain as a share of the error. The first trial wins a near tie."""
-        trials = [trial.clip(self._low, self._high) for trial in trials]
-        found = self._replayed(trials)
-        costs = np.array([self._cost(*pair) for pair in zip(trials, found, strict=True)])
-        gains = (self._cost(self.settings, self._surprises) - costs) / self._loss.numbers
-        favoured = gains + _ROUGHNESS * (np.arange(len(trials)) == 0)
+        points = [point.clip(self._low, self._high) for point in points]
+        found = self._replayed(points)
+        costs = np.array([self._cost(*pair) for pair in zip(points, found, strict=True)])
+        gains = (self._cost(self.x, self._innovations) - costs) / self._loss.sample_size
+        favoured = gains + _ROUGHNESS * (np.arange(len(points)) == 0)
         best = int(favoured.argmax())
         if must or favoured[best] > 0:
-            self.settings, self._surprises = trials[best], found[best]
+            self.x, self._innovations = points[best], found[best]
         return max(float(gains[best]), 0.0)
 
     def _differentiate(self) -> None:
@@ -215,60 +234,72 @@ class Descent:
 
         Between knobs that look alike, the difference of two rough slopes is mostly roughness.
         """
-        count, slopes = len(self.knobs), np.zeros((len(self.knobs), self._surprises.size))
-        basis = np.diag(self._probes)
-        if self._slopes:
-            slopes, widths = self._slopes[-1], _WIDEST_PROBE * self._probes
-            relative = slopes * widths[:, None] / np.tile(self._loss.knees, len(self._surprises))
+        count, jacobian = (
+            len(self.deviations),
+            np.zeros((len(self.deviations), self._innovations.size)),
+        )
+        basis = np.diag(self._difference_steps)
+        if self._jacobians:
+            jacobian, widths = self._jacobians[-1], _WIDEST_PROBE * self._difference_steps
+            relative = (
+                jacobian
+                * widths[:, None]
+                / np.tile(self._loss.huber_scales, len(self._innovations))
+            )
             sizes, axes = np.linalg.eigh(relative @ relative.T / relative.shape[1])
             basis = (axes / np.sqrt(np.maximum(sizes, 1))).T * widths
         ahead, behind = self._moved(basis), self._moved(-basis)
-        room = [np.linalg.norm((x - self.settings) / self._probes, axis=1) for x in (ahead, behind)]
+        room = [
+            np.linalg.norm((v - self.x) / self._difference_steps, axis=1) for v in (ahead, behind)
+        ]
         # Sides alternate, so that no bias builds up.
-        turn = (-1.0) ** (np.arange(count) + len(self._slopes))
+        turn = (-1.0) ** (np.arange(count) + len(self._jacobians))
         points = np.where((room[0] * (1 + 1e-6 * turn) > room[1])[:, None], ahead, behind)
-        found = self._replayed([self.settings, *points], coarse=True).reshape(count + 1, -1)
-        moves = np.where(self._scales, np.expm1(points - self.settings), points - self.settings)
-        unforeseen = found[1:] - found[0] - moves @ slopes
-        unforeseen[(found[1:] == DIVERGED) | (found[0] == DIVERGED)] = 0.0
+        found = self._replayed([self.x, *points], coarse=True).reshape(count + 1, -1)
+        moves = np.where(self._scales, np.expm1(points - self.x), points - self.x)
+        unpredicted = found[1:] - found[0] - moves @ jacobian
+        unpredicted[(found[1:] == DIVERGED) | (found[0] == DIVERGED)] = 0.0
         inverse = np.linalg.inv(basis)
-        slopes = slopes + inverse @ np.linalg.pinv(moves @ inverse, rcond=0.1) @ unforeseen
-        self._slopes = [*self._slopes[-1:], slopes]
+        jacobian = jacobian + inverse @ np.linalg.pinv(moves @ inverse, rcond=0.1) @ unpredicted
+        self._jacobians = [*self._jacobians[-1:], jacobian]
 
-    def _foretold_best(self, low: Floats, high: Floats) -> Floats:
+    def _linearised_minimum(self, low: Floats, high: Floats) -> Floats:
         """The best settings if the slopes held. Heavy tails give several minima, so two starts."""
-        slopes, here = self._slopes[-1], self.settings
+        jacobian, here = self._jacobians[-1], self.x
 
-        def linearised_residuals(settings: Floats) -> Floats:
-            return self._surprises + ((settings - here) @ slopes).reshape(self._surprises.shape)
+        def linearised_residuals(x: Floats) -> Floats:
+            return self._innovations + ((x - here) @ jacobian).reshape(self._innovations.shape)
 
         ends = []
-        for variances in (self._variances(here), self._variances(here) + (5 * self._usual) ** 2):
-            settings = here
+        for variances in (
+            self._variances(here),
+            self._variances(here) + (5 * self._prior_std) ** 2,
+        ):
+            x = here
             for _ in range(4):
-                innovations = linearised_residuals(settings)
-                weighted = slopes * self._loss.weights(innovations).ravel()
-                curvature = weighted @ slopes.T
-                pull = curvature @ settings - weighted @ innovations.ravel()
+                innovations = linearised_residuals(x)
+                weighted = jacobian * self._loss.weights(innovations).ravel()
+                curvature = weighted @ jacobian.T
+                pull = curvature @ x - weighted @ innovations.ravel()
                 curvature += np.outer(self._weighing, self._weighing)
                 pull += self._weighing * self._excess
                 for _ in range(6):
-                    settings = _least(curvature + np.diag(1 / variances), pull, low, high)
-                    variances = self._variances(settings)
-            ends.append(settings)
-        return min(ends, key=lambda settings: self._cost(settings, linearised_residuals(settings)))
+                    x = _least(curvature + np.diag(1 / variances), pull, low, high)
+                    variances = self._variances(x)
+            ends.append(x)
+        return min(ends, key=lambda x: self._cost(x, linearised_residuals(x)))
 
 
-def added_mass(knob: Knob) -> float:
+def added_mass(deviation: Deviation) -> float:
     """kg for each unit of its setting."""
-    return sum(float(size) for name, size in knob.sizes.items() if name.endswith(".mass"))
+    return sum(float(size) for name, size in deviation.sizes.items() if name.endswith(".mass"))
 
 
 def _least(hessian: Floats, pull: Floats, low: Floats, high: Floats) -> Floats:
     """The x within bounds that makes x H x / 2 - pull x least. Those without room are at 0."""
-    free, x = low < high, np.zeros(len(pull))
+    free, v = low < high, np.zeros(len(pull))
     size = np.sqrt(np.diag(hessian))[free]
     root = np.linalg.cholesky(hessian[np.ix_(free, free)] / np.outer(size, size))
     target = np.linalg.solve(root, pull[free] / size)
-    x[free] = lsq_linear(root.T, target, (low[free] * size, high[free] * size), "bvls").x / size
-    return x
+    v[free] = lsq_linear(root.T, target, (low[free] * size, high[free] * size), "bvls").x / size
+    return v

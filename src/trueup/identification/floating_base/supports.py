@@ -12,7 +12,7 @@ from trueup.dataset.replay_data import ReplayData, joint_signal, make_replay_dat
 from trueup.dataset.splits import cut_windows, hold_out, pick_windows
 from trueup.dataset.trajectory import VECTORS
 from trueup.errors import TrueupError
-from trueup.identification.problem.one_step import Candidate, OneStepPredictor, guided_timestep
+from trueup.identification.problem.one_step import Candidate, OneStepPredictor, one_step_timestep
 from trueup.logs.log import Log
 from trueup.robot.mass import body_masses
 from trueup.robot.robot import Robot
@@ -23,7 +23,7 @@ from trueup.sim.simulation import Simulation
 
 WINDOW_SECONDS = 2.5
 _COARSEST_STEP, _FINE_STEP = 0.005, 0.00125
-_TOPPLING_SECONDS, _LEAST_SECONDS = 1.0, 3.0
+_TOPPLING_SECONDS, _MIN_SECONDS = 1.0, 3.0
 _SWAY = 0.01
 """A base that tilts by less than this, rad, is still."""
 _CLEARLY = 0.7
@@ -33,11 +33,11 @@ _HOOK_HEIGHTS = (0.15, 0.3, 0.5, 0.8, 1.3, 2.2, 4.0)
 """Above the centre of mass, in standing heights."""
 
 
-def is_free(trial: ReplayData) -> bool:
-    return trial.quaternion is not None
+def is_free(segment: ReplayData) -> bool:
+    return segment.quaternion is not None
 
 
-def bind(robot: Robot, log: Log, base: str | None, warnings: list[str]) -> ReplayData:
+def bind_to_support(robot: Robot, log: Log, base: str | None, warnings: list[str]) -> ReplayData:
     """The log as a trial, which has the IMU's attitude if the base moved freely.
 
     Args:
@@ -46,110 +46,114 @@ def bind(robot: Robot, log: Log, base: str | None, warnings: list[str]) -> Repla
         base: What robot.toml says of the base.
         warnings: Is added to.
     """
-    trial = make_replay_data(robot, log)
+    segment = make_replay_data(robot, log)
     if base == "free" and not has_attitude(log):
         raise TrueupError(
             f"{log.label}: a free base can only be fitted with imu_qw to imu_qz. If the robot was "
             'on a stand, say base = "fixed" in robot.toml.'
         )
     if base == "fixed" or not has_attitude(log) or (base is None and robot.free_joint is None):
-        return trial
+        return segment
     if base == "free" or base_moves(log):
-        grounded = _before_any_fall(robot, _with_attitude(trial, log), warnings)
-        return _likelier(robot, grounded, hung(robot, grounded))
-    if not base_moves(log, _SWAY) or trial.duration < _LEAST_SECONDS:
-        return trial
+        grounded = _before_any_fall(robot, _with_attitude(segment, log), warnings)
+        return _likelier(robot, grounded, with_fitted_hook(robot, grounded))
+    if not base_moves(log, _SWAY) or segment.duration < _MIN_SECONDS:
+        return segment
     # A stand gives a little too, so here only the load on the joints tells.
-    return _likelier(robot, trial, _with_attitude(trial, log))
+    return _likelier(robot, segment, _with_attitude(segment, log))
 
 
 def walk_error(robot: Robot, log: Log) -> float:
     """How far guided replay of a few windows is from the angles and the attitude, rad²."""
     robot = infer_config(robot, [log], may_move=True)
-    replay = guided_replay(robot, _sample(_with_attitude(make_replay_data(robot, log), log)))
-    joints, errors = len(robot.joints), np.abs(replay.innovations([Candidate()])[0])
+    predictor = make_predictor(robot, _sample(_with_attitude(make_replay_data(robot, log), log)))
+    joints, errors = len(robot.joints), np.abs(predictor.innovations([Candidate()])[0])
     return float(errors[..., :joints].mean() + errors[..., joints : joints + 3].mean()) ** 2
 
 
 def hold_out_each(
-    trials: Sequence[ReplayData], rng: np.random.Generator
+    segments: Sequence[ReplayData], rng: np.random.Generator
 ) -> tuple[list[ReplayData], list[ReplayData]]:
     """`hold_out` among the logs from a stand, and again among the others."""
-    kinds = [[trial for trial in trials if is_free(trial) == free] for free in (False, True)]
+    kinds = [
+        [segment for segment in segments if is_free(segment) == free] for free in (False, True)
+    ]
     training, held = zip(*(hold_out(kind, rng) for kind in kinds if kind), strict=True)
     return [t for kind in training for t in kind], [t for kind in held for t in kind]
 
 
-def guided_replay(
+def make_predictor(
     robot: Robot, windows: Sequence[ReplayData], *, fine: bool = False
 ) -> OneStepPredictor:
     """At about the model's own timestep, or else at one so `fine` that its errors are slight."""
     robot = robot.with_base("free") if is_free(windows[0]) else robot
-    timestep = guided_timestep(robot, windows[0].period, _COARSEST_STEP)
+    timestep = one_step_timestep(robot, windows[0].period, _COARSEST_STEP)
     timestep /= np.ceil(timestep / _FINE_STEP - 0.02) if fine else 1
     # MuJoCo runs half a step early, and the twin's delay must suit the model's own step.
     later = (timestep - robot.model.compiled.opt.timestep) / 2
     return OneStepPredictor(robot, windows, float(timestep), float(later))
 
 
-def hung(robot: Robot, trial: ReplayData) -> ReplayData:
+def with_fitted_hook(robot: Robot, segment: ReplayData) -> ReplayData:
     """The trial on a hook above the robot's centre of mass, as high as suits its swinging."""
-    assert trial.quaternion is not None
+    assert segment.quaternion is not None
     robot = robot.with_base("free")
-    up = _up_in_base(robot, trial.quaternion).mean(axis=0)
-    centre = np.mean([_centre_of_mass(robot, q) for q in trial.q[:: len(trial.q) // 50 + 1]], 0)
+    up = _up_in_base(robot, segment.quaternion).mean(axis=0)
+    centre = np.mean([_centre_of_mass(robot, q) for q in segment.q[:: len(segment.q) // 50 + 1]], 0)
     height = max(standing_height(robot), robot.model.compiled.stat.meansize)
     hooks = [centre + share * height * up for share in _HOOK_HEIGHTS]
-    windows = _sample(trial)
-    replay = guided_replay(robot, [replace(w, hook=hook) for hook in hooks for w in windows])
-    errors = np.abs(replay.innovations([Candidate()])[0]).sum(axis=(0, 2))
-    return replace(trial, hook=hooks[errors.reshape(len(hooks), -1).sum(axis=1).argmin()])
+    windows = _sample(segment)
+    predictor = make_predictor(robot, [replace(w, hook=hook) for hook in hooks for w in windows])
+    errors = np.abs(predictor.innovations([Candidate()])[0]).sum(axis=(0, 2))
+    return replace(segment, hook=hooks[errors.reshape(len(hooks), -1).sum(axis=1).argmin()])
 
 
-def _with_attitude(trial: ReplayData, log: Log) -> ReplayData:
+def _with_attitude(segment: ReplayData, log: Log) -> ReplayData:
     t, logged = joint_signal(log, VECTORS["quaternion"], held=False)
     if np.abs(np.linalg.norm(logged, axis=1) - 1).max() > 0.1:
         raise TrueupError(f"{log.label}: imu_qw to imu_qz are not always a unit quaternion.")
     fresh = ~stale_rows(logged)
-    quaternion = interpolate(t[fresh], continuous(logged[fresh].round(9)), trial.t)
-    return replace(trial, quaternion=quaternion / np.linalg.norm(quaternion, axis=1)[:, None])
+    quaternion = interpolate(t[fresh], continuous(logged[fresh].round(9)), segment.t)
+    return replace(segment, quaternion=quaternion / np.linalg.norm(quaternion, axis=1)[:, None])
 
 
-def _before_any_fall(robot: Robot, trial: ReplayData, warnings: list[str]) -> ReplayData:
-    assert trial.quaternion is not None
+def _before_any_fall(robot: Robot, segment: ReplayData, warnings: list[str]) -> ReplayData:
+    assert segment.quaternion is not None
     upright = Simulation(robot.with_base("free")).read().quaternion
     assert upright is not None
-    down = up_in_body(trial.quaternion) @ up_in_body(upright)[0] < np.cos(FALL_TILT)
+    down = up_in_body(segment.quaternion) @ up_in_body(upright)[0] < np.cos(FALL_TILT)
     if down[0]:
         raise TrueupError(
-            f"{trial.label}: by its IMU, the robot does not start upright. `trueup diagnose` "
+            f"{segment.label}: by its IMU, the robot does not start upright. `trueup diagnose` "
             "tells whether the IMU is misread."
         )
-    seconds = trial.t - trial.t[0]
+    seconds = segment.t - segment.t[0]
     usable = seconds[down.argmax()] - _TOPPLING_SECONDS if down.any() else seconds[-1]
-    if usable < _LEAST_SECONDS:
+    if usable < _MIN_SECONDS:
         raise TrueupError(
-            f"{trial.label}: the base moves, and such a log needs {_LEAST_SECONDS:g} s upright. "
+            f"{segment.label}: the base moves, and such a log needs {_MIN_SECONDS:g} s upright. "
             'If the robot was on a stand, say base = "fixed" in robot.toml.'
         )
     if down.any():
-        warnings.append(f"The robot falls in {trial.name}; only its first {usable:.1f} s are used.")
-    return trial.rows(0, int(np.searchsorted(seconds, usable, side="right")))
+        warnings.append(
+            f"The robot falls in {segment.name}; only its first {usable:.1f} s are used."
+        )
+    return segment.rows(0, int(np.searchsorted(seconds, usable, side="right")))
 
 
-def _sample(trial: ReplayData) -> list[ReplayData]:
-    windows = cut_windows([trial], WINDOW_SECONDS) or [trial]
+def _sample(segment: ReplayData) -> list[ReplayData]:
+    windows = cut_windows([segment], WINDOW_SECONDS) or [segment]
     return pick_windows(windows, _SAMPLED_WINDOWS, np.random.default_rng(0))
 
 
-def _likelier(robot: Robot, usual: ReplayData, other: ReplayData) -> ReplayData:
-    return other if _error(robot, other) < _CLEARLY * _error(robot, usual) else usual
+def _likelier(robot: Robot, simpler: ReplayData, other: ReplayData) -> ReplayData:
+    return other if _error(robot, other) < _CLEARLY * _error(robot, simpler) else simpler
 
 
-def _error(robot: Robot, trial: ReplayData) -> float:
+def _error(robot: Robot, segment: ReplayData) -> float:
     """The mean surprise of the joints, rad."""
-    replay = guided_replay(robot, _sample(trial))
-    return float(np.abs(replay.innovations([Candidate()])[0, ..., : len(robot.joints)]).mean())
+    predictor = make_predictor(robot, _sample(segment))
+    return float(np.abs(predictor.innovations([Candidate()])[0, ..., : len(robot.joints)]).mean())
 
 
 def _up_in_base(robot: Robot, quaternion: Floats) -> Floats:

@@ -7,15 +7,15 @@ import numpy as np
 
 from trueup.arrays import Bools, Floats
 from trueup.identification.floating_base.descent import Descent
-from trueup.identification.floating_base.knobs import turned_values
-from trueup.identification.uncertainty.collinearity import CollinearGroup, name_trade_offs
+from trueup.identification.floating_base.deviations import deviated_values
+from trueup.identification.uncertainty.collinearity import CollinearGroup, collinear_groups
 from trueup.identification.uncertainty.estimate import Uncertainty
 from trueup.identification.uncertainty.intervals import IDENTIFIED, Z95, FittedParameter
 from trueup.identification.uncertainty.posterior import DRAWS, PosteriorDraws
 from trueup.robot.robot import Robot
 
 
-def appraise_free(
+def floating_base_uncertainty(
     original: Robot,
     robot: Robot,
     descent: Descent,
@@ -37,7 +37,7 @@ def appraise_free(
         rng: For draws from the posterior, if those are wanted.
     """
     if interrupted:
-        spread, unused = np.diag(descent.spreads() ** 2), descent.settings == 0
+        spread, unused = np.diag(descent.spreads() ** 2), descent.x == 0
         return replace(
             stand, parameters=_intervals(original, robot, descent, spread, unused, known)
         )
@@ -47,7 +47,7 @@ def appraise_free(
     # Training draws each value on its own, so a range holds the other knobs still.
     alone = np.diag(1 / np.diag(np.linalg.inv(spread)))
     reaches = _intervals(original, robot, descent, alone, unused, known)
-    for each in (x for x, p in zip(reaches, found, strict=True) if p.identified and x.low < x.high):
+    for each in (v for v, p in zip(reaches, found, strict=True) if p.identified and v.low < v.high):
         # A stand's range holds what varies between runs, and moves with its value.
         shift = each.value - known[each.name].value if each.name in known else 0.0
         low, high = np.add(ranges.get(each.name, each.value), [shift, shift]).tolist()
@@ -69,11 +69,14 @@ def appraise_free(
 def _trade_offs(
     robot: Robot, descent: Descent, covariance: Floats, unused: Bools
 ) -> list[CollinearGroup]:
-    kins = [[name for name, size in knob.sizes.items() if size > 0] for knob in descent.knobs]
-    kept = [at for at, names in enumerate(kins) if names and not unused[at]]
+    groups = [
+        [name for name, size in deviation.sizes.items() if size > 0]
+        for deviation in descent.deviations
+    ]
+    kept = [at for at, names in enumerate(groups) if names and not unused[at]]
     loose = IDENTIFIED * descent.spreads()
     hessian = np.linalg.inv(covariance / np.outer(loose, loose))[np.ix_(kept, kept)]
-    return name_trade_offs([kins[at] for at in kept], hessian.astype(float), robot)
+    return collinear_groups([groups[at] for at in kept], hessian.astype(float), robot)
 
 
 def _draws(
@@ -85,10 +88,10 @@ def _draws(
     rng: np.random.Generator,
 ) -> dict[str, Floats]:
     """Normal in the settings, and cut off at the bounds."""
-    knobs = descent.knobs
-    moves = rng.multivariate_normal(0 * descent.settings, covariance, DRAWS, method="eigh")
-    points = (descent.settings + moves * ~unused).clip(*np.transpose([k.bounds for k in knobs]))
-    rows = [turned_values(robot.__getitem__, knobs, point) for point in points]
+    deviations = descent.deviations
+    moves = rng.multivariate_normal(0 * descent.x, covariance, DRAWS, method="eigh")
+    points = (descent.x + moves * ~unused).clip(*np.transpose([k.bounds for k in deviations]))
+    rows = [deviated_values(robot.__getitem__, deviations, point) for point in points]
     return {
         name: np.clip([row.get(name, p.value) for row in rows], p.low, p.high)
         for name, p in ((each.name, robot.parameters[each.name]) for each in found)
@@ -103,25 +106,25 @@ def _intervals(
     unused: Bools,
     known: Mapping[str, FittedParameter],
 ) -> tuple[FittedParameter, ...]:
-    knobs, settings = descent.knobs, descent.settings
+    deviations, x = descent.deviations, descent.x
     names = dict.fromkeys(
-        n for k, idle in zip(knobs, unused, strict=True) if not idle for n in k.sizes
+        n for k, idle in zip(deviations, unused, strict=True) if not idle for n in k.sizes
     )
 
-    def values(settings: Floats) -> Floats:
-        changed = turned_values(robot.__getitem__, knobs, settings)
+    def values(x: Floats) -> Floats:
+        changed = deviated_values(robot.__getitem__, deviations, x)
         return np.array([changed.get(name, robot[name]) for name in names], dtype=float)
 
-    found, spreads = values(settings), descent.spreads()
+    found, spreads = values(x), descent.spreads()
     steps = 1e-4 * spreads
-    slopes = np.array([values(settings + step) - found for step in np.diag(steps)]).T / steps
-    sigmas = np.sqrt(np.einsum("pa,ab,pb->p", slopes, covariance, slopes))
-    priors = np.linalg.norm(slopes * spreads, axis=1)
+    jacobian = np.array([values(x + step) - found for step in np.diag(steps)]).T / steps
+    sigmas = np.sqrt(np.einsum("pa,ab,pb->p", jacobian, covariance, jacobian))
+    priors = np.linalg.norm(jacobian * spreads, axis=1)
     held_back = {
         name
-        for knob, setting in zip(knobs, settings, strict=True)
-        if np.isclose(setting, knob.bounds, rtol=1e-3, atol=0).any()
-        for name in knob.sizes
+        for deviation, amount in zip(deviations, x, strict=True)
+        if np.isclose(amount, deviation.bounds, rtol=1e-3, atol=0).any()
+        for name in deviation.sizes
     }
     assessed = {}
     for name, value, sigma, prior in zip(names, found, sigmas, priors, strict=True):

@@ -12,7 +12,7 @@ from trueup.identification.inverse_dynamics.regression import (
     solve_base,
     with_physical_values,
 )
-from trueup.identification.inverse_dynamics.samples import Logged
+from trueup.identification.inverse_dynamics.samples import TorquesByLog
 from trueup.identification.inverse_dynamics.scale import (
     echoes_commands,
     measure_scale,
@@ -36,7 +36,7 @@ class TorqueEvidence:
     """A search asks it for a start and for the scale. It keeps what came of that."""
 
     original: Robot
-    logged: Logged
+    logged: TorquesByLog
     fit: TorqueFit | None = None
     sparing: TorqueFit | None = None
     """The same, with only those centres and inertias moved on which the torques insist."""
@@ -46,51 +46,53 @@ class TorqueEvidence:
     started: bool = False
 
     @classmethod
-    def gather(cls, robot: Robot, trials: Sequence[ReplayData], logged: Logged) -> "TorqueEvidence":
+    def gather(
+        cls, robot: Robot, segments: Sequence[ReplayData], logged: TorquesByLog
+    ) -> "TorqueEvidence":
         """Torques that cannot be used are noted, and the angles are fitted without them."""
-        if not any(trial.label in logged for trial in trials):
+        if not any(segment.label in logged for segment in segments):
             return cls(robot, {})
         try:
-            regressor, base = solve_base(robot, trials, logged)
+            regressor, base = solve_base(robot, segments, logged)
         except TrueupError as error:
             return cls(robot, logged, notes=[f"Inverse dynamics was not used. {error}"])
         fit = with_physical_values(regressor, base)
         idle = {each.name for each in fit.parameters if _idle(each)}
         return cls(robot, logged, fit, with_physical_values(regressor, base, idle))
 
-    def rough_scale(self, estimate: Solution, fitted: OpenLoopProblem) -> float:
+    def rough_scale(self, solution: Solution, fitted: OpenLoopProblem) -> float:
         """Logged over replayed torque; 1 if the two disagree."""
-        twin = fitted.robot.with_values(estimate.values)
+        twin = fitted.robot.with_values(solution.values)
         if twin.law == "torque":
             return 1.0
-        measured = measure_scale(twin, fitted.pieces, fitted.timestep, self.logged)
+        measured = measure_scale(twin, fitted.windows, fitted.timestep, self.logged)
         return measured[0] if measured else 1.0
 
-    def settle_scale(self, robot: Robot, estimate: Solution, fitted: OpenLoopProblem) -> Solution:
+    def settle_scale(self, robot: Robot, solution: Solution, fitted: OpenLoopProblem) -> Solution:
         """The estimate at the scale of the logged torques, if they are measured ones."""
-        twin, pieces = robot.with_values(estimate.values), fitted.pieces
+        twin, windows = robot.with_values(solution.values), fitted.windows
         if not self.logged or twin.law == "torque":
-            return estimate
-        if echoes_commands(pieces, self.logged):
+            return solution
+        if echoes_commands(windows, self.logged):
             self.notes.append(
                 "The logged torques only repeat a PD law of the logged angles, so they were "
                 "computed, not measured, and do not set the scale of masses and torques."
             )
-            return estimate
-        replayed = fitted.robot.with_values(estimate.values)
-        measured = measure_scale(replayed, pieces, fitted.timestep, self.logged)
+            return solution
+        replayed = fitted.robot.with_values(solution.values)
+        measured = measure_scale(replayed, windows, fitted.timestep, self.logged)
         if measured is None:
             self.notes.append(
                 "The logged torques do not follow the twin's closely enough to set the scale of "
                 "masses and torques. Check their unit and sign."
             )
-            return estimate
+            return solution
         factor, deviation = measured[0], max(measured[1], _LEAST_DEVIATION)
         if abs(np.log(factor)) < 2 * deviation:
             self.scale, self.scale_deviation = 1.0, deviation
-            return estimate
-        stated = {name for piece in pieces for name in piece.conditions}
-        if scaled := self._at_scale(twin, estimate, fitted, scale_factors(twin, stated, factor)):
+            return solution
+        stated = {name for window in windows for name in window.conditions}
+        if scaled := self._at_scale(twin, solution, fitted, scale_factors(twin, stated, factor)):
             self.scale, self.scale_deviation = factor, deviation
             self.notes.append(
                 f"The logged torques are {factor:.2f} times what the angles alone suggested, so "
@@ -102,22 +104,22 @@ class TorqueEvidence:
             f"The logged torques are {factor:.2f} times the twin's, but values that were set, or "
             "parts without a name, keep its masses and torques from following."
         )
-        return estimate
+        return solution
 
     def _at_scale(
-        self, twin: Robot, estimate: Solution, fitted: OpenLoopProblem, factors: Mapping[str, float]
+        self, twin: Robot, solution: Solution, fitted: OpenLoopProblem, factors: Mapping[str, float]
     ) -> Solution | None:
         """None if that replays worse, as it does where a part without a name stays behind.
 
         What the logs do not show, such as the base's mass, has no reason to leave the model.
         """
-        model, most = twin.model.compiled, _SAME_REPLAY * fitted.error(estimate.values)
+        model, most = twin.model.compiled, _SAME_REPLAY * fitted.error(solution.values)
         still = {
             f"body.{model.body(at).name}.mass" for at in np.flatnonzero(model.body_weldid == 0)
         }
         unmoved = {name for name in factors if twin[name] == self.original[name]}
         for spared in (unmoved, still) if factors else ():
-            scaled = rescaled(estimate, twin, {n: x for n, x in factors.items() if n not in spared})
+            scaled = rescaled(solution, twin, {n: x for n, x in factors.items() if n not in spared})
             possible = factors.keys() - spared and _fits(twin, scaled.values)
             if possible and fitted.error(scaled.values) < most:
                 return scaled

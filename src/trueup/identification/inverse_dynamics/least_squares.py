@@ -7,7 +7,7 @@ import numpy as np
 
 from trueup.arrays import Floats, Ints
 from trueup.identification.inverse_dynamics.regressor import Regressor
-from trueup.identification.inverse_dynamics.samples import Samples, blocks_of
+from trueup.identification.inverse_dynamics.samples import TorqueSamples, blocks_of
 from trueup.signals.compare import effective_sample_size
 
 _LAGS = np.arange(-30, 61) / 1000
@@ -40,7 +40,7 @@ class BaseFit:
     """The share of the torques' variance that it explains, each joint about its own mean."""
 
 
-def fit_base(regressor: Regressor, samples: Sequence[Samples]) -> BaseFit | None:
+def fit_base(regressor: Regressor, samples: Sequence[TorqueSamples]) -> BaseFit | None:
     """Each joint is weighted by its own noise. None if there is too little motion to tell."""
     if not samples:
         return None

@@ -23,13 +23,13 @@ _PROBE = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
-class Projected:
+class PhysicalParameters:
     parameters: tuple[FittedParameter, ...]
     offsets: Floats
     """In each joint's logged torque, N m."""
 
 
-def project(regressor: Regressor, base: BaseFit, held: Collection[str] = ()) -> Projected:
+def project(regressor: Regressor, base: BaseFit, held: Collection[str] = ()) -> PhysicalParameters:
     """The likeliest values, given the base parameters and priors at the robot's own values.
 
     Those that are pinned or `held` stay as they are.
@@ -43,7 +43,7 @@ def project(regressor: Regressor, base: BaseFit, held: Collection[str] = ()) -> 
     covariance[:free, :free] = prior_covariance(variables) if variables else 0.0
     covariance[:free, :free] += _COMMON_MASS**2 * np.outer(masses, masses)
     prior = np.linalg.inv(np.linalg.cholesky(covariance))
-    centre = np.array([*(variable.centre for variable in variables), *[0.0] * joints])
+    centre = np.array([*(variable.prior_mean for variable in variables), *[0.0] * joints])
     low, high = np.array([*(v.bounds for v in variables), *[(-np.inf, np.inf)] * joints]).T
     scales = np.array([variable.scale for variable in variables])
     lowest, highest = np.array([v.physical for v in variables]).reshape(-1, 2).T
@@ -61,7 +61,7 @@ def project(regressor: Regressor, base: BaseFit, held: Collection[str] = ()) -> 
         negative_log_likelihood = (standard @ base.combinations.T - base.values) @ base.root.T
         return np.hstack([negative_log_likelihood, (points - centre) @ prior.T])
 
-    def slopes(point: Floats) -> Floats:
+    def jacobian(point: Floats) -> Floats:
         steps = np.where(point + _PROBE < high, _PROBE, -_PROBE)
         moved = residuals(np.vstack([point, point + np.diag(steps)]))
         return (moved[1:] - moved[0]).T / steps
@@ -72,7 +72,7 @@ def project(regressor: Regressor, base: BaseFit, held: Collection[str] = ()) -> 
     found = least_squares(
         lambda point: residuals(point[None])[0],
         start,
-        slopes,
+        jacobian,
         bounds=(low, high),
         x_scale=priors,
         ftol=1e-4,
@@ -88,9 +88,9 @@ def project(regressor: Regressor, base: BaseFit, held: Collection[str] = ()) -> 
             value=ends[1][at],
             low=ends[0][at],
             high=ends[2][at],
-            identified=bool(sigmas[at] < IDENTIFIED * variables[at].spread),
-            at_bound=variables[at].is_held_back(found.x[at]),
+            identified=bool(sigmas[at] < IDENTIFIED * variables[at].prior_std),
+            at_bound=variables[at].is_at_bound(found.x[at]),
         )
         for at, name in enumerate(names)
     )
-    return Projected(parameters, found.x[free:] * offset_sizes)
+    return PhysicalParameters(parameters, found.x[free:] * offset_sizes)

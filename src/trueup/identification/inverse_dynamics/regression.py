@@ -11,11 +11,11 @@ from trueup.errors import TrueupError, listing
 from trueup.identification.inverse_dynamics.least_squares import BaseFit, fit_base
 from trueup.identification.inverse_dynamics.projection import project
 from trueup.identification.inverse_dynamics.regressor import Regressor, unlogged_joints
-from trueup.identification.inverse_dynamics.samples import Logged, Samples, make_samples
+from trueup.identification.inverse_dynamics.samples import TorqueSamples, TorquesByLog, make_samples
 from trueup.identification.uncertainty.intervals import FittedParameter
 from trueup.robot.robot import Robot
 
-_LEAST_EXPLAINED = 0.5
+_MIN_EXPLAINED = 0.5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,30 +64,32 @@ class TorqueFit:
         return {parameter.name: parameter.value for parameter in self.parameters}
 
 
-def regress(robot: Robot, trials: Sequence[ReplayData], logged: Logged) -> TorqueFit:
+def regress(robot: Robot, segments: Sequence[ReplayData], logged: TorquesByLog) -> TorqueFit:
     """Fit a fixed-base robot to the torques of these trials."""
-    return with_physical_values(*solve_base(robot, trials, logged))
+    return with_physical_values(*solve_base(robot, segments, logged))
 
 
 def solve_base(
-    robot: Robot, trials: Sequence[ReplayData], logged: Logged
+    robot: Robot, segments: Sequence[ReplayData], logged: TorquesByLog
 ) -> tuple[Regressor, BaseFit]:
     """The base parameters that the torques of these trials give.
 
     Raises:
         TrueupError: If they cannot be used, with the reason.
     """
-    labels = listing(dict.fromkeys(trial.label for trial in trials if trial.label in logged), 3)
+    labels = listing(
+        dict.fromkeys(segment.label for segment in segments if segment.label in logged), 3
+    )
     if free := unlogged_joints(robot):
         raise TrueupError(
             f"{labels}: torques cannot be fitted without the angles of {listing(free, 4)}, which "
             "swing freely. Log them with a torque of 0, and list them in `joints`."
         )
     regressor = Regressor(robot)
-    base = fit_base(regressor, make_samples(regressor, trials, logged, narrow=True))
+    base = fit_base(regressor, make_samples(regressor, segments, logged, narrow=True))
     if base is None:
         raise TrueupError(f"{labels}: too little motion to fit torques. Record for longer.")
-    if base.explained < _LEAST_EXPLAINED:
+    if base.explained < _MIN_EXPLAINED:
         raise TrueupError(
             f"{labels}: no rigid body explains these torques; the best accounts for "
             f"{max(base.explained, 0):.0%} of their variance. Check their order, sign and clock. "
@@ -123,32 +125,36 @@ def with_physical_values(
 
 
 @dataclass(frozen=True, eq=False)
-class Predicted:
+class PredictedTorques:
     """Smoothed torques in a stretch of a log, N m, each (n, joints)."""
 
-    samples: Samples
+    samples: TorqueSamples
     measured: Floats
     before: Floats
     after: Floats
 
 
 def predict_torques(
-    original: Robot, twin: Robot, found: TorqueFit, trials: Sequence[ReplayData], logged: Logged
-) -> list[Predicted]:
+    original: Robot,
+    twin: Robot,
+    found: TorqueFit,
+    segments: Sequence[ReplayData],
+    logged: TorquesByLog,
+) -> list[PredictedTorques]:
     """What the measured motion would take in each robot. Only the twin has the offsets."""
     sides = []
     for robot in (original, twin):
         regressor = Regressor(robot)
-        samples, standard = make_samples(regressor, trials, logged), regressor.of_robot(robot)
+        samples, standard = make_samples(regressor, segments, logged), regressor.of_robot(robot)
         sides.append([each.columns @ standard for each in samples])
     offsets = np.array(list(found.offsets.values()))
     return [
-        Predicted(each, each.torque(found.lag), before, after + offsets)
+        PredictedTorques(each, each.torque(found.lag), before, after + offsets)
         for each, before, after in zip(samples, *sides, strict=True)
     ]
 
 
-def with_errors(found: TorqueFit, predicted: Sequence[Predicted]) -> TorqueFit:
+def with_errors(found: TorqueFit, predicted: Sequence[PredictedTorques]) -> TorqueFit:
     """With the RMSE `before` and `after`, over all samples and joints, if there are any."""
     if not predicted:
         return found

@@ -30,7 +30,7 @@ _CREEP = 0.01
 
 
 @dataclass(frozen=True, eq=False)
-class Torques:
+class LoggedTorques:
     """One log's torques, or its currents."""
 
     t: Floats
@@ -48,11 +48,11 @@ class Torques:
         return values
 
 
-Logged = Mapping[str, Torques]
+TorquesByLog = Mapping[str, LoggedTorques]
 """By the label of their log."""
 
 
-def logged_torques(robot: Robot, log: Log) -> Torques | None:
+def logged_torques(robot: Robot, log: Log) -> LoggedTorques | None:
     """`tau`, or else a DC motor's `current`, unless that never turns round and so has no sign."""
     amperes = robot.law == "dc_motor" and not log.has_quantity("tau")
     if not (columns := log.joint_columns("current" if amperes else "tau", robot.joints)):
@@ -64,10 +64,10 @@ def logged_torques(robot: Robot, log: Log) -> Torques | None:
     with suppress(TrueupError):
         if columns := log.joint_columns("dq", robot.joints):
             speeds = interpolate(*joint_signal(log, columns, held=False), t)
-    return Torques(t, values, amperes, speeds)
+    return LoggedTorques(t, values, amperes, speeds)
 
 
-def usable_torques(robot: Robot, logs: Sequence[Log]) -> tuple[Logged, list[str]]:
+def usable_torques(robot: Robot, logs: Sequence[Log]) -> tuple[TorquesByLog, list[str]]:
     """The logs' torques, and a warning for those that are broken: angles can do without them."""
     logged, warnings = {}, []
     for log in () if robot.floating or robot.config.bench else logs:
@@ -80,10 +80,10 @@ def usable_torques(robot: Robot, logs: Sequence[Log]) -> tuple[Logged, list[str]
 
 
 @dataclass(frozen=True, eq=False)
-class Samples:
+class TorqueSamples:
     """A stretch of a log, with one low-pass on both sides of `torque = columns @ parameters`."""
 
-    trial: ReplayData
+    segment: ReplayData
     t: Floats
     """s, (n,)."""
     columns: Floats
@@ -99,14 +99,23 @@ class Samples:
 
 
 def make_samples(
-    regressor: Regressor, trials: Sequence[ReplayData], logged: Logged, *, narrow: bool = False
-) -> list[Samples]:
+    regressor: Regressor,
+    segments: Sequence[ReplayData],
+    logged: TorquesByLog,
+    *,
+    narrow: bool = False,
+) -> list[TorqueSamples]:
     """Of the trials that have torques; of long ones, stretches from all over them.
 
     A fit needs `narrow` ones, cut off at twice the frequency of the motion. Above that the
     accelerations are noise that no torque made, and least squares would shrink every inertia.
     """
-    whole = [part for trial in trials if trial.label in logged for part in _unbroken(trial, logged)]
+    whole = [
+        part
+        for segment in segments
+        if segment.label in logged
+        for part in _unbroken(segment, logged)
+    ]
     if not (stretches := cut_windows(whole, _STRETCH_SECONDS)):
         return []
     rows = np.mean([each.duration * min(1 / each.period, _FINE_RATE) for each in stretches])
@@ -115,34 +124,36 @@ def make_samples(
     return [each for each in found if each is not None]
 
 
-def blocks_of(samples: Sequence[Samples], count: int) -> Ints:
+def blocks_of(samples: Sequence[TorqueSamples], count: int) -> Ints:
     """For all samples in a row: which of `count` equal runs each is in."""
     rows = sum(len(each.t) for each in samples)
     return np.arange(rows) * count // rows
 
 
-def _unbroken(trial: ReplayData, logged: Logged) -> list[ReplayData]:
+def _unbroken(segment: ReplayData, logged: TorquesByLog) -> list[ReplayData]:
     """Its parts without a gap, while torque is on and logged."""
-    t = logged[trial.label].t
-    usable = (trial.t >= t[0]) & (trial.t <= t[-1])
-    usable[1:] &= np.diff(trial.t) < _LONGEST_GAP * trial.period
-    if trial.powered is not None:
-        usable &= interpolate(trial.command_t, trial.powered, trial.t).min(axis=1) > 0.999
-    return [trial.rows(start, stop) for start, stop in runs(usable) if stop - start > _LONGEST_GAP]
+    t = logged[segment.label].t
+    usable = (segment.t >= t[0]) & (segment.t <= t[-1])
+    usable[1:] &= np.diff(segment.t) < _LONGEST_GAP * segment.period
+    if segment.powered is not None:
+        usable &= interpolate(segment.command_t, segment.powered, segment.t).min(axis=1) > 0.999
+    return [
+        segment.rows(start, stop) for start, stop in runs(usable) if stop - start > _LONGEST_GAP
+    ]
 
 
 def _samples(
-    regressor: Regressor, trial: ReplayData, torques: Torques, narrow: bool
-) -> Samples | None:
-    period = trial.period
+    regressor: Regressor, segment: ReplayData, torques: LoggedTorques, narrow: bool
+) -> TorqueSamples | None:
+    period = segment.period
     band = min(_BAND, 1 / (8 * period))
     edge = 0.75 / band
-    if trial.duration < 8 * edge:
+    if segment.duration < 8 * edge:
         return None
-    t = np.arange(trial.t[0], trial.t[-1], period)
+    t = np.arange(segment.t[0], segment.t[-1], period)
     # A first, wider filter keeps noise from being squared in the speeds' products.
     wide = min(4 * band * period, 0.25)
-    q = _smooth(interpolate(trial.t[trial.fresh], trial.q[trial.fresh], t), wide, "odd")
+    q = _smooth(interpolate(segment.t[segment.fresh], segment.q[segment.fresh], t), wide, "odd")
     torque = _smooth(torques.at(regressor.robot, t), wide, "odd")
     dq, ddq = np.gradient(q, period, axis=0), np.zeros_like(q)
     ddq[1:-1] = np.diff(q, 2, axis=0) / period**2
@@ -153,11 +164,11 @@ def _samples(
     kept = np.flatnonzero((t > t[0] + edge) & (t < t[-1] - edge))[:: max(int(0.4 / cycles), 1)]
     if narrow:
         cycles = np.clip(2 * _fastest_motion(dq), cycles / _NARROWEST, cycles)
-    creep = np.where(travel(trial) > 0, _CREEP * np.quantile(np.abs(dq), 0.99, axis=0), np.inf)
+    creep = np.where(travel(segment) > 0, _CREEP * np.quantile(np.abs(dq), 0.99, axis=0), np.inf)
     creep = np.maximum(creep, 1e-9)
     columns = _smooth(regressor.columns(q, dq, ddq, creep), cycles)[kept]
     moving = _smooth(1.0 * (np.abs(dq) > creep), cycles)[kept] > _MOVING
-    return Samples(trial, t[kept], columns, moving, t, _smooth(torque, cycles))
+    return TorqueSamples(segment, t[kept], columns, moving, t, _smooth(torque, cycles))
 
 
 def _fastest_motion(dq: Floats) -> float:

@@ -8,7 +8,7 @@ import numpy as np
 from trueup.arrays import Floats
 from trueup.dataset.replay_data import ReplayData
 from trueup.dataset.windows import make_windows
-from trueup.identification.inverse_dynamics.samples import Logged
+from trueup.identification.inverse_dynamics.samples import TorquesByLog
 from trueup.identification.problem.solver import Solution
 from trueup.robot.parameters.parameter import split_name
 from trueup.robot.robot import Robot
@@ -36,17 +36,19 @@ _ECHO = 0.002
 """Torques that the servo law gives to within this share were worked out from it."""
 
 
-def echoes_commands(trials: Sequence[ReplayData], logged: Logged) -> bool:
+def echoes_commands(segments: Sequence[ReplayData], logged: TorquesByLog) -> bool:
     """Whether the torques are only a PD law of the logged angles, as many drives report them."""
     shares = []
-    for trial in trials:
-        if (torques := logged.get(trial.label)) is None or len(trial.t) < 20:
+    for segment in segments:
+        if (torques := logged.get(segment.label)) is None or len(segment.t) < 20:
             continue
-        rows = np.clip(np.searchsorted(torques.t, trial.t), 0, len(torques.t) - 1)
-        command, t = trial.command_at_rows(), np.linspace(0, 1, len(trial.t))
-        speed = np.gradient(trial.q, t, axis=0) if torques.speeds is None else torques.speeds[rows]
+        rows = np.clip(np.searchsorted(torques.t, segment.t), 0, len(torques.t) - 1)
+        command, t = segment.command_at_rows(), np.linspace(0, 1, len(segment.t))
+        speed = (
+            np.gradient(segment.q, t, axis=0) if torques.speeds is None else torques.speeds[rows]
+        )
         for at, torque in enumerate(torques.values[rows][1:].T):
-            terms = [command[1:, at], command[:-1, at], trial.q[1:, at], speed[1:, at]]
+            terms = [command[1:, at], command[:-1, at], segment.q[1:, at], speed[1:, at]]
             design = np.column_stack([terms[0] - terms[2], terms[1] - terms[2], terms[3]])
             left = torque - design @ np.linalg.lstsq(design, torque, rcond=None)[0]
             # The median passes over the rows on which the torque is at its limit.
@@ -55,17 +57,17 @@ def echoes_commands(trials: Sequence[ReplayData], logged: Logged) -> bool:
 
 
 def measure_scale(
-    twin: Robot, pieces: Sequence[ReplayData], timestep: float, logged: Logged
+    twin: Robot, windows: Sequence[ReplayData], timestep: float, logged: TorquesByLog
 ) -> tuple[float, float] | None:
     """Logged over replayed torque, and the deviation of its logarithm; None if they disagree."""
-    pieces = [p for p in pieces if p.label in logged and p.duration > 4 * _BIN_SECONDS]
-    if len(pieces) < 2:
+    windows = [p for p in windows if p.label in logged and p.duration > 4 * _BIN_SECONDS]
+    if len(windows) < 2:
         return None
     pairs, size = [], max(round(_BIN_SECONDS / timestep), 1)
-    for piece, torques in zip(pieces, _replayed(twin, pieces, timestep), strict=True):
-        steps = int(piece.duration / timestep) // size * size
-        t = piece.t[0] + timestep * (np.arange(steps) + 0.5)
-        both = np.stack([logged[piece.label].at(twin, t), torques[:steps]])
+    for window, torques in zip(windows, _replayed(twin, windows, timestep), strict=True):
+        steps = int(window.duration / timestep) // size * size
+        t = window.t[0] + timestep * (np.arange(steps) + 0.5)
+        both = np.stack([logged[window.label].at(twin, t), torques[:steps]])
         pairs.append(both.reshape(2, -1, size, len(twin.joints)).mean(axis=2)[:, 1:])
     # A constant on a joint may be the sensor's offset.
     means = np.concatenate(pairs, axis=1).mean(axis=1, keepdims=True)
@@ -75,7 +77,7 @@ def measure_scale(
     if not total[0, 1] > _LEAST_AGREEMENT * np.sqrt(total[0, 0] * total[1, 1]):
         return None
     others = np.maximum(total - products, 1e-300)
-    scatter = np.log(others[:, 0, 0] / others[:, 1, 1]).var() / 4 * (len(pieces) - 1)
+    scatter = np.log(others[:, 0, 0] / others[:, 1, 1]).var() / 4 * (len(windows) - 1)
     # The factor lies between the slope of one on the other and the inverse of the reverse.
     unexplained = 1 - total[0, 1] / np.sqrt(total[0, 0] * total[1, 1])
     factor = float(np.sqrt(total[0, 0] / total[1, 1]))
@@ -96,17 +98,17 @@ def scale_factors(twin: Robot, stated: set[str], factor: float) -> dict[str, flo
     return {}
 
 
-def rescaled(estimate: Solution, twin: Robot, factors: Mapping[str, float]) -> Solution:
+def rescaled(solution: Solution, twin: Robot, factors: Mapping[str, float]) -> Solution:
     """The estimate in the new scale. Its coordinates, and so its slopes, stay as they are."""
     variables = {
-        v: replace(v, scale=v.scale * factors.get(v.names[0], 1.0)) for v in estimate.variables
+        v: replace(v, scale=v.scale * factors.get(v.names[0], 1.0)) for v in solution.variables
     }
     values = {name: twin[name] * factor for name, factor in factors.items() if twin[name]}
     return replace(
-        estimate,
+        solution,
         variables=tuple(variables.values()),
-        values={**estimate.values, **values},
-        slopes={variables[v]: x for v, x in estimate.slopes.items() if v in variables},
+        values={**solution.values, **values},
+        jacobian={variables[v]: x for v, x in solution.jacobian.items() if v in variables},
     )
 
 
@@ -115,10 +117,10 @@ def _powers(robot: Robot, table: Mapping[str, Mapping[str, int]]) -> dict[str, i
     return {name: table[kind][x] for name, kind, _, x in parts if x in table.get(kind, ())}
 
 
-def _replayed(twin: Robot, pieces: Sequence[ReplayData], timestep: float) -> Floats:
+def _replayed(twin: Robot, windows: Sequence[ReplayData], timestep: float) -> Floats:
     """The servos' torques, N m, (pieces, steps, joints)."""
-    windows = make_windows(pieces, timestep, torque_law=False)
-    sim = Simulation(twin, len(pieces), windows.values(twin, [{}]), timestep=timestep)
+    stacked = make_windows(windows, timestep, torque_law=False)
+    sim = Simulation(twin, len(windows), stacked.values(twin, [{}]), timestep=timestep)
     gear, torques = twin.servo_values("gear"), list[Floats]()
-    simulate(sim, windows, lambda: torques.append(sim.torque / gear))
+    simulate(sim, stacked, lambda: torques.append(sim.torque / gear))
     return np.stack(torques, axis=1)

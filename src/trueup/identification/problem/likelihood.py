@@ -18,7 +18,7 @@ _ANGLE_FLOOR, _GYRO_FLOOR = 3e-4, 1e-2
 
 def negative_log_likelihood(predictor: OneStepPredictor, innovations: Floats) -> float:
     """Compute the negative log-likelihood of the innovations, up to a constant."""
-    return float(_sample_sizes(predictor) @ np.log(channel_errors(predictor, innovations)))
+    return float(channel_sample_sizes(predictor) @ np.log(channel_errors(predictor, innovations)))
 
 
 def channel_errors(predictor: OneStepPredictor, innovations: Floats) -> Floats:
@@ -34,12 +34,12 @@ def channel_errors(predictor: OneStepPredictor, innovations: Floats) -> Floats:
 def irls_weights(predictor: OneStepPredictor, innovations: Floats) -> Floats:
     """Compute the weight of each squared innovation for iteratively reweighted least squares."""
     errors = channel_errors(predictor, innovations)
-    return _sample_sizes(predictor) / (
+    return channel_sample_sizes(predictor) / (
         len(innovations) * errors * np.hypot(innovations, errors / 2)
     )
 
 
-def _sample_sizes(predictor: OneStepPredictor) -> Floats:
+def channel_sample_sizes(predictor: OneStepPredictor) -> Floats:
     """Return the effective sample size of each channel, of shape (channels,)."""
     each = np.clip(_SAMPLES_PER_SECOND * predictor.seconds, *_SAMPLE_SIZE_RANGE)
     # Many channels repeat one another, as a body couples its legs. Few do not.

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from trueup.arrays import Floats, Ints
-from trueup.identification.problem.solver import Cost, Solution, stacked_slopes
+from trueup.identification.problem.solver import Cost, Solution, stacked_jacobian
 from trueup.identification.problem.variables import coordinates, prior_covariance
 
 _SLOPE_ERROR = 0.04
@@ -21,15 +21,15 @@ class Linearised:
         window: The window of each sample.
     """
 
-    def __init__(self, estimate: Solution, residual: Floats, window: Ints) -> None:
-        self.estimate, self.residual, self.window = estimate, residual, window
-        self.variables = estimate.variables
-        self.point = coordinates(self.variables, estimate.values)
+    def __init__(self, solution: Solution, residual: Floats, window_index: Ints) -> None:
+        self.solution, self.residual, self.window_index = solution, residual, window_index
+        self.variables = solution.variables
+        self.point = coordinates(self.variables, solution.values)
         self.cost = Cost(self.variables, residual)
         self.priors = np.sqrt(np.diag(prior_covariance(self.variables)))
-        self.slopes = stacked_slopes(estimate, residual)
+        self.jacobian = stacked_jacobian(solution, residual)
         """(variables, samples, joints)."""
-        self.curvature = next(self.parts(np.zeros_like(window), power=3))[0]
+        self.curvature = next(self.parts(np.zeros_like(window_index), power=3))[0]
 
     def parts(self, group: Ints, power: int) -> Iterator[tuple[Floats, Floats]]:
         """The Hessian and the gradient of each group of samples. For `power`, see `weights`."""
@@ -37,7 +37,7 @@ class Linearised:
         pulls = self.cost.weights(self.residual) * self.residual
         for each in np.unique(group):
             rows = group == each
-            jacobian = self.slopes[:, rows].reshape(len(self.variables), -1)
+            jacobian = self.jacobian[:, rows].reshape(len(self.variables), -1)
             yield jacobian * weights[rows].ravel() @ jacobian.T, jacobian @ pulls[rows].ravel()
 
     def information(self) -> Floats:

@@ -48,11 +48,11 @@ class Candidate:
 
     values: Mapping[str, ArrayLike] = field(default_factory=dict)
     """By parameter name: one value, or one a window. They win over what a log states."""
-    rereads: tuple[Callable[[ReplayData], ReplayData], ...] = ()
+    transforms: tuple[Callable[[ReplayData], ReplayData], ...] = ()
     """Each changes what a window is taken to hold, as by reversing a joint."""
 
     def __or__(self, other: "Candidate") -> "Candidate":
-        return Candidate({**self.values, **other.values}, self.rereads + other.rereads)
+        return Candidate({**self.values, **other.values}, self.transforms + other.transforms)
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,22 +79,22 @@ class OneStepPredictor(Broadcast):
     """
 
     def __init__(
-        self, robot: Robot, pieces: Sequence[ReplayData], timestep: float, later: float = 0.0
+        self, robot: Robot, windows: Sequence[ReplayData], timestep: float, later: float = 0.0
     ) -> None:
         self._later = {f"servo.{joint}.delay": later for joint in robot.joints if later}
-        robot = with_hook(robot) if any(piece.hook is not None for piece in pieces) else robot
+        robot = with_hook(robot) if any(window.hook is not None for window in windows) else robot
         quiet = [n for n in robot.parameters if any(fnmatchcase(n, each) for each in _CHANCE)]
         self.robot, self.timestep = robot.with_values(dict.fromkeys(quiet, 0.0)), timestep
-        self.pieces = [_thinned(piece) for piece in pieces]
-        self.has_gyro = robot.floating and all(p.gyro_body is not None for p in pieces)
+        self.windows = [_thinned(window) for window in windows]
+        self.has_gyro = robot.floating and all(p.gyro_body is not None for p in windows)
         self.channels = len(robot.joints) + 3 * (robot.floating + self.has_gyro)
-        self._tracks = self._lay_out(self.pieces)
-        self.times = _padded([piece.t for piece in self.pieces])
+        self._tracks = self._lay_out(self.windows)
+        self.times = _padded([window.t for window in self.windows])
         """Of each row, on its log's clock, (rows, windows)."""
         elapsed = self.times - self.times[0]
         self._step = np.round(elapsed / timestep).astype(np.intp)
         self._late = elapsed - self._step * timestep
-        real = np.arange(len(elapsed))[:, None] < [len(piece.t) for piece in self.pieces]
+        real = np.arange(len(elapsed))[:, None] < [len(window.t) for window in self.windows]
         self._step[~real] = -1
         settling = np.minimum(_SETTLING_SECONDS, elapsed[-1] / 4)
         self.scored: Bools = real & (elapsed > settling)
@@ -103,7 +103,7 @@ class OneStepPredictor(Broadcast):
 
     def value(self, name: str) -> Floats:
         """A parameter's value in each window, as the robot or the log has it."""
-        return np.array([piece.conditions.get(name, self.robot[name]) for piece in self.pieces])
+        return np.array([window.conditions.get(name, self.robot[name]) for window in self.windows])
 
     def innovations(self, candidates: Sequence[Candidate]) -> Floats:
         """Measured minus predicted, rad and rad/s."""
@@ -116,47 +116,47 @@ class OneStepPredictor(Broadcast):
                 for end in _SLOW
             ]
             groups.setdefault(tuple(slow), []).append(index)
-        most = SHARE // len(self.pieces)
+        most = SHARE // len(self.windows)
         batches = [group[part] for group in groups.values() for part in chunks(len(group), most)]
         found = pool().each(self._run, [[candidates[at] for at in batch] for batch in batches])
         for batch, innovations in zip(batches, found, strict=True):
             result[batch] = innovations
         return result * self.scored[..., None]
 
-    def _lay_out(self, pieces: Sequence[ReplayData]) -> _Tracks:
-        windows = make_windows(pieces, self.timestep, self.robot.law == "torque")
-        level = [np.tile([1.0, 0, 0, 0], (len(piece.t), 1)) for piece in pieces]
+    def _lay_out(self, windows: Sequence[ReplayData]) -> _Tracks:
+        stacked = make_windows(windows, self.timestep, self.robot.law == "torque")
+        level = [np.tile([1.0, 0, 0, 0], (len(window.t), 1)) for window in windows]
         attitudes = [
-            x if p.quaternion is None else p.quaternion for p, x in zip(pieces, level, strict=True)
+            x if p.quaternion is None else p.quaternion for p, x in zip(windows, level, strict=True)
         ]
-        spins = [body_rates(p.t[:2], x[:2])[0] for p, x in zip(pieces, attitudes, strict=True)]
-        gyros = [np.zeros((len(p.t), 3)) if p.gyro_body is None else p.gyro_body for p in pieces]
+        spins = [body_rates(p.t[:2], x[:2])[0] for p, x in zip(windows, attitudes, strict=True)]
+        gyros = [np.zeros((len(p.t), 3)) if p.gyro_body is None else p.gyro_body for p in windows]
         return _Tracks(
-            earlier=windows.earlier,
-            command=windows.command,
-            powered=np.ones_like(windows.command) if windows.powered is None else windows.powered,
-            start_speeds=np.hstack([windows.start_dq, spins])[None],
-            q=_padded([piece.q for piece in pieces]),
+            earlier=stacked.earlier,
+            command=stacked.command,
+            powered=np.ones_like(stacked.command) if stacked.powered is None else stacked.powered,
+            start_speeds=np.hstack([stacked.start_dq, spins])[None],
+            q=_padded([window.q for window in windows]),
             quaternion=_padded(attitudes),
             gyro_body=_padded(gyros),
-            hook=np.array([[np.full(3, np.nan) if p.hook is None else p.hook for p in pieces]]),
+            hook=np.array([[np.full(3, np.nan) if p.hook is None else p.hook for p in windows]]),
         )
 
-    def _reread(self, candidate: Candidate) -> _Tracks:
-        pieces = self.pieces
-        for reread in candidate.rereads:
-            pieces = [reread(piece) for piece in pieces]
-        return self._lay_out(pieces) if candidate.rereads else self._tracks
+    def _transformed(self, candidate: Candidate) -> _Tracks:
+        windows = self.windows
+        for transform in candidate.transforms:
+            windows = [transform(window) for window in windows]
+        return self._lay_out(windows) if candidate.transforms else self._tracks
 
     def _run(self, candidates: Sequence[Candidate]) -> Floats:
-        count, joints = len(self.pieces), len(self.robot.joints)
-        distinct = {candidate.rereads: candidate for candidate in candidates}
-        laid_out = {key: vars(self._reread(candidate)) for key, candidate in distinct.items()}
-        each = [laid_out[candidate.rereads] for candidate in candidates]
+        count, joints = len(self.windows), len(self.robot.joints)
+        distinct = {candidate.transforms: candidate for candidate in candidates}
+        laid_out = {key: vars(self._transformed(candidate)) for key, candidate in distinct.items()}
+        each = [laid_out[candidate.transforms] for candidate in candidates]
         tracks = _Tracks(**{key: np.concatenate([x[key] for x in each], 1) for key in each[0]})
         names = {
             name
-            for x in (*(c.values for c in candidates), *(p.conditions for p in self.pieces))
+            for x in (*(c.values for c in candidates), *(p.conditions for p in self.windows))
             for name in x
         }
         values = {}
@@ -168,7 +168,7 @@ class OneStepPredictor(Broadcast):
             values[name] = value.clip(parameter.low, parameter.high)
         sim = Simulation(self.robot, count * len(candidates), values, timestep=self.timestep)
         sim.converge()
-        switched = any(piece.powered is not None for piece in self.pieces)
+        switched = any(window.powered is not None for window in self.windows)
         step_of, late = (np.tile(x, len(candidates)) for x in (self._step, self._late))
         innovations = np.zeros((len(step_of), sim.count, joints + 6))
         everyone, row = np.arange(sim.count), np.ones(sim.count, dtype=np.intp)
@@ -188,7 +188,7 @@ class OneStepPredictor(Broadcast):
         return shaped[..., : self.channels]
 
 
-def guided_timestep(robot: Robot, period: float, coarsest: float = 0.004) -> float:
+def one_step_timestep(robot: Robot, period: float, coarsest: float = 0.004) -> float:
     """For rows that are `period` apart, s. Those that fall on whole steps are corrected at once."""
     native = float(robot.model.compiled.opt.timestep)
     row = period * np.ceil(ROW_PERIOD / period - 0.1)
@@ -236,20 +236,20 @@ def _guide(sim: Simulation, tracks: _Tracks, rows: Ints, late: Floats, due: Bool
     return innovation
 
 
-def _thinned(piece: ReplayData) -> ReplayData:
+def _thinned(window: ReplayData) -> ReplayData:
     """Only fresh rows, well apart, and only the commands that reach them."""
-    fresh = np.flatnonzero(piece.fresh)
-    stride = max(int(np.ceil(ROW_PERIOD / piece.period - 0.1)), 1)
-    marks = np.round((piece.t[fresh] - piece.t[fresh[0]]) / piece.period) // stride
+    fresh = np.flatnonzero(window.fresh)
+    stride = max(int(np.ceil(ROW_PERIOD / window.period - 0.1)), 1)
+    marks = np.round((window.t[fresh] - window.t[fresh[0]]) / window.period) // stride
     rows = fresh[np.unique(marks, return_index=True)[1]]
-    rows = rows[np.diff(piece.t[rows], prepend=-np.inf) > ROW_PERIOD / 3]
-    first, last = np.searchsorted(piece.command_t, [piece.t[0] - 2 * LEAD_SECONDS, piece.t[-1]])
+    rows = rows[np.diff(window.t[rows], prepend=-np.inf) > ROW_PERIOD / 3]
+    first, last = np.searchsorted(window.command_t, [window.t[0] - 2 * LEAD_SECONDS, window.t[-1]])
     sent = slice(max(first - 1, 0), last + 1)
     return replace(
-        piece.select(rows),
-        command_t=piece.command_t[sent],
-        command=piece.command[sent],
-        powered=None if piece.powered is None else piece.powered[sent],
+        window.select(rows),
+        command_t=window.command_t[sent],
+        command=window.command[sent],
+        powered=None if window.powered is None else window.powered[sent],
     )
 
 

@@ -15,7 +15,7 @@ from trueup.robot.robot import Robot
 from trueup.sim.replay import predict, runs_compiled
 from trueup.sim.scene import compile_scene
 
-BLOWN_UP = 10.0
+DIVERGED_RESIDUAL = 10.0
 """The residual of a simulation that became unstable, rad."""
 _CHEAP_STEPS = 30_000
 _SAMPLE_PERIOD = 0.015
@@ -28,25 +28,27 @@ class OpenLoopProblem:
     The samples do not depend on the timestep, so derivatives carry over from one to another.
     """
 
-    def __init__(self, robot: Robot, pieces: Sequence[ReplayData], timestep: float) -> None:
-        self.robot, self.pieces, self.timestep = robot, pieces, timestep
-        windows = make_windows(pieces, timestep, robot.law == "torque")
-        kept = np.concatenate([_sampled_rows(piece) for piece in pieces])
-        self._windows = replace(
-            windows,
-            measured=windows.measured[kept],
-            window=windows.window[kept],
-            step=windows.step[kept],
+    def __init__(self, robot: Robot, windows: Sequence[ReplayData], timestep: float) -> None:
+        self.robot, self.windows, self.timestep = robot, windows, timestep
+        stacked = make_windows(windows, timestep, robot.law == "torque")
+        kept = np.concatenate([_sampled_rows(window) for window in windows])
+        self._stacked = replace(
+            stacked,
+            measured=stacked.measured[kept],
+            window=stacked.window[kept],
+            step=stacked.step[kept],
         )
-        self.window = self._windows.window
+        self.window_index = self._stacked.window
         """The window of each sample."""
-        self.cheap = runs_compiled(robot) and windows.cost <= _CHEAP_STEPS
+        self.cheap = runs_compiled(robot) and stacked.cost <= _CHEAP_STEPS
         self._scene = compile_scene(robot, [], timestep)
 
     def residuals(self, candidates: Sequence[Mapping[str, float]]) -> Floats:
         """Predicted minus measured angles, rad, (candidates, samples, joints)."""
-        residuals = predict(self.robot, self._windows, candidates) - self._windows.measured
-        return np.nan_to_num(residuals, copy=False, nan=BLOWN_UP).clip(-BLOWN_UP, BLOWN_UP)
+        residuals = predict(self.robot, self._stacked, candidates) - self._stacked.measured
+        return np.nan_to_num(residuals, copy=False, nan=DIVERGED_RESIDUAL).clip(
+            -DIVERGED_RESIDUAL, DIVERGED_RESIDUAL
+        )
 
     def error(self, values: Mapping[str, float]) -> float:
         """One figure for how far a replay is off, rad."""
@@ -87,6 +89,6 @@ def typical_error(residuals: Floats) -> Floats:
     return np.sqrt(mae * np.sqrt(np.square(residuals).mean(axis=(1, 2))))
 
 
-def _sampled_rows(piece: ReplayData) -> Bools:
-    stride = max(int(_SAMPLE_PERIOD / piece.period + 0.5), 1)
-    return piece.fresh & (np.arange(len(piece.t))[::-1] % stride == 0)
+def _sampled_rows(window: ReplayData) -> Bools:
+    stride = max(int(_SAMPLE_PERIOD / window.period + 0.5), 1)
+    return window.fresh & (np.arange(len(window.t))[::-1] % stride == 0)

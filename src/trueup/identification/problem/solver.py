@@ -12,7 +12,7 @@ import numpy as np
 from scipy.optimize import lsq_linear
 
 from trueup.arrays import Bools, Floats
-from trueup.identification.problem.open_loop import BLOWN_UP, OpenLoopProblem
+from trueup.identification.problem.open_loop import DIVERGED_RESIDUAL, OpenLoopProblem
 from trueup.identification.problem.variables import (
     Variable,
     coordinates,
@@ -38,22 +38,22 @@ class Solution:
     variables: tuple[Variable, ...]
     values: Mapping[str, float]
     """Every variable's parameters, and any switches that were set on the way."""
-    slopes: Mapping[Variable, Floats] = field(default_factory=dict)
+    jacobian: Mapping[Variable, Floats] = field(default_factory=dict)
     """The last derivatives of the residuals, (samples, joints), perhaps from a nearby point."""
 
     def extended(self, robot: Robot, variables: Sequence[Variable]) -> "Solution":
         """With more variables, at the robot's values."""
         values = {name: robot[name] for variable in variables for name in variable.names}
-        return Solution((*self.variables, *variables), {**self.values, **values}, self.slopes)
+        return Solution((*self.variables, *variables), {**self.values, **values}, self.jacobian)
 
     def without(self, names: Collection[str]) -> "Solution":
         """With some parameters back at the robot's values, and no longer variable."""
         variables = tuple(v for v in self.variables if v.names[0] not in names)
         values = {name: value for name, value in self.values.items() if name not in names}
-        return Solution(variables, values, self.slopes)
+        return Solution(variables, values, self.jacobian)
 
-    def without_slopes(self) -> "Solution":
-        return replace(self, slopes={})
+    def without_jacobian(self) -> "Solution":
+        return replace(self, jacobian={})
 
 
 class Cost:
@@ -61,16 +61,16 @@ class Cost:
 
     def __init__(self, variables: Sequence[Variable], residual: Floats) -> None:
         self.variables = variables
-        self.centre = np.array([variable.centre for variable in variables])
+        self.centre = np.array([variable.prior_mean for variable in variables])
         self.precision = np.linalg.inv(prior_covariance(variables))
-        self.knee = max(float(np.abs(residual).mean()), _NOISE_FLOOR)
-        numbers = effective_sample_size(residual.clip(-3 * self.knee, 3 * self.knee))
+        self.huber_scale = max(float(np.abs(residual).mean()), _NOISE_FLOOR)
+        numbers = effective_sample_size(residual.clip(-3 * self.huber_scale, 3 * self.huber_scale))
         self.numbers = float(np.clip(numbers, *_NUMBERS))
 
     def loss(self, residual: Floats) -> float:
         """The pseudo-Huber loss: the mean square, while residuals are small. rad²."""
-        softened = np.sqrt(1 + np.square(residual / self.knee)).mean()
-        return float(2 * self.knee**2 * (softened - 1) + _NOISE_FLOOR**2)
+        softened = np.sqrt(1 + np.square(residual / self.huber_scale)).mean()
+        return float(2 * self.huber_scale**2 * (softened - 1) + _NOISE_FLOOR**2)
 
     def cost(self, values: Mapping[str, float], residual: Floats) -> float:
         away = coordinates(self.variables, values) - self.centre
@@ -78,27 +78,27 @@ class Cost:
 
     def weights(self, residual: Floats, power: int = 1) -> Floats:
         """Each residual's weight in a quadratic above the cost; at `power` 3, in its curvature."""
-        robust = np.sqrt(1 + np.square(residual / self.knee)) ** -power
+        robust = np.sqrt(1 + np.square(residual / self.huber_scale)) ** -power
         return robust * self.numbers / (self.loss(residual) * residual.size)
 
-    def quadratic(self, estimate: Solution, residual: Floats) -> tuple[Floats, Floats]:
+    def quadratic(self, solution: Solution, residual: Floats) -> tuple[Floats, Floats]:
         """The gradient and the Gauss-Newton Hessian. A variable without slopes has its prior's."""
-        jacobian = stacked_slopes(estimate, residual).reshape(len(self.variables), -1)
+        jacobian = stacked_jacobian(solution, residual).reshape(len(self.variables), -1)
         weighted = jacobian * self.weights(residual).ravel()
-        away = coordinates(self.variables, estimate.values) - self.centre
+        away = coordinates(self.variables, solution.values) - self.centre
         gradient = np.einsum("vs,s->v", weighted, residual.ravel()) + self.precision @ away
         return gradient, weighted @ jacobian.T + self.precision
 
 
-def stacked_slopes(estimate: Solution, residual: Floats) -> Floats:
+def stacked_jacobian(solution: Solution, residual: Floats) -> Floats:
     """(variables, samples, joints)."""
     flat = np.zeros_like(residual)
-    return np.array([estimate.slopes.get(variable, flat) for variable in estimate.variables])
+    return np.array([solution.jacobian.get(variable, flat) for variable in solution.variables])
 
 
-def descend(
-    objective: OpenLoopProblem,
-    estimate: Solution,
+def levenberg_marquardt(
+    problem: OpenLoopProblem,
+    solution: Solution,
     rounds: int,
     rng: np.random.Generator,
     attempts: int = 3,
@@ -109,43 +109,43 @@ def descend(
     Derivatives cost most, so each set serves for up to `attempts` steps. The first round
     takes only those that the estimate lacks; each further round takes them all afresh.
     """
-    residual = objective.residuals([estimate.values])[0]
+    residual = problem.residuals([solution.values])[0]
     damping, idle_rounds = 0.01, 0
-    for round_ in range(rounds if estimate.variables else 0):
-        wanted = [v for v in estimate.variables if round_ or v not in estimate.slopes]
-        slopes = differentiate(objective, estimate.values, residual, wanted, rng)
-        estimate = replace(estimate, slopes={**estimate.slopes, **slopes})
-        posterior = Cost(estimate.variables, residual)
-        start = cost = posterior.cost(estimate.values, residual)
+    for round_ in range(rounds if solution.variables else 0):
+        wanted = [v for v in solution.variables if round_ or v not in solution.jacobian]
+        jacobian = differentiate(problem, solution.values, residual, wanted, rng)
+        solution = replace(solution, jacobian={**solution.jacobian, **jacobian})
+        posterior = Cost(solution.variables, residual)
+        start = cost = posterior.cost(solution.values, residual)
         settled = _SETTLED * posterior.numbers / 2
         for attempt in range(attempts):
             dampings = damping * _DAMPINGS
-            free = [estimate.variables] * len(dampings)
-            if attempt == 0 and 0 < len(wanted) < len(estimate.variables):
+            free = [solution.variables] * len(dampings)
+            if attempt == 0 and 0 < len(wanted) < len(solution.variables):
                 # In case the older slopes mislead, one step moves the new variables alone.
                 dampings, free = np.append(dampings, damping), [*free, tuple(wanted)]
-            candidates = _steps(posterior, estimate, residual, dampings, free)
-            residuals = objective.residuals(candidates)
+            candidates = _steps(posterior, solution, residual, dampings, free)
+            residuals = problem.residuals(candidates)
             costs = [posterior.cost(*pair) for pair in zip(candidates, residuals, strict=True)]
             best = int(np.argmin(costs))
             gain = cost - costs[best]
             if gain > 0:
-                estimate = replace(estimate, values=candidates[best])
+                solution = replace(solution, values=candidates[best])
                 residual, cost, damping = residuals[best], costs[best], max(dampings[best], 1e-4)
-                on_step(estimate)
+                on_step(solution)
             elif attempt == 0:
                 damping = min(dampings.max() * 3, 3.0)
             if gain < 5 * settled:
                 break
-        all_fresh = len(wanted) == len(estimate.variables)
+        all_fresh = len(wanted) == len(solution.variables)
         idle_rounds = idle_rounds + all_fresh if start - cost < settled else 0
         if idle_rounds == 2:
             break
-    return estimate
+    return solution
 
 
 def differentiate(
-    objective: OpenLoopProblem,
+    problem: OpenLoopProblem,
     values: Mapping[str, float],
     residual: Floats,
     variables: Sequence[Variable],
@@ -156,18 +156,16 @@ def differentiate(
     Their side is random, which keeps a bias from building up over the rounds. Where replay is
     cheap they are central, and of a random width, so that no one roughness traps the search.
     """
-    steps = np.array([variable.probe * rng.choice([-1, 1]) for variable in variables])
-    if not objective.cheap:
-        return _differences(objective, values, residual, variables, steps)
+    steps = np.array([variable.difference_step * rng.choice([-1, 1]) for variable in variables])
+    if not problem.cheap:
+        return _differences(problem, values, residual, variables, steps)
     steps *= rng.choice([0.5, 1.0, 2.5])
-    ahead, behind = (
-        _differences(objective, values, residual, variables, s) for s in (steps, -steps)
-    )
+    ahead, behind = (_differences(problem, values, residual, variables, s) for s in (steps, -steps))
     return {variable: (ahead[variable] + behind[variable]) / 2 for variable in variables}
 
 
 def _differences(
-    objective: OpenLoopProblem,
+    problem: OpenLoopProblem,
     values: Mapping[str, float],
     residual: Floats,
     variables: Sequence[Variable],
@@ -180,7 +178,7 @@ def _differences(
     for variable, at, step in zip(variables, coordinates(variables, values), steps, strict=True):
         if not variable.bounds[0] <= at + step <= variable.bounds[1]:
             step = -step
-        joints = objective.reached_joints(variable, values)
+        joints = problem.reached_joints(variable, values)
         slot = next((i for i, used in enumerate(taken) if not np.any(used & joints)), len(taken))
         if slot == len(taken):
             candidates.append(dict(values))
@@ -190,23 +188,25 @@ def _differences(
         probes[variable] = (slot, joints / step)
     if not candidates:
         return {}
-    moved = objective.residuals(candidates)
-    changes = np.where((moved == BLOWN_UP) | (residual == BLOWN_UP), 0.0, moved - residual)
+    moved = problem.residuals(candidates)
+    changes = np.where(
+        (moved == DIVERGED_RESIDUAL) | (residual == DIVERGED_RESIDUAL), 0.0, moved - residual
+    )
     return {variable: changes[slot] * factor for variable, (slot, factor) in probes.items()}
 
 
 def _steps(
     posterior: Cost,
-    estimate: Solution,
+    solution: Solution,
     residual: Floats,
     dampings: Floats,
     free: Sequence[Collection[Variable]],
 ) -> list[dict[str, float]]:
-    variables = estimate.variables
-    point = coordinates(variables, estimate.values)
+    variables = solution.variables
+    point = coordinates(variables, solution.values)
     low, high = np.array([variable.bounds for variable in variables]).T - point
     low, high = np.clip(low, -_LONGEST_STEP, 0), np.clip(high, 1e-12, _LONGEST_STEP)
-    gradient, hessian = posterior.quadratic(estimate, residual)
+    gradient, hessian = posterior.quadratic(solution, residual)
     size = np.sqrt(np.diag(hessian))
     candidates = []
     for damping, movable in zip(dampings, free, strict=True):
@@ -214,5 +214,5 @@ def _steps(
         root = np.linalg.cholesky(hessian / np.outer(size, size) + np.diag(brakes))
         target = -np.linalg.solve(root, gradient / size)
         step = lsq_linear(root.T, target, (low * size, high * size), method="bvls").x / size
-        candidates.append({**estimate.values, **values_at(variables, point + step)})
+        candidates.append({**solution.values, **values_at(variables, point + step)})
     return candidates

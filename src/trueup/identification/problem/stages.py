@@ -15,7 +15,7 @@ from trueup.robot.parameters.parameter import split_name
 from trueup.robot.robot import Robot
 from trueup.sim.scene import compile_scene
 
-LEAST_GAIN = 0.01
+MIN_GAIN = 0.01
 """The share by which an effect must lower the error."""
 _MIMIC_GAIN = 0.05
 """The same for one that can mimic a plainer effect, as strength does mass and smoothing delay."""
@@ -32,7 +32,7 @@ class Stage:
     tied: bool = True
     reach: float = 4.0
     """How far from the model's value is believable, in standard deviations of the prior."""
-    least_gain: float = LEAST_GAIN
+    min_gain: float = MIN_GAIN
 
 
 def _servo(*quantities: str) -> tuple[str, ...]:
@@ -73,7 +73,7 @@ STAGES = (
     MASSES,
     Stage("Base tilt", ("base.tilt_x", "base.tilt_y"), tied=False),
     OFFSETS,
-    Stage("Servo strength", _servo("strength"), least_gain=_MIMIC_GAIN),
+    Stage("Servo strength", _servo("strength"), min_gain=_MIMIC_GAIN),
     Stage(
         "Stribeck friction",
         _servo("stribeck", "stribeck_motor", "stribeck_load", "stribeck_speed", "stribeck_shape"),
@@ -82,7 +82,7 @@ STAGES = (
         "Derivative term",
         _servo("firmware_damping", "feedforward"),
         {"firmware_damping": (0.002, 0.01, 0.04), "feedforward": (0.05, 0.3, 0.6)},
-        least_gain=_MIMIC_GAIN,
+        min_gain=_MIMIC_GAIN,
     ),
     Stage("Speed limit", _servo("max_speed")),
     Stage("Acceleration limit", _servo("max_acceleration")),
@@ -90,7 +90,7 @@ STAGES = (
         "Target smoothing",
         _servo("smoothing"),
         {"smoothing": (0.003, 0.01, 0.03)},
-        least_gain=_MIMIC_GAIN,
+        min_gain=_MIMIC_GAIN,
     ),
     Stage("Deadband", _servo("deadband", "pwm_offset")),
     Stage("Loop lag", _servo("loop_lag")),
@@ -143,15 +143,15 @@ def stages_with(also: Collection[str]) -> tuple[Stage, ...]:
     return (*(stage for word, stage in ON_REQUEST.items() if word in also), *STAGES)
 
 
-def core_variables(robot: Robot, trials: Sequence[ReplayData]) -> list[Variable]:
+def core_variables(robot: Robot, segments: Sequence[ReplayData]) -> list[Variable]:
     """What every fit moves. That includes a speed limit that the robot has, which may be wrong."""
-    speeds = stage_variables(robot, Stage("", _servo("max_speed", "max_acceleration")), trials)
-    return stage_variables(robot, CORE, trials) + [v for v in speeds if robot[v.names[0]]]
+    speeds = stage_variables(robot, Stage("", _servo("max_speed", "max_acceleration")), segments)
+    return stage_variables(robot, CORE, segments) + [v for v in speeds if robot[v.names[0]]]
 
 
-def stage_variables(robot: Robot, stage: Stage, trials: Sequence[ReplayData]) -> list[Variable]:
+def stage_variables(robot: Robot, stage: Stage, segments: Sequence[ReplayData]) -> list[Variable]:
     """The stage's variables that this robot has, that are free, and that the logs can show."""
-    stated = set.intersection(*(set(trial.conditions) for trial in trials))
+    stated = set.intersection(*(set(segment.conditions) for segment in segments))
     scene = compile_scene(robot, [], float(robot.model.compiled.opt.timestep))
     names = [
         name
@@ -160,27 +160,27 @@ def stage_variables(robot: Robot, stage: Stage, trials: Sequence[ReplayData]) ->
         if fnmatchcase(name, pattern)
         and name not in robot.pinned | stated
         and joints_moved_by(robot, scene, name).any()
-        and _can_show(robot, name, trials, stated)
+        and _can_show(robot, name, segments, stated)
     ]
     if stage is SPRINGS:
         names = [name for name in names if robot[f"{name.rpartition('.')[0]}.stiffness"]]
     variables = make_variables(robot, names, stage.reach, tied=stage.tied)
     if robot.config.bench and stage is OFFSETS:
-        return [replace(variable, spread=_BENCH_ZERO / variable.scale) for variable in variables]
+        return [replace(variable, prior_std=_BENCH_ZERO / variable.scale) for variable in variables]
     return variables
 
 
-def _can_show(robot: Robot, name: str, trials: Sequence[ReplayData], stated: set[str]) -> bool:
+def _can_show(robot: Robot, name: str, segments: Sequence[ReplayData], stated: set[str]) -> bool:
     servo, _, quantity = name.rpartition(".")
     if quantity == "strength":
         # Otherwise it would only repeat a gain that is being fitted.
         return robot.law == "torque" or f"{servo}.kp" in robot.pinned | stated
     if quantity == "brake":
-        return any(trial.powered is not None for trial in trials)
+        return any(segment.powered is not None for segment in segments)
     if quantity.startswith("ripple"):
         # Over less than most of its period, a ripple would only soak up other errors.
         angles = np.concatenate(
-            [t.q[:, robot.joints.index(servo[len("servo.") :])] for t in trials]
+            [t.q[:, robot.joints.index(servo[len("servo.") :])] for t in segments]
         )
         return bool(np.ptp(angles) > 0.75 * np.pi)
     if quantity.endswith("_quad"):
@@ -213,27 +213,27 @@ def _joints_of(robot: Robot, variable: Variable) -> list[int]:
 
 
 def seeds(
-    robot: Robot, stage: Stage, variable: Variable, trials: Sequence[ReplayData]
+    robot: Robot, stage: Stage, variable: Variable, segments: Sequence[ReplayData]
 ) -> list[float]:
     """Values to try for a new variable; none if it can start from where it is."""
     quantity, value = variable.names[0].rpartition(".")[2], robot[variable.names[0]]
     if quantity in LIMITS:
-        found = _limit_seeds(robot, variable, trials)
+        found = _limit_seeds(robot, variable, segments)
     else:
         found = list(stage.seeds.get(quantity, ()))
     return [*found, value or found[0]] if found else []
 
 
-def _limit_seeds(robot: Robot, variable: Variable, trials: Sequence[ReplayData]) -> list[float]:
+def _limit_seeds(robot: Robot, variable: Variable, segments: Sequence[ReplayData]) -> list[float]:
     """Values of a limit that the logged motion would just reach, or well exceed."""
     joints = _joints_of(robot, variable)
     servo, _, quantity = variable.names[0].rpartition(".")
     speeds, errors = [], []
-    for trial in trials:
-        reach = max(int(0.04 / trial.period), 1)
-        spans = np.maximum(trial.t[reach:] - trial.t[:-reach], trial.period)[:, None]
-        speeds.append(np.abs(trial.q[reach:] - trial.q[:-reach])[:, joints] / spans)
-        errors.append(np.abs(trial.command_at_rows() - trial.q)[:, joints])
+    for segment in segments:
+        reach = max(int(0.04 / segment.period), 1)
+        spans = np.maximum(segment.t[reach:] - segment.t[:-reach], segment.period)[:, None]
+        speeds.append(np.abs(segment.q[reach:] - segment.q[:-reach])[:, joints] / spans)
+        errors.append(np.abs(segment.command_at_rows() - segment.q)[:, joints])
     speed, error = (
         max(float(np.quantile(np.concatenate(x), 0.998)), 1e-3) for x in (speeds, errors)
     )
@@ -246,5 +246,5 @@ def _limit_seeds(robot: Robot, variable: Variable, trials: Sequence[ReplayData])
     elif robot.law == "pd":
         peak = robot[f"{servo}.kp"] * error
     else:
-        peak = max(float(np.abs(trial.command[:, joints]).max()) for trial in trials) + 1e-6
+        peak = max(float(np.abs(segment.command[:, joints]).max()) for segment in segments) + 1e-6
     return [peak * share for share in (0.3, 0.5, 0.7, 0.9)]

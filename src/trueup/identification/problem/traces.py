@@ -6,7 +6,7 @@ import numpy as np
 
 from trueup.arrays import Floats
 from trueup.dataset.windows import Windows
-from trueup.identification.problem.open_loop import BLOWN_UP
+from trueup.identification.problem.open_loop import DIVERGED_RESIDUAL
 from trueup.robot.robot import Robot
 from trueup.sim.replay import simulate
 from trueup.sim.simulation import Simulation
@@ -25,18 +25,22 @@ class Traces:
     """What each joint moves in the model's zero pose, kg m², (joints, windows)."""
 
 
-def trace(robot: Robot, windows: Windows) -> Traces:
-    count = len(windows.pieces)
-    sim = Simulation(robot, count, windows.values(robot, [{}]), timestep=windows.timestep)
+def trace(robot: Robot, stacked: Windows) -> Traces:
+    count = len(stacked.pieces)
+    sim = Simulation(robot, count, stacked.values(robot, [{}]), timestep=stacked.timestep)
     inertias = sim.batch.expand("dof_M0")[:, sim.dofs].T.copy()
-    speeds, torques = [windows.start_dq], []
+    speeds, torques = [stacked.start_dq], []
 
     def note() -> None:
         speeds.append(sim.dq)
         torques.append(sim.torque)
 
-    angles = simulate(sim, windows, note)
+    angles = simulate(sim, stacked, note)
     signals = np.stack([angles[:, :-1].swapaxes(0, 1), speeds[:-1], torques], axis=3)
     signals[:, sim.diverged] = np.nan
-    errors = np.nan_to_num(windows.sample(angles[None])[0] - windows.measured, nan=BLOWN_UP)
-    return Traces(signals.swapaxes(1, 2), errors.clip(-BLOWN_UP, BLOWN_UP), inertias)
+    errors = np.nan_to_num(
+        stacked.sample(angles[None])[0] - stacked.measured, nan=DIVERGED_RESIDUAL
+    )
+    return Traces(
+        signals.swapaxes(1, 2), errors.clip(-DIVERGED_RESIDUAL, DIVERGED_RESIDUAL), inertias
+    )

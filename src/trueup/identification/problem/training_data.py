@@ -9,33 +9,33 @@ from trueup.dataset.replay_data import ReplayData
 from trueup.dataset.splits import cut_windows, pick_windows, split_windows
 from trueup.identification.problem.geometry import gravity_loads, touches_itself
 from trueup.identification.problem.open_loop import OpenLoopProblem
-from trueup.identification.problem.stalls import approaches, find_blocked, without_blocked
+from trueup.identification.problem.stalls import approaches, find_stalls, without_stalls
 from trueup.robot.robot import Robot
 from trueup.sim.replay import runs_compiled
 
 _TIMESTEPS = (0.01, 0.005, 0.0025, 0.001)
 _RADIANS_A_STEP = 0.7
 """How much of the stiffest servo's oscillation one step may span."""
-_WORK = (18_000, 45_000)
+_BUDGET = (18_000, 45_000)
 """The least and the most steps times degrees of freedom in one replay of the fitted windows."""
 _COMPILED_WORK = 100_000
-_LEAST_WINDOWS = 6
+_MIN_WINDOWS = 6
 
 
 class TrainingData:
     """Hands out objectives. Their size is set by counting, not timing, so that a fit repeats."""
 
     def __init__(
-        self, robot: Robot, trials: Sequence[ReplayData], rng: np.random.Generator
+        self, robot: Robot, segments: Sequence[ReplayData], rng: np.random.Generator
     ) -> None:
-        self.robot, self.trials, self._rng = robot, trials, rng
+        self.robot, self.segments, self._rng = robot, segments, rng
         self.original = robot
-        self.angles = np.concatenate([trial.q for trial in trials])
+        self.angles = np.concatenate([segment.q for segment in segments])
         self.loads = gravity_loads(robot, self.angles)
         self.compiled = runs_compiled(robot)
         self.contacts = robot.config.contacts and touches_itself(robot, self.angles)
         """Looking for contacts that never happen would take most of each step."""
-        self.blocked: list[Bools] = [np.zeros(trial.q.shape, dtype=bool) for trial in trials]
+        self.blocked: list[Bools] = [np.zeros(segment.q.shape, dtype=bool) for segment in segments]
         """What is left out, (rows, joints) for each trial."""
         self.presses: list[ReplayData] = []
         """Blocked windows that are used all the same, because an obstacle explains them."""
@@ -45,44 +45,46 @@ class TrainingData:
     def split(self, values: Mapping[str, float]) -> tuple[OpenLoopProblem, OpenLoopProblem]:
         """Windows to fit on, and others to check on. Presses are too few to split."""
         sides = split_windows(self._windows(), self._window_count(values), self._rng)
-        fitted, checked = (self.objective([*side, *self.presses], values) for side in sides)
+        fitted, checked = (self.problem([*side, *self.presses], values) for side in sides)
         return fitted, checked
 
     def find_presses(self, values: Mapping[str, float]) -> list[ReplayData]:
         """Windows in which the robot runs into whatever blocks it."""
-        pairs = zip(self.trials, self.blocked, strict=True)
+        pairs = zip(self.segments, self.blocked, strict=True)
         found = [window for pair in pairs for window in approaches(*pair, self._seconds)]
         return pick_windows(found, max(self._window_count(values) // 3, 2), self._rng)
 
     def sample(self, values: Mapping[str, float], size: float) -> list[ReplayData]:
         """Windows from all the logs: `size` times as many as a split fits on."""
-        count = max(round(size * self._window_count(values)), _LEAST_WINDOWS - 2)
+        count = max(round(size * self._window_count(values)), _MIN_WINDOWS - 2)
         return pick_windows(self._windows(), count, self._rng) + self.presses
 
-    def objective(
+    def problem(
         self, windows: Sequence[ReplayData], values: Mapping[str, float]
     ) -> OpenLoopProblem:
         return OpenLoopProblem(self._searched_robot(), windows, self._timestep(values))
 
-    def native_objective(self, windows: Sequence[ReplayData]) -> OpenLoopProblem:
+    def native_problem(self, windows: Sequence[ReplayData]) -> OpenLoopProblem:
         """At the model's own timestep, unless that is needlessly fine."""
         timestep = max(float(self.robot.model.compiled.opt.timestep), _TIMESTEPS[-1])
         return OpenLoopProblem(self._searched_robot(), windows, timestep)
 
-    def find_blocked(self, values: Mapping[str, float]) -> list[Bools]:
-        return find_blocked(self._searched_robot(), self.trials, values, self._timestep(values))
+    def find_stalls(self, values: Mapping[str, float]) -> list[Bools]:
+        return find_stalls(self._searched_robot(), self.segments, values, self._timestep(values))
 
     def _windows(self) -> list[ReplayData]:
-        pairs = zip(self.trials, self.blocked, strict=True)
-        clear = [part for trial, mask in pairs for part in without_blocked(trial, mask)]
-        return cut_windows(clear, self._seconds) or cut_windows(self.trials, self._seconds)
+        pairs = zip(self.segments, self.blocked, strict=True)
+        clear = [part for segment, mask in pairs for part in without_stalls(segment, mask)]
+        return cut_windows(clear, self._seconds) or cut_windows(self.segments, self._seconds)
 
     def _window_count(self, values: Mapping[str, float]) -> int:
         """More logs earn a longer fit, up to a point."""
-        durations = [trial.duration for trial in self.trials]
+        durations = [segment.duration for segment in self.segments]
         per_second = self.robot.model.compiled.nv / self._timestep(values)
-        work = _COMPILED_WORK if self.compiled else np.clip(sum(durations) * per_second / 5, *_WORK)
-        return max(int(work / per_second / min(self._seconds, max(durations))), _LEAST_WINDOWS)
+        work = (
+            _COMPILED_WORK if self.compiled else np.clip(sum(durations) * per_second / 5, *_BUDGET)
+        )
+        return max(int(work / per_second / min(self._seconds, max(durations))), _MIN_WINDOWS)
 
     def _timestep(self, values: Mapping[str, float]) -> float:
         """The coarsest step that follows the stiffest servo at these values."""

@@ -9,8 +9,8 @@ from trueup.arrays import Bools, Floats
 from trueup.dataset.replay_data import ReplayData, make_replay_data
 from trueup.dataset.splits import cut_windows, pick_windows
 from trueup.dataset.trajectory import Trajectory
-from trueup.identification.problem.one_step import OneStepPredictor, guided_timestep
-from trueup.identification.problem.stalls import without_blocked
+from trueup.identification.problem.one_step import OneStepPredictor, one_step_timestep
+from trueup.identification.problem.stalls import without_stalls
 from trueup.robot.robot import Robot
 from trueup.signals.sampling import hold
 
@@ -54,10 +54,10 @@ class UsableSegments:
                     if (x := getattr(trajectory, key)) is not None
                 }
                 data = replace(data, **imu)
-            self.segments += without_blocked(
+            self.segments += without_stalls(
                 data, each.excluded[rows, None], margin=trajectory.period / 2
             )
-        self.timestep = guided_timestep(robot, logs[0].trajectory.period)
+        self.timestep = one_step_timestep(robot, logs[0].trajectory.period)
 
     @property
     def longest(self) -> ReplayData:

@@ -19,12 +19,12 @@ class Variable:
     """Parameters that take one value. Its coordinate is `asinh(value / scale)`."""
 
     names: tuple[str, ...]
-    kin: tuple[str, ...]
+    group: tuple[str, ...]
     """The parameters of like parts, these included. Their priors move together."""
     scale: float
-    centre: float
+    prior_mean: float
     """The prior's mean, as a coordinate."""
-    spread: float
+    prior_std: float
     reach: float
     """How many spreads from the centre the search may go."""
     physical: tuple[float, float]
@@ -34,13 +34,13 @@ class Variable:
     def bounds(self) -> tuple[float, float]:
         """As coordinates."""
         low, high = map(self.coordinate, self.physical)
-        span = self.reach * self.spread
-        return max(low, self.centre - span), min(high, self.centre + span)
+        span = self.reach * self.prior_std
+        return max(low, self.prior_mean - span), min(high, self.prior_mean + span)
 
     @property
-    def probe(self) -> float:
+    def difference_step(self) -> float:
         """The step of a finite difference: wide enough to stride over stick-slip's roughness."""
-        return min(0.04, self.spread / 4)
+        return min(0.04, self.prior_std / 4)
 
     def coordinate(self, value: float) -> float:
         return float(np.arcsinh(value / self.scale))
@@ -49,10 +49,10 @@ class Variable:
         low, high = self.physical
         return min(max(self.scale * float(np.sinh(coordinate)), low), high)
 
-    def is_held_back(self, coordinate: float) -> bool:
+    def is_at_bound(self, coordinate: float) -> bool:
         """Whether this is at a bound. An effect at 0 is merely absent."""
         low, high = self.bounds
-        near = self.probe / 10
+        near = self.difference_step / 10
         return bool(coordinate > high - near or (coordinate < low + near and low != 0))
 
     def untied(self) -> list["Variable"]:
@@ -92,9 +92,9 @@ def values_at(variables: Sequence[Variable], point: Floats) -> dict[str, float]:
 
 def prior_covariance(variables: Sequence[Variable]) -> Floats:
     """Like parts share a draw from the prior, and each adds a small one of its own."""
-    spreads = np.array([variable.spread for variable in variables])
-    related = np.array([[a.kin == b.kin for b in variables] for a in variables], dtype=float)
-    untied = np.array([variable.names != variable.kin for variable in variables])
+    spreads = np.array([variable.prior_std for variable in variables])
+    related = np.array([[a.group == b.group for b in variables] for a in variables], dtype=float)
+    untied = np.array([variable.names != variable.group for variable in variables])
     own = untied * np.minimum(_DEVIATION, spreads / 2)
     return related * np.outer(spreads, spreads) + np.diag(own**2)
 

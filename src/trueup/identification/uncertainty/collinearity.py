@@ -38,18 +38,18 @@ class CollinearGroup:
         return f"more {listing(self.rising)} for less {listing(self.falling)}"
 
 
-def find_inseparable(fit: Linearised, robot: Robot) -> list[CollinearGroup]:
+def find_collinear(fit: Linearised, robot: Robot) -> list[CollinearGroup]:
     """Like parts count as one, or each joint would repeat the finding."""
-    spreads = {variable.kin: variable.spread for variable in fit.variables}
-    kins, priors = list(spreads), np.array(list(spreads.values()))
+    spreads = {variable.group: variable.prior_std for variable in fit.variables}
+    groups, priors = list(spreads), np.array(list(spreads.values()))
     loose = np.minimum(IDENTIFIED * priors, _LOOSE)
-    merged = np.array([[v.kin == kin for kin in kins] for v in fit.variables]) * loose
+    merged = np.array([[v.group == group for group in groups] for v in fit.variables]) * loose
     hessian = merged.T @ fit.information() @ merged + np.diag(np.square(loose / priors))
-    return name_trade_offs(kins, hessian, robot)
+    return collinear_groups(groups, hessian, robot)
 
 
-def name_trade_offs(
-    kins: Sequence[Sequence[str]], hessian: Floats, robot: Robot
+def collinear_groups(
+    groups: Sequence[Sequence[str]], hessian: Floats, robot: Robot
 ) -> list[CollinearGroup]:
     """For each value that is loose only because others are unknown, the fewest that make it so.
 
@@ -70,7 +70,9 @@ def name_trade_offs(
         members = sorted(members, key=lambda at: (at != first, -abs(moves[at])))[:_MOST_NAMED]
         named.update(members)
         rising, falling = (
-            tuple(name for at in members if way * moves[at] > 0 for name in _short(kins[at], robot))
+            tuple(
+                name for at in members if way * moves[at] > 0 for name in _short(groups[at], robot)
+            )
             for way in (1, -1)
         )
         found.append(CollinearGroup(rising=rising, falling=falling))

@@ -10,7 +10,7 @@ from trueup.arrays import Ints
 from trueup.identification.problem.linearised import Linearised
 from trueup.identification.problem.open_loop import OpenLoopProblem
 from trueup.identification.problem.solver import Solution
-from trueup.identification.uncertainty.collinearity import CollinearGroup, find_inseparable
+from trueup.identification.uncertainty.collinearity import CollinearGroup, find_collinear
 from trueup.identification.uncertainty.intervals import FittedParameter, covariance, intervals
 from trueup.identification.uncertainty.posterior import PosteriorDraws, draw_posterior
 from trueup.identification.uncertainty.ranges import find_ranges
@@ -30,8 +30,8 @@ class Uncertainty:
 
 def estimate_uncertainty(
     original: Robot,
-    objective: OpenLoopProblem,
-    estimate: Solution,
+    problem: OpenLoopProblem,
+    solution: Solution,
     seed: int,
     bayes: bool,
     progress: Progress,
@@ -46,27 +46,25 @@ def estimate_uncertainty(
         bayes: Whether to draw from the posterior. A KeyboardInterrupt skips that.
         progress: Of those draws.
     """
-    if not estimate.variables:
+    if not solution.variables:
         return Uncertainty(posterior=PosteriorDraws({}) if bayes else None)
-    fit = Linearised(estimate, objective.residuals([estimate.values])[0], objective.window)
-    labels = [piece.label for piece in objective.pieces]
-    run = _numbered(labels)[fit.window]
-    unit = _numbered([str(PurePath(label).parent) for label in labels])[fit.window]
+    fit = Linearised(solution, problem.residuals([solution.values])[0], problem.window_index)
+    labels = [window.label for window in problem.windows]
+    run = _numbered(labels)[fit.window_index]
+    unit = _numbered([str(PurePath(label).parent) for label in labels])[fit.window_index]
     spread = covariance(fit, run)
     parameters = tuple(intervals(original, fit, spread))
-    if not estimate.slopes:
+    if not solution.jacobian:
         return Uncertainty(parameters=parameters)
     posterior, warnings = None, []
     if bayes:
         try:
-            posterior = draw_posterior(
-                objective, fit, spread, np.random.default_rng(seed), progress
-            )
+            posterior = draw_posterior(problem, fit, spread, np.random.default_rng(seed), progress)
         except KeyboardInterrupt:
             warnings.append("Drawing from the posterior was interrupted, so the twin has none.")
     return Uncertainty(
         parameters=parameters,
-        inseparable=tuple(find_inseparable(fit, original)),
+        inseparable=tuple(find_collinear(fit, original)),
         ranges=find_ranges(fit, spread, run, unit, original.joints),
         posterior=posterior,
         warnings=tuple(warnings),

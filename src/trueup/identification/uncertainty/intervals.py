@@ -42,8 +42,8 @@ class FittedParameter:
     """Whether it was set, and so not fitted."""
 
 
-def assess(
-    original: Robot, estimate: Solution, residual: Floats, window: Ints
+def fitted_parameters(
+    original: Robot, solution: Solution, residual: Floats, window_index: Ints
 ) -> list[FittedParameter]:
     """Intervals for an estimate's parameters.
 
@@ -53,15 +53,15 @@ def assess(
         residual: (samples, joints).
         window: The window of each sample.
     """
-    if not estimate.variables:
+    if not solution.variables:
         return []
-    fit = Linearised(estimate, residual, window)
+    fit = Linearised(solution, residual, window_index)
     return intervals(original, fit, covariance(fit, None))
 
 
 def intervals(original: Robot, fit: Linearised, spread: Floats) -> list[FittedParameter]:
     """`spread` is the covariance of the coordinates."""
-    values, sigmas = fit.estimate.values, np.sqrt(np.diag(spread))
+    values, sigmas = fit.solution.values, np.sqrt(np.diag(spread))
     return [
         FittedParameter(
             name=name,
@@ -71,7 +71,7 @@ def intervals(original: Robot, fit: Linearised, spread: Floats) -> list[FittedPa
             low=min(variable.value(at - Z95 * sigma), values[name]),
             high=max(variable.value(at + Z95 * sigma), values[name]),
             identified=bool(sigma < IDENTIFIED * prior),
-            at_bound=variable.is_held_back(at),
+            at_bound=variable.is_at_bound(at),
         )
         for variable, at, sigma, prior in zip(
             fit.variables, fit.point, sigmas, fit.priors, strict=True
@@ -87,34 +87,34 @@ def covariance(fit: Linearised, run: Ints | None) -> Floats:
     """
     information, precision = fit.information(), fit.cost.precision
     curved = np.linalg.inv(information + precision)
-    groupings = [group for group in (fit.window, run) if group is not None]
+    groupings = [group for group in (fit.window_index, run) if group is not None]
     estimates = [curved] + [
         _resampled(fit, group) for group in groupings if len(np.unique(group)) >= _LEAST_GROUPS
     ]
     chance = _with_variances(np.sum(estimates, axis=0), np.max(list(map(np.diag, estimates)), 0))
     # Unlike noise, a lacking effect does not average out: its pull is that of a few samples.
-    bias = _HIDDEN**2 * repeating_share(fit) / len(fit.variables)
+    bias = _HIDDEN**2 * systematic_fraction(fit) / len(fit.variables)
     doubted = np.linalg.inv(information / (1 + fit.cost.numbers * bias) + precision)
     total = chance + doubted - curved
     return _with_variances(total, np.minimum(np.diag(total), fit.priors**2))
 
 
-def repeating_share(fit: Linearised) -> float:
+def systematic_fraction(fit: Linearised) -> float:
     """The share of the squared residuals that comes back wherever the robot moves alike, 0 to 1.
 
     Samples of a joint are alike if their slopes are, since those follow its speed, acceleration
     and load. Only other windows are compared, with which a sample shares no noise.
     """
-    residual = fit.residual.clip(-3 * fit.cost.knee, 3 * fit.cost.knee)
-    sizes = np.sqrt(np.square(fit.slopes).mean(axis=(1, 2))) + 1e-30
+    residual = fit.residual.clip(-3 * fit.cost.huber_scale, 3 * fit.cost.huber_scale)
+    sizes = np.sqrt(np.square(fit.jacobian).mean(axis=(1, 2))) + 1e-30
     asked, searched = (slice(None, None, len(residual) // n + 1) for n in (_ASKED, _SEARCHED))
-    together = fit.window[asked, None] == fit.window[searched]
+    together = fit.window_index[asked, None] == fit.window_index[searched]
     count = min(_NEIGHBOURS, int((~together).sum(axis=1).min()))
     if count == 0:
         return 1.0  # One window cannot show that its errors are chance.
     repeated = 0.0
-    for errors, slopes in zip(residual.T, fit.slopes.T, strict=True):
-        ours, others = slopes[asked] / sizes, slopes[searched] / sizes
+    for errors, jacobian in zip(residual.T, fit.jacobian.T, strict=True):
+        ours, others = jacobian[asked] / sizes, jacobian[searched] / sizes
         distances = np.square(others).sum(axis=1) - 2 * ours @ others.T
         distances[together] = np.inf
         nearest = np.argpartition(distances, count - 1, axis=1)[:, :count]

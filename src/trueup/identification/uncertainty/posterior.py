@@ -64,7 +64,7 @@ def load_posterior(twin: PathLike) -> PosteriorDraws:
 
 
 def draw_posterior(
-    objective: OpenLoopProblem,
+    problem: OpenLoopProblem,
     fit: Linearised,
     spread: Floats,
     rng: np.random.Generator,
@@ -79,7 +79,7 @@ def draw_posterior(
     points, pulls = [], _Pulls(fit)
     for start in range(0, DRAWS, _BATCH):
         progress("Drawing from the posterior", start / DRAWS)
-        points.append(pulls.follow(objective, spread, moves[start : start + _BATCH]))
+        points.append(pulls.follow(problem, spread, moves[start : start + _BATCH]))
     rows = [values_at(fit.variables, point) for point in np.concatenate(points)]
     return PosteriorDraws({name: np.array([row[name] for row in rows]) for name in rows[0]})
 
@@ -89,12 +89,12 @@ class _Pulls:
 
     def __init__(self, fit: Linearised) -> None:
         self._fit, self._prior = fit, fit.cost.precision
-        jacobian = fit.slopes.reshape(len(fit.variables), -1)
+        jacobian = fit.jacobian.reshape(len(fit.variables), -1)
         self._weighted = jacobian * fit.cost.weights(fit.residual).ravel()
         self._data = self._weighted @ jacobian.T
         self._low, self._high = np.array([variable.bounds for variable in fit.variables]).T
 
-    def follow(self, objective: OpenLoopProblem, spread: Floats, moves: Floats) -> Floats:
+    def follow(self, problem: OpenLoopProblem, spread: Floats, moves: Floats) -> Floats:
         """Points that pull as these moves would in a linear problem, (draws, variables)."""
         fit, hessian = self._fit, self._data + self._prior
         wanted, settled = moves @ hessian, _SETTLED * np.sum(hessian * spread)
@@ -104,7 +104,7 @@ class _Pulls:
             if not len(active := np.flatnonzero(misses > settled)):
                 break
             tried = points[active] + steps[active]
-            unforeseen = self._simulated(objective, tried) - self._foreseen(tried)
+            unforeseen = self._simulated(problem, tried) - self._foreseen(tried)
             step = self._solve(tried, wanted[active] - unforeseen) - tried
             miss = np.sum(step @ hessian * step, axis=1)
             better = miss < misses[active]
@@ -113,10 +113,10 @@ class _Pulls:
             points[kept], steps[kept], misses[kept] = tried[better], step[better], miss[better]
         return points
 
-    def _simulated(self, objective: OpenLoopProblem, points: Floats) -> Floats:
+    def _simulated(self, problem: OpenLoopProblem, points: Floats) -> Floats:
         fit = self._fit
-        candidates = [{**fit.estimate.values, **values_at(fit.variables, x)} for x in points]
-        changes = (objective.residuals(candidates) - fit.residual).reshape(len(points), -1)
+        candidates = [{**fit.solution.values, **values_at(fit.variables, x)} for x in points]
+        changes = (problem.residuals(candidates) - fit.residual).reshape(len(points), -1)
         return changes @ self._weighted.T + (points - fit.point) @ self._prior
 
     def _foreseen(self, points: Floats) -> Floats:
@@ -128,13 +128,13 @@ class _Pulls:
     def _solve(self, points: Floats, wanted: Floats) -> Floats:
         """Newton's method on the foreseen pulls, with variables held that press on a bound."""
         for _ in range(_NEWTON_STEPS):
-            slopes = (
+            jacobian = (
                 self._data * (np.cosh(points) / np.cosh(self._fit.point))[:, None] + self._prior
             )
             gaps = wanted - self._foreseen(points)
             held = (points <= self._low) & (gaps < 0) | (points >= self._high) & (gaps > 0)
-            slopes = np.where(held[..., None], np.eye(held.shape[1]), slopes)
-            steps = np.linalg.solve(slopes, (gaps * ~held)[..., None])[..., 0]
+            jacobian = np.where(held[..., None], np.eye(held.shape[1]), jacobian)
+            steps = np.linalg.solve(jacobian, (gaps * ~held)[..., None])[..., 0]
             steps /= np.maximum(np.abs(steps).max(axis=1, keepdims=True) / _LONGEST_STEP, 1)
             points = np.clip(points + steps, self._low, self._high)
         return points

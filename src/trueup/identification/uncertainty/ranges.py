@@ -53,7 +53,7 @@ def find_ranges(
     widths = _widths_that_bracket(fit, index, np.array(columns), least[index], most[index])
     ranges: dict[str, tuple[float, float]] = {}
     for at, names, width in zip(owners, groups, widths, strict=True):
-        variable, value = fit.variables[at], fit.estimate.values[names[0]]
+        variable, value = fit.variables[at], fit.solution.values[names[0]]
         of_units = [variable.value(fit.point[at] + move) for move in units[:, at]]
         ends = [*_around(variable, value, width), *of_units]
         ranges |= dict.fromkeys(names, (float(min(ends)), float(max(ends))))
@@ -94,8 +94,8 @@ def _widths_that_bracket(
 
     What the model lacks is thereby put on the parameters that act where it errs.
     """
-    errors = np.abs(fit.residual.T) / fit.cost.knee
-    powers = np.square(Z95 / _EVEN * fit.slopes / fit.cost.knee).transpose(2, 0, 1).copy()
+    errors = np.abs(fit.residual.T) / fit.cost.huber_scale
+    powers = np.square(Z95 / _EVEN * fit.jacobian / fit.cost.huber_scale).transpose(2, 0, 1).copy()
     members = np.eye(len(fit.variables))[owners]
 
     def score(logs: Floats) -> tuple[float, Floats]:
@@ -103,8 +103,8 @@ def _widths_that_bracket(
         band = np.sqrt(((squares.T @ members)[:, None] @ powers)[:, 0] + 1e-12)
         missed = np.maximum(errors - band, 0)
         pull = (1 - (missed > 0) / _MISSED) / band
-        slopes = members @ (powers @ pull[..., None])[..., 0].T
-        return float(np.mean(band + missed / _MISSED)), (slopes * squares).sum(axis=1) / band.size
+        jacobian = members @ (powers @ pull[..., None])[..., 0].T
+        return float(np.mean(band + missed / _MISSED)), (jacobian * squares).sum(axis=1) / band.size
 
     bounds = np.log([least, np.maximum(least, most)])
     found = minimize(score, bounds.mean(axis=0), jac=True, bounds=bounds.T, options={"maxiter": 60})

@@ -16,31 +16,31 @@ _RANGE_SLACK = 0.02
 """rad."""
 
 
-def data_cautions(data: TrainingData, twin: Robot) -> list[str]:
+def data_warnings(data: TrainingData, twin: Robot) -> list[str]:
     """About the training logs."""
-    trials, joints = data.trials, np.array(twin.joints)
-    cautions = []
-    stale = 1 - np.concatenate([trial.fresh for trial in trials]).mean()
+    segments, joints = data.segments, np.array(twin.joints)
+    warnings = []
+    stale = 1 - np.concatenate([segment.fresh for segment in segments]).mean()
     if stale > _NOTABLE_STALE:
-        cautions.append(
+        warnings.append(
             f"{stale:.1%} of the rows only repeat the last reading. The fit skips them."
         )
-    still = joints[~np.any([travel(trial) for trial in trials], axis=0)]
+    still = joints[~np.any([travel(segment) for segment in segments], axis=0)]
     if len(still):
-        cautions.append(
+        warnings.append(
             f"The training logs never move {listing(still)}. Their values come from servos of the "
             "same type, or from the model."
         )
     blocked = np.concatenate(data.blocked)
     if blocked.any():
         logs = dict.fromkeys(
-            t.name for t, mask in zip(trials, data.blocked, strict=True) if mask.any()
+            t.name for t, mask in zip(segments, data.blocked, strict=True) if mask.any()
         )
         found = (
             f"Something blocks {listing(joints[blocked.any(axis=0)])} in "
             f"{blocked.any(axis=1).mean():.1%} of the rows ({listing(logs, 4)})."
         )
-        cautions.append(
+        warnings.append(
             f"{found} Contact with a plane, such as a table, explains it, so the twin has one "
             "(obstacle.*). Elsewhere, take it out with --set obstacle.present=0."
             if data.presses
@@ -48,14 +48,14 @@ def data_cautions(data: TrainingData, twin: Robot) -> list[str]:
             "stretches were left out."
         )
     if not twin.config.contacts and data.original.config.contacts:
-        cautions.append(
+        warnings.append(
             "The model's collision shapes meet in poses that the robot passes through freely. The "
             "twin's robot.toml turns its contacts off; the shapes need correcting."
         )
-    return cautions + _range_cautions(data, twin)
+    return warnings + _joint_range_warnings(data, twin)
 
 
-def value_cautions(
+def value_warnings(
     robot: Robot, parameters: Sequence[FittedParameter], scale_known: bool = False
 ) -> list[str]:
     """About the fitted values."""
@@ -63,27 +63,27 @@ def value_cautions(
     def names(chosen: Sequence[FittedParameter]) -> str:
         return listing(abbreviate({parameter.name: True for parameter in chosen}, robot.joints), 6)
 
-    cautions = []
+    warnings = []
     if at_bound := [parameter for parameter in parameters if parameter.at_bound]:
-        cautions.append(
+        warnings.append(
             f"At a bound of what is believable: {names(at_bound)}. They may stand in for something "
             "that the model lacks. If you know a value, give it with --set."
         )
     if undetermined := [parameter for parameter in parameters if not parameter.identified]:
-        cautions.append(
+        warnings.append(
             f"Left undetermined by these logs: {names(undetermined)}. Their values lean on the "
             "model's; faster, wider or loaded motion would settle more of them."
         )
     gain_is_fitted = any(p.name.endswith((".kp", ".kt", ".strength")) for p in parameters)
     if gain_is_fitted and not (robot.config.bench or scale_known):
-        cautions.append(
+        warnings.append(
             "Angles alone cannot tell a heavy robot with strong servos from a light one with weak "
             "ones, so every torque here is in proportion to the model's masses."
         )
-    return cautions
+    return warnings
 
 
-def lost_range_cautions(robot: Robot, lost: Sequence[str]) -> list[str]:
+def range_conflict_warnings(robot: Robot, lost: Sequence[str]) -> list[str]:
     """About ranges of the user's own that left out a fitted value."""
     if not lost:
         return []
@@ -93,7 +93,7 @@ def lost_range_cautions(robot: Robot, lost: Sequence[str]) -> list[str]:
     ]
 
 
-def _range_cautions(data: TrainingData, twin: Robot) -> list[str]:
+def _joint_range_warnings(data: TrainingData, twin: Robot) -> list[str]:
     model, angles = twin.model.compiled, data.angles - twin.servo_values("offset")
     outside = [
         name

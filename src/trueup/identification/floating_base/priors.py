@@ -10,7 +10,7 @@ import numpy as np
 
 from trueup.arrays import Floats
 from trueup.dataset.replay_data import ReplayData
-from trueup.identification.floating_base.knobs import Knob
+from trueup.identification.floating_base.deviations import Deviation
 from trueup.identification.problem.stages import ON_REQUEST
 from trueup.robot.mass import body_masses, total_mass
 from trueup.robot.nominal import joint_sizes
@@ -27,69 +27,82 @@ _CAD_MASS, _CAD_CENTRE = 0.05, 0.1
 class PriorGroup:
     """Knobs that are usually all near 0, and otherwise all in doubt, as a loaded trunk's are."""
 
-    knobs: tuple[Knob, ...]
+    deviations: tuple[Deviation, ...]
     main: bool = False
     """Whether it is fitted from the start, and not only at the end."""
     optional: bool = False
     """Whether it stays at 0 unless the logs insist."""
-    tails: float = 2.0
+    dof: float = 2.0
     """The degrees of freedom of its Student prior."""
 
 
-def find_parts(
-    robot: Robot, trials: Sequence[ReplayData], also: Collection[str] = ()
+def prior_groups(
+    robot: Robot, segments: Sequence[ReplayData], also: Collection[str] = ()
 ) -> list[PriorGroup]:
     """Every part but the ground, without what is pinned or what the logs state."""
-    fixed = robot.pinned.union(*(trial.conditions for trial in trials))
-    parts = [*_servos(robot, fixed), *_bodies(robot), *_imu()]
-    parts += _requested(robot, also, {n for part in parts for k in part.knobs for n in k.sizes})
-    if any(trial.hook is not None for trial in trials):
-        parts.append(_hook(robot))
-    return _without(parts, fixed)
+    fixed = robot.pinned.union(*(segment.conditions for segment in segments))
+    groups = [*_servos(robot, fixed), *_bodies(robot), *_imu()]
+    groups += _requested(
+        robot, also, {n for group in groups for k in group.deviations for n in k.sizes}
+    )
+    if any(segment.hook is not None for segment in segments):
+        groups.append(_hook(robot))
+    return _without(groups, fixed)
 
 
-def ground_parts(robot: Robot) -> dict[str, PriorGroup]:
+def ground_groups(robot: Robot) -> dict[str, PriorGroup]:
     """By the effect's name. Neither has a slope until a foot slips or bounces."""
     friction = _scale(["ground.friction"], 0.3, np.log([0.15, 0.25, 0.4, 0.65, 1.6]))
-    bounce = Knob(
+    bounce = Deviation(
         sizes={"ground.restitution": 1.0},
-        usual=0.3,
-        probe=0.03,
+        prior_std=0.3,
+        difference_step=0.03,
         bounds=(-robot["ground.restitution"], 0.9 - min(robot["ground.restitution"], 0.89)),
-        ladder=(0.25, 0.4, 0.6),
+        start_grid=(0.25, 0.4, 0.6),
     )
-    knobs = {"Ground friction": replace(friction, probe=0.08), "Ground restitution": bounce}
+    deviations = {
+        "Ground friction": replace(friction, difference_step=0.08),
+        "Ground restitution": bounce,
+    }
     return {
-        name: PriorGroup((knob,), main=True)
-        for name, knob in knobs.items()
-        if robot.pinned.isdisjoint(knob.sizes)
+        name: PriorGroup((deviation,), main=True)
+        for name, deviation in deviations.items()
+        if robot.pinned.isdisjoint(deviation.sizes)
     }
 
 
-def _without(parts: Sequence[PriorGroup], fixed: Collection[str]) -> list[PriorGroup]:
+def _without(groups: Sequence[PriorGroup], fixed: Collection[str]) -> list[PriorGroup]:
     kept = []
-    for part in parts:
-        knobs = [
-            replace(knob, sizes={n: size for n, size in knob.sizes.items() if n not in fixed})
-            for knob in part.knobs
+    for group in groups:
+        deviations = [
+            replace(
+                deviation, sizes={n: size for n, size in deviation.sizes.items() if n not in fixed}
+            )
+            for deviation in group.deviations
         ]
-        kept.append(replace(part, knobs=tuple(k for k in knobs if k.sizes or k.reread)))
-    return [part for part in kept if part.knobs]
+        kept.append(
+            replace(group, deviations=tuple(k for k in deviations if k.sizes or k.transform))
+        )
+    return [group for group in kept if group.deviations]
 
 
-def _scale(names: Sequence[str], usual: float, ladder: Sequence[float] | Floats = ()) -> Knob:
-    return Knob(
+def _scale(
+    names: Sequence[str], prior_std: float, start_grid: Sequence[float] | Floats = ()
+) -> Deviation:
+    return Deviation(
         sizes=dict.fromkeys(names, 1.0),
-        how="scale",
-        usual=usual,
-        probe=usual,
-        bounds=(min([-3, *ladder]) - 1, 3),
-        ladder=tuple(ladder),
+        mode="scale",
+        prior_std=prior_std,
+        difference_step=prior_std,
+        bounds=(min([-3, *start_grid]) - 1, 3),
+        start_grid=tuple(start_grid),
     )
 
 
-def _add(sizes: Mapping[str, float], usual: float, low: float, high: float) -> Knob:
-    return Knob(sizes=sizes, usual=usual, probe=usual, bounds=(low, high))
+def _add(sizes: Mapping[str, float], prior_std: float, low: float, high: float) -> Deviation:
+    return Deviation(
+        sizes=sizes, prior_std=prior_std, difference_step=prior_std, bounds=(low, high)
+    )
 
 
 def _servos(robot: Robot, fixed: Collection[str]) -> Iterator[PriorGroup]:
@@ -98,29 +111,33 @@ def _servos(robot: Robot, fixed: Collection[str]) -> Iterator[PriorGroup]:
 
     delays = robot.servo_values("delay")
     delay = _add(dict.fromkeys(each("delay"), 1.0), 0.02, -delays.min(), 0.25 - delays.max())
-    knobs = [replace(delay, probe=0.001, ladder=(0.005, 0.012, 0.022, 0.035, 0.05, 0.075, 0.11))]
+    deviations = [
+        replace(
+            delay, difference_step=0.001, start_grid=(0.005, 0.012, 0.022, 0.035, 0.05, 0.075, 0.11)
+        )
+    ]
     gain = {"pd": "kp", "dc_motor": "kt", "torque": "strength"}[robot.law]
     gain = "strength" if any(name in fixed for name in each(gain)) else gain
-    ladder = np.log([0.004, 0.015, 0.05, 0.15, 0.35, 0.65, 1.6, 3])
-    knobs.append(_scale(each(gain), 0.05, ladder))
+    start_grid = np.log([0.004, 0.015, 0.05, 0.15, 0.35, 0.65, 1.6, 3])
+    deviations.append(_scale(each(gain), 0.05, start_grid))
     torques, inertias, _ = joint_sizes(robot.model.compiled, robot.joints)
     least = {"armature": 0.1 * inertias, "damping": 0.02 * torques, "friction": 0.02 * torques}
     for quantity, small in least.items():
         values = robot.servo_values(quantity)
         sizes = np.maximum(values, small)
         low = -float((values / sizes).max())
-        knob = _add(dict(zip(each(quantity), sizes.tolist(), strict=True)), 0.3, low, 30)
-        knobs.append(replace(knob, probe=0.15))
+        deviation = _add(dict(zip(each(quantity), sizes.tolist(), strict=True)), 0.3, low, 30)
+        deviations.append(replace(deviation, difference_step=0.15))
     # Terms that the robot's files leave at 0 stay there; a stand shows them far better.
-    for usual, quantities in (
+    for prior_std, quantities in (
         (0.1, ["resistance"]),
         (0.2, ["kd"]),
         (0.2, ["friction_motor", "friction_load"]),
         (0.3, ["stribeck", "stribeck_motor", "stribeck_load"]),
     ):
         names = [n for q in quantities for n in each(q) if n in robot.parameters and robot[n]]
-        knobs.append(_scale(names, usual))
-    yield from (PriorGroup((knob,), main=True) for knob in knobs)
+        deviations.append(_scale(names, prior_std))
+    yield from (PriorGroup((deviation,), main=True) for deviation in deviations)
     for strength, offset in zip(each(gain), each("offset"), strict=True):
         yield PriorGroup((_scale([strength], 0.03),))
         yield PriorGroup((_add({offset: 1.0}, 0.005, -0.4, 0.4),), optional=True)
@@ -129,71 +146,81 @@ def _servos(robot: Robot, fixed: Collection[str]) -> Iterator[PriorGroup]:
 def _requested(robot: Robot, also: Collection[str], taken: set[str]) -> list[PriorGroup]:
     """Centres only of bodies whose mass is fitted, and full inertias of those whose factor is."""
     needs = {"com": ".mass", "inertia": ".inertia"}
-    parts = []
+    groups = []
     for word in also:
         for name, each in robot.parameters.items():
             asked = any(fnmatchcase(name, pattern) for pattern in ON_REQUEST[word].patterns)
             shows = word not in needs or name.rpartition(".")[0] + needs[word] in taken
             if asked and shows and name not in taken:
-                usual = each.spread * float(np.hypot(each.value, each.scale)) / 2
+                prior_std = each.spread * float(np.hypot(each.value, each.scale)) / 2
                 low, high = np.clip(
-                    [each.low - each.value, each.high - each.value], -20 * usual, 20 * usual
+                    [each.low - each.value, each.high - each.value], -20 * prior_std, 20 * prior_std
                 ).tolist()
-                knob = replace(_add({name: 1.0}, usual, low, high), probe=usual / 3)
-                parts.append(PriorGroup((knob,), optional=True))
-    return parts
+                deviation = replace(
+                    _add({name: 1.0}, prior_std, low, high), difference_step=prior_std / 3
+                )
+                groups.append(PriorGroup((deviation,), optional=True))
+    return groups
 
 
 def _imu() -> Iterator[PriorGroup]:
     yield PriorGroup(tuple(_add({f"imu.tilt_{a}": 1.0}, 0.01, -0.5, 0.5) for a in "xyz"), main=True)
     late = _add({"imu.delay": 1.0}, 0.005, 0, 0.1)
-    yield PriorGroup((replace(late, probe=0.002),), main=True, optional=True)
+    yield PriorGroup((replace(late, difference_step=0.002),), main=True, optional=True)
 
 
 def _hook(robot: Robot) -> PriorGroup:
     size = joint_sizes(robot.model.compiled, robot.joints)[2]
 
-    def moved(axis: Floats, setting: float) -> Callable[[ReplayData], ReplayData]:
-        return lambda t: t if t.hook is None else replace(t, hook=t.hook + setting * size * axis)
+    def moved(axis: Floats, amount: float) -> Callable[[ReplayData], ReplayData]:
+        return lambda t: t if t.hook is None else replace(t, hook=t.hook + amount * size * axis)
 
-    knobs = (
-        Knob(sizes={}, usual=0.2, probe=0.02, bounds=(-5, 5), reread=partial(moved, axis))
+    deviations = (
+        Deviation(
+            sizes={},
+            prior_std=0.2,
+            difference_step=0.02,
+            bounds=(-5, 5),
+            transform=partial(moved, axis),
+        )
         for axis in np.eye(3)
     )
-    return PriorGroup(tuple(knobs), main=True)
+    return PriorGroup(tuple(deviations), main=True)
 
 
 def _bodies(robot: Robot) -> Iterator[PriorGroup]:
     model, masses, total = robot.model.compiled, body_masses(robot), total_mass(robot)
-    groups = sorted(_mirrored(robot), key=lambda group: -sum(masses[body] for body in group))
-    for rank, group in enumerate(groups[:_MOST_WEIGHED]):
-        first = model.body(next(iter(group)))
+    pairs = sorted(_mirrored(robot), key=lambda pair: -sum(masses[body] for body in pair))
+    for rank, pair in enumerate(pairs[:_MOST_WEIGHED]):
+        first = model.body(next(iter(pair)))
         share, is_root = masses[first.id] / total, first.id == robot.root_body
-        if share * len(group) < _WEIGHED and not is_root:
+        if share * len(pair) < _WEIGHED and not is_root:
             continue
-        bodies = {body: f"body.{model.body(body).name}" for body in group}
+        bodies = {body: f"body.{model.body(body).name}" for body in pair}
         weights = {f"{name}.mass": masses[body] for body, name in bodies.items()}
-        knobs = [_add(weights, _CAD_MASS, -0.9, 2 * total / masses[first.id])]
+        deviations = [_add(weights, _CAD_MASS, -0.9, 2 * total / masses[first.id])]
         if is_root:
-            knobs = [replace(knobs[0], ladder=(-0.3, 0.2, 0.45, 0.8, 1.5))]
+            deviations = [replace(deviations[0], start_grid=(-0.3, 0.2, 0.45, 0.8, 1.5))]
         if is_root or (share >= _PLACED and rank < _MOST_PLACED):
             gyration = float(np.sqrt(first.inertia.mean() / first.mass[0]))
             for axis in range(3):
                 sizes = {
                     f"{bodies[body]}.com_{name}": float(size)
-                    for body, turn in group.items()
+                    for body, turn in pair.items()
                     for name, size in zip("xyz", turn[:, axis].round(3), strict=True)
                     if size
                 }
-                knobs.append(_add(sizes, _CAD_CENTRE * gyration, -3 * gyration, 3 * gyration))
+                deviations.append(_add(sizes, _CAD_CENTRE * gyration, -3 * gyration, 3 * gyration))
         if main := is_root or share >= _MAIN:
-            knobs.append(_scale([f"{name}.inertia" for name in bodies.values()], 0.15))
-        yield PriorGroup(tuple(knobs), main=main)
-        if len(group) == 2:
+            deviations.append(_scale([f"{name}.inertia" for name in bodies.values()], 0.15))
+        yield PriorGroup(tuple(deviations), main=main)
+        if len(pair) == 2:
             sides = {
                 name: sign * weights[name] for name, sign in zip(weights, (1, -1), strict=True)
             }
-            yield PriorGroup((replace(_add(sides, 0.02, -0.6, 0.6), probe=0.05),), optional=True)
+            yield PriorGroup(
+                (replace(_add(sides, 0.02, -0.6, 0.6), difference_step=0.05),), optional=True
+            )
 
 
 def _mirrored(robot: Robot) -> list[dict[int, Floats]]:
@@ -213,13 +240,13 @@ def _mirrored(robot: Robot) -> list[dict[int, Floats]]:
         mirror = np.eye(3) - 2 * np.outer(normal, normal)
         gaps = np.linalg.norm((centres @ mirror)[:, None] - centres, axis=2)
         image = np.where(alike, gaps, np.inf).argmin(axis=1)
-        groups = []
+        pairs = []
         for at, other in enumerate(image):
             paired = other != at and image[other] == at and gaps[at, other] < slack
             frames = data.xmat[[ids[at], ids[other]]].reshape(2, 3, 3)
             if not paired:
-                groups.append({ids[at]: np.eye(3)})
+                pairs.append({ids[at]: np.eye(3)})
             elif at < other:
-                groups.append({ids[at]: np.eye(3), ids[other]: frames[1].T @ mirror @ frames[0]})
-        best = min(best, groups, key=len)
+                pairs.append({ids[at]: np.eye(3), ids[other]: frames[1].T @ mirror @ frames[0]})
+        best = min(best, pairs, key=len)
     return best
