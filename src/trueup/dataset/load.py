@@ -89,7 +89,7 @@ def read_files(robot: Robot | None, sources: LogSources, rate: float | None = No
 
     logs = load_logs(sources, read_options(robot, rate))
     if robot is None:
-        return load_logs(sources, options)
+        return logs
     if "can" in robot.config.driver:
         from trueup.protocols.mit_log import decode_log
 
