@@ -17,7 +17,7 @@ import numpy as np
 from measure import HEADING, Figure, make_parser, print_row, trueup
 
 from trueup import load_robot, read_logs
-from trueup.dataset.replay_data import uncommanded_trial
+from trueup.dataset.replay_data import make_uncommanded_data
 from trueup.identification.inverse_dynamics.regression import predict_torques, regress, with_errors
 from trueup.identification.inverse_dynamics.regressor import Regressor
 from trueup.identification.inverse_dynamics.samples import (
@@ -126,7 +126,9 @@ def published_errors(folder: Path, held: Path, published: dict[str, float]) -> n
     """The RMSE of each joint, N m, at the lag that suits the published values best."""
     robot, (log,) = load_robot(folder), read_logs(held)
     regressor, logged = Regressor(robot), {log.label: logged_torques(robot, log)}
-    samples: list[TorqueSamples] = make_samples(regressor, [uncommanded_trial(robot, log)], logged)
+    samples: list[TorqueSamples] = make_samples(
+        regressor, [make_uncommanded_data(robot, log)], logged
+    )
     standard = np.zeros(len(regressor.names))
     standard[[regressor.names.index(name) for name in published]] = list(published.values())
     errors = [
@@ -141,10 +143,10 @@ def fitted_on_all(folder: Path, folds: dict[str, tuple[list[Path], Path]]) -> tu
     robot, (train, held) = load_robot(folder), next(iter(folds.values()))
     logs, parts = read_logs([*train, held]), read_logs([held for _, held in folds.values()])
     logged = {log.label: logged_torques(robot, log) for log in (*logs, *parts)}
-    found = regress(robot, [uncommanded_trial(robot, log) for log in logs], logged)
+    found = regress(robot, [make_uncommanded_data(robot, log) for log in logs], logged)
     twin, errors = robot.with_values(found.values), []
     for log in parts:
-        predicted = predict_torques(robot, twin, found, [uncommanded_trial(robot, log)], logged)
+        predicted = predict_torques(robot, twin, found, [make_uncommanded_data(robot, log)], logged)
         errors.append(with_errors(found, predicted).after)
     return found.values, float(np.sqrt(np.mean(np.square(errors))))
 

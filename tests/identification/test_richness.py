@@ -3,7 +3,7 @@ import pytest
 import rig
 
 from trueup import Log
-from trueup.dataset.excitation_check import judge_excitation
+from trueup.dataset.excitation_check import check_excitation
 
 T = np.arange(0, 20, rig.PERIOD)
 RICH = 0.4 * np.sin(2 * T) + 0.1 * np.sin(11 * T)
@@ -12,14 +12,14 @@ RICH = 0.4 * np.sin(2 * T) + 0.1 * np.sin(11 * T)
 def judged(folder, elbow, noise=3e-4):
     q = np.column_stack([RICH, elbow]) + np.random.default_rng(0).normal(0, noise, (len(T), 2))
     robot = rig.robot(folder)
-    return judge_excitation(robot.joints, rig.trials(robot, Log.from_arrays(T, q=q, target=q)))
+    return check_excitation(robot.joints, rig.trials(robot, Log.from_arrays(T, q=q, target=q)))
 
 
 def test_sweeps_and_steps_are_enough(tmp_path):
     robot = rig.robot(tmp_path)
     for targets in (rig.sweep(0), rig.steps(1)):
         trials = rig.trials(robot, rig.record(rig.arm_xml(), targets))
-        assert judge_excitation(robot.joints, trials).enough
+        assert check_excitation(robot.joints, trials).enough
 
 
 @pytest.mark.parametrize("noise", [0.0, 3e-4, 2e-3])

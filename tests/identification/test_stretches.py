@@ -1,7 +1,7 @@
 import numpy as np
 
 from trueup import Log
-from trueup.dataset.segments import KEPT, informative
+from trueup.dataset.segments import KEPT_SECONDS, informative_segments
 from trueup.identification.estimators.thermal import shows_heat
 
 
@@ -11,12 +11,12 @@ def test_of_a_long_log_the_rare_lively_stretches_are_kept_and_a_short_log_is_lef
     for joint, start in enumerate((300, 1210)):
         q[:, joint] += 0.3 * np.sin(9 * t + np.sin(t)) * (t >= start) * (t < start + 20)
     log = Log.from_arrays(t, q=q, target=q)
-    kept = np.concatenate([stretch.clock for stretch in informative([log])])
-    assert len(np.unique(kept)) == len(kept) and abs(0.02 * len(kept) - KEPT) < 15
+    kept = np.concatenate([stretch.clock for stretch in informative_segments([log])])
+    assert len(np.unique(kept)) == len(kept) and abs(0.02 * len(kept) - KEPT_SECONDS) < 15
     assert np.isin(t[[15_500, 61_000]], kept).all()
     assert np.mean(kept > 1240) == 0
     short = log.between(0, 590)
-    assert informative([short]) == [short]
+    assert informative_segments([short]) == [short]
 
 
 def test_only_a_winding_that_warms_keeps_a_log_whole():

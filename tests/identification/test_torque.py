@@ -12,7 +12,7 @@ from scipy.signal import lfilter
 
 import trueup
 from trueup import Log, TrueupError
-from trueup.dataset.replay_data import uncommanded_trial
+from trueup.dataset.replay_data import make_uncommanded_data
 from trueup.dataset.splits import cut_windows
 from trueup.identification.fixed_base.search import FixedBaseFit
 from trueup.identification.inverse_dynamics.evidence import TorqueEvidence
@@ -115,7 +115,7 @@ def test_a_log_without_commands_is_fitted_and_scored_on_torques(tmp_path):
 def test_base_parameters_are_named_and_their_deviations_hold_under_slow_noise(tmp_path):
     robot = rig.robot(tmp_path)
     log = servoed(rig.arm_xml(), rig.sweep(0, 16), "log")
-    regressor, trial = Regressor(robot), uncommanded_trial(robot, log)
+    regressor, trial = Regressor(robot), make_uncommanded_data(robot, log)
     samples = make_samples(regressor, [trial], {log.label: logged_torques(robot, log)})
     base = fit_base(regressor, samples)
     first = {regressor.names[at]: x for at, x in enumerate(base.combinations[0]) if x}

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import trueup
-from trueup.sim.clearance import nearness
+from trueup.sim.clearance import contact_distances
 from trueup.sim.hand_log import Poses
 from trueup.tasks.baoding import turns
 
@@ -99,7 +99,7 @@ def test_shapes_alone_tell_which_pads_the_simulator_presses():
         rows.append((sim.q[0], sim.followers[0], sim.objects.positions()[0]))
         forces.append(sim.read().touch[0])
     near, forces = (
-        nearness(robot, Poses(*map(np.array, zip(*rows, strict=True)), None)),
+        contact_distances(robot, Poses(*map(np.array, zip(*rows, strict=True)), None)),
         np.array(forces),
     )
     assert near.clear.mean() > 0.4 and (forces[near.clear] > 0).mean() < 0.002

@@ -12,7 +12,7 @@ from trueup.errors import TrueupError
 from trueup.logs.log import Log
 from trueup.robot.load import BUILTIN, load_robot
 from trueup.sim import replay
-from trueup.sim.replay import predict, replay_trials, runs_compiled
+from trueup.sim.replay import predict, replay_logs, runs_compiled
 from trueup.sim.simulation import Simulation
 
 SPRING = {"gravity": 0, "law": "pd", "kp": 2.1, "kd": 0.42}
@@ -63,7 +63,7 @@ def test_readings_and_commands_each_keep_their_own_clock(pendulum, monkeypatch, 
         log = log_of(q=(start + t, q), target=(start + np.array([0.1004, 0.3337]), [1.2, 0.7]))
         trials.append(make_replay_data(robot, log))
     monkeypatch.setattr(replay, "_TRACE_VALUES", 2500)
-    for trial, predicted in zip(trials, replay_trials(robot, trials), strict=True):
+    for trial, predicted in zip(trials, replay_logs(robot, trials), strict=True):
         assert_allclose(predicted, trial.q, atol=4e-3)
 
 
@@ -88,7 +88,7 @@ def test_torque_commands_replay_as_newton_has_it(pendulum):
     robot, t = pendulum(gravity=0), uneven_clock(0.5, 50)
     q = t + 0.5 * np.maximum(t - 0.1, 0) ** 2
     trial = make_replay_data(robot, log_of(q=(t, q), tau=([0, 0.1], [0, 0.021])))
-    assert_allclose(replay_trials(robot, [trial])[0], trial.q, atol=3e-4)
+    assert_allclose(replay_logs(robot, [trial])[0], trial.q, atol=3e-4)
 
 
 @pytest.mark.parametrize(("quantity", "values"), [("enabled", [0, 1]), ("dtarget", [-5, 0])])
@@ -96,13 +96,13 @@ def test_switches_and_speeds_change_between_targets(pendulum, quantity, values):
     robot, t = pendulum(**SPRING), np.arange(60) * 0.01
     signals = {"q": (t, step_response(t - 0.25)), "target": ([0, 1], [1, 1])}
     trial = make_replay_data(robot, log_of(**signals, **{quantity: ([0, 0.25], values)}))
-    assert_allclose(replay_trials(robot, [trial])[0], trial.q, atol=4e-3)
+    assert_allclose(replay_logs(robot, [trial])[0], trial.q, atol=4e-3)
 
 
 def test_torque_can_be_off_before_the_first_target(pendulum):
     robot, t = pendulum(**SPRING), np.arange(30) * 0.01
     log = log_of(q=(t, t), target=([0.29, 1], [1, 1]), enabled=([0, 0.29], [0, 1]))
-    assert_allclose(replay_trials(robot, [make_replay_data(robot, log)])[0].ravel(), t, atol=1e-9)
+    assert_allclose(replay_logs(robot, [make_replay_data(robot, log)])[0].ravel(), t, atol=1e-9)
 
 
 def test_a_logs_own_gain_wins_and_a_blow_up_is_nan(pendulum):
@@ -118,7 +118,7 @@ def test_a_logs_own_gain_wins_and_a_blow_up_is_nan(pendulum):
 def test_an_overlong_replay_is_refused(pendulum):
     robot, t = pendulum(**SPRING), np.arange(50_000) * 0.5
     with pytest.raises(TrueupError, match="Split the log"):
-        replay_trials(robot, [make_replay_data(robot, log_of(q=(t, 0 * t), target=(t, 0 * t)))])
+        replay_logs(robot, [make_replay_data(robot, log_of(q=(t, 0 * t), target=(t, 0 * t)))])
 
 
 def bench_windows(robot):

@@ -89,7 +89,7 @@ def test_adversarial_draws_move_to_where_it_hurts(adversarial, mean):
     ranges = dict.fromkeys(["servo.a.delay", "servo.b.delay", "imu.noise"], (0.0, 1.0))
     draws = DomainRandomiser(ranges, 400, np.random.default_rng(0), adversarial)
     for _ in range(4):
-        draws.renew(np.arange(400), -draws.values()["servo.a.delay"])
+        draws.end_episodes(np.arange(400), -draws.values()["servo.a.delay"])
     first, second, harmless = draws.values().values()
     assert mean[0] < first.mean() < mean[1]
     assert first.min() < 0.05 and first.max() <= 1

@@ -12,7 +12,7 @@ from trueup.dataset.selection import holds_objects
 from trueup.errors import TrueupError, listing
 from trueup.logs.log import Log
 from trueup.robot.robot import Robot
-from trueup.sim.clearance import ContactDistances, nearness_in
+from trueup.sim.clearance import ContactDistances, logged_contact_distances
 from trueup.sim.hand_log import logged_touch
 
 State = Literal["ok", "stuck", "dead"]
@@ -44,7 +44,7 @@ def read_touch(log: Log, robot: Robot | None) -> TouchLog | None:
     if (found := logged_touch(log, robot.config.touch if robot else None)) is None:
         return None
     (t, counts), empty = found, not (robot and (robot.floating or holds_objects(robot, log)))
-    near = nearness_in(robot, log, t) if robot else None
+    near = logged_contact_distances(robot, log, t) if robot else None
     return TouchLog(log, t - t[0], counts, near, empty)
 
 

@@ -59,7 +59,7 @@ class Excitation:
         )
 
 
-def judge_excitation(joints: Sequence[str], trials: Sequence[ReplayData]) -> Excitation:
+def check_excitation(joints: Sequence[str], trials: Sequence[ReplayData]) -> Excitation:
     moments, counts = np.zeros((len(joints), 5, 5)), np.zeros(len(joints))
     noise = np.zeros(len(joints))
     for trial in trials:

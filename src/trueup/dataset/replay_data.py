@@ -131,7 +131,7 @@ def make_replay_data(robot: Robot, log: Log) -> ReplayData:
     return replace(trial, temperature=_temperatures(robot, log, t))
 
 
-def uncommanded_trial(robot: Robot, log: Log) -> ReplayData:
+def make_uncommanded_data(robot: Robot, log: Log) -> ReplayData:
     """Bind a log that has no commands. It cannot be replayed: its first pose stands in for them."""
     t, q = _angles(robot, log)
     fresh = ~stale_rows(q)

@@ -11,13 +11,13 @@ from trueup.dataset.excitation_check import motion_terms
 from trueup.logs.log import Log, quantity_of
 from trueup.signals.sampling import runs
 
-LONGEST, KEPT, SECONDS = 600.0, 360.0, 10.0
+LONGEST, KEPT_SECONDS, SECONDS = 600.0, 360.0, 10.0
 """Of logs that last longer than the first, s, the second is kept, in stretches of the third."""
 _MOST_ROWS = 500
 _FLOOR = 1e-3
 
 
-def informative(logs: Sequence[Log]) -> list[Log]:
+def informative_segments(logs: Sequence[Log]) -> list[Log]:
     """The logs as they are if they are short; else stretches of them, each as a log.
 
     They are chosen one by one to grow the determinant of what the angles say of each joint's load,
@@ -67,7 +67,7 @@ def _greedy(moments: Floats, seconds: Floats) -> np.ndarray:
     sizes = np.sqrt(np.einsum("sjaa->ja", moments) / len(moments)) + 1e-9
     moments = moments / sizes[..., None] / sizes[..., None, :]
     known, chosen = _FLOOR * np.eye(5) + 0 * moments[0], np.zeros(len(moments), bool)
-    while seconds[chosen].sum() < KEPT and not chosen.all():
+    while seconds[chosen].sum() < KEPT_SECONDS and not chosen.all():
         gains = np.linalg.slogdet(known + moments)[1].sum(axis=1)
         chosen[best := np.where(chosen, -np.inf, gains).argmax()] = True
         known += moments[best]

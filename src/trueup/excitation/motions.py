@@ -14,7 +14,7 @@ from trueup.policy.contract import load_contract
 from trueup.robot.reading import read_options
 from trueup.robot.robot import Robot
 from trueup.signals.sampling import hold
-from trueup.sim.motion_check import SPEED_WINDOW, USUAL_SPEED, Motion, joint_limits
+from trueup.sim.motion_check import DEFAULT_SPEED, SPEED_WINDOW, Motion, joint_limits
 from trueup.sim.rollout import Scenario, rollout
 from trueup.tasks.walk import make_walk
 
@@ -51,7 +51,7 @@ def designed(
     )
     middle, swing = room(robot.home[joints], low[joints], high[joints], sizes)
     # A stated limit slows a chirp, but never quickens it.
-    pace = share * AIM * np.minimum(speed[joints], USUAL_SPEED)
+    pace = share * AIM * np.minimum(speed[joints], DEFAULT_SPEED)
     targets[:, joints] = middle + share * swing * shape(
         kind, share * sizes, pace, t, np.random.default_rng(seed)
     )

@@ -13,7 +13,7 @@ from trueup.excitation.limit_check import BLOCK, measure
 from trueup.excitation.limits import make_bounds
 from trueup.files import PathLike
 from trueup.robot.robot import Robot
-from trueup.sim.motion_check import Motion, TooViolent
+from trueup.sim.motion_check import Motion, MotionTooFastError
 
 DEFAULT_SECONDS = 20.0
 _SCALES = (1.0, 0.7, 0.5, 0.25, 0.1)
@@ -35,7 +35,7 @@ class MotionRequest(NamedTuple):
 def prepare_motion(
     robot: Robot, request: MotionRequest, standing: bool, plan: Callable[[Motion], Plan]
 ) -> tuple[Plan, float]:
-    """Return `plan(motion)` at the largest scale that raises no TooViolent, and that scale."""
+    """Return `plan(motion)` at the largest scale that is not too fast, and that scale."""
     for scale in _SCALES:
         motion = _motion(robot, request, scale)
         if standing:
@@ -43,7 +43,7 @@ def prepare_motion(
         try:
             planned = plan(motion)
             break
-        except TooViolent:
+        except MotionTooFastError:
             if request.motion not in motions.KINDS or scale == _SCALES[-1]:
                 raise
     return planned, scale

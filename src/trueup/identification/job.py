@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from trueup.dataset.excitation_check import judge_excitation
+from trueup.dataset.excitation_check import check_excitation
 from trueup.dataset.infer_config import infer_config
 from trueup.dataset.replay_data import ReplayData, log_conditions
 from trueup.dataset.selection import with_unique_names, without_objects
@@ -67,7 +67,7 @@ class FitJob:
         self._logged, broken = usable_torques(self._robot, on_stand)
         self._training, self._held = segments[: len(given)], segments[len(given) :]
         require_motion(self._training)
-        self._excitation = judge_excitation(self._robot.joints, self._training)
+        self._excitation = check_excitation(self._robot.joints, self._training)
         self._warnings += broken + [self._excitation.summary] * (not self._excitation.enough)
         if not held:
             self._training, self._held = hold_out_each(

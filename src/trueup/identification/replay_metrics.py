@@ -11,7 +11,7 @@ from trueup.errors import TrueupError
 from trueup.robot.robot import Robot
 from trueup.signals.compare import best_shift, power_spectrum, shifted_error, spectral_distance
 from trueup.signals.sampling import interpolate
-from trueup.sim.replay import replay_trials
+from trueup.sim.replay import replay_logs
 
 _SHIFTS = np.linspace(-0.25, 0.25, 101)
 _FINEST_PERIOD = 0.002
@@ -78,7 +78,7 @@ class DivergedError(TrueupError):
 def score(robot: Robot, segments: Sequence[ReplayData]) -> ScoredReplay:
     """Replay whole trials, open loop, and compare every row. Trials need different names."""
     parts = [segment.between_gaps() for segment in segments]
-    replayed = iter(replay_trials(robot, [part for own in parts for part in own]))
+    replayed = iter(replay_logs(robot, [part for own in parts for part in own]))
     predicted = [np.concatenate([next(replayed) for _ in own]) for own in parts]
     for segment, angles in zip(segments, predicted, strict=True):
         if not np.isfinite(angles).all():

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from trueup.dataset.infer_config import infer_config, infer_servos
-from trueup.dataset.replay_data import ReplayData, uncommanded_trial
+from trueup.dataset.replay_data import ReplayData, make_uncommanded_data
 from trueup.errors import TrueupError, listing
 from trueup.identification.fit_warnings import value_warnings
 from trueup.identification.fixed_base.fit import Identification
@@ -54,7 +54,7 @@ class TorqueJob(FitJob):
                 f"{log.label}: has no torques (tau0, ...). The logs to fit have no commands, so "
                 "the twin can only be scored on torques."
             )
-        return uncommanded_trial(self._robot, log)
+        return make_uncommanded_data(self._robot, log)
 
     def search(self) -> None:
         self._progress("Fitting the torques", 0.1)

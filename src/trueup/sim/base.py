@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from trueup.arrays import Floats, Ints
 from trueup.errors import TrueupError
 from trueup.signals.rotations import compose, from_rotation_vector, inverse, rotate
-from trueup.sim.ground_plane import GroundPlane, clearance, find_floor, sliding_velocity
+from trueup.sim.ground_plane import GroundPlane, clearance, find_ground, sliding_velocity
 from trueup.sim.parameter_batch import checked
 
 
@@ -86,7 +86,7 @@ class Base(BodyProbe):
 
     @cached_property
     def floor(self) -> GroundPlane:
-        return find_floor(self._batch.model, self._body)
+        return find_ground(self._batch.model, self._body)
 
     @property
     def can_lie_down(self) -> bool:

@@ -29,7 +29,7 @@ class ContactDistances:
     clear: Bools
 
 
-def nearness_in(robot: Robot, log: Log, t: Floats) -> ContactDistances | None:
+def logged_contact_distances(robot: Robot, log: Log, t: Floats) -> ContactDistances | None:
     """None if the log lacks angles or where its objects are, or if a free base does not walk."""
     poses = logged_poses(robot, log, t)
     if poses is None or (poses.objects is None and holds_objects(robot, log)):
@@ -42,10 +42,10 @@ def nearness_in(robot: Robot, log: Log, t: Floats) -> ContactDistances | None:
         )
     # A base that is still may be standing, or hanging.
     walks = poses.quaternion is not None and base_moves(log)
-    return nearness(robot, poses) if walks or not robot.floating else None
+    return contact_distances(robot, poses) if walks or not robot.floating else None
 
 
-def nearness(robot: Robot, poses: Poses) -> ContactDistances:
+def contact_distances(robot: Robot, poses: Poses) -> ContactDistances:
     """Rows are in order of time. A free base is taken to stand on its lowest shape."""
     sim = Simulation(robot.with_objects(poses.objects is not None), _ROWS_AT_ONCE)
     model, members = copy(sim.model), _members(robot, sim.model)
@@ -60,7 +60,7 @@ def nearness(robot: Robot, poses: Poses) -> ContactDistances:
     data, gaps = mujoco.MjData(model), np.full((len(poses.q), len(reach)), np.nan)
     seen = np.flatnonzero(poses.seen)
     for start in range(0, len(seen), _ROWS_AT_ONCE):
-        put_in(sim, poses[seen.take(np.arange(start, start + _ROWS_AT_ONCE), mode="clip")])
+        reset_to_poses(sim, poses[seen.take(np.arange(start, start + _ROWS_AT_ONCE), mode="clip")])
         for row, qpos in zip(seen[start:], sim.batch.qpos, strict=False):
             data.qpos = qpos
             mujoco.mj_kinematics(model, data)
@@ -74,7 +74,7 @@ def nearness(robot: Robot, poses: Poses) -> ContactDistances:
     return ContactDistances(pressed, gaps > reach)
 
 
-def put_in(
+def reset_to_poses(
     sim: Simulation, poses: Poses, dq: Floats | float = 0.0, spin_world: Floats | None = None
 ) -> None:
     """Reset each simulation to one row of the poses."""

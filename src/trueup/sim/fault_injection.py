@@ -22,7 +22,7 @@ def _unchanged(value: Same) -> Same:
 class FaultInjection:
     values: Mapping[str, ArrayLike] = field(default_factory=dict)
     """Parameter values, as Simulation takes them."""
-    misread: Callable[[Readings], Readings] = _unchanged
+    on_readings: Callable[[Readings], Readings] = _unchanged
     """Changes the readings on their way to the Controller and the log."""
     on_observations: Callable[[Floats], Floats] = _unchanged
     """Changes the observations, (count, inputs), on their way to the policy."""
@@ -34,7 +34,7 @@ class FaultInjection:
     def __or__(self, other: "FaultInjection") -> "FaultInjection":
         return FaultInjection(
             values={**self.values, **other.values},
-            misread=lambda readings: other.misread(self.misread(readings)),
+            on_readings=lambda readings: other.on_readings(self.on_readings(readings)),
             on_observations=lambda observations: other.on_observations(
                 self.on_observations(observations)
             ),
@@ -45,17 +45,19 @@ class FaultInjection:
 
 def changed_reading(name: str, change: Callable[[Floats], Floats]) -> FaultInjection:
     """One field of the Readings, passed through a function."""
-    return FaultInjection(misread=lambda read: replace(read, **{name: change(getattr(read, name))}))
+    return FaultInjection(
+        on_readings=lambda read: replace(read, **{name: change(getattr(read, name))})
+    )
 
 
 def world_frame(name: str) -> FaultInjection:
     """A vector reported in the world's frame, not the body's."""
 
-    def misread(read: Readings) -> Readings:
+    def on_readings(read: Readings) -> Readings:
         assert read.quaternion is not None
         return replace(read, **{name: rotate(read.quaternion, getattr(read, name))})
 
-    return FaultInjection(misread=misread)
+    return FaultInjection(on_readings=on_readings)
 
 
 def crossed_joints(order: Ints, signs: Floats, *, commands_too: bool) -> FaultInjection:

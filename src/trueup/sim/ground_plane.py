@@ -33,7 +33,7 @@ class GroundPlane:
         return float(self.point[2])
 
 
-def find_floor(model: mujoco.MjModel, root: int) -> GroundPlane:
+def find_ground(model: mujoco.MjModel, root: int) -> GroundPlane:
     """The highest fixed surface under the base at home, or else the lowest plane above it."""
     data = mujoco.MjData(model)
     data.qpos = home_key(model)
@@ -93,9 +93,9 @@ def require_feet(robot: Robot) -> None:
         )
 
 
-def add_missing_floor(robot: Robot, spec: mujoco.MjSpec) -> None:
+def add_missing_ground(robot: Robot, spec: mujoco.MjSpec) -> None:
     """Give a model without ground a plane at z = 0, with MuJoCo's defaults and not the model's."""
-    if len(find_floor(robot.model.compiled, robot.root_body).parts):
+    if len(find_ground(robot.model.compiled, robot.root_body).parts):
         return
     plain = mujoco.MjSpec()
     settings = ("condim", "priority", "friction", "adhesion", "solref", "solimp", "margin", "gap")

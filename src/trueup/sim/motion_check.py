@@ -14,7 +14,7 @@ from trueup.robot.robot import Robot
 from trueup.sim.rollout import decimation
 from trueup.sim.simulation import Simulation
 
-USUAL_SPEED = 4.0
+DEFAULT_SPEED = 4.0
 """rad/s, where robot.toml states no `limits.speed`."""
 SPEED_WINDOW = 0.5
 """s. A speed is a mean over this long, so that a small step is no infinite one."""
@@ -27,7 +27,7 @@ _SETTLING = 0.5
 """s."""
 
 
-class TooViolent(TrueupError):
+class MotionTooFastError(TrueupError):
     """A motion is within range, but too fast, or it swings a joint into its stop."""
 
 
@@ -72,7 +72,7 @@ def joint_limits(robot: Robot) -> JointLimits:
     if (low > high).any():
         joint = robot.joints[np.argmax(low > high)]
         raise TrueupError(f"`[limits]` leaves {joint} no angle within the model's range.")
-    return JointLimits(low, high, stated_limit(robot, "speed", USUAL_SPEED))
+    return JointLimits(low, high, stated_limit(robot, "speed", DEFAULT_SPEED))
 
 
 def check_motion(robot: Robot, motion: Motion) -> tuple[Floats, Floats]:
@@ -118,7 +118,7 @@ def _check_speeds(robot: Robot, motion: Motion, angles: Floats, limits: JointLim
     speeds = (paths - np.pad(paths, ((rows, 0), (0, 0)))[:-rows]) * motion.rate / rows
     if (shares := speeds / limits.speed).max() > 1 + 1e-6:
         tick, at = np.unravel_index(shares.argmax(), shares.shape)
-        raise TooViolent(
+        raise MotionTooFastError(
             f"{motion.name}: turns {robot.joints[at]} at {speeds[tick, at]:.3g} rad/s by "
             f"{tick / motion.rate:.3g} s, and the limit is {limits.speed[at]:g}. Angles must be in "
             "rad, and t in s. If it is meant to be so fast, set `speed` under [limits] in "
@@ -143,7 +143,7 @@ def _check_stops(robot: Robot, motion: Motion, angles: Floats) -> None:
     knocks = np.maximum(speeds * (angles[1:] >= high), -speeds * (angles[1:] <= low))
     if knocks.max() > _KNOCK:
         tick, at = np.unravel_index(knocks.argmax(), knocks.shape)
-        raise TooViolent(
+        raise MotionTooFastError(
             f"{motion.name}: in simulation, {robot.joints[at]} hits its stop at "
             f"{knocks[tick, at]:.3g} rad/s, after {tick / motion.rate:.3g} s. Make the motion "
             "smaller, or design one with `trueup excite`. Nothing has moved."

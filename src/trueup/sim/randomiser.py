@@ -29,7 +29,7 @@ class DomainRandomiser:
         table = self._low + (self._high - self._low) * self._points[:, self._columns]
         return dict(zip(self._names, table.T, strict=True))
 
-    def renew(self, robots: Ints, scores: Floats) -> None:
+    def end_episodes(self, robots: Ints, scores: Floats) -> None:
         """Draw again for robots whose episodes have ended with these mean rewards."""
         self._episodes.extend(zip(scores, self._points[robots], strict=True))
         points = self._rng.random((len(robots), self._points.shape[1]))
@@ -41,7 +41,7 @@ class DomainRandomiser:
             points = np.where(revisits, 1 - np.abs(1 - np.abs(near)), points).clip(0, 1)
         self._points[robots] = points
 
-    def stir(self, names: list[str]) -> None:
+    def resample(self, names: list[str]) -> None:
         """Draw some parameters again, for every robot."""
         columns = np.unique(self._columns[[self._names.index(name) for name in names]])
         self._points[:, columns] = self._rng.random((len(self._points), len(columns)))

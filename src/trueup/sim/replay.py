@@ -15,7 +15,7 @@ from trueup.robot.mjcf.model import quiet_mujoco
 from trueup.robot.parameters.catalog import ROOM_TEMPERATURE
 from trueup.robot.robot import Robot
 from trueup.sim.parameter_batch import ParameterBatch
-from trueup.sim.simulation import SHARE, Simulation
+from trueup.sim.simulation import MAX_BATCH, Simulation
 
 MAX_STEPS = 20_000_000
 _TRACE_VALUES = 12_000_000
@@ -44,7 +44,7 @@ def predict(robot: Robot, windows: Windows, candidates: Sequence[Mapping[str, fl
     """
     most = _TRACE_VALUES // (windows.cost * len(robot.joints))
     if not runs_compiled(robot):
-        most = min(most, SHARE // len(windows.pieces))
+        most = min(most, MAX_BATCH // len(windows.pieces))
     batches = [candidates[part] for part in chunks(len(candidates), most)]
     return np.concatenate(list(pool().each(partial(_sampled, robot, windows), batches)))
 
@@ -53,7 +53,7 @@ def _sampled(robot: Robot, windows: Windows, candidates: Sequence[Mapping[str, f
     return windows.sample(_trace(robot, windows, candidates))
 
 
-def replay_trials(robot: Robot, trials: Sequence[ReplayData]) -> list[Floats]:
+def replay_logs(robot: Robot, trials: Sequence[ReplayData]) -> list[Floats]:
     """Replay whole trials at the model's own timestep. Each result is (rows, joints), or NaN."""
     timestep = float(robot.model.compiled.opt.timestep)
     waiting = sorted(trials, key=lambda trial: trial.duration)

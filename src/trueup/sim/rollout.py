@@ -146,7 +146,7 @@ def rollout(
             )
         if tick in script.pushes:
             sim.push(script.pushes[tick])
-        readings = script.misread(sim.read())
+        readings = script.on_readings(sim.read())
         seen = np.concatenate([c.observe(readings[part], command[part]) for part, c in groups])
         fed = script.on_observations(seen)
         ran = rng.random(count) >= overruns

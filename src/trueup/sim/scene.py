@@ -20,7 +20,7 @@ from trueup.robot.parameters.catalog import OBSTACLE_GEOM
 from trueup.robot.robot import Robot
 from trueup.sim.effects import Backlash, Effect, Obstacle
 from trueup.sim.effects.backlash import PLAY_PREFIX
-from trueup.sim.ground_plane import add_missing_floor, require_feet
+from trueup.sim.ground_plane import add_missing_ground, require_feet
 from trueup.sim.touch import add_touch_sensors
 
 _compiled: WeakKeyDictionary[Model, dict[object, mujoco.MjModel]] = WeakKeyDictionary()
@@ -53,7 +53,7 @@ def compile_scene(robot: Robot, effects: Sequence[type[Effect]], timestep: float
             _put_away(spec, absent)
             if robot.floating and contacts:
                 require_feet(robot)
-                add_missing_floor(robot, spec)
+                add_missing_ground(robot, spec)
             add_touch_sensors(robot, spec)
             if not (robot.floating or contacts):
                 _simplify_solver(spec, collides=Obstacle in edits or Backlash in edits)

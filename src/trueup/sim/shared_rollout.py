@@ -9,7 +9,7 @@ from trueup.arrays import Floats
 from trueup.parallel.pools import chunks, pool
 from trueup.policy.contract import Contract
 from trueup.sim.rollout import Episodes, Scenario, rollout
-from trueup.sim.simulation import SHARE
+from trueup.sim.simulation import MAX_BATCH
 
 _LEAST_TO_SHARE = 64
 
@@ -19,7 +19,7 @@ def run_episodes(contract: Contract, script: Scenario, seed: int, **options: boo
     count = script.commands.shape[1]
     if count < _LEAST_TO_SHARE:
         return rollout([contract], script, seed, **options)
-    parts = chunks(count, min(SHARE, count - 1))
+    parts = chunks(count, min(MAX_BATCH, count - 1))
     seeds = np.random.SeedSequence(seed).generate_state(len(parts)).tolist()
     pieces = [(_part(script, part), own) for part, own in zip(parts, seeds, strict=True)]
     # A user's function may keep state, so no two threads may be in it.

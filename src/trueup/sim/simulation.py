@@ -23,8 +23,9 @@ from trueup.sim.objects import LooseObjects
 from trueup.sim.parameter_batch import ParameterBatch, checked
 from trueup.sim.scene import compile_scene
 from trueup.sim.sensors import Sensors
+from trueup.sim.state import SimState
 
-SHARE = 128
+MAX_BATCH = 128
 """The most simulations in a piece of work that is spread. Fewer would spend longer in Python."""
 _THREADED_FROM = 4
 _CONVERGED = {"iterations": 8, "ls_iterations": 10}
@@ -69,18 +70,24 @@ class Simulation:
         kinds = [kind for kind in EFFECTS if kind.needed(robot, self.values)]
         self.model = compile_scene(robot, kinds, self.timestep)
         self.batch = Batch(self.model, count, nthread=cores() if count >= _THREADED_FROM else 1)
-        joints = [self.model.joint(name) for name in robot.joints]
-        self.dofs = _index([joint.dofadr[0] for joint in joints])
-        self._positions = _index([joint.qposadr[0] for joint in joints])
+        self._state = SimState(
+            robot=robot,
+            model=self.model,
+            batch=self.batch,
+            values=self.values,
+            timestep=self.timestep,
+            seed=seed,
+        )
+        self.dofs, self._positions = self._state.dofs, self._state.positions
         self._qpos, self._qvel, self._applied = map(
             self.batch.bind, ("qpos", "qvel", "qfrc_applied")
         )
         self._damping = self.batch.expand("dof_damping")
         self._failed = np.zeros(count, dtype=bool)
-        zeros = np.zeros((count, len(joints)))
+        zeros = np.zeros((count, len(robot.joints)))
         self._signals = Signals(zeros, zeros, None, zeros, zeros, zeros, zeros, zeros)
 
-        self._effects = [kind(self) for kind in kinds]
+        self._effects = [kind(self._state) for kind in kinds]
         self._sending, self._commanding, self._forcing, self._sensing = (
             hooks(self._effects, stage) for stage in ("send", "command", "torque", "sense")
         )
@@ -113,6 +120,15 @@ class Simulation:
     def torque(self) -> Floats:
         """The motors' torques over the last step, N m."""
         return self._signals.torque
+
+    @property
+    def tick(self) -> float:
+        """The duration of the last `step`, in [s]. It is 0 after a reset."""
+        return self._state.tick
+
+    @tick.setter
+    def tick(self, seconds: float) -> None:
+        self._state.tick = seconds
 
     @property
     def base(self) -> BaseState:
@@ -183,7 +199,6 @@ class Simulation:
                 stage(signals)
         self._sent = np.array(resting if earlier_commands is None else earlier_commands[-1])
         self.tick = 0.0
-        """How long the last `step` took, s; 0 after a reset."""
         self._sensors.restart(ids)
 
     def restart(self, ids: Ints, q: Floats, attitude: Floats | None) -> None:
@@ -294,10 +309,10 @@ class Simulation:
         """The parts on which the robot stands in its home pose."""
         return Feet(self.robot, self.batch, self._base.floor)
 
-    @cached_property
+    @property
     def objects(self) -> LooseObjects:
         """Those of robot.toml, if the robot is `with_objects`."""
-        return LooseObjects(self.robot, self.batch)
+        return self._state.objects
 
     def _place(self, attitude: ArrayLike | None, ids: Ints) -> None:
         for effect in self._effects:
@@ -319,10 +334,3 @@ class Simulation:
 
     def _joint_array(self, value: ArrayLike, name: str) -> Floats:
         return checked(value, name, (self.count, len(self.robot.joints)), "joints")
-
-
-def _index(addresses: list[int]) -> slice | Ints:
-    """A slice where one will do: it is several times faster, and is used at every step."""
-    first = int(addresses[0])
-    in_a_row = addresses == list(range(first, first + len(addresses)))
-    return slice(first, first + len(addresses)) if in_a_row else np.array(addresses)

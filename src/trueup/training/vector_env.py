@@ -140,11 +140,11 @@ class VectorEnv:
     def _vary(self, ended: Ints) -> None:
         """Give new values to the robots whose episodes have ended, and stir those of each step."""
         if len(ended):
-            self._draws.renew(ended, self._earned[ended] / self._lived[ended])
+            self._draws.end_episodes(ended, self._earned[ended] / self._lived[ended])
             self._left[ended] = self.task.seconds - self._renewal * self.world.period / 2
             self._earned[ended] = self._lived[ended] = 0.0
         if self._stirred:
-            self._draws.stir(self._stirred)
+            self._draws.resample(self._stirred)
         live = all(name.endswith(_LIVE) and "structure." not in name for name in self._stirred)
         if len(ended) or not live:
             old, self._sim = self._sim, self._simulation(self.world.count)

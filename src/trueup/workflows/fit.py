@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from trueup.dataset.load import input_paths
-from trueup.dataset.segments import informative
+from trueup.dataset.segments import informative_segments
 from trueup.experiments.experiment_log import ExperimentLog, kept
 from trueup.experiments.iteration import Iteration
 from trueup.files import PathLike, check_output, output_folder
@@ -110,7 +110,7 @@ def _shortened(logs: list[Log], held: list[Log]) -> list[Log]:
     marks = {log.fingerprint() for log in held}
     repeats = [log for log in logs if marks and log.fingerprint() in marks]
     unseen = [log for log in logs if log not in repeats]
-    stretches = informative(unseen)
+    stretches = informative_segments(unseen)
     if stretches == unseen:
         return logs
     kept, given = (

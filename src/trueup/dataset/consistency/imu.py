@@ -28,7 +28,7 @@ from trueup.signals.rotations import (
     up_in_body,
 )
 
-SURE = 0.6
+ERROR_RATIO = 0.6
 """Each mistake that a hypothesis assumes must cut the disagreement to this share."""
 _AGREES = 0.5
 """The most disagreement, as a share of the motion, under which two sensors agree."""
@@ -94,10 +94,10 @@ class GyroRelation:
         turned = not np.array_equal(self.axes, np.eye(3))
         # There are 47 wrong sets of axes, so one of them fits by chance more easily.
         mistakes = bool(self.misreading) + self.in_world + 1.2 * turned
-        return float(np.log(self.error + 0.01) - mistakes * np.log(SURE))
+        return float(np.log(self.error + 0.01) - mistakes * np.log(ERROR_RATIO))
 
 
-def hypotheses(recording: Trajectory) -> list[GyroRelation]:
+def gyro_relations(recording: Trajectory) -> list[GyroRelation]:
     """Every relation between the gyro and the unit quaternion, the likeliest first."""
     early = recording.until(recording.t[:_MOST_ROWS][-1])
     return sorted(_hypotheses(early), key=lambda each: each.cost)
@@ -146,7 +146,7 @@ def gyro_scale(recording: Trajectory) -> Iterator[Discrepancy]:
         return
     recording = normalised(recording)
     if recording.has_yaw:
-        best = hypotheses(recording)[0]
+        best = gyro_relations(recording)[0]
         ratio, doubt = best.scale if best.agrees else 1.0, best.error**2
     else:
         pair = rate_pairs(recording).get("the gyro")
@@ -187,7 +187,7 @@ def attitude_frame(recording: Trajectory) -> Iterator[Discrepancy]:
     """A quaternion that agrees with the gyro only in another order, or with other axes."""
     if not (_can_compare(recording) and recording.free):
         return
-    best = hypotheses(normalised(recording))[0]
+    best = gyro_relations(normalised(recording))[0]
     if not best.agrees:
         return
     if np.trace(best.axes) < 3:

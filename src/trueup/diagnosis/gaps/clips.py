@@ -11,7 +11,7 @@ from trueup.logs.log import Log
 from trueup.robot.robot import Robot
 from trueup.signals.rotations import compose, inverse, rotate, to_rotation_vector, up_in_body
 from trueup.signals.sampling import hold, runs, white_noise
-from trueup.sim.clearance import put_in
+from trueup.sim.clearance import reset_to_poses
 from trueup.sim.hand_log import Poses, logged_poses
 from trueup.sim.objects import GraspRegion
 from trueup.sim.rollout import FALL_TILT, decimation
@@ -92,7 +92,7 @@ def begin(sim: Simulation, poses: Poses, period: float) -> None:
     if first.quaternion is not None and second.quaternion is not None:
         turn = to_rotation_vector(compose(inverse(first.quaternion), second.quaternion))
         spin = rotate(first.quaternion, turn) / period
-    put_in(sim, first, (second.q - first.q) / period, spin)
+    reset_to_poses(sim, first, (second.q - first.q) / period, spin)
     if first.objects is not None and second.objects is not None:
         sim.objects.put(first.objects, (second.objects - first.objects) / period)
 

@@ -13,7 +13,7 @@ from trueup.policy.readings import Readings
 from trueup.policy.touch import ContactThreshold
 from trueup.robot.parameters import catalog
 from trueup.robot.robot import Robot
-from trueup.sim.clearance import ContactDistances, nearness
+from trueup.sim.clearance import ContactDistances, contact_distances
 from trueup.sim.fault_injection import FaultInjection
 from trueup.sim.rollout import Episodes
 
@@ -41,7 +41,7 @@ def measure_touch(
         poses, pads = healthy_copy(robot, clips, seed)
         assert pads is not None
         rows = np.unravel_index(np.arange(np.prod(pads.shape[:2])), pads.shape[:2], order="F")
-        own = _shares(gate.contacts(pads[rows]), nearness(robot, poses[rows]))
+        own = _shares(gate.contacts(pads[rows]), contact_distances(robot, poses[rows]))
         floors = np.fmax(floors, own)
     floors = np.where(np.isnan(shares), np.nan, floors)
     # A pad that is seldom pressed may be so in a few long spells, each of them a near miss.
@@ -88,11 +88,11 @@ def _planted(robot: Robot, shares: Floats, seed: int) -> FaultInjection:
         for quantity in ("offset", "gain")
     )
 
-    def misread(read: Readings) -> Readings:
+    def on_readings(read: Readings) -> Readings:
         assert read.touch is not None
         errs = rng.random((2, *read.touch.shape)) < shares[:, None]
         pressed = read.touch > rest + gain * robot.config.contact_force
         choices = [rest + gain * catalog.FULL_TOUCH, rest]
         return replace(read, touch=np.select(errs & [~pressed, pressed], choices, read.touch))
 
-    return FaultInjection(misread=misread)
+    return FaultInjection(on_readings=on_readings)

@@ -6,10 +6,10 @@ import numpy as np
 
 from trueup.arrays import Floats
 from trueup.dataset.consistency.imu import (
+    ERROR_RATIO,
     QUATERNION_CONVENTIONS,
-    SURE,
     attitude_rates,
-    hypotheses,
+    gyro_relations,
     smoothed_gyro,
 )
 from trueup.dataset.trajectory import Trajectory, normalised
@@ -54,7 +54,7 @@ def _check_unit_length(case: CheckOutput, recording: Trajectory) -> Trajectory:
 
 def _check_gyro(case: CheckOutput, recording: Trajectory) -> Trajectory:
     assert recording.quaternion is not None and recording.gyro_body is not None
-    gyro, ranked = smoothed_gyro(recording), hypotheses(recording)
+    gyro, ranked = smoothed_gyro(recording), gyro_relations(recording)
     best = ranked[0]
     if not best.agrees:
         # At rest there is nothing to compare but the bias.
@@ -74,7 +74,10 @@ def _check_gyro(case: CheckOutput, recording: Trajectory) -> Trajectory:
         ("imu.quaternion_order", lambda a: a.misreading in QUATERNION_CONVENTIONS[:2]),
         ("imu.frame", lambda a: a.in_world),
     ):
-        if min(a.error for a in ranked if rival(a) and np.trace(a.axes) == 3) > best.error / SURE:
+        if (
+            min(a.error for a in ranked if rival(a) and np.trace(a.axes) == 3)
+            > best.error / ERROR_RATIO
+        ):
             case.cover(code)
     if best.misreading:
         evidence = f"Gyro and attitude agree only if {best.misreading.what}. {gain}"

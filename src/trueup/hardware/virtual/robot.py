@@ -240,7 +240,9 @@ class VirtualRobot:
         velocity = rotate(true.quaternion[0], true.velocity_body[0])
         force = (velocity - self._velocity_world) / seconds - sim.model.opt.gravity
         self._velocity_world = velocity
-        read = {key: x[0] for key, x in vars(self._flaws.misread(true)).items() if x is not None}
+        read = {
+            key: x[0] for key, x in vars(self._flaws.on_readings(true)).items() if x is not None
+        }
         passed_on = ("q", "dq", "temperature", "touch", "followers")
         sample: Sample = {key: read[key] for key in passed_on if key in read}
         for at, name in enumerate(robot.config.objects if self._tracked else ()):

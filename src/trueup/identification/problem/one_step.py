@@ -29,7 +29,7 @@ from trueup.signals.rotations import (
     to_rotation_vector,
 )
 from trueup.sim.hook import hang, with_hook
-from trueup.sim.simulation import SHARE, Simulation
+from trueup.sim.simulation import MAX_BATCH, Simulation
 
 ROW_PERIOD = 0.018
 """Rows closer than this, s, are thinned."""
@@ -116,7 +116,7 @@ class OneStepPredictor(Broadcast):
                 for end in _SLOW
             ]
             groups.setdefault(tuple(slow), []).append(index)
-        most = SHARE // len(self.windows)
+        most = MAX_BATCH // len(self.windows)
         batches = [group[part] for group in groups.values() for part in chunks(len(group), most)]
         found = pool().each(self._run, [[candidates[at] for at in batch] for batch in batches])
         for batch, innovations in zip(batches, found, strict=True):

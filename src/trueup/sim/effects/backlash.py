@@ -58,13 +58,13 @@ class Backlash(Effect):
                 _move_to_end(spec, later)
 
     def configure(self) -> None:
-        batch, robot = self.sim.batch, self.sim.robot
-        plays = [self.sim.model.joint(_play(name)) for name in robot.joints]
+        batch, robot = self.state.batch, self.state.robot
+        plays = [self.state.model.joint(_play(name)) for name in robot.joints]
         self._qpos = np.array([play.qposadr[0] for play in plays])
         self._dofs = np.array([play.dofadr[0] for play in plays])
         half = self.servo.backlash[..., None] / 2
         batch.expand("jnt_range")[:, [play.id for play in plays]] = half * [-1, 1]
-        servos = [self.sim.model.joint(name) for name in robot.joints]
+        servos = [self.state.model.joint(name) for name in robot.joints]
         links = np.array([servo.M0[0] - servo.armature[0] for servo in servos])
         motors = self.servo.armature
         armature = np.maximum(_ARMATURE_SHARE * motors, _LIGHTEST_MOTOR * links - motors) + 1e-9
@@ -73,27 +73,27 @@ class Backlash(Effect):
         batch.expand("dof_damping")[:, self._dofs] = _DAMPING_RATE * armature
         self._cancelling = -self.servo.damping
         self._at_output = robot.config.servo.encoder == "output"
-        self._blind = self._at_output and self.sim.values.any_servo("blind_play")
+        self._blind = self._at_output and self.state.values.any_servo("blind_play")
 
     def restore(self) -> None:
-        self._armature[:, self.sim.dofs] = self.servo.armature
+        self._armature[:, self.state.dofs] = self.servo.armature
 
     def command(self, signals: Signals) -> None:
         if self._blind:
-            play = self.sim.batch.qpos[:, self._qpos]
+            play = self.state.batch.qpos[:, self._qpos]
             signals.command = signals.command + self.servo.blind_play * play
 
     def torque(self, signals: Signals) -> None:
         # Implicit damping equals explicit damping with this much more inertia. Only the latter
         # is seen by MuJoCo's constraint solver, which would otherwise make the stops soft.
-        inertia = self.sim.timestep * (self.servo.damping + signals.motor_damping)
-        self._armature[:, self.sim.dofs] = self.servo.armature + inertia
+        inertia = self.state.timestep * (self.servo.damping + signals.motor_damping)
+        self._armature[:, self.state.dofs] = self.servo.armature + inertia
         signals.motor_damping = self._cancelling
 
     def sense(self, signals: Signals) -> None:
         if self._at_output:
-            signals.angle = signals.angle + self.sim.batch.qpos[:, self._qpos]
-            signals.speed = signals.speed + self.sim.batch.qvel[:, self._dofs]
+            signals.angle = signals.angle + self.state.batch.qpos[:, self._qpos]
+            signals.speed = signals.speed + self.state.batch.qvel[:, self._dofs]
 
 
 def _move_to_end(spec: mujoco.MjSpec, joint: mujoco.MjsJoint) -> None:

@@ -17,9 +17,11 @@ class BaseTilt(Effect):
         )
 
     def configure(self) -> None:
-        values = self.sim.values
+        values = self.state.values
         self._tilt = tilt = tilt_quaternion(values["base.tilt_x"], values["base.tilt_y"])
-        self.sim.batch.expand("opt.gravity")[:] = rotate(inverse(tilt), self.sim.model.opt.gravity)
+        self.state.batch.expand("opt.gravity")[:] = rotate(
+            inverse(tilt), self.state.model.opt.gravity
+        )
 
     def read(self, readings: Readings) -> Readings:
         if readings.quaternion is None:

@@ -43,7 +43,7 @@ class Delay(Effect):
         return values.any_servo("delay")
 
     def configure(self) -> None:
-        self._line = DelayLine(self.servo.delay / self.sim.timestep)
+        self._line = DelayLine(self.servo.delay / self.state.timestep)
         self._switches: DelayLine | None = None
 
     def reset(self, ids: Ints, signals: Signals) -> None:
@@ -53,10 +53,12 @@ class Delay(Effect):
     def command(self, signals: Signals) -> None:
         signals.command = self._line(signals.command)
         if self._switches is None and signals.powered is not None:
-            self._switches = DelayLine(self.servo.delay / self.sim.timestep)
+            self._switches = DelayLine(self.servo.delay / self.state.timestep)
             # Any steps so far had torque on. A first step says how it was before the reset too.
-            stepped = self.sim.batch.bind("time").reshape(-1, 1) > 0
-            self._switches.fill(np.arange(self.sim.count), np.where(stepped, 1.0, signals.powered))
+            stepped = self.state.batch.bind("time").reshape(-1, 1) > 0
+            self._switches.fill(
+                np.arange(self.state.count), np.where(stepped, 1.0, signals.powered)
+            )
         if self._switches is not None:
             on = np.ones_like(signals.command) if signals.powered is None else signals.powered
             signals.powered = self._switches(on)

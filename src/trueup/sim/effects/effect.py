@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any, ClassVar
 
 import mujoco
 import numpy as np
@@ -14,9 +14,7 @@ from trueup.policy.readings import Readings
 from trueup.robot.robot import Robot
 from trueup.sim.effects.signals import ImuState, Signals
 from trueup.sim.parameter_batch import ParameterBatch
-
-if TYPE_CHECKING:
-    from trueup.sim.simulation import Simulation
+from trueup.sim.state import SimState
 
 
 class Effect:
@@ -27,6 +25,9 @@ class Effect:
     open-loop replay never runs: `send`, `track` and `read`. It overrides only what it needs.
     """
 
+    stream: ClassVar[str | None] = None
+    """The name that seeds `random`, if it is not the name of the class."""
+
     @classmethod
     def needed(cls, robot: Robot, values: ParameterBatch) -> bool:
         """Whether the effect does anything at these values. If not, it costs nothing."""
@@ -36,14 +37,15 @@ class Effect:
     def edit(cls, robot: Robot, spec: mujoco.MjSpec) -> None:
         """Change the model. The change may not depend on parameter values."""
 
-    def __init__(self, sim: Simulation) -> None:
-        self.sim = sim
-        self.servo = sim.values.servo
+    def __init__(self, state: SimState) -> None:
+        self.state = state
+        self.servo = state.values.servo
 
     @cached_property
     def random(self) -> np.random.Generator:
         """A stream of its own, so that turning one effect on leaves the others' draws alone."""
-        return np.random.default_rng([self.sim.seed, *type(self).__name__.encode()])
+        name = self.stream or type(self).__name__
+        return np.random.default_rng([self.state.seed, *name.encode()])
 
     def configure(self) -> None:
         """Write parameter values into the simulations' models."""

@@ -17,7 +17,7 @@ class EncoderNoise(Effect):
         return values.any("encoder.noise", "encoder.speed_noise")
 
     def read(self, readings: Readings) -> Readings:
-        values = self.sim.values
+        values = self.state.values
         angle, speed = self.random.standard_normal((2, *readings.q.shape))
         return replace(
             readings,
@@ -32,7 +32,7 @@ class SpeedSpikes(Effect):
         return values.any("encoder.spike_chance")
 
     def read(self, readings: Readings) -> Readings:
-        values, shape = self.sim.values, readings.q.shape
+        values, shape = self.state.values, readings.q.shape
         hit = self.random.random(shape) < values["encoder.spike_chance"][:, None]
         sizes = self.random.lognormal(0, _SPIKE_SPREAD, shape) * self.random.choice([-1, 1], shape)
         return replace(readings, dq=readings.dq + hit * sizes * values["encoder.spike"][:, None])

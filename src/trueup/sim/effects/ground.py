@@ -40,20 +40,22 @@ class Ground(Effect):
                 )
 
     def configure(self) -> None:
-        sim, batch = self.sim, self.sim.batch
-        pairs = scenery_contacts(sim.model, sim.robot.root_body)[:, 2]
+        state, batch = self.state, self.state.batch
+        pairs = scenery_contacts(state.model, state.robot.root_body)[:, 2]
         pairs = pairs[pairs >= 0]
-        changed = _changed_friction(sim.robot, sim.values)
-        friction = sim.values["ground.friction"][changed, None]
+        changed = _changed_friction(state.robot, state.values)
+        friction = state.values["ground.friction"][changed, None]
         chosen = np.ix_(changed, pairs)
         sliding = batch.expand("pair_friction")[..., :2]
         sliding[chosen] = np.maximum(friction, _SLIPPERIEST)[..., None]
         # A friction cone with next to no width is ill-conditioned, so no friction means no cone.
-        dimensions = np.maximum(sim.model.pair_dim[pairs], 3)
+        dimensions = np.maximum(state.model.pair_dim[pairs], 3)
         batch.expand("pair_dim")[chosen] = np.where(friction > _SLIPPERIEST, dimensions, 1)
-        bouncy = sim.values["ground.restitution"] > 0
+        bouncy = state.values["ground.restitution"] > 0
         batch.expand("pair_solref")[np.ix_(bouncy, pairs)] = _bouncing(
-            sim.model.pair_solref[pairs], sim.values["ground.restitution"][bouncy], sim.timestep
+            state.model.pair_solref[pairs],
+            state.values["ground.restitution"][bouncy],
+            state.timestep,
         )
 
 

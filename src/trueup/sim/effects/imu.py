@@ -20,7 +20,7 @@ class ImuDelay(Effect):
         return values.any("imu.delay")
 
     def configure(self) -> None:
-        steps = self.sim.values["imu.delay"][:, None] / self.sim.timestep
+        steps = self.state.values["imu.delay"][:, None] / self.state.timestep
         self._line = DelayLine(np.repeat(steps, 7, axis=1))
 
     def settle(self, ids: Ints, imu: ImuState) -> None:
@@ -40,7 +40,7 @@ class ImuMounting(Effect):
         return values.any("imu.tilt_x", "imu.tilt_y", "imu.tilt_z", "imu.drift_x", "imu.drift_y")
 
     def configure(self) -> None:
-        values = self.sim.values
+        values = self.state.values
         self._mounting = from_rotation_vector(values.vector("imu.tilt_"))
         drift = tilt_quaternion(values["imu.drift_x"], values["imu.drift_y"])
         self._believed = compose(self._mounting, drift)
@@ -61,8 +61,8 @@ class GyroError(Effect):
         return values.any("imu.bias_x", "imu.bias_y", "imu.bias_z", "imu.noise")
 
     def configure(self) -> None:
-        self._bias = self.sim.values.vector("imu.bias_")
-        self._noise = self.sim.values["imu.noise"][:, None]
+        self._bias = self.state.values.vector("imu.bias_")
+        self._noise = self.state.values["imu.noise"][:, None]
 
     def read(self, readings: Readings) -> Readings:
         if readings.gyro_body is None:

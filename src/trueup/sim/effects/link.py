@@ -29,12 +29,14 @@ class LatencyJitter(Effect):
     tail. Its mean is the servos' delay, or the jitter itself where that is greater.
     """
 
+    stream = "Link"
+
     @classmethod
     def needed(cls, robot: Robot, values: ParameterBatch) -> bool:
         return values.any("link.jitter", "link.spike_chance")
 
     def configure(self) -> None:
-        values, step = self.sim.values, self.sim.timestep
+        values, step = self.state.values, self.state.timestep
         self._delay = self.servo.delay / step
         self._spike = values["link.spike"] / step
         jitter = values["link.jitter"] / step
@@ -55,7 +57,7 @@ class LatencyJitter(Effect):
 
     def send(self, command: Floats, previous: Floats) -> None:
         extra = self._jitters * (self.random.gamma(self._shape, self._scale) - self._shared)
-        held = self.random.random(self.sim.count) < self.sim.values["link.spike_chance"]
+        held = self.random.random(self.state.count) < self.state.values["link.spike_chance"]
         due = self._now + self._delay
         arrival = np.maximum(due + (extra + held * self._spike)[:, None], self._last_arrival)
         self._last_arrival = arrival.copy()

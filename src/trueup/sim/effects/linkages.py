@@ -31,11 +31,11 @@ class Linkages(Effect):
         return bool(robot.model.compiled.eq_active0.any())
 
     def configure(self) -> None:
-        self._closure = Closure(self.sim.model, self.sim.robot)
-        self._slopes = np.tile(self._closure.home_slopes, (self.sim.count, 1, 1))
+        self._closure = Closure(self.state.model, self.state.robot)
+        self._slopes = np.tile(self._closure.home_slopes, (self.state.count, 1, 1))
 
     def place(self, ids: Ints) -> None:
-        closure, batch = self._closure, self.sim.batch
+        closure, batch = self._closure, self.state.batch
         if not len(closure.passive):
             return
         if closure.linear:
@@ -53,7 +53,7 @@ class Linkages(Effect):
         batch.qvel[np.ix_(ids, closure.passive)] = _through(self._slopes[ids], speeds)
 
     def nudge(self, q: Floats, dq: Floats) -> None:
-        closure, batch = self._closure, self.sim.batch
+        closure, batch = self._closure, self.state.batch
         turns = _through(self._slopes, q)[:, closure.scalar]
         batch.qpos[:, closure.scalar_places] += turns
         batch.qvel[:, closure.passive] += _through(self._slopes, dq)

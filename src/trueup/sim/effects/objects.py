@@ -19,12 +19,12 @@ class Objects(Effect):
         return robot.holding and bool(robot.config.objects)
 
     def configure(self) -> None:
-        model, expand, values = self.sim.model, self.sim.batch.expand, self.sim.values
-        for name in self.sim.robot.config.objects:
+        model, expand, values = self.state.model, self.state.batch.expand, self.state.values
+        for name in self.state.robot.config.objects:
             body, size = model.body(name), values[f"object.{name}.size"]
             geoms = np.flatnonzero(model.geom_bodyid == body.id)
             friction = values[f"object.{name}.friction"][:, None]
-            if (friction != object_friction(self.sim.robot.model.compiled, name)).any():
+            if (friction != object_friction(self.state.robot.model.compiled, name)).any():
                 # Otherwise the greater of two geoms' frictions would hold, whatever this one is.
                 expand("geom_priority")[:, geoms] = max(model.geom_priority.max(), 1)
                 expand("geom_friction")[:, geoms, 0] = friction
@@ -38,19 +38,21 @@ class Objects(Effect):
 
     def place(self, ids: Ints) -> None:
         """Larger ones start further apart and higher, so as not to overlap anything."""
-        sim, hold = self.sim, GraspRegion(self.sim.robot)
+        state, hold = self.state, GraspRegion(self.state.robot)
         growth = (
-            np.transpose([sim.values[f"object.{x}.size"] for x in sim.robot.config.objects]) - 1
+            np.transpose([state.values[f"object.{x}.size"] for x in state.robot.config.objects]) - 1
         )
         outwards = hold.places - hold.centre + [0.0, 0.0, hold.diameter / 2]
-        positions, velocities = sim.objects.positions(), sim.objects.velocities()
+        positions, velocities = state.objects.positions(), state.objects.velocities()
         positions[ids] += growth[ids, :, None].clip(min=0) * outwards
-        sim.objects.put(positions, velocities)
+        state.objects.put(positions, velocities)
 
     def read(self, readings: Readings) -> Readings:
-        sim = self.sim
-        noise = np.transpose([sim.values[f"object.{x}.noise"] for x in sim.robot.config.objects])
-        seen = sim.objects.positions()
+        state = self.state
+        noise = np.transpose(
+            [state.values[f"object.{x}.noise"] for x in state.robot.config.objects]
+        )
+        seen = state.objects.positions()
         return replace(
             readings, objects=seen + noise[..., None] * self.random.normal(size=seen.shape)
         )

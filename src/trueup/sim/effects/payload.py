@@ -15,9 +15,9 @@ class Payload(Effect):
         return values.any("payload.mass")
 
     def configure(self) -> None:
-        values, root = self.sim.values, self.sim.robot.root_body
+        values, root = self.state.values, self.state.robot.root_body
         mass, centre, moments, axes = (
-            self.sim.batch.expand(f"body_{field}")[:, root]
+            self.state.batch.expand(f"body_{field}")[:, root]
             for field in ("mass", "ipos", "inertia", "iquat")
         )
         added = np.maximum(values["payload.mass"], (MIN_MASS_FRACTION - 1) * mass)

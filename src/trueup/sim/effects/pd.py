@@ -23,8 +23,8 @@ class TorqueServo(Effect):
         self._high = np.where(self.servo.max_torque > 0, self.servo.max_torque, np.inf)
         self._low = -self._high
         self._undamped = self._implicit_kd = np.zeros_like(self._high)
-        plain = all(drive.plain for drive in self.sim.robot.drives)
-        self._saturation = None if plain else Saturation(self.sim)
+        plain = all(drive.plain for drive in self.state.robot.drives)
+        self._saturation = None if plain else Saturation(self.state)
 
     def torque(self, signals: Signals) -> None:
         self._deliver(signals, signals.command)
@@ -54,8 +54,8 @@ class PdServo(TorqueServo):
 
     def configure(self) -> None:
         super().configure()
-        self._feeds_forward = self.sim.values.any_servo("feedforward")
-        self._has_deadband = self.sim.values.any_servo("deadband")
+        self._feeds_forward = self.state.values.any_servo("feedforward")
+        self._has_deadband = self.state.values.any_servo("deadband")
 
     def restore(self) -> None:
         self._implicit_kd = np.maximum(self.servo.kd - self._explicit_kd, 0)
@@ -66,13 +66,15 @@ class PdServo(TorqueServo):
 
         It is at most half of what would diverge. No real servo chatters from a timestep.
         """
-        sim, option = self.sim, self.sim.robot.model.compiled.opt
-        in_model = np.array([drive.values["kp"] > 0 for drive in sim.robot.drives])
+        state, option = self.state, self.state.robot.model.compiled.opt
+        in_model = np.array([drive.values["kp"] > 0 for drive in state.robot.drives])
         euler = option.integrator == mujoco.mjtIntegrator.mjINT_EULER
-        if not (euler and in_model.any()) or sim.timestep > option.timestep * (1 + 1e-9):
+        if not (euler and in_model.any()) or state.timestep > option.timestep * (1 + 1e-9):
             return 0.0
-        mobility = sim.batch.expand("dof_invweight0")[:, sim.dofs] * _coupling(sim.model, sim.dofs)
-        return in_model / (sim.timestep * mobility * np.maximum(self.servo.strength, 1))
+        mobility = state.batch.expand("dof_invweight0")[:, state.dofs] * _coupling(
+            state.model, state.dofs
+        )
+        return in_model / (state.timestep * mobility * np.maximum(self.servo.strength, 1))
 
     def torque(self, signals: Signals) -> None:
         error = signals.command - signals.angle

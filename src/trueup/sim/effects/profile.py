@@ -18,14 +18,14 @@ class TargetProfile(Effect):
     def configure(self) -> None:
         self._target = np.zeros_like(self.servo.max_speed)
         self._speed = np.zeros_like(self._target)
-        self._limited = self.sim.values.any_servo("max_speed", "max_acceleration")
+        self._limited = self.state.values.any_servo("max_speed", "max_acceleration")
 
     def reset(self, ids: Ints, signals: Signals) -> None:
         self._target[ids] = signals.command[ids]
         self._speed[ids] = 0.0
 
     def command(self, signals: Signals) -> None:
-        step = self.sim.timestep
+        step = self.state.timestep
         distance = signals.command - self._target
         self._speed = profile_speed(self.servo, distance, self._speed, step, self._limited)
         self._target = self._target + self._speed * step

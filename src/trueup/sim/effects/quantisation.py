@@ -17,9 +17,9 @@ class Quantisation(Effect):
         return values.any("encoder.resolution")
 
     def read(self, readings: Readings) -> Readings:
-        count, speed = self.sim.values["encoder.resolution"][:, None], readings.dq
-        if speed is not None and self.sim.tick > 0:
-            speed = _rounded(speed, count / self.sim.tick)
+        count, speed = self.state.values["encoder.resolution"][:, None], readings.dq
+        if speed is not None and self.state.tick > 0:
+            speed = _rounded(speed, count / self.state.tick)
         return replace(readings, q=_rounded(readings.q, count), dq=speed)
 
 

@@ -1,15 +1,9 @@
 """The torque limits of a model's actuators, where one symmetric limit does not describe them."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from trueup.arrays import Floats
-
-if TYPE_CHECKING:
-    from trueup.sim.simulation import Simulation
+from trueup.sim.state import SimState
 
 
 class Saturation:
@@ -18,8 +12,8 @@ class Saturation:
     A `max_torque` that is not the model's scales all of a joint's limits.
     """
 
-    def __init__(self, sim: Simulation) -> None:
-        self._sim, drives, limit = sim, sim.robot.drives, sim.values.servo.max_torque
+    def __init__(self, state: SimState) -> None:
+        self._state, drives, limit = state, state.robot.drives, state.values.servo.max_torque
         table = np.zeros((5, max(len(drive.terms) for drive in drives), 1, len(drives)))
         for joint, drive in enumerate(drives):
             for at, term in enumerate(drive.terms):
@@ -35,7 +29,7 @@ class Saturation:
         own = np.transpose([drive.torque_range for drive in drives])[:, None] * scale
         self._range = np.where(lifted, unlimited, np.where(added, [-limit, limit], own))
         self._compensates = np.array([drive.compensates for drive in drives])
-        self._compensation = sim.batch.bind("qfrc_gravcomp")
+        self._compensation = state.batch.bind("qfrc_gravcomp")
 
     def __call__(self, command: Floats, damping: Floats | float) -> tuple[Floats, Floats]:
         """The torque, N m, and the share of the D term that no limit cuts off.
@@ -47,8 +41,8 @@ class Saturation:
         wanted = self._command_share * command + self._damping_share * damping + self._constant
         terms = np.clip(wanted, *self._term_ranges)
         # The scene applies the compensation whole, so what the limit cuts off comes out here.
-        weight = self._compensation[:, self._sim.dofs] * self._compensates
-        weight = weight / self._sim.values.servo.gear
+        weight = self._compensation[:, self._state.dofs] * self._compensates
+        weight = weight / self._state.values.servo.gear
         total = terms.sum(axis=0) + weight
         limited = np.clip(total, *self._range)
         free = (self._damping_share * (terms == wanted)).sum(axis=0) * (limited == total)

@@ -19,14 +19,14 @@ class StaleReads(Effect):
 
     def configure(self) -> None:
         self._last = np.zeros((2, *self.servo.delay.shape))
-        self._has_read = np.zeros(self.sim.count, dtype=bool)
+        self._has_read = np.zeros(self.state.count, dtype=bool)
 
     def reset(self, ids: Ints, signals: Signals) -> None:
         self._has_read[ids] = False
 
     def read(self, readings: Readings) -> Readings:
         joints = np.array([readings.q, readings.dq])
-        failed = self.random.random(self.sim.count) < self.sim.values["encoder.stale_chance"]
+        failed = self.random.random(self.state.count) < self.state.values["encoder.stale_chance"]
         joints[:, failed & self._has_read] = self._last[:, failed & self._has_read]
         self._last, self._has_read[:] = joints.copy(), True
         return replace(readings, q=joints[0], dq=joints[1])

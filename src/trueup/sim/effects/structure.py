@@ -26,22 +26,22 @@ class Structure(Effect):
     def configure(self) -> None:
         from scipy.linalg import expm  # SciPy is slow to import.
 
-        frequency, damping = (self.sim.values[f"structure.{n}"] for n in ("frequency", "damping"))
+        frequency, damping = (self.state.values[f"structure.{n}"] for n in ("frequency", "damping"))
         self._omega = 2 * np.pi * np.maximum(frequency, _SOFTEST)[:, None]
-        angle = self._omega * self.sim.timestep
+        angle = self._omega * self.state.timestep
         system = np.array([[0, 1], [-1, 0]]) - np.multiply.outer(damping, [[0, 0], [0, 2]])
         self._transition = expm(system * angle[..., None])
         self._sag = (frequency > 0)[:, None] / angle
-        self._state = np.zeros((self.sim.count, 2, 3))  # ω x and x'
-        self._last_gyro = np.zeros((self.sim.count, 3))
+        self._mode = np.zeros((self.state.count, 2, 3))  # ω x and x'
+        self._last_gyro = np.zeros((self.state.count, 3))
 
     def settle(self, ids: Ints, imu: ImuState) -> None:
-        self._state[ids], self._last_gyro[ids] = 0.0, imu.gyro_body[ids]
+        self._mode[ids], self._last_gyro[ids] = 0.0, imu.gyro_body[ids]
 
     def track(self, imu: ImuState) -> ImuState:
-        rest = np.zeros_like(self._state)
+        rest = np.zeros_like(self._mode)
         rest[:, 0] = self._sag * (self._last_gyro - imu.gyro_body)
-        self._state = rest + self._transition @ (self._state - rest)
+        self._mode = rest + self._transition @ (self._mode - rest)
         self._last_gyro = imu.gyro_body
-        deflection = from_rotation_vector(self._state[:, 0] / self._omega)
-        return ImuState(compose(imu.quaternion, deflection), imu.gyro_body + self._state[:, 1])
+        deflection = from_rotation_vector(self._mode[:, 0] / self._omega)
+        return ImuState(compose(imu.quaternion, deflection), imu.gyro_body + self._mode[:, 1])

@@ -19,12 +19,12 @@ class Followers(Effect):
         return bool(robot.couplings)
 
     def place(self, ids: Ints) -> None:
-        model, qpos = self.sim.model, self.sim.batch.qpos
-        for each in self.sim.robot.couplings:
+        model, qpos = self.state.model, self.state.batch.qpos
+        for each in self.state.robot.couplings:
             driver, follower = model.joint(each.driver), model.joint(each.follower)
             at = follower.qposadr[0]
             stretch = each.stretch(qpos[ids, driver.qposadr[0]], qpos[ids, at])
-            allowed = np.clip(stretch, *each.ends(self.sim.values[each.parameter][ids]))
+            allowed = np.clip(stretch, *each.ends(self.state.values[each.parameter][ids]))
             angle = qpos[ids, at] + each.sign * (allowed - stretch)
             qpos[ids, at] = np.clip(angle, *follower.range) if follower.limited[0] else angle
 
@@ -53,9 +53,9 @@ class Slack(Effect):
                 tendon.wrap_joint(each.follower, each.sign)
 
     def configure(self) -> None:
-        model, ranges = self.sim.model, self.sim.batch.expand("tendon_range")
-        for each in self.sim.robot.couplings:
-            slack = self.sim.values[each.parameter]
+        model, ranges = self.state.model, self.state.batch.expand("tendon_range")
+        for each in self.state.robot.couplings:
+            slack = self.state.values[each.parameter]
             if each.tendon is None:
                 ends = each.ends(np.maximum(slack, _LEAST_PLAY))
                 ranges[:, model.tendon(each.parameter).id] = np.transpose(ends)
