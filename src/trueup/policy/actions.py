@@ -77,7 +77,9 @@ def make_action_processor(robot: Robot, config: PolicyConfig, home: Floats) -> A
     if filtered and config.rate is None:
         raise TrueupError("Filters on the targets need `policy.rate`.")
     path = ActionProcessor(
-        filters=Filters(robot, config.rate) if filtered and config.rate else None,
+        filters=Filters(robot, config.rate, targets_only=True)
+        if filtered and config.rate
+        else None,
         order=order,
         clip=config.action_clip or (-np.inf, np.inf),
         scale=each("action_scale", None),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -41,9 +42,11 @@ class _Bound:
 class Filters:
     """They act in the order of robot.toml, at `rate` Hz."""
 
-    def __init__(self, robot: Robot, rate: float) -> None:
+    def __init__(self, robot: Robot, rate: float, *, targets_only: bool = False) -> None:
         bound = []
         for index, config in enumerate(robot.config.filters):
+            if targets_only and config.on != "target":
+                continue
             try:
                 bound.append(_bind(robot, config, rate, f"filter {index}"))
             except TrueupError as error:
@@ -132,7 +135,9 @@ def _bind(robot: Robot, config: FilterConfig, rate: float, name: str) -> _Bound:
 
 
 def _joint_filter(robot: Robot, config: FilterConfig, rate: float, at: Ints | slice) -> JointFilter:
-    from trueup.signals.kalman import JointFilter  # numba is slow to import.
+    if not find_spec("numba"):
+        raise TrueupError("it needs the numba extra. In trueup's clone: pip install '.[numba]'")
+    from trueup.signals.kalman import JointFilter
 
     each, inertia = robot.servo_values, robot.inertias()
     gain = each("strength") if robot.law == "torque" else robot.stiffness()

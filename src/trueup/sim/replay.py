@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from importlib.util import find_spec
 
 import mujoco
 import numpy as np
@@ -45,6 +46,11 @@ def predict(robot: Robot, windows: Windows, candidates: Sequence[Mapping[str, fl
     most = _TRACE_VALUES // (windows.cost * len(robot.joints))
     if not runs_compiled(robot):
         most = min(most, MAX_BATCH // len(windows.pieces))
+    elif len(candidates) > 1 and not find_spec("numba"):
+        # One replay of a bench is quick enough in MuJoCo, but a search takes hours there.
+        raise TrueupError(
+            "Fitting a bench needs the numba extra. In trueup's clone: pip install '.[numba]'"
+        )
     batches = [candidates[part] for part in chunks(len(candidates), most)]
     return np.concatenate(list(pool().each(partial(_sampled, robot, windows), batches)))
 
@@ -119,8 +125,8 @@ def _trace(robot: Robot, windows: Windows, candidates: Sequence[Mapping[str, flo
     """(candidates, windows, steps + 1, joints)."""
     values = windows.values(robot, candidates)
     copies, count = len(candidates), len(candidates) * len(windows.pieces)
-    if runs_compiled(robot) and _suits_pendulum(values):
-        from trueup.sim.pendulum import swing  # numba is slow to import.
+    if runs_compiled(robot) and _suits_pendulum(values) and find_spec("numba"):
+        from trueup.sim.pendulum import swing  # numba is an extra, and slow to import.
 
         trace = swing(robot, windows, ParameterBatch(robot, count, values), count)[..., None]
     else:
