@@ -9,8 +9,9 @@ import pytest
 
 from trueup import diagnose, load_robot, read_logs
 from trueup.diagnosis.check_output import CheckOutput
-from trueup.diagnosis.signal_checks.fine_checks import check_fine
-from trueup.diagnosis.signal_checks.run import DiagnosisInput, run_signal_checks
+from trueup.diagnosis.inputs import DiagnosisInput
+from trueup.diagnosis.signal_checks.run import run_signal_checks
+from trueup.diagnosis.signal_checks.single_joint_checks import check_single_joint
 from trueup.robot.config.robot_config import parse_config
 
 EXAMPLE = runpy.run_path(str(Path(__file__).parents[2] / "examples/can_bench/five_failures.py"))
@@ -25,10 +26,10 @@ def bench():
 
 def chirped(bench, *faults):
     """The case of a chirp, without the slow replay; and the latency's standard deviation."""
-    robot, case = load_robot(bench.folder / "robot.toml"), CheckOutput()
+    robot, output = load_robot(bench.folder / "robot.toml"), CheckOutput()
     (log,) = read_logs(bench.play("chirp", faults))
-    examined = run_signal_checks(case, log, DiagnosisInput(robot, None, None, None))
-    return case, check_fine(case, examined.trajectory, examined.excluded)
+    checked = run_signal_checks(output, log, DiagnosisInput(robot, None, None, None))
+    return output, check_single_joint(output, checked.trajectory, checked.excluded)
 
 
 def assert_fix_is_valid(finding):
@@ -38,22 +39,22 @@ def assert_fix_is_valid(finding):
 
 
 def test_a_healthy_joint_has_no_fault_and_its_frame_is_cleared(bench):
-    case, jitter = chirped(bench)
-    assert (case.faults(), jitter) == ([], None)
-    assert "structure.resonance" in case.checked
+    output, jitter = chirped(bench)
+    assert (output.faults(), jitter) == ([], None)
+    assert "structure.resonance" in output.checked
 
 
 def test_two_milliseconds_of_jitter_are_measured(bench):
-    case, jitter = chirped(bench, "timing.jitter=0.002", "servo.*.delay=0.005")
-    (finding,) = case.faults()
+    output, jitter = chirped(bench, "timing.jitter=0.002", "servo.*.delay=0.005")
+    (finding,) = output.faults()
     assert finding.code == "timing.jitter"
     assert jitter == pytest.approx(0.002, rel=0.35)
     assert_fix_is_valid(finding)
 
 
 def test_a_whole_tick_of_jitter_is_not_taken_for_noise(bench):
-    case, jitter = chirped(replace(bench, seed=1), "timing.jitter=0.005", "servo.*.delay=0.005")
-    assert [finding.code for finding in case.faults()] == ["timing.jitter"]
+    output, jitter = chirped(replace(bench, seed=1), "timing.jitter=0.005", "servo.*.delay=0.005")
+    assert [finding.code for finding in output.faults()] == ["timing.jitter"]
     assert 0.003 < jitter < 0.009
 
 

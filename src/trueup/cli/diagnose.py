@@ -13,9 +13,8 @@ from trueup.cli import options, output
 from trueup.errors import TrueupError, listing
 
 if TYPE_CHECKING:
-    from trueup.diagnosis.result import DiagnoseResult
-    from trueup.diagnosis.signal_checks.bus_checks import IdTiming
-    from trueup.workflows.fleet import FleetResult
+    from trueup.diagnosis.fleet import FleetResult
+    from trueup.diagnosis.result import DiagnoseResult, IdTiming
 
 _MOST_SYMPTOMS, _MOST_NEEDS, _MOST_IDS = 4, 3, 32
 

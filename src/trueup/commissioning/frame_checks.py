@@ -57,7 +57,7 @@ def judge_frames(
 def _against_itself(recording: Trajectory) -> list[Finding]:
     case = CheckOutput()
     check_imu(case, recording)
-    return [lead.finding for lead in case.leads]
+    return [lead.finding for lead in case.details]
 
 
 def _fault(code: str, evidence: str, fix: str, value: float | None = None) -> Finding:

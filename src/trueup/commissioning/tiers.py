@@ -11,8 +11,8 @@ from trueup.commissioning.joint_checks import judge_joints
 from trueup.commissioning.procedures import UPRIGHT, JointTest, TiltTest, nudge_each, tilt_sequence
 from trueup.commissioning.sensor_checks import judge_rest, judge_shadow, rest_figures
 from trueup.dataset.trajectory import Trajectory, read_trajectory
+from trueup.diagnosis.inputs import DiagnosisInput
 from trueup.diagnosis.run import run_diagnosis
-from trueup.diagnosis.signal_checks.run import DiagnosisInput
 from trueup.errors import TrueupError
 from trueup.findings import Finding
 from trueup.hardware.recording import cameras

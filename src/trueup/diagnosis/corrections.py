@@ -1,4 +1,4 @@
-"""From findings to the one that can be acted on, and to the robot with that put right."""
+"""Choosing the finding to act on, and applying it to the robot's model or calibration."""
 
 from collections.abc import Sequence
 
@@ -16,27 +16,29 @@ from trueup.sim.ranges import stale_ranges
 
 
 def best_finding(findings: Sequence[Finding]) -> Finding | None:
-    """A mistake of wiring comes first, since no model is to be bent to it."""
+    """Return the fault to act on. Mistakes of set-up come first, then correctable faults."""
     faults = [each for each in findings if each.severity == "fault"]
     mistakes = [each for each in faults if is_mistake(each)]
     return next(iter(mistakes or [each for each in faults if each.correction] or faults), None)
 
 
 def is_mistake(finding: Finding) -> bool:
+    """Return whether a finding is a mistake of set-up, which no model should be fitted to."""
     fault = FAULTS.get(finding.code)
     return fault.origin == "setup" if fault else finding.code.startswith("bringup.")
 
 
 def shows_on_a_stand(finding: Finding, robot: Robot) -> bool:
+    """Return whether a fit on logs from a stand can measure this finding of `diagnose`."""
     return not is_mistake(finding) and (
         FAULTS[finding.code].origin == "servos" or not robot.floating
     )
 
 
 def corrected(robot: Robot, finding: Finding) -> Robot | None:
-    """A sensor's error goes into the calibration, and any other into the model.
+    """Return the robot with a finding applied, or None if a person has to fix it.
 
-    None if it takes a person.
+    A sensor's error goes into the calibration, and any other fault goes into the model.
     """
     if (correction := finding.correction) is None:
         return None
@@ -47,28 +49,28 @@ def corrected(robot: Robot, finding: Finding) -> Robot | None:
 
 
 def without_stale_ranges(robot: Robot) -> Robot:
-    """Training then draws around the measured values."""
+    """Drop the stated ranges that are out of date, so that training samples around the twin."""
     if not (stale := stale_ranges(robot)):
         return robot
-    kept = {key: span for key, span in robot.config.ranges.items() if key not in stale}
-    return with_stated_ranges(robot, kept)
+    ranges = {key: span for key, span in robot.config.ranges.items() if key not in stale}
+    return with_stated_ranges(robot, ranges)
 
 
 def _imu_table(robot: Robot, correction: Correction) -> dict[str, object]:
-    """The finding is of readings that the present calibration has already corrected."""
+    """Return the IMU's new calibration. The correction applies on top of the present one."""
     if robot.config.imu.mounted_at is not None or robot.config.imu.frame != "own":
         return {}
-    own, table = robot.config.calibration, dict[str, object]()
+    calibration, table = robot.config.calibration, dict[str, object]()
     mounting, matrix = (
-        np.divide(own.mounting, np.linalg.norm(own.mounting)),
-        np.array(own.gyro.matrix),
+        np.divide(calibration.mounting, np.linalg.norm(calibration.mounting)),
+        np.array(calibration.gyro.matrix),
     )
     tilt, bias = (_vector(correction, f"imu.{name}_") for name in ("tilt", "bias"))
     if tilt.any():
         table["mounting"] = _listed(compose(from_rotation_vector(tilt), mounting))
     if bias.any():
         raw = np.linalg.solve(matrix, rotate(inverse(mounting), bias))
-        table["gyro"] = {"bias": _listed(own.gyro.bias + raw)}
+        table["gyro"] = {"bias": _listed(calibration.gyro.bias + raw)}
     if correction.gyro is not None:
         to_body = rotate(mounting, np.eye(3)).T
         table["gyro"] = {"matrix": _listed(to_body.T @ correction.gyro @ to_body @ matrix)}
@@ -78,8 +80,10 @@ def _imu_table(robot: Robot, correction: Correction) -> dict[str, object]:
 def _joints_table(robot: Robot, correction: Correction) -> dict[str, object]:
     names = [f"servo.{joint}.offset" for joint in robot.joints]
     offsets = np.array([correction.values.get(name, robot[name]) - robot[name] for name in names])
-    own = robot.config.calibration
-    signs, zeros = (per_joint(x, len(names), "calibration") for x in (own.sign, own.zero))
+    calibration = robot.config.calibration
+    signs, zeros = (
+        per_joint(x, len(names), "calibration") for x in (calibration.sign, calibration.zero)
+    )
     return {"zero": _listed(np.add(zeros, signs * offsets))} if offsets.any() else {}
 
 

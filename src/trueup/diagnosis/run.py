@@ -1,98 +1,131 @@
-"""The whole diagnosis: checks of the signals, then physics, then proof."""
+"""A whole diagnosis: the signal checks, then the replay, then validation in closed loop."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from trueup.dataset.consistency.angles import out_of_range
 from trueup.dataset.consistency.targets import copied_targets, shifted_targets
+from trueup.dataset.infer_config import GUESSED_GAINS, infer_servos, is_from_a_stand
+from trueup.dataset.load import Dataset
 from trueup.dataset.selection import holds_objects
 from trueup.dataset.trajectory import Trajectory
-from trueup.diagnosis.check_output import CheckOutput, Plot
+from trueup.diagnosis.check_output import CheckOutput
 from trueup.diagnosis.coverage import ruled_out, unchecked
+from trueup.diagnosis.inputs import DiagnosisInput
 from trueup.diagnosis.model_based.physics import check_physics
 from trueup.diagnosis.model_based.proof import prove
-from trueup.diagnosis.model_based.residual_analysis import Latency
-from trueup.diagnosis.model_based.wiring_selection import imu_rewires, joint_rewires
-from trueup.diagnosis.result import DiagnoseResult, Scope, summarise
+from trueup.diagnosis.model_based.wiring_selection import imu_hypotheses, joint_hypotheses
+from trueup.diagnosis.plots import Plot
+from trueup.diagnosis.result import DiagnoseResult, Latency, Scope, summarise
 from trueup.diagnosis.signal_checks.action_checks import check_roughness
 from trueup.diagnosis.signal_checks.bus_checks import check_bus, has_bus
-from trueup.diagnosis.signal_checks.fine_checks import check_fine
 from trueup.diagnosis.signal_checks.mounting import MountingHypothesis
-from trueup.diagnosis.signal_checks.run import CheckedLog, DiagnosisInput, run_signal_checks
+from trueup.diagnosis.signal_checks.run import CheckedLog, run_signal_checks
 from trueup.diagnosis.signal_checks.sensor_checks import check_heat
-from trueup.diagnosis.signal_checks.slack_check import check_slack
+from trueup.diagnosis.signal_checks.single_joint_checks import check_single_joint
+from trueup.diagnosis.signal_checks.slack_checks import check_slack
 from trueup.diagnosis.signal_checks.symptoms import visible_symptoms, with_suspects
 from trueup.diagnosis.signal_checks.touch_checks import check_touch
 from trueup.errors import TrueupError
 from trueup.identification.problem.usable_segments import UsableSegments
 from trueup.logs.log import Log
+from trueup.logs.phases import is_our_own
 from trueup.logs.units import unit_of
 from trueup.parallel.threads import physics_first
 from trueup.progress import Progress, part_of
+from trueup.robot.load import DEEP_OVERLAP
 from trueup.robot.robot import Robot
 
 
 @dataclass(frozen=True, eq=False)
 class Diagnosis:
+    """The result of a diagnosis, with the data that its report shows."""
+
     result: DiagnoseResult
     plots: list[Plot]
-    """The evidence for each finding."""
-    recordings: list[Trajectory]
+    """The evidence for each finding, in the same order."""
+    trajectories: list[Trajectory]
+
+
+def diagnose_dataset(
+    inputs: DiagnosisInput, dataset: Dataset, quick: bool, seed: int, progress: Progress
+) -> Diagnosis:
+    """Adapt the model to one robot's logs, and diagnose them.
+
+    It reads no file, so a worker can run it.
+    """
+    (robot, logs), contract = dataset, inputs.contract
+    if robot is not None:
+        if robot.floating and all(is_our_own(x) and is_from_a_stand(robot, x) for x in logs):
+            robot, contract = robot.on_stand(), None
+        if not robot.floating and robot.overlaps(DEEP_OVERLAP):
+            # The real links pass each other, and the model's contact would be taken for a load.
+            robot = robot.without_contacts()
+        robot = infer_servos(robot, logs)
+        inputs = inputs._replace(gains_are_guessed=GUESSED_GAINS in robot.warnings)
+    inputs = inputs._replace(robot=robot, contract=contract)
+    diagnosis = run_diagnosis(inputs, logs, quick, seed, progress)
+    earlier = [
+        *(robot.warnings if robot else ()),
+        *(warning for log in logs for warning in log.warnings),
+    ]
+    return replace(diagnosis, result=diagnosis.result.after_warnings(earlier))
 
 
 @physics_first()
 def run_diagnosis(
-    subject: DiagnosisInput, logs: Sequence[Log], quick: bool, seed: int, progress: Progress
+    inputs: DiagnosisInput, logs: Sequence[Log], quick: bool, seed: int, progress: Progress
 ) -> Diagnosis:
-    case, examined, robot = CheckOutput(), [], subject.robot
-    if subject.gains_are_guessed:
-        case.notes_only = {"servo.gain", "servo.damping"}
+    """Run every check on the logs. With `quick`, run only those that need no simulation."""
+    output, checked, robot = CheckOutput(), [], inputs.robot
+    if inputs.gains_are_guessed:
+        output.notes_only = {"servo.gain", "servo.damping"}
     bus, undecoded = [], []
     for at, log in enumerate(logs):
         progress("Checking the signals", 0.1 * at / len(logs))
-        case.logs = (log.name,)
-        bus += check_bus(case, log)
+        output.logs = (log.name,)
+        bus += check_bus(output, log)
         if has_bus(log) and not any(map(unit_of, log.channels)):
             undecoded.append(Trajectory.of_times(log, robot))
         else:
-            examined.append(run_signal_checks(case, log, subject))
-    case.logs = tuple(log.name for log in logs)
-    quick = quick or not examined
+            checked.append(run_signal_checks(output, log, inputs))
+    output.logs = tuple(log.name for log in logs)
+    quick = quick or not checked
     if undecoded:
-        case.warnings.append("Only the CAN frames' timing was read. [driver.can] decodes joints.")
+        output.warnings.append("Only the CAN frames' timing was read. [driver.can] decodes joints.")
     latency = None
-    if robot is not None and examined:
-        standing = [each.standing for each in examined]
-        robot = robot.with_values(check_slack(case, robot, standing))
-        check_touch(case, robot, standing)
-        case.logs = tuple(log.name for log in logs)
-    if robot is not None and quick and examined:
-        case.replay_needs = "a run without --quick"
+    if robot is not None and checked:
+        standing = [each.standing for each in checked]
+        robot = robot.with_values(check_slack(output, robot, standing))
+        check_touch(output, robot, standing)
+        output.logs = tuple(log.name for log in logs)
+    if robot is not None and quick and checked:
+        output.replay_needs = "a run without --quick"
     elif robot is not None and not quick:
-        latency = _replay(case, robot, examined, seed, part_of(progress, 0.1, 0.8))
-    for each in examined:
-        case.logs = (each.trajectory.log.name,)
+        latency = _check_by_replay(output, robot, checked, seed, part_of(progress, 0.1, 0.8))
+    for each in checked:
+        output.logs = (each.trajectory.log.name,)
         if not quick and robot is not None and not _replay_needs(robot, each.trajectory):
-            jitter = check_fine(case, each.trajectory, each.excluded)
+            jitter = check_single_joint(output, each.trajectory, each.excluded)
             latency = replace(latency, jitter=jitter) if latency and jitter else latency
-        check_heat(case, each.standing)
-        check_roughness(case, each.standing, any(s.code == "jitter" for s in each.symptoms))
-    symptoms = [with_suspects(symptom, case) for each in examined for symptom in each.symptoms]
-    leads = case.merged()
-    if subject.contract is not None and not subject.contract.unstated and not quick:
-        worst = max(examined, key=lambda each: len(each.symptoms)).trajectory
+        check_heat(output, each.standing)
+        check_roughness(output, each.standing, any(s.code == "jitter" for s in each.symptoms))
+    symptoms = [with_suspects(symptom, output) for each in checked for symptom in each.symptoms]
+    details = output.merged()
+    if inputs.contract is not None and not inputs.contract.unstated and not quick:
+        worst = max(checked, key=lambda each: len(each.symptoms)).trajectory
         delay, proving = latency.mean if latency else None, part_of(progress, 0.8, 1)
-        leads = prove(leads, symptoms, subject.contract, worst, delay, seed, proving)
-    findings = tuple(lead.finding for lead in leads)
-    recordings = [each.trajectory for each in examined] + undecoded
-    open_ = unchecked(case, recordings)
-    obstacle = _obstacle(case, robot, examined)
+        details = prove(details, symptoms, inputs.contract, worst, delay, seed, proving)
+    findings = tuple(detail.finding for detail in details)
+    trajectories = [each.trajectory for each in checked] + undecoded
+    not_checked = unchecked(output, trajectories)
+    obstacle = _obstacle(output, robot, checked)
     scope = Scope(
-        symptoms=visible_symptoms([each.trajectory for each in examined]),
-        bus_only=not examined,
+        symptoms=visible_symptoms([each.trajectory for each in checked]),
+        bus_only=not checked,
         obstacle=obstacle,
-        replayed=case.replayed,
-        is_whole=not open_,
+        replayed=output.replayed,
+        is_whole=not not_checked,
     )
     has_faults = any(finding.severity == "fault" for finding in findings)
     result = DiagnoseResult(
@@ -101,60 +134,63 @@ def run_diagnosis(
         summary=summarise(symptoms, findings, scope),
         symptoms=tuple(symptoms),
         findings=findings,
-        unchecked=open_,
-        ruled_out=ruled_out(case, recordings),
+        unchecked=not_checked,
+        ruled_out=ruled_out(output, trajectories),
         latency=latency,
-        warnings=tuple(case.warnings),
+        warnings=tuple(output.warnings),
         bus=tuple(bus),
     )
-    return Diagnosis(result, [lead.plot for lead in leads], recordings)
+    return Diagnosis(result, [detail.plot for detail in details], trajectories)
 
 
-def _replay(
-    case: CheckOutput, robot: Robot, examined: Sequence[CheckedLog], seed: int, progress: Progress
+def _check_by_replay(
+    output: CheckOutput, robot: Robot, checked: Sequence[CheckedLog], seed: int, progress: Progress
 ) -> Latency | None:
-    usable = [each for each in examined if not _replay_needs(robot, each.trajectory)]
+    usable = [each for each in checked if not _replay_needs(robot, each.trajectory)]
     if not usable:
-        case.replay_needs = _replay_needs(robot, examined[0].trajectory)
+        output.replay_needs = _replay_needs(robot, checked[0].trajectory)
         return None
     try:
-        stretches = UsableSegments(robot, usable)
+        segments = UsableSegments(robot, usable)
     except TrueupError as error:
-        case.warnings.append(f"Physical causes were not tried. {error}")
+        output.warnings.append(f"Physical causes were not tried. {error}")
         return None
-    if not stretches.segments:
-        case.replay_needs = "a stretch in which the robot is upright and every joint follows"
+    if not segments.segments:
+        output.replay_needs = "a segment in which the robot is upright and every joint follows"
         return None
-    rewires = list(joint_rewires(robot, usable[0].standing))
+    hypotheses = list(joint_hypotheses(robot, usable[0].standing))
     if robot.floating:
         assumed = usable[0].mounting
-        rewires += imu_rewires(
+        hypotheses += imu_hypotheses(
             MountingHypothesis(assumed.axes.T).undone(usable[0].trajectory), assumed
         )
     scale_is_open = all(
         each.trajectory.target is None and each.trajectory.intended is not None for each in usable
     )
-    case.replayed = True
-    return check_physics(case, stretches, rewires, scale_is_open, seed, progress)
+    output.replayed = True
+    return check_physics(output, segments, hypotheses, scale_is_open, seed, progress)
 
 
-def _replay_needs(robot: Robot, recording: Trajectory) -> str | None:
-    if recording.q is None or not _is_driven(robot, recording):
+def _replay_needs(robot: Robot, trajectory: Trajectory) -> str | None:
+    """Return what a log lacks to be replayed, or None if it lacks nothing."""
+    if trajectory.q is None or not _is_driven(robot, trajectory):
         return "q0, ... and target0, ...; or a0, ... and `action_scale` in robot.toml"
-    if holds_objects(robot, recording.log):
+    if holds_objects(robot, trajectory.log):
         return "a log with the hand empty, as from `trueup record --motion policy`"
-    if robot.floating and recording.quaternion is None:
+    if robot.floating and trajectory.quaternion is None:
         return 'imu_qw to imu_qz; or base = "fixed" in robot.toml, if it hung on a stand'
-    if any(copied_targets(recording)) or any(shifted_targets(recording)):
+    if any(copied_targets(trajectory)) or any(shifted_targets(trajectory)):
         return "the targets as they were sent, and when"
-    return "angles in radians, within the model's ranges" if any(out_of_range(recording)) else None
+    return "angles in radians, within the model's ranges" if any(out_of_range(trajectory)) else None
 
 
-def _obstacle(case: CheckOutput, robot: Robot | None, examined: Sequence[CheckedLog]) -> str | None:
-    """Why no log could be compared with the robot's model, if none could."""
-    if robot is None or not examined:
+def _obstacle(
+    output: CheckOutput, robot: Robot | None, checked: Sequence[CheckedLog]
+) -> str | None:
+    """Return why no log could be compared with the robot's model, if none could."""
+    if robot is None or not checked:
         return None
-    with_angles = [each.trajectory for each in examined if each.trajectory.q is not None]
+    with_angles = [each.trajectory for each in checked if each.trajectory.q is not None]
     if not with_angles:
         return "no joint angles were read"
     for compare, obstacle in (
@@ -163,8 +199,8 @@ def _obstacle(case: CheckOutput, robot: Robot | None, examined: Sequence[Checked
         (shifted_targets, "the targets are not on the angles' clock"),
     ):
         found = [x.error(each.log) for each in with_angles for x in compare(each)]
-        if len(found) == len(with_angles) and not case.faults():
-            case.warnings.append(str(found[0]))
+        if len(found) == len(with_angles) and not output.faults():
+            output.warnings.append(str(found[0]))
             return obstacle
     if not any(_is_driven(robot, each) for each in with_angles):
         return "no commands were read, so nothing shows how well the servos follow them"
@@ -173,6 +209,6 @@ def _obstacle(case: CheckOutput, robot: Robot | None, examined: Sequence[Checked
     return None
 
 
-def _is_driven(robot: Robot, recording: Trajectory) -> bool:
-    by_torque = robot.law == "torque" and recording.torque is not None
-    return recording.sent is not None or recording.intended is not None or by_torque
+def _is_driven(robot: Robot, trajectory: Trajectory) -> bool:
+    by_torque = robot.law == "torque" and trajectory.torque is not None
+    return trajectory.sent is not None or trajectory.intended is not None or by_torque

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from trueup.dataset.trajectory import Trajectory
-from trueup.diagnosis.check_output import Plot, overview
+from trueup.diagnosis.plots import Plot, overview
 from trueup.diagnosis.result import DiagnoseResult, by_need
 from trueup.diagnosis.signal_checks.symptoms import tilt
 from trueup.report.pages import render

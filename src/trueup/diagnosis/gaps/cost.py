@@ -30,11 +30,11 @@ class Rehearsal:
     def priced(self, gap: Gap) -> Gap:
         if not gap.open:
             return replace(gap, cost=0.0)
-        scores = 1 - self._exam.task_error(self._run(gap.flaws)).clip(max=1)
+        scores = 1 - self._exam.task_error(self._run(gap.injection)).clip(max=1)
         losses = (self._scores - scores) / self._scores.mean()
         cost, half = float(losses.mean()), Z95 * float(losses.std(ddof=1) / np.sqrt(len(losses)))
         return replace(gap, cost=cost, cost_interval=(cost - half, min(cost + half, 1.0)))
 
-    def _run(self, flaws: FaultInjection, keep_log: bool = False) -> Episodes:
-        script = Scenario(commands=self._commands, **vars(flaws))
+    def _run(self, injection: FaultInjection, keep_log: bool = False) -> Episodes:
+        script = Scenario(commands=self._commands, **vars(injection))
         return rollout([self._contract], script, self._seed, keep_log=keep_log, until_fall=True)

@@ -46,7 +46,9 @@ def measure_dynamics(robot: Robot, clips: Clips, seed: int) -> Gap:
 
     values = explain(errors, _changes(robot, poses.objects is not None), {}, gap.floor)
     explained = gap.share_explained(errors([values])[0])
-    return replace(gap, looks_like=values, explained=explained, flaws=FaultInjection(values=values))
+    return replace(
+        gap, looks_like=values, explained=explained, injection=FaultInjection(values=values)
+    )
 
 
 def _misses(robot: Robot, poses: Poses, clips: Clips, candidates: Sequence[Values]) -> Floats:

@@ -103,7 +103,7 @@ def measure_proprioception(
         gap,
         looks_like=values,
         explained=gap.share_explained(remaining),
-        flaws=FaultInjection(values=values),
+        injection=FaultInjection(values=values),
     )
 
 

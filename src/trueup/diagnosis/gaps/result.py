@@ -56,7 +56,7 @@ class Gap:
     cost: float | None = None
     """The share of the task's score that is lost with it planted; None without a task."""
     cost_interval: tuple[float, float] | None = None
-    flaws: FaultInjection = field(
+    injection: FaultInjection = field(
         default_factory=FaultInjection, repr=False, metadata={"json": False}
     )
 

@@ -70,7 +70,7 @@ def measure_touch(
     if not parts:
         return None
     gap = Gap.of("touch", "", parts, [each.log.name for each in logs if each.near])
-    return replace(gap, flaws=_planted(robot, np.where(wrong, shares, 0.0), seed))
+    return replace(gap, injection=_planted(robot, np.where(wrong, shares, 0.0), seed))
 
 
 def _shares(felt: Bools, near: ContactDistances) -> Floats:

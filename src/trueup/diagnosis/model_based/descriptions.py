@@ -7,7 +7,6 @@ import numpy as np
 
 from trueup.arrays import Floats
 from trueup.dataset.trajectory import Trajectory
-from trueup.diagnosis.remedies import DERATE
 from trueup.diagnosis.signal_checks.action_checks import scale_fix
 from trueup.identification.floating_base.model_selection import Cause
 from trueup.robot.parameters.parameter import abbreviate, split_name
@@ -26,10 +25,10 @@ def describe(
     settings: Floats,
     before: Mapping[str, float],
     after: Mapping[str, float],
-    recording: Trajectory,
+    trajectory: Trajectory,
 ) -> Description:
     """`before` and `after` hold the cause's parameters, as modelled and as found."""
-    robot, setting = recording.robot, float(settings[0])
+    robot, setting = trajectory.robot, float(settings[0])
     assert robot is not None
     factor, joint = float(np.exp(setting)), cause.joints[0] if len(cause.joints) == 1 else None
     old, new = (float(np.mean([*each.values()] or 0)) for each in (before, after))
@@ -50,7 +49,7 @@ def describe(
                 factor,
                 f"The joints move as if actions were scaled {factor:.2f} times as much as"
                 " robot.toml says",
-                scale_fix(recording, factor),
+                scale_fix(trajectory, factor),
             )
         case "servo.gain", _:
             side = "too stiff" if factor < 1 else "too soft"
@@ -100,8 +99,7 @@ def describe(
             return Description(
                 1 - 1 / factor,
                 f"Torque fades as the motors warm, by {1 - 1 / factor:.0%} at the hottest",
-                "Let the motors cool, lower the torque that the gait holds, or train with weaker"
-                f" servos. {DERATE}",
+                "",
             )
         case "servo.saturation", _:
             limit = f"{new:.3g} N m" if quantity == "max_torque" else f"{new:.3g} rad/s"

@@ -6,12 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from trueup.diagnosis.check_output import CheckOutput
+from trueup.diagnosis.model_based.dead_servos import find_dead_servo
 from trueup.diagnosis.model_based.descriptions import describe
-from trueup.diagnosis.model_based.replay_plots import account_plot, improvement
-from trueup.diagnosis.model_based.residual_analysis import Latency, check_resonance, measure_latency
+from trueup.diagnosis.model_based.replay_plots import describe_improvement, innovation_plot
+from trueup.diagnosis.model_based.residual_analysis import check_resonance, measure_latency
 from trueup.diagnosis.model_based.suspects import find_causes
 from trueup.diagnosis.model_based.wiring_selection import WiringHypothesis, select_wiring
-from trueup.diagnosis.signal_checks.limp import find_limp
+from trueup.diagnosis.result import Latency
 from trueup.faults import FAULTS
 from trueup.identification.floating_base.deviations import apply_deviations
 from trueup.identification.floating_base.model_selection import Cause, Hypothesis, ModelSelection
@@ -30,35 +31,35 @@ _MINOR = 0.2
 
 
 def check_physics(
-    case: CheckOutput,
-    stretches: UsableSegments,
-    rewires: Sequence[WiringHypothesis],
+    output: CheckOutput,
+    segments: UsableSegments,
+    hypotheses: Sequence[WiringHypothesis],
     scale_is_open: bool,
     seed: int,
     progress: Progress,
 ) -> Latency | None:
     rng = np.random.default_rng(seed)
     progress("Trying other wirings", 0.0)
-    if not (few := stretches.windows(rng, _SCREENED_SHARE)):
+    if not (few := segments.windows(rng, _SCREENED_SHARE)):
         return None
-    replay = stretches.predictor(few)
+    replay = segments.predictor(few)
     if replay.seconds < _GROSS_SECONDS:
-        case.replay_needs = "half a second or more of motion before any fall"
+        output.replay_needs = "half a second or more of motion before any fall"
         return None
     causes = find_causes(replay, None, scale_is_open)[0]
-    base, start = select_wiring(case, replay, causes, list(rewires))
-    case.cover("joint.sign", "imu.axes")
+    base, start = select_wiring(output, replay, causes, list(hypotheses))
+    output.mark_checked("joint.sign", "imu.axes")
 
     def screened(replay: OneStepPredictor) -> Candidate:
         return base | apply_deviations(replay, list(start), np.array([*start.values()]))
 
-    find_limp(case, stretches, screened)
-    if not stretches.segments or not (windows := stretches.windows(rng)):
+    find_dead_servo(output, segments, screened)
+    if not segments.segments or not (windows := segments.windows(rng)):
         return None
-    replay = stretches.predictor(windows)
-    if replay.seconds < _LEAST_SECONDS and case.faults():
+    replay = segments.predictor(windows)
+    if replay.seconds < _LEAST_SECONDS and output.faults():
         return None
-    causes, others = find_causes(replay, stretches.heat(windows), scale_is_open)
+    causes, others = find_causes(replay, segments.heat(windows), scale_is_open)
     laddered = [
         deviation for cause in causes for deviation in cause.deviations if deviation.start_grid
     ]
@@ -69,38 +70,40 @@ def check_physics(
     visible = {cause: contest.visibility(account, cause) > COMPLEXITY_PENALTY for cause in causes}
     for code in {cause.code for cause in causes}:
         if np.mean([seen for cause, seen in visible.items() if cause.code == code]) >= 0.5:
-            case.cover(code)
+            output.mark_checked(code)
         else:
-            case.needs[code] = FAULTS[code].informative_log
-    latency = _report(case, contest, account, stretches)
-    _doubt_simulated_logs(case, replay, account)
+            output.needs[code] = FAULTS[code].informative_log
+    latency = _report(output, contest, account, segments)
+    _doubt_simulated_logs(output, replay, account)
     innovations = replay.innovations([contest.candidate(account.x)])[0]
-    check_resonance(case, replay, innovations, stretches.longest)
-    if latency is None or "timing.latency" not in case.checked:
+    check_resonance(output, replay, innovations, segments.longest)
+    if latency is None or "timing.latency" not in output.checked:
         return None
     measured = measure_latency(
-        case, replay, account.innovations, contest.jacobian(causes[0].deviations[0]), latency
+        output, replay, account.innovations, contest.jacobian(causes[0].deviations[0]), latency
     )
-    case.amend("timing.latency", measured.words())
+    output.amend("timing.latency", measured.words())
     return measured
 
 
-def _doubt_simulated_logs(case: CheckOutput, replay: OneStepPredictor, account: Hypothesis) -> None:
+def _doubt_simulated_logs(
+    output: CheckOutput, replay: OneStepPredictor, account: Hypothesis
+) -> None:
     iterations = replay.robot.model.compiled.opt.iterations
-    synthetic = any(lead.finding.code == "timing.synthetic" for lead in case.leads)
+    synthetic = output.has("timing.synthetic")
     if (
         synthetic
         and iterations <= _FEW_ITERATIONS
-        and case.faults(*(c.code for c in account.causes))
+        and output.faults(*(c.code for c in account.causes))
     ):
-        case.warnings.append(
+        output.warnings.append(
             f"The model cuts MuJoCo's solver short, at iterations = {iterations}. If this log comes"
             " from simulating it so, the solver's own errors show here as physical faults."
         )
 
 
 def _report(
-    case: CheckOutput, contest: ModelSelection, account: Hypothesis, stretches: UsableSegments
+    output: CheckOutput, contest: ModelSelection, account: Hypothesis, segments: UsableSegments
 ) -> float | None:
     """Report the causes by how much each explains. Returns the mean latency."""
     replay, delay = contest.predictor, contest.indices(contest.causes[:1])
@@ -121,29 +124,29 @@ def _report(
     ]
     for at in large:
         evidence, plot = (
-            improvement(replay, parts[at], whole),
-            account_plot(replay, parts[at], whole),
+            describe_improvement(replay, parts[at], whole),
+            innovation_plot(replay, parts[at], whole),
         )
         cause = account.causes[at]
         before, after, own = _values(contest, found, cause)
-        recording = next(iter(stretches.trajectories.values()))
-        verdict = describe(cause, own, before, after, recording)
-        flaws = FaultInjection(values=after)
+        trajectory = next(iter(segments.trajectories.values()))
+        verdict = describe(cause, own, before, after, trajectory)
+        injection = FaultInjection(values=after)
         harmless = FAULTS[cause.code].harmless_sign * own[0] > 0
         if cause.code == "action.scale":
-            flaws = scaled_actions(replay.robot.home, verdict.value)
+            injection = scaled_actions(replay.robot.home, verdict.value)
         if replay.robot.floating and FAULTS[cause.code].weakening_sign * own[0] > 0:
             # The ground holds a limb that is too weak to lift itself.
-            case.withdraw("servo.stall", cause.joints or None)
-        case.report(
+            output.withdraw("servo.stall", cause.joints or None)
+        output.report(
             cause.code,
             f"{verdict.claim}. {evidence}{_rival(contest, account, cause)}",
-            verdict.fix,
             plot,
+            fix=verdict.fix,
             fault=not harmless and gains[at] > _MINOR * gains[large[0]],
             joints=cause.joints,
             value=verdict.value,
-            flaws=flaws,
+            injection=injection,
         )
     return float(np.mean([*_values(contest, found, contest.causes[0])[1].values()]))
 

@@ -28,20 +28,22 @@ _MORE_OFTEN = 0.25
 
 
 def prove(
-    leads: Sequence[FindingDetail],
+    details: Sequence[FindingDetail],
     symptoms: Sequence[Symptom],
     contract: Contract,
-    recording: Trajectory,
+    trajectory: Trajectory,
     latency: float | None,
     seed: int,
     progress: Progress,
 ) -> list[FindingDetail]:
     """The leads, with what came of planting each of the first faults."""
-    faults = [lead for lead in leads if lead.flaws and lead.finding.severity == "fault"]
+    faults = [
+        detail for detail in details if detail.injection and detail.finding.severity == "fault"
+    ]
     if not (planted := faults[:_MOST_PLANTED]):
-        return list(leads)
-    commands = _commands(contract, recording, symptoms, seed)
-    late = any(lead.finding.code == "timing.latency" for lead in leads)
+        return list(details)
+    commands = _commands(contract, trajectory, symptoms, seed)
+    late = any(detail.finding.code == "timing.latency" for detail in details)
     usual = (
         FaultInjection()
         if latency is None or late
@@ -49,10 +51,10 @@ def prove(
     )
     progress("Planting causes in simulation", 0.0)
     control, proven = _symptom_counts(contract, commands, usual, seed), {}
-    for at, lead in enumerate(planted):
-        assert lead.flaws is not None
+    for at, detail in enumerate(planted):
+        assert detail.injection is not None
         progress("Planting causes in simulation", (at + 1) / (len(planted) + 1))
-        counts = _symptom_counts(contract, commands, usual | lead.flaws, seed)
+        counts = _symptom_counts(contract, commands, usual | detail.injection, seed)
         raised = [code for code in VERBS if counts[code] - control[code] >= _MORE_OFTEN * _EPISODES]
         seen = [code for code in VERBS if any(symptom.code == code for symptom in symptoms)]
         told = [
@@ -62,42 +64,44 @@ def prove(
         effect = ", and ".join(told) or "neither falls, shakes nor drifts more than without it"
         words = f"With this planted, the robot {effect}."
         reproduced = bool(set(seen) & set(raised)) if seen else None
-        proven[lead] = replace(
-            lead, finding=replace(lead.finding, reproduced=reproduced, simulation=words)
+        proven[detail] = replace(
+            detail, finding=replace(detail.finding, reproduced=reproduced, simulation=words)
         )
-    return [proven.get(lead, lead) for lead in leads]
+    return [proven.get(detail, detail) for detail in details]
 
 
 def _commands(
-    contract: Contract, recording: Trajectory, symptoms: Sequence[Symptom], seed: int
+    contract: Contract, trajectory: Trajectory, symptoms: Sequence[Symptom], seed: int
 ) -> Floats:
     """Half the runs get the log's commands from around its first symptom; the rest, the task's."""
-    seconds = float(np.clip(recording.t[-1], *_SECONDS))
+    seconds = float(np.clip(trajectory.t[-1], *_SECONDS))
     if not contract.robot.floating:
         return np.zeros((round(seconds * contract.rate), _EPISODES, 3))
     commands = make_walk(contract).commands(seconds, _EPISODES, np.random.default_rng(seed))
-    if recording.command is not None:
-        onset = min((s.start or 0.0 for s in symptoms if s.log == recording.log.name), default=0.0)
+    if trajectory.command is not None:
+        onset = min((s.start or 0.0 for s in symptoms if s.log == trajectory.log.name), default=0.0)
         times = max(onset - seconds / 2, 0) + np.arange(len(commands)) / contract.rate
-        commands[:, ::2] = hold(recording.t, recording.command, times)[:, None]
+        commands[:, ::2] = hold(trajectory.t, trajectory.command, times)[:, None]
     return commands
 
 
 def _symptom_counts(
-    contract: Contract, commands: Floats, flaws: FaultInjection, seed: int
+    contract: Contract, commands: Floats, injection: FaultInjection, seed: int
 ) -> Counter[str]:
-    episodes = rollout([contract], Scenario(commands=commands, **vars(flaws)), seed, keep_log=True)
+    episodes = rollout(
+        [contract], Scenario(commands=commands, **vars(injection)), seed, keep_log=True
+    )
     # A log's symptoms are judged once its sensors' mistakes are undone, so these are too.
     mounting = imu_mounting(contract.robot)
     counts: Counter[str] = Counter()
     for index in range(_EPISODES):
-        recording = read_trajectory(episode_log(episodes, index), contract.robot, contract.actions)
-        rows = len(recording.t)
+        trajectory = read_trajectory(episode_log(episodes, index), contract.robot, contract.actions)
+        rows = len(trajectory.t)
         true = compose(episodes.quaternion[:rows, index], mounting)
-        seen = recording.quaternion if "structure.frequency" in flaws.values else true
+        seen = trajectory.quaternion if "structure.frequency" in injection.values else true
         found = {
             s.code
-            for s in find_symptoms(replace(recording, quaternion=seen, q=episodes.q[:rows, index]))
+            for s in find_symptoms(replace(trajectory, quaternion=seen, q=episodes.q[:rows, index]))
         }
         counts.update(found | (set() if episodes.standing[-1, index] else {"fall"}))
     return counts

@@ -3,12 +3,12 @@
 import numpy as np
 
 from trueup.arrays import Floats
-from trueup.diagnosis.check_output import Plot
+from trueup.diagnosis.plots import Plot
 from trueup.identification.problem.likelihood import channel_errors
 from trueup.identification.problem.one_step import OneStepPredictor
 
 
-def improvement(replay: OneStepPredictor, without: Floats, with_it: Floats) -> str:
+def describe_improvement(replay: OneStepPredictor, without: Floats, with_it: Floats) -> str:
     channel, before, after = _most_changed(replay, without, with_it)
     return (
         f"With that, the replay of {_name(replay, channel)} is off by {1000 * after:.1f} mrad, down"
@@ -16,7 +16,7 @@ def improvement(replay: OneStepPredictor, without: Floats, with_it: Floats) -> s
     )
 
 
-def account_plot(replay: OneStepPredictor, without: Floats, with_it: Floats) -> Plot:
+def innovation_plot(replay: OneStepPredictor, without: Floats, with_it: Floats) -> Plot:
     channel = _most_changed(replay, without, with_it)[0]
     window = int((np.abs(without) - np.abs(with_it))[..., channel].sum(axis=0).argmax())
     rows = replay.scored[:, window]

@@ -1,13 +1,12 @@
 """What the best account still leaves: latency that varies, and a frame that rings."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from trueup.arrays import Floats
 from trueup.dataset.replay_data import ReplayData
-from trueup.diagnosis.check_output import CheckOutput, Plot
-from trueup.diagnosis.remedies import STEADY_THE_BUS, filter_entry
+from trueup.diagnosis.check_output import CheckOutput, filter_entry
+from trueup.diagnosis.plots import Plot
+from trueup.diagnosis.result import Latency
 from trueup.errors import listing
 from trueup.identification.estimators.imu_resonance import can_show_resonance, find_imu_peak
 from trueup.identification.estimators.latency_spread import row_latencies
@@ -18,29 +17,11 @@ from trueup.sim.fault_injection import FaultInjection
 _MOST_SPREAD = 5.0
 """Of latency, in its means. Rare long delays come near it."""
 _HARMFUL_JITTER = 0.005
-
-
-@dataclass(frozen=True, kw_only=True)
-class Latency:
-    """From a command being logged to its taking effect, s."""
-
-    mean: float
-    jitter: float | None
-    """Its standard deviation; with a single joint, None unless it is a fault."""
-    worst: float | None
-    """The greatest among the replayed rows."""
-
-    def words(self) -> str:
-        spread = (
-            ""
-            if self.jitter is None or self.worst is None
-            else f", jitter {1000 * self.jitter:.0f} ms, worst {1000 * self.worst:.0f} ms"
-        )
-        return f"Latency: mean {1000 * self.mean:.0f} ms{spread}."
+_LOG_ALL_JOINTS = "Log the angles and targets of those joints too, and add them to `joints`."
 
 
 def measure_latency(
-    case: CheckOutput, replay: OneStepPredictor, innovations: Floats, slope: Floats, mean: float
+    output: CheckOutput, replay: OneStepPredictor, innovations: Floats, slope: Floats, mean: float
 ) -> Latency:
     """Each row's own latency is read from two halves of the joints; what they share is jitter.
 
@@ -66,12 +47,11 @@ def measure_latency(
     if jitter > _MOST_SPREAD * max(mean, _HARMFUL_JITTER / 4):
         # No latency is below 0, so this is something else that the joints share.
         return Latency(mean=mean, jitter=None, worst=None)
-    if np.sqrt(shared) > _HARMFUL_JITTER and not case.faults():
-        case.report(
+    if np.sqrt(shared) > _HARMFUL_JITTER and not output.faults():
+        output.report(
             "timing.jitter",
             f"The time that a command takes to act varies by {1000 * jitter:.0f} ms about its mean"
             f" of {1000 * mean:.0f} ms.",
-            STEADY_THE_BUS,
             Plot(
                 np.arange(len(extras), dtype=float),
                 {"latency": 1000 * (mean + extras)},
@@ -79,37 +59,34 @@ def measure_latency(
                 "replayed row",
             ),
             value=float(np.mean(extras > _HARMFUL_JITTER)),
-            flaws=FaultInjection(values={"link.jitter": min(jitter, 0.25), "servo.*.delay": mean}),
+            injection=FaultInjection(
+                values={"link.jitter": min(jitter, 0.25), "servo.*.delay": mean}
+            ),
         )
     return latency
 
 
 def check_resonance(
-    case: CheckOutput, replay: OneStepPredictor, innovations: Floats, logged: ReplayData
+    output: CheckOutput, replay: OneStepPredictor, innovations: Floats, logged: ReplayData
 ) -> None:
     """Report a band in which the IMU rings and the rigid model does not.
 
     `innovations` have shape (rows, windows, channels), and `logged` is a segment with all its rows.
     """
     if can_show_resonance(replay):
-        case.cover("structure.resonance")
+        output.mark_checked("structure.resonance")
     if (peak := find_imu_peak(replay, innovations, logged)) is None:
         return
     frequency, rate = peak.frequency, 1 / logged.period
     aliased = f" Rows come at {rate:.0f} Hz, so it could also be {rate - frequency:.0f} Hz."
-    fix = (
-        "Stiffen the IMU's mount or the frame. Until then, take that frequency out of the gyro"
-        f" {filter_entry('notch', 'gyro', hertz=frequency)}."
-    )
+    notch = filter_entry("notch", "gyro", hertz=frequency)
     # Limbs that swing on joints that nobody logged shake the trunk in just this way.
     if unlogged := [each.name for each in replay.robot.held]:
         aliased += f" It may be the motion of {listing(unlogged, 3)}, which are not logged."
-        fix = "Log the angles and targets of those joints too, and add them to `joints`."
-    case.report(
+    output.report(
         "structure.resonance",
         f"The IMU rings about its {'xyz'[peak.axis]} axis at {frequency:.1f} Hz, by"
         f" {peak.amplitude:.2g} rad/s, which the legs' motion does not explain.{aliased}",
-        fix,
         Plot(
             peak.hertz,
             {
@@ -119,7 +96,11 @@ def check_resonance(
             "rad/s/√Hz",
             "Hz",
         ),
+        fix=_LOG_ALL_JOINTS if unlogged else "",
+        extra_fix="" if unlogged else f"Until then, take that frequency out of the gyro {notch}.",
         fault=not unlogged,
         value=frequency,
-        flaws=FaultInjection(values={"structure.frequency": frequency, "structure.damping": 0.1}),
+        injection=FaultInjection(
+            values={"structure.frequency": frequency, "structure.damping": 0.1}
+        ),
     )

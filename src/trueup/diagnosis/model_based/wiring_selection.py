@@ -10,14 +10,15 @@ from trueup.dataset.consistency.imu import QUATERNION_CONVENTIONS
 from trueup.dataset.consistency.wiring import likely_reversals, likely_swaps
 from trueup.dataset.replay_data import ReplayData
 from trueup.dataset.trajectory import Trajectory
-from trueup.diagnosis.check_output import CheckOutput, Plot
-from trueup.diagnosis.model_based.replay_plots import account_plot, improvement
+from trueup.diagnosis.check_output import CheckOutput
+from trueup.diagnosis.contract_corrections import joint_orders
+from trueup.diagnosis.model_based.replay_plots import describe_improvement, innovation_plot
+from trueup.diagnosis.plots import Plot
 from trueup.diagnosis.signal_checks.mounting import (
     MountingHypothesis,
     level_mountings,
     starts_level,
 )
-from trueup.diagnosis.static_checks.contract_corrections import joint_orders
 from trueup.errors import listing
 from trueup.identification.floating_base.deviations import Deviation, apply_deviations
 from trueup.identification.floating_base.model_selection import Cause
@@ -48,10 +49,10 @@ class WiringHypothesis:
 
 
 def select_wiring(
-    case: CheckOutput,
+    output: CheckOutput,
     replay: OneStepPredictor,
     causes: Sequence[Cause],
-    rewires: list[WiringHypothesis],
+    hypotheses: list[WiringHypothesis],
 ) -> tuple[Candidate, dict[Deviation, float]]:
     """Take the best single leap, and again. Returns the rereads and the settings to start from."""
     deviations = [
@@ -71,7 +72,7 @@ def select_wiring(
         ]
         now = base | apply_deviations(replay, deviations, settings)
         candidates = [now, *(base | apply_deviations(replay, deviations, x) for x in leaps)]
-        candidates += [Candidate(transforms=(each.transform,)) | now for each in rewires]
+        candidates += [Candidate(transforms=(each.transform,)) | now for each in hypotheses]
         innovations = replay.innovations(candidates)
         costs = np.array(
             [negative_log_likelihood(replay, each[replay.scored]) for each in innovations]
@@ -80,20 +81,22 @@ def select_wiring(
         # One window that starts badly can favour any change; a wrong wire shows in most of them.
         gains[rewired] = np.minimum(gains, 1.5 * _usual_gains(replay, innovations))[rewired]
         gains -= np.r_[
-            0, np.full(len(leaps), COMPLEXITY_PENALTY), [each.least * unit for each in rewires]
+            0, np.full(len(leaps), COMPLEXITY_PENALTY), [each.least * unit for each in hypotheses]
         ]
         best = int(gains.argmax())
         if best > len(leaps):
-            chosen = rewires[best - len(leaps) - 1]
+            chosen = hypotheses[best - len(leaps) - 1]
             pair = innovations[0], innovations[best]
-            chosen.report(case, improvement(replay, *pair), account_plot(replay, *pair))
+            chosen.report(
+                output, describe_improvement(replay, *pair), innovation_plot(replay, *pair)
+            )
             base = base | Candidate(transforms=(chosen.transform,))
-            rewires = [each for each in rewires if each.family != chosen.family]
+            hypotheses = [each for each in hypotheses if each.family != chosen.family]
         elif best:
             settings = leaps[best - 1]
-            rewires = [
+            hypotheses = [
                 each
-                for each, gain in zip(rewires, gains[rewired], strict=True)
+                for each, gain in zip(hypotheses, gains[rewired], strict=True)
                 if gain > -1.5 * each.least * unit
             ]
         if gains[best] < _GROSS * unit / 2:
@@ -113,11 +116,11 @@ def _usual_gains(replay: OneStepPredictor, innovations: Floats) -> Floats:
     return np.asarray(np.median(costs[0] - costs, axis=1))
 
 
-def joint_rewires(robot: Robot, recording: Trajectory) -> Iterator[WiringHypothesis]:
+def joint_hypotheses(robot: Robot, trajectory: Trajectory) -> Iterator[WiringHypothesis]:
     """Mistakes that only physics shows, as readings and commands share them or move alike."""
-    count, doubted = len(robot.joints), likely_reversals(recording)
-    for pair in likely_swaps(recording, _MOST_SWAPS):
-        swapped, (a, b) = np.arange(count), recording.names(list(pair))
+    count, doubted = len(robot.joints), likely_reversals(trajectory)
+    for pair in likely_swaps(trajectory, _MOST_SWAPS):
+        swapped, (a, b) = np.arange(count), trajectory.names(list(pair))
         swapped[list(pair)] = pair[::-1]
         claim, fix = (
             f"The readings of {a} and {b} are swapped",
@@ -162,17 +165,19 @@ def _crossed(
         back, keys = np.argsort(order), ("q", "start_dq", *["command"] * commands_too)
         return replace(trial, **{key: (signs * getattr(trial, key))[..., back] for key in keys})
 
-    def report(case: CheckOutput, evidence: str, plot: Plot) -> None:
-        flaws = crossed_joints(order, signs, commands_too=commands_too)
+    def report(output: CheckOutput, evidence: str, plot: Plot) -> None:
+        injection = crossed_joints(order, signs, commands_too=commands_too)
         # Beside another joint's command, a reading may well seem not to follow.
-        case.withdraw("servo.dead", joints)
-        case.withdraw("servo.stall", joints)
-        case.report(code, f"{claim}. {evidence}", fix, plot, joints=joints, flaws=flaws)
+        output.withdraw("servo.dead", joints)
+        output.withdraw("servo.stall", joints)
+        output.report(
+            code, f"{claim}. {evidence}", plot, fix=fix, joints=joints, injection=injection
+        )
 
     return WiringHypothesis(family, transform, report)
 
 
-def imu_rewires(logged: Trajectory, assumed: MountingHypothesis) -> Iterator[WiringHypothesis]:
+def imu_hypotheses(logged: Trajectory, assumed: MountingHypothesis) -> Iterator[WiringHypothesis]:
     """Every mounting under which the log starts upright, in place of the one that was assumed."""
     options = [
         each for each in level_mountings(logged) if not np.array_equal(each.axes, assumed.axes)
@@ -188,11 +193,11 @@ def imu_rewires(logged: Trajectory, assumed: MountingHypothesis) -> Iterator[Wir
 
 
 def _remounted(assumed: MountingHypothesis, mounting: MountingHypothesis) -> WiringHypothesis:
-    def report(case: CheckOutput, evidence: str, plot: Plot) -> None:
+    def report(output: CheckOutput, evidence: str, plot: Plot) -> None:
         if np.trace(assumed.axes) < 3:
-            case.withdraw("imu.axes")
+            output.withdraw("imu.axes")
         if mounting.misreading or np.trace(mounting.axes) < 3:
-            mounting.report(case, evidence, plot)
+            mounting.report(output, evidence, plot)
 
     def transform(trial: ReplayData) -> ReplayData:
         return mounting.undone(MountingHypothesis(assumed.axes.T).undone(trial))

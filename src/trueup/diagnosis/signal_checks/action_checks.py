@@ -1,78 +1,81 @@
-"""The policy's actions: what became of them, and how rough they are."""
+"""Checks of the policy's actions: how they were scaled into targets, and how rough they are."""
 
 import numpy as np
 
 from trueup.arrays import Floats
 from trueup.dataset.trajectory import Trajectory
-from trueup.diagnosis.check_output import CheckOutput, excerpt
-from trueup.diagnosis.signal_checks.symptoms import JITTER_HERTZ, quick_part
+from trueup.diagnosis.check_output import CheckOutput
+from trueup.diagnosis.plots import excerpt
+from trueup.diagnosis.signal_checks.symptoms import JITTER_HERTZ, high_pass
 from trueup.errors import listing
 from trueup.logs.phases import is_our_own
 from trueup.signals.rates import smooth
 from trueup.sim.fault_injection import scaled_actions
 
 _SCALE_SLACK = 0.06
-_LEAST_TRAVEL = 0.005
-"""rad."""
+_MIN_TRAVEL_RAD = 0.005
 _LAGS = 12
-_SAME, _UNTOUCHED_SHARE = 1e-5, 0.1
+_EQUAL_RAD, _UNCHANGED_FRACTION = 1e-5, 0.1
 _ROUGH_SHARE, _ROUGH_SIZE = 0.35, 0.02
 
 
-def check_action_scale(case: CheckOutput, recording: Trajectory) -> None:
-    """Regress the logged targets on those that the actions should have made."""
-    intended, target, robot = recording.intended, recording.target, recording.robot
+def check_action_scale(output: CheckOutput, trajectory: Trajectory) -> None:
+    """Regress the logged targets on those that the actions should have produced."""
+    intended, target, robot = trajectory.intended, trajectory.target, trajectory.robot
     if intended is None or target is None or robot is None or len(target) < 3 * _LAGS:
         return
-    moving = np.flatnonzero(intended.std(axis=0) > _LEAST_TRAVEL)
+    moving = np.flatnonzero(intended.std(axis=0) > _MIN_TRAVEL_RAD)
     fits = np.array([_gain(intended[:, j], target[:, j]) for j in moving]).reshape(-1, 2)
     if not len(moving) or np.median(fits[:, 1]) < 0.8:
         return
-    case.cover("action.scale")
+    output.mark_checked("action.scale")
     off = (np.abs(fits[:, 0] - 1) > _SCALE_SLACK) & (fits[:, 1] > 0.8)
     # Our own Controller scales every joint alike, but may hold one at its limit throughout.
-    if not off.any() or (is_our_own(recording.log) and (fits == 1).all(axis=1).any()):
+    if not off.any() or (is_our_own(trajectory.log) and (fits == 1).all(axis=1).any()):
         return
-    factors = np.ones(len(recording.joints))
+    factors = np.ones(len(trajectory.joints))
     factors[moving[off]] = fits[off, 0]
     joint, factor = int(np.abs(factors - 1).argmax()), float(np.median(fits[off, 0]))
     lines = {
-        f"target of {recording.joints[joint]}": target[:, joint],
+        f"target of {trajectory.joints[joint]}": target[:, joint],
         "from the action": intended[:, joint],
     }
-    lively = smooth(np.abs(np.diff(intended[:, joint])), recording.rows_in(3)).argmax()
+    most_active = smooth(np.abs(np.diff(intended[:, joint])), trajectory.rows_in(3)).argmax()
     whose = (
         "The targets"
         if off.all()
-        else f"The targets of {listing(recording.names(factors != 1), 3)}"
+        else f"The targets of {listing(trajectory.names(factors != 1), 3)}"
     )
-    case.report(
+    output.report(
         "action.scale",
         f"{whose} move {factor:.2f} times as far as the actions and robot.toml say they should.",
-        scale_fix(recording, factor),
-        excerpt(recording.t, lines, "rad", recording.t[lively], 3),
-        joints=() if off.all() else recording.names(factors != 1),
+        excerpt(trajectory.t, lines, "rad", trajectory.t[most_active], 3),
+        fix=scale_fix(trajectory, factor),
+        joints=() if off.all() else trajectory.names(factors != 1),
         value=factor,
-        flaws=scaled_actions(robot.home, factors),
+        injection=scaled_actions(robot.home, factors),
     )
 
 
-def scale_fix(recording: Trajectory, factor: float) -> str:
-    assert recording.processor is not None
-    scale = float(np.median(recording.processor.scale))
+def scale_fix(trajectory: Trajectory, factor: float) -> str:
+    """Return the fix for an action scale that is `factor` times the stated one."""
+    assert trajectory.processor is not None
+    scale = float(np.median(trajectory.processor.scale))
     return (
         f"On the robot, set the action scale to {scale:.3g}, as in robot.toml; it acts like"
         f" {factor * scale:.2g}."
     )
 
 
-def _gain(cause: Floats, effect: Floats) -> tuple[float, float]:
-    """The steady gain, which a delay or a filter leaves alone, and the share that it explains."""
+def _gain(intended: Floats, target: Floats) -> tuple[float, float]:
+    """Return the DC gain, which delays and filters leave alone, and the variance it explains."""
     # Limits on torque or slew change many rows, but a wrong scale leaves none as it was.
-    if np.mean(np.abs(effect - cause) < _SAME) > _UNTOUCHED_SHARE + np.mean(np.diff(cause) == 0):
+    if np.mean(np.abs(target - intended) < _EQUAL_RAD) > _UNCHANGED_FRACTION + np.mean(
+        np.diff(intended) == 0
+    ):
         return 1.0, 1.0
-    past = np.lib.stride_tricks.sliding_window_view(cause, _LAGS)
-    now, before = effect[_LAGS - 1 :], effect[_LAGS - 2 : -1]
+    past = np.lib.stride_tricks.sliding_window_view(intended, _LAGS)
+    now, before = target[_LAGS - 1 :], target[_LAGS - 2 : -1]
     # Rows at a limit say nothing of the scale.
     free = (now > now.min()) & (now < now.max())
     if free.sum() < 2 * _LAGS:
@@ -88,28 +91,28 @@ def _gain(cause: Floats, effect: Floats) -> tuple[float, float]:
     return float(weights[:-1].sum()), float(explained)
 
 
-def check_roughness(case: CheckOutput, recording: Trajectory, shakes: bool) -> None:
-    """Rough actions are the cause only of a jitter that nothing else explains."""
-    if recording.action is None or recording.t[-1] < 1 or recording.period > 0.3 / JITTER_HERTZ:
+def check_roughness(output: CheckOutput, trajectory: Trajectory, shakes: bool) -> None:
+    """Report rough actions, unless a fault was found. They are a fault if the robot shakes."""
+    if trajectory.action is None or trajectory.t[-1] < 1 or trajectory.period > 0.3 / JITTER_HERTZ:
         return
-    case.cover("action.rough")
-    targets = recording.action if recording.sent is None else recording.sent
-    quick = quick_part(targets - targets.mean(axis=0), recording.period)
-    share = float(np.var(quick, axis=0).sum() / max(np.var(targets, axis=0).sum(), 1e-18))
-    if share < _ROUGH_SHARE or quick.std() < _ROUGH_SIZE or case.faults():
+    output.mark_checked("action.rough")
+    targets = trajectory.action if trajectory.sent is None else trajectory.sent
+    fast = high_pass(targets - targets.mean(axis=0), trajectory.period)
+    share = float(np.var(fast, axis=0).sum() / max(np.var(targets, axis=0).sum(), 1e-18))
+    if share < _ROUGH_SHARE or fast.std() < _ROUGH_SIZE or output.faults():
         return
-    joint = int(quick.std(axis=0).argmax())
-    rate = recording.robot.config.policy.rate if recording.robot else None
-    keep = 1 - np.exp(-2 * np.pi * JITTER_HERTZ / (rate or 1 / recording.period))
-    around = recording.t[smooth(np.abs(quick[:, joint]), recording.rows_in(2)).argmax()]
-    case.report(
+    joint = int(fast.std(axis=0).argmax())
+    rate = trajectory.robot.config.policy.rate if trajectory.robot else None
+    keep = 1 - np.exp(-2 * np.pi * JITTER_HERTZ / (rate or 1 / trajectory.period))
+    around = trajectory.t[smooth(np.abs(fast[:, joint]), trajectory.rows_in(2)).argmax()]
+    output.report(
         "action.rough",
         f"{share:.0%} of the power in the actions lies above {JITTER_HERTZ:g} Hz, where a gait has"
         " little.",
-        "Train with a penalty on the actions' rate. Until then, low-pass the targets at"
-        f" {JITTER_HERTZ:g} Hz (`low_pass = {keep:.2f}` under [policy]), if `trueup evaluate` shows"
-        " that it bears the lag.",
-        excerpt(recording.t, {"command": targets[:, joint]}, "", around, 2),
+        excerpt(trajectory.t, {"command": targets[:, joint]}, "", around, 2),
+        extra_fix=f"Until then, low-pass the targets at {JITTER_HERTZ:g} Hz (`low_pass ="
+        f" {keep:.2f}` under [policy]), if `trueup evaluate` shows that the policy tolerates the"
+        " lag.",
         fault=shakes,
         value=share,
     )

@@ -1,4 +1,4 @@
-"""An IMU that agrees with itself, but is not mounted as the model has it."""
+"""The check for an IMU that is consistent in itself, but mounted otherwise than in the model."""
 
 from dataclasses import dataclass, replace
 from typing import TypeVar
@@ -9,7 +9,8 @@ from trueup.arrays import Floats
 from trueup.dataset.consistency.imu import QuaternionConvention
 from trueup.dataset.replay_data import ReplayData
 from trueup.dataset.trajectory import Trajectory
-from trueup.diagnosis.check_output import CheckOutput, Plot, overview
+from trueup.diagnosis.check_output import CheckOutput
+from trueup.diagnosis.plots import Plot, overview
 from trueup.robot.sites import standing_up
 from trueup.signals.axes import TURNS, axes_text, matrix_quaternion
 from trueup.signals.rotations import compose, inverse, to_rotation_vector, up_in_body
@@ -22,13 +23,14 @@ HasImu = TypeVar("HasImu", Trajectory, ReplayData)
 
 @dataclass(frozen=True, eq=False)
 class MountingHypothesis:
-    """How the logged attitude came from the true one."""
+    """A possible mounting of the IMU, or a wrong convention of its quaternion."""
 
     axes: Floats
-    """A vector in the model's frame, times this matrix, is in the IMU's."""
+    """The rotation, of shape (3, 3), that takes vectors from the model's frame to the IMU's."""
     misreading: QuaternionConvention | None = None
 
     def undone(self, signals: HasImu) -> HasImu:
+        """Return the signals as an IMU that is mounted as in the model would give them."""
         assert signals.quaternion is not None
         if self.misreading:
             return replace(signals, quaternion=self.misreading.undo(signals.quaternion))
@@ -37,61 +39,68 @@ class MountingHypothesis:
         return replace(signals, quaternion=quaternion, gyro_body=gyro)
 
     def values(self) -> dict[str, float]:
-        """The parameters of an IMU that is mounted so."""
+        """Return the parameter values [rad] of an IMU that is mounted this way."""
         vector = to_rotation_vector(inverse(matrix_quaternion(self.axes))).clip(-np.pi, np.pi)
         return {f"imu.tilt_{axis}": float(x) for axis, x in zip("xyz", vector, strict=True)}
 
-    def report(self, case: CheckOutput, evidence: str, plot: Plot) -> None:
+    def report(self, output: CheckOutput, evidence: str, plot: Plot) -> None:
+        """Report this hypothesis as a finding."""
         if self.misreading:
-            flaws = changed_reading("quaternion", self.misreading.make)
+            injection = changed_reading("quaternion", self.misreading.make)
             evidence = f"It seems that {self.misreading.what}. {evidence}"
-            case.report(self.misreading.code, evidence, self.misreading.fix, plot, flaws=flaws)
+            output.report(
+                self.misreading.code, evidence, plot, fix=self.misreading.fix, injection=injection
+            )
             return
         turn = inverse(matrix_quaternion(self.axes))
-        flipped = ": upside down" * int(self.axes[2, 2] < 0)
-        case.report(
+        factor = ", ".join(f"{x:z.4g}" for x in inverse(turn).round(4))
+        upside_down = ": upside down" * int(self.axes[2, 2] < 0)
+        output.report(
             "imu.axes",
-            f"The IMU's axes are {axes_text(self.axes)} of the robot's{flipped}. {evidence}",
-            f"In the driver, replace each IMU vector by {axes_text(self.axes.T)}, and multiply the"
-            " quaternion on the right by"
-            f" ({', '.join(f'{x:z.4g}' for x in inverse(turn).round(4))}).",
+            f"The IMU's axes are {axes_text(self.axes)} of the robot's{upside_down}. {evidence}",
             plot,
-            flaws=FaultInjection(values=self.values()),
+            fix=f"In the driver, replace each IMU vector by {axes_text(self.axes.T)}, and multiply"
+            f" the quaternion on the right by ({factor}).",
+            injection=FaultInjection(values=self.values()),
         )
 
 
-def starts_level(recording: Trajectory) -> bool:
-    assert recording.quaternion is not None
-    up = up_in_body(recording.quaternion[: recording.rows_in(_START_SECONDS)]).mean(axis=0)
-    return bool(up @ standing_up(recording.robot) > LEVEL)
+def starts_level(trajectory: Trajectory) -> bool:
+    """Return whether the log starts within 30° of upright."""
+    assert trajectory.quaternion is not None
+    up = up_in_body(trajectory.quaternion[: trajectory.rows_in(_START_SECONDS)]).mean(axis=0)
+    return bool(up @ standing_up(trajectory.robot) > LEVEL)
 
 
-def level_mountings(recording: Trajectory) -> list[MountingHypothesis]:
-    """Those under which the log starts upright, the plainest first."""
-    start = recording.until(_START_SECONDS)
+def level_mountings(trajectory: Trajectory) -> list[MountingHypothesis]:
+    """Return the mountings under which the log starts upright, the simplest first."""
+    start = trajectory.until(_START_SECONDS)
     return [each for each in map(MountingHypothesis, TURNS) if starts_level(each.undone(start))]
 
 
 def check_upright(
-    case: CheckOutput, recording: Trajectory
+    output: CheckOutput, trajectory: Trajectory
 ) -> tuple[Trajectory, MountingHypothesis]:
-    """The recording as an upright IMU would have made it. Which way that faces needs physics."""
-    fixed = recording.robot is not None and not recording.robot.floating
-    if recording.quaternion is None or fixed or starts_level(recording):
-        return recording, MountingHypothesis(np.eye(3))
-    up = up_in_body(recording.quaternion)
-    stands = up @ standing_up(recording.robot) > LEVEL
-    options = level_mountings(recording)
+    """Report an IMU that does not start level, and return the corrected log and the mounting.
+
+    Gravity cannot show which way the IMU faces. That needs the replay.
+    """
+    fixed = trajectory.robot is not None and not trajectory.robot.floating
+    if trajectory.quaternion is None or fixed or starts_level(trajectory):
+        return trajectory, MountingHypothesis(np.eye(3))
+    up = up_in_body(trajectory.quaternion)
+    stands = up @ standing_up(trajectory.robot) > LEVEL
+    options = level_mountings(trajectory)
     if not options or stands.mean() > 0.5:
-        return recording, MountingHypothesis(np.eye(3))
-    angle = np.degrees(np.arccos(np.clip(up[0] @ standing_up(recording.robot), -1, 1)))
+        return trajectory, MountingHypothesis(np.eye(3))
+    angle = np.degrees(np.arccos(np.clip(up[0] @ standing_up(trajectory.robot), -1, 1)))
     options[0].report(
-        case,
+        output,
         f"It starts {angle:.0f}° from level, and the robot is taken to have stood upright. Gravity "
         "alone cannot tell which way it faces.",
         overview(
-            recording.t, {f"up, along its {a}": up[:, i] for i in (2, 0, 1) for a in "xyz"[i]}, ""
+            trajectory.t, {f"up, along its {a}": up[:, i] for i in (2, 0, 1) for a in "xyz"[i]}, ""
         ),
     )
-    acc = None if recording.acc_body is None else recording.acc_body @ options[0].axes
-    return replace(options[0].undone(recording), acc_body=acc), options[0]
+    acc = None if trajectory.acc_body is None else trajectory.acc_body @ options[0].axes
+    return replace(options[0].undone(trajectory), acc_body=acc), options[0]

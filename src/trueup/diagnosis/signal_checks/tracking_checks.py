@@ -1,12 +1,13 @@
-"""Where a joint does not follow its command at all: dead, or held back."""
+"""Checks for joints that do not follow their commands at all, being dead or stalled."""
 
 import numpy as np
 from scipy.ndimage import maximum_filter1d, minimum_filter1d
 
 from trueup.arrays import Bools, Floats
 from trueup.dataset.trajectory import Trajectory
-from trueup.diagnosis.check_output import CheckOutput, Plot, excerpt
-from trueup.diagnosis.signal_checks.presses import find_presses
+from trueup.diagnosis.check_output import CheckOutput
+from trueup.diagnosis.plots import Plot, excerpt
+from trueup.diagnosis.signal_checks.pressing import find_presses
 from trueup.errors import listing
 from trueup.signals.rates import smooth
 from trueup.signals.sampling import runs
@@ -15,116 +16,121 @@ from trueup.sim.statics import gravity_torques
 
 _STILL_SECONDS, _DEAD_SECONDS = 0.5, 1.0
 _LEAST_PULL, _FAR = 0.12, 0.35
-"""rad."""
+"""The pull is how far the command moves or is from the joint. Both values are in [rad]."""
 _STILL_SHARE, _FROZEN_SHARE = 0.05, 0.012
-"""Of the pull. A leg that takes weight barely moves either, so it must be stiller to count."""
-_STEADY_SECONDS, _ANSWER_SECONDS = 0.15, 0.2
+"""Fractions of the pull. A loaded leg barely moves either, so a walker's must be smaller."""
+_STEADY_SECONDS, _RESPONSE_SECONDS = 0.15, 0.2
 _FRICTIONS = (
     ("friction", "stribeck"),
     ("friction_motor", "stribeck_motor"),
     ("friction_load", "stribeck_load"),
 )
-_GRIP_DOUBT, _LOAD_DOUBT = 2.0, 0.3
-"""How far an unfitted model may be off: a factor on its friction, and a share of its load."""
+_FRICTION_UNCERTAINTY, _LOAD_UNCERTAINTY = 2.0, 0.3
+"""How far an unfitted model may be off: a factor on its friction, and a fraction of its load."""
+_MANY_DEAD_FIX = (
+    "So many at once points to the supply, a protection mode, or another controller that holds the"
+    " motors. Read the drivers' error flags."
+)
 
 
-def following_plot(
-    recording: Trajectory,
-    drive: Floats,
+def tracking_plot(
+    trajectory: Trajectory,
+    commands: Floats,
     encoder: int,
     command: int,
     around: float | None = None,
     seconds: float = 3.0,
 ) -> Plot:
-    assert recording.q is not None
-    names = recording.joints
-    lines = {f"reading of {names[encoder]}": recording.q[:, encoder]}
-    lines |= {f"command for {names[each]}": drive[:, each] for each in (encoder, command)}
+    """Plot one joint's angle beside its own command and that of another joint."""
+    assert trajectory.q is not None
+    names = trajectory.joints
+    lines = {f"reading of {names[encoder]}": trajectory.q[:, encoder]}
+    lines |= {f"command for {names[each]}": commands[:, each] for each in (encoder, command)}
     if around is None:
-        lively = smooth(np.abs(np.diff(drive[:, command])), recording.rows_in(seconds))
-        around = recording.t[lively.argmax()]
-    return excerpt(recording.t, lines, "rad", around, seconds)
+        activity = smooth(np.abs(np.diff(commands[:, command])), trajectory.rows_in(seconds))
+        around = trajectory.t[activity.argmax()]
+    return excerpt(trajectory.t, lines, "rad", around, seconds)
 
 
-def check_following(case: CheckOutput, recording: Trajectory) -> Bools:
-    """The rows in which some joint is held back, or has stopped following for good."""
-    q, sent, t = recording.q, recording.sent, recording.t
+def check_tracking(output: CheckOutput, trajectory: Trajectory) -> Bools:
+    """Report dead and stalled servos, and return a mask of their rows, of shape (samples,)."""
+    q, sent, t = trajectory.q, trajectory.sent, trajectory.t
     if q is None or sent is None or t[-1] < _STILL_SECONDS:
         return np.zeros(len(t), dtype=bool)
     if np.ptp(sent, axis=0).max() > _LEAST_PULL:
-        case.cover("servo.dead", "servo.stall")
-    stuck, astray = _not_following(recording, q, sent)
+        output.mark_checked("servo.dead", "servo.stall")
+    stuck, far_off = _not_following(trajectory, q, sent)
     since, stalls = np.full(q.shape[1], np.inf), np.zeros_like(stuck)
     for joint in range(q.shape[1]):
-        for start, stop in runs(stuck[:, joint] | astray[:, joint]):
-            explained, gripped = _friction_holds(recording, joint, slice(start, stop))
+        for start, stop in runs(stuck[:, joint] | far_off[:, joint]):
+            explained, may_hold = _friction_holds(trajectory, joint, slice(start, stop))
             if explained:
                 continue
             lasts = (
                 t[stop - 1] > t[-1] - _STILL_SECONDS / 2 and t[stop - 1] - t[start] > _DEAD_SECONDS
             )
-            if lasts and not gripped and _is_dead(recording, joint, slice(start, stop), stuck):
+            if lasts and not may_hold and _is_dead(trajectory, joint, slice(start, stop), stuck):
                 since[joint] = t[start]
             else:
                 stalls[start:stop, joint] = stuck[start:stop, joint]
-    if recording.robot is not None and not recording.free:
-        stalls |= find_presses(recording, recording.robot, q, _within_range(recording, sent))
+    if trajectory.robot is not None and not trajectory.free:
+        stalls |= find_presses(trajectory, trajectory.robot, q, _within_range(trajectory, sent))
     dead = np.isfinite(since)
     if dead.any():
-        report_dead(case, recording, since)
+        report_dead(output, trajectory, since)
         stalls[t > since.min() - _DEAD_SECONDS] = False
     if stalls.any():
-        _report_stalls(case, recording, sent, stalls)
+        _report_stalls(output, trajectory, sent, stalls)
     return stalls.any(axis=1) | (t >= since.min() - _DEAD_SECONDS)
 
 
-def _not_following(recording: Trajectory, q: Floats, sent: Floats) -> tuple[Bools, Bools]:
-    """By row and joint: still while its command moves or pulls hard; and far off for long."""
-    rows = recording.rows_in(_STILL_SECONDS) | 1
+def _not_following(trajectory: Trajectory, q: Floats, sent: Floats) -> tuple[Bools, Bools]:
+    """Return masks (samples, joints) of joints that are still under a pull, or long far off."""
+    rows = trajectory.rows_in(_STILL_SECONDS) | 1
 
     def span(values: Floats, rows: int) -> Floats:
         return np.asarray(
             maximum_filter1d(values, rows, axis=0) - minimum_filter1d(values, rows, axis=0)
         )
 
-    sent = _within_range(recording, sent)
+    sent = _within_range(trajectory, sent)
     error = np.abs(sent - q)
-    steady = smooth(sent, recording.rows_in(_STEADY_SECONDS))
+    steady = smooth(sent, trajectory.rows_in(_STEADY_SECONDS))
     # A loaded joint rests short of its target, so what counts is the error that is added to that.
     usual = np.quantile(error, 0.25, axis=0)
     pulled = maximum_filter1d(error, rows, axis=0) > np.minimum(2 * usual, _FAR) + _LEAST_PULL / 2
     pull = np.maximum(span(steady, rows), minimum_filter1d(error, rows, axis=0) - 3 * usual)
     # A joint gets time to answer a command that moves only at the end of the window.
-    longer = rows + 2 * recording.rows_in(_ANSWER_SECONDS)
-    travel = span(smooth(q, recording.rows_in(0.06)), longer)
+    longer = rows + 2 * trajectory.rows_in(_RESPONSE_SECONDS)
+    travel = span(smooth(q, trajectory.rows_in(0.06)), longer)
     stuck = (
         pulled
         & (pull > _LEAST_PULL)
-        & (travel < (_FROZEN_SHARE if _walks(recording) else _STILL_SHARE) * pull)
+        & (travel < (_FROZEN_SHARE if _walks(trajectory) else _STILL_SHARE) * pull)
     )
     stuck[: longer // 2] = stuck[-longer // 2 :] = False
     early = np.quantile(error[: max(len(q) // 2, 1)], 0.75, axis=0)
-    astray = minimum_filter1d(error, rows, axis=0) > np.maximum(_FAR, 3 * early)
+    far_off = minimum_filter1d(error, rows, axis=0) > np.maximum(_FAR, 3 * early)
     powered = (
         True
-        if recording.enabled is None
-        else minimum_filter1d(recording.enabled, 2 * rows, axis=0) > 0.5
+        if trajectory.enabled is None
+        else minimum_filter1d(trajectory.enabled, 2 * rows, axis=0) > 0.5
     )
-    stuck, astray = (maximum_filter1d(x & powered, rows, axis=0) for x in (stuck, astray))
-    return _joined(stuck, q), astray
+    stuck, far_off = (maximum_filter1d(x & powered, rows, axis=0) for x in (stuck, far_off))
+    return _extend_while_still(stuck, q), far_off
 
 
-def _within_range(recording: Trajectory, sent: Floats) -> Floats:
-    """A joint at the end of its range is not stalled."""
-    return sent if recording.limits is None else sent.clip(*recording.limits)
+def _within_range(trajectory: Trajectory, sent: Floats) -> Floats:
+    """Clip the targets to the joint limits, since a joint at its limit is not stalled."""
+    return sent if trajectory.limits is None else sent.clip(*trajectory.limits)
 
 
-def _walks(recording: Trajectory) -> bool:
-    return recording.free and (recording.robot is not None or recording.quaternion is not None)
+def _walks(trajectory: Trajectory) -> bool:
+    return trajectory.free and (trajectory.robot is not None or trajectory.quaternion is not None)
 
 
-def _joined(stuck: Bools, q: Floats) -> Bools:
-    """A joint that has not moved since it was stuck is stuck still."""
+def _extend_while_still(stuck: Bools, q: Floats) -> Bools:
+    """Extend each stuck segment for as long as the joint does not move."""
     stuck = stuck.copy()
     for joint in np.flatnonzero(stuck.any(axis=0)):
         for start, stop in runs(~stuck[:, joint]):
@@ -134,83 +140,77 @@ def _joined(stuck: Bools, q: Floats) -> Bools:
     return stuck
 
 
-def _friction_holds(recording: Trajectory, joint: int, rows: slice) -> tuple[bool, bool]:
-    """Whether friction would keep it still: under the model's load, and under some other load.
+def _friction_holds(trajectory: Trajectory, joint: int, rows: slice) -> tuple[bool, bool]:
+    """Return whether friction would hold the joint under the model's load, and under any.
 
-    A soft servo under a load grips hard, and may rightly stay put while its command moves.
+    A soft servo under a load has much friction, and may rightly stay still as its command moves.
     """
-    robot, q, sent = recording.robot, recording.q, recording.sent
-    if robot is None or recording.free or q is None or sent is None:
+    robot, q, sent = trajectory.robot, trajectory.q, trajectory.sent
+    if robot is None or trajectory.free or q is None or sent is None:
         return False, False
     pose = np.median(q[rows], axis=0)
     load = gravity_torques(robot, pose[None])[0, joint]
-    errors = smooth(sent[rows, joint], recording.rows_in(_STEADY_SECONDS)) - q[rows, joint]
+    errors = smooth(sent[rows, joint], trajectory.rows_in(_STEADY_SECONDS)) - q[rows, joint]
     motor = robot.stiffness()[joint] * errors
     plain, by_motor, by_load = (
         sum(robot.servo_values(each)[joint] for each in pair) for pair in _FRICTIONS
     )
-    grip = plain + by_motor * np.abs(motor) + by_load * abs(load)
-    explained = np.all(np.abs(motor + load) < _GRIP_DOUBT * grip + _LOAD_DOUBT * abs(load))
-    return bool(explained), bool(np.ptp(motor) / 2 < _GRIP_DOUBT * np.median(grip))
+    friction = plain + by_motor * np.abs(motor) + by_load * abs(load)
+    explained = np.all(
+        np.abs(motor + load) < _FRICTION_UNCERTAINTY * friction + _LOAD_UNCERTAINTY * abs(load)
+    )
+    return bool(explained), bool(np.ptp(motor) / 2 < _FRICTION_UNCERTAINTY * np.median(friction))
 
 
-def _is_dead(recording: Trajectory, joint: int, rows: slice, stuck: Bools) -> bool:
-    """A joint that is pressed against something, or overloaded, until the log ends may be well."""
-    assert recording.q is not None and recording.sent is not None
-    sent = smooth(recording.sent[rows, joint], recording.rows_in(_STEADY_SECONDS))
+def _is_dead(trajectory: Trajectory, joint: int, rows: slice, stuck: Bools) -> bool:
+    """Tell a dead servo from a sound one that is blocked or overloaded until the log ends."""
+    assert trajectory.q is not None and trajectory.sent is not None
+    sent = smooth(trajectory.sent[rows, joint], trajectory.rows_in(_STEADY_SECONDS))
     travel = np.abs(np.diff(sent)).sum()
     swings = travel > 2.5 * np.ptp(sent)
     if not stuck[rows, joint].all():
-        q = recording.q[rows, joint]
+        q = trajectory.q[rows, joint]
         follows = np.mean((q - q.mean()) * (sent - sent.mean())) > 0.3 * q.std() * sent.std()
-        return _walks(recording) or bool(swings and not follows)
+        return _walks(trajectory) or bool(swings and not follows)
     together = stuck[-1].sum() > max(stuck.shape[1] / 2, 1)
     return bool(together or (swings and np.ptp(sent) > _LEAST_PULL))
 
 
-def report_dead(case: CheckOutput, recording: Trajectory, since: Floats) -> None:
-    """`since` is when each joint stopped following, s, or infinity."""
+def report_dead(output: CheckOutput, trajectory: Trajectory, since: Floats) -> None:
+    """Report dead servos. `since` has shape (joints,): when each stopped [s], or infinity."""
     dead, first = np.isfinite(since), int(since.argmin())
-    assert recording.sent is not None
+    assert trajectory.sent is not None
     together = dead.sum() > max(len(dead) / 2, 1)
-    names = recording.names(dead)
+    names = trajectory.names(dead)
     who = f"{len(names)} of {len(dead)} joints" if together else listing(names, 4)
-    case.report(
+    output.report(
         "servo.dead",
         f"{who} stop{'s' if len(names) == 1 else ''}"
         f" following from {since.min():.1f} s on, while the commands go on.",
-        (
-            "So many at once points to the supply, a protection mode, or another controller that "
-            "holds the motors. Read the drivers' error flags."
-            if together
-            else (
-                "Read its error flags for overload or overheating, and check its cable and its"
-                " encoder."
-            )
-        ),
-        following_plot(recording, recording.sent, first, first, since.min(), 5),
+        tracking_plot(trajectory, trajectory.sent, first, first, since.min(), 5),
+        fix=_MANY_DEAD_FIX if together else "",
         joints=names,
         since=since.min(),
-        flaws=limp_joints(dead, min(since.min(), 2.0)),
+        injection=limp_joints(dead, min(since.min(), 2.0)),
     )
 
 
-def _report_stalls(case: CheckOutput, recording: Trajectory, sent: Floats, stalls: Bools) -> None:
-    assert recording.q is not None
-    error = np.abs(sent - recording.q) * stalls
+def _report_stalls(
+    output: CheckOutput, trajectory: Trajectory, sent: Floats, stalls: Bools
+) -> None:
+    assert trajectory.q is not None
+    error = np.abs(sent - trajectory.q) * stalls
     row, joint = np.unravel_index(error.argmax(), error.shape)
-    stretches = runs(stalls.max(axis=1))
-    seconds = sum(recording.t[stop - 1] - recording.t[start] for start, stop in stretches)
-    names = recording.names(stalls.max(axis=0))
-    case.report(
+    segments = runs(stalls.max(axis=1))
+    seconds = sum(trajectory.t[stop - 1] - trajectory.t[start] for start, stop in segments)
+    names = trajectory.names(stalls.max(axis=0))
+    output.report(
         "servo.stall",
         f"{listing(names, 4)} stood still under a pulling command for {seconds:.1f} s, in "
-        f"{len(stretches)} stretch{'es' * (len(stretches) > 1)}, up to {error.max():.2f} rad"
+        f"{len(segments)} segment{'s' * (len(segments) > 1)}, up to {error.max():.2f} rad"
         " short.",
-        "Look for what blocks it there: a table, a cable, another link, or a load above its "
-        "torque. Keep targets out of it, since a stalled servo overheats.",
-        following_plot(recording, sent, int(joint), int(joint), recording.t[row], 8),
+        tracking_plot(trajectory, sent, int(joint), int(joint), trajectory.t[row], 8),
         joints=names,
         value=seconds,
-        since=recording.t[stretches[0][0]],
+        since=trajectory.t[segments[0][0]],
     )

@@ -1,44 +1,45 @@
-"""Findings of readings that follow the wrong command, or move against it."""
+"""The check for readings that follow another joint's command, or move against their own."""
 
 import numpy as np
 
 from trueup.dataset.consistency.wiring import find_wiring
 from trueup.dataset.trajectory import Trajectory
 from trueup.diagnosis.check_output import CheckOutput
-from trueup.diagnosis.signal_checks.tracking_checks import following_plot
+from trueup.diagnosis.signal_checks.tracking_checks import tracking_plot
 from trueup.errors import listing
 from trueup.sim.fault_injection import crossed_joints
 
 
-def check_wiring(case: CheckOutput, recording: Trajectory) -> Trajectory:
-    """The recording with each reading beside the command that moves it, and the same way round."""
-    if (wiring := find_wiring(recording)) is None:
-        return recording
+def check_wiring(output: CheckOutput, trajectory: Trajectory) -> Trajectory:
+    """Report swapped and reversed readings, and return the trajectory with them corrected."""
+    if (wiring := find_wiring(trajectory)) is None:
+        return trajectory
     source, signs, moved, backwards = wiring.source, wiring.signs, wiring.moved, wiring.signs < 0
     if wiring.is_decisive:
-        case.cover("joint.order")
+        output.mark_checked("joint.order")
     if moved.any():
         joint = int(moved.argmax())
-        case.report(
+        output.report(
             "joint.order",
-            f"The {wiring.mixups(recording)}.",
-            f"Correct the order of {listing(recording.names(moved), 4)} in the driver's readings "
-            "or its commands. `joints` in robot.toml is the order that is expected.",
-            following_plot(recording, wiring.commands, joint, int(source[joint])),
-            joints=recording.names(moved),
-            flaws=crossed_joints(source, np.ones(len(source)), commands_too=False),
+            f"The {wiring.mixups(trajectory)}.",
+            tracking_plot(trajectory, wiring.commands, joint, int(source[joint])),
+            fix=f"Correct the order of {listing(trajectory.names(moved), 4)} in the driver's"
+            " readings or its commands. `joints` in robot.toml is the order that is expected.",
+            joints=trajectory.names(moved),
+            injection=crossed_joints(source, np.ones(len(source)), commands_too=False),
         )
     if backwards.any():
-        joint, names = int(backwards.argmax()), recording.names(source[backwards].tolist())
+        joint, names = int(backwards.argmax()), trajectory.names(source[backwards].tolist())
         unmoved = np.arange(len(source))
-        case.report(
+        output.report(
             "joint.sign",
             f"The reading of {listing(names, 4)} moves against its command.",
-            f"Reverse the sign of {listing(names)} in the driver, for the reading or the command.",
-            following_plot(recording, wiring.commands, joint, int(source[joint])),
+            tracking_plot(trajectory, wiring.commands, joint, int(source[joint])),
+            fix=f"Reverse the sign of {listing(names)} in the driver, for the reading or the"
+            " command.",
             joints=names,
-            flaws=crossed_joints(unmoved, signs[np.argsort(source)], commands_too=False),
+            injection=crossed_joints(unmoved, signs[np.argsort(source)], commands_too=False),
         )
     for quantity in ("q", "dq") if moved.any() or backwards.any() else ():
-        recording = recording.rewritten(quantity, lambda x: (signs * x)[:, np.argsort(source)])
-    return recording
+        trajectory = trajectory.rewritten(quantity, lambda x: (signs * x)[:, np.argsort(source)])
+    return trajectory

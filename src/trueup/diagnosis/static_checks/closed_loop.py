@@ -7,10 +7,10 @@ from typing import Literal
 import numpy as np
 
 from trueup.arrays import Floats
-from trueup.diagnosis.static_checks.contract_corrections import (
+from trueup.diagnosis.contract_corrections import (
     ContractCorrection,
+    contract_corrections,
     keyframe_home,
-    rewirings,
 )
 from trueup.errors import listing
 from trueup.findings import Finding
@@ -81,7 +81,7 @@ def check_closed_loop(
         return _on_fixed_base(contract, seed)
     walk = make_walk(contract, wired_rightly=False)
     progress("Trying other wirings", 0.1)
-    changes = {r: c for r, c in rewirings(contract).items() if r.code not in confirmed}
+    changes = {r: c for r, c in contract_corrections(contract).items() if r.code not in confirmed}
     screened = dict(zip(changes, _run(list(changes.values()), walk, *_SCREEN, seed), strict=True))
     finalists = sorted(changes, key=lambda r: screened[r].badness + screened[r].oddness / 2)[
         :_FINALISTS
@@ -92,7 +92,7 @@ def check_closed_loop(
         finalists.append(keyframe)
         changes[keyframe] = contract.changed(keyframe.home)
     progress("Running the policy", 0.7)
-    runs = [changes[rewiring] for rewiring in finalists] + ([] if mismatch else [contract])
+    runs = [changes[correction] for correction in finalists] + ([] if mismatch else [contract])
     results = _run(runs, walk, *_CONFIRM, seed + 1)
     outcomes = dict(zip(finalists, results, strict=False))
     working = [r for r in finalists if not outcomes[r].falls]
@@ -167,22 +167,22 @@ def _wrong_size(
 
 
 def _cause(
-    rewiring: ContractCorrection,
+    correction: ContractCorrection,
     then: RolloutSummary,
     now: RolloutSummary,
     severity: Literal["fault", "note"],
 ) -> Finding:
-    evidence = f"As it is wired, the robot {now}. With {rewiring.change}, it {then}."
+    evidence = f"As it is wired, the robot {now}. With {correction.change}, it {then}."
     if then.oddness < 0.8 * now.oddness:
         evidence += " Its inputs are then also closer to the statistics of its normaliser."
     return Finding(
-        code=rewiring.code,
+        code=correction.code,
         severity=severity,
-        joints=rewiring.joints,
-        value=rewiring.value,
-        unit=rewiring.unit,
+        joints=correction.joints,
+        value=correction.value,
+        unit=correction.unit,
         evidence=evidence,
-        fix=rewiring.fix,
+        fix=correction.fix,
     )
 
 

@@ -1,4 +1,4 @@
-"""What a policy's contract gives away without being run."""
+"""Checks of a policy's contract that do not run it."""
 
 import numpy as np
 
@@ -27,7 +27,7 @@ _GAIN_SLACK = 0.2
 
 
 def other_statements(contract: Contract) -> list[ImportedConfig]:
-    """What the ONNX metadata and the configs under `sources` say."""
+    """Return the settings that the ONNX metadata and the configs under `sources` state."""
     robot = contract.robot
     paths = [referenced_file(robot, name) for name in contract.config.sources]
     configs = read_configs(paths, robot, contract.policy) if paths else []
@@ -35,7 +35,7 @@ def other_statements(contract: Contract) -> list[ImportedConfig]:
 
 
 def confirmed_codes(others: list[ImportedConfig]) -> set[str]:
-    """The findings that a comparison with these files settles, so that no guess is needed."""
+    """Return the codes that a comparison with these files settles without a simulation."""
     return {
         code
         for stated in others
@@ -47,6 +47,7 @@ def confirmed_codes(others: list[ImportedConfig]) -> set[str]:
 def check_contract(
     contract: Contract, others: list[ImportedConfig]
 ) -> tuple[list[Finding], list[Unchecked]]:
+    """Compare the contract with the other statements of it, the sensors and the model."""
     findings = [*disagreements([_own_statement(contract), *others]), *_sensors(contract)]
     unchecked = [
         Unchecked(code="contract", needs=f"a look by hand. {sentence.rstrip('.')}")
@@ -74,7 +75,7 @@ def check_contract(
 
 
 def _own_statement(contract: Contract) -> ImportedConfig:
-    robot, config, path = contract.robot, contract.config, contract.actions
+    robot, config, actions = contract.robot, contract.config, contract.actions
 
     def by_joint(values: Floats, joints: tuple[str, ...] = robot.joints) -> dict[str, float]:
         return {j: float(x) for j, x in zip(joints, values, strict=True) if np.isfinite(x)}
@@ -90,10 +91,10 @@ def _own_statement(contract: Contract) -> ImportedConfig:
         history_order=config.history_order,
         guesses={} if robot.config.policy.rate else {"rate": "it has no `rate`"},
         home=by_joint(robot.home),
-        action_scale=by_joint(path.scale, contract.joints),
-        action_offset=by_joint(path.offset, contract.joints),
-        target_low=by_joint(path.low, contract.joints),
-        target_high=by_joint(path.high, contract.joints),
+        action_scale=by_joint(actions.scale, contract.joints),
+        action_offset=by_joint(actions.offset, contract.joints),
+        target_low=by_joint(actions.low, contract.joints),
+        target_high=by_joint(actions.high, contract.joints),
         servo={
             gain: by_joint(robot.servo_values(gain)) for gain in ("kp", "kd") if robot.law == "pd"
         },
@@ -101,28 +102,24 @@ def _own_statement(contract: Contract) -> ImportedConfig:
 
 
 def _sensors(contract: Contract) -> list[Finding]:
-    fitted = contract.robot.config.sensors
+    present = contract.robot.config.sensors
     findings = []
     for term in contract.terms:
         sensor = term.kind.sensor
         if sensor is None or (
-            sensor in fitted if fitted is not None else sensor not in _RARE_SENSORS
+            sensor in present if present is not None else sensor not in _RARE_SENSORS
         ):
             continue
         needs = f"The policy's {term.name} needs {_RARE_SENSORS.get(sensor, 'an IMU')}"
+        why = "many robots lack" if present is None else "`sensors` does not list"
         findings.append(
             Finding(
                 code="observation.unmeasurable",
-                severity="note" if fitted is None else "fault",
-                evidence=needs
-                + (
-                    ", which many robots lack."
-                    if fitted is None
-                    else ", which `sensors` does not list."
-                ),
+                severity="note" if present is None else "fault",
+                evidence=f"{needs}, which {why}.",
                 fix=(
                     f'If the robot has that, list "{sensor}" in `sensors`. If not, `trueup ablate`'
-                    " shows what doing without costs."
+                    " shows how the policy does without it."
                 ),
             )
         )

@@ -1,4 +1,4 @@
-"""What a model gives away without being run."""
+"""Checks of a model that do not simulate it."""
 
 import mujoco
 import numpy as np
@@ -8,11 +8,12 @@ from trueup.findings import Finding
 from trueup.robot.robot import Robot
 
 _OSMIUM = 22_600.0
-"""The densest matter, kg/m³."""
+"""The density of the densest element [kg/m³]."""
 _RANGE_SLACK = 0.01
 
 
 def check_model(robot: Robot) -> list[Finding]:
+    """Check the inertias, the gains' numerical stability, the home pose and the armature."""
     return [*_inertias(robot), *_gains(robot), *_home(robot), *_armature(robot)]
 
 
@@ -22,8 +23,8 @@ def _inertias(robot: Robot) -> list[Finding]:
     mujoco.mj_kinematics(model, data)
     bodies = np.flatnonzero((model.body_rootid == robot.root_body) & (model.body_mass > 0))
     geoms = np.isin(model.geom_bodyid, bodies)
-    places = np.vstack([data.xpos[bodies], data.geom_xpos[geoms]])
-    size = np.linalg.norm(np.ptp(places, axis=0)) + 2 * model.geom_rbound[geoms].max(initial=0)
+    positions = np.vstack([data.xpos[bodies], data.geom_xpos[geoms]])
+    size = np.linalg.norm(np.ptp(positions, axis=0)) + 2 * model.geom_rbound[geoms].max(initial=0)
     findings = []
     for body in map(model.body, bodies):
         mass, moment = body.mass[0], body.inertia.sum() / 2
@@ -31,12 +32,12 @@ def _inertias(robot: Robot) -> list[Finding]:
             continue
         radius = float(np.sqrt(moment / mass))
         # No body of this mass has less inertia than a ball of the densest matter.
-        least = np.sqrt(0.6) * (3 * mass / (4 * np.pi * _OSMIUM)) ** (1 / 3)
+        min_radius = np.sqrt(0.6) * (3 * mass / (4 * np.pi * _OSMIUM)) ** (1 / 3)
         if geoms.any() and radius > size:
             severity, problem = "fault", f"more than the whole robot's {size:.2g} m"
-        elif radius < least and mass > 0.02 * model.body_subtreemass[robot.root_body]:
-            severity = "fault" if radius < least / 3 and body.jntnum[0] else "note"
-            problem = f"less than the {least:.2g} m of any solid of {mass:.3g} kg"
+        elif radius < min_radius and mass > 0.02 * model.body_subtreemass[robot.root_body]:
+            severity = "fault" if radius < min_radius / 3 and body.jntnum[0] else "note"
+            problem = f"less than the {min_radius:.2g} m of any solid of {mass:.3g} kg"
         else:
             continue
         findings.append(
@@ -59,9 +60,9 @@ def _inertias(robot: Robot) -> list[Finding]:
 
 
 def _gains(robot: Robot) -> list[Finding]:
-    """A spring and damper under MuJoCo's Euler step are stable while kp h² + 2 kd h < 4 m.
+    """Report gains that MuJoCo's Euler step cannot integrate, which needs kp h² + 2 kd h < 4 m.
 
-    Damping that is integrated implicitly changes sides, and helps.
+    Damping that is integrated implicitly enters with the opposite sign, and so helps.
     """
     if robot.law != "pd":
         return []

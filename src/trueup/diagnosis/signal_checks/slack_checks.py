@@ -1,35 +1,36 @@
-"""Joints that follow their driver later than the model says."""
+"""The check for slack in tendons, which makes passive joints trail the joints that drive them."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from trueup.dataset.trajectory import Trajectory
-from trueup.diagnosis.check_output import CheckOutput, Plot
+from trueup.diagnosis.check_output import CheckOutput
+from trueup.diagnosis.plots import Plot
+from trueup.faults import FAULTS
 from trueup.identification.estimators.slack import find_slack
 from trueup.robot.robot import Robot
 from trueup.sim.fault_injection import FaultInjection
 from trueup.sim.hand_log import logged_poses
 
-_LEAST = 0.03
-"""rad."""
 _POINTS = 60
 
 
 def check_slack(
-    case: CheckOutput, robot: Robot, recordings: Sequence[Trajectory]
+    output: CheckOutput, robot: Robot, trajectories: Sequence[Trajectory]
 ) -> dict[str, float]:
-    """Returns the slack that was found, by parameter name."""
+    """Report slack tendons, and return their slack [rad] by parameter name."""
     if not robot.couplings:
         return {}
     poses = [
-        logged_poses(robot, each.log, each.t + each.start, objects=False) for each in recordings
+        logged_poses(robot, each.log, each.t + each.start, objects=False) for each in trajectories
     ]
     found = find_slack(robot, [each for each in poses if each])
     if found and all(each.taut for each in found):
-        case.cover("tendon.slack")
+        output.mark_checked("tendon.slack")
     extra = {each: each.slack - robot[each.coupling.parameter] for each in found}
-    slack = [each for each in found if extra[each] > max(_LEAST, 2 * each.band)]
+    least = FAULTS["tendon.slack"].least_size
+    slack = [each for each in found if extra[each] > max(least, 2 * each.band)]
     if not slack:
         return {}
     worst = max(slack, key=extra.__getitem__)
@@ -46,11 +47,9 @@ def check_slack(
         f"{each.coupling.follower} by {'' if each.taut else 'at least '}{extra[each]:.2f} rad"
         for each in slack
     )
-    case.report(
+    output.report(
         "tendon.slack",
-        f"Joints without a motor trail the joint that takes them along: {sizes}.",
-        "Tension the tendons, or have `trueup fit` put the slack in the model. `trueup gaps` says "
-        "whether the task ever meets it.",
+        f"Joints without a motor trail the joint that drives them: {sizes}.",
         Plot(
             driver,
             {"measured": follower, "model": modelled},
@@ -59,6 +58,6 @@ def check_slack(
         ),
         joints=[each.coupling.follower for each in slack],
         value=extra[worst],
-        flaws=FaultInjection(values=values),
+        injection=FaultInjection(values=values),
     )
     return values

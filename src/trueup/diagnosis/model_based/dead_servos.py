@@ -18,16 +18,16 @@ _LEAST_ERROR = 0.15
 _SEARCHED_SECONDS, _STEP_SECONDS = 20.0, 0.7
 
 
-def find_limp(
-    case: CheckOutput, stretches: UsableSegments, screened: Callable[[OneStepPredictor], Candidate]
+def find_dead_servo(
+    output: CheckOutput, segments: UsableSegments, screened: Callable[[OneStepPredictor], Candidate]
 ) -> None:
     """Try each servo limp at the end of the longest log. If one fits, cut the log at the onset."""
-    trial = max(stretches.segments, key=lambda each: each.t[-1] - each.t[0])
-    joints = stretches.robot.joints
+    trial = max(segments.segments, key=lambda each: each.t[-1] - each.t[0])
+    joints = segments.robot.joints
     if not (ends := cut_windows([_last(trial, WINDOW_SECONDS / 1.5)], WINDOW_SECONDS)):
         return
     names = [f"servo.{joint}.strength" for joint in joints]
-    replay = stretches.predictor(ends[-1:])
+    replay = segments.predictor(ends[-1:])
     base = screened(replay)
     candidates = [base, *(base | Candidate({name: x}) for x in (0.0, _WEAK) for name in names)]
     as_is, *others = (
@@ -40,25 +40,25 @@ def find_limp(
     astray = np.abs(ends[-1].command_at_rows() - ends[-1].q)[:, joint].max() > _LEAST_ERROR
     if not astray or shares[joint] > _BETTER or as_is[joint] < 2 * np.median(as_is):
         return
-    replay = stretches.predictor(cut_windows([_last(trial, _SEARCHED_SECONDS)], _STEP_SECONDS))
+    replay = segments.predictor(cut_windows([_last(trial, _SEARCHED_SECONDS)], _STEP_SECONDS))
     base = screened(replay)
     working, dead = np.abs(
         replay.innovations([base, base | Candidate({names[joint]: 0.0})])[..., joint]
     )
     gains = np.cumsum((working - dead).T.ravel()[::-1])[::-1]
     onset = float(replay.times.T.ravel()[gains.argmax()])
-    recording = stretches.trajectories[trial.name]
+    trajectory = segments.trajectories[trial.name]
     # Its signals may show it only once it has sunk far.
-    case.withdraw("servo.dead", [joints[joint]])
-    if not any(joints[joint] in finding.joints for finding in case.faults("servo.dead")):
+    output.withdraw("servo.dead", [joints[joint]])
+    if not any(joints[joint] in finding.joints for finding in output.faults("servo.dead")):
         report_dead(
-            case,
-            recording,
-            np.where(np.arange(len(joints)) == joint, onset - recording.start, np.inf),
+            output,
+            trajectory,
+            np.where(np.arange(len(joints)) == joint, onset - trajectory.start, np.inf),
         )
-    stretches.segments.remove(trial)
+    segments.segments.remove(trial)
     if (rows := int(np.searchsorted(trial.t, onset - _STEP_SECONDS / 2))) > 1:
-        stretches.segments.append(trial.rows(0, rows))
+        segments.segments.append(trial.rows(0, rows))
 
 
 def _last(trial: ReplayData, seconds: float) -> ReplayData:

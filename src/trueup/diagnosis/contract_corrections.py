@@ -1,4 +1,4 @@
-"""The wiring mistakes that people make, each as the change that would undo it."""
+"""The common mistakes in a policy's contract, each as the change that would correct it."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -17,8 +17,8 @@ from trueup.robot.config.policy_config import TermConfig
 from trueup.robot.mjcf.model import home_key
 from trueup.robot.robot import Robot
 
-HOME_SLACK = 0.02
-"""rad."""
+_HOME_SLACK = 0.02
+"""Home poses that differ by less than this [rad] count as the same."""
 _USUAL_TERMS = (
     "base_lin_vel",
     "base_ang_vel",
@@ -39,22 +39,24 @@ _MOST_KEYFRAMES = 6
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class ContractCorrection:
+    """One change to a contract, with the finding to report if the change helps."""
+
     code: str
     change: str
-    """Follows "With" in a sentence."""
+    """A phrase that names the change, to follow "With" in a sentence."""
     fix: str
     keys: dict[str, Any] = field(default_factory=dict)
-    """Of [policy]."""
+    """The new values of keys under [policy]."""
     home: Floats | None = None
     joints: tuple[str, ...] = ()
     value: float | None = None
     unit: str = ""
     by_degree: bool = False
-    """Whether it could also help a rightly wired policy, as a larger gain helps a timid one."""
+    """Whether it could also help a correct contract, as a larger action scale can."""
 
 
-def rewirings(contract: Contract) -> dict[ContractCorrection, Contract]:
-    """Single changes after which the contract's sizes are the network's."""
+def contract_corrections(contract: Contract) -> dict[ContractCorrection, Contract]:
+    """Return each single change after which the sizes fit the network, with its contract."""
     if contract.mismatch():
         changes = list(_resized(contract))
     else:
@@ -69,7 +71,7 @@ def rewirings(contract: Contract) -> dict[ContractCorrection, Contract]:
 
 
 def keyframe_home(contract: Contract) -> ContractCorrection | None:
-    """Back to the model's own home pose, if it has one that differs."""
+    """Return the change to the model's own home pose, if it has one that differs."""
     robot = contract.robot
     model = robot.model.compiled
     if not model.nkey:
@@ -85,68 +87,70 @@ def _homes(contract: Contract) -> Iterator[ContractCorrection]:
         for k in range(min(model.nkey, _MOST_KEYFRAMES))
     }
     for change, qpos in (poses | {"the model's zero as the home pose": model.qpos0}).items():
-        if (rewiring := _home(robot, change, qpos)) is not None:
-            yield rewiring
+        if (correction := _home(robot, change, qpos)) is not None:
+            yield correction
 
 
 def _home(robot: Robot, change: str, qpos: Floats) -> ContractCorrection | None:
     model = robot.model.compiled
     home = qpos[[model.joint(joint).qposadr[0] for joint in robot.joints]]
     away = np.abs(home - robot.home)
-    if away.max() <= HOME_SLACK:
+    if away.max() <= _HOME_SLACK:
         return None
     return ContractCorrection(
         code="joint.home",
         change=change,
         fix=f"In robot.toml, set {_line('home', home.round(4).tolist())}",
         home=home,
-        joints=tuple(np.array(robot.joints)[away > HOME_SLACK].tolist()),
+        joints=tuple(np.array(robot.joints)[away > _HOME_SLACK].tolist()),
         value=float(away.max()),
         unit="rad",
     )
 
 
-def joint_orders(robot: Robot, now: list[str]) -> dict[str, list[str]]:
-    """The other orders in which people list these joints, by what the change is called."""
+def joint_orders(robot: Robot, current: list[str]) -> dict[str, list[str]]:
+    """Return the other common orders of these joints, by a phrase that names each."""
     model = robot.model.compiled
-    ids = {name: model.joint(name).id for name in now}
-    depths = {name: _depth(model, model.jnt_bodyid[ids[name]]) for name in now}
+    ids = {name: model.joint(name).id for name in current}
+    depths = {name: _depth(model, model.jnt_bodyid[ids[name]]) for name in current}
     sideways, lengthways = (_mirror(model, depths, axis) for axis in (1, 0))
-    in_model = sorted(now, key=ids.__getitem__)
+    in_model = sorted(current, key=ids.__getitem__)
     orders = {
-        "left and right swapped in the policy's joints": [sideways[name] for name in now],
-        "front and rear swapped in the policy's joints": [lengthways[name] for name in now],
+        "left and right swapped in the policy's joints": [sideways[name] for name in current],
+        "front and rear swapped in the policy's joints": [lengthways[name] for name in current],
         "the policy's joints in the model's order": in_model,
         "the policy's joints in the actuators' order": sorted(
-            now, key=lambda n: robot.drives[robot.joints.index(n)].actuators
+            current, key=lambda n: robot.drives[robot.joints.index(n)].actuators
         ),
         "the policy's joints in breadth-first order, as Isaac Lab has them": sorted(
             in_model, key=depths.__getitem__
         ),
         "the policy's joints by depth and name, as Isaac Lab has them": sorted(
-            now, key=lambda n: (depths[n], n)
+            current, key=lambda n: (depths[n], n)
         ),
-        "the map of the policy's joints inverted": [in_model[now.index(name)] for name in in_model],
+        "the map of the policy's joints inverted": [
+            in_model[current.index(name)] for name in in_model
+        ],
     }
     distinct: dict[str, list[str]] = {}
     for change, order in orders.items():
-        if order != now and order not in distinct.values():
+        if order != current and order not in distinct.values():
             distinct[change] = order
     return distinct
 
 
 def _orders(contract: Contract) -> Iterator[ContractCorrection]:
-    robot, now = contract.robot, list(contract.joints)
-    for change, order in joint_orders(robot, now).items():
+    robot, current = contract.robot, list(contract.joints)
+    for change, order in joint_orders(robot, current).items():
         fix = f"Under [policy], set {_line('joints', order)}"
-        moved = tuple(new for old, new in zip(now, order, strict=True) if old != new)
+        moved = tuple(new for old, new in zip(current, order, strict=True) if old != new)
         yield ContractCorrection(
             code="joint.order", change=change, fix=fix, keys={"joints": order}, joints=moved
         )
         # If `home` was written in the policy's true order, it has to follow the joints.
         home = robot.home.copy()
         home[[robot.joints.index(name) for name in order]] = robot.home[contract.actions.order]
-        if np.abs(home - robot.home).max() > HOME_SLACK:
+        if np.abs(home - robot.home).max() > _HOME_SLACK:
             fix += f", and above it {_line('home', home.round(4).tolist())}"
             yield ContractCorrection(
                 code="joint.order",
@@ -166,18 +170,20 @@ def _depth(model: mujoco.MjModel, body: int) -> int:
 
 
 def _mirror(model: mujoco.MjModel, depths: dict[str, int], axis: int) -> dict[str, str]:
-    """Each joint's opposite across the robot, by where it is and not by what it is called."""
+    """Return each joint's opposite across the robot, found by position and not by name."""
     data = mujoco.MjData(model)
     mujoco.mj_kinematics(model, data)
-    places = {name: data.joint(name).xanchor.copy() for name in depths}
-    size = np.ptp(list(places.values()), axis=0).max()
+    positions = {name: data.joint(name).xanchor.copy() for name in depths}
+    size = np.ptp(list(positions.values()), axis=0).max()
     opposite = {}
-    for name, place in places.items():
-        peers = [other for other in places if depths[other] == depths[name]]
-        along = [places[other][axis] for other in peers]
-        image = place.copy()
-        image[axis] = min(along) + max(along) - place[axis]
-        distance, nearest = min((np.linalg.norm(places[other] - image), other) for other in peers)
+    for name, position in positions.items():
+        peers = [other for other in positions if depths[other] == depths[name]]
+        along = [positions[other][axis] for other in peers]
+        image = position.copy()
+        image[axis] = min(along) + max(along) - position[axis]
+        distance, nearest = min(
+            (np.linalg.norm(positions[other] - image), other) for other in peers
+        )
         opposite[name] = nearest if distance < 0.05 * size else name
     return {name: other if opposite[other] == name else name for name, other in opposite.items()}
 
@@ -256,11 +262,11 @@ def _resized(contract: Contract) -> Iterator[ContractCorrection]:
 
     for absent in (term for term in _USUAL_TERMS if all(each.term != term for each in configs)):
         for at in range(len(configs) + 1):
-            place = f"after {names[at - 1]}" if at else "first"
+            position = f"after {names[at - 1]}" if at else "first"
             longer = [*configs[:at], TermConfig(term=absent), *configs[at:]]
             yield resized(
-                f"{absent} added {place}",
-                f'In `policy.observations`, put "{absent}" {place}.',
+                f"{absent} added {position}",
+                f'In `policy.observations`, put "{absent}" {position}.',
                 observations=longer,
             )
     for at, name in enumerate(names):

@@ -1,0 +1,122 @@
+"""Checks for resonance, backlash and jitter in a fast log of one joint on a fixed base."""
+
+from math import erfc
+
+import numpy as np
+
+from trueup.arrays import Bools, Floats
+from trueup.dataset.trajectory import Trajectory
+from trueup.diagnosis.check_output import CheckOutput, filter_entry
+from trueup.diagnosis.plots import Plot, excerpt
+from trueup.diagnosis.signal_checks.symptoms import JITTER_HERTZ
+from trueup.identification.estimators.joint_analysis import JointAnalysis, analyse_joint
+from trueup.identification.estimators.joint_effects import (
+    BacklashEstimate,
+    JitterEstimate,
+    ResonanceEstimate,
+)
+from trueup.identification.estimators.single_joint import PERIOD, SingleJointModel
+from trueup.signals.compare import power_spectrum
+from trueup.signals.rates import smooth
+from trueup.sim.fault_injection import FaultInjection
+
+_HARMFUL_JITTER = 1 / 8
+"""A fraction of the time between commands."""
+_MIMIC_JITTER = ("servo.saturation", "servo.friction", "servo.stall")
+"""These faults make a joint as hard to predict as jitter does."""
+
+
+def check_single_joint(
+    output: CheckOutput, trajectory: Trajectory, excluded: Bools
+) -> float | None:
+    """Run these checks, and return the latency's standard deviation [s] if it is a fault."""
+    if (analysis := analyse_joint(trajectory, excluded)) is None:
+        return None
+    name = trajectory.joints[analysis.joint]
+    _check_frame(output, analysis, name)
+    if analysis.backlash and not any(name in x.joints for x in output.faults("servo.backlash")):
+        _report_backlash(output, analysis.backlash.model, analysis.backlash, name)
+    if output.has(*_MIMIC_JITTER):
+        return None
+    return _check_jitter(output, analysis.jitter, trajectory.period)
+
+
+def _check_frame(output: CheckOutput, analysis: JointAnalysis, name: str) -> None:
+    if analysis.is_broadband:
+        output.mark_checked("structure.resonance")
+    if (mode := analysis.resonance) is None:
+        return
+    rigid = analysis.rigid
+    if analysis.gyro is None:
+        sprung = rigid.with_terms(mode.terms)
+        residuals = {"rigid": rigid.residuals, "with this resonance": sprung.residuals}
+        claim = f"{name} moves as if {mode.gain.real:.0%} of its inertia were on a spring that"
+        _report_mode(output, mode, claim, _spectra(rigid, residuals, "error, rad/s²/√Hz"))
+    else:
+        axis, gyro = analysis.gyro
+        claim = f"Shaken by {name}, the frame turns about the IMU's {'xyz'[axis]} axis, and"
+        _report_mode(output, mode, claim, _spectra(rigid, {"gyro": gyro}, "rad/s/√Hz"))
+
+
+def _spectra(model: SingleJointModel, signals: dict[str, Floats], unit: str) -> Plot:
+    table = np.column_stack([*signals.values()]) * (model.weights > 0)[:, None]
+    hertz, density = power_spectrum(table, model.period)
+    return Plot(hertz, dict(zip(signals, np.sqrt(density).T, strict=True)), unit, "Hz")
+
+
+def _report_mode(output: CheckOutput, mode: ResonanceEstimate, claim: str, plot: Plot) -> None:
+    output.report(
+        "structure.resonance",
+        f"{claim} rings at {mode.hertz:.1f} Hz, with a damping ratio near {mode.damping_ratio:g}.",
+        plot,
+        extra_fix="Until then, keep the commands off that frequency"
+        f" {filter_entry('notch', 'target', hertz=mode.hertz, width=mode.hertz)}.",
+        value=mode.hertz,
+    )
+
+
+def _report_backlash(
+    output: CheckOutput, model: SingleJointModel, backlash: BacklashEstimate, name: str
+) -> None:
+    touching = np.flatnonzero(np.abs(backlash.side) > 0.5)
+    crossings = np.zeros(len(model.t))
+    crossings[touching[1:]] = np.diff(np.sign(backlash.side[touching])) != 0
+    rate = smooth(crossings * (model.weights > 0), round(1 / model.period)) / model.period
+    lines = {
+        "with this backlash": model.with_terms(backlash.term).residuals,
+        "rigid": model.residuals,
+    }
+    output.report(
+        "servo.backlash",
+        f"{name} has {1000 * backlash.width:.2g} mrad ({60 * np.degrees(backlash.width):.1f}"
+        f" arcmin) of backlash, and crosses it up to {rate.max():.0f} times a second. That"
+        f" explains {backlash.explained:.0%} of the error of a rigid model.",
+        excerpt(model.t, lines, "error, rad/s²", model.t[rate.argmax()], 1),
+        fix="Preload the gears, or feed back less speed. Or keep small reversals from the motor"
+        f" {filter_entry('deadband', 'target', width=max(5 * backlash.width, 0.004))}.",
+        # All gears have backlash. It does harm where they rattle faster than any gait reverses.
+        fault=rate.max() > JITTER_HERTZ,
+        joints=[name],
+        value=backlash.width,
+        injection=FaultInjection(values={f"servo.{name}.backlash": backlash.width}),
+    )
+
+
+def _check_jitter(output: CheckOutput, estimate: JitterEstimate, tick: float) -> float | None:
+    variances = estimate.significant_variances
+    jitter, harmful = float(np.sqrt(variances.sum())), _HARMFUL_JITTER * max(tick, PERIOD)
+    if jitter < harmful:
+        return None
+    model, what = estimate.model, ("a command takes to act", "a reading takes")[variances.argmax()]
+    errors = model.residuals * (model.weights > 0)
+    output.report(
+        "timing.jitter",
+        f"The time that {what} varies by {1000 * jitter:.1f} ms, in ticks of {1000 * tick:.3g} ms.",
+        excerpt(model.t, {"unexplained acceleration": errors}, "rad/s²", model.t[errors.argmax()]),
+        extra_fix="Or spread each change over several ticks"
+        f" {filter_entry('low_pass', 'target', hertz=0.05 / tick)}.",
+        # The fraction of ticks that are late by that much, if latency is normal.
+        value=erfc(harmful / jitter / np.sqrt(2)) / 2,
+        injection=FaultInjection(values={"link.jitter": min(jitter, 0.25)}),
+    )
+    return jitter
