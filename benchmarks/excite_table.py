@@ -14,8 +14,8 @@ from measure import HEADING, Figure, print_row
 import trueup
 from trueup.excitation import motions
 from trueup.excitation.information import find_unknowns, information, narrowing
-from trueup.excitation.limits import MotionLimits, make_bounds
-from trueup.hardware.runtime.command_sources import usual_rate
+from trueup.excitation.limits import MotionLimits, make_limits
+from trueup.hardware.runtime.command_sources import default_rate
 from trueup.logs.writer import write_csv
 from trueup.robot.twin import write_twin
 
@@ -68,31 +68,31 @@ def mean_ratio(ours: dict[str, float], theirs: dict[str, float], names: list[str
     return float(100 * np.exp(np.mean([np.log(ours[name] / theirs[name]) for name in names])))
 
 
-def write_plain_chirp(bounds: MotionLimits, path: Path) -> None:
+def write_plain_chirp(limits: MotionLimits, path: Path) -> None:
     """The textbook's: one amplitude throughout, which the top frequency holds down."""
-    t = motions.even_times(bounds.robot, SECONDS, bounds.rate)[:, None]
-    slowest, fastest = motions.band(bounds.rate)
+    t = motions.even_times(limits.robot, SECONDS, limits.rate)[:, None]
+    slowest, fastest = motions.band(limits.rate)
     turns = t * (slowest + (fastest - slowest) * t / (2 * SECONDS))
-    sizes = np.minimum(bounds.swing, bounds.pace / (2 * np.pi * fastest))
-    targets = bounds.centre + sizes * np.sin(2 * np.pi * turns)
-    write_csv(trueup.Log.from_arrays(t[:, 0], joints=bounds.robot.joints, target=targets), path)
+    sizes = np.minimum(limits.swing, limits.pace / (2 * np.pi * fastest))
+    targets = limits.centre + sizes * np.sin(2 * np.pi * turns)
+    write_csv(trueup.Log.from_arrays(t[:, 0], joints=limits.robot.joints, target=targets), path)
 
 
 def compare(robot: trueup.Robot, seed: int, folder: Path) -> list[Figure]:
-    truth, rate = hidden(robot, folder / "truth"), usual_rate(robot)
-    bounds = make_bounds(truth, np.arange(len(robot.joints)), AMPLITUDE, rate, standing=False)
-    unknowns = find_unknowns(bounds.robot)
+    truth, rate = hidden(robot, folder / "truth"), default_rate(robot)
+    limits = make_limits(truth, np.arange(len(robot.joints)), AMPLITUDE, rate, standing=False)
+    unknowns = find_unknowns(limits.robot)
     firsts = [variable.names[0] for variable in unknowns.variables]
     widths, matrices, figures = {}, {}, []
     for kind in ("multisine", "chirp", "plain"):
         path, options = folder / f"{kind}.csv", {"seconds": SECONDS, "amplitude": AMPLITUDE}
         if kind == "plain":
-            write_plain_chirp(bounds, path)
+            write_plain_chirp(limits, path)
         else:
             margins = trueup.excite(robot, out=path, kind=kind, seed=seed, **options).margins
             figures += [Figure(f"{kind}: tightest limit, %", 100 * max(m.used for m in margins))]
-            offsets = motions.from_file(robot, path, rate, None).commands - bounds.centre
-            matrices[kind] = information(bounds, unknowns, offsets[:, None])[0]
+            offsets = motions.from_file(robot, path, rate, None).commands - limits.centre
+            matrices[kind] = information(limits, unknowns, offsets[:, None])[0]
         run = trueup.record(robot, f"virtual:{truth.folder}", motion=path, out=folder, seed=seed)
         assert run.passed and run.log
         fitted = trueup.fit(robot.on_stand(), run.log, seed=seed, keep=False).parameters

@@ -76,7 +76,7 @@ def bringup(robot: Path) -> Iterator[Figure]:
 def guards(robot: Path) -> Iterator[Figure]:
     """Each limit's crossing is worked out from the log or from the fault, not by the guard."""
     deaf = changed(robot, safety={"oscillation": 1000})
-    patience = 3 * PERIOD
+    timeout = 3 * PERIOD
 
     def tilted(log: Path, _: float) -> float:
         t, quaternion = table(log, "imu_q")
@@ -88,8 +88,8 @@ def guards(robot: Path) -> Iterator[Figure]:
         ("tilt", "timing.latency=0.15", tilted),
         ("heat", "servo.thermal=30", lambda _, onset: onset + (70 - 25) / 30),
         ("nan", "sensor.nan", lambda _, onset: onset),
-        ("stale", "timing.stale", lambda _, onset: onset + patience),
-        ("deadline", "timing.rate=0.085", lambda _, onset: onset + PERIOD + patience),
+        ("stale", "timing.stale", lambda _, onset: onset + timeout),
+        ("deadline", "timing.rate=0.085", lambda _, onset: onset + PERIOD + timeout),
     ):
         runs = [(*walk(deaf, fault, onset), onset) for onset in ONSETS]
         delays = [

@@ -4,9 +4,9 @@ import numpy as np
 
 
 class Rig:
-    def __init__(self, driver, machine):
-        self.driver, self.machine, self.bus = driver, machine, driver.emulator
-        self.home = machine.robot.home
+    def __init__(self, driver, virtual):
+        self.driver, self.virtual, self.bus = driver, virtual, driver.emulator
+        self.home = virtual.robot.home
 
     def opened(self):
         self.driver.open()
@@ -24,7 +24,7 @@ class Rig:
         self.driver._line._timeout = 1.0
 
     def wait(self, seconds):
-        self.machine.clock.sleep_until(self.machine.clock.now() + seconds)
+        self.virtual.clock.sleep_until(self.virtual.clock.now() + seconds)
 
     def run(self, ticks, commands=None):
         """The readings of so many ticks at 50 Hz."""
@@ -41,5 +41,5 @@ class Rig:
         return [self.bus.tables[n].get(field) for n in self.bus.ids]
 
     def show(self, **readings):
-        sample = self.machine.sample() | {key: np.array(x) for key, x in readings.items()}
-        self.machine.sample = lambda: sample
+        sample = self.virtual.sample() | {key: np.array(x) for key, x in readings.items()}
+        self.virtual.sample = lambda: sample

@@ -25,14 +25,14 @@ def in_a_project(tmp_path, monkeypatch):
     """The first tier runs against the wall clock, and needs only its own tests."""
     monkeypatch.chdir(tmp_path)
     passed = tiers.TierResult(name="loop", passed=True, measurements={})
-    monkeypatch.setattr(tiers.Tiers, "real_rehearsal", tiers.Tiers.rehearsal, raising=False)
-    monkeypatch.setattr(tiers.Tiers, "rehearsal", lambda _: passed)
+    monkeypatch.setattr(tiers.Tiers, "real_on_emulator", tiers.Tiers.on_emulator, raising=False)
+    monkeypatch.setattr(tiers.Tiers, "on_emulator", lambda _: passed)
     monkeypatch.setattr(tiers, "_SECONDS", dict.fromkeys(tiers._SECONDS, 0.6))
 
 
 @pytest.fixture
 def rehearsed(monkeypatch):
-    monkeypatch.setattr(tiers.Tiers, "rehearsal", tiers.Tiers.real_rehearsal)
+    monkeypatch.setattr(tiers.Tiers, "on_emulator", tiers.Tiers.real_on_emulator)
 
 
 def duck_with(text, name="twin"):

@@ -13,7 +13,7 @@ from trueup.cli import app
 from trueup.excitation import design
 from trueup.excitation.information import find_unknowns, gain, information
 from trueup.excitation.limit_check import measure
-from trueup.excitation.limits import make_bounds
+from trueup.excitation.limits import make_limits
 
 TABLE = '<geom name="table" type="box" pos="0.3 0 -0.2" size="0.3 0.2 0.05"/>'
 # A heavy head on a plank, which it tips over if it leans by about half a radian.
@@ -75,11 +75,11 @@ def test_a_motion_keeps_within_the_limits_and_still_uses_them(tmp_path, kind):
 
 
 def test_the_information_is_that_of_stock_mujocos_sensitivities(tmp_path):
-    bounds = make_bounds(write(tmp_path), np.arange(2), 0.5, 50.0, standing=False)
-    unknowns, targets = find_unknowns(bounds.robot), rig.sweep(0, 6)
+    limits = make_limits(write(tmp_path), np.arange(2), 0.5, 50.0, standing=False)
+    unknowns, targets = find_unknowns(limits.robot), rig.sweep(0, 6)
     names = [variable.names[0].rpartition(".")[2] for variable in unknowns.variables]
     chosen = [names.index("armature"), names.index("damping")]
-    matrix = information(bounds, unknowns.only(chosen), targets[:, None])[0]
+    matrix = information(limits, unknowns.only(chosen), targets[:, None])[0]
     base, slopes = in_stock_mujoco(rig.arm_xml(), targets)[0], []
     for index in chosen:
         variable, name = unknowns.variables[index], names[index]
@@ -98,7 +98,7 @@ def test_the_choice_of_pieces_covers_every_direction():
 
 def test_a_design_beats_a_chirp_and_aims_at_what_a_twin_left_uncertain(tmp_path):
     robot, options = write(tmp_path), {"seconds": 2.5, "joints": ["elbow"]}
-    bounds = make_bounds(robot, np.array([1]), 0.5, 50.0, standing=False)
+    limits = make_limits(robot, np.array([1]), 0.5, 50.0, standing=False)
 
     def aimed_at(quantity):
         fitted = [
@@ -107,13 +107,13 @@ def test_a_design_beats_a_chirp_and_aims_at_what_a_twin_left_uncertain(tmp_path)
         ]
         record = {"parameters": fitted, "validation": {"after": {"rmse": 0.005}}}
         (tmp_path / "fit.json").write_text(json.dumps(record | {"interrupted": False}))
-        return find_unknowns(bounds.robot), trueup.excite(robot, **options)
+        return find_unknowns(limits.robot), trueup.excite(robot, **options)
 
     chirp = trueup.excite(robot, kind="chirp", **options)
     (inertia, quick), (weight, wide) = aimed_at("armature"), aimed_at("lower.mass")
     assert (chirp.against, quick.against) == ("priors", "fit") and not quick.targets[:, 0].any()
     motions = np.stack([each.targets for each in (quick, wide, chirp)], axis=1)
-    assert [gain(information(bounds, x, motions)).argmax() for x in (inertia, weight)] == [0, 1]
+    assert [gain(information(limits, x, motions)).argmax() for x in (inertia, weight)] == [0, 1]
 
 
 def test_the_file_is_played_as_it_was_designed(tmp_path):
@@ -158,8 +158,8 @@ def test_the_tilt_guard_catches_a_robot_that_is_not_as_modelled(tmp_path):
 
 
 def test_balance_is_used_up_where_the_centre_of_mass_reaches_the_edge(tmp_path):
-    bounds = make_bounds(write(tmp_path, NODDER), np.arange(1), 1.0, 50.0, standing=True)
-    usage = measure(bounds, np.full((5, 1, 1), 0.25), {})
+    limits = make_limits(write(tmp_path, NODDER), np.arange(1), 1.0, 50.0, standing=True)
+    usage = measure(limits, np.full((5, 1, 1), 0.25), {})
     lean = 0.25
     for _ in range(9):
         lean = 0.25 + 9.81 * 0.2 * np.sin(lean) / 12

@@ -30,7 +30,7 @@ def in_a_project(tmp_path, monkeypatch):
 @pytest.fixture
 def damped_at(monkeypatch):
     times, damp = [], Virtual.damp
-    monkeypatch.setattr(Virtual, "damp", lambda x: (times.append(x._machine.catch_up()), damp(x)))
+    monkeypatch.setattr(Virtual, "damp", lambda x: (times.append(x._virtual.catch_up()), damp(x)))
     return times
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from trueup.commissioning.tiers import TierResult, Tiers
 from trueup.findings import Finding, Symptom, Unchecked
 from trueup.hardware.runtime.bringup_log import TIERS, BringupLog, Hashes
-from trueup.hardware.runtime.command_sources import SHARES
+from trueup.hardware.runtime.command_sources import TIER_FRACTIONS
 from trueup.hardware.runtime.session import Session
 from trueup.policy.contract import Contract
 from trueup.progress import Progress
@@ -18,12 +18,14 @@ _SYMPTOMS = {"safety.tilt": Symptom(code="fall"), "safety.oscillation": Symptom(
 
 @dataclass(frozen=True, kw_only=True)
 class BringupResult:
+    """The outcome of bring-up."""
+
     passed: bool
     """Whether every tier that was tried passed."""
     tiers: tuple[TierResult, ...]
-    """In order, up to the first that failed."""
+    """The tiers in order, up to the first that failed."""
     findings: tuple[Finding, ...]
-    """Faults first."""
+    """The findings of all tiers, with faults first."""
     symptoms: tuple[Symptom, ...]
     unchecked: tuple[Unchecked, ...]
     """The tiers that were not reached, each as `bringup.TIER`."""
@@ -32,7 +34,7 @@ class BringupResult:
     hashes: Hashes
     record: Path
     iteration: str | None = None
-    """The one in the project's record that it tested, if there is one."""
+    """The iteration in the project's history that was tested, if there is one."""
     warnings: tuple[str, ...]
 
 
@@ -45,35 +47,39 @@ def run_tiers(
     seed: int,
     progress: Progress,
 ) -> BringupResult:
-    robot, hookup = session.robot, session.hookup
+    """Run the tiers up to `last` until one fails. The options are those of `trueup.bringup`."""
+    robot, driver_spec = session.robot, session.driver_spec
     # A policy whose inputs would have to be invented never runs, not even on an emulator.
     runnable = None if contract and contract.unstated else contract
-    gates, tiers = BringupLog(session.out, session.hashes), Tiers(session, runnable, torque, seed)
-    lacking, results, needs = gates.lacking(TIERS), list[TierResult](), ""
+    bringup_log, tiers = (
+        BringupLog(session.out, session.hashes),
+        Tiers(session, runnable, torque, seed),
+    )
+    not_passed, results, needs = bringup_log.not_passed(TIERS), list[TierResult](), ""
     with ExitStack() as stack:
         connection = None
         for name in (wanted := TIERS[: TIERS.index(last) + 1]):
-            if needs := _needs(name, hookup.moves, contract is not None):
+            if needs := _needs(name, driver_spec.moves, contract is not None):
                 break
-            if name in SHARES and contract and contract.unstated:
+            if name in TIER_FRACTIONS and contract and contract.unstated:
                 results.append(_refusal(name, contract))
                 needs = f"{name} to pass"
                 break
-            if resume and name not in lacking:
+            if resume and name not in not_passed:
                 results.append(
                     TierResult(name=name, passed=True, measurements={}, remark="As before.")
                 )
                 continue
             progress(f"Tier {name}", len(results) / len(wanted))
-            # Until it ends well, it stands as failed: a crash or a kill must not leave an old pass.
-            gates.note({"tier": name, "passed": False})
+            # Record a failure first, so that a crash or a kill cannot leave an old pass valid.
+            bringup_log.note({"tier": name, "passed": False})
             if name == "loop":
-                results.append(tiers.rehearsal())
+                results.append(tiers.on_emulator())
             else:
-                connection = connection or stack.enter_context(hookup.connect())
+                connection = connection or stack.enter_context(driver_spec.connect())
                 results.append(tiers.on_robot(name, connection))
             entry = plain_data(results[-1]) | {"log": results[-1].log and results[-1].log.name}
-            gates.note({"tier": entry.pop("name"), **entry})
+            bringup_log.note({"tier": entry.pop("name"), **entry})
             if not results[-1].passed:
                 needs = f"{name} to pass"
                 break
@@ -88,10 +94,10 @@ def run_tiers(
             Unchecked(code=f"bringup.{x}", needs=needs) for x in wanted[len(results) :]
         ),
         policy_had_authority=any(
-            r.log and r.name in SHARES and r.name != "shadow" for r in results
+            r.log and r.name in TIER_FRACTIONS and r.name != "shadow" for r in results
         ),
         hashes=session.hashes,
-        record=gates.path,
+        record=bringup_log.path,
         warnings=tuple(dict.fromkeys([*warnings, *(w for r in results for w in r.warnings)])),
     )
 
@@ -99,7 +105,11 @@ def run_tiers(
 def _needs(tier: str, moves: bool, has_policy: bool) -> str:
     if tier == "joints" and not moves:
         return "a driver that can move the servos"
-    return "a policy, under [policy] in robot.toml" if tier in SHARES and not has_policy else ""
+    return (
+        "a policy, under [policy] in robot.toml"
+        if tier in TIER_FRACTIONS and not has_policy
+        else ""
+    )
 
 
 def _refusal(tier: str, contract: Contract) -> TierResult:

@@ -1,4 +1,4 @@
-"""Bring-up's verdict on frames: do the sensors tell what the operator was asked to do?"""
+"""The checks of the tier `frames`, which compare the sensors with the operator's motions."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -26,11 +26,10 @@ from trueup.signals.rotations import (
     up_in_body,
 )
 
-_AGREES = 0.35
-"""The most disagreement between two sensors, as a share of the motion."""
-_LEAST_TURN, _LEAST_WAY = 0.2, 0.1
-"""rad and m."""
-_ASKEW, _NOTABLE_TILT, _HARMFUL_TILT = np.radians([35, 7, 15])
+_MAX_DISAGREEMENT = 0.35
+"""The greatest disagreement between two sensors, as a fraction of the motion."""
+_MIN_TURN, _MIN_DISTANCE = 0.2, 0.1  # rad and m
+_MAX_ANGLE, _NOTABLE_TILT, _HARMFUL_TILT = np.radians([35, 7, 15])
 _FRAME_WORDS = {"own": "its own", "world": "the world's"}
 _CALIBRATE = "`trueup calibrate imu` finds its mounting."
 
@@ -38,23 +37,23 @@ _CALIBRATE = "`trueup calibrate imu` finds its mounting."
 def judge_frames(
     robot: Robot, samples: Sample, recording: Trajectory, moves: Sequence[TiltTest]
 ) -> tuple[list[Finding], dict[str, float]]:
-    """Findings, and what was measured. Each check needs those before it to have passed."""
-    witness = _Witness(robot, samples, moves)
+    """Return the findings and the measurements. Each check runs only if the earlier ones pass."""
+    checks = _FrameChecks(robot, samples, moves)
     for check in (
-        witness.stated_frame,
-        lambda: _against_itself(recording),
-        witness.turns,
-        witness.level,
-        witness.other_imus,
-        witness.velocities,
+        checks.stated_frame,
+        lambda: _imu_consistency(recording),
+        checks.turns,
+        checks.level,
+        checks.other_imus,
+        checks.velocities,
     ):
-        witness.findings += check()
-        if any(finding.severity == "fault" for finding in witness.findings):
+        checks.findings += check()
+        if any(finding.severity == "fault" for finding in checks.findings):
             break
-    return witness.findings, witness.figures
+    return checks.findings, checks.measurements
 
 
-def _against_itself(recording: Trajectory) -> list[Finding]:
+def _imu_consistency(recording: Trajectory) -> list[Finding]:
     case = CheckOutput()
     check_imu(case, recording)
     return [lead.finding for lead in case.details]
@@ -68,61 +67,67 @@ def _angle(a: Floats, b: Floats) -> float:
     return float(np.arctan2(np.linalg.norm(np.cross(a, b)), a @ b))
 
 
-class _Witness:
+class _FrameChecks:
+    """The checks of one log of tilt tests, which collect findings and measurements."""
+
     def __init__(self, robot: Robot, samples: Sample, moves: Sequence[TiltTest]) -> None:
         self._robot, self._samples, self._t = robot, samples, samples["t"]
         self._turning = [move for move in moves if move.after.ahead == move.before.ahead]
         self._carrying = [move for move in moves if move not in self._turning]
         self._to_body = inverse(imu_mounting(robot))
         self.findings: list[Finding] = []
-        self.figures: dict[str, float] = {}
+        self.measurements: dict[str, float] = {}
 
     def stated_frame(self, name: str = "") -> Iterator[Finding]:
         key = f"{name}.gyro" if name else "gyro"
         if not self._turning or not {key, "quaternion"} <= self._samples.keys():
             return
-        error = self.figures[f"{key}_disagreement"] = self._disagreement(self._samples[key])
-        if error > _AGREES > (other := self._disagreement(self._otherwise(name)[key])):
+        error = self.measurements[f"{key}_disagreement"] = self._disagreement(self._samples[key])
+        if (
+            error
+            > _MAX_DISAGREEMENT
+            > (other := self._disagreement(self._in_other_frame(name)[key]))
+        ):
             gain = f"Its disagreement with the attitude then falls from {error:.0%} to {other:.0%}."
             yield self._misstated("imu.frame", name, gain)
 
     def turns(self) -> Iterator[Finding]:
         if not self._turning or not self._samples.keys() & {"gyro", "quaternion"}:
             return
-        told = [compose(inverse(move.before.turn), move.after.turn) for move in self._turning]
-        asked = rotate(self._to_body, to_rotation_vector(np.array(told)))
+        requested = [compose(inverse(move.before.turn), move.after.turn) for move in self._turning]
+        asked = rotate(self._to_body, to_rotation_vector(np.array(requested)))
         seen = np.array([self._turn(move) for move in self._turning])
         sizes = np.linalg.norm(seen, axis=1)
-        # Without an attitude to hold it against, the gyro may also be mirrored, or in other units.
+        # Without an attitude to compare it with, the gyro may also be mirrored, or in other units.
         fused = "quaternion" in self._samples
         options = TURNS if fused else SIGNED_AXES
         axes = options[np.einsum("mij,ij->m", options, seen.T @ asked).argmax()]
         ratio = float(np.median(sizes / np.linalg.norm(asked, axis=1)))
         worst = max(map(_angle, seen, asked @ axes.T))
-        self.figures["turn_error"] = max(map(_angle, seen, asked))
+        self.measurements["turn_error"] = max(map(_angle, seen, asked))
         if not fused and not 1 / 3 < ratio < 3:
-            words = f"The gyro reads {ratio:.3g} times the turns that were asked for."
-            yield _fault("imu.units", words, "Have the driver give rad/s.", ratio)
-        elif sizes.min() < _LEAST_TURN or worst > _ASKEW:
+            text = f"The gyro reads {ratio:.3g} times the turns that were asked for."
+            yield _fault("imu.units", text, "Have the driver give rad/s.", ratio)
+        elif sizes.min() < _MIN_TURN or worst > _MAX_ANGLE:
             step = self._turning[int(np.argmin(np.sum(seen * (asked @ axes.T), axis=1)))]
             yield _fault(
                 "bringup.motion",
-                f'The IMU did not see this step as it was asked for: "{step.after.words}"',
-                f"Repeat the tier. If it was done rightly, the IMU is askew or dead; {_CALIBRATE}",
+                f'The IMU did not see this step as it was asked for: "{step.after.text}"',
+                f"Repeat the tier. If the step was right, the IMU is rotated or dead; {_CALIBRATE}",
             )
         elif np.trace(axes) < 3:
-            words = (
+            text = (
                 f"Through the turns by hand, the IMU's axes are {axes_text(axes)} of the robot's."
             )
-            fault = _fault("imu.axes", words, f"Mount it as the model has it; or {_CALIBRATE}")
+            fault = _fault("imu.axes", text, f"Mount it as the model has it; or {_CALIBRATE}")
             turned = np.linalg.det(axes) > 0
             yield replace(
                 fault,
                 correction=Correction(values=MountingHypothesis(axes).values()) if turned else None,
             )
-        elif (error := self.figures.get("gyro_disagreement", 0)) > 1.5 * _AGREES:
-            words = f"Gyro and attitude disagree by {error:.0%} of the motion, under any axes."
-            yield _fault("imu.axes", words, "Check what the driver reads as the gyro.")
+        elif (error := self.measurements.get("gyro_disagreement", 0)) > 1.5 * _MAX_DISAGREEMENT:
+            text = f"Gyro and attitude disagree by {error:.0%} of the motion, under any axes."
+            yield _fault("imu.axes", text, "Check what the driver reads as the gyro.")
 
     def level(self) -> Iterator[Finding]:
         rows = self._t < self._t[0] + 0.5
@@ -133,13 +138,13 @@ class _Witness:
         else:
             return
         if not self._robot.floating and "q" in self._samples:
-            up_there = standing_up(self._robot, self._samples["q"][0])
+            expected_up = standing_up(self._robot, self._samples["q"][0])
         else:
-            up_there = standing_up(self._robot)
-        tilt = self.figures["tilt"] = _angle(up, up_there)
+            expected_up = standing_up(self._robot)
+        tilt = self.measurements["tilt"] = _angle(up, expected_up)
         if tilt > _NOTABLE_TILT:
             yield Finding(
-                code="imu.axes" if tilt > _ASKEW else "imu.tilt",
+                code="imu.axes" if tilt > _MAX_ANGLE else "imu.tilt",
                 severity="fault" if tilt > _HARMFUL_TILT else "note",
                 value=tilt,
                 unit="rad",
@@ -151,10 +156,12 @@ class _Witness:
         for name in self._robot.config.imus:
             if misstated := list(self.stated_frame(name)):
                 yield from misstated
-            elif (error := self.figures.get(f"{name}.gyro_disagreement", 0)) > _AGREES:
-                words = f"The gyro of {name} disagrees with the first IMU by {error:.0%}."
+            elif (
+                error := self.measurements.get(f"{name}.gyro_disagreement", 0)
+            ) > _MAX_DISAGREEMENT:
+                text = f"The gyro of {name} disagrees with the first IMU by {error:.0%}."
                 fix = f"Check its unit, and that `imus.{name}.site` has the axes of the real one."
-                yield _fault("imu.axes", words, fix)
+                yield _fault("imu.axes", text, fix)
 
     def velocities(self) -> Iterator[Finding]:
         keys = [key for key in self._samples if key.endswith(".velocity")]
@@ -164,22 +171,26 @@ class _Witness:
 
     def _velocity(self, key: str, move: TiltTest) -> Iterator[Finding]:
         name, forwards = key.rpartition(".")[0], rotate(self._to_body, [1.0, 0.0, 0.0])
-        way = self._integral(self._samples[key], move)
-        error = self.figures[f"{key}_error"] = _angle(way, forwards)
-        what, metres = f"The velocity{name and f' of {name}'}", float(np.linalg.norm(way))
-        if not _LEAST_WAY < metres < 1 / _LEAST_WAY:
-            words = f"{what} adds up to {metres:.2g} m, over a carry of about half a metre."
-            yield _fault("bringup.motion", words, "Repeat the tier, and check that it is in m/s.")
-        elif error > _ASKEW:
-            words = f"{what} points {np.degrees(error):.0f}° from the way that it was carried."
-            if name and _angle(self._integral(self._otherwise(name)[key], move), forwards) < _ASKEW:
-                yield self._misstated("velocity.frame", name, words)
+        displacement = self._integral(self._samples[key], move)
+        error = self.measurements[f"{key}_error"] = _angle(displacement, forwards)
+        what, metres = f"The velocity{name and f' of {name}'}", float(np.linalg.norm(displacement))
+        if not _MIN_DISTANCE < metres < 1 / _MIN_DISTANCE:
+            text = f"{what} adds up to {metres:.2g} m, over a carry of about half a metre."
+            yield _fault("bringup.motion", text, "Repeat the tier, and check that it is in m/s.")
+        elif error > _MAX_ANGLE:
+            text = f"{what} points {np.degrees(error):.0f}° from the way that it was carried."
+            if (
+                name
+                and _angle(self._integral(self._in_other_frame(name)[key], move), forwards)
+                < _MAX_ANGLE
+            ):
+                yield self._misstated("velocity.frame", name, text)
             else:
                 fix = "State that sensor's site and frame under [cameras] in robot.toml."
-                yield _fault("velocity.frame", words, fix)
+                yield _fault("velocity.frame", text, fix)
 
-    def _otherwise(self, name: str) -> Sample:
-        """The samples as they would be if robot.toml stated the other frame for a sensor."""
+    def _in_other_frame(self, name: str) -> Sample:
+        """Return the samples as they would be if robot.toml stated a sensor's other frame."""
         raw = Calibration(self._robot).distort(self._samples)
         return Calibration(with_other_frame(self._robot, name)[0]).correct(raw)
 
@@ -205,7 +216,7 @@ class _Witness:
         return first, last
 
     def _turn(self, move: TiltTest) -> Floats:
-        """In the body frame at its start, rad."""
+        """Return the rotation vector of a test in [rad], in the body frame at its start."""
         if "quaternion" not in self._samples:
             gyro = self._samples["gyro"]
             return self._integral(gyro - gyro[self._t < self._t[0] + 0.5].mean(axis=0), move)

@@ -1,4 +1,4 @@
-"""Bring-up's verdict on the joints: did the right one move, the right way, and read so?"""
+"""The checks of the tier `joints`: the right joint must move, and read, in the right direction."""
 
 from collections.abc import Sequence
 
@@ -10,9 +10,8 @@ from trueup.errors import listing
 from trueup.findings import Finding
 from trueup.robot.robot import Robot
 
-_RANGE_SLACK = 0.25
-"""rad."""
-_MOST_TOLD = 3
+_RANGE_SLACK = 0.25  # rad
+_MAX_LISTED = 3
 _FIXES = {
     "joint.order": "Give each joint its own servo's id in the driver's table of robot.toml.",
     "joint.sign": "Set its `sign` under [calibration], or run `trueup calibrate joints`.",
@@ -21,17 +20,17 @@ _FIXES = {
 }
 
 
-def judge_joints(robot: Robot, nudges: Sequence[JointTest], start: Floats) -> list[Finding]:
-    """`start` is where the joints hung, rad."""
+def judge_joints(robot: Robot, tests: Sequence[JointTest], start: Floats) -> list[Finding]:
+    """Return the faults that the tests show. `start` is the initial pose in [rad], (joints,)."""
     wrong: dict[str, dict[str, str]] = {code: {} for code in _FIXES}
-    for nudge in nudges:
-        for code, joint, words in _objections(robot, nudge):
-            wrong[code][joint] = words
+    for test in tests:
+        for code, joint, text in _faults(robot, test):
+            wrong[code][joint] = text
     if not any(wrong.values()):
         for joint, q, (low, high) in zip(robot.joints, start, robot.ranges().T, strict=True):
             if not low - _RANGE_SLACK < q < high + _RANGE_SLACK:
-                words = f"read {q:.2f} rad, outside its range of {low:.2f} to {high:.2f}"
-                wrong["joint.offset"][joint] = words
+                text = f"read {q:.2f} rad, outside its range of {low:.2f} to {high:.2f}"
+                wrong["joint.offset"][joint] = text
     return [
         Finding(
             code=code,
@@ -46,28 +45,29 @@ def judge_joints(robot: Robot, nudges: Sequence[JointTest], start: Floats) -> li
 
 
 def _sentences(joints: dict[str, str]) -> str:
-    first, rest = list(joints)[:_MOST_TOLD], list(joints)[_MOST_TOLD:]
-    told = [f"{joint} {joints[joint]}." for joint in first]
-    return " ".join(told + [f"Also {listing(rest)}."] * bool(rest))
+    first, rest = list(joints)[:_MAX_LISTED], list(joints)[_MAX_LISTED:]
+    sentences = [f"{joint} {joints[joint]}." for joint in first]
+    return " ".join(sentences + [f"Also {listing(rest)}."] * bool(rest))
 
 
-def _objections(robot: Robot, nudge: JointTest) -> list[tuple[str, str, str]]:
-    sizes = np.abs(nudge.moved)
-    if nudge.sight is None:
+def _faults(robot: Robot, test: JointTest) -> list[tuple[str, str, str]]:
+    """Return the code, the joint and the evidence of each fault that one test shows."""
+    sizes = np.abs(test.moved)
+    if test.sight is None:
         jumped = np.flatnonzero(sizes > sizes.max() / 2)
         code = "joint.sign" if len(jumped) == 1 else "joint.order"
-        words = "ran {:.2f} rad from where it was told to stay"
-        return [(code, robot.joints[at], words.format(sizes[at])) for at in jumped]
-    joint, most = robot.joints[nudge.joint], int(sizes.argmax())
+        text = "ran {:.2f} rad from where it was told to stay"
+        return [(code, robot.joints[at], text.format(sizes[at])) for at in jumped]
+    joint, most = robot.joints[test.joint], int(sizes.argmax())
     if sizes[most] < TRAVEL / 2:
-        seen = "did not move" if nudge.sight == "nothing" else "moved, but its reading hardly did"
+        seen = "did not move" if test.sight == "nothing" else "moved, but its reading hardly did"
         return [("servo.dead", joint, seen)]
-    if most != nudge.joint and sizes[nudge.joint] < TRAVEL / 2:
+    if most != test.joint and sizes[test.joint] < TRAVEL / 2:
         return [("joint.order", joint, f"was driven, and {robot.joints[most]} read the motion")]
-    if nudge.sight in ("another", "nothing"):
+    if test.sight in ("another", "nothing"):
         return [("joint.order", joint, "was driven, and another joint moved")]
-    if nudge.sight == "opposite":
+    if test.sight == "opposite":
         return [("joint.sign", joint, "moved the opposite way to the model's")]
-    if nudge.sign * nudge.moved[nudge.joint] < 0:
-        return [("joint.sign", joint, "moved rightly, and read the opposite")]
+    if test.sign * test.moved[test.joint] < 0:
+        return [("joint.sign", joint, "moved correctly, and read the opposite")]
     return []

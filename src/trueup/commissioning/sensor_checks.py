@@ -1,4 +1,4 @@
-"""Bring-up's verdicts with the motors off: on sensors at rest, and on a policy in shadow."""
+"""The checks of the tiers `rest` and `shadow`, in which the motors are off."""
 
 from collections.abc import Iterator
 
@@ -17,36 +17,37 @@ from trueup.robot.robot import Robot
 
 _GRAVITY, _GRAVITY_SLACK = 9.81, 0.2
 _NOISY_ANGLE, _NOTABLE_BIAS, _OTHER_SUPPLY = 0.01, 0.02, 0.2
-_FAR, _FAR_SHARE = 5.0, 0.5
+_MAX_DEVIATIONS, _MAX_FRACTION = 5.0, 0.5
 
 
 def judge_rest(robot: Robot, samples: Sample, recording: Trajectory) -> list[Finding]:
-    """A gyro in other units looks biased, and a turned IMU tilted; the next tier tells which."""
+    """Check the sensors at rest. The next tier tells a gyro's bias from wrong units."""
     case = CheckOutput()
     check_consistency(case, recording)
     return [*case.faults(), *_at_rest(robot, samples)]
 
 
-def rest_figures(samples: Sample) -> dict[str, float]:
-    figures = {}
+def measure_rest(samples: Sample) -> dict[str, float]:
+    """Measure the sensors' noise and bias at rest, in SI units and [°C]."""
+    measured = {}
     for key, name in (("q", "angle"), ("dq", "speed"), ("gyro", "gyro"), ("acc", "acc")):
         if key in samples:
-            figures[f"{name}_noise"] = _noise(samples[key]).max()
+            measured[f"{name}_noise"] = _noise(samples[key]).max()
     for key, name in (("gyro", "gyro_bias"), ("acc", "gravity"), ("voltage", "voltage")):
         if key in samples:
-            figures[name] = np.linalg.norm(samples[key].mean(axis=0))
+            measured[name] = np.linalg.norm(samples[key].mean(axis=0))
     if "temperature" in samples:
-        figures["temperature"] = samples["temperature"].max()
-    return {name: float(value) for name, value in figures.items() if np.isfinite(value)}
+        measured["temperature"] = samples["temperature"].max()
+    return {name: float(value) for name, value in measured.items() if np.isfinite(value)}
 
 
 def _noise(values: Floats) -> Floats:
-    """From second differences, so that a limb that still settles does not count."""
+    """Estimate the noise from second differences, so that a settling limb does not count."""
     return np.asarray(np.diff(values, 2, axis=0).std(axis=0) / np.sqrt(6))
 
 
 def _at_rest(robot: Robot, samples: Sample) -> Iterator[Finding]:
-    figures = rest_figures(samples)
+    measured = measure_rest(samples)
     if "quaternion" in samples:
         length = float(np.median(np.linalg.norm(samples["quaternion"], axis=1)))
         if abs(length - 1) > 0.05:
@@ -57,21 +58,21 @@ def _at_rest(robot: Robot, samples: Sample) -> Iterator[Finding]:
                 evidence=f"The quaternion's length is {length:.4g}, not 1.",
                 fix="Have the driver give a unit quaternion, wxyz.",
             )
-    if abs((gravity := figures.get("gravity", _GRAVITY)) / _GRAVITY - 1) > _GRAVITY_SLACK:
+    if abs((gravity := measured.get("gravity", _GRAVITY)) / _GRAVITY - 1) > _GRAVITY_SLACK:
         yield Finding(
             code="imu.units",
             severity="fault",
             value=gravity / _GRAVITY,
-            evidence=f"At rest the accelerometer feels {gravity:.3g}, not {_GRAVITY} m/s².",
+            evidence=f"At rest the accelerometer reads {gravity:.3g}, not {_GRAVITY} m/s².",
             fix="Run `trueup calibrate imu`, or scale it in the driver.",
         )
-    if figures.get("angle_noise", 0) > _NOISY_ANGLE:
+    if measured.get("angle_noise", 0) > _NOISY_ANGLE:
         names = np.array(robot.joints)[_noise(samples["q"]) > _NOISY_ANGLE].tolist()
         yield Finding(
             code="sensor.spikes",
             severity="fault",
             joints=tuple(names),
-            evidence=f"At rest, {listing(names)} jumps about by {figures['angle_noise']:.2g} rad.",
+            evidence=f"At rest, {listing(names)} has a noise of {measured['angle_noise']:.2g} rad.",
             fix="Check that encoder's magnet and cable.",
         )
     if "touch" in samples and not robot.floating:
@@ -81,10 +82,10 @@ def _at_rest(robot: Robot, samples: Sample) -> Iterator[Finding]:
                 code="touch.false_contact",
                 severity="fault",
                 joints=tuple(np.array(robot.config.touch)[pressed].tolist()),
-                evidence=f"At rest, {pressed.mean():.0%} of the pads feel a contact throughout.",
+                evidence=f"At rest, {pressed.mean():.0%} of the pads report a contact throughout.",
                 fix="Empty the hand. If pads give counts, not N, run `trueup calibrate touch`.",
             )
-    if (bias := figures.get("gyro_bias", 0)) > _NOTABLE_BIAS:
+    if (bias := measured.get("gyro_bias", 0)) > _NOTABLE_BIAS:
         yield Finding(
             code="imu.bias",
             severity="note",
@@ -93,8 +94,8 @@ def _at_rest(robot: Robot, samples: Sample) -> Iterator[Finding]:
             evidence=f"At rest the gyro reads {bias:.2g} rad/s.",
             fix="If the robot was still, run `trueup calibrate imu`.",
         )
-    if "voltage" in figures and robot.law == "dc_motor":
-        volts, modelled = figures["voltage"], robot["supply.voltage"]
+    if "voltage" in measured and robot.law == "dc_motor":
+        volts, modelled = measured["voltage"], robot["supply.voltage"]
         if abs(volts / modelled - 1) > _OTHER_SUPPLY:
             yield Finding(
                 code="supply.sag",
@@ -107,22 +108,26 @@ def _at_rest(robot: Robot, samples: Sample) -> Iterator[Finding]:
 
 
 def judge_shadow(contract: Contract, observations: Floats) -> list[Finding]:
-    """Limp limbs hang where no policy has seen them, so only the other inputs can fail."""
+    """Compare observations (ticks, inputs) with the policy's normaliser.
+
+    Limp limbs hang in poses that no policy has seen, so only the IMU and the velocity can fail.
+    """
     if contract.policy.normaliser is None:
         return []
     mean, deviation = contract.policy.normaliser
-    far = np.abs(observations - mean) / deviation > _FAR
+    far = np.abs(observations - mean) / deviation > _MAX_DEVIATIONS
     return [
         Finding(
             code="observation.range",
             severity="fault" if term.kind.sensor in ("imu", "velocity") else "note",
-            value=share,
+            value=fraction,
             evidence=(
-                f"{term.name} is over {_FAR:g} standard deviations from what training saw, in "
-                f"{share:.0%} of ticks."
+                f"{term.name} is over {_MAX_DEVIATIONS:g} standard deviations from what "
+                f"training saw, in {fraction:.0%} of ticks."
             ),
             fix="Check that input's unit, scale and zero, and that the robot is held as it stands.",
         )
         for term in contract.terms
-        if term.kind.sensor and (share := far[:, term.inputs[-1]].any(axis=1).mean()) > _FAR_SHARE
+        if term.kind.sensor
+        and (fraction := far[:, term.inputs[-1]].any(axis=1).mean()) > _MAX_FRACTION
     ]

@@ -1,4 +1,4 @@
-"""Bring-up's tiers: what each has the robot do, what it measures, and what fails it."""
+"""The tiers of bring-up: what the robot does in each, what is measured, and what fails it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -8,8 +8,14 @@ import numpy as np
 
 from trueup.commissioning.frame_checks import judge_frames
 from trueup.commissioning.joint_checks import judge_joints
-from trueup.commissioning.procedures import UPRIGHT, JointTest, TiltTest, nudge_each, tilt_sequence
-from trueup.commissioning.sensor_checks import judge_rest, judge_shadow, rest_figures
+from trueup.commissioning.procedures import (
+    UPRIGHT,
+    JointTest,
+    TiltTest,
+    move_each_joint,
+    tilt_sequence,
+)
+from trueup.commissioning.sensor_checks import judge_rest, judge_shadow, measure_rest
 from trueup.dataset.trajectory import Trajectory, read_trajectory
 from trueup.diagnosis.inputs import DiagnosisInput
 from trueup.diagnosis.run import run_diagnosis
@@ -17,15 +23,15 @@ from trueup.errors import TrueupError
 from trueup.findings import Finding
 from trueup.hardware.recording import cameras
 from trueup.hardware.runtime.command_sources import (
-    SHARES,
-    Footing,
+    TIER_FRACTIONS,
+    PolicyTier,
     RunPlan,
+    command_extras,
+    default_rate,
     motion_plan,
-    noted_commands,
     policy_plan,
+    random_commands,
     ticks,
-    usual_rate,
-    wandering,
 )
 from trueup.hardware.runtime.connection import Connection
 from trueup.hardware.runtime.control_loop import Timing, command_key
@@ -47,11 +53,11 @@ _SECONDS = {
     "tethered": 8.0,
     "free": 12.0,
 }
-_MOST_MISSED = 0.02
+_MAX_MISSED = 0.02
 _DAMPED = " It goes limp when the tier ends."
 _PREPARATIONS = {
     "rest": "Support the robot, as its torque will go off, and leave it still.",
-    "frames": UPRIGHT.words,
+    "frames": UPRIGHT.text,
     "joints": "Hang the robot up, clear of everything. Each joint will move a little, in turn.",
     "shadow": "Hold the robot upright and still. The motors stay off.",
     "suspended": "Hang the robot up, upright and clear of everything. The policy will drive it.",
@@ -66,56 +72,65 @@ _PREPARATIONS = {
 }
 _ON_A_STAND = "Clear the robot's reach, and keep a hand on the power switch." + _DAMPED
 _GATING = ("servo.dead", "timing.jitter", "timing.rate", "timing.stale")
-"""Of what `diagnose --quick` finds in a policy's run, these fail its tier."""
+"""The findings of `diagnose --quick` in a policy's run that fail its tier."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class TierResult:
+    """The outcome of one tier."""
+
     name: str
     passed: bool
     findings: tuple[Finding, ...] = ()
     measurements: dict[str, float]
-    """In SI units, and °C."""
+    """The values are in SI units and [°C]."""
     log: Path | None = None
     remark: str | None = None
     warnings: tuple[str, ...] = ()
 
 
-Verdict = tuple[list[Finding], dict[str, float]]
+_Judgement = tuple[list[Finding], dict[str, float]]
 
 
 @dataclass(frozen=True, eq=False)
 class Tiers:
+    """The runner of single tiers. `contract` is None if there is no policy that can run."""
+
     session: Session
     contract: Contract | None
     low_torque: float
     seed: int
 
-    def rehearsal(self) -> TierResult:
-        """Hardware in the loop. The guards are patient, so that the timing can be measured."""
-        hookup, robot, seconds = self.session.hookup, self.session.robot, _SECONDS["loop"]
-        rate = usual_rate(robot)
-        if not hookup.moves:
+    def on_emulator(self) -> TierResult:
+        """Run the tier `loop` on an emulated device, with long time-outs to measure timing."""
+        driver_spec, robot, seconds = self.session.driver_spec, self.session.robot, _SECONDS["loop"]
+        rate = default_rate(robot)
+        if not driver_spec.moves:
             plan = RunPlan(name="loop", rate=rate, steps=lambda loop, _: ticks(loop, seconds))
         elif self.contract is None:
             holding = np.tile(robot.home * (robot.law != "torque"), (round(seconds * rate), 1))
-            plan = motion_plan(robot, Motion(name="loop", rate=rate, commands=holding, own=True))
+            plan = motion_plan(
+                robot, Motion(name="loop", rate=rate, commands=holding, trusted=True)
+            )
         else:
             plan = policy_plan(
                 self.contract, "suspended", lambda _: np.zeros(3), seconds, self.seed
             )
-        plan = replace(plan, name="loop", watch=SafetyLimits(moves=plan.watch.moves, patience=1.0))
-        with hookup.rehearse() as connection:
+        plan = replace(plan, name="loop", checks=SafetyLimits(moves=plan.checks.moves, timeout=1.0))
+        with driver_spec.connect_emulated() as connection:
             # Nobody is at this robot, so nobody holds a dead-man switch.
-            ran = replace(self.session, heartbeat=None).run(connection, plan)
-        tier = self._result("loop", ran, lambda _: (self._judge_timing(ran.timing), {}))
-        assert ran.scheduling is not None
-        stand_in = (
-            "" if hookup.can_emulate else " The driver has no emulator, so `virtual` stood in."
+            run_result = replace(self.session, heartbeat=None).run(connection, plan)
+        tier = self._result(
+            "loop", run_result, lambda _: (self._judge_timing(run_result.timing), {})
         )
-        return replace(tier, remark=ran.scheduling.words() + stand_in)
+        assert run_result.scheduling is not None
+        stand_in = (
+            "" if driver_spec.can_emulate else " The driver has no emulator, so `virtual` stood in."
+        )
+        return replace(tier, remark=run_result.scheduling.text() + stand_in)
 
     def on_robot(self, name: str, connection: Connection) -> TierResult:
+        """Run any later tier on the connected robot."""
         robot = self.session.robot
         sensed = robot.floating or robot.config.imu.site is not None
         if name == "frames" and not sensed:
@@ -123,8 +138,8 @@ class Tiers:
         self._prepare(name, connection)
         if name in ("rest", "shadow") and connection.driver.moves:
             connection.driver.release()
-        by_hand = {"rest": self._rest, "frames": self._frames, "joints": self._joints}
-        plan, judge = by_hand[name]() if name in by_hand else self._policy(name)  # type: ignore[arg-type]
+        manual = {"rest": self._rest, "frames": self._frames, "joints": self._joints}
+        plan, judge = manual[name]() if name in manual else self._policy(name)  # type: ignore[arg-type]
         tier = self._result(name, self.session.run(connection, plan), judge)
         if name == "frames" and not robot.floating:
             return replace(tier, remark="The base is fixed, so the IMU's axes are not checked.")
@@ -133,32 +148,38 @@ class Tiers:
     def _prepare(self, name: str, connection: Connection) -> None:
         session, clock = self.session, connection.clock
         standing = not session.robot.floating and name not in ("rest", "frames", "shadow")
-        operator = operator_for(session.robot, connection.machine, session.ask)
+        operator = operator_for(session.robot, connection.virtual, session.ask)
         for _ in operator.handle(HoldPose(_ON_A_STAND if standing else _PREPARATIONS[name])):
             clock.sleep_until(clock.now() + 0.02)
 
-    def _result(self, name: str, ran: RunResult, judge: Callable[[Sample], Verdict]) -> TierResult:
-        assert ran.timing is not None
-        findings, figures = list(ran.findings), dict[str, float]()
-        if ran.ended == "done" and ran.passed and not ran.log_is_whole:
-            raise TrueupError(f"{ran.log}: lacks rows, so {name} cannot be judged. Free the disk.")
-        if ran.ended == "done":
-            keys = ran.history[-1] if ran.history else ()
-            found, figures = judge({k: np.array([row[k] for row in ran.history]) for k in keys})
+    def _result(
+        self, name: str, run_result: RunResult, judge: Callable[[Sample], _Judgement]
+    ) -> TierResult:
+        assert run_result.timing is not None
+        findings, measured = list(run_result.findings), dict[str, float]()
+        if run_result.ended == "done" and run_result.passed and not run_result.log_is_whole:
+            raise TrueupError(
+                f"{run_result.log}: lacks rows, so {name} cannot be judged. Free the disk."
+            )
+        if run_result.ended == "done":
+            keys = run_result.history[-1] if run_result.history else ()
+            found, measured = judge(
+                {k: np.array([row[k] for row in run_result.history]) for k in keys}
+            )
             findings += found
         elif not findings:
-            words = f"The tier was ended by {ran.ended}."
+            text = f"The tier was ended by {run_result.ended}."
             findings = [
-                Finding(code="safety.stop", severity="fault", evidence=words, fix="Repeat it.")
+                Finding(code="safety.stop", severity="fault", evidence=text, fix="Repeat it.")
             ]
-        timing = {key: float(value) for key, value in vars(ran.timing).items()}
+        timing = {key: float(value) for key, value in vars(run_result.timing).items()}
         return TierResult(
             name=name,
-            passed=ran.passed and all(finding.severity == "note" for finding in findings),
+            passed=run_result.passed and all(finding.severity == "note" for finding in findings),
             findings=tuple(sorted(findings, key=lambda finding: finding.severity == "note")),
-            measurements=figures | timing,
-            log=ran.log,
-            warnings=ran.warnings,
+            measurements=measured | timing,
+            log=run_result.log,
+            warnings=run_result.warnings,
         )
 
     def _judge_timing(self, timing: Timing | None) -> list[Finding]:
@@ -166,10 +187,10 @@ class Tiers:
         late, unread = (
             x / max(timing.ticks, 1) for x in (timing.missed_deadlines, timing.missed_reads)
         )
-        if max(late, unread) <= _MOST_MISSED and timing.latency_median < 1 / timing.rate:
+        if max(late, unread) <= _MAX_MISSED and timing.latency_median < 1 / timing.rate:
             return []
         # In simulated time, nothing depends on this computer's timing.
-        binding = self.session.hookup.real_time
+        binding = self.session.driver_spec.real_time
         return [
             Finding(
                 code="timing.jitter",
@@ -183,82 +204,84 @@ class Tiers:
             )
         ]
 
-    def _rest(self) -> tuple[RunPlan, Callable[[Sample], Verdict]]:
-        robot, hookup = self.session.robot, self.session.hookup
+    def _rest(self) -> tuple[RunPlan, Callable[[Sample], _Judgement]]:
+        robot, driver_spec = self.session.robot, self.session.driver_spec
         plan = RunPlan(
             name="rest",
-            rate=usual_rate(robot),
+            rate=default_rate(robot),
             steps=lambda loop, _: ticks(loop, _SECONDS["rest"]),
-            watch=SafetyLimits(moves=hookup.moves, raw=True),
+            checks=SafetyLimits(moves=driver_spec.moves, raw=True),
             needed=["q", *(f"{name}.gyro" for name in robot.config.imus)],
-            keeps=True,
+            keep_history=True,
         )
 
-        def judge(samples: Sample) -> Verdict:
+        def judge(samples: Sample) -> _Judgement:
             findings = judge_rest(robot, samples, self._recording())
-            for name in () if hookup.simulated else cameras.sources(robot):
+            for name in () if driver_spec.simulated else cameras.sources(robot):
                 if why := cameras.check(robot, name):
-                    words, fix = f"Camera {name}: {why}", "Only --mcap needs its pictures."
+                    text, fix = f"Camera {name}: {why}", "Only --mcap needs its pictures."
                     findings.append(
-                        Finding(code="camera.dead", severity="note", evidence=words, fix=fix)
+                        Finding(code="camera.dead", severity="note", evidence=text, fix=fix)
                     )
-            return findings, rest_figures(samples)
+            return findings, measure_rest(samples)
 
         return plan, judge
 
-    def _frames(self) -> tuple[RunPlan, Callable[[Sample], Verdict]]:
+    def _frames(self) -> tuple[RunPlan, Callable[[Sample], _Judgement]]:
         robot, moves = self.session.robot, list[TiltTest]()
         plan = RunPlan(
             name="frames",
-            rate=usual_rate(robot),
+            rate=default_rate(robot),
             steps=lambda loop, operator: tilt_sequence(loop, operator, moves),
-            watch=SafetyLimits(patience=0.5),
-            keeps=True,
+            checks=SafetyLimits(timeout=0.5),
+            keep_history=True,
         )
         return plan, lambda samples: judge_frames(robot, samples, self._recording(), moves)
 
-    def _joints(self) -> tuple[RunPlan, Callable[[Sample], Verdict]]:
-        robot, nudges = self.session.robot, list[JointTest]()
+    def _joints(self) -> tuple[RunPlan, Callable[[Sample], _Judgement]]:
+        robot, tests = self.session.robot, list[JointTest]()
         plan = RunPlan(
             name="joints",
-            rate=usual_rate(robot),
-            steps=lambda loop, operator: nudge_each(loop, operator, self.low_torque, nudges),
+            rate=default_rate(robot),
+            steps=lambda loop, operator: move_each_joint(loop, operator, self.low_torque, tests),
             # A joint that does not move is this tier's own finding.
-            watch=SafetyLimits(moves=True, follows=False),
+            checks=SafetyLimits(moves=True, follows=False),
             needed=["q", *["dq"] * (robot.law == "torque")],
-            noted=noted_commands(robot),
-            keeps=True,
+            extras=command_extras(robot),
+            keep_history=True,
         )
 
-        def judge(samples: Sample) -> Verdict:
-            travels = [abs(nudge.moved[nudge.joint]) for nudge in nudges]
-            figures = {"joints": float(len(nudges)), "least_travel": float(min(travels))}
-            return judge_joints(robot, nudges, samples["q"][0]), figures
+        def judge(samples: Sample) -> _Judgement:
+            travels = [abs(test.moved[test.joint]) for test in tests]
+            measured = {"joints": float(len(tests)), "least_travel": float(min(travels))}
+            return judge_joints(robot, tests, samples["q"][0]), measured
 
         return plan, judge
 
-    def _policy(self, footing: Footing) -> tuple[RunPlan, Callable[[Sample], Verdict]]:
+    def _policy(self, tier: PolicyTier) -> tuple[RunPlan, Callable[[Sample], _Judgement]]:
         contract = self.contract
         assert contract is not None
-        robot, aloft = contract.robot, footing in ("shadow", "suspended")
-        commands = wandering(contract, 0.0 if aloft else SHARES[footing], self.seed)
-        plan = policy_plan(contract, footing, commands, _SECONDS[footing], self.seed)
+        robot, hanging = contract.robot, tier in ("shadow", "suspended")
+        commands = random_commands(contract, 0.0 if hanging else TIER_FRACTIONS[tier], self.seed)
+        plan = policy_plan(contract, tier, commands, _SECONDS[tier], self.seed)
 
-        def in_shadow(samples: Sample) -> Verdict:
+        def judge_observations(samples: Sample) -> _Judgement:
             commands = samples[command_key(robot)]
             pull = (
                 commands[0]
                 if robot.law == "torque"
                 else robot.stiffness() * (commands[0] - robot.home)
             )
-            figures = {
+            measured = {
                 "greatest_action": np.abs(samples["a"]).max(),
                 "first_torque": np.abs(pull).max(),
             }
-            return judge_shadow(contract, samples["obs"]), {k: float(x) for k, x in figures.items()}
+            return judge_shadow(contract, samples["obs"]), {
+                k: float(x) for k, x in measured.items()
+            }
 
-        def in_charge(samples: Sample) -> Verdict:
-            held = replace(contract, robot=robot.on_stand()) if aloft else contract
+        def judge_run(samples: Sample) -> _Judgement:
+            held = replace(contract, robot=robot.on_stand()) if hanging else contract
             log = under_control(read_logs(self.session.logs[-1])[0])
             subject = DiagnosisInput(held.robot, held.actions, held, held.rate)
             found = run_diagnosis(subject, [log], True, self.seed, silent).result.findings
@@ -272,10 +295,12 @@ class Tiers:
                 for key in ("dq", "torque", "temperature")
                 if key in samples
             }
-            figures = {f"greatest_{key}": float(x) for key, x in peaks.items()}
-            return findings, figures | {"torque_share": plan.torque_share}
+            measured = {f"greatest_{key}": float(x) for key, x in peaks.items()}
+            return findings, measured | {"torque_share": plan.torque_fraction}
 
-        return replace(plan, keeps=True), in_shadow if footing == "shadow" else in_charge
+        return replace(
+            plan, keep_history=True
+        ), judge_observations if tier == "shadow" else judge_run
 
     def _recording(self) -> Trajectory:
         return read_trajectory(read_logs(self.session.logs[-1])[0], self.session.robot, None)

@@ -1,1 +1,1 @@
-"""Designing motions that show a robot's parameters, within its limits."""
+"""Designing motions that excite a robot's parameters within its limits."""

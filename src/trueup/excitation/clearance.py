@@ -1,4 +1,4 @@
-"""How near a robot's collision shapes come to each other, and to what surrounds it."""
+"""The distances between a robot's collision shapes, and from them to its surroundings."""
 
 import copy
 from itertools import combinations
@@ -13,17 +13,16 @@ from trueup.signals.rotations import rotate, tilt_quaternion
 from trueup.sim.effects import Obstacle
 from trueup.sim.scene import compile_scene
 
-_TOUCHING, _FAR = 0.001, 10.0
-"""m."""
+_TOUCHING, _FAR = 0.001, 10.0  # m
 _NEAR = 0.5
-"""Shapes whose bounding spheres keep this share of their gap need no closer look."""
+"""Shapes whose bounding spheres keep this fraction of their gap need no exact distance."""
 
 
 class Clearance:
-    """The gaps between pairs of shapes, against those in the pose `centre`.
+    """The gaps between pairs of shapes, relative to those in the pose `centre`.
 
-    The model's collision masks are ignored: a model for training often lets legs pass through
-    each other. The ground under a free base is left out.
+    The model's collision masks are ignored, because a model for training often lets legs pass
+    through each other. The ground under a floating base is left out.
     """
 
     def __init__(self, robot: Robot, centre: Floats) -> None:
@@ -42,12 +41,15 @@ class Clearance:
         self._pairs, self.gaps = pairs[clear], gaps[clear]
         self.names: list[str] = names[clear].tolist()
         self.ignored: list[str] = list(dict.fromkeys(names[~clear].tolist()))
-        """Parts with shapes that already touch in the home pose."""
+        """The parts whose shapes already touch, and so are not checked."""
         radii = model.geom_rbound[self._pairs]
         self._radii = np.where(radii > 0, radii, np.inf).sum(axis=1)
 
     def used(self, poses: Floats) -> Floats:
-        """The share of each gap that is closed in poses (n, joints); below a half, at the most."""
+        """Return the closed fraction of each gap, (n, pairs), for poses (n, joints) in [rad].
+
+        A value below one half is only an upper bound.
+        """
         used = np.zeros((len(poses), len(self.gaps)))
         (first, second), model, data = self._pairs.T, self._model, self._data
         for row, pose in enumerate(poses if len(self.gaps) else ()):
@@ -56,8 +58,8 @@ class Clearance:
             gaps = np.sqrt(np.square(apart).sum(axis=1)) - self._radii
             near = np.flatnonzero(gaps < _NEAR * self.gaps)
             gaps[near] = [
-                mujoco.mj_geomDistance(model, data, a, b, most, None)
-                for (a, b), most in zip(
+                mujoco.mj_geomDistance(model, data, a, b, limit, None)
+                for (a, b), limit in zip(
                     self._pairs[near].tolist(), self.gaps[near].tolist(), strict=True
                 )
             ]
@@ -86,7 +88,7 @@ def _scene(robot: Robot) -> mujoco.MjModel:
 
 
 def _pairs(model: mujoco.MjModel, robot: Robot) -> Ints:
-    """Solid shapes that can move against each other, but for those on both sides of one joint."""
+    """Return the pairs of solid shapes that can collide, except those across a single joint."""
     solid = (model.geom_contype | model.geom_conaffinity) != 0
     solid[np.r_[model.pair_geom1, model.pair_geom2]] = True
     weld, root = model.body_weldid, model.body_rootid

@@ -1,4 +1,4 @@
-"""What a motion would tell a fit: Fisher information, from finite differences in one batch."""
+"""The Fisher information of a motion, from finite differences in one batch of simulations."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -17,22 +17,21 @@ from trueup.robot.records import read_last_fit
 from trueup.robot.robot import Robot
 from trueup.signals.rotations import up_in_body
 
-_USUAL_ERROR, _LEAST_ERROR = 0.005, 1e-4
-"""What a fit leaves unexplained, rad."""
-_INDEPENDENT = 300
-"""How many independent errors a log holds: those of a model are slow, and they repeat."""
+_DEFAULT_ERROR, _MIN_ERROR = 0.005, 1e-4  # rad, the residuals of a fit
+_EFFECTIVE_SAMPLES = 300
+"""The effective sample size of a log. It is small, as model errors are slow and repeat."""
 _SAMPLE_PERIOD = 0.02
 
 
 @dataclass(frozen=True, eq=False)
 class DesignVariables:
-    """What is to be learned."""
+    """The variables that a motion should determine."""
 
     variables: Sequence[Variable]
     spreads: Floats
-    """The standard deviation of each variable's coordinate, as things stand."""
+    """The present standard deviation of each variable's coordinate."""
     error: float
-    """The size of a fit's residuals, rad."""
+    """The size of a fit's residuals, in [rad]."""
     from_a_fit: bool = False
 
     def only(self, chosen: Ints) -> "DesignVariables":
@@ -41,9 +40,12 @@ class DesignVariables:
 
 
 def find_unknowns(robot: Robot) -> DesignVariables:
-    """Servo dynamics and masses; on its feet, centres of mass; and whatever a twin's fit moved."""
+    """Choose the servo dynamics, the masses, and whatever a twin's last fit changed.
+
+    A floating base adds the centres of mass.
+    """
     last = read_last_fit(robot.folder)
-    error = _USUAL_ERROR if last is None or last.error is None else max(last.error, _LEAST_ERROR)
+    error = _DEFAULT_ERROR if last is None or last.error is None else max(last.error, _MIN_ERROR)
     intervals = last.intervals if last and not last.interrupted else {}
     intervals = {name: ends for name, ends in intervals.items() if ends[0] < ends[1]}
 
@@ -67,12 +69,14 @@ def find_unknowns(robot: Robot) -> DesignVariables:
     return DesignVariables(variables, np.array([*map(spread, variables)]), error, bool(intervals))
 
 
-def information(bounds: MotionLimits, unknowns: DesignVariables, offsets: Floats) -> Floats:
-    """Of a log made wholly of each motion, in units of the spreads, (motions, unknowns, unknowns).
+def information(limits: MotionLimits, unknowns: DesignVariables, offsets: Floats) -> Floats:
+    """Compute the Fisher information of a log made wholly of each motion.
 
-    It counts the joints' angles and, on a free base, the direction of gravity.
+    The measurements are the joint angles and, on a floating base, the direction of gravity.
+    `offsets` has shape (ticks, motions, joints), in [rad]. The result has shape (motions, unknowns,
+    unknowns), with each unknown in units of its standard deviation.
     """
-    robot, count = bounds.robot, len(unknowns.variables)
+    robot, count = limits.robot, len(unknowns.variables)
     robots, steps = {}, np.empty(count)
     for index, variable in enumerate(unknowns.variables):
         at = variable.coordinate(robot[variable.names[0]])
@@ -83,27 +87,27 @@ def information(bounds: MotionLimits, unknowns: DesignVariables, offsets: Floats
         for name in variable.names:
             robots[name] = np.full(count + 1, robot[name])
             robots[name][index + 1] = variable.value(at + step)
-    play = LimitCheck(bounds, offsets, robots, exact=False)
-    stride = max(round(_SAMPLE_PERIOD * bounds.rate), 1)
+    check = LimitCheck(limits, offsets, robots, exact=False)
+    stride = max(round(_SAMPLE_PERIOD * limits.rate), 1)
     total, samples = np.zeros((offsets.shape[1], count, count)), 0
-    for tick in play.ticks():
+    for tick in check.ticks():
         if tick >= 0 and tick % stride == 0:
-            seen = play.sim.q
-            if bounds.standing:
-                seen = np.hstack([seen, up_in_body(play.sim.base.quaternion)])
-            seen = np.where(play.sim.diverged[:, None], np.nan, seen).reshape(*play.shape, -1)
+            seen = check.sim.q
+            if limits.standing:
+                seen = np.hstack([seen, up_in_body(check.sim.base.quaternion)])
+            seen = np.where(check.sim.diverged[:, None], np.nan, seen).reshape(*check.shape, -1)
             changes = np.nan_to_num(seen[:, 1:] - seen[:, :1])
             total += changes @ changes.transpose(0, 2, 1)
             samples += seen.shape[-1]
     scale = unknowns.spreads / steps / unknowns.error
-    return total * np.outer(scale, scale) * _INDEPENDENT / samples
+    return total * np.outer(scale, scale) * _EFFECTIVE_SAMPLES / samples
 
 
 def gain(matrices: Floats) -> Floats:
-    """The D-criterion: the log of how many times smaller the posterior's volume is, doubled."""
+    """Return the D-criterion, which is twice the log of the prior's volume over the posterior's."""
     return np.asarray(np.linalg.slogdet(np.eye(matrices.shape[-1]) + matrices)[1])
 
 
 def narrowing(matrix: Floats) -> Floats:
-    """Each interval's width after a fit, as a share of its width now."""
+    """Return each interval's width after a fit, as a fraction of its width now."""
     return np.sqrt(np.diag(np.linalg.inv(np.eye(len(matrix)) + matrix)))

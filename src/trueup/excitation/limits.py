@@ -18,20 +18,23 @@ from trueup.sim.simulation import Simulation
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class MotionLimits:
-    """Arrays are (joints,). A motion is given as its offsets from `centre`, rad."""
+    """The limits of a motion, which is given as offsets from `centre`.
+
+    Arrays have shape (joints,), in [rad], [rad/s] and [N m].
+    """
 
     robot: Robot
-    """Free if it stands; otherwise held, and without contacts, as `clearance` sees to those."""
+    """It floats if it stands. Otherwise it is fixed, and `clearance` replaces its contacts."""
     rate: float
     centre: Floats
     wanted: Floats
-    """The amplitude that was asked for, rad; 0 for a joint that is to stay still."""
+    """The requested amplitude, which is 0 for a joint that must stay still."""
     low: Floats
     high: Floats
     speed: Floats
-    """Of the joints, rad/s."""
+    """The greatest speed of the joints."""
     slew: Floats
-    """Of the commands, rad/s; infinite unless robot.toml states it."""
+    """The greatest speed of the commands, which is infinite unless robot.toml states it."""
     torque: Floats
 
     @property
@@ -40,13 +43,13 @@ class MotionLimits:
 
     @property
     def swing(self) -> Floats:
-        """The greatest offsets, rad."""
+        """The greatest offsets."""
         room = np.minimum(self.high - self.centre, self.centre - self.low)
         return np.minimum(self.wanted, AIM * np.maximum(room, 0))
 
     @property
     def pace(self) -> Floats:
-        """The commands' top speed, rad/s. It protects a robot that is stiffer than its model."""
+        """The commands' top speed, which protects a robot that is stiffer than its model."""
         return np.minimum(AIM * self.speed, self.slew)
 
     @cached_property
@@ -57,10 +60,10 @@ class MotionLimits:
         return replace(self, centre=centre)
 
 
-def make_bounds(
+def make_limits(
     robot: Robot, joints: Ints, amplitude: float, rate: float, standing: bool
 ) -> MotionLimits:
-    """From the model's ranges, the servos' peak torque and robot.toml's `[limits]`."""
+    """Build the limits from the model's ranges, the servos' peak torque and `[limits]`."""
     if standing:
         require_feet(robot)
 
@@ -69,7 +72,7 @@ def make_bounds(
     low, high, speed = joint_limits(robot)
     wanted, centre = np.zeros(len(robot.joints)), np.clip(robot.home, low, high)
     wanted[joints] = amplitude
-    bounds = MotionLimits(
+    limits = MotionLimits(
         robot=robot if standing else robot.on_stand().without_contacts(),
         rate=rate,
         centre=centre,
@@ -81,13 +84,13 @@ def make_bounds(
         torque=torque,
     )
     if standing:
-        return bounds
-    # A home near the end of a range is left, as far as nothing is then in the way.
+        return limits
+    # Move the centre away from the end of a range, as far as no shapes come too close.
     away = motions.room(centre, low, high, wanted)[0] - centre
-    for share in (1.0, 0.5, 0.25):
-        if not (moved := bounds.about(centre + share * away)).clearance.clashes:
+    for scale in (1.0, 0.5, 0.25):
+        if not (moved := limits.about(centre + scale * away)).clearance.clashes:
             return moved
-    return bounds
+    return limits
 
 
 def require_feet(robot: Robot) -> None:
@@ -97,10 +100,10 @@ def require_feet(robot: Robot) -> None:
         raise TrueupError(f"--standing needs feet, and no shape of {robot.name} meets the ground.")
 
 
-def slewed(offsets: Floats, most: Floats) -> Floats:
-    """Offsets (ticks, ..., joints) that change by at most `most` (joints,) a tick."""
+def slewed(offsets: Floats, max_step: Floats) -> Floats:
+    """Limit the change of offsets (ticks, ..., joints) to `max_step` (joints,) in each tick."""
     offsets = offsets.copy()
     for tick in range(1, len(offsets)):
         last = offsets[tick - 1]
-        offsets[tick] = np.minimum(np.maximum(offsets[tick], last - most), last + most)
+        offsets[tick] = np.minimum(np.maximum(offsets[tick], last - max_step), last + max_step)
     return offsets

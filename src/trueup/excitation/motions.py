@@ -1,4 +1,4 @@
-"""What `record` plays: a chirp, steps, a file, or the policy's own motion in simulation."""
+"""The motions that `record` plays: a chirp, steps, a file, or the policy's simulated motion."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -19,14 +19,13 @@ from trueup.sim.rollout import Scenario, rollout
 from trueup.tasks.walk import make_walk
 
 KINDS = ("chirp", "steps", "policy")
-MOST_VALUES = 50_000_000
-_SLOWEST, _FASTEST = 0.2, 20.0
-"""Of a chirp, Hz; it also stays under a tenth of the rate."""
+_MAX_VALUES = 50_000_000
+_SLOWEST, _FASTEST = 0.2, 20.0  # Hz. A chirp also stays under a tenth of the rate.
 AIM = 0.75
-"""The share of each limit that a design uses. The rest is for what the model has wrong."""
+"""The fraction of each limit that a design uses. The rest allows for errors in the model."""
 _ROOM, _STEP_SECONDS = 0.7, 0.8
 _FOLLOWED = 0.7
-"""rad. A log's angles are the answer to its targets if they are usually nearer than this."""
+"""A log's angles count as the response to its targets if their median error [rad] is less."""
 
 
 def designed(
@@ -36,9 +35,9 @@ def designed(
     amplitude: float,
     t: Floats,
     seed: int,
-    share: float = 1.0,
+    scale: float = 1.0,
 ) -> Floats:
-    """Targets around the home pose at even times `t`, (ticks, joints). `share` scales them down."""
+    """Return targets (ticks, joints) in [rad] about the home pose, at evenly spaced times `t`."""
     if robot.law == "torque":
         raise TrueupError(
             f"--motion {kind} sends angles, and this robot takes torques. Give a file of "
@@ -51,29 +50,29 @@ def designed(
     )
     middle, swing = room(robot.home[joints], low[joints], high[joints], sizes)
     # A stated limit slows a chirp, but never quickens it.
-    pace = share * AIM * np.minimum(speed[joints], DEFAULT_SPEED)
-    targets[:, joints] = middle + share * swing * shape(
-        kind, share * sizes, pace, t, np.random.default_rng(seed)
+    pace = scale * AIM * np.minimum(speed[joints], DEFAULT_SPEED)
+    targets[:, joints] = middle + scale * swing * shape(
+        kind, scale * sizes, pace, t, np.random.default_rng(seed)
     )
     return targets
 
 
 def room(home: Floats, low: Floats, high: Floats, amplitude: Floats) -> tuple[Floats, Floats]:
-    """The middle and the amplitude of a motion within ranges, rad."""
+    """Return the centre and the amplitude of a motion that fits the ranges, in [rad]."""
     # A home pose at the end of a range leaves room on one side only.
     swing = np.minimum(amplitude, _ROOM * (high - low) / 2)
     return np.clip(home, low + swing / _ROOM, high - swing / _ROOM), swing
 
 
 def band(rate: float) -> tuple[float, float]:
-    """The slowest and the fastest frequency of a motion, Hz."""
+    """Return the lowest and the highest frequency of a motion, in [Hz]."""
     return _SLOWEST, max(min(_FASTEST, 0.1 * rate), 2 * _SLOWEST)
 
 
 def shape(
     kind: str, amplitude: Floats, speed: Floats | float, t: Floats, rng: np.random.Generator
 ) -> Floats:
-    """A chirp or steps as shares of each joint's amplitude, (ticks, joints). `speed` is rad/s."""
+    """Return a chirp or steps (ticks, joints) as fractions of `amplitude`, within `speed`."""
     t, seconds = t[:, None], float(t[-1])
     phases = rng.random(len(amplitude))
     if kind == "chirp":
@@ -89,7 +88,7 @@ def shape(
 
 
 def simulated(robot: Robot, t: Floats, seed: int) -> Floats:
-    """What the policy commands in one episode of simulation."""
+    """Return the policy's targets (ticks, joints) at times `t` of one simulated episode."""
     contract, rng = load_contract(robot).as_deployed(), np.random.default_rng(seed)
     commands = np.zeros((int(t[-1] * contract.rate) + 2, 1, 3))
     if robot.floating:
@@ -102,7 +101,7 @@ def simulated(robot: Robot, t: Floats, seed: int) -> Floats:
 
 
 def from_file(robot: Robot, path: Path, rate: float, seconds: float | None) -> Motion:
-    """A log's commands, or else its angles."""
+    """Read a log's commands, or else its angles, and resample them at `rate` [Hz]."""
     log, *others = load_logs(path, read_options(robot))
     if others:
         raise TrueupError(f"{path}: holds several logs. Name the one to play.")
@@ -132,6 +131,6 @@ def _sampled(channels: Sequence[Channel], t: Floats) -> Floats:
 
 
 def even_times(robot: Robot, seconds: float, rate: float) -> Floats:
-    if seconds * rate * len(robot.joints) > MOST_VALUES:
-        raise TrueupError(f"A motion is limited to {MOST_VALUES:,} values. Give fewer --seconds.")
+    if seconds * rate * len(robot.joints) > _MAX_VALUES:
+        raise TrueupError(f"A motion is limited to {_MAX_VALUES:,} values. Give fewer --seconds.")
     return np.arange(max(round(seconds * rate), 2) + 1) / rate

@@ -10,7 +10,7 @@ from trueup.arrays import Floats
 from trueup.errors import TrueupError, listing
 from trueup.excitation import motions
 from trueup.excitation.limit_check import BLOCK, measure
-from trueup.excitation.limits import make_bounds
+from trueup.excitation.limits import make_limits
 from trueup.files import PathLike
 from trueup.robot.robot import Robot
 from trueup.sim.motion_check import Motion, MotionTooFastError
@@ -52,8 +52,8 @@ def prepare_motion(
 def _require_balance(robot: Robot, commands: Floats, rate: float) -> None:
     if robot.law == "torque":
         raise TrueupError("--standing needs position servos: torques alone keep no robot up.")
-    bounds = make_bounds(robot, np.arange(len(robot.joints)), 0.0, rate, standing=True)
-    usage = measure(bounds, (commands - bounds.centre)[:, None], {}, exact=True, look=BLOCK)
+    limits = make_limits(robot, np.arange(len(robot.joints)), 0.0, rate, standing=True)
+    usage = measure(limits, (commands - limits.centre)[:, None], {}, exact=True, look=BLOCK)
     if (fallen := usage.of("tilt").ravel() >= 1).any():
         raise TrueupError(
             f"The robot falls in simulation within {(fallen.argmax() + 1) * BLOCK:g} s of this "
@@ -73,4 +73,4 @@ def _motion(robot: Robot, request: MotionRequest, scale: float) -> Motion:
     else:
         chosen = robot.joint_indices(list(joints) if joints else None, "--joint")
         targets = motions.designed(robot, str(motion), chosen, amplitude, t, seed, scale)
-    return Motion(name=str(motion), rate=rate, commands=targets, own=motion == "policy")
+    return Motion(name=str(motion), rate=rate, commands=targets, trusted=motion == "policy")

@@ -1,4 +1,4 @@
-"""A pose in which a free base stays on its feet with no policy to balance it.
+"""Finding a pose in which a robot stands without a policy to balance it.
 
 Soft servos often cannot hold a home pose that was chosen for walking.
 """
@@ -10,59 +10,58 @@ from trueup.arrays import Floats
 from trueup.excitation.limit_check import measure
 from trueup.excitation.limits import MotionLimits
 from trueup.excitation.motions import AIM
-from trueup.excitation.multisine import draw_pieces
+from trueup.excitation.multisine import draw_segments
 from trueup.excitation.scaling import draw_robots
 from trueup.progress import Progress
 from trueup.sim.simulation import Simulation
 
 _ROUNDS, _POSES, _BEST = 13, 40, 7
 _SECONDS, _RECOVERY = 1.2, 0.5
-_FIRST_WOBBLE, _GROWTH = 0.1, 1.35
-"""The share of a full motion that poses must bear. It grows as they improve."""
+_FIRST_DISTURBANCE, _GROWTH = 0.1, 1.35
+"""The fraction of a full motion that poses must tolerate. It grows as they improve."""
 _WIDE, _NARROW = 0.4, 0.03
-"""The first spread of the poses, rad: where the soles stay flat, and where they do not."""
-_STEADY, _BEARABLE, _FALLEN = 0.3, 0.6, 2.0
-"""Shares of the balance limit."""
+"""The first standard deviations [rad], along changes that keep the soles flat and all others."""
+_STEADY, _TOLERABLE, _FALLEN = 0.3, 0.6, 2.0  # fractions of the balance limit
 
 
-def find_stance(bounds: MotionLimits, rng: np.random.Generator, progress: Progress) -> Floats:
-    """The home pose if it is steady, or else the steadiest that a cross-entropy search finds."""
-    mean, wobble = np.zeros(len(bounds.centre)), _FIRST_WOBBLE
-    if _unsteadiness(bounds, mean[None], wobble, rng)[0] < _STEADY:
-        return bounds.centre
-    low, high = (AIM * (end - bounds.centre) for end in (bounds.low, bounds.high))
-    level = _level_changes(bounds)
+def find_stance(limits: MotionLimits, rng: np.random.Generator, progress: Progress) -> Floats:
+    """Return the home pose in [rad] if it is steady, or else the best of a cross-entropy search."""
+    mean, disturbance = np.zeros(len(limits.centre)), _FIRST_DISTURBANCE
+    if _unsteadiness(limits, mean[None], disturbance, rng)[0] < _STEADY:
+        return limits.centre
+    low, high = (AIM * (end - limits.centre) for end in (limits.low, limits.high))
+    level = _level_changes(limits)
     covariance = _WIDE**2 * level + _NARROW**2 * np.eye(len(mean))
     for done in range(_ROUNDS):
         progress("Looking for a steady stance", done / _ROUNDS)
         draws = rng.normal(size=(_POSES - 1, len(mean))) @ np.linalg.cholesky(covariance).T
         poses = np.clip(mean + np.vstack([0 * mean, draws]), low, high)
-        costs = _unsteadiness(bounds, poses, wobble, rng)
+        costs = _unsteadiness(limits, poses, disturbance, rng)
         best = np.argsort(costs)[:_BEST]
         steps = poses[best] - mean
         covariance = 0.75 * covariance + 0.25 * steps.T @ steps / _BEST + _NARROW**2 * level
         mean = poses[best].mean(axis=0)
-        wobble *= _GROWTH if costs[best[-1]] < _BEARABLE and wobble * _GROWTH < 1 else 1
-    return bounds.centre + mean
+        disturbance *= _GROWTH if costs[best[-1]] < _TOLERABLE and disturbance * _GROWTH < 1 else 1
+    return limits.centre + mean
 
 
 def _unsteadiness(
-    bounds: MotionLimits, poses: Floats, size: float, rng: np.random.Generator
+    limits: MotionLimits, poses: Floats, size: float, rng: np.random.Generator
 ) -> Floats:
-    """Each pose meets a wobble and its opposite, so that none wins by leaning against it."""
-    wobble = size * draw_pieces(bounds, round(_SECONDS * bounds.rate), 1, rng)
-    wobble = np.pad(wobble, [(0, round(_RECOVERY * bounds.rate)), (0, 0), (0, 0)])
-    offsets = np.hstack([poses + wobble, poses - wobble])
-    usage = measure(bounds, offsets, draw_robots(bounds, 2, rng), look=_SECONDS)
+    """Score each pose under a disturbance and its opposite, so that leaning gains nothing."""
+    disturbance = size * draw_segments(limits, round(_SECONDS * limits.rate), 1, rng)
+    disturbance = np.pad(disturbance, [(0, round(_RECOVERY * limits.rate)), (0, 0), (0, 0)])
+    offsets = np.hstack([poses + disturbance, poses - disturbance])
+    usage = measure(limits, offsets, draw_robots(limits, 2, rng), look=_SECONDS)
     swaying = np.minimum(usage.of("balance", "tilt"), _FALLEN).mean(axis=0)
     straining = np.clip(usage.of("torque", "angle", "collision")[0] - AIM, 0, 1) / (1 - AIM)
     costs = np.hstack(np.split(swaying + straining, 2))
     return np.asarray((costs.mean(axis=1) + costs.max(axis=1)) / 2)
 
 
-def _level_changes(bounds: MotionLimits) -> Floats:
-    """The projection onto changes of pose that keep the soles flat, and at one height."""
-    sim = Simulation(bounds.robot)
+def _level_changes(limits: MotionLimits) -> Floats:
+    """Return the projection onto changes of pose that keep the soles flat and at one height."""
+    sim = Simulation(limits.robot)
     model, data = sim.model, mujoco.MjData(sim.model)
     data.qpos = sim.batch.bind("qpos")[0]
     mujoco.mj_kinematics(model, data)

@@ -1,1 +1,1 @@
-"""Drivers, the control loop with its guards, and the recorder."""
+"""Running robots: drivers, emulators, the control loop and its recording."""

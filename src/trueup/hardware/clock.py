@@ -1,21 +1,22 @@
-"""The one clock of a run: the machine's monotonic one, or a simulated one."""
+"""The clock of a run, which is either the computer's monotonic clock or a simulated one."""
 
 import time
 
 
 class Clock:
+    """The computer's monotonic clock, in [s]."""
+
     def now(self) -> float:
-        """s."""
         return time.monotonic()
 
     def sleep_until(self, deadline: float) -> None:
-        """A deadline is absolute, so that one late wake-up does not shift the next."""
+        """Sleep until an absolute time, so that one late wake-up does not shift the next."""
         if (left := deadline - time.monotonic()) > 0:
             time.sleep(left)
 
 
 class SimulatedClock(Clock):
-    """Time passes only in sleep, and then at once."""
+    """A clock that advances only in `sleep_until`, which returns at once."""
 
     def __init__(self) -> None:
         self._now = 0.0

@@ -1,4 +1,4 @@
-"""Which log columns a driver's readings become."""
+"""The log columns that hold a driver's readings."""
 
 from trueup.dataset.trajectory import VECTORS
 from trueup.robot.robot import Robot
@@ -24,7 +24,7 @@ _ORDER = [*_PER_JOINT, *_VECTORS]
 
 
 def column_names(robot: Robot, key: str, width: int) -> list[str]:
-    """Their number is the width that a key must have. Any other key is logged as it comes."""
+    """Return the columns of a key of `Driver.read`. `width` counts only for keys of free size."""
     if key in _PER_JOINT:
         return [f"{_PER_JOINT[key]}.{joint}" for joint in robot.joints]
     if key == "followers":

@@ -1,4 +1,4 @@
-"""The Driver: all that trueup needs of a device."""
+"""The interface between trueup and a device."""
 
 from __future__ import annotations
 
@@ -18,43 +18,43 @@ from trueup.robot.robot import Robot
 if TYPE_CHECKING:
     from trueup.hardware.virtual.robot import VirtualRobot
 
-_DAMPING_RATE = 20.0
-"""1/s."""
+_DAMPING_RATE = 20.0  # 1/s
 
 
 class Driver(ABC):
-    """A connection to servos, to sensors, or to both. Making one touches no device.
+    """A connection to servos, to sensors, or to both. Constructing one touches no device.
 
-    Joint arrays are (joints,), in the order of `robot.joints` and in SI units, but with the
-    device's own signs and zeros: calibration is not a driver's job. No method may wait for long.
+    Joint arrays have shape (joints,), in the order of `robot.joints` and in SI units. They keep the
+    device's own signs and zeros, because calibration is applied later. No method may block for
+    long.
 
     Args:
-        robot: With the gains to set, and `[safety]`.
-        settings: robot.toml's `[driver.NAME]`. `--driver NAME:TEXT` puts TEXT in as `port`.
+        robot: The robot, with the gains to set and the table `[safety]`.
+        settings: The table `[driver.NAME]` of robot.toml. `--driver NAME:TEXT` sets its `port`.
     """
 
     moves = False
-    """Whether it can command servos. One that cannot needs only `open`, `read` and `close`."""
+    """Whether it can command servos. A driver that cannot needs only `open`, `read`, `close`."""
     command_timeout: float | None = None
-    """The time without a command after which the servos go limp and report nothing, s."""
+    """The time in [s] without a command after which the servos silently go limp."""
 
     def __init__(self, robot: Robot, settings: Mapping[str, Any]) -> None:
         self.robot = robot
 
     @abstractmethod
     def open(self) -> None:
-        """Connect, and check that the right devices answer. It changes nothing in them."""
+        """Connect, and check that the right devices answer, without changing anything in them."""
 
     @abstractmethod
     def read(self) -> Mapping[str, ArrayLike]:
-        """What is new since the last read. A reading that is late or corrupt is left out.
+        """Return the readings that are new since the last call, without late or corrupt ones.
 
-        Keys of the joints: `q`, `dq`, `torque`, `current` and `temperature`. Of the IMU:
-        `quaternion` (wxyz), `gyro` and `acc`. Others: `velocity`, `position`, `touch`, `voltage`,
-        and `stop`, which ends the run unless it is 0. A listener adds the `target` and the
-        `command` that it overhears. A camera's or a further IMU's are `NAME.velocity` and so on.
-        A hand adds `followers`, the angles of joints without a motor, and a tracker adds
-        `OBJECT.position`.
+        The joints' keys are `q` [rad], `dq` [rad/s], `torque` [N m], `current` [A] and
+        `temperature` [°C]. The IMU's are `quaternion` (wxyz), `gyro` [rad/s] and `acc` [m/s²]. The
+        others are `velocity`, `position`, `touch`, `voltage`, and `stop`, which ends the run unless
+        it is 0. A driver that listens to another controller adds its `target` and `command`. A
+        camera or a further IMU gives `NAME.velocity` and so on. A hand adds `followers`, the angles
+        of joints without a motor, and a tracker adds `OBJECT.position`.
         """
 
     @abstractmethod
@@ -62,28 +62,31 @@ class Driver(ABC):
         """Disconnect, leaving the servos as they are. It never raises, even if `open` failed."""
 
     def enable(self, commands: Floats) -> None:
-        """Set the gains and these first commands, arm any watchdog, and only then turn on."""
+        """Set the gains and the first commands, arm any watchdog, and only then turn torque on."""
         raise NotImplementedError
 
     def write(self, commands: Floats) -> None:
-        """Send target angles, rad; under the torque law, N m."""
+        """Send target angles in [rad], or torques in [N m] under the torque law."""
         raise NotImplementedError
 
     def damp(self) -> None:
-        """Have every servo that can be reached resist motion, and seek no position."""
+        """Make every reachable servo resist motion without seeking a position."""
         raise NotImplementedError
 
     def release(self) -> None:
         """Turn torque off."""
         raise NotImplementedError
 
-    def emulate(self, machine: VirtualRobot) -> AbstractContextManager[Driver]:
-        """A driver like this one, not yet open, whose device is emulated from `machine`."""
+    def emulate(self, virtual: VirtualRobot) -> AbstractContextManager[Driver]:
+        """Give an unopened copy of this driver, whose device is emulated on a virtual robot."""
         raise TrueupError(f"{type(self).__name__} has no emulated device.")
 
 
 def damping_gains(robot: Robot) -> Floats:
-    """In N m s/rad: `safety.damping`, or the servos' kd, or one to suit the load."""
+    """Return kd in damping mode, in [N m s/rad], of shape (joints,).
+
+    It is `safety.damping`, or else the servos' kd, or else proportional to the joint's inertia.
+    """
     if (stated := robot.config.safety.damping) is not None:
         return np.array(per_joint(stated, len(robot.joints), "safety.damping"), dtype=float)
     own = robot.servo_values("kd") if robot.law == "pd" else 0.0

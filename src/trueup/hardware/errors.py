@@ -4,4 +4,4 @@ from trueup.errors import TrueupError
 
 
 class DriverError(TrueupError):
-    """The device is gone or has failed. A run ends in damping mode, as far as it still can."""
+    """The device is gone or has failed. The run ends in damping mode if that is still possible."""

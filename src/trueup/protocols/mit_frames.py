@@ -7,26 +7,27 @@ from typing import NamedTuple
 
 ON, OFF, CLEAR = (b"\xff" * 7 + bytes([last]) for last in (0xFC, 0xFD, 0xFB))
 PEAK_REPLY = 7
-"""The length of a `mit` reply that holds the highest torque since the last command."""
+"""The length of a `mit` reply that holds the peak torque since the last command."""
 
-# The rest are Damiao's own.
+# These are specific to Damiao.
 REGISTER_ID = 0x7FF
 READ, WRITE, REFRESH = 0x33, 0x55, 0xCC
 TIMEOUT, CTRL_MODE, PMAX, VMAX, TMAX = REGISTERS = (9, 10, 21, 22, 23)
-TIMEOUT_UNIT = 50e-6
-"""s."""
+TIMEOUT_UNIT = 50e-6  # s
 MIT_MODE = 1
 DISABLED, ENABLED, TIMED_OUT = 0x0, 0x1, 0xD
 
 
 @dataclass(frozen=True)
 class Dialect:
+    """The reply format and the status codes of one family of firmware."""
+
     reply_lengths: tuple[int, ...]
     highest_id: int
     healthy: tuple[int, ...] = (0,)
     errors: Mapping[int, str] = field(default_factory=dict)
     command_timeout: float = 0.0
-    """As shipped: after this long without a command, gains and torque become 0, s. 0 is never."""
+    """The factory time-out in [s] after which gains and torque become 0. Zero means none."""
 
 
 DIALECTS = {
@@ -63,7 +64,7 @@ DIALECTS = {
 
 
 class Ranges(NamedTuple):
-    """What a motor's fields span, in SI units: the first three from -x to x, gains from 0."""
+    """The spans of a motor's fields in SI units. Gains start at 0; the rest are symmetric."""
 
     position: float
     speed: float
@@ -73,32 +74,32 @@ class Ranges(NamedTuple):
 
 
 class MotorState(NamedTuple):
-    """A motor's reply, in rad, rad/s, N m and °C."""
+    """A motor's reply, in [rad], [rad/s], [N m] and [°C]."""
 
     q: float
     dq: float
     torque: float | None
-    """None if the reply holds a signed peak, which would pass for a biased and late torque."""
+    """It is None if the reply holds a signed peak, which would look like a biased, late torque."""
     temperature: float | None
     status: int
 
 
 def to_count(value: float, low: float, high: float, bits: int) -> int:
-    """The nearest count. Zero lies between two, and takes the lower as the makers' code does."""
-    share = (min(max(value, low), high) - low) / (high - low)
-    return ceil(share * ((1 << bits) - 1) - 0.5)
+    """Quantise a value. Zero lies between two counts, and takes the lower as in makers' code."""
+    fraction = (min(max(value, low), high) - low) / (high - low)
+    return ceil(fraction * ((1 << bits) - 1) - 0.5)
 
 
 def from_count(count: int, low: float, high: float, bits: int) -> float:
-    """The value of the lowest `bits` of `count`."""
-    most = (1 << bits) - 1
-    return low + (high - low) * (count & most) / most
+    """Return the value that the lowest `bits` of `count` encode."""
+    full_scale = (1 << bits) - 1
+    return low + (high - low) * (count & full_scale) / full_scale
 
 
 def pack_command(
     ranges: Ranges, target: float = 0.0, kp: float = 0.0, kd: float = 0.0, torque: float = 0.0
 ) -> bytes:
-    """The wanted speed is always 0, so no command can spell ON or the one that sets the zero."""
+    """Pack a command. Its speed is always 0, so it can never equal ON or the zeroing frame."""
     return (
         to_count(target, -ranges.position, ranges.position, 16) << 48
         | to_count(0.0, -ranges.speed, ranges.speed, 12) << 36
@@ -109,7 +110,7 @@ def pack_command(
 
 
 def unpack_command(ranges: Ranges, data: bytes) -> tuple[float, float, float, float, float]:
-    """The target, the wanted speed, kp, kd and the torque."""
+    """Return the target [rad], the target speed [rad/s], kp, kd and the torque [N m]."""
     fields = int.from_bytes(data)
     return (
         from_count(fields >> 48, -ranges.position, ranges.position, 16),
@@ -121,7 +122,7 @@ def unpack_command(ranges: Ranges, data: bytes) -> tuple[float, float, float, fl
 
 
 def unpack_reply(dialect: str, ranges: Ranges, data: bytes) -> MotorState:
-    """`data` has a length of the dialect's."""
+    """Unpack a reply, whose length must be one of the dialect's."""
     fields = int.from_bytes(data[1:6])
     temperature, status = None, 0
     if dialect == "cubemars":
@@ -138,10 +139,13 @@ def unpack_reply(dialect: str, ranges: Ranges, data: bytes) -> MotorState:
 
 
 def register_frame(motor: int, operation: int, register: int = 0, value: int = 0) -> bytes:
-    """A request to a Damiao motor, which goes to REGISTER_ID."""
+    """Pack a request to a Damiao motor, to be sent to REGISTER_ID."""
     return bytes([motor, 0, operation, register]) + value.to_bytes(4, "little")
 
 
 def is_register_reply(data: bytes) -> bool:
-    """It has a state's id and length, and would read as a motor that is off, two turns away."""
+    """Tell a register's value from a state, which has the same id and length.
+
+    Read as a state, it would show a motor that is off and two turns away.
+    """
     return data[0] < 16 and data[1] == 0 and data[2] in (READ, WRITE) and data[3] in REGISTERS

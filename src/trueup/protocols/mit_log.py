@@ -1,4 +1,4 @@
-"""The joints' signals in a CAN log of MIT-mode motors, by robot.toml's [driver.can]."""
+"""Decoding a CAN log of MIT-mode motors into joint signals, by [driver.can] in robot.toml."""
 
 from dataclasses import replace
 
@@ -14,12 +14,12 @@ from trueup.protocols.settings import checked_settings
 from trueup.robot.robot import Robot
 
 _SPECIAL = 7
-"""A frame that begins with this many 0xFF is no command, but a switch."""
+"""A frame that begins with this many 0xFF bytes switches a mode, and is not a command."""
 _PEAKS = "Replies of 7 bytes hold the peak torque since the last command, so torques are left out."
 
 
 def decode_log(robot: Robot, log: Log) -> Log:
-    """Add each motor's replies and commands, each at the time of its own frame."""
+    """Return the log with each motor's replies and commands, each at the time of its frame."""
     frames, warnings, channels = log.can_frames, list(log.warnings), dict[str, Channel]()
     given = robot.config.driver["can"]
     settings = checked_settings(CanSettings, "can", {"port": "", **given})
@@ -35,11 +35,11 @@ def decode_log(robot: Robot, log: Log) -> Log:
         commands, replies = (
             frames.get((interface, f"{x:03x}")) for x in (motor.id, motor.reply_id)
         )
-        heard = replies and _replies(
+        states = replies and _replies(
             motor, settings.dialect or "", replies, robot.law, log, warnings
         )
-        if heard:
-            channels |= heard
+        if states:
+            channels |= states
             channels |= _commands(motor, commands, robot.law, log, warnings) if commands else {}
         else:
             silent.append(str(motor))
@@ -54,19 +54,19 @@ def _channels(motor: Motor, t: Floats, columns: dict[str, Floats]) -> dict[str, 
 
 
 def _replies(
-    motor: Motor, dialect: str, spoken: CanIdFrames, law: str, log: Log, warnings: list[str]
+    motor: Motor, dialect: str, frames: CanIdFrames, law: str, log: Log, warnings: list[str]
 ) -> dict[str, Channel] | None:
     damiao = dialect == "damiao"
     # A cold Damiao motor's temperatures look the same, but its status is in the first byte.
-    plain = spoken.data[(spoken.data[:, 0] == motor.id) & (spoken.lengths == 8)]
-    ever_on = damiao and (spoken.data[:, 0] == mit_frames.ENABLED << 4 | motor.id).any()
+    plain = frames.data[(frames.data[:, 0] == motor.id) & (frames.lengths == 8)]
+    ever_on = damiao and (frames.data[:, 0] == mit_frames.ENABLED << 4 | motor.id).any()
     if len(plain) and not ever_on and all(robstride.is_mit_reply(bytes(x)) for x in plain):
         raise TrueupError(
             f"{log.path}: the replies of {motor} are RobStride's. {robstride.UNSUPPORTED}"
         )
-    own = np.isin(spoken.lengths, mit_frames.DIALECTS[dialect].reply_lengths)
-    own &= spoken.data[:, 0] & (0x0F if damiao else 0xFF) == motor.id
-    rows = zip(spoken.t[own], map(bytes, spoken.data[own]), spoken.lengths[own], strict=True)
+    own = np.isin(frames.lengths, mit_frames.DIALECTS[dialect].reply_lengths)
+    own &= frames.data[:, 0] & (0x0F if damiao else 0xFF) == motor.id
+    rows = zip(frames.t[own], map(bytes, frames.data[own]), frames.lengths[own], strict=True)
     kept = [
         (t, data[:size])
         for t, data, size in rows
@@ -86,10 +86,10 @@ def _replies(
 
 
 def _commands(
-    motor: Motor, spoken: CanIdFrames, law: str, log: Log, warnings: list[str]
+    motor: Motor, frames: CanIdFrames, law: str, log: Log, warnings: list[str]
 ) -> dict[str, Channel]:
-    whole = spoken.lengths == 8
-    t, data = spoken.t[whole], spoken.data[whole]
+    whole = frames.lengths == 8
+    t, data = frames.t[whole], frames.data[whole]
     special = (data[:, :_SPECIAL] == 0xFF).all(axis=1)
     switches = _switches(motor, t, data, special)
     if special.all():
@@ -112,7 +112,7 @@ def _commands(
 
 
 def _switches(motor: Motor, t: Floats, data: np.ndarray, special: Bools) -> dict[str, Channel]:
-    """Before its first switch, a motor that is sent commands is taken to be on."""
+    """Decode `enabled`. Before its first switch, a motor that gets commands counts as on."""
     on, off = (special & (data[:, -1] == frame[-1]) for frame in (mit_frames.ON, mit_frames.OFF))
     if not len(t):
         return {}

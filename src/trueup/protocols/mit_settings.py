@@ -1,4 +1,4 @@
-"""robot.toml's [driver.can], and the motors that it and the robot describe."""
+"""The table [driver.can] of robot.toml, and the motors that it describes."""
 
 from dataclasses import dataclass
 from typing import Annotated, Literal
@@ -14,21 +14,20 @@ from trueup.robot.config.section import Number, Positive, Section
 from trueup.robot.robot import Robot
 
 CanId = Annotated[int, Field(strict=True, ge=0, le=0x7FE)]
-USUAL_GAIN_RANGES = {"kp_range": 500.0, "kd_range": 5.0}
-"""CubeMars and Damiao fix these. In the open firmware they can be anything."""
+DEFAULT_GAIN_RANGES = {"kp_range": 500.0, "kd_range": 5.0}
+"""CubeMars and Damiao fix these ranges. The open firmware allows any."""
 
 _PLACE = "[driver.can] in robot.toml"
 _RANGE_KEYS = tuple(f"{name}_range" for name in Ranges._fields)
 
 
 class CanSettings(Section):
-    """What is None by default must be given for real motors; an emulator makes it up."""
+    """The table [driver.can]. Real motors need the port, dialect, ids and ranges to be given."""
 
-    port: str | None = None
-    """python-can's channel."""
+    port: str | None = None  # The channel of python-can.
     interface: str = "socketcan"
     options: dict[str, bool | int | float | str] = Field(default_factory=dict)
-    """Further arguments of python-can's Bus."""
+    """These are passed on to python-can's Bus."""
     fd: Annotated[bool, Field(strict=True)] = False
     dialect: Literal["mit", "cubemars", "damiao"] | None = None
     ids: list[CanId] | None = None
@@ -39,9 +38,9 @@ class CanSettings(Section):
     kp_range: PositivePerJoint | None = None
     kd_range: PositivePerJoint | None = None
     timeout: Annotated[Positive, Field(le=5)] | None = None
-    """How long a read waits for all replies, s. By default it grows with the number of motors."""
+    """How long a read waits for all replies, in [s]. The default grows with their number."""
     command_timeout: Annotated[Number, Field(ge=0)] | None = None
-    """The time-out that is stored in the motors, s; 0 if it is off. By default the dialect's."""
+    """The time-out stored in the motors, in [s], or 0 if off. The default is the dialect's."""
 
     def timeout_in_motors(self) -> float | None:
         """Return the time in [s] without a command after which the motors go limp, if any."""
@@ -51,25 +50,25 @@ class CanSettings(Section):
 
 @dataclass(frozen=True, eq=False)
 class Motor:
+    """The ids, ranges and gains of one joint's motor."""
+
     joint: str
     id: int
     reply_id: int
     ranges: Ranges
-    kp: float
-    """N m/rad; 0 under the torque law."""
+    kp: float  # N m/rad, and 0 under the torque law
     kd: float
-    damping: float
-    """kd in damping mode, N m s/rad."""
+    damping: float  # kd in damping mode, N m s/rad
 
     def __str__(self) -> str:
         return f"{self.joint} (id {self.id})"
 
 
 def describe_motors(robot: Robot, settings: CanSettings) -> list[Motor]:
-    """One for each joint. Settings that are missing, or that cannot work, are refused."""
+    """Return one Motor for each joint, refusing settings that are missing or cannot work."""
     given = settings.model_dump(exclude_none=True)
     if settings.dialect != "mit":
-        given = USUAL_GAIN_RANGES | given
+        given = DEFAULT_GAIN_RANGES | given
     keys = ("ids", "reply_ids", *_RANGE_KEYS)
     if missing := [f"`{key}`" for key in ("port", "dialect", *keys) if key not in given]:
         raise TrueupError(
@@ -94,7 +93,7 @@ def describe_motors(robot: Robot, settings: CanSettings) -> list[Motor]:
         robot.joints, gains.tolist(), dampings, *columns, strict=True
     ):
         ranges = Ranges(*spans)
-        # Where there is no kd to go by, full speed calls for full torque.
+        # Without a kd, damping gives full torque at full speed.
         damping = damping or kd or min(ranges.torque / ranges.speed, ranges.kd)
         motors.append(Motor(joint, id, reply_id, ranges, kp, kd, damping))
     for motor in motors:
@@ -117,14 +116,14 @@ def _check_ids(motor: Motor, motors: list[Motor], dialect: str) -> None:
 
 
 def _check_gains(motor: Motor, dialect: str) -> None:
-    for name, gain, most in (
+    for name, gain, limit in (
         ("kp", motor.kp, motor.ranges.kp),
         ("kd", motor.kd, motor.ranges.kd),
         ("safety.damping", motor.damping, motor.ranges.kd),
     ):
-        if gain and not most / 4095 <= gain <= most:
+        if gain and not limit / 4095 <= gain <= limit:
             raise TrueupError(
-                f"{motor} takes a {name} from {most / 4095:.2g} to {most:g}, not {gain:g}. "
+                f"{motor} takes a {name} from {limit / 4095:.2g} to {limit:g}, not {gain:g}. "
                 "Change it in robot.toml."
             )
     if dialect == "damiao" and motor.kp and not motor.kd:

@@ -13,15 +13,15 @@ class SerialSettings(Section):
     port: str | None = None
     baud: Annotated[int, Field(strict=True, gt=0, lt=2**31)] = 115_200
     columns: Annotated[list[str], Field(min_length=1)] | None = None
-    """By default the board's header line names them."""
+    """By default the board's header line names the columns."""
     scale: dict[str, Number] = Field(default_factory=dict)
-    """By column: what its numbers are multiplied by, to give SI units."""
+    """The factor that converts each column to SI units."""
     checksum: Annotated[bool, Field(strict=True)] = False
-    """Whether each line must end in `*XX`. One that does is checked in any case."""
+    """Whether every line must end in `*XX`. A checksum that is present is always checked."""
     wait: Annotated[Positive, Field(le=60)] = 3.0
-    """For the first line, s. Many boards restart when their port is opened."""
+    """How long to wait for the first line, in [s]. Many boards restart when the port opens."""
 
 
 def checksum(body: bytes) -> bytes:
-    """NMEA's: the exclusive or of all bytes between `$` and `*`, as two hexadecimal digits."""
+    """Return the NMEA checksum: the XOR of the bytes between `$` and `*`, as two hex digits."""
     return b"%02X" % reduce(xor, body, 0)

@@ -6,20 +6,19 @@ from collections.abc import Iterator
 BROADCAST = 0xFE
 PING, SYNC_READ, SYNC_WRITE = 0x01, 0x82, 0x83
 
-Reply = tuple[int, bytes]
-"""The error byte, and the data."""
+Reply = tuple[int, bytes]  # The error byte and the data.
 
 
 class Framing(ABC):
-    """A packet is a header, an id, a length, a body and a checksum."""
+    """A packet format, made of a header, an id, a length, a body and a checksum."""
 
     header: bytes
     width: int
-    """Of a length, an address and a checksum, in bytes."""
+    """The size in bytes of a length, an address and a checksum."""
     status: bytes
-    """What precedes the error byte in the body of a reply."""
+    """The bytes that precede the error byte in the body of a reply."""
     escape = (b"", b"")
-    """What a body may not hold, and what is sent for it."""
+    """The sequence that a body may not hold, and the one that is sent in its place."""
 
     @abstractmethod
     def checksum(self, packet: bytes) -> int: ...
@@ -33,7 +32,7 @@ class Framing(ABC):
         return packet + self.word(self.checksum(packet))
 
     def unpack(self, buffer: bytearray) -> Iterator[tuple[int, bytes | None]]:
-        """Take each whole packet out of `buffer`: its id, and its body or None if it is corrupt."""
+        """Remove each whole packet from `buffer`. Yield its id and body, or None if corrupt."""
         id_at = len(self.header)
         body_at = id_at + 1 + self.width
         while (start := buffer.find(self.header)) >= 0:

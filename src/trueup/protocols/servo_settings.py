@@ -12,15 +12,17 @@ Gain = Annotated[int, Field(strict=True, ge=0)]
 
 
 class BusSettings(Section):
+    """The settings that all bus servos share."""
+
     port: str | None = None
     baud: Annotated[int, Field(strict=True, ge=9600, le=4_500_000)] = 1_000_000
     ids: Annotated[list[BusId], Field(max_length=80)] | None = None
-    """In the order of the robot's joints."""
+    """The ids are in the order of the robot's joints."""
     timeout: Annotated[Positive, Field(le=1)] = 0.02
-    """How long replies may take beyond their time on the wire, s."""
+    """How long replies may take beyond their transmission time, in [s]."""
     i_gain: Gain | None = None
     d_gain: Gain | None = None
-    """Of the position loop, as the registers hold them. None leaves the servo's own."""
+    """The gains of the position loop are in register units. None keeps the servo's own."""
     ignore_voltage_flag: StrictBool = False
 
     @field_validator("ids")
@@ -34,7 +36,7 @@ class BusSettings(Section):
 class DynamixelSettings(BusSettings):
     imu_id: BusId | None = None
     imu_mounting: tuple[Number, Number, Number, Number] = (sqrt(0.5), 0.0, sqrt(0.5), 0.0)
-    """wxyz. It turns a vector along the chip's axes into one along the IMU's site's."""
+    """The wxyz quaternion that rotates vectors from the chip's frame to the IMU site's."""
 
 
 class FeetechSettings(BusSettings):

@@ -1,4 +1,4 @@
-"""The check that every open-loop motion passes before torque is on."""
+"""The check that every open-loop motion must pass before torque is turned on."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -14,54 +14,46 @@ from trueup.robot.robot import Robot
 from trueup.sim.rollout import decimation
 from trueup.sim.simulation import Simulation
 
-DEFAULT_SPEED = 4.0
-"""rad/s, where robot.toml states no `limits.speed`."""
+DEFAULT_SPEED = 4.0  # rad/s, if robot.toml states no `limits.speed`
 SPEED_WINDOW = 0.5
-"""s. A speed is a mean over this long, so that a small step is no infinite one."""
+"""Speeds are averaged over this time in [s], so that a small step has a finite speed."""
 _TWO_TURNS = 4 * np.pi
-_SLACK = 0.02
-"""Of a range. A joint that was logged at its stop reads a little past it."""
-_KNOCK = 1.0
-"""rad/s. A joint may come to rest on its stop, but not reach it faster than this."""
-_SETTLING = 0.5
-"""s."""
+_TOLERANCE = 0.02
+"""The tolerance as a fraction of a range. A joint logged at its stop reads a little past it."""
+_MAX_IMPACT_SPEED = 1.0  # rad/s, the greatest speed at which a joint may reach its stop
+_SETTLING = 0.5  # s
 
 
 class MotionTooFastError(TrueupError):
-    """A motion is within range, but too fast, or it swings a joint into its stop."""
+    """A motion is within range, but is too fast or swings a joint into its stop."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Motion:
-    """Arrays are (ticks, joints)."""
+    """An open-loop motion. Arrays have shape (ticks, joints)."""
 
-    name: str
-    """A kind, or a file's path."""
-    rate: float
-    """Hz."""
+    name: str  # The kind of motion, or a file's path.
+    rate: float  # Hz
     commands: Floats
-    """Target angles, rad; under the torque law, N m."""
+    """Target angles in [rad], or torques in [N m] under the torque law."""
     angles: Floats | None = None
-    """Those that a robot reached under these commands, rad. They are judged in their place,
-    because a soft servo is aimed past where it is meant to go."""
-    own: bool = False
-    """Whether `run` would do the same, so that it is held to the limits and never refused."""
+    """Angles [rad] that a robot reached. They are checked instead, as soft servos aim further."""
+    trusted: bool = False
+    """Whether `run` would send the same, so that it is clipped to the limits and not refused."""
 
 
 class JointLimits(NamedTuple):
-    """From the model and robot.toml's `[limits]`. Each is (joints,), and may be infinite."""
+    """The limits from the model and `[limits]`. Each has shape (joints,), and may be infinite."""
 
     low: Floats
-    high: Floats
-    """In the encoders' angles, rad."""
-    speed: Floats
-    """rad/s."""
+    high: Floats  # rad, as the encoders read
+    speed: Floats  # rad/s
 
 
-def stated_limit(robot: Robot, key: str, usual: float) -> Floats:
-    """A key of `[limits]` for each joint, (joints,)."""
+def stated_limit(robot: Robot, key: str, default: float) -> Floats:
+    """Return a key of `[limits]` for each joint, of shape (joints,)."""
     value = getattr(robot.config.limits, key)
-    each = per_joint(usual if value is None else value, len(robot.joints), f"limits.{key}")
+    each = per_joint(default if value is None else value, len(robot.joints), f"limits.{key}")
     return np.array(each, dtype=float)
 
 
@@ -82,27 +74,27 @@ def check_motion(robot: Robot, motion: Motion) -> tuple[Floats, Floats]:
         The commands to send, and the angles that they give in simulation on a stand, rad.
     """
     limits, commands, rate = joint_limits(robot), motion.commands, motion.rate
-    if motion.own:
-        return commands, _rehearsed(robot, commands, rate)
+    if motion.trusted:
+        return commands, _simulate(robot, commands, rate)
     if robot.law == "torque":
         _check_torques(robot, motion)
-        _check_speeds(robot, motion, angles := _rehearsed(robot, commands, rate), limits)
+        _check_speeds(robot, motion, angles := _simulate(robot, commands, rate), limits)
         return commands, angles
     wanted = commands if motion.angles is None else motion.angles
     _check_ranges(robot, motion, wanted, limits)
     _check_speeds(robot, motion, wanted, limits)
     if motion.angles is not None:
-        return commands, _rehearsed(robot, commands, rate)
+        return commands, _simulate(robot, commands, rate)
     commands = commands.clip(limits.low, limits.high)
-    _check_stops(robot, motion, angles := _rehearsed(robot, commands, rate))
+    _check_stops(robot, motion, angles := _simulate(robot, commands, rate))
     return commands, angles
 
 
 def _check_ranges(robot: Robot, motion: Motion, angles: Floats, limits: JointLimits) -> None:
     low = np.where(np.isfinite(limits.low), limits.low, np.minimum(limits.high, 0) - _TWO_TURNS)
     high = np.where(np.isfinite(limits.high), limits.high, np.maximum(low, 0) + _TWO_TURNS)
-    slack = _SLACK * np.minimum(high - low, np.pi)
-    if (beyond := np.maximum(low - angles, angles - high) - slack).max() > 1e-6:
+    tolerance = _TOLERANCE * np.minimum(high - low, np.pi)
+    if (beyond := np.maximum(low - angles, angles - high) - tolerance).max() > 1e-6:
         tick, at = np.unravel_index(beyond.argmax(), beyond.shape)
         raise TrueupError(
             f"{motion.name}: takes {robot.joints[at]} to {angles[tick, at]:.3g} at "
@@ -116,8 +108,8 @@ def _check_speeds(robot: Robot, motion: Motion, angles: Floats, limits: JointLim
     rows = int(np.ceil(SPEED_WINDOW * motion.rate))
     paths = np.cumsum(np.abs(np.diff(angles, axis=0)), axis=0)
     speeds = (paths - np.pad(paths, ((rows, 0), (0, 0)))[:-rows]) * motion.rate / rows
-    if (shares := speeds / limits.speed).max() > 1 + 1e-6:
-        tick, at = np.unravel_index(shares.argmax(), shares.shape)
+    if (ratios := speeds / limits.speed).max() > 1 + 1e-6:
+        tick, at = np.unravel_index(ratios.argmax(), ratios.shape)
         raise MotionTooFastError(
             f"{motion.name}: turns {robot.joints[at]} at {speeds[tick, at]:.3g} rad/s by "
             f"{tick / motion.rate:.3g} s, and the limit is {limits.speed[at]:g}. Angles must be in "
@@ -127,31 +119,31 @@ def _check_speeds(robot: Robot, motion: Motion, angles: Floats, limits: JointLim
 
 
 def _check_torques(robot: Robot, motion: Motion) -> None:
-    most = np.minimum(robot.peak_torque(), stated_limit(robot, "torque", np.inf))
+    limit = np.minimum(robot.peak_torque(), stated_limit(robot, "torque", np.inf))
     torques = np.abs(motion.commands).max(axis=0)
-    if (shares := torques / most).max() > 1 + _SLACK:
-        at = shares.argmax()
+    if (ratios := torques / limit).max() > 1 + _TOLERANCE:
+        at = ratios.argmax()
         raise TrueupError(
             f"{motion.name}: asks {torques[at]:.3g} of {robot.joints[at]}, whose limit is "
-            f"{most[at]:.3g}. Torques must be in N m, and within that. Nothing has moved."
+            f"{limit[at]:.3g}. Torques must be in N m, and within that. Nothing has moved."
         )
 
 
 def _check_stops(robot: Robot, motion: Motion, angles: Floats) -> None:
     low, high = robot.ranges() + robot.servo_values("offset")
     speeds = np.diff(angles, axis=0) * motion.rate
-    knocks = np.maximum(speeds * (angles[1:] >= high), -speeds * (angles[1:] <= low))
-    if knocks.max() > _KNOCK:
-        tick, at = np.unravel_index(knocks.argmax(), knocks.shape)
+    impacts = np.maximum(speeds * (angles[1:] >= high), -speeds * (angles[1:] <= low))
+    if impacts.max() > _MAX_IMPACT_SPEED:
+        tick, at = np.unravel_index(impacts.argmax(), impacts.shape)
         raise MotionTooFastError(
             f"{motion.name}: in simulation, {robot.joints[at]} hits its stop at "
-            f"{knocks[tick, at]:.3g} rad/s, after {tick / motion.rate:.3g} s. Make the motion "
+            f"{impacts[tick, at]:.3g} rad/s, after {tick / motion.rate:.3g} s. Make the motion "
             "smaller, or design one with `trueup excite`. Nothing has moved."
         )
 
 
-def _rehearsed(robot: Robot, commands: Floats, rate: float) -> Floats:
-    """The angles at each tick, rad, under the filters and limits that the loop will apply."""
+def _simulate(robot: Robot, commands: Floats, rate: float) -> Floats:
+    """Simulate the angles in [rad], under the filters and limits that the loop will apply."""
     held, by_torque = robot.on_stand().without_contacts(), robot.law == "torque"
     steps, conditioning = decimation(held, 1 / rate), guarded_conditioning(robot, rate)
     sim = Simulation(held, timestep=1 / rate / steps)
@@ -172,7 +164,7 @@ def _rehearsed(robot: Robot, commands: Floats, rate: float) -> Floats:
 
 
 def guarded_conditioning(robot: Robot, rate: float) -> Conditioning:
-    """robot.toml's filters and limits, and no pressing into the ends of the model's ranges."""
+    """Return robot.toml's filters and limits, which also keep joints off their stops."""
     conditioning = Conditioning(robot, rate)
     conditioning.limits = Limits(robot, rate, guard_ranges=True)
     return conditioning

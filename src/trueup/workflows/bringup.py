@@ -1,4 +1,4 @@
-"""`bringup`: tier by tier, from an emulated device to the robot walking free."""
+"""`bringup` tests a robot in tiers, from an emulated device to walking freely."""
 
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -40,13 +40,13 @@ def bringup(
 
     Args:
         robot: A Robot, a twin's folder, a robot.toml, a model file or a built-in name.
-        driver: A name, perhaps with `:PORT`; a Driver; or several of them.
+        driver: A name with an optional `:PORT`, a Driver, or several of them.
         tier: The last to try: loop, rest, frames, joints, shadow, suspended, tethered or free.
-        resume: Leave out those that have passed for this configuration.
-        torque: The share of its torque with which each joint is first moved.
+        resume: Whether to skip the tiers that have passed for this configuration.
+        torque: The fraction of its torque with which each joint is first moved.
         ask: Shows a question to the operator and returns the answer, as `input` does. It is called
             from another thread. A simulated robot needs none.
-        out: The folder that gains the logs, and the record that `run` reads.
+        out: The folder for the logs, and for the record that `run` reads.
 
     The other arguments are those of `run`.
 
@@ -57,22 +57,22 @@ def bringup(
     if tier not in TIERS:
         raise TrueupError(f"--tier must be one of {listing(TIERS)}, not '{tier}'.")
     if not 0 < torque < 1:
-        raise TrueupError(f"--torque is a share, above 0 and below 1, not {torque:g}.")
+        raise TrueupError(f"--torque is a fraction, above 0 and below 1, not {torque:g}.")
     robot = given = load_robot(robot, set)
     contract = None if robot.config.policy.file is None else load_contract(robot)
     robot = contract.robot if contract else robot
-    hookup = DriverSpec(robot, driver, faults, emulate, real_time, seed)
-    if hookup.moves:
-        hookup.require_motors()
-    if ask is None and not hookup.simulated and tier != "loop":
+    driver_spec = DriverSpec(robot, driver, faults, emulate, real_time, seed)
+    if driver_spec.moves:
+        driver_spec.require_motors()
+    if ask is None and not driver_spec.simulated and tier != "loop":
         raise TrueupError("A real robot needs an operator. Give `ask`, such as `ask=input`.")
     settings = {"seed": seed, "faults": faults, "torque": torque}
     session = Session(
-        robot=robot, hookup=hookup, out=Path(out), settings=settings, stop=stop, ask=ask
+        robot=robot, driver_spec=driver_spec, out=Path(out), settings=settings, stop=stop, ask=ask
     )
     outcome = run_tiers(session, contract, tier, resume, torque, seed, progress or silent)
 
     def note(keeper: ExperimentLog) -> Iteration:
-        return add_bringup(keeper, keeper.entry(given), outcome, hookup, seed)
+        return add_bringup(keeper, keeper.entry(given), outcome, driver_spec, seed)
 
     return kept(outcome, note, given, None) if keep else outcome

@@ -1,4 +1,4 @@
-"""`excite`: design a motion that shows a robot's parameters, and prove it in simulation."""
+"""`excite` designs a motion that excites a robot's parameters, and verifies it in simulation."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -11,7 +11,7 @@ from trueup.errors import TrueupError, check_seed, listing
 from trueup.excitation import motions
 from trueup.excitation.generate import ExciteResult, generate_motion
 from trueup.files import PathLike, check_output_file, output_file
-from trueup.hardware.runtime.command_sources import usual_rate
+from trueup.hardware.runtime.command_sources import default_rate
 from trueup.hardware.runtime.session import check_positive
 from trueup.logs.log import Log
 from trueup.logs.writer import write_csv
@@ -46,15 +46,15 @@ def excite(
             twin, the motion aims at what its fit left uncertain.
         out: A CSV file for the targets.
         kind: `multisine`, which is optimised; `chirp`; or `steps`.
-        standing: For a free base on its feet. Otherwise it hangs, or is on a stand.
-        joints: Those that move; all by default.
-        amplitude: The most that a target leaves the middle of its motion, rad.
-        seconds: Its length.
-        rate: Of its rows, Hz; by default the policy's, or 100.
+        standing: Whether the robot stands on its feet. Otherwise it hangs, or its base is fixed.
+        joints: The joints that move. By default all do.
+        amplitude: The greatest distance of a target from the centre of its motion, in [rad].
+        seconds: The duration of the motion.
+        rate: The rate of its rows in [Hz]. By default it is the policy's, or 100.
         set: Parameter values, by name or pattern, that are known.
         seed: The same seed gives the same motion.
         force: Replace `out` if it exists.
-        progress: Called with what is being done and the share that is behind, 0 to 1.
+        progress: Called with what is being done and the fraction that is complete.
 
     Raises:
         TrueupError: If an input cannot be used, or no motion keeps within the limits. Nothing is
@@ -62,7 +62,7 @@ def excite(
     """
     check_seed(seed)
     robot = with_policy_defaults(load_robot(robot, set))
-    rate = usual_rate(robot) if rate is None else rate
+    rate = default_rate(robot) if rate is None else rate
     _check(robot, kind, amplitude, seconds, rate)
     if out is not None:
         if Path(out).suffix.lower() != ".csv":

@@ -1,4 +1,4 @@
-"""`record`: play a motion open loop and log it, or only listen."""
+"""`record` plays a motion open loop and logs it, or only listens."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -11,11 +11,11 @@ from trueup.errors import TrueupError, check_seed
 from trueup.excitation.playback import DEFAULT_SECONDS, MotionRequest, prepare_motion
 from trueup.files import BRINGUP, LOGS, PathLike
 from trueup.hardware.recording import mcap_log
-from trueup.hardware.runtime.bringup_log import BY_HAND, BringupLog
+from trueup.hardware.runtime.bringup_log import MANUAL_TIERS, BringupLog
 from trueup.hardware.runtime.command_sources import (
+    default_rate,
     listen_plan,
     motion_plan,
-    usual_rate,
 )
 from trueup.hardware.runtime.connection import DriverSource, DriverSpec
 from trueup.hardware.runtime.session import RunResult, Session, check_positive
@@ -23,7 +23,7 @@ from trueup.policy.contract import with_policy_defaults
 from trueup.progress import Progress, silent
 from trueup.robot.load import RobotSource, load_robot
 
-_MOST_RATE = 10_000.0
+_MAX_RATE = 10_000.0
 
 
 def record(
@@ -53,15 +53,15 @@ def record(
 
     Args:
         robot: A Robot, a twin's folder, a robot.toml, a model file or a built-in name.
-        driver: A name, perhaps with `:PORT`; a Driver; or several of them.
+        driver: A name with an optional `:PORT`, a Driver, or several of them.
         motion: `chirp`, `steps`, `policy` for the policy's motion in simulation, or a log whose
             targets or angles are played. Without one, nothing is sent to the servos.
         standing: Play it on the robot's feet, as `excite` designs it with `standing`. A motion
             under which the model falls is refused.
-        joints: Those that a chirp or steps move; all by default.
-        amplitude: Of a chirp or steps, rad.
-        seconds: By default 20, a file's length, or when listening until it is stopped.
-        rate: Of the loop, Hz; by default the policy's, or 100.
+        joints: The joints that a chirp or steps move. By default all move.
+        amplitude: The amplitude of a chirp or steps, in [rad].
+        seconds: The duration. By default it is 20 s or a file's length, and listening never ends.
+        rate: The rate of the loop in [Hz]. By default it is the policy's, or 100.
 
     The other arguments are those of `run`.
 
@@ -71,8 +71,8 @@ def record(
     """
     check_seed(seed)
     check_positive(seconds=seconds, rate=rate, amplitude=amplitude)
-    if rate is not None and not 1 <= rate <= _MOST_RATE:
-        raise TrueupError(f"--rate must be from 1 to {_MOST_RATE:g} Hz.")
+    if rate is not None and not 1 <= rate <= _MAX_RATE:
+        raise TrueupError(f"--rate must be from 1 to {_MAX_RATE:g} Hz.")
     if amplitude > np.pi:
         raise TrueupError(f"--amplitude is in rad, and at most π; not {amplitude:g}.")
     if joints and motion not in ("chirp", "steps"):
@@ -82,12 +82,12 @@ def record(
     if mcap:
         mcap_log.require()
     robot = with_policy_defaults(load_robot(robot, set))
-    hookup = DriverSpec(robot, driver, faults, emulate, real_time, seed)
+    driver_spec = DriverSpec(robot, driver, faults, emulate, real_time, seed)
     settings = {"motion": motion and Path(motion).name, "joints": joints, "amplitude": amplitude}
     stance = {"standing": True} if standing else {}
     session = Session(
         robot=robot,
-        hookup=hookup,
+        driver_spec=driver_spec,
         out=Path(out),
         settings=settings | stance | {"seconds": seconds, "seed": seed, "faults": faults},
         mcap=mcap,
@@ -98,22 +98,26 @@ def record(
     )
     warnings = list(robot.warnings)
     if motion is None:
-        length = seconds or (None if hookup.real_time else DEFAULT_SECONDS)
-        plan = listen_plan(robot, hookup.moves, rate, length)
+        length = seconds or (None if driver_spec.real_time else DEFAULT_SECONDS)
+        plan = listen_plan(robot, driver_spec.moves, rate, length)
     else:
-        hookup.require_motors()
-        request = MotionRequest(motion, joints, amplitude, seconds, rate or usual_rate(robot), seed)
-        plan, share = prepare_motion(
+        driver_spec.require_motors()
+        request = MotionRequest(
+            motion, joints, amplitude, seconds, rate or default_rate(robot), seed
+        )
+        plan, scale = prepare_motion(
             robot, request, standing, partial(motion_plan, robot, standing=standing)
         )
-        if share < 1:
+        if scale < 1:
             warnings.append(
-                f"The {motion} is played at {share:.0%} of its size, because a joint would "
+                f"The {motion} is played at {scale:.0%} of its size, because a joint would "
                 "otherwise turn too fast, or swing into its stop."
             )
-        if not hookup.simulated and BringupLog(Path(bringup), session.hashes).lacking(BY_HAND[-1:]):
+        if not driver_spec.simulated and BringupLog(Path(bringup), session.hashes).not_passed(
+            MANUAL_TIERS[-1:]
+        ):
             warnings.append("`trueup bringup` has not checked these joints' signs and order.")
             session.progress(warnings[-1], 0.0)
-    with hookup.connect() as connection:
+    with driver_spec.connect() as connection:
         result = session.run(connection, plan)
     return replace(result, warnings=(*warnings, *result.warnings))

@@ -1,4 +1,4 @@
-"""`run`: the policy on the robot, behind the gates of bring-up and the guards."""
+"""`run` runs the policy on a robot that has passed bring-up, under the safety checks."""
 
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -10,7 +10,7 @@ from trueup.experiments.hardware_tests import add_run
 from trueup.experiments.iteration import Iteration
 from trueup.files import BRINGUP, LOGS, PathLike
 from trueup.hardware.recording import mcap_log
-from trueup.hardware.runtime.command_sources import SHARES, Command
+from trueup.hardware.runtime.command_sources import TIER_FRACTIONS, Command
 from trueup.hardware.runtime.connection import DriverSource, DriverSpec
 from trueup.hardware.runtime.policy_run import checked_command, command_source, run_policy
 from trueup.hardware.runtime.session import RunResult, Session, check_positive
@@ -49,24 +49,24 @@ def run(
 
     Args:
         robot: A Robot, a twin's folder, a robot.toml or a built-in name.
-        driver: A name, perhaps with `:PORT`; a Driver; or several of them.
+        driver: A name with an optional `:PORT`, a Driver, or several of them.
         tier: `shadow`, `suspended`, `tethered` or `free`. All before it must have passed.
         command: vx and vy in m/s and wz in rad/s; a function that gives them for a time in s; or
             `random`, for the task's ranges.
-        seconds: By default until it is stopped, or 20 in simulated time.
-        override: The reason to run although tiers have not passed. It goes on record.
-        faults: To plant in a virtual or an emulated robot, as CODE[:JOINT][=SIZE][@TIME].
+        seconds: The duration. By default it runs until stopped, or for 20 s in simulated time.
+        override: The reason to run although tiers have not passed. It is recorded.
+        faults: Faults for a virtual or an emulated robot, as CODE[:JOINT][=SIZE][@TIME].
         emulate: Put an emulated device behind each real driver.
         real_time: Run the virtual robot against the wall clock.
         stop: An external stop: the run ends when it returns true.
         heartbeat: A dead-man switch: whether there was a beat since it was last called.
         mcap: Also write an MCAP, with transforms and camera frames.
         live: Show the signals on stderr.
-        out: The folder that gains the log and its configuration.
+        out: The folder for the log and its configuration.
         bringup: The folder of bring-up's record.
         set: Parameter values, by name or pattern.
-        seed: Of random commands, and of a simulated robot's noise.
-        keep: Add the run to the record, if the working folder is in a project.
+        seed: The seed of random commands, and of a simulated robot's noise.
+        keep: Add the run to the history, if the working folder is in a project.
         progress: Called with what is being done, but never from the loop.
 
     Raises:
@@ -75,8 +75,8 @@ def run(
     """
     check_seed(seed)
     check_positive(seconds=seconds)
-    if tier not in SHARES:
-        raise TrueupError(f"--tier must be one of {listing(SHARES)}, not '{tier}'.")
+    if tier not in TIER_FRACTIONS:
+        raise TrueupError(f"--tier must be one of {listing(TIER_FRACTIONS)}, not '{tier}'.")
     if override is not None and not override.strip():
         raise TrueupError("--override needs a reason, for the record.")
     if mcap:
@@ -84,18 +84,18 @@ def run(
     contract = load_contract(given := load_robot(robot, set))
     contract.require_inputs()
     robot = contract.robot
-    hookup = DriverSpec(robot, driver, faults, emulate, real_time, seed)
+    driver_spec = DriverSpec(robot, driver, faults, emulate, real_time, seed)
     if tier != "shadow":
-        hookup.require_motors()
-    seconds = seconds or (None if hookup.real_time else _SIMULATED_SECONDS)
+        driver_spec.require_motors()
+    seconds = seconds or (None if driver_spec.real_time else _SIMULATED_SECONDS)
     warnings = [*robot.warnings, *contract.warnings]
-    commands = command_source(contract, command, SHARES[tier], seed, warnings)
+    commands = command_source(contract, command, TIER_FRACTIONS[tier], seed, warnings)
     stated = "a function" if callable(command) else command
     stated = stated if isinstance(stated, str) else checked_command(stated).tolist()
     settings = {"tier": tier, "command": stated, "seconds": seconds, "seed": seed}
     session = Session(
         robot=robot,
-        hookup=hookup,
+        driver_spec=driver_spec,
         out=Path(out),
         settings=settings | {"faults": faults, "override": override},
         mcap=mcap,
@@ -109,6 +109,6 @@ def run(
     )
 
     def note(keeper: ExperimentLog) -> Iteration:
-        return add_run(keeper, keeper.entry(given), result, tier, hookup, seed)
+        return add_run(keeper, keeper.entry(given), result, tier, driver_spec, seed)
 
     return kept(result, note, given, None) if keep and result.ended != "refused" else result

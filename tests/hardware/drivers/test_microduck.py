@@ -157,9 +157,9 @@ def test_an_absent_daemon_is_an_error(duck, tmp_path):
 
 
 def test_the_emulated_daemon_reports_the_machine_and_its_troubles(duck, tmp_path):
-    machine = VirtualRobot(duck, clock=SimulatedClock())
+    virtual = VirtualRobot(duck, clock=SimulatedClock())
     like = MicroDuck(duck, {"port": str(tmp_path / "unused"), "wait": 20.0})
-    with like.emulate(machine) as driver:
+    with like.emulate(virtual) as driver:
         daemon, readings = driver.emulator, {}
 
         def read_until(done):
@@ -173,7 +173,7 @@ def test_the_emulated_daemon_reports_the_machine_and_its_troubles(duck, tmp_path
         driver.open()
         read_until(lambda new: "voltage" in readings)
         for key in ("q", "dq", "gyro", "quaternion", "voltage"):
-            np.testing.assert_allclose(readings[key], machine.sample()[key])
+            np.testing.assert_allclose(readings[key], virtual.sample()[key])
         assert readings["target"] == pytest.approx(duck.home)
         for trouble in ("silent", "corrupt"):
             setattr(daemon, trouble, True)

@@ -99,7 +99,7 @@ def heard(motors, motor=1):
 
 
 def pass_time(motors, seconds):
-    clock = motors.machine.clock
+    clock = motors.virtual.clock
     clock.sleep_until(clock.now() + seconds)
 
 
@@ -145,7 +145,7 @@ def test_under_the_torque_law_the_command_is_the_torque(connect):
     motors, driver = connect("mit", 'law = "torque"\n[safety]\ndamping = 2.0')
     driver.open()
     driver.enable(np.array([3.0, -20.0]))
-    assert motors.machine.servos.torque == pytest.approx([3, -10], abs=0.005)
+    assert motors.virtual.servos.torque == pytest.approx([3, -10], abs=0.005)
     assert heard(motors)[-1] == "7fff7ff000000a66"
     driver.damp()
     assert heard(motors)[0] == "7fff7ff0006667ff"
@@ -155,7 +155,7 @@ def test_under_the_torque_law_the_command_is_the_torque(connect):
 def test_the_motors_follow_then_damp_then_go_limp_and_reading_changes_nothing(connect, dialect):
     patient = {"command_timeout": 0} if dialect == "mit" else {}
     motors, driver = connect(dialect, torque_range=[10, 18], position_range=[12.5, 3], **patient)
-    servos = motors.machine.servos
+    servos = motors.virtual.servos
     driver.open()
     assert ("temperature" in driver.read()) == (dialect != "mit")
     assert not servos.powered.any()
@@ -168,7 +168,7 @@ def test_the_motors_follow_then_damp_then_go_limp_and_reading_changes_nothing(co
     assert readings["q"] == pytest.approx(TARGETS, abs=0.03)
     for key, step in (("q", 4e-4), ("dq", 0.015), ("torque", 0.01), ("temperature", 1)):
         if key in readings:
-            assert readings[key] == pytest.approx(motors.machine.sample()[key], abs=step)
+            assert readings[key] == pytest.approx(motors.virtual.sample()[key], abs=step)
     driver.damp()
     pass_time(motors, 0.3)
     assert driver.read() and driver.read()
@@ -186,7 +186,7 @@ def test_the_motors_follow_then_damp_then_go_limp_and_reading_changes_nothing(co
 
 def test_the_open_firmware_goes_limp_unannounced_25_ms_after_a_command(connect):
     motors, driver = connect("mit")
-    servos = motors.machine.servos
+    servos = motors.virtual.servos
     driver.open()
     driver.enable(TARGETS)
     pass_time(motors, 0.024)
@@ -256,13 +256,13 @@ def test_a_bad_command_reaches_no_motor(connect, commands):
     with pytest.raises(DriverError, match="finite"):
         driver.write(np.array(commands))
     driver.read()
-    assert motors.machine.servos.target == pytest.approx(TARGETS, abs=4e-4)
+    assert motors.virtual.servos.target == pytest.approx(TARGETS, abs=4e-4)
 
 
 @pytest.mark.parametrize("then", ["damp", "run again"])
 def test_the_watchdog_stops_forsaken_motors_and_they_can_be_taken_back(connect, then):
     motors, driver = connect("damiao")
-    servos = motors.machine.servos
+    servos = motors.virtual.servos
     driver.open()
     driver.enable(TARGETS)
     pass_time(motors, 0.19)
@@ -289,7 +289,7 @@ def test_a_motor_that_misses_the_damping_keeps_its_watchdog(connect):
         driver.damp()
     motors.silent = False
     pass_time(motors, 0.3)
-    eventually(lambda: not motors.machine.servos.powered.any())
+    eventually(lambda: not motors.virtual.servos.powered.any())
 
 
 def test_release_gives_a_motor_its_own_time_out_back(connect):
@@ -313,11 +313,11 @@ def test_an_error_code_ends_the_run_and_the_others_still_damp(connect, dialect, 
     with pytest.raises(DriverError, match=rf"elbow \(id 2\) reports {name}"):
         driver.read()
     driver.damp()
-    assert motors.machine.servos.powered[0] and motors.machine.servos.kp[0] == 0
+    assert motors.virtual.servos.powered[0] and motors.virtual.servos.kp[0] == 0
     assert motors.motors[1].error == code
     with pytest.raises(DriverError, match=name):
         driver.enable(TARGETS)
-    assert motors.machine.servos.kp[0] == 0
+    assert motors.virtual.servos.kp[0] == 0
 
 
 def test_a_damiao_motor_that_restarts_is_noticed(connect):
@@ -383,7 +383,7 @@ def test_a_register_reply_is_no_state(connect, stack):
     bus = stack.enter_context(can.Bus(driver.settings.port, "virtual", ignore_config=True))
     send = driver.bus.send
     driver.bus.send = lambda *sent: (send(*sent), bus.send(frame(0x11, "01005509a00f0000")))
-    assert driver.read()["q"] == pytest.approx(motors.machine.sample()["q"], abs=4e-4)
+    assert driver.read()["q"] == pytest.approx(motors.virtual.sample()["q"], abs=4e-4)
 
 
 def test_a_wrong_dialect_is_told_by_what_the_bus_carries(scripted):
@@ -438,11 +438,11 @@ def test_settings_that_cannot_work_are_refused(arm, servo, changes, message):
 @pytest.mark.parametrize("table", [{}, {"dialect": "mit", "kp_range": 1000, "port": "unused"}])
 def test_emulation_makes_up_what_the_settings_lack(arm, table):
     robot = arm('law = "pd"\nkp = 900\nkd = 0')
-    machine = VirtualRobot(robot, clock=SimulatedClock())
-    with MitCan(robot, table | {"timeout": 2.0}).emulate(machine) as driver:
+    virtual = VirtualRobot(robot, clock=SimulatedClock())
+    with MitCan(robot, table | {"timeout": 2.0}).emulate(virtual) as driver:
         driver.open()
         driver.enable(TARGETS)
-        assert machine.servos.kp == pytest.approx(900, abs=0.2)
+        assert virtual.servos.kp == pytest.approx(900, abs=0.2)
         driver.damp()
         driver.close()
-    assert machine.servos.kd == pytest.approx(8 / 50, abs=0.002)
+    assert virtual.servos.kd == pytest.approx(8 / 50, abs=0.002)

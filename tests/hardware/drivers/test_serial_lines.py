@@ -166,14 +166,14 @@ def test_an_absent_or_mute_board_is_an_error(duck, board, tmp_path):
     "table", [{}, {"columns": ["t", *GYRO, "stop"], "scale": {"gyro_y": 0.01}, "checksum": True}]
 )
 def test_the_emulated_board_reports_the_machine_and_its_troubles(duck, table):
-    machine = VirtualRobot(duck, clock=SimulatedClock())
-    with SerialLines(duck, table | {"wait": 20.0}).emulate(machine) as driver:
+    virtual = VirtualRobot(duck, clock=SimulatedClock())
+    with SerialLines(duck, table | {"wait": 20.0}).emulate(virtual) as driver:
         board = driver.emulator
         driver.open()
         readings = driver.read()
         assert readings.pop("stop") == 0 and ("quaternion" in readings) == (not table)
         for key, value in readings.items():
-            np.testing.assert_allclose(value, machine.sample()[key], rtol=1e-6)
+            np.testing.assert_allclose(value, virtual.sample()[key], rtol=1e-6)
         for trouble in ("silent", "corrupt"):
             setattr(board, trouble, True)
             time.sleep(0.03)

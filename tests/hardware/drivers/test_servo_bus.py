@@ -51,9 +51,9 @@ def wire(arms):
 
         def wire(kind, robot=None, **settings):
             robot = robot or arms[kind]
-            machine = VirtualRobot(robot, clock=SimulatedClock())
+            virtual = VirtualRobot(robot, clock=SimulatedClock())
             driver = kind(robot, {"ids": IDS, "timeout": 1.0} | settings)
-            return Rig(stack.enter_context(driver.emulate(machine)), machine)
+            return Rig(stack.enter_context(driver.emulate(virtual)), virtual)
 
         yield wire
 
@@ -98,8 +98,8 @@ def test_the_machines_state_arrives(wire, kind):
 @both
 def test_enable_moves_nothing_and_then_the_joints_follow(wire, kind):
     rig = wire(kind).enabled()
-    assert all(rig.machine.servos.powered)
-    assert list(rig.machine.servos.kp) == {Dynamixel: [200, 300], Feetech: [16, 24]}[kind]
+    assert all(rig.virtual.servos.powered)
+    assert list(rig.virtual.servos.kp) == {Dynamixel: [200, 300], Feetech: [16, 24]}[kind]
     assert max(np.abs(sample["q"] - rig.home).max() for sample in rig.run(8)) < 0.003
     rig.run(1, np.array([0.8, -1.3]))
     assert rig.register(GOAL[kind]) == [2570, 1201]
@@ -119,13 +119,13 @@ def test_a_stale_goal_is_never_sought(wire, kind, left):
             table.put(
                 DUTY[kind] if left == "damped" else {Dynamixel: (84, 2), Feetech: (21, 1)}[kind], 0
             )
-    sought, command = [], rig.machine.command
+    sought, command = [], rig.virtual.command
 
     def spy(target, kp, powered):
         sought.extend((target - rig.home)[kp * powered > 0])
         command(target=target, kp=kp, powered=powered)
 
-    rig.machine.command = spy
+    rig.virtual.command = spy
     rig.driver.enable(rig.home)
     assert sought and np.abs(sought).max() < 0.001
 
@@ -163,7 +163,7 @@ def test_damping_outlasts_us_and_can_be_left(wire, kind, settings):
     rig.driver.close()
     rig.wait(0.4)
     rig.opened()
-    servos = rig.machine.servos
+    servos = rig.virtual.servos
     assert all(servos.powered) and not any(servos.kp)
     assert rig.register(TORQUE[kind]) == [2 if settings else 1] * 2
     assert rig.driver.read()["q"] == pytest.approx(rig.home, abs=0.003)
@@ -181,7 +181,7 @@ def test_damping_reaches_past_a_dead_servo_and_names_it(wire, kind):
     rig.bus.dropped.add(7)
     with pytest.raises(DriverError, match=r"^shoulder \(id 7\) did not confirm damping"):
         rig.driver.damp()
-    assert list(rig.machine.servos.kp > 0) == [True, False]
+    assert list(rig.virtual.servos.kp > 0) == [True, False]
 
 
 @both
@@ -197,7 +197,7 @@ def test_damping_is_repeated_if_noise_ate_it(wire, kind):
 
     rig.bus._write = lossy
     rig.driver.damp()
-    assert lost and not any(rig.machine.servos.kp)
+    assert lost and not any(rig.virtual.servos.kp)
 
 
 @both
@@ -303,7 +303,7 @@ def test_bad_settings_are_explained(arms, settings, words):
 def test_gains_are_the_servos_own_unless_robot_toml_has_them(wire, arms):
     rig = wire(Feetech, arms["pd"], d_gain=0).enabled()
     assert [rig.register((address, 1)) for address in (21, 22)] == [[32, 32], [0, 0]]
-    assert list(rig.machine.servos.kp) == [12, 12]
+    assert list(rig.virtual.servos.kp) == [12, 12]
     with pytest.raises(TrueupError, match="firmware_kp = 300"):
         wire(Feetech, arms[Dynamixel]).enabled()
     with pytest.raises(TrueupError, match="law torque"):
@@ -333,14 +333,14 @@ def test_the_watchdog_stops_a_servo_and_is_cleared(wire, then):
     rig.driver.write(rig.home + 1.5)
     rig.driver.read()
     rig.wait(0.21)
-    stopped_at = rig.machine.sample()["q"]
+    stopped_at = rig.virtual.sample()["q"]
     with pytest.raises(DriverError, match="stopped by its bus watchdog"):
         rig.run(21, rig.home + 1.5)
     assert rig.register(WATCHDOG) == [255, 255]
-    assert rig.machine.servos.target == pytest.approx(stopped_at, abs=0.002)
+    assert rig.virtual.servos.target == pytest.approx(stopped_at, abs=0.002)
     if then == "damp":
         rig.driver.damp()
-        assert rig.register(WATCHDOG) == [0, 0] and not any(rig.machine.servos.kp)
+        assert rig.register(WATCHDOG) == [0, 0] and not any(rig.virtual.servos.kp)
     else:
         rig.driver.enable(rig.driver.read()["q"])
         rig.driver.write(np.zeros(2))
@@ -372,9 +372,9 @@ def test_an_imu_that_is_unstarted_wrong_or_frozen_is_left_out(wire):
 
 def test_the_duck_is_emulated_with_no_settings():
     duck = load_robot("duck")
-    machine = VirtualRobot(duck, clock=SimulatedClock())
-    with Dynamixel(duck, {"timeout": 1.0}).emulate(machine) as driver:
-        rig = Rig(driver, machine).enabled()
+    virtual = VirtualRobot(duck, clock=SimulatedClock())
+    with Dynamixel(duck, {"timeout": 1.0}).emulate(virtual) as driver:
+        rig = Rig(driver, virtual).enabled()
         assert all("quaternion" in sample for sample in rig.run(10, duck.home))
         attitude = Rotation.from_euler("xyz", [0.3, -0.5, 1.0])
         rig.show(quaternion=attitude.as_quat(scalar_first=True), gyro=[1.0, -2.0, 3.0])

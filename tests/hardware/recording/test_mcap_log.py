@@ -15,7 +15,7 @@ from scipy.spatial.transform import Rotation
 from trueup import TrueupError, load_robot
 from trueup.hardware.recording import cameras, mcap_log
 from trueup.hardware.recording import subscribers as follower
-from trueup.hardware.recording.kinematics import ForwardKinematics, skeleton_of
+from trueup.hardware.recording.kinematics import ForwardKinematics, kinematic_tree
 from trueup.hardware.recording.rendering import coarse_to_fine
 
 mcap = pytest.importorskip("mcap.reader")
@@ -157,7 +157,7 @@ def test_the_transforms_put_every_frame_where_mujoco_does(run):
 
 
 def test_a_base_that_only_robot_toml_frees_moves_too(tmp_path):
-    poser = ForwardKinematics(skeleton_of(make_robot(tmp_path, free="")))
+    poser = ForwardKinematics(kinematic_tree(make_robot(tmp_path, free="")))
     for data, row in random_poses(5):
         poser.move(dict(zip(COLUMNS[1:], row, strict=True)))
         np.testing.assert_allclose(poser.data.site_xpos, data.site_xpos, atol=1e-9)

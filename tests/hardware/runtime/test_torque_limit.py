@@ -10,7 +10,7 @@ from trueup.policy.contract import load_contract
 def share(tmp_path, footing="tethered", peak=2.0, **options):
     model = balancer.write(tmp_path, balancer.XML.replace("-2 2", f"-{peak} {peak}"), **options)
     contract = load_contract(load_robot(model)).as_deployed()
-    return policy_plan(contract, footing, lambda t: np.zeros(3), 1.0, 0).torque_share
+    return policy_plan(contract, footing, lambda t: np.zeros(3), 1.0, 0).torque_fraction
 
 
 @pytest.mark.parametrize("gains", [balancer.GAINS, -balancer.GAINS])

@@ -1,1 +1,1 @@
-"""Drivers of real devices, one a file."""
+"""The drivers of real devices, and of the virtual robot."""

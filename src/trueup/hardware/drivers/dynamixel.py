@@ -1,4 +1,4 @@
-"""Dynamixel X-series servos on protocol 2, and MicroDuck's IMU board among them."""
+"""The driver of Dynamixel X-series servos on protocol 2, and of MicroDuck's IMU board."""
 
 from collections.abc import Mapping, Sequence
 from itertools import cycle
@@ -38,7 +38,7 @@ _FROZEN_REPEATS = 5
 _X_SERIES = range(1000, 1311)
 _MX_ON_PROTOCOL_2 = (30, 311, 321)
 _AMPERES = dict.fromkeys((1190, 1200), 0.001) | dict.fromkeys((1020, 1030, 1120, 1130), 0.00269)
-"""A count of Present Current, by model. Some of the others report a load there."""
+"""One count of Present Current in [A], by model. Some other models report a load there."""
 
 
 class Dynamixel(ServoBus[DynamixelSettings]):
@@ -50,7 +50,7 @@ class Dynamixel(ServoBus[DynamixelSettings]):
     _duty = Register("Goal PWM", 100, 2)
     _full_duty = Register("PWM Limit", 36, 2)
     _gains = Register("P Gain", 84, 2), Register("I Gain", 82, 2), Register("D Gain", 80, 2)
-    _greatest_gain = 16383
+    _max_gain = 16383
     _flag_names = (
         "an input voltage error",
         "",
@@ -85,7 +85,7 @@ class Dynamixel(ServoBus[DynamixelSettings]):
         sample: dict[str, Floats] = {}
         if self.settings.imu_id in replies:
             sample |= self._imu(replies.pop(self._imu_ids[0])[1])
-        # An ignored voltage flag keeps the alert up for ever, so only a new one is looked into.
+        # An ignored voltage flag keeps the alert set, so only a new alert is checked.
         alerting = {n for n, (error, _) in replies.items() if error & _ALERT}
         if alerting - self._alerting:
             self._check_errors()
@@ -102,30 +102,32 @@ class Dynamixel(ServoBus[DynamixelSettings]):
         return sample | health
 
     def _inspect(self) -> Sequence[Ints]:
-        models = self._fetch(_MODEL)
+        models = self._read_register(_MODEL)
         self._refuse(
             ~np.isin(models, [*_X_SERIES, *_MX_ON_PROTOCOL_2]),
             "is not of the X series, so its registers are unknown",
         )
         self._refuse(
-            self._fetch(_OPERATING_MODE) != _POSITION_CONTROL,
+            self._read_register(_OPERATING_MODE) != _POSITION_CONTROL,
             "is not in position control. Set its Operating Mode to 3",
         )
         self._refuse(
-            self._fetch(_DRIVE_MODE) & _TORQUE_ON_BY_GOAL > 0,
+            self._read_register(_DRIVE_MODE) & _TORQUE_ON_BY_GOAL > 0,
             "turns its torque on at any goal. Clear bit 3 of its Drive Mode",
         )
-        self._check_flags(self._fetch(_HARDWARE_ERROR))
+        self._check_flags(self._read_register(_HARDWARE_ERROR))
         for imu in self._imu_ids:
             if not any(self._line.read([imu], _STATE_AT, _STATE.itemsize) for _ in range(3)):
                 raise DriverError(f"No answer from the IMU (id {imu}). Check `imu_id`.")
         known = all(model in _AMPERES for model in models)
         self._amperes = np.array([_AMPERES[model] for model in models]) if known else None
         self._read_health()
-        return [self._fetch(limit) for limit in _LIMITS]
+        return [self._read_register(limit) for limit in _LIMITS]
 
     def _angles(self) -> Ints:
-        steps, offset = (self._fetch(r).astype(np.int32) for r in (_POSITION, _HOMING_OFFSET))
+        steps, offset = (
+            self._read_register(r).astype(np.int32) for r in (_POSITION, _HOMING_OFFSET)
+        )
         # With torque off the count runs on past a turn, and torque on wraps it. Position control
         # ignores an offset of over a quarter turn.
         turn = (steps - np.where(np.abs(offset) <= 1024, offset, 0)) // 4096
@@ -134,12 +136,12 @@ class Dynamixel(ServoBus[DynamixelSettings]):
 
     def _arm(self) -> None:
         counts = int(self.robot.config.safety.watchdog / _WATCHDOG_UNIT + 1e-9)
-        self._store([(_WATCHDOG, min(max(counts, 1), 127))])
+        self._write_confirmed([(_WATCHDOG, min(max(counts, 1), 127))])
 
-    def _emulated(self, machine: VirtualRobot, settings: dict[str, Any]) -> EmulatedBus:
-        if not self.ids and "quaternion" in machine.sample():
+    def _emulated(self, virtual: VirtualRobot, settings: dict[str, Any]) -> EmulatedBus:
+        if not self.ids and "quaternion" in virtual.sample():
             settings.setdefault("imu_id", 200)
-        return EmulatedDynamixels(machine, settings["ids"], settings.get("imu_id"), self._mounting)
+        return EmulatedDynamixels(virtual, settings["ids"], settings.get("imu_id"), self._mounting)
 
     def _read_health(self) -> None:
         health = self._block(self._line.read(self.ids, _HEALTH_AT, _HEALTH.itemsize), _HEALTH)
@@ -150,22 +152,22 @@ class Dynamixel(ServoBus[DynamixelSettings]):
             }
 
     def _check_errors(self) -> None:
-        self._check_flags(self._glance(_HARDWARE_ERROR))
+        self._check_flags(self._read_once(_HARDWARE_ERROR))
 
     def _check_watchdog(self) -> None:
         if self._enabled:
             self._refuse(
-                self._glance(_WATCHDOG) == _TRIPPED,
-                "was stopped by its bus watchdog: it heard nothing for `safety.watchdog`",
+                self._read_once(_WATCHDOG) == _TRIPPED,
+                "was stopped by its bus watchdog: it received nothing for `safety.watchdog`",
             )
 
     def _check_torque(self) -> None:
         if self._alerting:
-            self._check_errors()  # A shutdown turns torque off too, and has a name.
+            self._check_errors()  # A shutdown also turns torque off, and names its cause.
         super()._check_torque()
 
     def _imu(self, block: bytes) -> dict[str, Floats]:
-        """Nothing from a board that has not started, or has frozen: a live gyro is never still."""
+        """Decode the IMU, unless it has not started or repeats itself, as no live gyro does."""
         self._imu_repeats = self._imu_repeats + 1 if block == self._imu_block else 0
         self._imu_block = block
         vector = np.frombuffer(block, "<f2", 3, 6).astype(float)

@@ -1,4 +1,4 @@
-"""Feetech STS servos, as on the SO-101."""
+"""The driver of Feetech STS servos, as on the SO-101."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -31,7 +31,7 @@ _STATE = np.dtype(
 
 _STS3215, _STS3250 = 777, 2825
 _FINE_SPEED = 0x04
-"""In Phase: speeds count 1 step/s, and not 50."""
+"""The bit of Phase that makes the unit of speed 1 step/s instead of 50."""
 _DAMPING = 2
 _AMPERES = 0.0065
 
@@ -45,7 +45,7 @@ class Feetech(ServoBus[FeetechSettings]):
     _duty = Register("Torque Limit", 48, 2)
     _full_duty = Register("Maximum Torque", 16, 2)
     _gains = Register("P gain", 21), Register("I gain", 23), Register("D gain", 22)
-    _greatest_gain = 254
+    _max_gain = 254
     _flag_names = (
         "a voltage error",
         "an encoder error",
@@ -77,38 +77,40 @@ class Feetech(ServoBus[FeetechSettings]):
         if not self.settings.own_damping:
             return super().damp()
         self._enabled = False
-        return self._store([(self._torque, _DAMPING)], purpose="damping mode. Cut the power")
+        return self._write_confirmed(
+            [(self._torque, _DAMPING)], purpose="damping mode. Cut the power"
+        )
 
     def _inspect(self) -> Sequence[Ints]:
         self._refuse(
-            ~np.isin(self._fetch(_MODEL), [_STS3215, _STS3250]),
+            ~np.isin(self._read_register(_MODEL), [_STS3215, _STS3250]),
             "is not an STS3215 or an STS3250, so its registers are unknown",
         )
-        low, high = (self._fetch(limit) for limit in _LIMITS)
+        low, high = (self._read_register(limit) for limit in _LIMITS)
         self._refuse(
-            (self._fetch(_OPERATING_MODE) != 0)
-            | (self._fetch(_RESOLUTION) != 1)
+            (self._read_register(_OPERATING_MODE) != 0)
+            | (self._read_register(_RESOLUTION) != 1)
             | (low >= high)
             | (high > 4095),
             "is not in position control over one turn. Set its Operating Mode to 0, its Angular "
             "Resolution to 1, and angle limits between 0 and 4095",
         )
-        self._check_flags(self._fetch(_STATUS))
-        self._speed_units = np.where(self._fetch(_PHASE) & _FINE_SPEED, 1, 50) * STEP
+        self._check_flags(self._read_register(_STATUS))
+        self._speed_units = np.where(self._read_register(_PHASE) & _FINE_SPEED, 1, 50) * STEP
         return low, high
 
     def _angles(self) -> Ints:
-        return _signed(self._fetch(_POSITION))
+        return _signed(self._read_register(_POSITION))
 
     def _set_gain(self, register: Register, gain: Ints) -> None:
         # Gains lie in EEPROM, but under the lock they last only until the power goes.
-        self._store([(_LOCK, 1)])
+        self._write_confirmed([(_LOCK, 1)])
         super()._set_gain(register, gain)
 
-    def _emulated(self, machine: VirtualRobot, settings: dict[str, Any]) -> EmulatedBus:
-        return EmulatedFeetechs(machine, settings["ids"])
+    def _emulated(self, virtual: VirtualRobot, settings: dict[str, Any]) -> EmulatedBus:
+        return EmulatedFeetechs(virtual, settings["ids"])
 
 
 def _signed(words: Ints) -> Ints:
-    """Bit 15 is a sign, and the rest a magnitude."""
+    """Decode sign-magnitude words, whose sign is bit 15."""
     return np.where(words & 0x8000, -1, 1) * (words & 0x7FFF)

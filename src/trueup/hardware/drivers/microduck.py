@@ -1,4 +1,4 @@
-"""A listener to robotd, the daemon that runs a MicroDuck."""
+"""The driver that listens to robotd, the daemon that runs a MicroDuck."""
 
 import json
 import socket
@@ -20,20 +20,19 @@ from trueup.protocols.microduck import API_VERSION, JOINT_ARRAYS, JOINTS, MicroD
 from trueup.protocols.settings import checked_settings
 from trueup.robot.robot import Robot
 
-# All that is ever sent, by id. None of these moves the robot.
+# These are the only requests that are sent, and none moves the robot.
 _HELLO, _SUBSCRIBE, _HEALTH = 1, 2, 3
 _CALLS = {
     _HELLO: ("hello", {"api_version": API_VERSION}),
     _SUBSCRIBE: ("robot.subscribe", {}),
     _HEALTH: ("robot.health", {}),
 }
-_HEALTH_PERIOD = 1.0
-"""s. The daemon measures its battery no more often."""
-_PIECE, _MOST_PIECES = 1 << 16, 16
+_HEALTH_PERIOD = 1.0  # s, the period at which the daemon measures its battery
+_CHUNK, _MAX_CHUNKS = 1 << 16, 16
 
 
 class MicroDuck(Driver):
-    """It overhears what the daemon reads and commands, and cannot move the robot."""
+    """A listener to what the daemon reads and commands. It cannot move the robot."""
 
     emulator: EmulatedDaemon
     """Set only on a driver that `emulate` returned."""
@@ -46,8 +45,8 @@ class MicroDuck(Driver):
                 f"A MicroDuck has no joint called {listing(unknown)}. Name the model's joints as "
                 f"its daemon does: {listing(JOINTS, 15)}."
             )
-        self.places = [JOINTS.index(joint) for joint in robot.joints]
-        """Of the robot's joints in the daemon's arrays."""
+        self.indices = [JOINTS.index(joint) for joint in robot.joints]
+        """The index of each of the robot's joints in the daemon's arrays."""
         self._socket: socket.socket | None = None
         self._lines = Lines()
         self._unread: dict[str, Floats] = {}
@@ -104,8 +103,8 @@ class MicroDuck(Driver):
             connection.close()
 
     @contextmanager
-    def emulate(self, machine: VirtualRobot) -> Iterator[Driver]:
-        with EmulatedDaemon(machine, self.places) as daemon:
+    def emulate(self, virtual: VirtualRobot) -> Iterator[Driver]:
+        with EmulatedDaemon(virtual, self.indices) as daemon:
             driver = MicroDuck(self.robot, self.settings.model_dump() | {"port": daemon.port})
             driver.emulator = daemon
             yield driver
@@ -118,7 +117,7 @@ class MicroDuck(Driver):
         }
         for key, (name, unit) in JOINT_ARRAYS.items():
             if (values := _numbers(_at(state, name), len(JOINTS))) is not None:
-                found[key] = unit * values[self.places]
+                found[key] = unit * values[self.indices]
         return {key: values for key, values in found.items() if values is not None}
 
     def _call(self, id: int) -> None:
@@ -130,8 +129,8 @@ class MicroDuck(Driver):
     def _receive(self) -> list[Any]:
         lines, messages = [], []
         with self._connection() as connection:
-            for _ in range(_MOST_PIECES):
-                if not (data := connection.recv(_PIECE)):
+            for _ in range(_MAX_CHUNKS):
+                if not (data := connection.recv(_CHUNK)):
                     raise ConnectionError("it hung up")
                 lines += self._lines.feed(data)
         for line in lines:
@@ -141,7 +140,7 @@ class MicroDuck(Driver):
 
     @contextmanager
     def _connection(self) -> Iterator[socket.socket]:
-        """The block ends quietly where it would have to wait."""
+        """Give the socket. The block ends silently at a call that would have to wait."""
         if self._socket is None:
             raise DriverError("There is no connection to MicroDuck's daemon.")
         try:
@@ -160,6 +159,6 @@ def _at(tree: Any, *keys: str) -> Any:
 
 
 def _numbers(values: Any, count: int) -> Floats | None:
-    """None unless there are just so many. The daemon sends a NaN as null."""
+    """Return exactly `count` numbers, or else None. The daemon sends a NaN as null."""
     whole = isinstance(values, list) and len(values) == count
     return np.array(values) if whole and all(type(v) is float for v in values) else None

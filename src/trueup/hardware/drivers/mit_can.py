@@ -1,4 +1,4 @@
-"""MIT-mode motors on one CAN or CAN-FD bus."""
+"""The driver of MIT-mode motors on one CAN or CAN-FD bus."""
 
 from __future__ import annotations
 
@@ -33,10 +33,8 @@ if TYPE_CHECKING:
 Frames = Mapping[Motor, bytes]
 
 _TRIES = 3
-_PATIENCE = 0.02
-"""s. The least wait for each try at what must be confirmed."""
-_LONGEST_BACKLOG = 4096
-"""Frames. A busy bus must not hold up a read for ever."""
+_MIN_CONFIRM_WAIT = 0.02  # s, the least wait for a reply that must come
+_MAX_BACKLOG = 4096  # frames, so that a busy bus cannot block a read
 
 
 class MitCan(Driver):
@@ -62,15 +60,15 @@ class MitCan(Driver):
         self._dialect = self.settings.dialect or ""
         self._damiao = self._dialect == "damiao"
         self._timeout = self.settings.timeout or 0.002 + 0.0005 * len(robot.joints)
-        self._patience = max(self._timeout, _PATIENCE)
+        self._confirm_wait = max(self._timeout, _MIN_CONFIRM_WAIT)
         self.command_timeout = self.settings.timeout_in_motors()
         self._motors: list[Motor] = []
         self._running = self._armed = False
-        self._told: Frames = {}
+        self._last_sent: Frames = {}
         self._damping: Frames = {}
         self._status: dict[Motor, int] = {}
-        self._own_timeouts: dict[Motor, int] = {}
-        self._strangers: set[tuple[int, int]] = set()
+        self._original_timeouts: dict[Motor, int] = {}
+        self._unknown_frames: set[tuple[int, int]] = set()
         self._robstrides: set[Motor] = set()
 
     def open(self) -> None:
@@ -81,8 +79,8 @@ class MitCan(Driver):
         self._repliers = {(motor.reply_id, motor.id): motor for motor in self._motors}
         self._ids = {motor.id for motor in self._motors}
         self._damping = {m: frames.pack_command(m.ranges, kd=m.damping) for m in self._motors}
-        # Asked with this, a motor that is off stays off, and one that a run left damped stays so.
-        self._told = self._damping
+        # Polled with this, a motor that is off stays off, and one that a run left damped stays so.
+        self._last_sent = self._damping
         options: dict[str, Any] = {"bitrate": 1_000_000, "fd": settings.fd} | settings.options
         try:
             self.bus = can.Bus(settings.port, settings.interface, ignore_config=True, **options)
@@ -91,13 +89,13 @@ class MitCan(Driver):
                 f"Cannot open {settings.interface} {settings.port}: {error}. Check that the "
                 "adapter is plugged in and its link is up."
             ) from error
-        self._demand(self._polls(), shared=self._damiao)
+        self._confirm(self._polls(), shared=self._damiao)
         self._check_status()
         if self._damiao:
             self._check_registers()
 
     def read(self) -> dict[str, Floats]:
-        replies = self._ask(self._polls(), self._timeout, shared=self._damiao)
+        replies = self._request(self._polls(), self._timeout, shared=self._damiao)
         self._check_status()
         if len(replies) < len(self._motors):
             return {}
@@ -109,16 +107,16 @@ class MitCan(Driver):
         first = self._commands(commands)
         try:
             # This replaces any stale command, and restarts the count of Damiao's time-out.
-            self._demand(self._damping)
+            self._confirm(self._damping)
             self._check_status()
             if self._damiao:
                 self._arm()
             # The open firmware keeps a command that it gets while off; Damiao's drops it.
             for step in (first, dict.fromkeys(self._motors, frames.ON), first):
-                self._demand(step)
-            self._told, self._running = first, True
-            # A reply may tell of the moment before its request took effect.
-            self._demand(self._polls(), shared=self._damiao)
+                self._confirm(step)
+            self._last_sent, self._running = first, True
+            # A reply may describe the moment before its request took effect.
+            self._confirm(self._polls(), shared=self._damiao)
             self._check_status()
         except BaseException:
             with suppress(DriverError):
@@ -128,31 +126,31 @@ class MitCan(Driver):
     def write(self, commands: Floats) -> None:
         if not self._running:
             raise DriverError("The motors take commands only between `enable` and `damp`.")
-        self._told = self._commands(commands)
-        for motor, data in self._told.items():
+        self._last_sent = self._commands(commands)
+        for motor, data in self._last_sent.items():
             self._send(motor.id, data)
 
     def damp(self) -> None:
-        """If any motor does not confirm, it raises, but only after damping the others."""
-        self._told, self._running = self._damping, False
+        """Damp every motor that answers, and only then raise if any did not confirm."""
+        self._last_sent, self._running = self._damping, False
         for motor, data in self._damping.items():
             self._send(motor.id, data)
         # Replies to earlier commands must not pass for confirmations of this one.
-        self._ask(self._damping, self._timeout)
+        self._request(self._damping, self._timeout)
         left = dict(self._damping)
         for _ in range(_TRIES):
-            damped = set(self._ask(left, self._patience))
+            damped = set(self._request(left, self._confirm_wait))
             for motor in self._disarm(damped) if self._armed else damped:
                 del left[motor]
         if left:
             raise DriverError(f"Could not damp {listing(map(str, left))}. Cut the motors' power.")
 
     def release(self) -> None:
-        self._told, self._running = dict.fromkeys(self._motors, frames.OFF), False
+        self._last_sent, self._running = dict.fromkeys(self._motors, frames.OFF), False
         armed, self._armed = self._armed, False
-        self._demand(self._told)
+        self._confirm(self._last_sent)
         if armed:
-            self._demand(self._timeout_writes(self._own_timeouts), shared=True)
+            self._confirm(self._timeout_writes(self._original_timeouts), shared=True)
 
     def close(self) -> None:
         bus, self.bus, self._running = self.bus, None, False
@@ -161,10 +159,10 @@ class MitCan(Driver):
                 bus.shutdown()
 
     @contextmanager
-    def emulate(self, machine: VirtualRobot) -> Iterator[Driver]:
+    def emulate(self, virtual: VirtualRobot) -> Iterator[Driver]:
         from trueup.hardware.emulators.mit_can import EmulatedMotors
 
-        motors = EmulatedMotors(machine, self.robot, self.settings)
+        motors = EmulatedMotors(virtual, self.robot, self.settings)
         driver = MitCan(self.robot, motors.settings.model_dump(exclude_none=True))
         driver.emulator, motors.host_bus = motors, lambda: driver.bus
         with motors:
@@ -180,25 +178,25 @@ class MitCan(Driver):
         }
 
     def _polls(self) -> Frames:
-        """Damiao has a request for the state. The others are told again what they know."""
+        """Return the requests for a state. Only Damiao has one; others get the last command."""
         if self._damiao:
             return {m: frames.register_frame(m.id, frames.REFRESH) for m in self._motors}
-        return self._told
+        return self._last_sent
 
     def _arm(self) -> None:
-        self._demand(dict.fromkeys(self._timed_out(), frames.CLEAR))
+        self._confirm(dict.fromkeys(self._timed_out(), frames.CLEAR))
         counts = np.clip(self.robot.config.safety.watchdog / frames.TIMEOUT_UNIT, 1, 2**32 - 1)
         self._armed = True
-        self._demand(self._timeout_writes(dict.fromkeys(self._motors, round(counts))), shared=True)
+        self._confirm(self._timeout_writes(dict.fromkeys(self._motors, round(counts))), shared=True)
 
     def _disarm(self, damped: set[Motor]) -> set[Motor]:
-        """Those that now stay damped when we are gone. Any other needs its watchdog still."""
+        """Turn off the watchdogs of damped motors, and return those that will stay damped."""
         writes = self._timeout_writes(dict.fromkeys(damped, 0))
-        disarmed = set(self._ask(writes, self._patience, shared=True))
-        lapsed = disarmed.intersection(self._timed_out())
+        disarmed = set(self._request(writes, self._confirm_wait, shared=True))
+        timed_out = disarmed.intersection(self._timed_out())
         for step in (frames.CLEAR, frames.ON):
-            self._ask(dict.fromkeys(lapsed, step), self._patience)
-        return disarmed - lapsed
+            self._request(dict.fromkeys(timed_out, step), self._confirm_wait)
+        return disarmed - timed_out
 
     def _timeout_writes(self, counts: Mapping[Motor, int]) -> Frames:
         return {
@@ -215,8 +213,8 @@ class MitCan(Driver):
             if self._damiao and self._running and status == frames.DISABLED:
                 raise DriverError(f"{motor} is off, though it was enabled. Check its power.")
             # A watchdog that an earlier run left to lapse is no fault: `enable` clears it.
-            lapsed = self._damiao and status == frames.TIMED_OUT and not self._running
-            if status not in dialect.healthy and not lapsed:
+            timed_out = self._damiao and status == frames.TIMED_OUT and not self._running
+            if status not in dialect.healthy and not timed_out:
                 error = dialect.errors.get(status, "an unknown error")
                 raise DriverError(
                     f"{motor} reports {error} (code {status:#x}). Remove the cause, then switch "
@@ -226,7 +224,7 @@ class MitCan(Driver):
     def _check_registers(self) -> None:
         def register(number: int, form: str) -> dict[Motor, Any]:
             asked = {m: frames.register_frame(m.id, frames.READ, number) for m in self._motors}
-            replies = self._demand(asked, shared=True)
+            replies = self._confirm(asked, shared=True)
             return {motor: struct.unpack(form, data[4:])[0] for motor, data in replies.items()}
 
         for motor, mode in register(frames.CTRL_MODE, "<I").items():
@@ -240,12 +238,13 @@ class MitCan(Driver):
                         f"{motor} has a {name} range of {actual:g}, but [driver.can] says "
                         f"{stated:g}. Correct `{name}_range` in robot.toml."
                     )
-        self._own_timeouts = register(frames.TIMEOUT, "<I")
+        self._original_timeouts = register(frames.TIMEOUT, "<I")
 
-    def _demand(self, requests: Frames, *, shared: bool = False) -> Frames:
+    def _confirm(self, requests: Frames, *, shared: bool = False) -> Frames:
+        """Send requests until every motor has replied, or raise after a few tries."""
         replies: dict[Motor, bytes] = {}
         for _ in range(_TRIES):
-            replies |= self._ask(requests, self._patience, shared=shared)
+            replies |= self._request(requests, self._confirm_wait, shared=shared)
             requests = {motor: data for motor, data in requests.items() if motor not in replies}
             if foreign := [str(motor) for motor in requests if motor in self._robstrides]:
                 raise DriverError(
@@ -253,17 +252,17 @@ class MitCan(Driver):
                 )
             if not requests:
                 return replies
-        heard = [f"{length} bytes with id {id:#x}" for id, length in sorted(self._strangers)]
+        seen = [f"{length} bytes with id {id:#x}" for id, length in sorted(self._unknown_frames)]
         raise DriverError(
             f"No answer from {listing(map(str, requests))} on {self.settings.port}"
-            + (f", which carries frames of {listing(heard, 4)}" if heard else "")
+            + (f", which carries frames of {listing(seen, 4)}" if seen else "")
             + ". Check power, wiring, the bit rate, and `dialect`, `ids`, `reply_ids` and `fd`. "
             "Motors with 29-bit ids, such as RobStride's, are not supported, and stay silent."
         )
 
-    def _ask(self, requests: Frames, seconds: float, *, shared: bool = False) -> Frames:
-        """The replies that come within `seconds`. `shared` requests go to Damiao's register id."""
-        for _ in range(_LONGEST_BACKLOG):
+    def _request(self, requests: Frames, seconds: float, *, shared: bool = False) -> Frames:
+        """Return the replies that come within `seconds`. `shared` sends to the register id."""
+        for _ in range(_MAX_BACKLOG):
             if self._receive(0.0) is None:
                 break
         for motor, data in requests.items():
@@ -274,7 +273,7 @@ class MitCan(Driver):
             left = max(deadline - time.monotonic(), 0.0)
             if (frame := self._receive(left)) is None:
                 break
-            # If it is we who are late, the replies that wait for us still count.
+            # If this process was late, the replies that are already queued still count.
             overtime -= not left
             sender, data = frame
             if sender in requests and self._answers(data, requests[sender], shared):
@@ -287,7 +286,7 @@ class MitCan(Driver):
         return not (self._damiao and frames.is_register_reply(reply))
 
     def _receive(self, seconds: float) -> tuple[Any, bytes] | None:
-        """The next frame, and its Motor or None. A status is noted, however late it comes."""
+        """Return the next frame's Motor, if any, and data. Even a late status is recorded."""
         with self._open_bus() as bus:
             message = bus.recv(seconds)
         if message is None:
@@ -301,14 +300,14 @@ class MitCan(Driver):
             id = data[0] & 0x0F if self._damiao else data[0]
             motor = self._repliers.get((message.arbitration_id, id))
         if motor is None:
-            if len(self._strangers) < 16:
-                self._strangers.add((message.arbitration_id, len(data)))
+            if len(self._unknown_frames) < 16:
+                self._unknown_frames.add((message.arbitration_id, len(data)))
         elif not (self._damiao and frames.is_register_reply(data)):
             self._status[motor] = frames.unpack_reply(self._dialect, motor.ranges, data).status
         return motor, data
 
     def _is_robstride(self, id: int, extended: bool, data: bytes) -> bool:
-        """A cold Damiao motor's reply looks the same, but RobStride answers none of its polls."""
+        """Detect a RobStride reply. Damiao's can look alike, but RobStride ignores its polls."""
         if extended:
             found = [m for m in self._motors if m.id == robstride.native_sender(id)]
         elif robstride.is_mit_reply(data) and not self._damiao:
@@ -325,7 +324,7 @@ class MitCan(Driver):
         message = can.Message(
             arbitration_id=id, data=data, is_extended_id=False, is_fd=fd, bitrate_switch=fd
         )
-        deadline = time.monotonic() + self._patience
+        deadline = time.monotonic() + self._confirm_wait
         with self._open_bus() as bus:
             while True:
                 try:

@@ -1,4 +1,4 @@
-"""A board that prints its sensors as CSV lines on a serial port."""
+"""The driver of a sensor board that prints CSV lines on a serial port."""
 
 from __future__ import annotations
 
@@ -28,13 +28,13 @@ if TYPE_CHECKING:
 
 _SKIPPED = ("t", "-")
 _VECTORS = ("quaternion", "gyro", "acc", "velocity", "position")
-_PIECE, _MOST_PIECES = 4096, 32
+_CHUNK, _MAX_CHUNKS = 4096, 32
 
 
 def board_columns(robot: Robot, named: Sequence[str] = ()) -> dict[str, list[str]]:
-    """By a key of `Driver.read`, the columns that hold it.
+    """Return the columns that hold each key of `Driver.read`.
 
-    A robot that lists no touch sensors may have as many as there are among `named`.
+    If the robot lists no touch sensors, it has as many as there are among `named`.
     """
     pads = len(robot.config.touch) or sum(bool(re.fullmatch(r"touch\d+", c)) for c in named)
     sensors = ["", *(f"{name}." for name in (*robot.config.imus, *robot.config.cameras))]
@@ -44,7 +44,7 @@ def board_columns(robot: Robot, named: Sequence[str] = ()) -> dict[str, list[str
 
 
 class _Layout:
-    """Which cells of a line make which reading. `source` names the columns' origin in errors."""
+    """The cells of a line that make each reading. `source` names their origin in errors."""
 
     def __init__(
         self, robot: Robot, names: Sequence[str], scale: Mapping[str, float], source: str
@@ -83,7 +83,7 @@ class _Layout:
 
 
 class SerialLines(Driver):
-    """An IMU, a touch board or a stop button. Nothing is ever written to it."""
+    """An IMU, a touch board or a stop button. Nothing is ever written to the port."""
 
     emulator: EmulatedBoard
     """Set only on a driver that `emulate` returned."""
@@ -140,10 +140,10 @@ class SerialLines(Driver):
                 port.close()
 
     @contextmanager
-    def emulate(self, machine: VirtualRobot) -> Iterator[Driver]:
+    def emulate(self, virtual: VirtualRobot) -> Iterator[Driver]:
         robot, settings = self.robot, self.settings
         groups = board_columns(robot, settings.columns or list(settings.scale))
-        board = EmulatedBoard(machine, settings, groups, robot.config.policy.rate or 100.0)
+        board = EmulatedBoard(virtual, settings, groups, robot.config.policy.rate or 100.0)
         with board.terminal as terminal:
             driver = SerialLines(robot, settings.model_dump() | {"port": terminal.path})
             driver.emulator = board
@@ -163,7 +163,7 @@ class SerialLines(Driver):
                 except TrueupError as error:
                     # The port may have opened in the middle of it, and a whole one may follow.
                     problem = error
-                # What is left of a first line can look like a whole one, with a wrong number.
+                # The remainder of the first line can look like a whole one, with a wrong number.
                 if last is not None:
                     self._unread += self._rows([line])
                 last = line
@@ -192,7 +192,7 @@ class SerialLines(Driver):
             self._layout = _Layout(self.robot, names, self.settings.scale, source)
 
     def _rows(self, lines: list[bytes]) -> list[list[float]]:
-        """The good ones among `lines`, as their used cells in SI units."""
+        """Parse the valid lines, and return their used cells in SI units."""
         rows: list[list[float]] = []
         if (layout := self._layout) is None:
             return rows
@@ -210,8 +210,8 @@ class SerialLines(Driver):
             raise DriverError("The serial port is not open.")
         lines = []
         try:
-            for _ in range(_MOST_PIECES):
-                if not (data := self._port.read(_PIECE)):
+            for _ in range(_MAX_CHUNKS):
+                if not (data := self._port.read(_CHUNK)):
                     break
                 lines += self._lines.feed(data)
         except OSError as error:

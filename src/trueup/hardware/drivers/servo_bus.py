@@ -1,4 +1,4 @@
-"""What the drivers of position servos on a serial bus have in common."""
+"""The base class of drivers for position servos on a serial bus."""
 
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -22,17 +22,14 @@ from trueup.protocols.servo_settings import BusSettings
 from trueup.protocols.settings import checked_settings
 from trueup.robot.robot import Robot
 
-STEP = tau / 4096
-"""Of an encoder, rad."""
+STEP = tau / 4096  # rad per encoder count
 MIDDLE = 2048
 VOLTAGE_FLAG = 1
 
-_LONGEST_JUMP = 0.25
-"""Between a joint and its first command, rad."""
+_MAX_JUMP = 0.25  # rad, between a joint and its first command
 _TRIES = 4
 _CHECK_READS, _CHECK_SECONDS = 5, 0.1
-_EMULATED_TIMEOUT = 0.1
-"""The emulator shares our interpreter, and has physics to catch up on."""
+_EMULATED_TIMEOUT = 0.1  # s, since the emulator shares the interpreter and simulates physics
 
 
 class Register(NamedTuple):
@@ -45,26 +42,22 @@ Settings = TypeVar("Settings", bound=BusSettings)
 
 
 class ServoBus(Driver, Generic[Settings]):
-    """In damping mode torque stays on with the duty cycle limited to 0: the motor only brakes."""
+    """Position servos on one bus. Damping keeps torque on at zero duty, so the motors brake."""
 
     moves = True
     emulator: EmulatedBus
-    """Only on a driver that `emulate` gave."""
+    """Set only on a driver that `emulate` returned."""
 
     _name: ClassVar[str]
     _settings_type: type[Settings]
     _framing: ClassVar[Framing]
     _torque: ClassVar[Register]
     _goal: ClassVar[Register]
-    _duty: ClassVar[Register]
-    """The limit on the duty cycle, in RAM."""
-    _full_duty: ClassVar[Register]
-    """Its value at power-up."""
-    _gains: ClassVar[tuple[Register, Register, Register]]
-    """P, I and D."""
-    _greatest_gain: ClassVar[int]
-    _flag_names: ClassVar[tuple[str, ...]]
-    """By bit."""
+    _duty: ClassVar[Register]  # The limit on the duty cycle, in RAM.
+    _full_duty: ClassVar[Register]  # The value of that limit at power-up.
+    _gains: ClassVar[tuple[Register, Register, Register]]  # P, I and D.
+    _max_gain: ClassVar[int]
+    _flag_names: ClassVar[tuple[str, ...]]  # Indexed by bit.
     _disarm: ClassVar[tuple[tuple[Register, int], ...]] = ()
     """The write that clears a watchdog and turns it off."""
 
@@ -83,18 +76,18 @@ class ServoBus(Driver, Generic[Settings]):
 
     @abstractmethod
     def _inspect(self) -> Sequence[Ints]:
-        """Refuse a wrong model or mode. Returns the least and greatest goals, in steps."""
+        """Refuse a wrong model or mode, and return the least and greatest goals in steps."""
 
     @abstractmethod
     def _angles(self) -> Ints:
-        """Where the servos are, in steps. Refuses one that would go the long way to its goal."""
+        """Return the positions in steps, refusing a servo that would turn the long way round."""
 
     @abstractmethod
-    def _emulated(self, machine: VirtualRobot, settings: dict[str, Any]) -> EmulatedBus:
-        """The bus that `settings` describe. It may add to them."""
+    def _emulated(self, virtual: VirtualRobot, settings: dict[str, Any]) -> EmulatedBus:
+        """Return the emulated bus that `settings` describe, adding to them if needed."""
 
     def _set_gain(self, register: Register, gain: Ints) -> None:
-        self._store([(register, gain)])
+        self._write_confirmed([(register, gain)])
 
     def _arm(self) -> None:
         """Start the watchdog, if there is one."""
@@ -128,25 +121,25 @@ class ServoBus(Driver, Generic[Settings]):
             raise TrueupError(f"The {self._name} driver sends angles, so it cannot run law torque.")
         goals, gains = self._goals(commands), self._wanted_gains()
         self._refuse(
-            np.abs(goals - self._angles()) * STEP > _LONGEST_JUMP,
-            f"would jump by over {_LONGEST_JUMP} rad to its first command. Check that it is "
+            np.abs(goals - self._angles()) * STEP > _MAX_JUMP,
+            f"would jump by over {_MAX_JUMP} rad to its first command. Check that it is "
             "inside the servo's own angle limits",
         )
         # A damped servo's own ramp may still be at an old goal. Torque off forgets that.
-        damped = (self._fetch(self._duty) == 0) | (self._fetch(self._torque) > 1)
-        self._store([(self._torque, 0)], self._where(damped))
+        damped = (self._read_register(self._duty) == 0) | (self._read_register(self._torque) > 1)
+        self._write_confirmed([(self._torque, 0)], self._where(damped))
         for write in self._disarm:
-            self._store([write])
+            self._write_confirmed([write])
         # The goal goes before the gains, as a servo may be on already. With torque off, firmware
         # may keep the goal at the present angle, so it need only be near until torque is on.
-        self._store([(self._goal, goals)], slack=_LONGEST_JUMP / STEP)
+        self._write_confirmed([(self._goal, goals)], slack=_MAX_JUMP / STEP)
         for register, gain in gains.items():
-            if (self._fetch(register) != gain).any():
+            if (self._read_register(register) != gain).any():
                 self._set_gain(register, gain)
         self._arm()
-        self._store([(self._torque, 1)])
-        self._store([(self._goal, goals)])
-        self._store([(self._duty, self._fetch(self._full_duty))])
+        self._write_confirmed([(self._torque, 1)])
+        self._write_confirmed([(self._goal, goals)])
+        self._write_confirmed([(self._duty, self._read_register(self._full_duty))])
         self._enabled = True
 
     def write(self, commands: Floats) -> None:
@@ -158,19 +151,23 @@ class ServoBus(Driver, Generic[Settings]):
 
     def damp(self) -> None:
         self._enabled = False
-        self._store([*self._disarm, (self._duty, 0)], purpose="damping mode. Cut the power")
+        self._write_confirmed(
+            [*self._disarm, (self._duty, 0)], purpose="damping mode. Cut the power"
+        )
 
     def release(self) -> None:
         self._enabled = False
-        self._store([*self._disarm, (self._torque, 0)], purpose="torque off. Cut the power")
+        self._write_confirmed(
+            [*self._disarm, (self._torque, 0)], purpose="torque off. Cut the power"
+        )
         # Other programs do not expect to find the limit at 0.
-        self._store([(self._duty, self._fetch(self._full_duty))])
+        self._write_confirmed([(self._duty, self._read_register(self._full_duty))])
 
     @contextmanager
-    def emulate(self, machine: VirtualRobot) -> Iterator[Self]:
+    def emulate(self, virtual: VirtualRobot) -> Iterator[Self]:
         settings = {"ids": list(range(1, len(self.robot.joints) + 1)), "timeout": _EMULATED_TIMEOUT}
         settings |= self.settings.model_dump(exclude_unset=True, exclude_none=True)
-        emulator = self._emulated(machine, settings)
+        emulator = self._emulated(virtual, settings)
         with emulator.terminal as terminal:
             driver = type(self)(self.robot, settings | {"port": terminal.path})
             driver.emulator = emulator
@@ -201,16 +198,16 @@ class ServoBus(Driver, Generic[Settings]):
         for register, (name, gain) in zip(self._gains, wanted.items(), strict=True):
             if gain is None:
                 continue
-            if np.max(gain) > self._greatest_gain:
+            if np.max(gain) > self._max_gain:
                 raise TrueupError(
                     f"{name} = {np.max(gain):g} in robot.toml is more than the servo's "
-                    f"{register.name} holds, which is {self._greatest_gain}."
+                    f"{register.name} holds, which is {self._max_gain}."
                 )
             gains[register] = np.rint(gain).astype(np.intp)
         return gains
 
     def _check_due(self) -> bool:
-        """Whether this read should also look at a slow register."""
+        """Return whether this read should also poll a slowly changing register."""
         self._reads += 1
         if self._reads < _CHECK_READS and monotonic() < self._checked + _CHECK_SECONDS:
             return False
@@ -220,7 +217,7 @@ class ServoBus(Driver, Generic[Settings]):
     def _check_torque(self) -> None:
         if self._enabled:
             self._refuse(
-                self._glance(self._torque) == 0,
+                self._read_once(self._torque) == 0,
                 "has turned its torque off, as it does on a restart. Check its supply",
             )
 
@@ -239,31 +236,33 @@ class ServoBus(Driver, Generic[Settings]):
             self._refuse(flags == first, f"reports {names}. {remedy}")
 
     def _block(self, replies: Mapping[int, Reply], layout: np.dtype) -> np.ndarray | None:
-        """One record a joint, unless a servo is missing."""
+        """Return one record for each joint, or None if a servo did not reply."""
         if any(n not in replies for n in self.ids):
             return None
         return np.frombuffer(b"".join(replies[n][1] for n in self.ids), layout)
 
-    def _glance(self, register: Register, ids: Sequence[int] | None = None) -> Ints:
-        """A register of every joint, unsigned, from one request; -1 where there was no reply."""
+    def _read_once(self, register: Register, ids: Sequence[int] | None = None) -> Ints:
+        """Read an unsigned register of every servo in one request. A missing reply gives -1."""
         replies = self._line.read(ids or self.ids, register.address, register.size)
         values = [int.from_bytes(replies[n][1], "little") if n in replies else -1 for n in self.ids]
         return np.array(values, dtype=np.intp)
 
-    def _fetch(self, register: Register) -> Ints:
-        """A register of every joint, unsigned."""
-        values = self._glance(register)
+    def _read_register(self, register: Register) -> Ints:
+        """Read an unsigned register of every servo, with retries, or raise."""
+        values = self._read_once(register)
         for _ in range(_TRIES - 1):
             if waiting := self._where(values < 0):
-                values = np.maximum(values, self._glance(register, waiting[1:] + waiting[:1]))
-        self._refuse(values < 0, f"did not tell its {register.name}. Check the cables and the ids")
+                values = np.maximum(values, self._read_once(register, waiting[1:] + waiting[:1]))
+        self._refuse(
+            values < 0, f"did not report its {register.name}. Check the cables and the ids"
+        )
         return values
 
     def _send(self, register: Register, values: ArrayLike, ids: Sequence[int]) -> None:
         each = zip(self.ids, np.broadcast_to(values, len(self.ids)).tolist(), strict=True)
         self._line.write(register.address, register.size, {n: x for n, x in each if n in ids})
 
-    def _store(
+    def _write_confirmed(
         self,
         writes: Sequence[tuple[Register, ArrayLike]],
         ids: Sequence[int] | None = None,
@@ -278,10 +277,10 @@ class ServoBus(Driver, Generic[Settings]):
                 return
             for register, values in writes:
                 self._send(register, values, waiting)
-            found = self._glance(last, waiting)
+            found = self._read_once(last, waiting)
             done = self._where((found >= 0) & (np.abs(found - np.asarray(wanted)) <= slack))
             waiting = [n for n in waiting if n not in done]
-            # Servos answer in turn, so a silent one hushes all that are asked after it.
+            # Servos answer in turn, so a silent one blocks the replies of those after it.
             waiting = waiting[1:] + waiting[:1]
         if waiting:
             purpose = purpose or f"its {last.name}. Check the cables"

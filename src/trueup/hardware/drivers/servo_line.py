@@ -1,4 +1,4 @@
-"""The half-duplex serial line of bus servos, and its packets as ROBOTIS and Feetech frame them."""
+"""The half-duplex serial port of bus servos."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -14,10 +14,9 @@ _WRITE_TIMEOUT = 0.1
 
 
 class ServoLine:
-    """An open port. Writes are broadcasts, so no servo's silence and no noise can hold one up.
+    """An open port. Writes are broadcasts, so neither a silent servo nor noise can delay one.
 
-    Args:
-        timeout: How long replies may take beyond their time on the wire, s.
+    Replies may take `timeout` [s] longer than their transmission time.
     """
 
     def __init__(self, framing: Framing, port: str, baud: int, timeout: float) -> None:
@@ -47,22 +46,22 @@ class ServoLine:
             self._port.close()
 
     def ping(self, device: int) -> bool:
-        return device in self._ask(device, bytes([PING]), [device], None)
+        return device in self._request(device, bytes([PING]), [device], None)
 
     def read(self, devices: Sequence[int], address: int, size: int) -> dict[int, Reply]:
-        """By id, the replies that came in time and intact."""
+        """Return the replies that came in time and intact, by id."""
         body = bytes([SYNC_READ]) + self._span(address, size) + bytes(devices)
         # A reply does not name its register, so a late one could pass for another of its size.
         overdue, until = self._overdue.get(size, (address, 0.0))
         if overdue != address and (left := until - monotonic()) > 0:
             sleep(left)
-        replies = self._ask(BROADCAST, body, devices, size)
+        replies = self._request(BROADCAST, body, devices, size)
         if len(replies) < len(devices):
             self._overdue[size] = address, monotonic() + 2 * self._timeout
         return replies
 
     def write(self, address: int, size: int, values: Mapping[int, int]) -> None:
-        """Send each id its unsigned value. Nothing answers."""
+        """Send each id its unsigned value. The servos do not reply."""
         data = b"".join(bytes([n]) + value.to_bytes(size, "little") for n, value in values.items())
         body = bytes([SYNC_WRITE]) + self._span(address, size) + data
         with self._plugged_in():
@@ -71,7 +70,7 @@ class ServoLine:
     def _span(self, address: int, size: int) -> bytes:
         return self._framing.word(address) + self._framing.word(size)
 
-    def _ask(
+    def _request(
         self, to: int, body: bytes, devices: Sequence[int], size: int | None
     ) -> dict[int, Reply]:
         framing, port = self._framing, self._port
@@ -84,7 +83,7 @@ class ServoLine:
             port.write(request)
             deadline = monotonic() + self._timeout + on_wire + len(devices) * _LONGEST_RETURN_DELAY
             while not over:
-                # One more look after the deadline, in case it was we who were held up.
+                # Read once more after the deadline, in case this process was delayed.
                 over = monotonic() > deadline
                 buffer += port.read(port.in_waiting or 1)
                 for device, reply in framing.unpack(buffer):

@@ -1,4 +1,4 @@
-"""`virtual`: a VirtualRobot behind the Driver interface, with no bytes in between."""
+"""The driver `virtual`, which calls a VirtualRobot directly."""
 
 from trueup.arrays import Floats
 from trueup.hardware.driver import Driver, damping_gains
@@ -10,31 +10,31 @@ from trueup.robot.robot import Robot
 class Virtual(Driver):
     moves = True
 
-    def __init__(self, robot: Robot, machine: VirtualRobot) -> None:
-        self.robot, self._machine = robot, machine
-        self._gains = machine.servos.kp.copy(), machine.servos.kd.copy()
+    def __init__(self, robot: Robot, virtual: VirtualRobot) -> None:
+        self.robot, self._virtual = robot, virtual
+        self._gains = virtual.servos.kp.copy(), virtual.servos.kd.copy()
 
     def open(self) -> None:
         pass
 
     def read(self) -> Sample:
-        return self._machine.sample()
+        return self._virtual.sample()
 
     def close(self) -> None:
         pass
 
     def enable(self, commands: Floats) -> None:
         self.write(commands)
-        self._machine.command(kp=self._gains[0], kd=self._gains[1], powered=1.0)
+        self._virtual.command(kp=self._gains[0], kd=self._gains[1], powered=1.0)
 
     def write(self, commands: Floats) -> None:
         if self.robot.law == "torque":
-            self._machine.command(torque=commands)
+            self._virtual.command(torque=commands)
         else:
-            self._machine.command(target=commands)
+            self._virtual.command(target=commands)
 
     def damp(self) -> None:
-        self._machine.command(kp=0.0, kd=damping_gains(self.robot), torque=0.0)
+        self._virtual.command(kp=0.0, kd=damping_gains(self.robot), torque=0.0)
 
     def release(self) -> None:
-        self._machine.command(powered=0.0)
+        self._virtual.command(powered=0.0)

@@ -1,1 +1,1 @@
-"""Devices that answer a driver byte by byte, from a simulated robot."""
+"""Emulated devices, which answer a driver byte for byte from a virtual robot."""

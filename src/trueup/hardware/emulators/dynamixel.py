@@ -1,4 +1,4 @@
-"""XL330s as they leave the factory, and MicroDuck's IMU board."""
+"""An emulator of XL330 servos with factory settings, and of MicroDuck's IMU board."""
 
 from collections.abc import Mapping, Sequence
 from types import MappingProxyType
@@ -21,7 +21,7 @@ TRIPPED = 0xFF
 
 
 class EmulatedDynamixels(EmulatedBus):
-    """A servo whose watchdog trips holds the angle that it has."""
+    """A bus of XL330s. A servo whose watchdog trips holds its present angle."""
 
     _framing = DynamixelFraming()
     _factory = MappingProxyType(
@@ -37,13 +37,13 @@ class EmulatedDynamixels(EmulatedBus):
     )
 
     def __init__(
-        self, machine: VirtualRobot, ids: Sequence[int], imu_id: int | None, mounting: Floats
+        self, virtual: VirtualRobot, ids: Sequence[int], imu_id: int | None, mounting: Floats
     ) -> None:
-        super().__init__(machine, ids)
+        super().__init__(virtual, ids)
         self._imu, self._mounting = ControlTable(256), mounting
         if imu_id is not None:
             self.tables[imu_id] = self._imu
-        self._heard = dict.fromkeys(ids, machine.clock.now())
+        self._last_packet = dict.fromkeys(ids, virtual.clock.now())
 
     def _refresh(self) -> Mapping[str, Floats]:
         sample = super()._refresh()
@@ -87,18 +87,18 @@ class EmulatedDynamixels(EmulatedBus):
         return bytes(table[0:2] + table[6:7])
 
     def _tick(self, heard: bool = False) -> None:
-        now = self.machine.clock.now()
-        lapsed = []
+        now = self.virtual.clock.now()
+        timed_out = []
         for n in self.ids:
             table = self.tables[n]
             armed = table.get(TORQUE) and 0 < table.get(WATCHDOG) < TRIPPED
-            if armed and now - self._heard[n] > 0.02 * table.get(WATCHDOG):
-                lapsed.append(table)
+            if armed and now - self._last_packet[n] > 0.02 * table.get(WATCHDOG):
+                timed_out.append(table)
             if heard and n not in self.dropped:
-                self._heard[n] = now
-        if lapsed:
+                self._last_packet[n] = now
+        if timed_out:
             self._refresh()
-            for table in lapsed:
+            for table in timed_out:
                 table.put(WATCHDOG, TRIPPED)
                 table.put(GOAL_POSITION, min(table.get(POSITION), 4095))
             self._drive()

@@ -1,4 +1,4 @@
-"""STS3215s as they leave the factory."""
+"""An emulator of STS3215 servos with factory settings."""
 
 from collections.abc import Mapping
 from types import MappingProxyType
@@ -14,9 +14,9 @@ STATUS, CURRENT = (65, 1), (69, 2)
 
 
 class EmulatedFeetechs(EmulatedBus):
-    """Where the maker's documents differ or are silent it assumes the worse.
+    """A bus of STS3215s, which assumes the worst where the maker's documents are unclear.
 
-    So EEPROM starts unlocked, and a goal turns torque on.
+    The EEPROM therefore starts unlocked, and a goal turns torque on.
     """
 
     _framing = FeetechFraming()

@@ -1,4 +1,4 @@
-"""MicroDuck's daemon, as a listener sees it, on a socket in a temporary folder."""
+"""An emulator of MicroDuck's daemon, on a Unix socket in a temporary folder."""
 
 import json
 import select
@@ -16,19 +16,21 @@ from trueup.hardware.virtual.robot import VirtualRobot
 from trueup.protocols.lines import Lines
 from trueup.protocols.microduck import API_VERSION, JOINT_ARRAYS, JOINTS
 
-_PERIOD = 0.02
-"""Of the daemon's loop, s."""
+_PERIOD = 0.02  # s, of the daemon's loop
 
 
 class EmulatedDaemon(EmulatorThread):
-    """It serves one client at a time, and tells of the machine without commanding it."""
+    """A daemon at `port` that serves one client, and reports the robot without commanding it.
 
-    def __init__(self, machine: VirtualRobot, places: list[int]) -> None:
-        self.machine, self._places = machine, places
+    `indices` gives the place of each of the robot's joints in the daemon's arrays.
+    """
+
+    def __init__(self, virtual: VirtualRobot, indices: list[int]) -> None:
+        self.virtual, self._indices = virtual, indices
         self.methods: set[str] = set()
-        """All that were called."""
+        """The methods that clients have called."""
         self._client: socket.socket | None = None
-        self._subscribed, self._due, self._began = False, 0.0, machine.clock.now()
+        self._subscribed, self._due, self._began = False, 0.0, virtual.clock.now()
 
     def _connect(self) -> None:
         self._folder = TemporaryDirectory(prefix="trueup-")
@@ -79,7 +81,7 @@ class EmulatedDaemon(EmulatorThread):
             return {"result": {"accepted": True}}
         if method == "robot.health":
             health: dict[str, Any] = {"healthy": True}
-            for volts in np.ravel(self.machine.sample().get("voltage", [])):
+            for volts in np.ravel(self.virtual.sample().get("voltage", [])):
                 health["battery"] = {
                     "volts": volts,
                     "percent": np.interp(volts, [6.6, 8.2], [0, 100]),
@@ -88,13 +90,13 @@ class EmulatedDaemon(EmulatorThread):
         return {"error": {"code": -32601, "message": f"unknown method {method}"}}
 
     def _state(self) -> dict[str, Any]:
-        sample = self.machine.sample() | {"target": self.machine.servos.target}
-        state: dict[str, Any] = {"t": self.machine.clock.now() - self._began, "policy": "held"}
+        sample = self.virtual.sample() | {"target": self.virtual.servos.target}
+        state: dict[str, Any] = {"t": self.virtual.clock.now() - self._began, "policy": "held"}
         state["move"] = {"requested": [0.0] * 3, "applied": [0.0] * 3}
         for key, (name, unit) in JOINT_ARRAYS.items():
             if key in sample:
                 values = np.zeros(len(JOINTS))
-                values[self._places] = sample[key] / unit
+                values[self._indices] = sample[key] / unit
                 state[name] = (abs(values) if key == "current" else values).tolist()
         if "gyro" in sample:
             state["imu"] = {"gyro": sample["gyro"].tolist(), "quat": sample["quaternion"].tolist()}

@@ -1,4 +1,4 @@
-"""MIT-mode motors on python-can's virtual bus."""
+"""An emulator of MIT-mode motors on python-can's virtual bus."""
 
 import struct
 from collections import deque
@@ -15,40 +15,39 @@ from trueup.hardware.virtual.robot import VirtualRobot
 from trueup.policy.calibration import Sample
 from trueup.protocols import mit_frames as frames
 from trueup.protocols.mit_frames import to_count
-from trueup.protocols.mit_settings import USUAL_GAIN_RANGES, CanSettings, Motor, describe_motors
+from trueup.protocols.mit_settings import DEFAULT_GAIN_RANGES, CanSettings, Motor, describe_motors
 from trueup.protocols.settings import checked_settings
 from trueup.robot.robot import Robot
 
 _LIMP = {"kp": 0.0, "kd": 0.0, "torque": 0.0}
 _SPARE_VOLTAGE = 80
-"""The last byte of a `mit` reply: 12.5 V of 40."""
-_LEAST_TIMEOUT = 0.02
-"""s. The motors' thread has to share a processor with the driver, which real ones do not."""
+"""The last byte of a `mit` reply, which encodes 12.5 V on a scale of 40 V."""
+_MIN_TIMEOUT = 0.02  # s, since the emulator shares a processor with the driver
 
 
 @dataclass
 class Firmware:
-    """One motor's memory."""
+    """The state of one motor's firmware."""
 
     motor: Motor
     joint: int
     registers: dict[int, bytes]
     on: bool = False
     error: int = 0
-    heard: float = 0.0
-    """When a frame last came to its own id, s."""
-    commanded: float = 0.0
-    """The same of a command, or of turning on, s."""
-    torque_then: float = 0.0
-    """At the last command, N m. `mit` reports the higher of this and the present."""
+    last_frame: float = 0.0
+    """The time of the last frame to the motor's own id, in [s]."""
+    last_command: float = 0.0
+    """The time of the last command, or of turning on, in [s]."""
+    last_torque: float = 0.0
+    """The torque at the last command, in [N m]. `mit` reports it if the present one is lower."""
     command: dict[str, float] = field(default_factory=_LIMP.copy)
 
 
 class EmulatedMotors(EmulatorThread):
-    """The motors that `like` expects. What its settings leave out is made up to suit the robot."""
+    """The motors that `settings` describe. Missing settings get values that suit the robot."""
 
-    def __init__(self, machine: VirtualRobot, robot: Robot, settings: CanSettings) -> None:
-        self.machine = machine
+    def __init__(self, virtual: VirtualRobot, robot: Robot, settings: CanSettings) -> None:
+        self.virtual = virtual
         self.settings = checked_settings(CanSettings, "can", _filled_in(robot, settings))
         self.host_bus: Callable[[], can.BusABC | None] = lambda: None
         """Returns the driver's end of the bus, which unplugging shuts down too."""
@@ -57,7 +56,7 @@ class EmulatedMotors(EmulatorThread):
             for joint, motor in enumerate(describe_motors(robot, self.settings))
         ]
         self.frames: deque[can.Message] = deque(maxlen=1000)
-        """The latest that they heard."""
+        """The latest frames that the motors received."""
         self._by_id = {each.motor.id: each for each in self.motors}
         self._dialect = self.settings.dialect
 
@@ -75,36 +74,36 @@ class EmulatedMotors(EmulatorThread):
             if not self.silent:
                 self.frames.append(message)
                 self._drop_stale_commands()
-                sample = sample or self.machine.sample()
-                self._hear(message.arbitration_id, bytes(message.data), sample)
+                sample = sample or self.virtual.sample()
+                self._receive(message.arbitration_id, bytes(message.data), sample)
             message = self._bus.recv(0.0)
-        self._watch()
+        self._run_watchdogs()
 
     def _drop_stale_commands(self) -> None:
-        """The motor stays on, reports nothing, and obeys the next command."""
-        for each in sorted(self.motors, key=lambda x: x.commanded):
-            end = each.commanded + (self.settings.timeout_in_motors() or inf)
-            if each.on and each.command != _LIMP and self.machine.clock.now() > end:
+        """Zero the commands that timed out. Such a motor stays on, and reports no error."""
+        for each in sorted(self.motors, key=lambda x: x.last_command):
+            end = each.last_command + (self.settings.timeout_in_motors() or inf)
+            if each.on and each.command != _LIMP and self.virtual.clock.now() > end:
                 each.command = _LIMP.copy()
-                self.machine.command(each.joint, at=end, **each.command)
+                self.virtual.command(each.joint, at=end, **each.command)
 
-    def _watch(self) -> None:
+    def _run_watchdogs(self) -> None:
         self._drop_stale_commands()
         for each in self.motors:
             limit = int.from_bytes(each.registers[frames.TIMEOUT], "little") * frames.TIMEOUT_UNIT
-            if each.on and limit and self.machine.clock.now() - each.heard > limit:
+            if each.on and limit and self.virtual.clock.now() - each.last_frame > limit:
                 each.error = frames.TIMED_OUT
             if each.on and each.error:
-                self._obey(each, frames.OFF)
+                self._execute(each, frames.OFF)
 
-    def _hear(self, id: int, data: bytes, sample: Sample) -> None:
+    def _receive(self, id: int, data: bytes, sample: Sample) -> None:
         shared = self._dialect == "damiao" and id == frames.REGISTER_ID
         each = self._by_id.get(int.from_bytes(data[:2], "little") if shared else id)
         if each is None or len(data) != 8:
             return
         if not shared:
-            each.heard = self.machine.clock.now()
-            self._obey(each, data)
+            each.last_frame = self.virtual.clock.now()
+            self._execute(each, data)
         if not shared or data[2] == frames.REFRESH:
             reply = self._state(each, sample)
         elif data[2] in (frames.READ, frames.WRITE) and data[3] in each.registers:
@@ -114,7 +113,7 @@ class EmulatedMotors(EmulatorThread):
         else:
             return
         if data not in (frames.ON, frames.OFF):
-            each.torque_then = float(sample["torque"][each.joint])
+            each.last_torque = float(sample["torque"][each.joint])
         # CAN's own checksum keeps damaged frames from a host, which sees only a wrong length.
         self._bus.send(
             can.Message(
@@ -125,11 +124,11 @@ class EmulatedMotors(EmulatorThread):
             )
         )
 
-    def _obey(self, each: Firmware, data: bytes) -> None:
+    def _execute(self, each: Firmware, data: bytes) -> None:
         damiao = self._dialect == "damiao"
         # The time-out counts only while the motor is on, and only a command restarts it.
         if data != frames.ON or not each.on:
-            each.commanded = self.machine.clock.now()
+            each.last_command = self.virtual.clock.now()
         if data == frames.ON:
             each.on = not each.error
         elif data == frames.OFF or (damiao and data == frames.CLEAR):
@@ -138,13 +137,13 @@ class EmulatedMotors(EmulatorThread):
         elif each.on or not damiao:
             target, speed, kp, kd, torque = frames.unpack_command(each.motor.ranges, data)
             each.command = {"target": target, "kp": kp, "kd": kd, "torque": torque + kd * speed}
-        self.machine.command(each.joint, powered=each.on, **each.command)
+        self.virtual.command(each.joint, powered=each.on, **each.command)
 
     def _state(self, each: Firmware, sample: Sample) -> bytes:
         motor, fields = each.motor, 0
         q, dq, torque = (sample[key][each.joint] for key in ("q", "dq", "torque"))
         if self._dialect == "mit":
-            torque = max(torque, each.torque_then)
+            torque = max(torque, each.last_torque)
         for value, span, bits in zip((q, dq, torque), motor.ranges, (16, 12, 12), strict=False):
             fields = fields << bits | to_count(value, -span, span, bits)
         head, tail = motor.id, [_SPARE_VOLTAGE]
@@ -159,22 +158,22 @@ class EmulatedMotors(EmulatorThread):
 
 def _filled_in(robot: Robot, settings: CanSettings) -> dict[str, Any]:
     given = settings.model_dump(exclude_none=True)
-    made_up: dict[str, Any] = {
+    defaults: dict[str, Any] = {
         "dialect": "cubemars",
         "ids": list(range(1, len(robot.joints) + 1)),
         "reply_ids": 0x700 | min(set(range(256)) - set(given.get("ids", ()))),
         "position_range": 12.5,
         "speed_range": 50.0,
         "torque_range": float(robot.servo_values("max_torque").max()) or 50.0,
-        **USUAL_GAIN_RANGES,
+        **DEFAULT_GAIN_RANGES,
     }
     if "dialect" not in given and robot.law == "pd":
         for gain in ("kp", "kd"):
             key = f"{gain}_range"
-            made_up[key] = robot.servo_values(gain).clip(min=made_up[key]).tolist()
-    timeout = max(given.get("timeout", 0.0), _LEAST_TIMEOUT)
+            defaults[key] = robot.servo_values(gain).clip(min=defaults[key]).tolist()
+    timeout = max(given.get("timeout", 0.0), _MIN_TIMEOUT)
     virtual = {"interface": "virtual", "port": f"emulated-{uuid4().hex[:8]}", "options": {}}
-    return made_up | given | virtual | {"timeout": timeout}
+    return defaults | given | virtual | {"timeout": timeout}
 
 
 def _registers(motor: Motor) -> dict[int, bytes]:

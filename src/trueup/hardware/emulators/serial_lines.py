@@ -1,4 +1,4 @@
-"""A sensor board that prints CSV lines on a pseudo-terminal."""
+"""An emulator of a sensor board, which prints CSV lines on a pseudo-terminal."""
 
 import numpy as np
 
@@ -7,30 +7,30 @@ from trueup.hardware.virtual.robot import VirtualRobot
 from trueup.protocols.sensor_board import SerialSettings, checksum
 
 _HEADER_EVERY = 10
-"""Lines. A pseudo-terminal cannot tell that it was opened, as a board that restarts can."""
+"""The header repeats after this many lines, since a pseudo-terminal cannot detect opening."""
 
 
 class EmulatedBoard:
-    """The board that `like` expects. Without `columns`, it has the machine's sensors and `stop`.
+    """A board that prints at twice `rate` [Hz] while `terminal` is entered.
 
-    It prints twice a tick while the context lasts. What the machine does not measure reads 0.
+    `groups` gives the columns of each reading. Without `settings.columns`, the board prints the
+    virtual robot's sensors and `stop`. Anything that the robot does not measure reads 0.
     """
 
     silent = False
     corrupt = False
-    """While set, a digit is wrong where there is a checksum to show it, and otherwise a letter."""
-    stop = False
-    """Its button."""
+    """While it is set, lines have a wrong digit if they have a checksum, or else a letter."""
+    stop = False  # The state of the stop button.
 
     def __init__(
         self,
-        machine: VirtualRobot,
+        virtual: VirtualRobot,
         settings: SerialSettings,
         groups: dict[str, list[str]],
         rate: float,
     ) -> None:
-        self.machine, self._settings, self._groups, self._printed = machine, settings, groups, 0
-        has = {*machine.sample(), "stop"} - {"voltage"}
+        self.virtual, self._settings, self._groups, self._printed = virtual, settings, groups, 0
+        has = {*virtual.sample(), "stop"} - {"voltage"}
         self._columns = settings.columns or [
             column
             for key, columns in self._groups.items()
@@ -50,8 +50,8 @@ class EmulatedBoard:
             self.terminal.send(",".join(self._columns).encode() + b"\r\n")
         self._printed += 1
         sample = {"quaternion": np.eye(4)[0], "stop": np.array(float(self.stop))}
-        sample |= self.machine.sample()
-        values = {"t": self.machine.clock.now()}
+        sample |= self.virtual.sample()
+        values = {"t": self.virtual.clock.now()}
         for key in self._groups.keys() & sample.keys():
             values.update(zip(self._groups[key], np.ravel(sample[key]), strict=True))
         line = b",".join(

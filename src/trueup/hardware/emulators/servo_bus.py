@@ -1,4 +1,4 @@
-"""Bus servos that answer byte for byte, and move a VirtualRobot."""
+"""The base class of emulated bus servos, which move a VirtualRobot."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
@@ -14,12 +14,11 @@ from trueup.protocols.servo_frames import BROADCAST, PING, SYNC_READ, SYNC_WRITE
 
 STEPS_PER_RADIAN = 4096 / tau
 
-Field = tuple[int, int]
-"""An address, and a size in bytes."""
+Field = tuple[int, int]  # An address, and a size in bytes.
 
 
 class ControlTable(bytearray):
-    """A device's registers. Addresses are spelt out again here, as a check on the driver's."""
+    """A device's registers. Emulators repeat the addresses, as a check on the drivers'."""
 
     def get(self, field: Field) -> int:
         return int.from_bytes(self[field[0] : sum(field)], "little")
@@ -30,21 +29,21 @@ class ControlTable(bytearray):
 
 
 class EmulatedBus(ABC):
-    """It knows ping, sync read and sync write, and serves while `terminal` is entered.
+    """A bus that answers ping, sync read and sync write while `terminal` is entered.
 
     Attributes:
-        tables: By id.
-        silent: No replies get through, though writes are still heard.
-        corrupt: Every reply has a bad checksum.
-        dropped: Ids that neither hear nor answer.
-        eeprom_writes: How often a servo has stored something for good.
+        tables: The registers of each device, by id.
+        silent: Whether replies are lost. Writes still arrive.
+        corrupt: Whether every reply has a bad checksum.
+        dropped: The ids that neither receive nor reply.
+        eeprom_writes: The number of writes to permanent memory.
     """
 
     _framing: ClassVar[Framing]
     _factory: ClassVar[Mapping[Field, int]]
 
-    def __init__(self, machine: VirtualRobot, ids: Sequence[int]) -> None:
-        self.machine, self.ids = machine, list(ids)
+    def __init__(self, virtual: VirtualRobot, ids: Sequence[int]) -> None:
+        self.virtual, self.ids = virtual, list(ids)
         self.silent = self.corrupt = False
         self.dropped: set[int] = set()
         self.eeprom_writes = 0
@@ -54,21 +53,21 @@ class EmulatedBus(ABC):
                 table.put(field, value)
         self.terminal = Terminal(self._receive, self._tick)
         self._buffer = bytearray()
-        self._gains, self._angles = machine.servos.kp.copy(), machine.servos.target.copy()
+        self._gains, self._angles = virtual.servos.kp.copy(), virtual.servos.target.copy()
 
     def unplug(self) -> None:
         self.terminal.unplug()
 
     @abstractmethod
     def _sense(self, table: ControlTable, joint: Mapping[str, float]) -> None:
-        """Fill in a servo's present values. `q` and `dq` are in steps, the rest SI."""
+        """Fill in a servo's present values. `q` and `dq` are in steps, the rest in SI units."""
 
     @abstractmethod
     def _write(self, table: ControlTable, field: Field, value: int) -> None: ...
 
     @abstractmethod
     def _output(self, table: ControlTable) -> tuple[int, int, bool]:
-        """The goal in steps, the P gain or 0 if the servo only brakes, and whether torque is on."""
+        """Return the goal in steps, the P gain (0 when braking), and whether torque is on."""
 
     @abstractmethod
     def _error(self, table: ControlTable) -> int: ...
@@ -80,7 +79,7 @@ class EmulatedBus(ABC):
         """Run the servos' timers."""
 
     def _refresh(self) -> Mapping[str, Floats]:
-        sample = self.machine.sample()
+        sample = self.virtual.sample()
         self._angles = sample["q"]
         values = {
             "q": sample["q"] * STEPS_PER_RADIAN + 2048,
@@ -95,20 +94,20 @@ class EmulatedBus(ABC):
 
     def _drive(self) -> None:
         goals, gains, powered = np.array([self._output(self.tables[n]) for n in self.ids]).T
-        if self.machine.robot.law != "dc_motor":
+        if self.virtual.robot.law != "dc_motor":
             gains = self._gains * (gains > 0)
-        # Firmware that seeks nothing starts its next ramp from where the joint is.
+        # Firmware without an active goal starts its next ramp from where the joint is.
         targets = np.where(gains * powered, (goals - 2048) / STEPS_PER_RADIAN, self._angles)
-        self.machine.command(target=targets, kp=gains, powered=powered)
+        self.virtual.command(target=targets, kp=gains, powered=powered)
 
     def _receive(self, data: bytes) -> None:
         self._buffer += data
         for device, body in self._framing.unpack(self._buffer):
             if body is not None:
                 self._tick(heard=True)
-                self._obey(device, body[0], body[1:])
+                self._execute(device, body[0], body[1:])
 
-    def _obey(self, device: int, instruction: int, data: bytes) -> None:
+    def _execute(self, device: int, instruction: int, data: bytes) -> None:
         width = self._framing.width
         address, size = (int.from_bytes(data[at : at + width], "little") for at in (0, width))
         data = data[2 * width :]

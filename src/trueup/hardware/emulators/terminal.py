@@ -12,13 +12,13 @@ from trueup.errors import TrueupError
 
 
 class Terminal:
-    """A raw serial port at `path`, served by a thread while the context lasts.
+    """A raw serial port at `path`, which a thread serves while it is entered.
 
-    An exception in a callback unplugs the device, and is raised on leaving the context.
+    An exception in a callback unplugs the device, and is raised on exit.
 
     Args:
-        on_bytes: Called in that thread with what the host wrote, in pieces of any length.
-        on_tick: Called there once every `period`, s. Ticks that were missed are not made up.
+        on_bytes: Called in that thread with what the host wrote, in chunks of any length.
+        on_tick: Called in that thread every `period` [s]. Missed ticks are dropped.
     """
 
     path: str
@@ -56,13 +56,13 @@ class Terminal:
             raise self._failure
 
     def send(self, data: bytes) -> None:
-        """To the host, from any thread. As on a real line, what overflows its buffer is lost."""
+        """Send to the host, from any thread. As on a real line, an overflow is lost."""
         with self._lock, suppress(BlockingIOError):
             if not self._unplugged.is_set():
                 os.write(self._device, data)
 
     def unplug(self) -> None:
-        """From now on the host's reads and writes fail, and `path` is gone."""
+        """Disconnect the device, so that the host's reads and writes fail and `path` is gone."""
         with self._lock:
             if not self._unplugged.is_set():
                 self._unplugged.set()

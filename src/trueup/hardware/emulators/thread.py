@@ -1,4 +1,4 @@
-"""An emulated device that a thread of its own keeps going."""
+"""The base class of emulated devices that run in their own thread."""
 
 import threading
 from abc import ABC, abstractmethod
@@ -6,12 +6,12 @@ from typing import Self
 
 
 class EmulatorThread(ABC):
-    """It runs while the context lasts. An exception unplugs it, and is raised on leaving."""
+    """A device that runs while it is entered. An exception unplugs it, and is raised on exit."""
 
     silent = False
-    """While set, it neither hears nor speaks."""
+    """While it is set, the device neither receives nor sends."""
     corrupt = False
-    """While set, what it sends is cut short."""
+    """While it is set, the device's messages are truncated."""
 
     def __enter__(self) -> Self:
         self._unplugged = threading.Event()
@@ -27,7 +27,7 @@ class EmulatorThread(ABC):
             raise self._failure
 
     def unplug(self) -> None:
-        """From now on the driver's calls fail."""
+        """Disconnect the device, so that the driver's calls fail."""
         self._unplugged.set()
         self._thread.join()
 
@@ -36,7 +36,7 @@ class EmulatorThread(ABC):
 
     @abstractmethod
     def _serve(self) -> None:
-        """Do what is due, after waiting a few milliseconds at the most."""
+        """Handle whatever is due, waiting a few milliseconds at most."""
 
     @abstractmethod
     def _disconnect(self) -> None: ...

@@ -1,4 +1,4 @@
-"""Pictures from real cameras, through ffmpeg."""
+"""Reading frames from real cameras through ffmpeg."""
 
 from __future__ import annotations
 
@@ -20,21 +20,21 @@ if TYPE_CHECKING:
 
 NO_VIDEO = "pictures need the video extra. In trueup's clone: pip install '.[video]'"
 _FIRST_FRAME, _SILENCE = 10.0, 2.0
-"""How long a healthy camera may take to start, and then go without a frame, s."""
-_MOST_WAITING = 300
+"""How long a healthy camera may take to start, and may then pause, in [s]."""
+_MAX_QUEUED = 300
 # `select` passes a frame on at once, where the `fps` filter would hold it until the next.
 _FILTERS = "select='isnan(prev_selected_t)+gte(t-prev_selected_t,0.06)',scale='min(640,iw)':-2"
 _OUTPUT = "-an -fps_mode passthrough -threads 1 -pix_fmt yuvj420p -q:v 5 -flush_packets 1 -f mpjpeg"
 
 
 def sources(robot: Robot) -> dict[str, Path]:
-    """By name, for the cameras that have one."""
+    """Return the video source of each camera that has one, by name."""
     cameras = robot.config.cameras.items()
     return {name: robot.folder / camera.source for name, camera in cameras if camera.source}
 
 
 def check(robot: Robot, name: str) -> str | None:
-    """Why a camera gives no frame, as what follows "camera NAME: "; None if it gives one."""
+    """Return why a camera gives no frame, as text to follow "camera NAME: ", or else None."""
     if name not in robot.config.cameras:
         raise TrueupError(f"No camera '{name}'. {suggestion(name, robot.config.cameras)}")
     if name not in sources(robot):
@@ -51,13 +51,13 @@ def check(robot: Robot, name: str) -> str | None:
 
 
 class Camera:
-    """A V4L2 device, or a video file played at its own pace, that is read until `close`."""
+    """A V4L2 device, or a video file played in real time, which is read until `close`."""
 
     def __init__(self, source: Path) -> None:
         self.frames: deque[tuple[float, bytes]] = deque()
-        """Those not yet taken: time.monotonic() on arrival, and a JPEG."""
+        """The unread frames, each as its time.monotonic() on arrival and a JPEG."""
         self.answered = threading.Event()
-        """Set by the first frame, or by failure."""
+        """It is set by the first frame, or by a failure."""
         self._label, self._dropped = printable(str(source)), 0
         self._latest: float | None = None
         try:
@@ -72,7 +72,7 @@ class Camera:
         self._reader.start()
 
     def close(self) -> str | None:
-        """Stop, and say what went wrong, if anything did."""
+        """Stop reading, and return a description of any failure."""
         ended, now = not self._reader.is_alive(), time.monotonic()
         self._process.kill()
         self._process.wait()
@@ -106,7 +106,7 @@ class Camera:
         return [get_ffmpeg_exe(), *quiet, *reading, "-vf", _FILTERS, *_OUTPUT.split(), "pipe:"]
 
     def _read(self, stream: IO[bytes]) -> None:
-        """Each part of the stream is some header lines, an empty one, and a JPEG."""
+        """Parse the stream, whose parts are header lines, an empty line and a JPEG."""
         with stream:
             for line in stream:
                 if not line.lower().startswith(b"content-length:") or not stream.readline():
@@ -114,7 +114,7 @@ class Camera:
                 now, size = time.monotonic(), int(line.partition(b":")[2])
                 if len(jpeg := stream.read(size)) < size:
                     break
-                if len(self.frames) < _MOST_WAITING:
+                if len(self.frames) < _MAX_QUEUED:
                     self.frames.append((now, jpeg))
                 else:
                     self._dropped += 1

@@ -17,14 +17,14 @@ _POLL = 0.2
 
 
 class CsvTail:
-    """A log whose header is written. Rows are (n, columns), and `t` is the first column."""
+    """A reader of a growing log whose header is complete. The first column is `t`."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
         self.comments: dict[str, str] = {}
-        """The lines above the header, by their first word."""
+        """The comment lines above the header, by their first word."""
         self.skipped = 0
-        """How many lines were not rows."""
+        """The number of lines that were not valid rows."""
         with path.open("rb") as file:
             lines = (line.decode(errors="replace") for line in file)
             while (line := next(lines, "")).startswith("#"):
@@ -34,7 +34,7 @@ class CsvTail:
             self._offset = file.tell()
 
     def read(self) -> Floats:
-        """The whole rows that are new, up to a megabyte of them."""
+        """Return up to a megabyte of new, complete rows, of shape (rows, columns)."""
         with self._path.open("rb") as file:
             file.seek(self._offset)
             text, newline, _ = file.read(MEGABYTE).rpartition(b"\n")
@@ -50,7 +50,7 @@ class CsvTail:
         return np.array(rows).reshape(-1, len(self.columns))
 
     def follow(self) -> Iterator[Floats]:
-        """In a follower: the new rows, perhaps none, a few times a second until the last."""
+        """In a subscriber, yield any new rows a few times a second until the run ends."""
         behind = True
         while True:
             over, before = run_is_over(0 if behind else _POLL), self._offset

@@ -1,4 +1,4 @@
-"""An MCAP of JSON messages, in the schemas that Foxglove and Lichtblick know."""
+"""Writing an MCAP of JSON messages, in the schemas that Foxglove and Lichtblick know."""
 
 import base64
 import json
@@ -31,7 +31,7 @@ _IMAGE = _object(
 
 
 class FoxgloveWriter:
-    """Times are the log's own, s."""
+    """A writer of signals, transforms and pictures, stamped with the log's time in [s]."""
 
     def __init__(self, file: BinaryIO, columns: Sequence[str]) -> None:
         self.writer = Writer(file)
@@ -52,7 +52,7 @@ class FoxgloveWriter:
         self._add("/signals", "trueup.Signals", self._signals, row["t"], self._nested(row))
 
     def transforms(self, t: float, frames: Sequence[tuple[str, str]], poses: Floats) -> None:
-        """`poses` are positions and then wxyz, (frames, 7)."""
+        """Write poses of shape (frames, 7): a position in [m] and a wxyz quaternion."""
         stamp, rounded = _stamp(t), poses.round(9).tolist()
         transforms = [
             {

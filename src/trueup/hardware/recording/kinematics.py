@@ -1,4 +1,4 @@
-"""Where a robot's bodies and sensors are, from a row of its log."""
+"""Computing the poses of a robot's bodies and sensors from a row of its log."""
 
 from __future__ import annotations
 
@@ -18,21 +18,21 @@ if TYPE_CHECKING:
     from trueup.robot.robot import Robot
 
 Row = Mapping[str, float]
-"""By column name, without the cells that are NaN."""
+"""A row of a log by column name, without the cells that are NaN."""
 
 _OPTICAL = (0.5, -0.5, 0.5, -0.5)
-"""A picture's frame (x right, y down, z ahead) in its site's (x ahead, z up)."""
+"""The optical frame (x right, y down, z ahead) in its site's frame (x ahead, z up)."""
 
 
 @dataclass(frozen=True, eq=False)
 class KinematicTree:
-    """All that a follower needs of a Robot's geometry."""
+    """The part of a Robot's geometry that a subscriber needs."""
 
     model: mujoco.MjModel
     home: Floats
-    """The model's `qpos` where the log says nothing."""
+    """The model's `qpos`, for whatever the log lacks."""
     offsets: dict[str, float]
-    """By joint: the reading minus the true angle, rad."""
+    """The reading minus the true angle of each joint, in [rad]."""
     root: int
     moves: bool
     """Whether the root body follows the logged attitude and position."""
@@ -40,10 +40,10 @@ class KinematicTree:
     """The site whose attitude is logged, if it is not the root body's."""
     sites: tuple[str, ...]
     cameras: dict[str, str]
-    """By camera: its site."""
+    """The site of each camera."""
 
 
-def skeleton_of(robot: Robot) -> KinematicTree:
+def kinematic_tree(robot: Robot) -> KinematicTree:
     model, config = robot.model.compiled, robot.config
     home, offsets = robot.rest_pose(), robot.servo_values("offset")
     home[[model.joint(joint).qposadr[0] for joint in robot.joints]] = robot.home - offsets
@@ -61,39 +61,39 @@ def skeleton_of(robot: Robot) -> KinematicTree:
 
 
 class ForwardKinematics:
-    """Forward kinematics, in `data`. What a row lacks stays as it last was."""
+    """Forward kinematics, computed in `data`. A value that a row lacks keeps its last value."""
 
-    def __init__(self, skeleton: KinematicTree) -> None:
-        self._skeleton = skeleton
-        self.model = model = copy.copy(skeleton.model)
+    def __init__(self, tree: KinematicTree) -> None:
+        self._tree = tree
+        self.model = model = copy.copy(tree.model)
         self.data = mujoco.MjData(model)
-        self.data.qpos = skeleton.home
+        self.data.qpos = tree.home
         self._joints = [
             (f"q.{joint}", model.joint(joint).qposadr[0], offset)
-            for joint, offset in skeleton.offsets.items()
+            for joint, offset in tree.offsets.items()
         ]
-        root = model.body(skeleton.root)
+        root = model.body(tree.root)
         self._position, self._attitude = root.pos, root.quat
         if root.jntnum[0] and model.jnt_type[root.jntadr[0]] == mujoco.mjtJoint.mjJNT_FREE:
             pose = self.data.qpos[model.jnt_qposadr[root.jntadr[0]] :]
             self._position, self._attitude = pose[:3], pose[3:7]
 
         bodies = [model.body(at).name or f"body:{at}" for at in range(model.nbody)]
-        sites = [model.site(name) for name in skeleton.sites]
+        sites = [model.site(name) for name in tree.sites]
         self.frames = [
             *((bodies[model.body_parentid[at]], bodies[at]) for at in range(1, model.nbody)),
             *((bodies[site.bodyid[0]], f"site:{site.name}") for site in sites),
-            *((f"site:{site}", camera_frame(name)) for name, site in skeleton.cameras.items()),
+            *((f"site:{site}", camera_frame(name)) for name, site in tree.cameras.items()),
         ]
-        """Each as (parent, child), in the order of `transforms`."""
+        """The (parent, child) names of the frames, in the order of `transforms`."""
         fixed = [[*site.pos, *site.quat] for site in sites]
-        self._fixed = np.reshape(fixed + [[0, 0, 0, *_OPTICAL]] * len(skeleton.cameras), (-1, 7))
+        self._fixed = np.reshape(fixed + [[0, 0, 0, *_OPTICAL]] * len(tree.cameras), (-1, 7))
 
     def move(self, row: Row) -> None:
         for column, address, offset in self._joints:
             if column in row:
                 self.data.qpos[address] = row[column] - offset
-        if self._skeleton.moves:
+        if self._tree.moves:
             self._position[:] = [
                 row.get(f"pos_{axis}", last)
                 for axis, last in zip("xyz", self._position, strict=True)
@@ -107,7 +107,7 @@ class ForwardKinematics:
         mujoco.mj_kinematics(self.model, self.data)
 
     def transforms(self) -> Floats:
-        """Each frame in its parent's: the position, m, and then wxyz, (frames, 7)."""
+        """Return each frame's position [m] and wxyz in its parent, of shape (frames, 7)."""
         position, attitude = self.data.xpos, self.data.xquat
         parents = self.model.body_parentid[1:]
         back = inverse(attitude[parents])
@@ -115,9 +115,9 @@ class ForwardKinematics:
         return np.vstack([np.hstack(bodies), self._fixed])
 
     def _imu_attitude(self) -> Floats:
-        if self._skeleton.imu is None:
-            return self.data.xquat[self._skeleton.root]
-        site = self.model.site(self._skeleton.imu)
+        if self._tree.imu is None:
+            return self.data.xquat[self._tree.root]
+        site = self.model.site(self._tree.imu)
         return compose(self.data.xquat[site.bodyid[0]], site.quat)
 
 

@@ -1,4 +1,4 @@
-"""`--live`: the signals of a run, on the terminal."""
+"""The view of a run's signals that `--live` shows on the terminal."""
 
 import os
 import sys
@@ -18,26 +18,23 @@ from trueup.hardware.recording.csv_tail import QUATERNION, CsvTail
 from trueup.hardware.recording.subscribers import following, printable
 from trueup.signals.rotations import up_in_body
 
-_WINDOW = 4.0
-"""What a sparkline and the loop's period cover, s."""
-_LEAST_SPAN = 0.05
-"""Of a sparkline, rad, so that an encoder's noise does not look like motion."""
-_REDRAW, _PLAIN_LINE = 0.15, 2.0
-"""s."""
+_WINDOW = 4.0  # s, covered by a sparkline and by the statistics of the period
+_MIN_SPAN = 0.05  # rad, so that encoder noise does not look like motion in a sparkline
+_REDRAW, _PLAIN_LINE = 0.15, 2.0  # s
 _BARS, _ASCII_BARS = "▁▂▃▄▅▆▇█", "_.-~^"
 
 
 def shown(csv_path: Path, warnings: list[str] | None = None) -> AbstractContextManager[None]:
-    """Within this block, show on stderr what is appended to a log whose header is written.
+    """Show on stderr the rows appended to a log during this block. Its header must be written.
 
-    If the view fails, `warnings` gains the reason.
+    If the view fails, the reason is appended to `warnings`.
     """
     job = partial(_show, csv_path.absolute())
     return following("The live view", job, [] if warnings is None else warnings, draws=True)
 
 
 class View:
-    """The last few seconds of a log, as text."""
+    """The last few seconds of a log, rendered as text."""
 
     def __init__(self, columns: Sequence[str]) -> None:
         self._index = {name: at for at, name in enumerate(columns)}
@@ -49,7 +46,7 @@ class View:
         self._rows = rows[rows[:, 0] >= rows[-1, 0] - _WINDOW]
 
     def line(self) -> str:
-        """All in one line, with the joints that are furthest off and hottest."""
+        """Return a summary in one line, with the joint of largest error and the hottest one."""
         parts = self._status()
         for label, values, form in (
             ("error", np.abs(self._errors()), "{:.3f} rad"),
@@ -61,7 +58,7 @@ class View:
         return ", ".join(parts)
 
     def page(self, width: int, height: int, bars: str = _BARS) -> Text:
-        """A line a joint. Where they do not all fit, those with the largest errors are kept."""
+        """Return one line for each joint, keeping those with the largest errors if not all fit."""
         status = self._status()
         lines = [Text("   ".join(part)) for part in (status[:2], status[2:]) if part]
         room, errors = max(height - len(lines) - 1, 0), self._errors()
@@ -74,12 +71,14 @@ class View:
         if self._joints:
             last = f"  last {_WINDOW:g} s" if spark_width >= 8 else ""
             lines.append(Text(f"{names[0]}   angle  target   error   °C{last}", style="bold"))
-        angles, targets, heat = map(self._of_joints, ("q", "target", "temp"))
+        angles, targets, temperatures = map(self._of_joints, ("q", "target", "temp"))
         for at in sorted(np.argsort(-np.abs(errors), kind="stable")[:count]):
             cells = "".join(_cell(values[at], 8, 3) for values in (angles, targets, errors))
             history = self._rows[:, self._index[f"q.{self._joints[at]}"]]
             spark = sparkline(self._rows[:, 0], history, spark_width, bars)
-            lines.append(Text.assemble(names[at + 1], cells, _cell(heat[at], 5, 0), "  ", spark))
+            lines.append(
+                Text.assemble(names[at + 1], cells, _cell(temperatures[at], 5, 0), "  ", spark)
+            )
         if count < len(errors):
             lines.append(Text(f"and {len(errors) - count} more, with smaller errors", style="dim"))
         for line in lines:
@@ -89,8 +88,8 @@ class View:
     def _status(self) -> list[str]:
         t = self._rows[:, 0]
         periods = 1000 * np.diff(t) if len(t) > 1 else np.array([np.nan])
-        usual, longest = _cell(np.median(periods), 0, 1), _cell(periods.max(), 0, 1)
-        parts = [f"t {t[-1]:.1f} s", f"period {usual} ms (longest {longest})"]
+        median, longest = _cell(np.median(periods), 0, 1), _cell(periods.max(), 0, 1)
+        parts = [f"t {t[-1]:.1f} s", f"period {median} ms (longest {longest})"]
         if QUATERNION[0] in self._index:
             quaternion = self._latest(QUATERNION)
             up = up_in_body(quaternion / (np.linalg.norm(quaternion) or np.nan))
@@ -112,20 +111,20 @@ class View:
 
 
 def sparkline(t: Floats, values: Floats, width: int, bars: str = _BARS) -> str:
-    """A bar for the latest value in each slice of the window, and a space where there is none."""
+    """Draw a bar for the latest value in each slice of the window, or a space if it has none."""
     if width < 1 or np.isnan(values).all():
         return ""
     at = np.searchsorted(t, t[-1] - _WINDOW * np.arange(width)[::-1] / width, side="right") - 1
     low, high = np.nanmin(values), np.nanmax(values)
-    shares = 0.5 + (values[at] - (low + high) / 2) / max(high - low, _LEAST_SPAN)
+    levels = 0.5 + (values[at] - (low + high) / 2) / max(high - low, _MIN_SPAN)
     return "".join(
-        " " if np.isnan(share) else bars[min(int(share * len(bars)), len(bars) - 1)]
-        for share in np.where(at < 0, np.nan, shares)
+        " " if np.isnan(level) else bars[min(int(level * len(bars)), len(bars) - 1)]
+        for level in np.where(at < 0, np.nan, levels)
     )
 
 
 def _cell(value: float, width: int, decimals: int) -> str:
-    """Within a `width`, a space always comes first."""
+    """Format a number. With a `width`, it is right-aligned after at least one space."""
     text = "-" if np.isnan(value) else f"{value:z.{decimals}f}"
     return f" {text}".rjust(width) if width else text
 

@@ -1,4 +1,4 @@
-"""`--mcap`: a run's signals, transforms and pictures, in an MCAP beside its CSV."""
+"""The MCAP of a run's signals, transforms and pictures that `--mcap` writes beside its CSV."""
 
 from __future__ import annotations
 
@@ -18,7 +18,12 @@ from trueup.errors import TrueupError
 from trueup.files import MEGABYTE
 from trueup.hardware.recording.cameras import Camera, sources
 from trueup.hardware.recording.csv_tail import CsvTail
-from trueup.hardware.recording.kinematics import ForwardKinematics, KinematicTree, Row, skeleton_of
+from trueup.hardware.recording.kinematics import (
+    ForwardKinematics,
+    KinematicTree,
+    Row,
+    kinematic_tree,
+)
 from trueup.hardware.recording.rendering import render
 from trueup.hardware.recording.subscribers import following, warn
 from trueup.redaction import without_folders
@@ -28,15 +33,14 @@ if TYPE_CHECKING:
     from trueup.robot.robot import Robot
 
 FORMAT = 1
-_BETWEEN_POSES, _BETWEEN_RENDERS = 1 / 60, 0.195
-"""The least times, s."""
-_MOST_SCENES = 1000
+_BETWEEN_POSES, _BETWEEN_RENDERS = 1 / 60, 0.195  # s, at least
+_MAX_SCENES = 1000
 _RESERVE = 100 * MEGABYTE
-"""Free space that is left to the CSV, which matters more."""
+"""The disk space that is left free for the CSV, which matters more."""
 
 
 def require() -> None:
-    """Refuse, before anything moves, if an MCAP cannot be written."""
+    """Raise a TrueupError if the library that writes MCAP is not installed."""
     if not find_spec("mcap"):
         raise TrueupError("--mcap needs the ros extra. In trueup's clone: pip install '.[ros]'")
 
@@ -44,13 +48,13 @@ def require() -> None:
 def written(
     csv_path: Path, robot: Robot, *, pictures: Literal["real", "rendered"], warnings: list[str]
 ) -> AbstractContextManager[None]:
-    """Within this block, copy what is appended to a log into a new .mcap beside it.
+    """Copy the rows appended to a log during this block into a new .mcap beside it.
 
     Args:
         csv_path: A log whose header is written.
-        robot: The one that is logged.
-        pictures: Whether they come from each camera's `source`, or are drawn after the block.
-        warnings: Gains whatever failed, on leaving the block. Nothing is raised.
+        robot: The robot that is logged.
+        pictures: Whether they come from each camera's `source`, or are rendered after the block.
+        warnings: Any failure is appended to it on leaving the block. Nothing is raised.
     """
     in_force = {
         "config": robot.config.model_dump(mode="json"),
@@ -58,7 +62,7 @@ def written(
     }
     job = _Job(
         csv_path.absolute(),
-        skeleton_of(robot),
+        kinematic_tree(robot),
         sources(robot) if pictures == "real" else {},
         pictures == "rendered" and bool(robot.config.cameras),
         {
@@ -79,7 +83,7 @@ def written(
 @dataclass(frozen=True, eq=False)
 class _Job:
     csv_path: Path
-    skeleton: KinematicTree
+    tree: KinematicTree
     sources: dict[str, Path]
     renders: bool
     metadata: dict[str, str]
@@ -92,27 +96,27 @@ def _write(job: _Job) -> None:
 
     tail, path = CsvTail(job.csv_path), job.csv_path.with_suffix(".mcap")
     with path.open("xb") as file:
-        topics = FoxgloveWriter(file, tail.columns)
-        noted = {key: value for key, value in tail.comments.items() if key != "trueup"}
-        topics.writer.add_metadata("trueup", noted | job.metadata)
+        output = FoxgloveWriter(file, tail.columns)
+        comments = {key: value for key, value in tail.comments.items() if key != "trueup"}
+        output.writer.add_metadata("trueup", comments | job.metadata)
         for name, text in job.attachments.items():
             kind = f"application/{name.rpartition('.')[2]}"
-            topics.writer.add_attachment(0, 0, name, kind, text.encode())
+            output.writer.add_attachment(0, 0, name, kind, text.encode())
         try:
-            scenes = _copy(job, tail, topics)
-            for picture in render(job.skeleton, scenes) if scenes else ():
-                topics.picture(*picture)
+            scenes = _copy(job, tail, output)
+            for picture in render(job.tree, scenes) if scenes else ():
+                output.picture(*picture)
         except TrueupError as error:
             warn(str(error))
         finally:
-            topics.writer.finish()
+            output.writer.finish()
     if tail.skipped:
         warn(f"left out {tail.skipped} damaged lines of the CSV.")
 
 
-def _copy(job: _Job, tail: CsvTail, topics: FoxgloveWriter) -> list[Row]:
-    """Follow the log to its end, and return the rows to draw."""
-    poser, posed = ForwardKinematics(job.skeleton), -inf
+def _copy(job: _Job, tail: CsvTail, output: FoxgloveWriter) -> list[Row]:
+    """Copy the log until it ends, and return the rows to render."""
+    kinematics, posed = ForwardKinematics(job.tree), -inf
     scenes, spacing = list[Row](), _BETWEEN_RENDERS
     known: dict[str, float] = {}
     with _opened(job.sources) as cameras:
@@ -121,21 +125,21 @@ def _copy(job: _Job, tail: CsvTail, topics: FoxgloveWriter) -> list[Row]:
                 raise TrueupError("ends early, since the disk is nearly full.")
             for cells in rows.tolist():
                 row = {name: x for name, x in zip(tail.columns, cells, strict=True) if isfinite(x)}
-                topics.signals(row)
+                output.signals(row)
                 known |= row
                 if (t := row["t"]) - posed >= _BETWEEN_POSES:
-                    poser.move(known)
-                    topics.transforms(posed := t, poser.frames, poser.transforms())
+                    kinematics.move(known)
+                    output.transforms(posed := t, kinematics.frames, kinematics.transforms())
                 if job.renders and (not scenes or t - scenes[-1]["t"] >= spacing):
                     scenes.append(dict(known))
-                if len(scenes) > _MOST_SCENES:
+                if len(scenes) > _MAX_SCENES:
                     scenes, spacing = scenes[::2], 2 * spacing
             for name, camera in cameras.items():
                 while camera.frames:
                     arrival, jpeg = camera.frames.popleft()
                     if (t := arrival - float(tail.comments["start"])) >= 0:
-                        topics.picture(t, name, jpeg)
-            topics.writer.flush()
+                        output.picture(t, name, jpeg)
+            output.writer.flush()
     return scenes
 
 

@@ -1,4 +1,4 @@
-"""The Recorder: rows go into a ring, and another thread takes them to the disk."""
+"""Writing a run's CSV from a ring buffer, in a thread that never blocks the control loop."""
 
 import io
 import os
@@ -14,18 +14,17 @@ from trueup.errors import TrueupError
 from trueup.logs.notes import FORMAT
 from trueup.logs.writer import csv_header
 
-_RING_VALUES = 2**21
-"""16 MB: about 100 s of a biped at 200 Hz."""
+_RING_VALUES = 2**21  # 16 MB, or about 100 s of a biped at 200 Hz
 _ROWS_AT_ONCE = 8
-"""Formatting holds the interpreter's lock, so it is done in pieces that fit between ticks."""
+"""Formatting holds the interpreter's lock, so it is done in chunks that fit between ticks."""
 _SYNC_SECONDS = 0.25
 
 
 class Recorder:
-    """Appends whole rows to a CSV, so that the file can be read at any moment.
+    """A writer that appends whole rows to a CSV, so that the file can be read at any moment.
 
-    `add` never waits and never raises. While the disk is full or slow, the ring keeps the newest
-    rows, and they are written if it recovers.
+    `add` never blocks and never raises. While the disk is full or slow, the ring buffer keeps the
+    newest rows, and they are written if the disk recovers.
     """
 
     def __init__(self, path: Path, columns: Sequence[str], notes: Mapping[str, object]) -> None:
@@ -33,7 +32,7 @@ class Recorder:
         self._ring = np.full((max(_RING_VALUES // len(columns), 64), len(columns)), np.nan)
         self._layout = "%.6f" + ",%.8g" * (len(columns) - 1) + "\n"
         self._added = self._taken = self._lost = self._size = 0
-        self._trouble: str | None = None
+        self._error: str | None = None
         self._wake, self._closing = threading.Event(), threading.Event()
         header = io.StringIO()
         header.writelines(f"# {k} {x}\n" for k, x in {"trueup format": FORMAT, **notes}.items())
@@ -44,7 +43,7 @@ class Recorder:
             raise TrueupError(f"{path}: cannot be written ({error.strerror}).") from error
         if not self._append(header.getvalue()):
             self._file.close()
-            raise TrueupError(f"{path}: cannot be written ({self._trouble}).")
+            raise TrueupError(f"{path}: cannot be written ({self._error}).")
         self._threads = [threading.Thread(target=f, daemon=True) for f in (self._write, self._sync)]
         for thread in self._threads:
             thread.start()
@@ -55,7 +54,7 @@ class Recorder:
         self._wake.set()
 
     def close(self) -> str | None:
-        """Finish the file. Returns what was lost, in words, if anything was."""
+        """Finish the file, and return a description of any rows that were lost."""
         self._closing.set()
         self._wake.set()
         for thread in self._threads:
@@ -64,7 +63,7 @@ class Recorder:
             os.fsync(self._file.fileno())
         self._file.close()
         if lost := self._lost + self._added - self._taken:
-            cause = self._trouble or "the disk was too slow"
+            cause = self._error or "the disk was too slow"
             return f"{self.path} lacks {lost} of {self._added} rows: {cause}."
         return None
 
@@ -89,13 +88,13 @@ class Recorder:
         return True
 
     def _append(self, text: str) -> bool:
-        """All of it, or none."""
+        """Append all of the text or none of it, and return whether it was written."""
         data, done = text.encode(), 0
         try:
             while done < len(data):
                 done += self._file.write(data[done:])
         except OSError as error:
-            self._trouble = error.strerror
+            self._error = error.strerror
             with suppress(OSError):
                 self._file.seek(self._size)
                 self._file.truncate()
@@ -104,7 +103,7 @@ class Recorder:
         return True
 
     def _sync(self) -> None:
-        """For the power switch, which may cut the computer too. A sync can take long."""
+        """Sync often, since the power switch may cut the computer too. A sync can be slow."""
         while not self._closing.wait(_SYNC_SECONDS):
             with suppress(OSError):
                 os.fsync(self._file.fileno())

@@ -1,7 +1,7 @@
-"""What a virtual robot's cameras saw.
+"""Rendering the views of a virtual robot's cameras.
 
-It is drawn in a process of its own, since a missing graphics driver can end one without an
-exception, and MuJoCo picks its backend when it is first imported.
+Rendering runs in its own process, because a missing graphics driver can end a process without an
+exception, and because MuJoCo picks its backend when it is first imported.
 """
 
 import io
@@ -22,17 +22,15 @@ from trueup.hardware.recording.kinematics import ForwardKinematics, KinematicTre
 from trueup.hardware.recording.subscribers import python_command
 
 Picture = tuple[float, str, bytes]
-"""The log's time, s, the camera's name, and a JPEG."""
+"""The log's time in [s], the camera's name and a JPEG."""
 
 _WIDTH, _HEIGHT = 320, 240
-_FIELD_OF_VIEW = 60.0
-"""From top to bottom, degrees."""
-_BUDGET, _TIMEOUT = 5.0, 45.0
-"""For drawing, and for the whole process, s."""
+_FIELD_OF_VIEW = 60.0  # degrees, vertical
+_BUDGET, _TIMEOUT = 5.0, 45.0  # s, for rendering and for the whole process
 
 
-def render(skeleton: KinematicTree, rows: Sequence[Row]) -> list[Picture]:
-    """Each camera's view at these rows, or at as many as time allows, spread over them all."""
+def render(tree: KinematicTree, rows: Sequence[Row]) -> list[Picture]:
+    """Render each camera at these rows, or at an even spread of them if time runs out."""
     if not find_spec("PIL"):
         raise TrueupError(NO_VIDEO)
     choose = sys.platform == "linux" and "MUJOCO_GL" not in os.environ
@@ -40,7 +38,7 @@ def render(skeleton: KinematicTree, rows: Sequence[Row]) -> list[Picture]:
         try:
             run = subprocess.run(
                 python_command(_main),
-                input=pickle.dumps((skeleton, rows)),
+                input=pickle.dumps((tree, rows)),
                 env=os.environ | backend,
                 capture_output=True,
                 timeout=_TIMEOUT,
@@ -56,7 +54,7 @@ def render(skeleton: KinematicTree, rows: Sequence[Row]) -> list[Picture]:
 
 
 def coarse_to_fine(count: int) -> list[int]:
-    """Every index, in an order whose every beginning is spread over the whole range."""
+    """Return every index, ordered so that each prefix is spread over the whole range."""
     return sorted(range(count), key=lambda index: f"{index:032b}"[::-1])
 
 
@@ -68,24 +66,24 @@ def _main() -> None:
         pickle.dump(list(_pictures(*pickle.load(sys.stdin.buffer))), out)
 
 
-def _pictures(skeleton: KinematicTree, rows: Sequence[Row]) -> Iterator[Picture]:
+def _pictures(tree: KinematicTree, rows: Sequence[Row]) -> Iterator[Picture]:
     from PIL import Image
 
-    poser = ForwardKinematics(skeleton)
-    looks = poser.model.vis
-    looks.global_.offwidth, looks.global_.offheight = _WIDTH, _HEIGHT
-    looks.global_.fovy, looks.global_.orthographic = _FIELD_OF_VIEW, 0
-    looks.quality.offsamples = looks.quality.shadowsize = 0
-    if not poser.model.nlight:
-        looks.headlight.ambient[:] = 0.4
+    kinematics = ForwardKinematics(tree)
+    visual = kinematics.model.vis
+    visual.global_.offwidth, visual.global_.offheight = _WIDTH, _HEIGHT
+    visual.global_.fovy, visual.global_.orthographic = _FIELD_OF_VIEW, 0
+    visual.quality.offsamples = visual.quality.shadowsize = 0
+    if not kinematics.model.nlight:
+        visual.headlight.ambient[:] = 0.4
     deadline = None
-    with mujoco.Renderer(poser.model, _HEIGHT, _WIDTH) as renderer:
+    with mujoco.Renderer(kinematics.model, _HEIGHT, _WIDTH) as renderer:
         for row in (rows[index] for index in coarse_to_fine(len(rows))):
-            poser.move(row)
-            mujoco.mj_comPos(poser.model, poser.data)
-            mujoco.mj_camlight(poser.model, poser.data)
-            for name, site in skeleton.cameras.items():
-                _look_from(site, poser.data, renderer)
+            kinematics.move(row)
+            mujoco.mj_comPos(kinematics.model, kinematics.data)
+            mujoco.mj_camlight(kinematics.model, kinematics.data)
+            for name, site in tree.cameras.items():
+                _look_from(site, kinematics.data, renderer)
                 jpeg = io.BytesIO()
                 Image.fromarray(renderer.render()).save(jpeg, "JPEG")
                 yield row["t"], name, jpeg.getvalue()

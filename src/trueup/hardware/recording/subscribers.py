@@ -1,6 +1,6 @@
-"""Followers: jobs that watch a run from a process of their own, and can never hold it up.
+"""Subscribers, which are jobs that follow a run from their own process and cannot delay it.
 
-The process imports this module before it lowers its priority, so nothing here is heavy.
+The process imports this module before it lowers its priority, so its imports must be light.
 """
 
 import os
@@ -15,7 +15,7 @@ from contextlib import contextmanager, suppress
 
 _NICENESS = 10
 _PATIENCE = 60.0
-"""How long a follower may show no progress once the run is over, s."""
+"""How long a subscriber may show no progress after the run, in [s]."""
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "LP_NUM_THREADS"), "1")
 
 
@@ -26,10 +26,10 @@ def following(
     """Start `job` without waiting for it, and let it finish after the block.
 
     Args:
-        name: What warnings call the job.
-        job: It is pickled, and returns soon after `run_is_over`.
-        warnings: Gains what the job passed to `warn`, and any failure, on leaving the block.
-        draws: Whether the job shares our stderr.
+        name: The job's name in warnings.
+        job: A function that can be pickled, and that returns soon after `run_is_over` is true.
+        warnings: The job's warnings and any failure are appended to it on leaving the block.
+        draws: Whether the job shares this process's stderr.
     """
     try:
         process = _start(job, draws)
@@ -44,26 +44,26 @@ def following(
 
 
 def run_is_over(wait: float) -> bool:
-    """In a follower: whether the block ends, or its process dies, within `wait` seconds."""
+    """In a subscriber, return whether the run ends or dies within `wait` seconds."""
     over = bool(select.select([sys.stdin], [], [], wait)[0])
     if over:
-        warn("")  # An empty line tells the one who waits that we still make progress.
+        warn("")  # An empty line tells the parent that the job is still making progress.
     return over
 
 
 def warn(text: str) -> None:
-    """In a follower: add to the run's warnings."""
+    """In a subscriber, add a line to the run's warnings."""
     with suppress(BrokenPipeError):
         os.write(sys.stdout.fileno(), f"{printable(text)}\n".encode())
 
 
 def printable(text: str) -> str:
-    """Text that cannot steer a terminal."""
+    """Replace the characters that could control a terminal."""
     return "".join(letter if letter.isprintable() else "?" for letter in text)
 
 
 def python_command(function: Callable[[], None]) -> list[str]:
-    """The command that calls a function of ours, without importing the user's script."""
+    """Return the command that calls one of our functions without importing the user's script."""
     code = f"from {function.__module__} import {function.__name__} as main; main()"
     return [sys.executable, "-P", "-c", code]
 
@@ -86,29 +86,29 @@ def _start(job: Callable[[], None], draws: bool) -> subprocess.Popen[bytes]:
 
 
 def _finish(process: subprocess.Popen[bytes]) -> list[str]:
-    # A word, since closing stdin says nothing while a fork of ours holds it too.
-    word: bytes | None = b"\n"
-    said = b""
+    # Send a newline, since closing stdin signals nothing while a fork also holds it.
+    message: bytes | None = b"\n"
+    output = b""
     while True:
         try:
-            said = process.communicate(word, _PATIENCE)[0]
+            output = process.communicate(message, _PATIENCE)[0]
             code = process.returncode
             failure = f"ended early, with {'signal' if code < 0 else 'status'} {abs(code)}."
             break
         except subprocess.TimeoutExpired as waiting:
-            if (waiting.output or b"") == said:
+            if (waiting.output or b"") == output:
                 os.killpg(process.pid, signal.SIGKILL)
                 with suppress(subprocess.TimeoutExpired):
                     process.communicate(timeout=1)
                 failure = f"was stopped after {_PATIENCE:g} s without progress."
                 break
-            word, said = None, waiting.output
-    lines = [line for line in said.decode(errors="replace").splitlines() if line]
+            message, output = None, waiting.output
+    lines = [line for line in output.decode(errors="replace").splitlines() if line]
     return lines if process.returncode == 0 else [*lines, failure]
 
 
 def _serve() -> None:
-    # What ends the run ends us after its last row. SIGTTOU would stop us for drawing.
+    # Outlive the signals that end the run, to read its last row. SIGTTOU would stop the drawing.
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGTTOU):
         signal.signal(number, signal.SIG_IGN)
     if sys.platform == "linux":

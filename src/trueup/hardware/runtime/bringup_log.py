@@ -1,4 +1,4 @@
-"""The record of bring-up: which tiers have passed, and for which configuration."""
+"""The log of which bring-up tiers have passed, and for which configuration."""
 
 import hashlib
 import json
@@ -18,8 +18,8 @@ from trueup.robot.robot import Robot
 
 FORMAT = 1
 TIERS = ("loop", "rest", "frames", "joints", "shadow", "suspended", "tethered", "free")
-BY_HAND = ("rest", "frames", "joints")
-"""These need no policy, so a new one does not undo them."""
+MANUAL_TIERS = ("rest", "frames", "joints")
+"""The tiers that need no policy, and so stay valid when the policy changes."""
 _CALIBRATION = {"calibration", "imu", "imus", "cameras"}
 _POLICY = {"policy", "task", "filters", "limits", "safety"}
 _ROBOT = {"base", "touch", "objects", "servo", "parameters"}
@@ -27,14 +27,14 @@ _ROBOT = {"base", "touch", "objects", "servo", "parameters"}
 
 @dataclass(frozen=True, kw_only=True)
 class Hashes:
-    """SHA-256 of each part. A comment in robot.toml, or a move to another folder, changes none."""
+    """The SHA-256 of each part of a configuration. Comments and folders do not affect them."""
 
     robot: str
-    """The model's XML, the joints, the home pose and every parameter."""
+    """It covers the model's XML, the joints, the home pose and every parameter."""
     calibration: str
-    """With the sensors' sites and frames."""
+    """It includes the sensors' sites and frames."""
     policy: str
-    """Its files and its wiring, and the task, filters, limits and safety settings."""
+    """It covers the policy's files and contract, and the task, filters, limits and safety."""
     driver: str
 
 
@@ -68,18 +68,18 @@ def _digest(settings: object, files: Iterable[Path] = ()) -> str:
 
 
 class BringupLog:
-    """One line is appended for each tier that is tried, and for each override. The last counts."""
+    """A file with a line for each attempt at a tier and each override. The last attempt counts."""
 
     def __init__(self, folder: Path, hashes: Hashes) -> None:
         self.path, self._hashes = folder / "tiers.jsonl", asdict(hashes)
 
-    def lacking(self, tiers: Iterable[str]) -> dict[str, str]:
-        """Those that do not stand as passed for this configuration, each with the reason."""
+    def not_passed(self, tiers: Iterable[str]) -> dict[str, str]:
+        """Return the tiers that have not passed for this configuration, each with the reason."""
         entries = self._entries()
-        return {tier: why for tier in tiers if (why := self._objection(tier, entries))}
+        return {tier: why for tier in tiers if (why := self._reason(tier, entries))}
 
-    def _objection(self, tier: str, entries: list[dict[str, Any]]) -> str | None:
-        parts = [part for part in self._hashes if not (part == "policy" and tier in BY_HAND)]
+    def _reason(self, tier: str, entries: list[dict[str, Any]]) -> str | None:
+        parts = [part for part in self._hashes if not (part == "policy" and tier in MANUAL_TIERS)]
         tries = [
             (entry, [part for part in parts if entry["hashes"].get(part) != self._hashes[part]])
             for entry in entries

@@ -1,4 +1,4 @@
-"""What decides the commands of a run: a policy or a motion, each after a soft start."""
+"""The sources of a run's commands: a policy or a motion, each after a soft start."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -30,95 +30,100 @@ from trueup.tasks.exam import COMMAND_SECONDS
 from trueup.tasks.walk import make_walk
 
 Command = Callable[[float], Floats]
-"""vx, vy and wz, by the time since the policy took over."""
-Footing = Literal["shadow", "suspended", "tethered", "free"]
-SHARES: dict[Footing, float] = {"shadow": 1.0, "suspended": 0.5, "tethered": 0.75, "free": 1.0}
-"""Of the torque limit, and of the task's commands."""
-_USUAL_RATE, _DRAWS = 100.0, 1000
+"""A function from the time in [s] since the policy took over to the task's command."""
+PolicyTier = Literal["shadow", "suspended", "tethered", "free"]
+TIER_FRACTIONS: dict[PolicyTier, float] = {
+    "shadow": 1.0,
+    "suspended": 0.5,
+    "tethered": 0.75,
+    "free": 1.0,
+}
+"""The fraction of the torque limit, and of the task's command ranges, in each tier."""
+_DEFAULT_RATE, _DRAWS = 100.0, 1000
 _POLLING_RATE, _LISTEN_TIMEOUT = 500.0, 2.0
-_START_SPEED = 0.7
-"""The most that a joint averages in a soft start, rad/s."""
-_STRAIGHT, _STRAIGHTENING_RATE, _STRAIGHTENING_SECONDS = 0.1, 1.0, 3.0
-"""rad, 1/s and s."""
-_ASTRAY = 0.7
-"""rad, beyond the sag that the model expects of a soft servo."""
+_START_SPEED = 0.7  # rad/s, the greatest mean speed of a joint in a soft start
+_POSE_TOLERANCE, _INTEGRAL_GAIN, _SETTLE_SECONDS = 0.1, 1.0, 3.0  # rad, 1/s and s
+_MAX_POSE_ERROR = 0.7  # rad, beyond the sag that the model predicts for a soft servo
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class RunPlan:
-    """One run of the loop."""
+    """The commands and the safety limits of one run of the control loop."""
 
     name: str
     rate: float
     steps: Callable[[ControlLoop, Operator], Steps]
-    watch: SafetyLimits = field(default_factory=SafetyLimits)
+    checks: SafetyLimits = field(default_factory=SafetyLimits)
     needed: Sequence[str] = ()
-    """Keys that the driver must give."""
-    noted: Sample = field(default_factory=dict)
-    keeps: bool = False
-    """See ControlLoop for these two."""
-    torque_share: float = 1.0
-    holds: bool = False
+    """The keys that the driver must give."""
+    extras: Sample = field(default_factory=dict)
+    keep_history: bool = False
+    """This and `extras` are passed to the ControlLoop."""
+    torque_fraction: float = 1.0
+    holds_objects: bool = False
     """Whether the robot is handed its objects."""
 
 
-def usual_rate(robot: Robot) -> float:
-    return robot.config.policy.rate or _USUAL_RATE
+def default_rate(robot: Robot) -> float:
+    """Return the policy's rate in [Hz], or a default if the robot has none."""
+    return robot.config.policy.rate or _DEFAULT_RATE
 
 
-def wandering(contract: Contract, share: float, seed: int) -> Command:
-    """Commands drawn from a share of the task's ranges, as `evaluate` draws them."""
+def random_commands(contract: Contract, fraction: float, seed: int) -> Command:
+    """Draw commands from a fraction of the task's ranges, as `evaluate` draws them."""
     low, high = make_walk(contract).ranges.T if contract.robot.floating else np.zeros((2, 3))
-    draws = share * np.random.default_rng(seed).uniform(low, high, (_DRAWS, 3))
+    draws = fraction * np.random.default_rng(seed).uniform(low, high, (_DRAWS, 3))
     return lambda t: draws[int(t / COMMAND_SECONDS) % _DRAWS]
 
 
 def ticks(loop: ControlLoop, seconds: float | None) -> Steps:
-    """Nothing new, for a while or for ever."""
+    """Keep the last command for `seconds`, or for ever if that is None."""
     end = np.inf if seconds is None else loop.t + seconds - 0.5 / loop.rate
     while loop.t < end:
         yield None
 
 
-def noted_commands(robot: Robot) -> Sample:
+def command_extras(robot: Robot) -> Sample:
     return {command_key(robot): np.full(len(robot.joints), np.nan), "phase": np.zeros(1)}
 
 
 def expected_sag(robot: Robot, pose: Floats) -> Floats:
-    """How far gravity holds each joint from its target, rad. Too slow for the loop itself."""
+    """Return each joint's deflection under gravity in [rad]. It is too slow for the loop."""
     pull = np.abs(gravity_torques(robot, pose[None])[0])
-    return np.minimum(pull / np.maximum(robot.stiffness(), 1e-9), _ASTRAY)
+    return np.minimum(pull / np.maximum(robot.stiffness(), 1e-9), _MAX_POSE_ERROR)
 
 
 def soft_start(loop: ControlLoop, pose: Floats, limits: Limits, sag: Floats) -> Steps:
-    """Turn torque on where the joints are, and move them slowly to a pose."""
+    """Turn torque on where the joints are, and move them slowly to `pose`, in [rad]."""
     loop.phase, robot = Phase.STARTING, loop.robot
     start, pose = loop.sample["q"], limits.nearest(pose)
     seconds = max(robot.config.safety.soft_start, np.abs(pose - start).max() / _START_SPEED)
     sent = start[None]
-    for share in (1 - np.cos(np.linspace(0, np.pi, max(round(seconds * loop.rate), 2)))) / 2:
-        sent = limits.apply(start + share * (pose - start), sent, loop.readings, anywhere=True)
+    for fraction in (1 - np.cos(np.linspace(0, np.pi, max(round(seconds * loop.rate), 2)))) / 2:
+        sent = limits.apply(start + fraction * (pose - start), sent, loop.readings, anywhere=True)
         yield sent.reshape(-1)
     errors = np.abs(loop.sample["q"] - pose)
-    if (excess := errors - sag).max() > _ASTRAY:
+    if (excess := errors - sag).max() > _MAX_POSE_ERROR:
         joint, error = robot.joints[excess.argmax()], errors[excess.argmax()]
-        words = f"{joint} is still {error:.2f} rad from its first pose, after the soft start."
-        raise SafetyStop(trip("range", words, error, "rad", joint))
+        text = f"{joint} is still {error:.2f} rad from its first pose, after the soft start."
+        raise SafetyStop(trip("range", text, error, "rad", joint))
 
 
-def straighten(loop: ControlLoop, pose: Floats, limits: Limits) -> Steps:
-    """Aim soft servos past a pose until their joints are in it, as training's episodes begin."""
+def settle_in_pose(loop: ControlLoop, pose: Floats, limits: Limits) -> Steps:
+    """Offset the targets of soft servos until the joints reach `pose`, where training starts."""
     robot, offsets = loop.robot, np.zeros_like(pose)
-    most = np.minimum(robot.peak_torque() / 2 / np.maximum(robot.stiffness(), 1e-9), _ASTRAY)
-    askew_at, stride = -np.inf, 2 * _START_SPEED / loop.rate
-    for _ in ticks(loop, _STRAIGHTENING_SECONDS):
+    limit = np.minimum(
+        robot.peak_torque() / 2 / np.maximum(robot.stiffness(), 1e-9), _MAX_POSE_ERROR
+    )
+    last_error_at, stride = -np.inf, 2 * _START_SPEED / loop.rate
+    for _ in ticks(loop, _SETTLE_SECONDS):
         errors = limits.nearest(pose) - loop.sample["q"]
-        askew_at = loop.t if np.abs(errors).max() > _STRAIGHT else askew_at
-        if loop.t - askew_at > _STRAIGHTENING_SECONDS / 10:
+        last_error_at = loop.t if np.abs(errors).max() > _POSE_TOLERANCE else last_error_at
+        if loop.t - last_error_at > _SETTLE_SECONDS / 10:
             return
-        offsets = clipped(offsets + _STRAIGHTENING_RATE / loop.rate * errors, -most, most)
+        offsets = clipped(offsets + _INTEGRAL_GAIN / loop.rate * errors, -limit, limit)
         assert loop.sent is not None
-        aim = pose + clipped(offsets + errors, -most, most)
+        aim = pose + clipped(offsets + errors, -limit, limit)
         aim = clipped(aim, loop.sent - stride, loop.sent + stride)
         yield limits.apply(aim[None], loop.sent[None], loop.readings)[0]
 
@@ -127,22 +132,23 @@ def listen_plan(robot: Robot, polled: bool, rate: float | None, seconds: float |
     """Plan a run that only logs. A device that streams by itself is read at a higher rate."""
     return RunPlan(
         name="listen",
-        rate=rate or (usual_rate(robot) if polled else _POLLING_RATE),
+        rate=rate or (default_rate(robot) if polled else _POLLING_RATE),
         steps=lambda loop, _: ticks(loop, seconds),
-        watch=SafetyLimits(patience=_LISTEN_TIMEOUT),
+        checks=SafetyLimits(timeout=_LISTEN_TIMEOUT),
     )
 
 
 def policy_plan(
-    contract: Contract, footing: Footing, command: Command, seconds: float | None, seed: int
+    contract: Contract, tier: PolicyTier, command: Command, seconds: float | None, seed: int
 ) -> RunPlan:
-    robot, rate, moves = contract.robot, contract.rate, footing != "shadow"
+    """Plan a run of the policy in one tier, for `seconds` or until it is stopped."""
+    robot, rate, moves = contract.robot, contract.rate, tier != "shadow"
     controller = Controller(contract)
-    share = SHARES[footing]
-    if footing == "tethered":
-        share = min_torque_fraction(contract, share)
-    controller.conditioning.limits = Limits(robot, rate, share, guard_ranges=True)
-    # A limb that hangs may need more to be lifted than the policy is allowed.
+    fraction = TIER_FRACTIONS[tier]
+    if tier == "tethered":
+        fraction = min_torque_fraction(contract, fraction)
+    controller.conditioning.limits = Limits(robot, rate, fraction, guard_ranges=True)
+    # Lifting a hanging limb may need more torque than the policy is allowed.
     lifting, sag = Limits(robot, rate, guard_ranges=True), expected_sag(robot, robot.home)
     tilt = robot.config.safety.tilt
     if tilt is None and robot.floating and robot.config.task.name == "walk":
@@ -155,48 +161,48 @@ def policy_plan(
         controller.reset()
         if moves and robot.law != "torque":
             yield from soft_start(loop, robot.home, lifting, sag)
-        if footing in ("tethered", "free"):
+        if tier in ("tethered", "free"):
             yield from operator.set_down()
             if robot.floating and robot.law != "torque":
-                yield from straighten(loop, robot.home, lifting)
+                yield from settle_in_pose(loop, robot.home, lifting)
             if robot.config.objects:
                 yield from operator.hand_over()
-            operator.let_go(footing == "tethered")
+            operator.let_go(tier == "tethered")
         loop.phase, began = Phase.RUNNING, loop.t
         for _ in ticks(loop, seconds):
-            loop.noted["command"] = asked = command(loop.t - began)
+            loop.extras["command"] = asked = command(loop.t - began)
             observations = controller.observe(loop.readings, asked)
             commands = controller.act(observations)[0]
-            loop.noted["a"] = controller.action[0]
+            loop.extras["a"] = controller.action[0]
             if controller.faulted[0]:
                 raise SafetyStop(trip("nan", "The policy's input or output is not a number."))
             if not moves:
-                loop.noted |= {command_key(robot): commands, "obs": observations[0]}
+                loop.extras |= {command_key(robot): commands, "obs": observations[0]}
             elif robot.law == "torque" and not robot.floating:
                 commands = commands * min((loop.t - began) / robot.config.safety.soft_start, 1.0)
             yield commands if moves else None
 
-    shake = partial(limits_for_policy, contract, footing == "suspended", seed) if moves else None
-    noted = noted_commands(robot) | {"a": np.zeros(len(contract.joints)), "command": np.zeros(3)}
+    oscillation = partial(limits_for_policy, contract, tier == "suspended", seed) if moves else None
+    extras = command_extras(robot) | {"a": np.zeros(len(contract.joints)), "command": np.zeros(3)}
     return RunPlan(
-        name=footing,
+        name=tier,
         rate=rate,
         steps=steps,
-        watch=SafetyLimits(moves=True, tilt=tilt if moves else None, shake=shake),
+        checks=SafetyLimits(moves=True, tilt=tilt if moves else None, oscillation=oscillation),
         needed=sorted(needed | ({"quaternion"} if tilt and moves else set())),
-        noted=noted | ({} if moves else {"obs": np.zeros(contract.inputs)}),
-        keeps=not moves,
-        torque_share=share,
-        holds=footing in ("tethered", "free"),
+        extras=extras | ({} if moves else {"obs": np.zeros(contract.inputs)}),
+        keep_history=not moves,
+        torque_fraction=fraction,
+        holds_objects=tier in ("tethered", "free"),
     )
 
 
 def motion_plan(robot: Robot, motion: Motion, standing: bool = False) -> RunPlan:
-    """A motion, checked, and then played open loop through the same filters and limits.
+    """Check a motion, and plan to play it open loop through the robot's filters and limits.
 
-    A `standing` robot is set down in the first pose, and let go.
+    A `standing` robot is set down in the first pose, and then released.
     """
-    (commands, rehearsed), rate = check_motion(robot, motion), motion.rate
+    (commands, simulated), rate = check_motion(robot, motion), motion.rate
     conditioning, by_torque = guarded_conditioning(robot, rate), robot.law == "torque"
     sag = expected_sag(robot, robot.home if by_torque else commands[0])
 
@@ -213,23 +219,25 @@ def motion_plan(robot: Robot, motion: Motion, standing: bool = False) -> RunPlan
         memory = {"target": 0 * commands[:1] if loop.sent is None else loop.sent[None]}
         loop.phase, began = Phase.RUNNING, loop.t
         for tick in count():
-            # By the clock, so that a missed deadline does not stretch the motion.
+            # The row follows the clock, so that a missed deadline does not stretch the motion.
             if (row := round((loop.t - began) * rate)) >= len(commands):
                 return
             first = np.array([tick == 0])
             readings = conditioning.readings(memory, loop.readings, first)
             yield conditioning.commands(memory, commands[[row]], readings, first)[0]
 
-    watch, name = SafetyLimits(moves=True, tilt=tilt), Path(motion.name).stem
+    checks, name = SafetyLimits(moves=True, tilt=tilt), Path(motion.name).stem
     if not by_torque:
-        shake = partial(limits_for_motion, commands, rate)
-        watch = replace(watch, shake=shake, amplification=amplification(commands, rehearsed))
-    noted, needed = noted_commands(robot), ["q", "quaternion"] if standing else ["q"]
-    return RunPlan(name=name, rate=rate, steps=steps, watch=watch, needed=needed, noted=noted)
+        oscillation = partial(limits_for_motion, commands, rate)
+        checks = replace(
+            checks, oscillation=oscillation, amplification=amplification(commands, simulated)
+        )
+    extras, needed = command_extras(robot), ["q", "quaternion"] if standing else ["q"]
+    return RunPlan(name=name, rate=rate, steps=steps, checks=checks, needed=needed, extras=extras)
 
 
 def _crouch(robot: Robot, pose: Floats) -> float:
-    """How much lower the base stands in a pose than at home, m."""
+    """Return how much lower the base stands in `pose` than in the home pose, in [m]."""
     sim = Simulation(robot, 2)
     sim.reset([robot.home, pose])
     at_home, in_pose = sim.base.position[:, 2]

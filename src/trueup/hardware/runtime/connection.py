@@ -1,4 +1,4 @@
-"""From `--driver` to a Driver: ours, others' by their entry points, the virtual one, or several."""
+"""Turning `--driver` into an open Driver: built-in, from an entry point, virtual, or several."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
@@ -22,7 +22,7 @@ from trueup.robot.robot import Robot
 
 DriverSource = str | Driver | Sequence[str | Driver]
 GROUP = "trueup.drivers"
-_OURS = {
+_BUILT_IN = {
     "can": "mit_can:MitCan",
     "dynamixel": "dynamixel:Dynamixel",
     "feetech": "feetech:Feetech",
@@ -33,11 +33,11 @@ _OURS = {
 
 @dataclass(frozen=True, eq=False)
 class Connection:
+    """An open driver, with its clock and the virtual robot behind it, if there is one."""
+
     driver: Driver
-    """Open."""
     clock: Clock
-    machine: VirtualRobot | None
-    """The simulated robot behind the driver, if there is one."""
+    virtual: VirtualRobot | None
 
     @property
     def real_time(self) -> bool:
@@ -48,12 +48,12 @@ class DriverSpec:
     """The drivers that were asked for, not yet opened.
 
     Args:
-        robot: With their settings.
-        sources: Names, each perhaps with `:PORT`, or Drivers. `virtual:ROBOT` simulates another.
-        faults: To plant in a virtual or an emulated robot.
-        emulate: Put an emulated device in the place of each real one.
-        real_time: Run the virtual robot against the wall clock.
-        seed: Of a simulated robot's noise.
+        robot: The robot, whose robot.toml holds the drivers' settings.
+        sources: Drivers, or names with an optional `:PORT`. `virtual:ROBOT` simulates that robot.
+        faults: The faults to inject into a virtual or an emulated robot.
+        emulate: Whether to replace each real device with an emulated one.
+        real_time: Whether the virtual robot runs against the wall clock.
+        seed: The seed of a simulated robot's noise.
     """
 
     def __init__(
@@ -67,14 +67,14 @@ class DriverSpec:
     ) -> None:
         sources = [sources] if isinstance(sources, str | Driver) else list(sources)
         names = [s.partition(":")[0] if isinstance(s, str) else type(s).__name__ for s in sources]
-        self._robot, self._truth, self._seed = robot, robot, seed
+        self._robot, self._true_robot, self._seed = robot, robot, seed
         self.virtual = "virtual" in names
         self.simulated = self.virtual or emulate
         self.real_time = real_time or not self.virtual
         self.name = "-".join(["emulated"] * (emulate and not self.virtual) + names)
         self._drivers: list[Driver] = []
         self.identity: list[Any] = [self.name]
-        """What tells this hardware from other hardware."""
+        """The names and settings that distinguish this hardware, for the bring-up log."""
         if not sources or (self.virtual and len(sources) > 1):
             raise TrueupError("Give --driver one or more real drivers, or else `virtual` alone.")
         for source in sources:
@@ -83,7 +83,7 @@ class DriverSpec:
             raise TrueupError("--fault needs --driver virtual, or --emulate.")
         self._faults = [faults] if isinstance(faults, str) else list(faults)
         for fault in self._faults:
-            inject(self._truth, fault)
+            inject(self._true_robot, fault)
         movers = [type(driver).__name__ for driver in self._drivers if driver.moves]
         if len(movers) > 1:
             raise TrueupError(f"Only one driver can move the servos, not {listing(movers)}.")
@@ -102,20 +102,20 @@ class DriverSpec:
         clock = Clock() if self.real_time else SimulatedClock()
         if not self.simulated:
             return _opened([nullcontext(driver) for driver in self._drivers], clock, None)
-        faults = [inject(self._truth, fault) for fault in self._faults]
-        return self._simulated(VirtualRobot(self._truth, faults, clock, self._seed), self.virtual)
+        faults = [inject(self._true_robot, fault) for fault in self._faults]
+        return self._simulated(
+            VirtualRobot(self._true_robot, faults, clock, self._seed), self.virtual
+        )
 
-    def rehearse(self) -> AbstractContextManager[Connection]:
-        """The same drivers in real time, on a healthy emulated robot."""
-        machine = VirtualRobot(self._robot, seed=self._seed)
-        return self._simulated(machine, self.virtual or not self.can_emulate)
+    def connect_emulated(self) -> AbstractContextManager[Connection]:
+        """Connect the same drivers to a healthy emulated robot, in real time."""
+        virtual = VirtualRobot(self._robot, seed=self._seed)
+        return self._simulated(virtual, self.virtual or not self.can_emulate)
 
-    def _simulated(
-        self, machine: VirtualRobot, virtual: bool
-    ) -> AbstractContextManager[Connection]:
-        if virtual:
-            return _opened([nullcontext(Virtual(self._robot, machine))], machine.clock, machine)
-        return _opened([each.emulate(machine) for each in self._drivers], machine.clock, machine)
+    def _simulated(self, virtual: VirtualRobot, direct: bool) -> AbstractContextManager[Connection]:
+        if direct:
+            return _opened([nullcontext(Virtual(self._robot, virtual))], virtual.clock, virtual)
+        return _opened([each.emulate(virtual) for each in self._drivers], virtual.clock, virtual)
 
     def _add(self, source: str | Driver) -> None:
         if isinstance(source, Driver):
@@ -127,9 +127,12 @@ class DriverSpec:
             self._drivers.append(_driver_class(name)(self._robot, settings))
             self.identity.append(settings)
         elif port:
-            self._truth = with_policy_defaults(load_robot(port))
+            self._true_robot = with_policy_defaults(load_robot(port))
             self.identity.append(port)
-            if (self._truth.joints, self._truth.law) != (self._robot.joints, self._robot.law):
+            if (self._true_robot.joints, self._true_robot.law) != (
+                self._robot.joints,
+                self._robot.law,
+            ):
                 raise TrueupError(
                     f"--driver {source}: its joints or its servo law are not ROBOT's."
                 )
@@ -137,7 +140,7 @@ class DriverSpec:
 
 def _driver_class(name: str) -> type[Driver]:
     known = {point.name: point for point in entry_points(group=GROUP)}
-    known |= {n: EntryPoint(n, f"trueup.hardware.drivers.{x}", GROUP) for n, x in _OURS.items()}
+    known |= {n: EntryPoint(n, f"trueup.hardware.drivers.{x}", GROUP) for n, x in _BUILT_IN.items()}
     if name not in known:
         raise TrueupError(f"No driver '{name}'. {suggestion(name, ['virtual', *known])}")
     try:
@@ -151,18 +154,18 @@ def _driver_class(name: str) -> type[Driver]:
 
 @contextmanager
 def _opened(
-    drivers: Sequence[AbstractContextManager[Driver]], clock: Clock, machine: VirtualRobot | None
+    drivers: Sequence[AbstractContextManager[Driver]], clock: Clock, virtual: VirtualRobot | None
 ) -> Iterator[Connection]:
     with ExitStack() as stack:
         entered = [stack.enter_context(driver) for driver in drivers]
-        driver = entered[0] if len(entered) == 1 else _Together(entered)
+        driver = entered[0] if len(entered) == 1 else _CombinedDriver(entered)
         stack.callback(driver.close)
         driver.open()
-        yield Connection(driver, clock, machine)
+        yield Connection(driver, clock, virtual)
 
 
-class _Together(Driver):
-    """Several devices as one. Commands go to the one that moves."""
+class _CombinedDriver(Driver):
+    """Several drivers that act as one. Commands go to the one that moves the servos."""
 
     def __init__(self, drivers: Sequence[Driver]) -> None:
         self._drivers = drivers

@@ -1,4 +1,4 @@
-"""The control loop: read, guard, decide, write and log, on absolute deadlines."""
+"""The control loop, which reads, checks, decides, writes and logs on absolute deadlines."""
 
 import time
 from array import array
@@ -22,16 +22,15 @@ from trueup.policy.readings import Readings
 from trueup.robot.robot import Robot
 
 Steps = Iterator[Floats | None]
-"""A pilot's commands, one a tick. None leaves the last in force, or else the torque off."""
+"""One command for each tick. None repeats the last command, or else leaves torque off."""
 _LISTENING, _PATIENCE = 0.25, 3.0
-"""s. How long to collect the sensors that answer, and to wait for those that are needed."""
-_DAMPING_TRIES, _AFTERMATH = 3, 0.6
-_HUNG = 2.0
-"""s. A tick that has taken this long may never end."""
+"""How long to collect the sensors that answer, and to wait for required ones, in [s]."""
+_DAMPING_TRIES, _LOG_AFTER_DAMPING = 3, 0.6
+_HUNG = 2.0  # s, after which a tick may never end
 
 
 class SafetyStop(Exception):
-    """A pilot raises it to end the run with a finding."""
+    """Raised during a tick to end the run with a finding."""
 
     def __init__(self, finding: Finding) -> None:
         self.finding = finding
@@ -39,50 +38,55 @@ class SafetyStop(Exception):
 
 @dataclass(frozen=True, kw_only=True)
 class Timing:
-    """Times are in s, and `p99` is the 99th percentile."""
+    """The timing of a run. Times are in [s], and `p99` is the 99th percentile."""
 
     rate: float
     ticks: int
     missed_deadlines: int
     missed_reads: int
-    """Ticks on which the servos did not answer."""
+    """The number of ticks on which the servos did not answer."""
     work_median: float
-    """trueup's own share of a tick: all but the driver's read and write."""
+    """The time that trueup takes in a tick, without the driver's read and write."""
     work_p99: float
     latency_median: float
-    """From a deadline until its command has been written."""
+    """The time from a deadline until its command has been written."""
     latency_p99: float
     latency_worst: float
 
 
 class ControlLoop:
-    """A pilot sees `t`, `sample` and `readings`, and may set `phase` and what is in `noted`.
+    """The loop. A command source reads `t`, `sample` and `readings`, and sets `phase`, `extras`.
 
     Args:
-        robot: With its calibration.
-        driver: Open.
-        clock: The driver's.
-        rate: Hz.
-        noted: What the pilot logs besides the readings, with its first values.
-        keeps: Keep every sample in `history`.
+        robot: The robot, with its calibration.
+        driver: An open driver.
+        clock: The driver's clock.
+        rate: The rate of the loop in [Hz].
+        extras: The first values of what is logged besides the readings.
+        keep_history: Whether to keep every sample in `history`.
     """
 
     def __init__(
-        self, robot: Robot, driver: Driver, clock: Clock, rate: float, noted: Sample, keeps: bool
+        self,
+        robot: Robot,
+        driver: Driver,
+        clock: Clock,
+        rate: float,
+        extras: Sample,
+        keep_history: bool,
     ) -> None:
-        self.robot, self.rate, self.noted = robot, rate, noted
+        self.robot, self.rate, self.extras = robot, rate, extras
         self.calibration = Calibration(robot)
-        self._driver, self._clock, self._keeps = driver, clock, keeps
+        self._driver, self._clock, self._keep_history = driver, clock, keep_history
         self.start, self.t = clock.now(), 0.0
         self.phase = Phase.OFF
         self.sample: Sample = {}
         self.history: list[Sample] = []
         self.sent: Floats | None = None
-        """The last commands; None while torque is off."""
+        """The last commands, or None while torque is off."""
         self.damped: bool | None = None
-        """Whether the servos were put in damping mode; None if torque was never on."""
-        self.undamped = ""
-        """Why they were not."""
+        """Whether the servos were put in damping mode, or None if torque was never on."""
+        self.damping_error = ""
         self._raw: Sample = {}
         self._read_at: dict[str, float] = {}
         self._shapes: dict[str, tuple[int]] = {}
@@ -95,7 +99,7 @@ class ControlLoop:
         return Readings.of_one(self.sample)
 
     def listen(self, needed: Sequence[str]) -> list[str]:
-        """Find what the devices report, with torque off. Returns the log's columns."""
+        """Find what the devices report, with torque off, and return the log's columns."""
         self.start = self._clock.now()
         while True:
             self._read(learning=True)
@@ -103,35 +107,35 @@ class ControlLoop:
             if self.sample and not missing and self.t >= _LISTENING - 1e-9:
                 break
             if self.t > _PATIENCE:
-                heard = f"only {listing(self.sample)}" if self.sample else "nothing"
+                first_row = f"only {listing(self.sample)}" if self.sample else "nothing"
                 raise DriverError(
-                    f"The driver gives {heard}"
+                    f"The driver gives {first_row}"
                     + (f", and no {listing(missing)}" if missing else "")
                     + ". Check its settings in robot.toml, or add the --driver that has the rest."
                 )
             self._clock.sleep_until(self._clock.now() + 1 / self.rate)
-        self._keys = sorted({*self.sample, *self.noted}, key=column_order)
-        widths = {key: len(x) for key, x in (self.sample | self.noted).items()}
+        self._keys = sorted({*self.sample, *self.extras}, key=column_order)
+        widths = {key: len(x) for key, x in (self.sample | self.extras).items()}
         return ["t", *(n for key in self._keys for n in column_names(self.robot, key, widths[key]))]
 
     def run(
         self,
         steps: Steps,
-        guards: SafetyMonitor,
+        monitor: SafetyMonitor,
         log: Callable[[Floats], None],
         ended: Callable[[], bool],
     ) -> Finding | None:
-        """Until the pilot is done, `ended` is true, or a guard trips, which is returned.
+        """Run until `steps` ends, `ended` is true or a safety check trips, and return any trip.
 
-        However it ends, servos that had torque on are put in damping mode first.
+        However the run ends, servos that had torque on are put in damping mode first.
         """
         self._deadline, found = self._clock.now(), None
         self._began_at = self._deadline - self.start
         self._read_at = dict.fromkeys(self._read_at, self._began_at)
-        heard = self._row()
+        first_row = self._row()
         try:
             while not ended():
-                self._tick(steps, guards, log)
+                self._tick(steps, monitor, log)
         except StopIteration:
             pass
         except SafetyStop as tripped:
@@ -147,18 +151,18 @@ class ControlLoop:
             self.phase = Phase.FALLING if fell else Phase.DAMPING
         if found and not self._work:
             # A log of one row cannot be read.
-            log(heard)
+            log(first_row)
         if self.damped is not None or found:
             log(self._row())
         with suppress(DriverError):
-            for _ in range(round(_AFTERMATH * self.rate) if self.damped else 0):
+            for _ in range(round(_LOG_AFTER_DAMPING * self.rate) if self.damped else 0):
                 self._wait()
                 if self._read():
                     log(self._row())
         return found
 
     def break_if_hung(self) -> None:
-        """For a signal's handler: leave a call that does not return, and go on to damping."""
+        """From a signal handler, abort a call that has hung, so that damping follows."""
         if time.monotonic() > self._hung_at:
             self._hung_at = np.inf
             raise SafetyStop(
@@ -179,32 +183,32 @@ class ControlLoop:
             latency_worst=float(latency.max()),
         )
 
-    def _tick(self, steps: Steps, guards: SafetyMonitor, log: Callable[[Floats], None]) -> None:
+    def _tick(self, steps: Steps, monitor: SafetyMonitor, log: Callable[[Floats], None]) -> None:
         self._hung_at = time.monotonic() + _HUNG + 1 / self.rate
         self._missed_deadlines += self._wait()
         fresh = self._read()
         self._missed_reads += self._driver.moves and self._read_at.get("q", self.t) < self.t
-        if found := guards.check(self.t, self.sample, self._read_at, self.sent):
+        if found := monitor.check(self.t, self.sample, self._read_at, self.sent):
             raise SafetyStop(found)
-        waits = self.sent is None and guards.unheard(self._read_at, self._began_at)
+        waits = self.sent is None and monitor.awaits_sensor(self._read_at, self._began_at)
         commands = None if waits else next(steps)
         writing = self._write(self.sent if commands is None else commands)
         self._latency.append(self._clock.now() - self._deadline)
         if fresh or self.sent is not None:
             log(self._row())
-            if self._keeps:
-                self.history.append(self.sample | self.noted | {"t": np.array(self.t)})
+            if self._keep_history:
+                self.history.append(self.sample | self.extras | {"t": np.array(self.t)})
         self._work.append(time.perf_counter() - self._began - writing)
 
     def _wait(self) -> int:
-        """Sleep until the next deadline. Those that have passed are dropped, and counted."""
+        """Sleep until the next deadline, and return how many were missed and dropped."""
         missed = max(int((self._clock.now() - self._deadline) * self.rate - 0.5), 0)
         self._deadline += (missed + 1) / self.rate
         self._clock.sleep_until(self._deadline)
         return missed
 
     def _read(self, learning: bool = False) -> bool:
-        """Whether anything is new. A reading that is left out keeps its last value."""
+        """Read the driver, and return whether anything is new. Other readings keep their value."""
         fresh = self._driver.read()
         self._began = time.perf_counter()
         self.t = self._clock.now() - self.start
@@ -223,7 +227,7 @@ class ControlLoop:
         return bool(fresh)
 
     def _write(self, commands: Floats | None) -> float:
-        """Returns how long the driver took, s."""
+        """Send the commands, and return how long the driver took, in [s]."""
         if commands is None:
             return 0.0
         if not np.isfinite(commands).all():
@@ -245,21 +249,21 @@ class ControlLoop:
             try:
                 self._driver.damp()
             except Exception as error:
-                self.undamped = str(error)
+                self.damping_error = str(error)
             else:
                 self.damped = True
                 return
 
     def _row(self) -> Floats:
-        noted = self.noted
-        if "phase" in noted:
-            noted["phase"] = np.array([self.phase], dtype=float)
+        extras = self.extras
+        if "phase" in extras:
+            extras["phase"] = np.array([self.phase], dtype=float)
         if self.sent is not None:
-            noted[command_key(self.robot)] = self.sent
-        both = self.sample | noted
+            extras[command_key(self.robot)] = self.sent
+        both = self.sample | extras
         return np.concatenate([(self.t,), *(both[key] for key in self._keys)])
 
 
 def command_key(robot: Robot) -> str:
-    """A log's `tau` is the command under the torque law."""
+    """Return the key under which commands are logged, which is `torque` under the torque law."""
     return "torque" if robot.law == "torque" else "target"

@@ -1,4 +1,4 @@
-"""Whoever stands at the robot: a person who is asked, or a virtual one who needs no prompts."""
+"""The operator at the robot, who is a person that is asked or else a simulated one."""
 
 import threading
 from collections.abc import Callable, Generator, Iterator
@@ -16,22 +16,20 @@ from trueup.robot.robot import Robot
 from trueup.signals.rotations import compose, from_rotation_vector
 
 Ask = Callable[[str], str]
-"""Shows a question, and waits for its answer, as `input` does."""
+"""A function that shows a question and waits for its answer, as `input` does."""
 Sight = Literal["as described", "opposite", "another", "nothing"]
-_SIGHTS: dict[str, Sight] = {"y": "as described", "o": "opposite", "a": "another", "n": "nothing"}
+_ANSWERS: dict[str, Sight] = {"y": "as described", "o": "opposite", "a": "another", "n": "nothing"}
 _HANDLING_SECONDS, _PAUSE, _VISIBLE = 0.8, 0.2, 0.03
 
 
 @dataclass(frozen=True)
 class HoldPose:
-    """A way to hold a free base, from its upright pose in the air."""
+    """A pose in which to hold a floating base, relative to upright in the air."""
 
-    words: str
-    tilt: tuple[float, float] = (0.0, 0.0)
-    """About its own x and y, rad."""
+    text: str
+    tilt: tuple[float, float] = (0.0, 0.0)  # rad, about the base's own x and y
     heading: float = 0.0
-    ahead: float = 0.0
-    """Along that heading, m."""
+    ahead: float = 0.0  # m, along the heading
 
     @property
     def turn(self) -> Floats:
@@ -40,41 +38,41 @@ class HoldPose:
 
 
 class Operator:
-    """Its generators yield once a tick until they are done, so that the loop never waits."""
+    """A person at the robot. Its generators yield once a tick, so that the loop never blocks."""
 
     def __init__(self, robot: Robot, ask: Ask | None) -> None:
         self._robot, self._ask = robot, ask
 
-    def handle(self, handling: HoldPose) -> Iterator[None]:
-        yield from self._answer(lambda: f"{handling.words} Then press Enter. ")
+    def handle(self, pose: HoldPose) -> Iterator[None]:
+        yield from self._answer(lambda: f"{pose.text} Then press Enter. ")
 
     def set_down(self, crouch: float = 0.0) -> Iterator[None]:
-        """A person has it on the ground already. `crouch` is how much lower than at home, m."""
+        """Set the base `crouch` [m] below its home height. A person has done so already."""
         yield from ()
 
     def hand_over(self) -> Iterator[None]:
-        """With no way to ask, a person has had the soft start to do it in."""
+        """Give the robot its objects. Without `ask`, a person does so during the soft start."""
         names = listing(self._robot.config.objects)
         yield from self._answer(lambda: f"Put {names} in place. Then press Enter. ")
 
     def let_go(self, tethered: bool) -> None:
-        """A person sees when to."""
+        """Release the base. A person needs no prompt for it."""
 
     def look_at(self, joint: int) -> Iterator[None]:
         yield from self._answer(lambda: f"Watch {self._robot.joints[joint]}, and press Enter. ")
 
     def sight(self, joint: int, sign: float, q: Floats) -> Generator[None, None, Sight]:
-        """What was seen to move since `look_at`, when a joint was driven one way."""
+        """Return what was seen to move since `look_at`, while a joint was driven one way."""
 
         def question() -> str:
             return (
-                f"It should have moved so: it {describe_motion(self._robot, joint, sign, q)}.\n"
+                f"Expected: it {describe_motion(self._robot, joint, sign, q)}.\n"
                 "Did it? y: yes, o: the opposite way, a: another joint, n: nothing moved. "
             )
 
-        while (key := (yield from self._answer(question)).strip().lower()[:1]) not in _SIGHTS:
+        while (key := (yield from self._answer(question)).strip().lower()[:1]) not in _ANSWERS:
             pass
-        return _SIGHTS[key]
+        return _ANSWERS[key]
 
     def _answer(self, question: Callable[[], str]) -> Generator[None, None, str]:
         ask, answers = self._ask, list[str | Exception]()
@@ -98,34 +96,34 @@ class Operator:
 
 
 class VirtualOperator(Operator):
-    """It sees the VirtualRobot's true motion, as a person sees the robot's."""
+    """An operator who handles a VirtualRobot and observes its true motion."""
 
-    def __init__(self, machine: VirtualRobot) -> None:
-        self._machine, self._support = machine, machine.support
+    def __init__(self, virtual: VirtualRobot) -> None:
+        self._virtual, self._fixture = virtual, virtual.fixture
 
-    def handle(self, handling: HoldPose) -> Iterator[None]:
-        way = np.array([np.cos(handling.heading), np.sin(handling.heading), 0.0])
-        shift = handling.ahead * way + [0.0, 0.0, ALOFT * self._support.height]
-        yield from self._carry(shift, handling.turn)
+    def handle(self, pose: HoldPose) -> Iterator[None]:
+        direction = np.array([np.cos(pose.heading), np.sin(pose.heading), 0.0])
+        shift = pose.ahead * direction + [0.0, 0.0, ALOFT * self._fixture.height]
+        yield from self._carry(shift, pose.turn)
 
     def set_down(self, crouch: float = 0.0) -> Iterator[None]:
         yield from self._carry(np.array([0.0, 0.0, -crouch]), np.array([1.0, 0.0, 0.0, 0.0]))
 
     def hand_over(self) -> Iterator[None]:
-        self._machine.give_objects()
+        self._virtual.give_objects()
         yield
 
     def let_go(self, tethered: bool) -> None:
-        with self._machine.lock:
-            self._support.let_go(tethered)
+        with self._virtual.lock:
+            self._fixture.let_go(tethered)
 
     def look_at(self, joint: int) -> Iterator[None]:
-        self._before = self._machine.sim.q[0]
+        self._before = self._virtual.sim.q[0]
         yield from ()
 
     def sight(self, joint: int, sign: float, q: Floats) -> Generator[None, None, Sight]:
         yield
-        moved = self._machine.sim.q[0] - self._before
+        moved = self._virtual.sim.q[0] - self._before
         if np.abs(moved).max() < _VISIBLE:
             return "nothing"
         if np.abs(moved).argmax() != joint:
@@ -133,13 +131,13 @@ class VirtualOperator(Operator):
         return "as described" if sign * moved[joint] > 0 else "opposite"
 
     def _carry(self, shift: Floats, turn: Floats) -> Iterator[None]:
-        machine = self._machine
-        with machine.lock:
-            self._support.carry(shift, turn, _HANDLING_SECONDS)
-        done = machine.time + (_HANDLING_SECONDS + _PAUSE) * machine.robot.floating
-        while machine.catch_up() < done:
+        virtual = self._virtual
+        with virtual.lock:
+            self._fixture.carry(shift, turn, _HANDLING_SECONDS)
+        done = virtual.time + (_HANDLING_SECONDS + _PAUSE) * virtual.robot.floating
+        while virtual.catch_up() < done:
             yield
 
 
-def operator_for(robot: Robot, machine: VirtualRobot | None, ask: Ask | None = None) -> Operator:
-    return Operator(robot, ask) if machine is None else VirtualOperator(machine)
+def operator_for(robot: Robot, virtual: VirtualRobot | None, ask: Ask | None = None) -> Operator:
+    return Operator(robot, ask) if virtual is None else VirtualOperator(virtual)

@@ -1,4 +1,4 @@
-"""Telling an oscillation from a gait, by how hard and how long the robot shakes above it."""
+"""Detecting an oscillation by its amplitude and duration above the frequencies of a gait."""
 
 from dataclasses import replace
 
@@ -11,16 +11,16 @@ from trueup.sim.rollout import Scenario, rollout
 from trueup.tasks.walk import make_walk
 
 _CORNERS, _ORDER = (6.0, 9.0), 4
-"""Hz. Gaits lie below the first, and their overtones mostly below the second."""
+"""Corner frequencies in [Hz]. Gaits lie below the first, and most overtones below the second."""
 _WINDOW = 0.1
-"""s. Two in a row must shake, which a footfall or a knock does not make."""
-_LEAST, _MARGIN, _OF_THE_WORST = 1.0, 2.0, 0.8
-"""A limit is the greatest of: rad/s; times its own usual peak; times that of any of its kind."""
-_REHEARSALS, _REHEARSAL_SECONDS = 16, 5.0
+"""Two windows of this length [s] in a row must oscillate, which an impact does not cause."""
+_MIN_LIMIT, _MARGIN, _FRACTION_OF_MAX = 1.0, 2.0, 0.8
+"""A limit is the greatest of a floor [rad/s], and multiples of its own and the highest peak."""
+_EPISODES, _SECONDS = 16, 5.0
 
 
 class OscillationDetector:
-    """The root mean square of speeds above each corner, in the calmer of the last two windows."""
+    """The RMS of the speeds above each corner frequency, in the calmer of the last two windows."""
 
     def __init__(self, rate: float) -> None:
         corners = np.multiply(_CORNERS, min(1.0, rate / 4 / max(_CORNERS)))
@@ -28,15 +28,15 @@ class OscillationDetector:
         self._rows, self._tick = max(round(_WINDOW * rate), 2), 0
 
     def __call__(self, speeds: Floats) -> Floats:
-        """Once a tick, with speeds in rad/s of any shape. Returns (corners, that shape)."""
+        """Take one tick's speeds in [rad/s], and return RMS values of shape (corners, ...)."""
         if self._tick == 0:
             self._memories = [each.settled(speeds) for each in self._filters]
             self._squares = np.zeros((self._rows, len(_CORNERS), *speeds.shape))
             self._powers = np.zeros_like(self._squares)
         row, self._tick = self._tick % self._rows, self._tick + 1
         for band, each in enumerate(self._filters):
-            self._memories[band], quick = each.step(self._memories[band], speeds)
-            self._squares[row, band] = quick * quick
+            self._memories[band], filtered = each.step(self._memories[band], speeds)
+            self._squares[row, band] = filtered * filtered
         power = self._squares.sum(axis=0) / self._rows
         calmer = np.minimum(power, self._powers[row])
         self._powers[row] = power
@@ -44,62 +44,68 @@ class OscillationDetector:
 
 
 def limits_for_policy(contract: Contract, held: bool, seed: int) -> Floats:
-    """From how the policy moves in simulation: (corners, joints and then the body's 3 axes)."""
+    """Derive limits in [rad/s] from the policy's motion in simulation.
+
+    The shape is (corners, joints + 3), and the last three are the axes of the base.
+    """
     robot, rng = contract.robot, np.random.default_rng(seed)
     # On a stand there are no commands to draw, and all that happens does so early.
-    commands = np.zeros((round(_REHEARSAL_SECONDS / 2 * contract.rate), 2, 3))
+    commands = np.zeros((round(_SECONDS / 2 * contract.rate), 2, 3))
     if robot.floating:
-        commands = make_walk(contract).commands(_REHEARSAL_SECONDS, _REHEARSALS, rng, hold=1.0)
+        commands = make_walk(contract).commands(_SECONDS, _EPISODES, rng, hold=1.0)
     if held:
         contract = replace(contract, robot=robot.on_stand())
     episodes = rollout([contract], Scenario(commands=commands), seed)
     speeds = np.diff(episodes.q, axis=0) * contract.rate
     speeds = np.concatenate([speeds, episodes.angular_velocity_body[1:]], axis=2)
-    shake = OscillationDetector(contract.rate)
-    sizes = np.array([shake(row) for row in np.nan_to_num(speeds)])
+    detector = OscillationDetector(contract.rate)
+    sizes = np.array([detector(row) for row in np.nan_to_num(speeds)])
     if robot.config.task.name == "walk":
         sizes *= episodes.standing[1:, None, :, None]
-    usual = sizes.max(axis=(0, 2))
-    return np.hstack([_limits(usual[:, :-3]), _limits(usual[:, -3:])])
+    peaks = sizes.max(axis=(0, 2))
+    return np.hstack([_limits(peaks[:, :-3]), _limits(peaks[:, -3:])])
 
 
 def limits_for_motion(targets: Floats, rate: float) -> Floats:
-    """The same for targets (ticks, joints) that are played. A joint may ring after a step."""
-    shake, speeds = OscillationDetector(rate), np.diff(targets, axis=0, prepend=targets[:1]) * rate
-    usual = np.max([shake(row) for row in speeds], axis=0)
+    """Derive the same limits for targets (ticks, joints) in [rad], allowing ringing after steps."""
+    detector, speeds = (
+        OscillationDetector(rate),
+        np.diff(targets, axis=0, prepend=targets[:1]) * rate,
+    )
+    peaks = np.max([detector(row) for row in speeds], axis=0)
     jumps = np.abs(np.diff(speeds, axis=0)).max(axis=0, initial=0.0) / rate
-    return _with_the_body(_limits(np.maximum(usual, jumps / _WINDOW / 2)))
+    return _with_base_axes(_limits(np.maximum(peaks, jumps / _WINDOW / 2)))
 
 
 def amplification(targets: Floats, angles: Floats) -> Floats:
-    """Each joint's top speed over its target's, (joints,), from arrays of (ticks, joints)."""
+    """Return each joint's top speed divided by its target's, from arrays of (ticks, joints)."""
     asked, reached = (np.abs(np.diff(x, axis=0)).max(axis=0) for x in (targets, angles))
     return np.maximum(np.divide(reached, asked, out=np.ones_like(asked), where=asked > 0), 1.0)
 
 
-class ForcedShake:
-    """The limits on shaking that the targets sent so far account for.
+class ForcedOscillation:
+    """The limits on oscillation that the targets sent so far can explain.
 
-    A lightly damped joint amplifies a target near its resonance. The model gives the factor, and
-    it is allowed at any frequency, because the robot's resonance is not where its model's is.
+    A lightly damped joint amplifies a target near its resonance. The model gives the factor, which
+    is allowed at any frequency, because the robot's resonance differs from its model's.
     """
 
     def __init__(self, rate: float, factors: Floats) -> None:
-        self._shake, self._rate, self._factors = OscillationDetector(rate), rate, factors
-        self._most = np.zeros((len(_CORNERS), len(factors)))
+        self._detector, self._rate, self._factors = OscillationDetector(rate), rate, factors
+        self._peaks = np.zeros((len(_CORNERS), len(factors)))
         self._last: Floats | None = None
 
     def __call__(self, targets: Floats) -> Floats:
-        """Once a tick, with (joints,) in rad. Returns rad/s, as `limits_for_policy` does."""
+        """Take one tick's targets (joints,) in [rad], and return limits as `limits_for_policy`."""
         speeds = (targets - (targets if self._last is None else self._last)) * self._rate
-        self._last, self._most = targets, np.maximum(self._most, self._shake(speeds))
-        return _with_the_body(_limits(self._factors * self._most))
+        self._last, self._peaks = targets, np.maximum(self._peaks, self._detector(speeds))
+        return _with_base_axes(_limits(self._factors * self._peaks))
 
 
-def _with_the_body(joints: Floats) -> Floats:
+def _with_base_axes(joints: Floats) -> Floats:
     return np.hstack([joints, np.full((len(joints), 3), joints.max())])
 
 
-def _limits(usual: Floats) -> Floats:
-    worst = usual.max(axis=1, keepdims=True)
-    return np.maximum(np.maximum(_MARGIN * usual, _OF_THE_WORST * worst), _LEAST)
+def _limits(peaks: Floats) -> Floats:
+    worst = peaks.max(axis=1, keepdims=True)
+    return np.maximum(np.maximum(_MARGIN * peaks, _FRACTION_OF_MAX * worst), _MIN_LIMIT)

@@ -9,7 +9,13 @@ import numpy as np
 from trueup.errors import TrueupError, listing
 from trueup.findings import Finding
 from trueup.hardware.runtime.bringup_log import TIERS, BringupLog
-from trueup.hardware.runtime.command_sources import SHARES, Command, Footing, policy_plan, wandering
+from trueup.hardware.runtime.command_sources import (
+    TIER_FRACTIONS,
+    Command,
+    PolicyTier,
+    policy_plan,
+    random_commands,
+)
 from trueup.hardware.runtime.session import RunResult, Session
 from trueup.policy.contract import Contract
 from trueup.tasks.walk import AXES, make_walk
@@ -18,7 +24,7 @@ from trueup.tasks.walk import AXES, make_walk
 def run_policy(
     session: Session,
     contract: Contract,
-    tier: Footing,
+    tier: PolicyTier,
     commands: Command,
     seconds: float | None,
     seed: int,
@@ -26,34 +32,40 @@ def run_policy(
     override: str | None,
     warnings: list[str],
 ) -> RunResult:
-    gates = BringupLog(bringup, session.hashes)
-    if lacking := gates.lacking(TIERS[: TIERS.index(tier)]):
+    """Run the policy in a tier, or refuse if earlier tiers have not passed and have no override.
+
+    `bringup` is the folder of the bring-up log, and `warnings` go first in the result.
+    """
+    bringup_log = BringupLog(bringup, session.hashes)
+    if not_passed := bringup_log.not_passed(TIERS[: TIERS.index(tier)]):
         if override is None:
-            return _refusal(session, tier, lacking, gates)
-        gates.note({"override": override, "run": tier, "lacking": lacking})
-        warnings.append(f"Run without {listing(lacking)}, because: {override}")
+            return _refusal(session, tier, not_passed, bringup_log)
+        bringup_log.note({"override": override, "run": tier, "lacking": not_passed})
+        warnings.append(f"Run without {listing(not_passed)}, because: {override}")
     plan = policy_plan(contract, tier, commands, seconds, seed)
-    if plan.torque_share > SHARES[tier]:
+    if plan.torque_fraction > TIER_FRACTIONS[tier]:
         warnings.append(
-            f"With {SHARES[tier]:.0%} of its torque the policy falls in simulation, so it gets "
-            f"{plan.torque_share:.0%}."
+            f"With {TIER_FRACTIONS[tier]:.0%} of its torque the policy falls in simulation, "
+            f"so it gets {plan.torque_fraction:.0%}."
         )
-    for warning in () if session.hookup.simulated else warnings:
+    for warning in () if session.driver_spec.simulated else warnings:
         session.progress(warning, 0.0)
-    with session.hookup.connect() as connection:
+    with session.driver_spec.connect() as connection:
         result = session.run(connection, plan)
     return replace(result, warnings=(*warnings, *result.warnings))
 
 
 def _refusal(
-    session: Session, tier: str, lacking: Mapping[str, str], gates: BringupLog
+    session: Session, tier: str, not_passed: Mapping[str, str], bringup_log: BringupLog
 ) -> RunResult:
-    reasons = {why: [name for name in lacking if lacking[name] == why] for why in lacking.values()}
+    reasons = {
+        why: [name for name in not_passed if not_passed[name] == why] for why in not_passed.values()
+    }
     text = "; ".join(f"{listing(names)}: {why}" for why, names in reasons.items())
     finding = Finding(
         code="bringup.missing",
         severity="fault",
-        evidence=f"The tier {tier} needs those before it. By {gates.path}, {text}.",
+        evidence=f"The tier {tier} needs those before it. In {bringup_log.path}, {text}.",
         fix="Run `trueup bringup` with this robot and driver; or give --override with a reason.",
     )
     return RunResult(passed=False, ended="refused", findings=(finding,), hashes=session.hashes)
@@ -62,12 +74,13 @@ def _refusal(
 def command_source(
     contract: Contract,
     command: Sequence[float] | str | Command,
-    share: float,
+    fraction: float,
     seed: int,
     warnings: list[str],
 ) -> Command:
+    """Turn `--command` into a function of time, and warn if it is outside the task's ranges."""
     if isinstance(command, str) and command == "random":
-        return wandering(contract, share, seed)
+        return random_commands(contract, fraction, seed)
     if callable(command):
         return lambda t: checked_command(command(t))
     steady = checked_command(command)

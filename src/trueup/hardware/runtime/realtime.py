@@ -1,4 +1,4 @@
-"""Asking the operating system for a steady loop, and catching the signals that would kill it."""
+"""Real-time scheduling of the control loop, and catching the signals that would kill it."""
 
 import ctypes
 import gc
@@ -13,22 +13,22 @@ from dataclasses import dataclass
 from pathlib import Path
 
 _PRIORITY = 45
-"""Under the 50 of PREEMPT_RT's interrupt threads, on which the bus depends."""
+"""It is below the 50 of PREEMPT_RT's interrupt threads, on which the bus depends."""
 _SWITCH_INTERVAL = 0.0002
-"""s. How long another thread may keep the interpreter once the loop wants it."""
+"""How long another thread may keep the interpreter once the loop needs it, in [s]."""
 _MCL_CURRENT, _MCL_FUTURE, _MCL_ONFAULT = 1, 2, 4
 _ENDING = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGTSTP")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Scheduling:
-    """What the loop was granted."""
+    """The real-time features that the operating system granted."""
 
     fifo: bool
     memory_locked: bool
     preempt_rt: bool
 
-    def words(self) -> str:
+    def text(self) -> str:
         return (
             f"SCHED_FIFO {'granted' if self.fifo else 'not allowed'}, memory "
             f"{'locked' if self.memory_locked else 'not locked'}, kernel "
@@ -55,7 +55,7 @@ def real_time() -> Iterator[Scheduling]:
 
 @contextmanager
 def caught_signals(on_signal: Callable[[], None] = lambda: None) -> Iterator[list[str]]:
-    """The names of those that come, so that they end a run between ticks, not inside a frame."""
+    """Collect the names of signals, so that they end a run between ticks and not in a frame."""
     caught: list[str] = []
 
     def note(number: int, _: object) -> None:

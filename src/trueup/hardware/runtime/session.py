@@ -1,4 +1,4 @@
-"""One run of the loop on a connected robot, with its log and the configuration beside it."""
+"""Running the control loop on a connected robot, and writing its log and configuration."""
 
 import re
 from collections.abc import Callable, Iterator, Mapping
@@ -32,45 +32,47 @@ from trueup.to_json import plain_data
 
 FORMAT = 1
 _HEARTBEAT_WAIT = 30.0
-_OF_A_TIMEOUT = 0.8
-"""The share of the servos' time-out that a tick may take. The rest is for jitter."""
+_TIMEOUT_FRACTION = 0.8
+"""The fraction of the servos' time-out that a tick may take. The rest allows for jitter."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class RunResult:
-    passed: bool
-    """Whether it ran, and no guard tripped."""
-    ended: str
-    """`done`, `refused`, a signal's name, or the code of the guard that tripped.
+    """The outcome of one run of the control loop."""
 
-    Beside a log it may also be `error`, for an exception.
+    passed: bool
+    """Whether it ran, and no safety check tripped."""
+    ended: str
+    """It is `done`, `refused`, a signal's name, or the code of the safety check that tripped.
+
+    In the file beside a log it may also be `error`, for an exception.
     """
     findings: tuple[Finding, ...]
     damped: bool | None = None
-    """Whether the servos were put in damping mode; None if torque was never on."""
+    """Whether the servos were put in damping mode, or None if torque was never on."""
     seconds: float = 0.0
     log: Path | None = None
     log_is_whole: bool = True
-    """False if a full or slow disk lost rows."""
+    """It is False if a full or slow disk lost rows."""
     timing: Timing | None = None
     scheduling: Scheduling | None = None
-    """None in simulated time."""
+    """It is None in simulated time."""
     hashes: Hashes
     iteration: str | None = None
-    """The one in the project's record that it tested, if there is one."""
+    """The iteration in the project's history that the run tested, if there is one."""
     warnings: tuple[str, ...] = ()
     history: list[Sample] = field(default_factory=list, repr=False, metadata={"json": False})
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Session:
-    """What all the runs of one command share."""
+    """The robot, the drivers and the options that all runs of one command share."""
 
     robot: Robot
-    hookup: DriverSpec
+    driver_spec: DriverSpec
     out: Path
     settings: Mapping[str, object]
-    """The command's own, for the record."""
+    """The command's options, which are written beside each log."""
     mcap: bool = False
     live: bool = False
     stop: Callable[[], bool] | None = None
@@ -78,48 +80,53 @@ class Session:
     ask: Ask | None = None
     progress: Progress = silent
     logs: list[Path] = field(default_factory=list)
-    """Those that it has written."""
+    """The logs written so far."""
 
     @cached_property
     def hashes(self) -> Hashes:
-        return hashes_of(self.robot, self.hookup.identity)
+        return hashes_of(self.robot, self.driver_spec.identity)
 
     def run(self, connection: Connection, plan: RunPlan) -> RunResult:
+        """Run a plan and log it. An exception is raised only after damping has been tried."""
         robot, clock, hashes = self.robot, connection.clock, self.hashes
-        lapse = connection.driver.command_timeout if plan.watch.moves else None
-        _check_rate(plan.rate, lapse)
-        loop = ControlLoop(robot, connection.driver, clock, plan.rate, dict(plan.noted), plan.keeps)
-        watch = replace(plan.watch, stop=self.stop or plan.watch.stop, heartbeat=self.heartbeat)
-        guards, losses = SafetyMonitor(robot, plan.rate, watch), list[str]()
-        steps = plan.steps(loop, operator_for(robot, connection.machine, self.ask))
-        if connection.machine:
-            connection.machine.take_objects(tracked=plan.holds)
+        motor_timeout = connection.driver.command_timeout if plan.checks.moves else None
+        _check_rate(plan.rate, motor_timeout)
+        loop = ControlLoop(
+            robot, connection.driver, clock, plan.rate, dict(plan.extras), plan.keep_history
+        )
+        checks = replace(plan.checks, stop=self.stop or plan.checks.stop, heartbeat=self.heartbeat)
+        monitor, losses = SafetyMonitor(robot, plan.rate, checks), list[str]()
+        steps = plan.steps(loop, operator_for(robot, connection.virtual, self.ask))
+        if connection.virtual:
+            connection.virtual.take_objects(tracked=plan.holds_objects)
         self._await_heartbeat(connection)
         columns = loop.listen(plan.needed)
-        for warning in (warnings := guards.blind_spots(loop.sample)):
+        for warning in (warnings := monitor.missing_checks(loop.sample)):
             self.progress(warning, 0.0)
-        self.logs.append(path := self._describe(plan, hashes))
+        self.logs.append(path := self._write_configuration(plan, hashes))
         with ExitStack() as stack:
             signals = stack.enter_context(caught_signals(loop.break_if_hung))
             notes = {"start": f"{loop.start:.6f}", "calibration": loop.calibration.fingerprint}
-            followers = stack.enter_context(ExitStack())
+            subscribers = stack.enter_context(ExitStack())
             with _removed_on_failure(path):
                 recorder = Recorder(path, columns, notes)
             stack.callback(lambda: losses.extend(filter(None, [recorder.close()])))
-            timely = real_time() if connection.real_time else nullcontext()
-            scheduling = stack.enter_context(timely)
-            self.progress(f"Logging to {path}. {scheduling.words() if scheduling else ''}", 0.0)
-            self._follow(followers, path, warnings)
+            scheduler = real_time() if connection.real_time else nullcontext()
+            scheduling = stack.enter_context(scheduler)
+            self.progress(f"Logging to {path}. {scheduling.text() if scheduling else ''}", 0.0)
+            self._subscribe(subscribers, path, warnings)
             found, failure = None, None
             try:
-                found = loop.run(steps, guards, recorder.add, lambda: bool(signals))
+                found = loop.run(steps, monitor, recorder.add, lambda: bool(signals))
             except Exception as error:
                 failure = error
         warnings += losses
-        if lapse and loop.damped is not None:
-            warnings += _lapse_warnings(loop.timing(), lapse)
+        if motor_timeout and loop.damped is not None:
+            warnings += _timeout_warnings(loop.timing(), motor_timeout)
         if loop.damped is False:
-            warnings.append(f"Damping mode is not confirmed, so cut the power. {loop.undamped}")
+            warnings.append(
+                f"Damping mode is not confirmed, so cut the power. {loop.damping_error}"
+            )
         result = RunResult(
             passed=found is None and failure is None and loop.damped is not False,
             ended="error" if failure else found.code if found else next(iter(signals), "done"),
@@ -152,27 +159,31 @@ class Session:
                 raise TrueupError(f"No heartbeat came in {_HEARTBEAT_WAIT:g} s, so nothing moved.")
             clock.sleep_until(clock.now() + 0.02)
 
-    def _follow(self, followers: ExitStack, path: Path, warnings: list[str]) -> None:
+    def _subscribe(self, subscribers: ExitStack, path: Path, warnings: list[str]) -> None:
         if self.mcap:
             from trueup.hardware.recording.mcap_log import written
 
-            pictures: Literal["rendered", "real"] = "rendered" if self.hookup.simulated else "real"
-            followers.enter_context(written(path, self.robot, pictures=pictures, warnings=warnings))
+            pictures: Literal["rendered", "real"] = (
+                "rendered" if self.driver_spec.simulated else "real"
+            )
+            subscribers.enter_context(
+                written(path, self.robot, pictures=pictures, warnings=warnings)
+            )
         if self.live:
             from trueup.hardware.recording.live import shown
 
-            followers.enter_context(shown(path, warnings))
+            subscribers.enter_context(shown(path, warnings))
 
-    def _describe(self, plan: RunPlan, hashes: Hashes) -> Path:
-        """Write the configuration under a new name. Returns the path for its log."""
+    def _write_configuration(self, plan: RunPlan, hashes: Hashes) -> Path:
+        """Write the configuration under a new name, and return the path for its log."""
         robot, now = self.robot, datetime.now().astimezone()
         description = {
             "format": FORMAT,
             "version": version("trueup"),
             "time": now.isoformat(timespec="seconds"),
             "robot": robot.name,
-            "driver": self.hookup.name,
-            "simulated": self.hookup.simulated,
+            "driver": self.driver_spec.name,
+            "simulated": self.driver_spec.simulated,
             "plan": plan.name,
             "rate": plan.rate,
             "settings": _without_none(plain_data(self.settings)),
@@ -181,7 +192,7 @@ class Session:
             "set": changed_values(robot),
         }
         text = tomlkit.dumps(without_folders(description, robot.folder))
-        stem = f"{now:%Y%m%d-%H%M%S}-{robot.name[:40]}-{self.hookup.name}-{plan.name[:40]}"
+        stem = f"{now:%Y%m%d-%H%M%S}-{robot.name[:40]}-{self.driver_spec.name}-{plan.name[:40]}"
         stems = (re.sub(r"[^\w-]", "_", stem) + f"-{n}" * (n > 1) for n in count(1))
         try:
             self.out.mkdir(parents=True, exist_ok=True)
@@ -199,7 +210,7 @@ class Session:
 
 
 def _check_rate(rate: float, timeout: float | None) -> None:
-    if timeout and rate < (least := 1 / (_OF_A_TIMEOUT * timeout)) - 1e-6:
+    if timeout and rate < (least := 1 / (_TIMEOUT_FRACTION * timeout)) - 1e-6:
         raise TrueupError(
             f"The motors go limp {1000 * timeout:g} ms after a command, so the loop needs "
             f"{least:.3g} Hz or more, not {rate:g}. Raise the rate; or store a longer time-out in "
@@ -207,7 +218,7 @@ def _check_rate(rate: float, timeout: float | None) -> None:
         )
 
 
-def _lapse_warnings(timing: Timing, timeout: float) -> list[str]:
+def _timeout_warnings(timing: Timing, timeout: float) -> list[str]:
     limp = f"The motors go limp {1000 * timeout:g} ms after a command"
     warnings = [f"{limp}, so damping has ended with the run."]
     if 1 / timing.rate + timing.latency_worst > timeout:
@@ -218,7 +229,7 @@ def _lapse_warnings(timing: Timing, timeout: float) -> list[str]:
 
 @contextmanager
 def _removed_on_failure(log: Path) -> Iterator[None]:
-    """An empty log would make its whole folder unreadable."""
+    """Remove a log if the block fails, since an empty one makes its whole folder unreadable."""
     try:
         yield
     except BaseException:
@@ -228,7 +239,7 @@ def _removed_on_failure(log: Path) -> Iterator[None]:
 
 
 def _add_outcome(path: Path, result: RunResult) -> None:
-    """A file without one is of a run that was killed, or that filled the disk."""
+    """Append the outcome to a run's TOML. Only a kill or a full disk leaves it without one."""
     outcome = _without_none(without_folders(plain_data(result)))
     del outcome["hashes"], outcome["log"]
     draft = path.with_name(f".{path.name}")
@@ -242,7 +253,7 @@ def _add_outcome(path: Path, result: RunResult) -> None:
 
 
 def _without_none(data: dict[str, object]) -> dict[str, object]:
-    """TOML has no null."""
+    """Remove the values that are None, since TOML has no null."""
 
     def cleaned(value: object) -> object:
         if isinstance(value, list):

@@ -1,4 +1,4 @@
-"""How much of its torque a tethered policy gets: a limit must not be what makes it fall."""
+"""Choosing the torque limit of a tethered run, so that the limit itself causes no fall."""
 
 from dataclasses import replace
 
@@ -10,23 +10,23 @@ from trueup.sim.rollout import Scenario, rollout
 from trueup.tasks.walk import make_walk
 
 _HIGHER = (0.9, 1.0)
-_WALKS, _SECONDS, _MOST_FALLS = 16, 8.0, 1
+_WALKS, _SECONDS, _MAX_FALLS = 16, 8.0, 1
 
 
-def min_torque_fraction(contract: Contract, usual: float) -> float:
-    """`usual`, unless the policy falls with that share in simulation, and not with a higher one."""
+def min_torque_fraction(contract: Contract, default: float) -> float:
+    """Return `default`, or a higher fraction of the torque if only that prevents falls."""
     robot = contract.robot
     if not robot.floating or robot.config.task.name != "walk":
-        return usual
-    commands = usual * make_walk(contract).commands(_SECONDS, _WALKS, np.random.default_rng(0))
-    for share in (usual, *_HIGHER):
-        torque = Limits(robot, contract.rate, share).torque
+        return default
+    commands = default * make_walk(contract).commands(_SECONDS, _WALKS, np.random.default_rng(0))
+    for fraction in (default, *_HIGHER):
+        torque = Limits(robot, contract.rate, fraction).torque
         stated = {} if torque is None else {"torque": torque.tolist()}
         config = robot.config.model_copy(
             update={"limits": robot.config.limits.model_copy(update=stated)}
         )
         limited = replace(contract, robot=replace(robot, config=config))
         walks = rollout([limited], Scenario(commands=commands), 0, until_fall=True)
-        if np.sum(~walks.standing[-1]) <= _MOST_FALLS:
-            return share
-    return usual
+        if np.sum(~walks.standing[-1]) <= _MAX_FALLS:
+            return fraction
+    return default

@@ -21,39 +21,36 @@ from trueup.signals.rotations import inverse, rotate
 from trueup.sim.fault_injection import FaultInjection
 from trueup.sim.simulation import Simulation
 
-_LONGEST_STEP = 0.0025
-_LONGEST_CATCH_UP = 0.5
-"""s. A machine that nobody has looked at for longer has stood still."""
+_MAX_TIMESTEP = 0.0025
+_MAX_CATCH_UP = 0.5  # s. Any further time between two calls is not simulated.
 _HELD_STEPS = 100
 _ABOVE = np.array([0.0, 0.0, 2.0])
 _GAINS = {"pd": ("kp", "kd"), "dc_motor": ("firmware_kp",), "torque": ()}
-_SENSOR_FLOOR = {"imu.noise": 0.003, "encoder.noise": 1e-5}
-"""No real sensor reads the same twice, and the guards rely on that."""
+_MIN_NOISE = {"imu.noise": 0.003, "encoder.noise": 1e-5}
+"""The least noise. The safety checks rely on real sensors never repeating a reading exactly."""
 
 
 @dataclass
 class Servos:
-    """What the servos were last told, with their own signs and zeros. Arrays are (joints,)."""
+    """The servos' last commands, in their own signs and zeros. Arrays have shape (joints,)."""
 
     target: Floats
-    kp: Floats
-    """N m/rad, or the firmware's P register."""
+    kp: Floats  # N m/rad, or the firmware's P register
     kd: Floats
-    torque: Floats
-    """Feed-forward, N m."""
+    torque: Floats  # feed-forward, N m
     powered: Floats
 
 
 class VirtualRobot:
-    """It steps finer than its model, and lets the solver finish. Any thread may call it.
+    """A thread-safe simulated robot, with a finer timestep than its model and a converged solver.
 
-    It starts in its home pose with torque off; a free base is held in the air.
+    It starts in its home pose with torque off, and a floating base is held in the air.
 
     Args:
-        robot: With its true values. Its sensors need the robot's own calibration.
-        faults: What is wrong with it besides, and from when.
-        clock: Real time by default.
-        seed: Of its noise.
+        robot: The robot with its true values. Its sensors need the robot's own calibration.
+        faults: The faults to inject, each from its own time.
+        clock: The clock to follow, which is the real one by default.
+        seed: The seed of the sensor noise.
     """
 
     def __init__(
@@ -67,10 +64,10 @@ class VirtualRobot:
         times = sorted({0.0, *(fault.time for fault in faults if fault.injection.values)})
         self._waiting = [(time, self._simulation(time, seed)) for time in times]
         self._use(self._waiting.pop(0)[1])
-        self.support = BaseFixture(self.sim)
-        self._begin(0.0)
-        self._looked: float | None = None
-        self._steps, self._owed = 0, 0.0
+        self.fixture = BaseFixture(self.sim)
+        self._activate_faults(0.0)
+        self._last_call: float | None = None
+        self._steps, self._lag = 0, 0.0
         self._velocity_world, self._sampled_step = np.zeros(3), -1
         self._last: Sample = {}
         self._places = self.sim.objects.positions()
@@ -88,11 +85,11 @@ class VirtualRobot:
 
     @property
     def time(self) -> float:
-        """Since it was first spoken to, s."""
+        """The simulated time since the first call, in [s]."""
         return self._steps * self.timestep
 
     def catch_up(self) -> float:
-        """Step on to the clock's time. Returns `time`."""
+        """Simulate up to the clock's time, and return `time`."""
         with self.lock:
             self._advance()
             return self.time
@@ -108,9 +105,9 @@ class VirtualRobot:
         powered: ArrayLike | None = None,
         at: float = np.inf,
     ) -> None:
-        """Change what some of the servos are told. See Servos.
+        """Change the commands of some servos, in the units of `Servos`.
 
-        `at` dates the change back to a time on the clock, as far as the machine has not passed it.
+        `at` dates the change back to a time on the clock, unless the simulation has passed it.
         """
         changes = {"target": target, "kp": kp, "kd": kd, "torque": torque, "powered": powered}
         with self.lock:
@@ -118,10 +115,10 @@ class VirtualRobot:
             for name, value in changes.items():
                 if value is not None:
                     getattr(self.servos, name)[joints] = value
-            self._told = True
+            self._commands_changed = True
 
     def take_objects(self, tracked: bool) -> None:
-        """Keep any out of the robot's reach. Only if `tracked` are they reported."""
+        """Move any objects out of the robot's reach. They are reported only if `tracked`."""
         with self.lock:
             self._tracked, self._sampled_step = tracked, min(self._sampled_step, self._steps - 1)
             if self.robot.config.objects:
@@ -129,13 +126,13 @@ class VirtualRobot:
                 self.sim.objects.put(self._parked)
 
     def give_objects(self) -> None:
-        """Put them where the model has them at home."""
+        """Put the objects at their home positions."""
         with self.lock:
             self._parked = None
             self.sim.objects.put(self._places)
 
     def sample(self) -> Sample:
-        """What its sensors report now, as `Driver.read` gives it."""
+        """Return the present sensor readings, with the keys and units of `Driver.read`."""
         with self.lock:
             self._advance()
             if self._sampled_step != self._steps:
@@ -150,16 +147,16 @@ class VirtualRobot:
 
     def _simulation(self, time: float, seed: int) -> Simulation:
         robot = self.robot
-        values: dict[str, ArrayLike] = {n: max(robot[n], x) for n, x in _SENSOR_FLOOR.items()}
+        values: dict[str, ArrayLike] = {n: max(robot[n], x) for n, x in _MIN_NOISE.items()}
         for fault in self._faults:
-            # Play adds joints, which must be there from the start.
+            # Backlash adds joints, which must be there from the start.
             values |= {n: 1e-9 for n in fault.injection.values if n.endswith(".backlash")}
-        values |= self._flaws_at(time).values
+        values |= self._injection_at(time).values
         sim = Simulation(robot.with_objects(), 1, values, timestep=self.timestep, seed=seed)
         sim.converge()
         return sim
 
-    def _flaws_at(self, time: float) -> FaultInjection:
+    def _injection_at(self, time: float) -> FaultInjection:
         return reduce(
             or_, (fault.injection for fault in self._faults if fault.time <= time), FaultInjection()
         )
@@ -167,61 +164,61 @@ class VirtualRobot:
     def _use(self, sim: Simulation) -> None:
         self.sim = sim
         self._strength = sim.values.servo.strength.copy()
-        # A fault in a gain is a factor on whatever the servo is told.
+        # A fault in a gain is a factor on the commanded gain.
         self._gain_factors = {
             name: (getattr(sim.values.servo, name) + 1e-12)
             / (self.robot.servo_values(name) + 1e-12)
             for name in _GAINS[self.robot.law]
         }
 
-    def _begin(self, time: float) -> None:
-        """Bring in the faults that are due."""
+    def _activate_faults(self, time: float) -> None:
+        """Activate the faults that are due at `time`."""
         while self._waiting and self._waiting[0][0] <= time:
             old = self.sim
             self._use(self._waiting.pop(0)[1])
             self.sim.take_over(old, np.repeat(self._applied[None], _HELD_STEPS, axis=0))
-            self.support.carry_over(self.sim)
+            self.fixture.carry_over(self.sim)
         self._active = [fault for fault in self._faults if fault.time <= time]
         self._next_fault = min((f.time for f in self._faults if f.time > time), default=np.inf)
-        self._flaws, self._told = self._flaws_at(time), True
+        self._injection, self._commands_changed = self._injection_at(time), True
 
     def _advance(self, until: float = np.inf) -> None:
-        now = max(min(self.clock.now(), until), self._looked or 0.0)
-        passed = 0.0 if self._looked is None else now - self._looked
-        self._owed, self._looked = self._owed + min(passed, _LONGEST_CATCH_UP), now
+        now = max(min(self.clock.now(), until), self._last_call or 0.0)
+        passed = 0.0 if self._last_call is None else now - self._last_call
+        self._lag, self._last_call = self._lag + min(passed, _MAX_CATCH_UP), now
         with quiet_mujoco():
-            while self._owed > (1 - 1e-4) * self.timestep:
-                self._owed -= self.timestep
+            while self._lag > (1 - 1e-4) * self.timestep:
+                self._lag -= self.timestep
                 self._step()
 
     def _step(self) -> None:
         if self.time + 1e-9 >= self._next_fault:
-            self._begin(self._next_fault)
+            self._activate_faults(self._next_fault)
         sim, servos = self.sim, self.servos
-        if self._told:
-            self._listen()
+        if self._commands_changed:
+            self._apply_commands()
         command = self._command
         if self.robot.law == "torque":
             command = servos.kp * (command - sim.q) - servos.kd * sim.dq + self._feed_forward
         for fault in self._active:
             driven = bool(servos.kp.any() or servos.torque.any())
             command = fault.on_command(command, self.time, driven)
-        sim.values.servo.strength[:] = self._strength * self._flaws.strength(self.time)
-        self.support.act()
+        sim.values.servo.strength[:] = self._strength * self._injection.strength(self.time)
+        self.fixture.act()
         if self._parked is not None:
             sim.objects.put(self._parked)
-        if self._told:
+        if self._commands_changed:
             sim.step(command, powered=servos.powered)
         else:
             sim.advance(command, servos.powered[None].copy())
         self._applied: Floats = command
-        self._steps, self._told = self._steps + 1, False
+        self._steps, self._commands_changed = self._steps + 1, False
 
-    def _listen(self) -> None:
+    def _apply_commands(self) -> None:
         servos, values = self.servos, self.sim.values.servo
-        told = self._calibration.correct({"target": servos.target, "torque": servos.torque})
-        self._command = self._flaws.on_targets(told["target"][None].copy())
-        self._feed_forward = self._flaws.on_targets(told["torque"][None].copy())
+        commands = self._calibration.correct({"target": servos.target, "torque": servos.torque})
+        self._command = self._injection.on_targets(commands["target"][None].copy())
+        self._feed_forward = self._injection.on_targets(commands["torque"][None].copy())
         for name, factor in self._gain_factors.items():
             getattr(values, name)[:] = factor * (servos.kd if name == "kd" else servos.kp)
         if self.robot.law == "pd" and servos.torque.any():
@@ -241,7 +238,7 @@ class VirtualRobot:
         force = (velocity - self._velocity_world) / seconds - sim.model.opt.gravity
         self._velocity_world = velocity
         read = {
-            key: x[0] for key, x in vars(self._flaws.on_readings(true)).items() if x is not None
+            key: x[0] for key, x in vars(self._injection.on_readings(true)).items() if x is not None
         }
         passed_on = ("q", "dq", "temperature", "touch", "followers")
         sample: Sample = {key: read[key] for key in passed_on if key in read}
@@ -266,7 +263,7 @@ class VirtualRobot:
 
 
 def _timestep(robot: Robot) -> float:
-    """Half the model's at the most, and a whole fraction of a tick."""
+    """Return a timestep in [s] that divides a tick, and is about half the model's."""
     period = 1 / (robot.config.policy.rate or 200.0)
-    longest = min(max(float(robot.model.compiled.opt.timestep) / 2, 0.0005), _LONGEST_STEP)
+    longest = min(max(float(robot.model.compiled.opt.timestep) / 2, 0.0005), _MAX_TIMESTEP)
     return period / int(np.ceil(period / longest - 1e-6))
