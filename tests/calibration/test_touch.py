@@ -135,7 +135,7 @@ def test_a_calibrated_twin_feels_in_simulation_what_the_plain_model_does(calibra
 @pytest.mark.parametrize(
     ("table", "words"),
     [
-        ("rest = [0]\non = [2]\noff = [1]", "is of 1 parts"),
+        ("rest = [0]\non = [2]\noff = [1]", "has 1 parts"),
         ("rest = [0]\non = [1]\noff = [2]", "rest < off <= on"),
         (f"rest = {[0] * 16}\non = {[2] * 16}\noff = {[1] * 16}\nignored = ['plam']", "palm"),
     ],

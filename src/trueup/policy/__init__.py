@@ -1,1 +1,1 @@
-"""Policies: the ONNX file, its contract, and the Controller that runs both."""
+"""Running a policy: its ONNX network, its contract, and the Controller that combines them."""

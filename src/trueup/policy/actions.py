@@ -1,4 +1,4 @@
-"""From a policy's outputs to servo targets."""
+"""Converting a policy's actions to servo targets."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -15,7 +15,11 @@ from trueup.robot.robot import Robot
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class ActionProcessor:
-    """Clip, scale, offset, target limits, low-pass and slew limit. Arrays are in policy order."""
+    """The steps from actions to targets: clip, scale, offset, limit, low-pass and slew limit.
+
+    Its arrays have shape (outputs,), in the policy's order. Targets are in [rad], or in [N m] under
+    the torque law.
+    """
 
     order: Ints
     """The index among the robot's joints of each output."""
@@ -25,17 +29,18 @@ class ActionProcessor:
     low: Floats
     high: Floats
     low_pass: Floats
-    """The new target's share at each tick."""
+    """The weight of the new target at each tick."""
     largest_step: Floats
-    """rad a tick."""
+    """The greatest change of a target in one tick."""
     filters: Filters | None
-    """robot.toml's, where they act on targets. The Controller runs them after this path."""
+    """The filters of robot.toml, if any act on targets. The Controller runs them afterwards."""
 
     def clipped(self, actions: Floats) -> Floats:
+        """Clip raw actions of any shape to `policy.action_clip`."""
         return clipped(actions, *self.clip)
 
     def targets(self, actions: Floats, previous: Floats) -> Floats:
-        """The next targets, from clipped actions (count, outputs) and the last (count, joints)."""
+        """Compute the next targets, (count, joints), from clipped actions, (count, outputs)."""
         last = previous[:, self.order]
         wanted = clipped(self.offset + self.scale * actions, self.low, self.high)
         step = clipped(self.low_pass * (wanted - last), -self.largest_step, self.largest_step)
@@ -44,7 +49,15 @@ class ActionProcessor:
         return targets
 
     def series(self, actions: Floats, home: Floats) -> Floats:
-        """The targets (ticks, joints) of one robot's raw actions, from a start at `home`."""
+        """Compute the targets of one robot over a whole run, with the filters.
+
+        Args:
+            actions: Raw actions, of shape (ticks, outputs).
+            home: The targets before the first tick, of shape (joints,).
+
+        Returns:
+            Targets of shape (ticks, joints), in the robot's order.
+        """
         actions, targets = self.clipped(actions), np.tile(home, (len(actions) + 1, 1))
         if np.all(self.low_pass == 1) and np.all(self.largest_step == np.inf):
             targets[1:] = self.targets(actions, targets[1:])
@@ -59,6 +72,7 @@ class ActionProcessor:
 
 
 def make_action_processor(robot: Robot, config: PolicyConfig, home: Floats) -> ActionProcessor:
+    """Validate the action keys of [policy] and bind them to a robot with `home` in [rad]."""
     order = robot.joint_indices(config.joints, "policy.joints")
 
     def each(key: str, default: Any) -> Floats:
@@ -76,10 +90,9 @@ def make_action_processor(robot: Robot, config: PolicyConfig, home: Floats) -> A
     filtered = any(each.on == "target" for each in robot.config.filters)
     if filtered and config.rate is None:
         raise TrueupError("Filters on the targets need `policy.rate`.")
-    path = ActionProcessor(
-        filters=Filters(robot, config.rate, targets_only=True)
-        if filtered and config.rate
-        else None,
+    filters = Filters(robot, config.rate, targets_only=True) if filtered and config.rate else None
+    processor = ActionProcessor(
+        filters=filters,
         order=order,
         clip=config.action_clip or (-np.inf, np.inf),
         scale=each("action_scale", None),
@@ -90,10 +103,13 @@ def make_action_processor(robot: Robot, config: PolicyConfig, home: Floats) -> A
         largest_step=each("slew", np.inf) / (config.rate or 1.0),
     )
     for wrong, rule in (
-        ((path.low_pass <= 0) | (path.low_pass > 1), "low_pass` must be above 0, and at most 1"),
-        (path.largest_step <= 0, "slew` must be above 0"),
-        (path.low > path.high, "target_low` must not be above `target_high`"),
+        (
+            (processor.low_pass <= 0) | (processor.low_pass > 1),
+            "low_pass` must be above 0, and at most 1",
+        ),
+        (processor.largest_step <= 0, "slew` must be above 0"),
+        (processor.low > processor.high, "target_low` must not be above `target_high`"),
     ):
         if wrong.any():
             raise TrueupError(f"`policy.{rule}.")
-    return path
+    return processor

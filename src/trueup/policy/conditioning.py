@@ -1,4 +1,4 @@
-"""What surrounds a policy, or a motion that is played: filters on both sides, and limits."""
+"""The filters and limits around a policy or a played motion."""
 
 import numpy as np
 
@@ -11,13 +11,18 @@ from trueup.robot.robot import Robot
 
 
 class Conditioning:
-    """Call `readings` and then `commands`, once a tick. `memory["target"]` is the last command."""
+    """The processing of readings and commands at `rate` in [Hz].
+
+    Call `readings` and then `commands` once a tick. `memory["target"]` holds the last commands, and
+    `first`, of shape (count,), marks the robots that have just been reset.
+    """
 
     def __init__(self, robot: Robot, rate: float) -> None:
         self.filters, self.limits = Filters(robot, rate), Limits(robot, rate)
         self._touch = ContactThreshold(robot)
 
     def readings(self, memory: Memory, readings: Readings, first: Bools) -> Readings:
+        """Threshold the touch pads and filter the readings."""
         readings = self._touch.readings(memory, readings, first)
         return self.filters.readings(memory, readings, memory["target"], first)
 
@@ -28,7 +33,7 @@ class Conditioning:
         readings: Readings | None,
         first: Bools,
     ) -> Floats:
-        """Without `readings` there is nothing to limit against."""
+        """Filter commands of shape (count, joints), and limit them if there are `readings`."""
         sent = memory["target"]
         commands = self.filters.targets(memory, wanted, sent, first)
         if readings is not None:
@@ -39,7 +44,7 @@ class Conditioning:
 
 
 def conditioning_tables(robot: Robot) -> list[str]:
-    """Those in use, which another trainer or runtime would lack."""
+    """Name those of `filters` and `limits` that are in use, which other runtimes would lack."""
     config = robot.config
     used = {"filters": config.filters, "limits": config.limits.model_fields_set}
     return [table for table, entries in used.items() if entries]

@@ -1,4 +1,4 @@
-"""robot.toml's `[[filters]]`, bound to a robot: on its readings, and on its targets."""
+"""The `[[filters]]` of robot.toml, which act on a robot's readings and on its targets."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from trueup.signals.kalman import JointFilter
 
 Memory = dict[str, Floats]
-"""Arrays with a row a robot. They are replaced, and never written to."""
+"""The filters' state, as arrays with one row per robot. They are replaced and never modified."""
 _READINGS = {"q": "q", "dq": "dq", "gyro": "gyro_body", "velocity": "velocity_body"}
 _KEYS = {
     "low_pass": ({"on", "hertz"}, {"order"}),
@@ -28,11 +28,11 @@ _KEYS = {
     "deadband": ({"on", "width"}, set[str]()),
     "kalman": (set[str](), {"angle_noise", "speed_noise", "agility"}),
 }
-"""By kind: the keys that it needs, and those that it may have."""
+"""The required and the optional keys of each kind of filter."""
 
 
 @dataclass(frozen=True, eq=False)
-class _Bound:
+class _BoundFilter:
     name: str
     on: str | None
     columns: Ints | slice
@@ -40,7 +40,10 @@ class _Bound:
 
 
 class Filters:
-    """They act in the order of robot.toml, at `rate` Hz."""
+    """A robot's filters, which run in the order of robot.toml at `rate` in [Hz].
+
+    With `targets_only`, those on the readings are left out, so that numba is not needed.
+    """
 
     def __init__(self, robot: Robot, rate: float, *, targets_only: bool = False) -> None:
         bound = []
@@ -55,43 +58,52 @@ class Filters:
         self._on_targets = [each for each in bound if each.on == "target"]
 
     def readings(self, memory: Memory, readings: Readings, sent: Floats, first: Bools) -> Readings:
-        """`sent` is the last command, and `first` says which robots have no past yet."""
+        """Filter one tick's readings.
+
+        Args:
+            memory: The state, which is updated.
+            readings: The readings of a batch of robots.
+            sent: The last commands in [rad] or [N m], of shape (count, joints).
+            first: Which robots have just been reset, of shape (count,).
+        """
         for each in self._on_readings:
             if each.on is None:
-                readings = _estimated(each, memory, readings, sent, first)
+                readings = _step_kalman(each, memory, readings, sent, first)
             elif (x := getattr(readings, name := _READINGS[str(each.on)])) is not None:
-                readings = replace(readings, **{name: _filtered(each, memory, x, x, first)})
+                readings = replace(readings, **{name: _step_filter(each, memory, x, x, first)})
         return readings
 
     def targets(self, memory: Memory, targets: Floats, sent: Floats, first: Bools) -> Floats:
-        """Filters start from the command that was last `sent`, so that the first does not jump."""
+        """Filter targets of shape (count, joints). A reset starts from `sent`, to avoid a jump."""
         for each in self._on_targets:
-            targets = _filtered(each, memory, targets, sent, first)
+            targets = _step_filter(each, memory, targets, sent, first)
         return targets
 
 
-def _filtered(bound: _Bound, memory: Memory, x: Floats, start: Floats, first: Bools) -> Floats:
+def _step_filter(
+    bound: _BoundFilter, memory: Memory, x: Floats, start: Floats, first: Bools
+) -> Floats:
     assert isinstance(bound.filter, Filter)
-    past = memory.get(bound.name)
-    if past is None or first.any():
-        past = _restarted(past, bound.filter.settled(start[:, bound.columns]), first)
+    state = memory.get(bound.name)
+    if state is None or first.any():
+        state = _reset_where(state, bound.filter.settled(start[:, bound.columns]), first)
     output = np.array(x, dtype=float)
-    memory[bound.name], output[:, bound.columns] = bound.filter.step(past, x[:, bound.columns])
+    memory[bound.name], output[:, bound.columns] = bound.filter.step(state, x[:, bound.columns])
     return output
 
 
-def _estimated(
-    bound: _Bound, memory: Memory, readings: Readings, sent: Floats, first: Bools
+def _step_kalman(
+    bound: _BoundFilter, memory: Memory, readings: Readings, sent: Floats, first: Bools
 ) -> Readings:
     assert not isinstance(bound.filter, Filter)
-    at, past = bound.columns, memory.get(bound.name)
+    at, state = bound.columns, memory.get(bound.name)
     q, dq = readings.q[:, at], None if readings.dq is None else readings.dq[:, at]
     # A NaN must reach the Controller, which stops that robot, but must not stay in the memory.
     broken = ~np.isfinite(q if dq is None else q + dq)
     q, dq = np.where(broken, 0.0, q), None if dq is None else np.where(broken, 0.0, dq)
-    now = None if past is None else bound.filter.step(past, q, dq, sent[:, at])
+    now = None if state is None else bound.filter.step(state, q, dq, sent[:, at])
     if now is None or first.any():
-        now = _restarted(now, bound.filter.settled(q, dq), first)
+        now = _reset_where(now, bound.filter.settled(q, dq), first)
     memory[bound.name] = now
     angles = np.array(readings.q, dtype=float)
     speeds = np.zeros_like(angles) if readings.dq is None else np.array(readings.dq, dtype=float)
@@ -99,18 +111,18 @@ def _estimated(
     return replace(readings, q=angles, dq=speeds)
 
 
-def _restarted(past: Floats | None, settled: Floats, first: Bools) -> Floats:
-    return settled if past is None else np.where(first, settled.T, past.T).T
+def _reset_where(state: Floats | None, settled: Floats, first: Bools) -> Floats:
+    return settled if state is None else np.where(first, settled.T, state.T).T
 
 
-def _bind(robot: Robot, config: FilterConfig, rate: float, name: str) -> _Bound:
+def _bind(robot: Robot, config: FilterConfig, rate: float, name: str) -> _BoundFilter:
     needed, optional = _KEYS[config.kind]
     of_joints = config.on not in ("gyro", "velocity")
     given = config.model_fields_set - {"kind", *(["joints"] if of_joints else [])}
     if missing := needed - given:
         raise TrueupError(f"it needs `{min(missing)}`.")
-    if foreign := given - needed - optional:
-        raise TrueupError(f"it takes no `{min(foreign)}`.")
+    if unknown := given - needed - optional:
+        raise TrueupError(f"it takes no `{min(unknown)}`.")
     hertz = config.hertz or 0.0
     width = config.width or hertz / 2
     if config.hertz and not rate / 1000 <= min(hertz, width) <= max(hertz, width) < rate / 2:
@@ -131,7 +143,7 @@ def _bind(robot: Robot, config: FilterConfig, rate: float, name: str) -> _Bound:
             made = Deadband(width)
         case "kalman":
             made = _joint_filter(robot, config, rate, columns)
-    return _Bound(name, config.on, columns, made)
+    return _BoundFilter(name, config.on, columns, made)
 
 
 def _joint_filter(robot: Robot, config: FilterConfig, rate: float, at: Ints | slice) -> JointFilter:

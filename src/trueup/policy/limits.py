@@ -11,28 +11,28 @@ from trueup.robot.nominal import joint_sizes
 from trueup.robot.robot import Robot
 
 _SPEED_FADE = 0.2
-"""The last share of the speed limit, over which the torque that would add to it fades out."""
+"""The last fraction of the speed limit, over which accelerating torque fades to zero."""
 _ANGLE_FADE = 0.1
-"""rad. The same before a position limit, under the torque law."""
-_LEAD = 5.0
-"""A soft servo is aimed past its range by at most this many times the way that it has left."""
-_LEAST_ERROR = 0.02
-"""rad. A share never allows less: models often have a servo far stiffer than it is."""
-_UNSTATED_PEAK = 10.0
-"""Times a joint's typical torque, where nothing states a limit."""
+"""The distance in [rad] before a position limit over which a commanded torque fades to zero."""
+_MAX_OVERSHOOT = 5.0
+"""A target may pass a joint's limit by this many times the joint's distance from that limit."""
+_MIN_ERROR = 0.02
+"""The error in [rad] that any torque fraction allows, as models often overstate the stiffness."""
+_DEFAULT_PEAK_FACTOR = 10.0
+"""The assumed peak torque where nothing states one, as a multiple of the typical torque."""
 
 
 class Limits:
-    """Holds commands to robot.toml's `[limits]`. Arrays are (count, joints).
+    """The `[limits]` of robot.toml, applied to commands.
 
-    A position servo's torque is its stiffness times its error, so limits on torque and speed
-    become limits on how far the target may be from the joint. They hold at each tick.
+    A position servo's torque is its stiffness times its error, so limits on torque and speed become
+    limits on how far the target may be from the joint. They are applied at each tick.
 
     Args:
-        robot: With its gains.
-        rate: Of the ticks, Hz.
-        torque_fraction: Of the torque limit, or else of the servos' peak torque.
-        guard_ranges: Keep joints from being pressed into the ends of the model's ranges.
+        robot: The robot, with its gains.
+        rate: The control rate in [Hz].
+        torque_fraction: The allowed fraction of the torque limit, or else of the peak torque.
+        guard_ranges: Whether to keep joints from being pressed into the model's joint limits.
     """
 
     def __init__(
@@ -40,43 +40,49 @@ class Limits:
     ) -> None:
         config, self._by_torque = robot.config.limits, robot.law == "torque"
 
-        def each(key: str, usual: float) -> Floats:
-            value = usual if (stated := getattr(config, key)) is None else stated
+        def each(key: str, default: float) -> Floats:
+            value = default if (stated := getattr(config, key)) is None else stated
             return np.array(per_joint(value, len(robot.joints), f"limits.{key}"), dtype=float)
 
         self._low, self._high = each("low", -np.inf), each("high", np.inf)
         if (self._low > self._high).any():
             raise TrueupError("`limits.low` must not be above `limits.high`.")
-        self._ends = robot.ranges() if guard_ranges else None
+        self._joint_ranges = robot.ranges() if guard_ranges else None
         self._speed = None if config.speed is None else each("speed", np.inf)
         self._step = None if config.slew is None else each("slew", np.inf) / rate
         self._derate, self._stiffness = config.derate, np.maximum(robot.stiffness(), 1e-9)
         self._bounded = config.low is not None or config.high is not None
         self.torque: Floats | None = None
+        """The torque limits in [N m], of shape (joints,), or None if nothing needs them."""
         fades = self._by_torque and (self._bounded or guard_ranges)
         if config.torque or config.speed or config.derate or torque_fraction < 1 or fades:
             peak = np.minimum(each("torque", np.inf), robot.peak_torque())
             typical = joint_sizes(robot.model.compiled, robot.joints)[0]
-            peak = np.where(np.isfinite(peak), peak, _UNSTATED_PEAK * typical)
-            self.torque = np.clip(_LEAST_ERROR * robot.stiffness(), torque_fraction * peak, peak)
+            peak = np.where(np.isfinite(peak), peak, _DEFAULT_PEAK_FACTOR * typical)
+            self.torque = np.clip(_MIN_ERROR * robot.stiffness(), torque_fraction * peak, peak)
             self._damping = robot.servo_damping()
-        self.idle = config == LimitsConfig() and torque_fraction == 1 and not guard_ranges
+        self._inactive = config == LimitsConfig() and torque_fraction == 1 and not guard_ranges
 
     def apply(
         self, commands: Floats, sent: Floats, readings: Readings, anywhere: bool = False
     ) -> Floats:
-        """The commands within the limits, given those last `sent`. Torque's limit comes last.
+        """Limit one tick's commands. The torque limit is applied last.
 
-        A joint that may be `anywhere`, as at a start, is not pulled into its range.
+        Args:
+            commands: Targets in [rad] or torques in [N m], of shape (count, joints).
+            sent: The previous commands, of the same shape.
+            readings: The current readings.
+            anywhere: Whether a joint may be outside its range, as at a start. It is then not pulled
+                in.
         """
-        if self.idle:
+        if self._inactive:
             return commands
         q = readings.q
         if not (self._by_torque or anywhere):
-            if self._ends is not None:
-                low, high = self._ends
-                commands = np.minimum(commands, high + _LEAD * np.maximum(high - q, 0))
-                commands = np.maximum(commands, low - _LEAD * np.maximum(q - low, 0))
+            if self._joint_ranges is not None:
+                low, high = self._joint_ranges
+                commands = np.minimum(commands, high + _MAX_OVERSHOOT * np.maximum(high - q, 0))
+                commands = np.maximum(commands, low - _MAX_OVERSHOOT * np.maximum(q - low, 0))
             if self._bounded:
                 commands = clipped(commands, self._low, self._high)
         if self._step is not None:
@@ -84,16 +90,16 @@ class Limits:
         if self.torque is None:
             return commands
         dq = 0 * q if readings.dq is None else readings.dq
-        least, most = self._torques(readings, dq)
+        lower, upper = self._torques(readings, dq)
         if self._by_torque:
-            return clipped(commands, least, most)
-        # What the servo's own damping takes off is allowed on top, but never forced on it.
-        drag = self._damping * dq * (1.0 if self._speed is None else self._room(np.abs(dq)))
-        least, most = np.minimum(least + drag, 0), np.maximum(most + drag, 0)
-        return clipped(commands, q + least / self._stiffness, q + most / self._stiffness)
+            return clipped(commands, lower, upper)
+        # The target may also make up for the servo's own damping, but is never forced to.
+        drag = self._damping * dq * (1.0 if self._speed is None else self._speed_fade(np.abs(dq)))
+        lower, upper = np.minimum(lower + drag, 0), np.maximum(upper + drag, 0)
+        return clipped(commands, q + lower / self._stiffness, q + upper / self._stiffness)
 
     def nearest(self, pose: Floats) -> Floats:
-        """The nearest angles within `low` and `high`."""
+        """Clip angles in [rad], of shape (..., joints), to `limits.low` and `limits.high`."""
         return clipped(pose, self._low, self._high)
 
     def _torques(self, readings: Readings, dq: Floats) -> tuple[Floats, Floats]:
@@ -104,14 +110,15 @@ class Limits:
             left = clipped((hot - readings.temperature) / max(hot - cool, 1e-9), 0.0, 1.0)
             backwards = forwards = self.torque * left
         if self._speed is not None:
-            backwards, forwards = backwards * self._room(-dq), forwards * self._room(dq)
+            backwards, forwards = backwards * self._speed_fade(-dq), forwards * self._speed_fade(dq)
         if self._by_torque:
-            low, high = (-np.inf, np.inf) if self._ends is None else self._ends
+            low, high = (-np.inf, np.inf) if self._joint_ranges is None else self._joint_ranges
             low, high = np.maximum(low, self._low), np.minimum(high, self._high)
             backwards = backwards * clipped((readings.q - low) / _ANGLE_FADE, 0.0, 1.0)
             forwards = forwards * clipped((high - readings.q) / _ANGLE_FADE, 0.0, 1.0)
         return -backwards, forwards
 
-    def _room(self, speed: Floats) -> Floats:
+    def _speed_fade(self, speed: Floats) -> Floats:
+        """Return the fraction of the torque that is allowed at a speed in [rad/s]."""
         assert self._speed is not None
         return clipped((1 - speed / self._speed) / _SPEED_FADE, 0.0, 1.0)

@@ -1,4 +1,4 @@
-"""Inputs of a policy that nothing computes and robot.toml gives no value for."""
+"""Detecting and explaining a policy's inputs that nothing computes and robot.toml omits."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -12,7 +12,7 @@ from trueup.robot.robot import Robot
 
 
 def is_unstated(term: TermConfig, robot: Robot) -> bool:
-    """Whether a term only keeps the place of an input, so that its values would be invented."""
+    """Tell whether a term is only a placeholder for an input, whose values would be invented."""
     if term.term == "height_scan":
         # The metadata names the scan, and only robot.toml can say that the ground is flat.
         return robot.config.policy.observations is None
@@ -21,7 +21,7 @@ def is_unstated(term: TermConfig, robot: Robot) -> bool:
 
 
 def problem(widths: dict[str, int], inputs: int) -> str:
-    """A sentence on the unstated terms, from how many of the policy's `inputs` each fills."""
+    """Describe the unstated terms, given how many of the policy's `inputs` each fills."""
     terms = listing((f"{name} ({width})" for name, width in widths.items()), len(widths))
     return (
         f"Nothing gives {sum(widths.values())} of the policy's {inputs} inputs, so it is not run: "
@@ -30,9 +30,9 @@ def problem(widths: dict[str, int], inputs: int) -> str:
 
 
 def remedy(terms: Sequence[TermConfig], robot: Robot) -> str:
-    """The lines of robot.toml that would state the unstated ones among all these terms."""
+    """Propose the lines of robot.toml that would define the unstated ones among the terms."""
     unstated = [term for term in terms if is_unstated(term, robot)]
-    held = [_line(term, value=term.fixed_value) for term in unstated]
+    constants = [_line(term, value=term.fixed_value) for term in unstated]
     if robot.config.policy.observations is None:
         lead = "List the terms under [policy] in robot.toml, and compute these in Python"
         rows = (_computed(term) if term in unstated else _line(term) for term in terms)
@@ -41,7 +41,7 @@ def remedy(terms: Sequence[TermConfig], robot: Robot) -> str:
         lead = "Compute them in Python, with these in their place in `policy.observations`"
         lines = [_computed(term) for term in unstated]
     otherwise = "Or, if the policy is meant to get fixed values there, state those:"
-    return "\n  ".join([f"{lead} (needs --trust-code):", *lines, otherwise, *held])
+    return "\n  ".join([f"{lead} (needs --trust-code):", *lines, otherwise, *constants])
 
 
 def _computed(term: TermConfig) -> str:

@@ -1,4 +1,4 @@
-"""A user's own Python function as an observation term."""
+"""Loading a user's own Python function as an observation term."""
 
 import runpy
 from collections.abc import Callable
@@ -14,7 +14,7 @@ from trueup.robot.robot import Robot
 
 
 def load_function(robot: Robot, reference: str) -> Callable[[Tick, TermConfig, Ints], Floats]:
-    """The function that `file.py:name` names. A robot's folder may be a stranger's, so it asks."""
+    """Load the function that `file.py:name` names, if the user has chosen to trust its code."""
     file, _, name = reference.rpartition(":")
     if not file:
         raise TrueupError(f"`function` must be file.py:name, not '{reference}'.")

@@ -1,1 +1,1 @@
-"""The Robot: its model, its parameters, and the files that hold them."""
+"""The description of a robot: its model, its parameters, and the files that hold them."""

@@ -1,4 +1,4 @@
-"""Saying which way a joint moves, so that a person can check it by eye."""
+"""Describing in words which way a joint moves, so that a person can check it by eye."""
 
 import mujoco
 import numpy as np
@@ -7,13 +7,21 @@ from trueup.arrays import Floats
 from trueup.robot.robot import Robot
 
 _SIDES = (("back", "front"), ("right", "left"), ("bottom", "top"))
-_WAYS = (("backwards", "forwards"), ("to the robot's right", "to the robot's left"), ("down", "up"))
+_DIRECTIONS = (
+    ("backwards", "forwards"),
+    ("to the robot's right", "to the robot's left"),
+    ("down", "up"),
+)
 
 
 def describe_motion(robot: Robot, joint: int, sign: float = 1.0, q: Floats | None = None) -> str:
-    """What a joint does as its angle grows, or with a `sign` below 0 shrinks, at `q` or at home.
+    """Describe a joint's motion, with the base's x axis as forwards, y as left and z as up.
 
-    Forwards is the base's x axis, left its y and up its z.
+    Args:
+        robot: The robot.
+        joint: An index into `robot.joints`.
+        sign: Positive for a growing angle, and negative for a shrinking one.
+        q: The pose in [rad], of shape (joints,). The default is home.
     """
     model = robot.model.compiled
     data, own = mujoco.MjData(model), model.joint(robot.joints[joint])
@@ -25,15 +33,15 @@ def describe_motion(robot: Robot, joint: int, sign: float = 1.0, q: Floats | Non
     base = data.body(robot.root_body).xmat.reshape(3, 3) if robot.floating else np.eye(3)
     axis = np.sign(sign) * data.xaxis[own.id] @ base
     if own.type[0] == mujoco.mjtJoint.mjJNT_SLIDE:
-        return f"slides {_word(_WAYS, axis)}"
+        return f"slides {_direction_name(_DIRECTIONS, axis)}"
     lever = (data.subtree_com[own.bodyid[0]] - data.xanchor[own.id]) @ base
     swing = np.cross(axis, lever)
-    turning = f"turns anticlockwise, seen from the robot's {_word(_SIDES, axis)}"
+    turning = f"turns anticlockwise, seen from the robot's {_direction_name(_SIDES, axis)}"
     if np.abs(swing).max() < max(0.7 * float(np.linalg.norm(lever)), 0.005):
         return turning
-    return f"{turning}, so that what it carries swings {_word(_WAYS, swing)}"
+    return f"{turning}, so that what it carries swings {_direction_name(_DIRECTIONS, swing)}"
 
 
-def _word(words: tuple[tuple[str, str], ...], direction: Floats) -> str:
+def _direction_name(words: tuple[tuple[str, str], ...], direction: Floats) -> str:
     axis = int(np.abs(direction).argmax())
     return words[axis][int(direction[axis] > 0)]

@@ -15,28 +15,28 @@ from trueup.robot.mjcf.model import home_key
 from trueup.robot.parameters.catalog import STICKY_SOLIMP
 
 _RANGE_TOLERANCE = 1e-3
-"""rad or m. A stated angle is often a limit with fewer digits."""
+"""How far in [rad] or [m] a stated angle may pass a limit, which it often rounds."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class HeldJoint:
-    """A joint with a motor that is not in `Robot.joints`. A slide has m and N for rad and N m."""
+    """A motorised joint outside `Robot.joints`. A slide has [m] and [N] for [rad] and [N m]."""
 
     name: str
     angle: float
-    """rad."""
+    """The angle at which it is held, in [rad]."""
     kp: float | None
-    """N m/rad; None if the joint is locked."""
+    """The position gain in [N m/rad], or None if the joint is locked."""
     kd: float
-    """N m s/rad."""
+    """The velocity gain in [N m s/rad]."""
     max_torque: float
-    """The limit of the model's own actuators, N m; 0 is none."""
+    """The torque limit of the model's own actuators in [N m], or 0 for none."""
 
 
 def stated_holds(
     model: mujoco.MjModel, table: Mapping[str, HeldConfig], driven: Sequence[str]
 ) -> dict[str, dict[str, float]]:
-    """By joint, the keys that `[held]` gives it. Later patterns win, and a name wins over all."""
+    """Return each joint's keys under `[held]`. Later patterns win, and names win over all."""
     named = scalar_joints(model)
     idle = _idle_motors(model, driven)
     stated: dict[str, dict[str, float]] = {}
@@ -57,7 +57,7 @@ def stated_holds(
 def held_joints(
     model: mujoco.MjModel, table: Mapping[str, HeldConfig], driven: Sequence[str]
 ) -> tuple[HeldJoint, ...]:
-    """Those that `[held]` names, and every other motor that is not `driven`, locked at home."""
+    """Return the joints under `[held]`, and lock every other motor that is not `driven` at home."""
     stated, home, held = stated_holds(model, table, driven), home_key(model), []
     for name in dict.fromkeys([*_idle_motors(model, driven), *stated]):
         joint, keys = model.joint(name), stated.get(name, {})
@@ -78,7 +78,7 @@ def held_joints(
 
 
 def _idle_motors(model: mujoco.MjModel, driven: Sequence[str]) -> list[str]:
-    """Without those that move with a driven joint, since holding one would hold both."""
+    """List the undriven motors, except those coupled to a driven joint, which they would block."""
     moving = {model.joint(name).id for name in driven}
     pairs = [{*pair} for pair in mimic_joints(model).items() if pair[1] >= 0]
     for _ in pairs:

@@ -1,4 +1,4 @@
-"""Making a Robot from a robot.toml, a bare model or a built-in name."""
+"""Loading a Robot from a robot.toml, a bare model or a built-in name."""
 
 import os
 from collections.abc import Mapping
@@ -34,7 +34,7 @@ from trueup.robot.robot import Robot
 
 BUILTIN = Path(__file__).parent / "builtin"
 DEEP_OVERLAP = 0.001
-"""m. Less is how far shapes that merely rest on each other sink in."""
+"""The overlap in [m] that is warned of. Shapes that only rest on each other sink in less."""
 RobotSource = Robot | PathLike
 
 
@@ -59,7 +59,7 @@ def load_robot(
 
 
 def names_a_robot(argument: str) -> bool:
-    """Whether an argument that could also be a log or a folder of logs is a robot."""
+    """Tell whether an argument that could also be a log or a folder of logs is a robot."""
     path = Path(argument)
     if path.suffix.lower() in (".toml", ".xml", ".mjcf", ".urdf", ".onnx"):
         return True
@@ -105,7 +105,7 @@ def _load(path: Path) -> Robot:
 
 
 def reconfigure(robot: Robot, **changes: Any) -> Robot:
-    """The robot that its files describe, with some keys of robot.toml changed. Pins stay."""
+    """Rebuild a robot from its files, with some keys of robot.toml changed. Pinned values stay."""
     config = robot.config.model_copy(update=changes)
     fresh = _assemble(robot.name, robot.model, config, robot.config_text, robot.folder)
     kept = {name: robot[name] for name in robot.pinned if name in fresh.parameters}
@@ -116,9 +116,9 @@ def reconfigure(robot: Robot, **changes: Any) -> Robot:
 
 
 def changed_values(robot: Robot) -> dict[str, float]:
-    """The parameters that are not as the robot's files have them."""
-    filed = reconfigure(robot.unpinned()).parameters
-    return {n: p.value for n, p in robot.parameters.items() if p.value != filed[n].value}
+    """Return the parameter values that differ from those in the robot's files."""
+    saved = reconfigure(robot.unpinned()).parameters
+    return {n: p.value for n, p in robot.parameters.items() if p.value != saved[n].value}
 
 
 def values_before_measuring(robot: Robot) -> dict[str, float]:
@@ -185,14 +185,14 @@ def _check_loops(model: Model, joints: tuple[str, ...]) -> None:
 
 
 def _overlap_warnings(robot: Robot) -> tuple[str, ...]:
-    """An MJCF's contacts are its author's choice, and so they stay."""
+    """Warn of overlapping shapes. They stay, as an MJCF's contacts are its author's choice."""
     pairs = robot.overlaps(DEEP_OVERLAP) if robot.config.contacts else []
     if not pairs:
         return ()
     return (
         f"At home, collision shapes overlap and push on the joints: "
         f"{listing((' with '.join(pair) for pair in pairs), 3)}. Add an <exclude> for each pair to "
-        "the model, or say contacts = false in robot.toml.",
+        "the model, or set contacts = false in robot.toml.",
     )
 
 
@@ -213,7 +213,7 @@ def _check_touch(config: RobotConfig) -> None:
     table, parts = config.calibration.touch, config.touch
     if table and len(table.on) != len(parts):
         raise TrueupError(
-            f"[calibration.touch] is of {len(table.on)} parts, and `touch` lists {len(parts)}."
+            f"[calibration.touch] has {len(table.on)} parts, but `touch` lists {len(parts)}."
         )
     for name in table.ignored if table else ():
         if name not in parts:
@@ -226,12 +226,12 @@ def _check_objects(model: mujoco.MjModel, objects: list[str], joints: tuple[str,
     root = model.body_rootid[model.joint(joints[0]).bodyid[0]]
     free = model.jnt_bodyid[model.jnt_type == mujoco.mjtJoint.mjJNT_FREE]
     solid = model.geom_bodyid[model.geom_contype | model.geom_conaffinity != 0]
-    loose = [model.body(body).name for body in np.intersect1d(free, solid) if body != root]
+    free_bodies = [model.body(body).name for body in np.intersect1d(free, solid) if body != root]
     for name in objects:
-        if not name or name not in loose:
+        if not name or name not in free_bodies:
             raise TrueupError(
-                f"`objects` lists '{name}', which is no solid body with a free joint of its own. "
-                + suggestion(name, loose)
+                f"`objects` lists '{name}', which is not a solid body with its own free joint. "
+                + suggestion(name, free_bodies)
             )
         if objects.count(name) > 1:
             raise TrueupError(f"`objects` lists '{name}' twice.")

@@ -1,4 +1,4 @@
-"""A robot's total mass, and making it agree with the scales."""
+"""A robot's total mass, and matching it to a mass that the user has weighed."""
 
 import numpy as np
 
@@ -6,12 +6,12 @@ from trueup.errors import TrueupError
 from trueup.robot.parameters.catalog import MIN_MASS_FRACTION
 from trueup.robot.robot import Robot
 
-_BELIEVABLE = 3.0
-"""The greatest ratio between a weighed mass and the model's."""
+_MAX_MASS_RATIO = 3.0
+"""The greatest plausible ratio between a weighed mass and the model's."""
 
 
 def body_masses(robot: Robot) -> dict[int, float]:
-    """kg, by the id of each of the robot's bodies."""
+    """Return the mass in [kg] of each of the robot's bodies, by its id."""
     model = robot.model.compiled
     bodies = map(model.body, np.flatnonzero(model.body_rootid == robot.root_body))
     known = robot.parameters
@@ -22,14 +22,14 @@ def body_masses(robot: Robot) -> dict[int, float]:
 
 
 def total_mass(robot: Robot) -> float:
-    """kg, with the payload."""
+    """Return the robot's mass in [kg], with its payload."""
     return sum(body_masses(robot).values()) + robot["payload.mass"]
 
 
 def check_weighed(robot: Robot, mass: float, *, base_moves: bool) -> None:
-    """Refuse a weighed mass, kg, that a fit could not meet."""
+    """Raise an error for a weighed mass in [kg] that a fit could not reach."""
     modelled = total_mass(robot)
-    if not modelled / _BELIEVABLE < mass < modelled * _BELIEVABLE:
+    if not modelled / _MAX_MASS_RATIO < mass < modelled * _MAX_MASS_RATIO:
         raise TrueupError(
             f"--mass {mass:g} is too far from the model's {modelled:.4g} kg. Give the whole "
             "robot's mass, in kg."
@@ -39,7 +39,7 @@ def check_weighed(robot: Robot, mass: float, *, base_moves: bool) -> None:
 
 
 def with_weighed_base(robot: Robot, mass: float) -> Robot:
-    """With whatever `mass`, kg, leaves over in the base, which no log from a stand can weigh."""
+    """Set the base's mass so that the total is `mass` in [kg]. No fixed-base log shows it."""
     root = robot.model.compiled.body(robot.root_body)
     name = f"body.{root.name}.mass"
     is_still = root.jntnum[0] == (robot.free_joint is not None)

@@ -1,4 +1,4 @@
-"""A robot's parameters, at the values that its model gives them."""
+"""A robot's parameters at their nominal values, which are those that its model gives them."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -28,29 +28,29 @@ def model_parameters(
     law: catalog.Law,
     config: RobotConfig,
 ) -> dict[str, Parameter]:
-    """Every parameter of the robot, with priors sized to its joints and bodies."""
+    """Build every parameter of the robot, with priors scaled to its joints and bodies."""
     model, mechanics = loaded.compiled, loaded.mechanics
     parameters = {}
 
     def add(
         prefix: str,
-        kinds: Mapping[str, catalog.ParameterSpec],
+        specs: Mapping[str, catalog.ParameterSpec],
         values: Mapping[str, float],
         sizes: Mapping[str, float],
         units: Mapping[str, str],
     ) -> None:
-        for quantity, kind in kinds.items():
-            unit = kind.unit
+        for quantity, spec in specs.items():
+            unit = spec.unit
             for rotary, linear in units.items():
                 unit = unit.replace(rotary, linear)
             parameters[f"{prefix}.{quantity}"] = Parameter(
                 name=f"{prefix}.{quantity}",
                 unit=unit,
-                value=float(values.get(quantity, kind.default)),
-                low=kind.low,
-                high=kind.high,
-                scale=kind.scale * (float(sizes[kind.per]) if kind.per else 1.0),
-                spread=kind.spread,
+                value=float(values.get(quantity, spec.default)),
+                low=spec.low,
+                high=spec.high,
+                scale=spec.scale * (float(sizes[spec.per]) if spec.per else 1.0),
+                spread=spec.spread,
             )
 
     torques, inertias, length = joint_sizes(model, joints)
@@ -89,9 +89,9 @@ def model_parameters(
     root = int(model.body_rootid[model.joint(joints[0]).bodyid[0]])
     stated = {"obstacle": _obstacle(model), "ground": {"friction": ground_friction(model, root)}}
     sizes = {"length": length, "mass": model.body_subtreemass[root]}
-    for family, kinds in catalog.FAMILIES.items():
+    for family, specs in catalog.FAMILIES.items():
         if family != "supply" or law == "dc_motor":
-            add(family, kinds, stated.get(family, {}), sizes, {})
+            add(family, specs, stated.get(family, {}), sizes, {})
     for coupling in find_couplings(model, joints):
         slides = model.joint(coupling.follower).type[0] == mujoco.mjtJoint.mjJNT_SLIDE
         add(f"tendon.{coupling.follower}", catalog.SLACK, {}, {}, _SLIDE_UNITS if slides else {})
@@ -105,7 +105,7 @@ def model_parameters(
 
 
 def _calibrated_pad(config: RobotConfig, index: int) -> dict[str, float]:
-    """A simulated pad reads in the counts of the calibration, which the Controller then applies."""
+    """Return the gain and offset with which a simulated pad reads in the calibration's counts."""
     if (table := config.calibration.touch) is None:
         return {}
     rest = table.rest[index]
@@ -113,7 +113,7 @@ def _calibrated_pad(config: RobotConfig, index: int) -> dict[str, float]:
 
 
 def object_friction(model: mujoco.MjModel, name: str) -> float:
-    """That of the body's first shape, unless another shape's wins in their contacts."""
+    """Return the sliding friction of an object's first shape, as mixed with another shape's."""
     solid = model.geom_contype | model.geom_conaffinity != 0
     own = model.geom_bodyid == model.body(name).id
     shape, others = np.flatnonzero(own & solid)[0], np.flatnonzero(solid & ~own)
@@ -122,10 +122,14 @@ def object_friction(model: mujoco.MjModel, name: str) -> float:
 
 
 def joint_sizes(model: mujoco.MjModel, joints: Sequence[str]) -> tuple[Floats, Floats, float]:
-    """Each joint's typical torque (N m) and inertia (kg m²), and the robot's length (m).
+    """Estimate typical magnitudes for a robot, by which priors and thresholds are scaled.
 
-    A robot's small joints often carry the same servo as its large ones, so none counts as much
-    smaller than the mean.
+    Small joints often carry the same servo as large ones, so no joint counts as less than half the
+    mean.
+
+    Returns:
+        Torques in [N m] and inertias in [kg m²], each of shape (joints,), and the robot's length in
+        [m].
     """
     data = mujoco.MjData(model)
     mujoco.mj_kinematics(model, data)
@@ -135,9 +139,9 @@ def joint_sizes(model: mujoco.MjModel, joints: Sequence[str]) -> tuple[Floats, F
     levers = np.linalg.norm(data.subtree_com[bodies] - data.xanchor[ids], axis=1)
     arms = np.where(model.jnt_type[ids] == mujoco.mjtJoint.mjJNT_SLIDE, 1.0, levers)
     inertias = model.dof_M0[model.jnt_dofadr[ids]]
-    brisk_acceleration = 20.0
+    typical_acceleration = 20.0
     torques = np.maximum(
-        9.81 * model.body_subtreemass[bodies] * arms, brisk_acceleration * inertias
+        9.81 * model.body_subtreemass[bodies] * arms, typical_acceleration * inertias
     )
     length = max(2 * float(levers.max()), 0.02)
     return (
@@ -148,9 +152,10 @@ def joint_sizes(model: mujoco.MjModel, joints: Sequence[str]) -> tuple[Floats, F
 
 
 def scenery_contacts(model: mujoco.MjModel, root: int) -> Ints:
-    """Which geoms of the tree under `root` can touch which fixed ones, (contacts, 3).
+    """Find which geoms of the tree under the body `root` can touch which fixed geoms.
 
-    A row holds the robot's geom, the fixed geom, and the `<pair>` that joins them or else -1.
+    Returns:
+        Ids of shape (contacts, 3): the robot's geom, the fixed geom, and their `<pair>` or -1.
     """
     own = model.body_rootid[model.geom_bodyid] == root
     fixed = ~own & (model.body_weldid[model.geom_bodyid] == 0)
@@ -168,7 +173,7 @@ def scenery_contacts(model: mujoco.MjModel, root: int) -> Ints:
 
 
 def mixed_contact(model: mujoco.MjModel, first: int, second: int | None) -> dict[str, Any]:
-    """The `<pair>` attributes that two geoms get without one. None is a geom of plain defaults."""
+    """Return the `<pair>` attributes that MuJoCo derives for two geoms. None is a default geom."""
     settings = tuple(
         tuple(tuple(getattr(model, f"geom_{name}")[geom].ravel().tolist()) for name in _MIXED)
         for geom in (first, second)
@@ -179,7 +184,7 @@ def mixed_contact(model: mujoco.MjModel, first: int, second: int | None) -> dict
 
 @lru_cache(maxsize=256)
 def _mix(settings: tuple[Any, ...], fricmix: int, solmix: int) -> dict[str, Any]:
-    """The rules are many and change between releases, so two balls collide to show them."""
+    """Collide two spheres to read the mixed settings, as MuJoCo's rules change between releases."""
     spec = mujoco.MjSpec()
     spec.option.fricmix, spec.option.solmix = fricmix, solmix
     moving = spec.worldbody.add_body(pos=[0, 0, 1])
@@ -202,7 +207,7 @@ def _mix(settings: tuple[Any, ...], fricmix: int, solmix: int) -> dict[str, Any]
 
 
 def ground_friction(model: mujoco.MjModel, root: int) -> float:
-    """The friction of the contact that the robot's lowest shape makes, in its home keyframe."""
+    """Return the sliding friction of the robot's lowest shape in the home keyframe."""
     data = mujoco.MjData(model)
     if model.nkey:
         key = max(mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_KEY, "home"), 0)

@@ -15,12 +15,12 @@ _DIGITS = 4
 
 
 def by_name(robot: Robot, table: Mapping[str, tuple[float, float]]) -> Ranges:
-    """A table with its patterns spelt out. Later keys win."""
+    """Expand the patterns in a table of ranges to parameter names. Later keys win."""
     return {n: span for key, span in table.items() for n in match_names(key, robot.parameters)}
 
 
 def fitted_ranges(robot: Robot) -> Ranges:
-    """Those that still apply: a parameter may since have been pinned, or moved out of its range."""
+    """Return the fitted ranges, except where a parameter is now pinned or outside its range."""
     return {
         name: (max(low, parameter.low), min(high, parameter.high))
         for name, (low, high) in by_name(robot, robot.config.fitted_ranges).items()
@@ -29,26 +29,32 @@ def fitted_ranges(robot: Robot) -> Ranges:
 
 
 def with_fitted_ranges(robot: Robot, ranges: Ranges) -> tuple[Robot, list[str]]:
-    """The robot with a fit's ranges, and the names whose stated range missed, and is gone."""
+    """Add a fit's ranges to a robot, and drop each of the user's that excludes the fitted value.
+
+    Returns:
+        The new robot, and the names of the parameters whose range was dropped.
+    """
     down, up = (Context(_DIGITS, way).create_decimal for way in (ROUND_FLOOR, ROUND_CEILING))
     rounded = {n: (float(down(repr(a))), float(up(repr(b)))) for n, (a, b) in ranges.items()}
     table = fitted_ranges(robot) | rounded
     table = abbreviate({n: table[n] for n in robot.parameters if n in table}, robot.joints)
     robot = replace(robot, config=robot.config.model_copy(update={"fitted_ranges": table}))
     stated = by_name(robot, robot.config.ranges)
-    lost = [n for n, (low, high) in stated.items() if n in ranges and not low <= robot[n] <= high]
+    dropped = [
+        n for n, (low, high) in stated.items() if n in ranges and not low <= robot[n] <= high
+    ]
     kept: Ranges = {}
     for key, span in robot.config.ranges.items():
         names = match_names(key, robot.parameters)
-        rest = [name for name in names if name not in lost]
+        rest = [name for name in names if name not in dropped]
         for each in [key] if rest == names else rest:
             kept.pop(each, None)
             kept[each] = span
-    return with_stated_ranges(robot, kept) if lost else robot, lost
+    return with_stated_ranges(robot, kept) if dropped else robot, dropped
 
 
 def with_stated_ranges(robot: Robot, ranges: Ranges) -> Robot:
-    """The robot with another `[ranges]`, in its robot.toml's text too."""
+    """Return the robot with `[ranges]` replaced, in the text of its robot.toml too."""
     document = tomlkit.parse(robot.config_text)
     document.pop("ranges", None)
     table = {key: list(span) for key, span in ranges.items()}

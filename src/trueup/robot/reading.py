@@ -1,4 +1,4 @@
-"""What a robot says of how its logs are to be read."""
+"""The options with which a robot's logs are read."""
 
 from trueup.logs.options import ReadOptions
 from trueup.robot.referenced_files import referenced_file
@@ -6,7 +6,7 @@ from trueup.robot.robot import Robot
 
 
 def read_options(robot: Robot | None, rate: float | None = None) -> ReadOptions:
-    """`rate`, Hz, is for logs without times, unless robot.toml states one."""
+    """Build the options. `rate` in [Hz] serves logs without times, unless robot.toml has one."""
     if robot is None:
         return ReadOptions(rate=rate)
     stated = robot.config.log

@@ -17,15 +17,17 @@ Record = TypeVar("Record", bound=Section)
 
 @dataclass(frozen=True)
 class LastFit:
+    """The parts of a twin's fit.json that later commands use."""
+
     intervals: dict[str, tuple[float, float]]
-    """By parameter name."""
+    """The confidence interval of each fitted parameter, by name."""
     error: float | None
-    """The twin's open-loop RMSE on held-out data, rad; None if it was scored in another way."""
+    """The open-loop RMSE on held-out data in [rad], or None if the fit was scored otherwise."""
     interrupted: bool
 
 
 def read_last_fit(twin: Path) -> LastFit | None:
-    """What later commands use of the `fit.json` in this folder, if there is one."""
+    """Read the fit.json in a twin's folder, if there is one."""
     if not (path := twin / "fit.json").is_file():
         return None
     try:
@@ -53,7 +55,7 @@ def read_nominal_values(twin: Path) -> dict[str, float]:
 
 
 def read_record(path: Path, kind: type[Record], newest: int, remedy: str) -> Record:
-    """A file whose `format` is at most `newest`. Errors about its contents end with `remedy`."""
+    """Read and validate a JSON file whose `format` is at most `newest`. Errors end in `remedy`."""
     try:
         table = json.loads(read_text(path, 64 * MEGABYTE))
     except (ValueError, RecursionError) as error:

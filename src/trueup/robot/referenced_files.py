@@ -1,4 +1,4 @@
-"""The files besides the model that a robot.toml names."""
+"""Finding and copying the files, other than the model, that a robot.toml names."""
 
 import shutil
 from pathlib import Path
@@ -11,7 +11,7 @@ from trueup.robot.robot import Robot
 
 
 def referenced_file(robot: Robot, name: str) -> Path:
-    """The file that a path in robot.toml leads to."""
+    """Resolve a path in robot.toml to a file that exists."""
     path = robot.folder / name.replace("\\", "/")
     if not path.is_file():
         table = "log" if name == robot.config.log.calibration else "policy"
@@ -20,7 +20,7 @@ def referenced_file(robot: Robot, name: str) -> Path:
 
 
 def referenced_files(robot: Robot) -> dict[str, Path]:
-    """The policy, its configs, its terms' code and LeRobot's calibration, by their spelling."""
+    """Resolve the policy, its configs, its terms' code and LeRobot's calibration, by path."""
     policy = robot.config.policy
     code = [term.function.rpartition(":")[0] for term in policy.observations or () if term.function]
     names = [*([] if policy.file is None else [policy.file]), *policy.sources, *code]
@@ -29,7 +29,7 @@ def referenced_files(robot: Robot) -> dict[str, Path]:
 
 
 def copy_referenced_files(robot: Robot, folder: Path, document: Any) -> None:
-    """Copy them into a twin's folder, and point its robot.toml, a TOML document, at the copies."""
+    """Copy the files into `folder`, and point robot.toml's tomlkit `document` at the copies."""
     copies: dict[str, str] = {}
     for index, (name, path) in enumerate(referenced_files(robot).items()):
         copy = path.name if path.name not in copies.values() else f"{index}-{path.name}"
@@ -57,7 +57,7 @@ def copy_referenced_files(robot: Robot, folder: Path, document: Any) -> None:
 
 
 def _write_residual(robot: Robot, folder: Path, document: Any) -> None:
-    """From memory, since a fit's new network has no file yet."""
+    """Write the residual network from memory, since one that was just fitted has no file."""
     if robot.residual is None:
         document.pop("residual", None)
         return

@@ -1,4 +1,4 @@
-"""The Residual: a small network a joint, for the torque that the physical model lacks."""
+"""The residual model: one small network per joint, for the torque that the physics lacks."""
 
 import hashlib
 import json
@@ -19,35 +19,40 @@ from trueup.robot.records import read_record
 FORMAT = 1
 FILE = "residual.json"
 SIGNALS, FEATURES, UNITS = 3, 5, 12
-"""Angle, speed and motor torque; those, the direction of motion and 1; the hidden units."""
+"""The counts of signals (angle, speed, motor torque), features and hidden units.
+
+The features are the scaled signals, the direction of motion and a constant 1.
+"""
 HIDDEN_WEIGHTS = FEATURES * UNITS
 WEIGHTS = HIDDEN_WEIGHTS + UNITS
-_CREEPING = 0.05
-"""The share of the speed's span over which the direction of motion turns."""
+_REVERSAL_WIDTH = 0.05
+"""The fraction of the speed's span over which the direction of motion changes sign."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Residual:
-    """Each joint's network sees that joint alone. `signals` are (joints, n, SIGNALS).
+    """A network for each joint, which maps that joint's own signals to a bounded torque.
 
-    It acts fully within `span` of `centre`, where the logs were, and not at all from twice as far.
+    It acts fully within `span` of `centre`, where it was trained, and fades to zero at twice that
+    distance. Signals are the angle in [rad], the speed in [rad/s] and the motor torque in [N m], of
+    shape (joints, samples, SIGNALS).
     """
 
     limit: Floats
-    """The most that it gives, N m, (joints,)."""
+    """The greatest torque in [N m], of shape (joints,)."""
     centre: Floats
-    """(joints, SIGNALS)."""
+    """The middle of the training data. It and `span` have shape (joints, SIGNALS)."""
     span: Floats
     weights: Floats
-    """(joints, WEIGHTS): the hidden layer's by feature, and then the output's."""
+    """The hidden layer's weights by feature and then the output's, of shape (joints, WEIGHTS)."""
 
     def torque(self, signals: Floats) -> Floats:
-        """N m, (joints, n)."""
+        """Compute the torque in [N m], of shape (joints, samples)."""
         _, _, output, bound = self._layers(signals)
         return bound * output
 
     def jacobian(self, signals: Floats) -> Floats:
-        """The torque's derivatives by the weights, (joints, n, WEIGHTS)."""
+        """Compute the torque's derivatives by the weights, of shape (joints, samples, WEIGHTS)."""
         features, units, output, bound = self._layers(signals)
         outer = (bound * (1 - output**2))[..., None]
         inner = outer * self.weights[:, None, HIDDEN_WEIGHTS:] * (1 - units**2)
@@ -56,10 +61,11 @@ class Residual:
 
     @cached_property
     def digest(self) -> str:
+        """A short hash that identifies the networks."""
         return hashlib.sha256(np.column_stack(self._arrays()).tobytes()).hexdigest()[:12]
 
     def text(self, joints: Sequence[str]) -> str:
-        """As it is stored."""
+        """Return the contents of residual.json."""
         rows = zip(*(array.tolist() for array in self._arrays()), strict=True)
         networks = [dict(zip(_Network.model_fields, row, strict=True)) for row in rows]
         record = {"format": FORMAT, "joints": dict(zip(joints, networks, strict=True))}
@@ -71,23 +77,23 @@ class Residual:
     def _layers(self, signals: Floats) -> tuple[Floats, Floats, Floats, Floats]:
         features = np.ones((*signals.shape[:2], FEATURES))
         scaled = features[..., :SIGNALS] = (signals - self.centre[:, None]) / self.span[:, None]
-        features[..., SIGNALS] = np.tanh(signals[..., 1] / (_CREEPING * self.span[:, 1:2]))
+        features[..., SIGNALS] = np.tanh(signals[..., 1] / (_REVERSAL_WIDTH * self.span[:, 1:2]))
         units = np.tanh(features @ self.weights[:, :HIDDEN_WEIGHTS].reshape(-1, FEATURES, UNITS))
         output = np.tanh(units @ self.weights[:, HIDDEN_WEIGHTS:, None])[..., 0]
-        familiar = np.minimum(np.maximum(2 - np.abs(scaled).max(axis=2), 0), 1)
-        return features, units, output, self.limit[:, None] * familiar
+        fade = np.minimum(np.maximum(2 - np.abs(scaled).max(axis=2), 0), 1)
+        return features, units, output, self.limit[:, None] * fade
 
 
-_Moderate = Annotated[Number, Field(ge=-1e6, le=1e6)]
+_BoundedNumber = Annotated[Number, Field(ge=-1e6, le=1e6)]
 
 
 class _Network(Section):
-    limit: Annotated[_Moderate, Field(ge=0)]
-    centre: Annotated[list[_Moderate], Field(min_length=SIGNALS, max_length=SIGNALS)]
+    limit: Annotated[_BoundedNumber, Field(ge=0)]
+    centre: Annotated[list[_BoundedNumber], Field(min_length=SIGNALS, max_length=SIGNALS)]
     span: Annotated[
         list[Annotated[Number, Field(ge=1e-9)]], Field(min_length=SIGNALS, max_length=SIGNALS)
     ]
-    weights: Annotated[list[_Moderate], Field(min_length=WEIGHTS, max_length=WEIGHTS)]
+    weights: Annotated[list[_BoundedNumber], Field(min_length=WEIGHTS, max_length=WEIGHTS)]
 
 
 class _ResidualFile(Section):
@@ -96,7 +102,7 @@ class _ResidualFile(Section):
 
 
 def read_residual(path: Path, joints: Sequence[str]) -> Residual:
-    """The networks of these joints, in their order."""
+    """Read the networks of these joints from a residual.json, in their order."""
     remedy = "Restore it, or take `residual` out of robot.toml."
     if not path.exists():
         raise TrueupError(f"{path}: no such file, but robot.toml names it. {remedy}")

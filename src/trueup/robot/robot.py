@@ -27,17 +27,21 @@ from trueup.robot.residual import Residual
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Robot(Broadcast):
-    """A robot, or a twin of one. Make it with `load_robot`."""
+    """An immutable description of a robot, or of a twin of one. `load_robot` makes it.
+
+    Joint arrays are in the order of `joints`. For a slide joint, read [m] and [N] in place of [rad]
+    and [N m].
+    """
 
     name: str
     joints: tuple[str, ...]
     """The servo-driven joints, in the order of numbered log columns and of all joint arrays."""
     home: Floats = field(repr=False)
-    """The joints' rest angles, rad."""
+    """The joints' rest angles in [rad], of shape (joints,)."""
     law: Law
     parameters: Mapping[str, Parameter] = field(repr=False)
     pinned: frozenset[str] = frozenset()
-    """Parameters that neither a fit nor a log's own gains may change."""
+    """The parameters that neither a fit nor a log's own gains may change."""
     warnings: tuple[str, ...] = ()
 
     # The rest is for trueup's own use, and may change between releases.
@@ -50,16 +54,17 @@ class Robot(Broadcast):
     trusts_code: bool = field(default=False, repr=False)
     residual: Residual | None = field(default=None, repr=False)
     holding: bool = field(default=False, repr=False)
+    """Whether simulations include the `objects` of robot.toml."""
 
     def __getitem__(self, name: str) -> float:
-        """The value of the parameter with this name."""
+        """Return the value of the parameter with this name."""
         if name not in self.parameters:
             matches = listing(match_names(name, self.parameters), 3)
             raise TrueupError(f"'{name}' is a pattern. Name one parameter: {matches}.")
         return self.parameters[name].value
 
     def with_values(self, values: Mapping[str, float], *, pin: bool = False) -> Robot:
-        """A copy with parameters set, by name or by a pattern such as `servo.*.delay`."""
+        """Return a copy with parameters set, by name or by a pattern such as `servo.*.delay`."""
         parameters, pinned = dict(self.parameters), set(self.pinned)
         for pattern, value in values.items():
             for name in [pattern] if pattern in parameters else match_names(pattern, parameters):
@@ -76,11 +81,11 @@ class Robot(Broadcast):
         return replace(self, parameters=parameters, pinned=frozenset(pinned))
 
     def servo_values(self, quantity: str) -> Floats:
-        """One servo parameter for every joint, (joints,)."""
+        """Return one servo parameter, such as `kp`, for every joint, of shape (joints,)."""
         return np.array([self[f"servo.{joint}.{quantity}"] for joint in self.joints])
 
     def stiffness(self) -> Floats:
-        """Each servo's torque per radian of error while it is not saturated, N m/rad."""
+        """Return each unsaturated servo's position gain in [N m/rad], of shape (joints,)."""
         each = self.servo_values
         if self.law == "dc_motor":
             volts = self["supply.voltage"] * each("pwm_gain") * each("firmware_kp")
@@ -88,7 +93,7 @@ class Robot(Broadcast):
         return each("strength") * (each("kp") if self.law == "pd" else 0.0)
 
     def servo_damping(self) -> Floats:
-        """What each servo's torque loses with speed, by its D term or its back-EMF, N m s/rad."""
+        """Return the damping of each servo's D term and back-EMF in [N m s/rad], (joints,)."""
         each = self.servo_values
         if self.law == "dc_motor":
             volts = each("kt") + self["supply.voltage"] * each("firmware_damping")
@@ -96,7 +101,7 @@ class Robot(Broadcast):
         return each("strength") * (each("kd") if self.law == "pd" else 0.0)
 
     def peak_torque(self) -> Floats:
-        """The most that each servo gives at a standstill, N m; infinite if nothing limits it."""
+        """Return each servo's stall torque in [N m], (joints,). It is infinite if unlimited."""
         each = self.servo_values
         limit = each("max_current" if self.law == "dc_motor" else "max_torque")
         limit = np.where(limit > 0, limit, np.inf)
@@ -106,19 +111,19 @@ class Robot(Broadcast):
         return each("kt") * np.minimum(stalled, limit)
 
     def inertias(self) -> Floats:
-        """What each joint moves in the model's zero pose, its rotor included, kg m²."""
+        """Return each joint's inertia in the zero pose, with its rotor, in [kg m²], (joints,)."""
         model = self.model.compiled
         dofs = [model.joint(joint).dofadr[0] for joint in self.joints]
-        filed = [drive.values["armature"] for drive in self.drives]
-        return model.dof_M0[dofs] - filed + self.servo_values("armature")
+        modelled = [drive.values["armature"] for drive in self.drives]
+        return model.dof_M0[dofs] - modelled + self.servo_values("armature")
 
     def ranges(self) -> Floats:
-        """The joints' lowest and highest angles in the model, rad, (2, joints), or infinities."""
+        """Return the lower and upper joint limits in [rad], (2, joints), infinite if absent."""
         joints = map(self.model.compiled.joint, self.joints)
         return np.transpose([j.range if j.limited[0] else (-np.inf, np.inf) for j in joints])
 
     def rest_pose(self) -> Floats:
-        """The `qpos` of the model's home keyframe, with the held joints at their angles."""
+        """Return the `qpos` of the home keyframe, with the held joints at their angles."""
         model = self.model.compiled
         pose = home_key(model)
         for each in self.held:
@@ -126,14 +131,14 @@ class Robot(Broadcast):
         return pose
 
     def overlaps(self, least: float = 0.0) -> list[tuple[str, str]]:
-        """The pairs of bodies whose shapes overlap at home by more than `least`, m."""
+        """List the pairs of bodies whose shapes overlap at home by more than `least` in [m]."""
         model, pose = self.model.compiled, self.rest_pose()
         pose[[model.joint(joint).qposadr[0] for joint in self.joints]] = self.home
         with quiet_mujoco():
             return overlapping_bodies(model, pose, least)
 
     def joint_indices(self, names: list[str] | None, key: str) -> Ints:
-        """Where the joints that a `key` of robot.toml names are; all, in order, for None."""
+        """Return the indices of the named joints, or of all for None. Errors name the `key`."""
         names = list(self.joints) if names is None else names
         for name in names:
             if name not in self.joints:
@@ -152,7 +157,7 @@ class Robot(Broadcast):
 
     @cached_property
     def couplings(self) -> tuple[Coupling, ...]:
-        """One for each joint that follows a driven one."""
+        """The coupling of each passive joint that follows a driven one."""
         return find_couplings(self.model.compiled, self.joints)
 
     @cached_property
@@ -170,21 +175,21 @@ class Robot(Broadcast):
         return self.config.base == "free"
 
     def on_stand(self) -> Robot:
-        """This robot with its base held still."""
+        """Return a copy whose base is fixed."""
         return self.with_base("fixed")
 
     def with_base(self, base: str | None) -> Robot:
-        """This robot with its base "free" or "fixed"; for None, as its model has it."""
+        """Return a copy whose base is "free" or "fixed", or as the model has it for None."""
         return replace(self, config=self.config.model_copy(update={"base": base}))
 
     def with_objects(self, holding: bool = True) -> Robot:
-        """This robot with the `objects` of its robot.toml in play, or empty-handed as it loads."""
+        """Return this robot with or without the `objects` of robot.toml. It loads without."""
         return self if holding == self.holding else replace(self, holding=holding)
 
     def without_contacts(self) -> Robot:
-        """This robot with shapes that touch nothing but the obstacle."""
+        """Return a copy whose shapes collide with nothing but the obstacle."""
         return replace(self, config=self.config.model_copy(update={"contacts": False}))
 
     def unpinned(self) -> Robot:
-        """This robot with every parameter free to change."""
+        """Return a copy in which no parameter is pinned."""
         return replace(self, pinned=frozenset())

@@ -1,4 +1,7 @@
-"""The body frame, and how a robot's other sites lie and move in it."""
+"""The pose and motion of a robot's sites, relative to its body frame.
+
+The body frame is that of robot.toml's `[imu] site`, or else of the base.
+"""
 
 from functools import lru_cache
 from typing import NamedTuple
@@ -13,18 +16,20 @@ from trueup.signals.rotations import compose, inverse, up_in_body
 
 
 class Placement(NamedTuple):
-    """A site relative to the body frame, and in its axes. Arrays are (..., 3) or (..., 4)."""
+    """The pose and twist of a site relative to the body frame, expressed in that frame."""
 
-    turn: Floats
-    """The site's frame to the body's, wxyz."""
+    rotation: Floats
+    """The wxyz quaternion from the site's frame to the body frame, of shape (..., 4)."""
     position: Floats
-    spin: Floats
-    """rad/s."""
+    """The position in [m], of shape (..., 3)."""
+    angular_velocity: Floats
+    """The angular velocity in [rad/s], of shape (..., 3)."""
     velocity: Floats
+    """The linear velocity in [m/s], of shape (..., 3)."""
 
 
 class Site:
-    """The body frame is that of `[imu] site`, or else of the base."""
+    """The forward kinematics of one named site."""
 
     def __init__(self, robot: Robot, name: str) -> None:
         self._model = model = robot.model.compiled
@@ -34,51 +39,51 @@ class Site:
         self._angles = [joint.qposadr[0] for joint in joints]
         self._speeds = [joint.dofadr[0] for joint in joints]
         kinds, own, body = mujoco.mjtObj, model.site(name), robot.config.imu.site
-        self._own = kinds.mjOBJ_SITE, own.id, self._data.site(name)
+        self._site = kinds.mjOBJ_SITE, own.id, self._data.site(name)
         self._body = kinds.mjOBJ_XBODY, robot.root_body, self._data.body(robot.root_body)
         carrier = robot.root_body
         if body is not None:
             self._body = kinds.mjOBJ_SITE, model.site(body).id, self._data.site(body)
             carrier = model.site(body).bodyid[0]
         rigid = model.body_weldid[carrier] == model.body_weldid[own.bodyid[0]]
-        self._fixed = self._one(robot.home, 0 * robot.home) if rigid else None
+        self._fixed = self._at_one_pose(robot.home, 0 * robot.home) if rigid else None
 
     def at(self, q: Floats, dq: Floats) -> Placement:
-        """For joint angles and speeds, (..., joints)."""
+        """Compute the placement at angles in [rad] and speeds in [rad/s], each (..., joints)."""
         if self._fixed is not None:
             return self._fixed
-        each = map(self._one, q.reshape(-1, q.shape[-1]), dq.reshape(-1, q.shape[-1]))
+        each = map(self._at_one_pose, q.reshape(-1, q.shape[-1]), dq.reshape(-1, q.shape[-1]))
         parts = (np.reshape(part, (*q.shape[:-1], -1)) for part in zip(*each, strict=True))
         return Placement(*parts)
 
-    def _one(self, q: Floats, dq: Floats) -> Placement:
+    def _at_one_pose(self, q: Floats, dq: Floats) -> Placement:
         model, data = self._model, self._data
         data.qpos[self._angles], data.qvel[self._speeds] = q, dq
         for stage in (mujoco.mj_kinematics, mujoco.mj_comPos, mujoco.mj_comVel):
             stage(model, data)
-        motions = np.empty((2, 6))
-        for (kind, index, _), motion in zip((self._own, self._body), motions, strict=True):
-            mujoco.mj_objectVelocity(model, data, kind, index, motion, 0)
-        own, body = self._own[2], self._body[2]
+        twists = np.empty((2, 6))
+        for (kind, index, _), twist in zip((self._site, self._body), twists, strict=True):
+            mujoco.mj_objectVelocity(model, data, kind, index, twist, 0)
+        own, body = self._site[2], self._body[2]
         to_body, lever = body.xmat.reshape(3, 3).T, own.xpos - body.xpos
-        spin, velocity = (motions[0] - motions[1]).reshape(2, 3)
+        angular_velocity, velocity = (twists[0] - twists[1]).reshape(2, 3)
         return Placement(
             matrix_quaternion(to_body @ own.xmat.reshape(3, 3)),
             to_body @ lever,
-            to_body @ spin,
-            to_body @ (velocity - np.cross(motions[1, :3], lever)),
+            to_body @ angular_velocity,
+            to_body @ (velocity - np.cross(twists[1, :3], lever)),
         )
 
 
 def standing_up(robot: Robot | None, q: Floats | None = None) -> Floats:
-    """Where the IMU sees the world's z axis when the robot stands at home, or at `q`, (3,)."""
+    """Return the world's z axis in the body frame, (3,), at rest or at angles `q` in [rad]."""
     if robot is None:
         return np.array([0.0, 0.0, 1.0])
     return up_in_body(_home_attitudes(robot, None if q is None else tuple(q))[1])
 
 
 def imu_mounting(robot: Robot) -> Floats:
-    """The IMU's frame in the base's, wxyz."""
+    """Return the wxyz quaternion from the body frame to the base's frame, at rest."""
     base, imu = _home_attitudes(robot, None)
     return compose(inverse(base), imu)
 

@@ -23,18 +23,18 @@ _NOTES = {
     "parameters": "What the MJCF cannot hold, or holds only roughly. These win over it.",
     "fitted_ranges": "The next fit replaces these. Your own belong under [ranges], which wins.",
 }
-"""The tables that are written anew each time."""
+"""The comment at the head of each table that is rewritten whenever a twin is saved."""
 
 
 def write_twin(robot: Robot, folder: Path, stand_ins: Mapping[str, float] | None = None) -> Robot:
     """Write a robot into an empty folder, and return it as it loads from there.
 
-    The model is written first and read back. Every value that did not arrive goes into
-    robot.toml, so the twin is right even where an edit to the MJCF has no effect.
+    The model is written first and read back. Every value that it did not take goes into robot.toml,
+    so the twin is right even where an edit to the MJCF has no effect.
 
     Args:
-        robot: What to save.
-        folder: Where.
+        robot: The robot to save.
+        folder: The folder to write into.
         stand_ins: Values for the MJCF alone, such as a constant friction for one that varies.
     """
     path = folder / "robot.toml"
@@ -47,17 +47,17 @@ def write_twin(robot: Robot, folder: Path, stand_ins: Mapping[str, float] | None
     unlisted = robot.config.servo.preset is None
     rest = {n: p.value for n, p in robot.parameters.items() if unlisted and n.endswith(essential)}
     _write_settings(path, document, robot, rest)
-    filed = load_robot(path)
+    reloaded = load_robot(path)
     for name, parameter in robot.parameters.items():
-        rounded_pin = name in robot.pinned and filed[name] != parameter.value
-        if rounded_pin or differs(filed[name], parameter.value):
+        rounded_pin = name in robot.pinned and reloaded[name] != parameter.value
+        if rounded_pin or differs(reloaded[name], parameter.value):
             rest[name] = parameter.value
     _write_settings(path, document, robot, rest)
     return load_robot(path)
 
 
 def copy_robot(robot: Robot, folder: Path) -> None:
-    """As `write_twin`, but the files stay as they are wherever they describe the robot."""
+    """Copy a robot's files unchanged if they describe it exactly, or else call `write_twin`."""
     pins = reconfigure(robot.unpinned()).pinned
     if robot.model.converted is not None or robot.pinned != pins or changed_values(robot):
         write_twin(robot, folder)
@@ -70,7 +70,7 @@ def copy_robot(robot: Robot, folder: Path) -> None:
 
 
 def bare_model(twin: Robot) -> Robot:
-    """A saved twin's MJCF as stock MuJoCo runs it. Bare motors get the user's PD loop."""
+    """Return a saved twin as stock MuJoCo runs its MJCF. Plain motors get the twin's PD gains."""
     law = ServoConfig(law="torque" if twin.law == "torque" else "pd")
     bare = reconfigure(
         replace(twin.unpinned(), residual=None),
@@ -93,14 +93,14 @@ def bare_model(twin: Robot) -> Robot:
 
 
 def bare_conditions(twin: Robot, conditions: Mapping[str, float]) -> dict[str, float]:
-    """A log's gains and load, as a user would set them in the bare model."""
+    """Translate a log's gains and load into the values that a user would set in the bare model."""
     usual, stated = plain_values(twin), plain_values(twin.with_values(conditions))
     load = {name: value for name, value in conditions.items() if name.startswith("body.")}
     return load | {name: value for name, value in stated.items() if differs(value, usual[name])}
 
 
 def _settings(robot: Robot, model: str) -> Any:
-    """The user's robot.toml, comments and all, with what the fit settled."""
+    """Return the user's robot.toml as a tomlkit document, updated with what the fit settled."""
     document: Any = _without(_without(robot.config_text, "parameters").as_string(), "fitted_ranges")
     document["format"], document["model"] = FORMAT, model
     config = robot.config
@@ -123,7 +123,7 @@ def _settings(robot: Robot, model: str) -> Any:
 
 
 def _without(text: str, name: str) -> tomlkit.TOMLDocument:
-    """The table's comments stay, as tomlkit counts those above the next table among them."""
+    """Remove a table but keep its comments, which for tomlkit include those above the next one."""
     document = tomlkit.parse(text)
     table = document.get(name)
     if isinstance(table, Table) and not table.is_super_table():

@@ -1,7 +1,7 @@
-"""Putting parameter values into the user's own MJCF text.
+"""Writing parameter values into the user's own MJCF text.
 
-Only attributes that MuJoCo 3 also knows are written. Whatever cannot be written, or does not
-take effect, ends up in robot.toml: see `twin`.
+Only attributes that MuJoCo 3 also knows are written. `twin.write_twin` puts whatever cannot be
+written, or does not take effect, into robot.toml.
 """
 
 from collections.abc import Mapping
@@ -25,21 +25,21 @@ from trueup.robot.write_mechanics import set_first, write_mechanics
 from trueup.signals.rotations import rotate, tilt_quaternion
 
 _STIFF_ITERATIONS = 5
-"""A solver with fewer, as in models tuned for a GPU, cannot settle friction that does not creep."""
+"""The solver iterations that friction without creep needs. Models for GPUs often have fewer."""
 
 
 def differs(a: float, b: float) -> bool:
-    """By more than writing six digits loses."""
+    """Tell whether two values differ by more than writing six digits loses."""
     return not isclose(a, b, rel_tol=2e-5, abs_tol=1e-12)
 
 
 def has_servo(robot: Robot, drive: JointDrive) -> bool:
-    """Whether the written MJCF closes the position loop, and not the user's own controller."""
+    """Tell whether the written MJCF closes the position loop, and not the user's controller."""
     return drive.values["kp"] > 0 or _gets_actuators(robot)
 
 
 def plain_values(robot: Robot) -> dict[str, float]:
-    """The servos as MuJoCo's position actuators: `kp`, `kd`, `max_torque` and joint `damping`."""
+    """Express the servos as MuJoCo position actuators: `kp`, `kd`, `max_torque` and `damping`."""
     if robot.law == "torque":
         return {}
     each = robot.servo_values
@@ -66,9 +66,9 @@ def plain_values(robot: Robot) -> dict[str, float]:
 
 
 def corrected_files(robot: Robot, stand_ins: Mapping[str, float]) -> ModelFiles:
-    """The robot's model files, edited to its values, or to `stand_ins` for them."""
+    """Return the model's files, edited to hold the robot's values or `stand_ins` for them."""
     files = robot.model.files()
-    filed = {
+    nominal = {
         n: p.value
         for n, p in model_parameters(
             robot.model, robot.joints, robot.drives, "pd", robot.config
@@ -77,25 +77,25 @@ def corrected_files(robot: Robot, stand_ins: Mapping[str, float]) -> ModelFiles:
     values = (
         {n: p.value for n, p in robot.parameters.items()} | plain_values(robot) | dict(stand_ins)
     )
-    changed = {name for name in filed if name in values and differs(filed[name], values[name])}
+    changed = {name for name in nominal if name in values and differs(nominal[name], values[name])}
     parts = map(split_name, changed)
     bodies = {owner for family, owner, what in parts if family == "body" and what != "link_length"}
-    felt = (".armature", ".link_length", ".gear")
-    new_inertia = bool(bodies) or any(name.endswith(felt) for name in changed)
+    inertia_suffixes = (".armature", ".link_length", ".gear")
+    new_inertia = bool(bodies) or any(name.endswith(inertia_suffixes) for name in changed)
     write_mechanics(files, robot, changed)
     for joint, drive in zip(robot.joints, robot.drives, strict=True):
         prefix = f"servo.{joint}."
-        news = {
+        updates = {
             n.removeprefix(prefix): values[n]
             for n in changed
             if split_name(n)[:2] == ("servo", joint)
         }
-        _write_joint(files, robot, joint, drive, news)
+        _write_joint(files, robot, joint, drive, updates)
         if len(drive.actuators) == 1 and drive.values["kp"] > 0 and robot.law != "torque":
             # A positive value is a dampratio, which would give another kd for the new inertia.
             if new_inertia and robot.model.spec.actuators[drive.actuators[0]].biasprm[2] > 0:
-                news["kd"] = values[f"{prefix}kd"]
-            _write_actuator(files, robot, drive, news)
+                updates["kd"] = values[f"{prefix}kd"]
+            _write_actuator(files, robot, drive, updates)
     _write_held(files, robot)
     if not robot.config.contacts:
         # Plain MuJoCo knows nothing of robot.toml, and these contacts would jam its joints.
@@ -114,34 +114,36 @@ def _gets_actuators(robot: Robot) -> bool:
 
 
 def _write_joint(
-    files: ModelFiles, robot: Robot, joint: str, drive: JointDrive, news: Mapping[str, float]
+    files: ModelFiles, robot: Robot, joint: str, drive: JointDrive, updates: Mapping[str, float]
 ) -> None:
     model = robot.model.compiled
     dof = model.joint(joint).dofadr[0]
     for document, element in files.find("joint", name=joint):
         if not element.within("body"):
             continue
-        for quantity in sorted(news.keys() & RESISTANCES.keys()):
+        for quantity in sorted(updates.keys() & RESISTANCES.keys()):
             attribute = RESISTANCES[quantity]
             actuators_part = drive.values[quantity] - getattr(model, f"dof_{attribute}")[dof]
-            set_first(document, element, attribute, max(news[quantity] - actuators_part, 0.0))
-        if news.get("stick") and model.opt.iterations >= _STIFF_ITERATIONS:
+            set_first(document, element, attribute, max(updates[quantity] - actuators_part, 0.0))
+        if updates.get("stick") and model.opt.iterations >= _STIFF_ITERATIONS:
             solref = number_text(2 * model.opt.timestep, 1)
             solimp = number_text(*catalog.STICKY_SOLIMP[:3])
             document.set(element, {"solreffriction": solref, "solimpfriction": solimp})
 
 
 def _write_actuator(
-    files: ModelFiles, robot: Robot, drive: JointDrive, news: Mapping[str, float]
+    files: ModelFiles, robot: Robot, drive: JointDrive, updates: Mapping[str, float]
 ) -> None:
     model, actuator, term = robot.model.compiled, drive.actuators[0], drive.terms[0]
     gear = model.actuator_gear[model.actuator_outadr[actuator], 0] / drive.values["gear"]
-    kp, kd, limit = ({**drive.values, **news}[quantity] for quantity in ("kp", "kd", "max_torque"))
+    kp, kd, limit = (
+        {**drive.values, **updates}[quantity] for quantity in ("kp", "kd", "max_torque")
+    )
     joint = model.joint(model.actuator_trnid[actuator, 0]).name
     for document, element in (*files.find("*", joint=joint), *files.find("*", jointinparent=joint)):
         if not element.within("actuator") or element.tag not in ("position", "general"):
             continue
-        if "kp" in news or "kd" in news:
+        if "kp" in updates or "kd" in updates:
             if element.tag == "position":
                 document.remove(element, "dampratio")
                 document.set(
@@ -154,7 +156,7 @@ def _write_actuator(
                 gain = number_text(factor * model.actuator_gainprm[actuator, 0])
                 bias = number_text(constant, -kp / gear**2, -kd / gear**2)
                 document.set(element, {"gainprm": gain, "biasprm": bias})
-        if news.get("max_torque"):
+        if updates.get("max_torque"):
             ends = np.array([-limit, limit])
             if np.isfinite(term.torque_range).all() and not drive.plain:
                 ends = np.multiply(term.torque_range, limit / drive.values["max_torque"])
@@ -164,7 +166,7 @@ def _write_actuator(
 
 
 def _write_bodies(files: ModelFiles, robot: Robot, names: set[str]) -> None:
-    """Two compiler settings overrule an <inertial>, and so have to change with it."""
+    """Write each body's <inertial>, and adjust the two compiler settings that overrule it."""
     spec, model = robot.model.spec, robot.model.compiled
     from_geoms = spec.compiler.inertiafromgeom == mujoco.mjtInertiaFromGeom.mjINERTIAFROMGEOM_TRUE
     # Under "auto", each <inertial> that was ignored until now counts.
@@ -215,7 +217,7 @@ def _write_bodies(files: ModelFiles, robot: Robot, names: set[str]) -> None:
 
 
 def _body(files: ModelFiles, spec: mujoco.MjSpec, name: str) -> tuple[XmlText, Element] | None:
-    """A body's element, if its <inertial> is in it or can be added, and is in the body's frame."""
+    """Find a body's element, if its <inertial> is in it or can be added, in the body's frame."""
     place = next(files.find("body", name=name), None) if name else None
     if place is None:
         return None
@@ -241,7 +243,7 @@ def _scaled(inertial: Element, factor: float) -> dict[str, str]:
 
 
 def _mass_scale(model: Model) -> float:
-    """The factor by which `settotalmass` multiplies the masses in the file."""
+    """Return the factor by which `settotalmass` multiplies the masses in the file."""
     if model.spec.compiler.settotalmass <= 0:
         return 1.0
     with compiling(model.path):
@@ -251,7 +253,7 @@ def _mass_scale(model: Model) -> float:
 
 
 def _write_held(files: ModelFiles, robot: Robot) -> None:
-    """The gains of `[held]` go into the position actuators of those joints, where there are any."""
+    """Write the gains of `[held]` into the position actuators of those joints, if they have any."""
     model = robot.model.compiled
     for held in robot.held:
         drive = read_drive(model, model.joint(held.name).id)
@@ -260,14 +262,17 @@ def _write_held(files: ModelFiles, robot: Robot) -> None:
 
 
 def _add_actuators(files: ModelFiles, robot: Robot, values: Mapping[str, float]) -> None:
-    """A URDF has none. Locked joints get the mean gains, and a keyframe has the held angles."""
+    """Give a URDF actuators, with mean gains on locked joints, and a keyframe of held angles."""
     servos = {
         joint: [values[f"servo.{joint}.{x}"] for x in ("kp", "kd", "max_torque")]
         for joint in robot.joints
     }
-    usual = np.mean([*servos.values()], axis=0)[:2].tolist()
+    mean_gains = np.mean([*servos.values()], axis=0)[:2].tolist()
     for held in robot.held:
-        servos[held.name] = [*(usual if held.kp is None else (held.kp, held.kd)), held.max_torque]
+        servos[held.name] = [
+            *(mean_gains if held.kp is None else (held.kp, held.kd)),
+            held.max_torque,
+        ]
     lines = []
     for joint, (kp, kd, limit) in servos.items():
         attributes = {"name": joint, "joint": joint, "kp": number_text(kp), "kv": number_text(kd)}

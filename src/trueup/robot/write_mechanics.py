@@ -1,4 +1,4 @@
-"""Putting link lengths, springs, couplings and gear ratios into the user's own MJCF text."""
+"""Writing link lengths, springs, couplings and gear ratios into the user's own MJCF text."""
 
 from collections.abc import Iterable
 
@@ -14,7 +14,7 @@ from trueup.robot.robot import Robot
 
 
 def write_mechanics(files: ModelFiles, robot: Robot, changed: Iterable[str]) -> None:
-    """Write those of the `changed` parameters that are of these kinds."""
+    """Write those `changed` parameters that are link lengths, springs, couplings or gears."""
     notes = []
     for name in sorted(changed):
         match split_name(name):
@@ -33,7 +33,7 @@ def write_mechanics(files: ModelFiles, robot: Robot, changed: Iterable[str]) -> 
 
 
 def set_first(document: XmlText, element: Element, attribute: str, value: float) -> None:
-    """Further numbers, such as a polynomial's higher terms, stay."""
+    """Set an attribute's first number, and keep the rest, such as a polynomial's higher terms."""
     rest = element.attributes.get(attribute, "").split()[1:]
     document.set(element, {attribute: " ".join([number_text(value), *rest])})
 
@@ -49,8 +49,8 @@ def _write_length(files: ModelFiles, robot: Robot, name: str, length: float) -> 
 
 
 def _write_spring(files: ModelFiles, robot: Robot, joint: str, quantity: str, value: float) -> None:
-    turns = robot.model.compiled.joint(joint).type[0] == mujoco.mjtJoint.mjJNT_HINGE
-    if quantity == "rest" and turns and robot.model.spec.joint(joint).compiler.degree:
+    is_hinge = robot.model.compiled.joint(joint).type[0] == mujoco.mjtJoint.mjJNT_HINGE
+    if quantity == "rest" and is_hinge and robot.model.spec.joint(joint).compiler.degree:
         value = float(np.degrees(value))
     for document, element in files.find("joint", name=joint):
         if element.within("body"):
@@ -58,10 +58,10 @@ def _write_spring(files: ModelFiles, robot: Robot, joint: str, quantity: str, va
 
 
 def _write_gear(files: ModelFiles, robot: Robot, joint: str, ratio: float) -> list[str]:
-    """The actuator's gear takes the ratio, and a note says how much of that gear the ratio is.
+    """Multiply the actuator's gear by the ratio, and record the ratio in a `<numeric>`.
 
     Returns:
-        The note's markup, if the model has none yet.
+        The markup of the `<numeric>`, if the model has none yet.
     """
     model, drive = robot.model.compiled, robot.drives[robot.joints.index(joint)]
     found = (*files.find("*", joint=joint), *files.find("*", jointinparent=joint))

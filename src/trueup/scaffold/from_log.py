@@ -1,4 +1,4 @@
-"""What a log tells `init`: its names, the order of its columns, its rate, units and zero."""
+"""What `init` infers from a log: its names, the order of its columns, its rate, units and zero."""
 
 from dataclasses import dataclass, field, replace
 
@@ -21,14 +21,14 @@ from trueup.robot.reading import read_options
 from trueup.robot.robot import Robot
 
 _USUAL_RATES = np.array([30, 40, 50, 60, 80, 100, 125, 200, 250, 333, 400, 500, 1000])
-"""Of control loops, Hz."""
+"""The usual rates of control loops, in [Hz]."""
 _PROVISIONAL_RATE = 50.0
-"""Hz. A log that counts ticks is read at this until its own rate is known."""
+"""The rate in [Hz] at which a log that counts ticks is read until its own is known."""
 
 
 @dataclass
 class LogNames:
-    """What a log's columns suggest."""
+    """The joints, settings and warnings that a log's columns suggest."""
 
     joints: list[str] | None = None
     joints_guess: str | None = None
@@ -39,12 +39,12 @@ class LogNames:
 
 
 def first_log(sources: LogSources, robot: Robot) -> Log:
-    """The first of the logs, with nothing made of it but its names and stated units."""
+    """Read the first of the logs, applying only its names and stated units."""
     return load_logs(sources, replace(read_options(robot), policy_rate=_PROVISIONAL_RATE))[0]
 
 
 def log_names(log: Log, robot: Robot, may_drop_joints: bool) -> LogNames:
-    """What the reader guessed, and how the log's joints stand to the model's."""
+    """Collect the reader's guesses, and compare the log's joints with the model's."""
     columns = [column.partition(".") for column in log.channels]
     names = list(dict.fromkeys(j for kind, _, j in columns if j and kind in JOINT_QUANTITIES))
     settled = {guess.warning for guess in log.guesses}
@@ -61,11 +61,11 @@ def log_names(log: Log, robot: Robot, may_drop_joints: bool) -> LogNames:
                 "map columns of other names under [log.rename]."
             )
         return found
-    strays = [name for name in names if name not in robot.joints]
+    unknown = [name for name in names if name not in robot.joints]
     absent = [joint for joint in robot.joints if joint not in names]
-    if absent and strays:
+    if absent and unknown:
         found.warnings.append(
-            f"{log.name} names {listing(strays, 16)}, and the model {listing(absent, 16)}. Pair "
+            f"{log.name} names {listing(unknown, 16)}, and the model {listing(absent, 16)}. Pair "
             "them under [log.rename]."
         )
     elif absent and may_drop_joints:
@@ -77,7 +77,7 @@ def log_names(log: Log, robot: Robot, may_drop_joints: bool) -> LogNames:
 
 
 def in_likeliest_order(robot: Robot, log: Log, names: LogNames, walk_error: WalkError) -> Robot:
-    """The robot with its joints in the order that suits numbered columns; `names` says why."""
+    """Order the robot's joints to suit numbered columns, and record the reason in `names`."""
     if not (orders := suited_orders(robot, [log], walk_error)):
         return robot
     (order, words), *others = orders.items()
@@ -88,15 +88,15 @@ def in_likeliest_order(robot: Robot, log: Log, names: LogNames, walk_error: Walk
 
 
 def with_conventions(names: LogNames, log: Log, robot: Robot, rate: float | None) -> LogNames:
-    """`names`, with the lines that state how the log was written.
+    """Add to `names` the settings that state how the log was written.
 
-    What may as well be a fault of the robot becomes a warning, since a line would hide it.
+    Whatever could also be a fault of the robot becomes a warning, since a setting would hide it.
 
     Args:
-        names: From `log_names`.
-        log: From `first_log`.
-        robot: As the new robot.toml describes it, without its [log].
-        rate: The policy's, Hz, if a file states it.
+        names: The result of `log_names`.
+        log: The result of `first_log`.
+        robot: The robot as the new robot.toml describes it, without its [log].
+        rate: The policy's rate in [Hz], if a file states it.
     """
     robot, path = as_deployed(robot)
     settings, warnings = {(x.table, x.key): x for x in names.settings}, list(names.warnings)
@@ -120,7 +120,7 @@ def with_conventions(names: LogNames, log: Log, robot: Robot, rate: float | None
 
 
 def _rate_of_ticks(log: Log, robot: Robot, stated: float | None) -> ConfigHint:
-    """The policy's rate; or else the one at which the gyro or the speeds are in rad/s."""
+    """Return the policy's rate, or else the one at which the gyro or the speeds are in [rad/s]."""
     if stated is not None:
         return ConfigHint("log", "rate", stated, "the log counts the policy's ticks")
     recording = comparable(log, robot, None)

@@ -1,4 +1,4 @@
-"""What the user's files say of a robot, and which of them `init` believes."""
+"""Reading the files that are given to `init`, and choosing between their values."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -18,23 +18,29 @@ from trueup.robot.robot import Robot
 
 @dataclass(frozen=True)
 class Choice:
+    """A value, the file that it comes from, and why it is a guess if it is one."""
+
     value: Any
     stated: ImportedConfig
     guess: str | None
 
     @property
     def note(self) -> str:
+        """The comment that names the value's source."""
         return f"from {self.stated.source}"
 
 
 @dataclass(frozen=True, kw_only=True)
 class Sources:
+    """Everything that `init` has read about a robot and its policy."""
+
     robot: Robot
-    """With the servo law that the files call for."""
+    """The robot, with the servo law that the files call for."""
     policy: Policy | None
     stated: tuple[ImportedConfig, ...]
-    """The most exact first."""
+    """The imported files, the least rounded first."""
     proposal: ImportedConfig | None
+    """The guesses from the network's shape."""
     law_guess: str | None
     output_guess: str | None = None
     warnings: tuple[str, ...]
@@ -42,7 +48,7 @@ class Sources:
     def choose(
         self, field: str, read: Callable[[ImportedConfig], Any] | None = None
     ) -> Choice | None:
-        """A stated value before a guess, and the proposal only if no file has one."""
+        """Choose a field's value: a stated one before a guess, and the proposal's last."""
         choices = [
             Choice(value, stated, stated.guesses.get(field))
             for stated in (*self.stated, *filter(None, [self.proposal]))
@@ -51,16 +57,18 @@ class Sources:
         return min(choices, key=lambda choice: choice.guess is not None, default=None)
 
     def servo(self, quantity: str) -> Choice | None:
+        """Choose the values by joint of one servo parameter, such as `kp`."""
         return self.choose("servo", lambda stated: stated.servo.get(quantity))
 
     def terms(self) -> Choice | None:
+        """Choose the observation terms, which may be a draft with unknown ones."""
         return self.choose("observations", lambda s: s.observations or s.draft_observations)
 
 
 def gather(
     robot: Robot, policy: Policy | None, configs: Sequence[Path], logged_targets: bool
 ) -> Sources:
-    """Read the files, and refuse those that are not of this network."""
+    """Read the files, and refuse those that do not belong to this network."""
     law_guess = None
     if policy and robot.law != "dc_motor" and microduck_contract(policy, robot):
         robot = reconfigure(robot, servo=load_robot(BUILTIN / "duck").config.servo)
@@ -99,11 +107,11 @@ def _read(
         metadata = read_metadata(policy, robot)
         if metadata is None and not stated:
             metadata = microduck_contract(policy, robot)
-    return metadata, sorted([*stated, *filter(None, [metadata])], key=_coarseness)
+    return metadata, sorted([*stated, *filter(None, [metadata])], key=_rounding_error)
 
 
-def _coarseness(stated: ImportedConfig) -> float:
-    """About how far the format rounds a value near 1."""
+def _rounding_error(stated: ImportedConfig) -> float:
+    """Estimate how far the file's format rounds a value near 1."""
     if stated.significant_digits is not None:
         return 10.0 ** (1 - stated.significant_digits)
     return 0.0 if stated.decimals is None else 10.0**-stated.decimals

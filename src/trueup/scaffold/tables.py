@@ -21,13 +21,13 @@ from trueup.scaffold.from_log import LogNames
 from trueup.scaffold.sources import Choice, Sources
 
 _KEPT_KEYS = {"base", "contacts", "bench", "sensors", "touch", "objects", "pinned"}
-"""Of a built-in robot's own file."""
+"""The keys that are copied from a built-in robot's own file."""
 _KD_PER_KP = 1 / 40
 
 
 @dataclass(frozen=True, kw_only=True)
 class Paths:
-    """As the written file spells them."""
+    """The paths of the input files, as the written file spells them."""
 
     model: str
     policy: str | None
@@ -37,6 +37,7 @@ class Paths:
 def compose(
     sources: Sources, log: LogNames, paths: Paths, warnings: Sequence[str]
 ) -> CommentedToml:
+    """Build the whole robot.toml, with the warnings as comments at its top."""
     toml = CommentedToml()
     toml.comment("Written by `trueup init`. Paths are relative to this file; units are SI.")
     for warning in warnings:
@@ -66,13 +67,13 @@ def compose(
 
 
 def _per_joint(values: Mapping[str, float], defaults: Mapping[str, float]) -> float | list[float]:
-    """In the order of `defaults`; one number where all are alike."""
+    """List the values in the order of `defaults`, or return one number if all are equal."""
     numbers = [float(values.get(joint, default)) for joint, default in defaults.items()]
     return numbers[0] if len(set(numbers)) == 1 else numbers
 
 
-def _doubt(choice: Choice, joints: Sequence[str]) -> str | None:
-    """A file's values by joint are filled up from the model, which training may not have had."""
+def _guess_reason(choice: Choice, joints: Sequence[str]) -> str | None:
+    """Say why values by joint are a guess, as they are if the model has to supply some."""
     if choice.guess or not (rest := [joint for joint in joints if joint not in choice.value]):
         return choice.guess
     return f"{choice.note}, which has no value for {listing(rest)}; those are the model's"
@@ -92,7 +93,7 @@ def _home(toml: CommentedToml, sources: Sources, log_counts_from_it: bool) -> di
     home = dict(zip(robot.joints, map(float, robot.home), strict=True))
     if choice:
         home = {joint: choice.value.get(joint, angle) for joint, angle in home.items()}
-        toml.put("home", list(home.values()), choice.note, _doubt(choice, robot.joints))
+        toml.put("home", list(home.values()), choice.note, _guess_reason(choice, robot.joints))
     elif sources.policy:
         origin = "keyframe" if robot.model.compiled.nkey else "zero pose"
         guess = f"the model's {origin}; it must be the default pose of training"
@@ -128,8 +129,8 @@ def _servo(toml: CommentedToml, sources: Sources) -> None:
             toml.put(key, value, guess=sources.law_guess and "as on a stock MicroDuck")
     for quantity, choice in stated.items():
         defaults = dict(zip(robot.joints, robot.servo_values(quantity), strict=True))
-        doubt = _doubt(choice, robot.joints)
-        toml.put(quantity, _per_joint(choice.value, defaults), choice.note, doubt)
+        reason = _guess_reason(choice, robot.joints)
+        toml.put(quantity, _per_joint(choice.value, defaults), choice.note, reason)
     if robot.law == "torque":
         toml.comment(
             'The model has no position servos. If the robot takes target angles, put law = "pd" '
@@ -142,7 +143,7 @@ def _servo(toml: CommentedToml, sources: Sources) -> None:
     elif sources.policy:
         kp = _typical_gain(robot)
         toml.put("kp", kp, guess="nothing states the gains; this suits the joints' torques")
-        toml.put("kd", kp * _KD_PER_KP, guess="a common share of kp")
+        toml.put("kd", kp * _KD_PER_KP, guess="a common fraction of kp")
     else:
         toml.comment(
             "The model has no gains. If you know them, give `kp` in N m/rad and `kd` in N m s/rad. "
@@ -151,7 +152,7 @@ def _servo(toml: CommentedToml, sources: Sources) -> None:
 
 
 def _typical_gain(robot: Robot) -> float:
-    """Legged robots are mostly trained to reach their torque limit at about 1 rad of error."""
+    """Guess a kp that reaches the torque limit at 1 rad of error, as is usual in legged robots."""
     torques = robot.servo_values("max_torque")
     if not torques.all():
         torques = 10 * joint_sizes(robot.model.compiled, robot.joints)[0]
@@ -167,7 +168,7 @@ def _imu(toml: CommentedToml, robot: Robot) -> None:
     on_base = model.body_weldid[model.site_bodyid] == model.body_weldid[robot.root_body]
     sites = {int(index): model.site(index).name for index in np.flatnonzero(on_base)}
     with_gyro = model.sensor_objid[model.sensor_type == mujoco.mjtSensor.mjSENS_GYRO]
-    clues = {
+    candidates = {
         "it is on the base, and its name says so": [
             n for n in sites.values() if "imu" in n.lower()
         ],
@@ -175,7 +176,7 @@ def _imu(toml: CommentedToml, robot: Robot) -> None:
             n for i, n in sites.items() if n and i in with_gyro
         ],
     }
-    for reason, names in clues.items():
+    for reason, names in candidates.items():
         if len(names) == 1:
             toml.put("site", names[0], guess=reason)
             return
@@ -227,7 +228,7 @@ def _observations(toml: CommentedToml, terms: Choice) -> None:
     for index, term in enumerate(terms.value):
         of_noise = guesses.get("noise") if term.noise or term.delay else None
         rows.append((_term(term), guesses.get(f"observations.{index}", of_noise)))
-    # In a draft, the terms that are in doubt carry the marks.
+    # In a draft, each uncertain term is marked by itself.
     guess = terms.guess if terms.stated.observations else None
     toml.put_rows("observations", rows, terms.note, guess)
     if any(term.history for term in terms.value):
@@ -259,6 +260,6 @@ def _ranges(toml: CommentedToml, table: str, choice: Choice | None, meaning: str
     toml.table(table)
     toml.comment(f"{meaning}, {choice.note}.")
     for name, span in choice.value.items():
-        # A doubt about the trained ranges is one about which body is the base.
-        in_doubt = table == "task" or name.startswith(("body.", "payload."))
-        toml.put(name, list(span), guess=choice.guess if in_doubt else None)
+        # The only guess about trained ranges is which body is the base.
+        is_uncertain = table == "task" or name.startswith(("body.", "payload."))
+        toml.put(name, list(span), guess=choice.guess if is_uncertain else None)

@@ -1,4 +1,4 @@
-"""`init`: a commented robot.toml from the files that a user already has."""
+"""`init`, which writes a commented robot.toml from the files that a user already has."""
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
@@ -30,10 +30,12 @@ from trueup.scaffold.tables import Paths, compose
 
 @dataclass(frozen=True, kw_only=True)
 class InitResult:
+    """The file that `init` wrote, and what the user should check in it."""
+
     out: Path
-    """The robot.toml."""
+    """The path of the robot.toml."""
     guesses: tuple[Guess, ...]
-    """Each has a `# GUESS` comment on its line."""
+    """The values that no input states. Each has a `# GUESS` comment on its line."""
     warnings: tuple[str, ...]
     """What could not be carried over, and where the inputs disagree."""
 
@@ -54,7 +56,7 @@ def init(
         model: An MJCF or URDF file, or a built-in name, whose model is then copied beside `out`.
         policy: An ONNX file. Its metadata is read, if it has any.
         config: Isaac Lab's or mjlab's env.yaml, IO descriptors, unitree_rl_lab's deploy.yaml.
-        log: A recording, whose names and units are mapped to ours. Of several, the first.
+        log: A recording, whose names and units are mapped. Of several, the first is used.
         action_tensor: The policy's output that is the action, where that cannot be told.
         out: A `.toml` file, or a folder to hold robot.toml.
         force: Replace the file if it exists.
@@ -99,7 +101,7 @@ def init(
 
 
 def _drafted(robot: Robot, text: str, target: Path) -> Robot:
-    """The robot that a draft describes, without its network or the [log] that is still to come."""
+    """Return the robot that a draft describes, without its network or its [log]."""
     config = parse_config(text, str(target))
     policy = config.policy.model_copy(update={"file": None})
     keys = {key: getattr(config, key) for key in config.model_fields_set - {"model", "log"}}
@@ -154,7 +156,7 @@ def _by_name(text: str, paths: Sequence[Path]) -> str:
 
 
 def _model_copies(robot: Robot) -> dict[Path, bytes]:
-    """A built-in robot's model files, by their place beside robot.toml."""
+    """Read a built-in robot's model files, by their paths relative to robot.toml."""
     files = robot.model.files()
     return {
         path.relative_to(files.main.parent): path.read_bytes()
@@ -163,19 +165,19 @@ def _model_copies(robot: Robot) -> dict[Path, bytes]:
 
 
 def _write(target: Path, text: str, copies: Mapping[Path, bytes], force: bool) -> None:
-    """The file is loaded from its own folder, under another name, before it takes its place."""
+    """Write the files or nothing. robot.toml must load under a temporary name first."""
     folder = real_path(target.parent)
     try:
         with ExitStack() as undo:
             _make_folder(folder, undo)
             for name, data in copies.items():
                 _place(folder / name, data, force, undo)
-            trial = folder / f".trueup-{uuid4().hex}.toml"
-            undo.callback(trial.unlink, missing_ok=True)
-            trial.write_text(text, encoding="utf-8")
-            _check(trial, target)
+            staged = folder / f".trueup-{uuid4().hex}.toml"
+            undo.callback(staged.unlink, missing_ok=True)
+            staged.write_text(text, encoding="utf-8")
+            _check(staged, target)
             _refuse_existing(target, force)
-            trial.replace(folder / target.name)
+            staged.replace(folder / target.name)
             undo.pop_all()
     except (OSError, UnicodeError) as error:
         reason = getattr(error, "strerror", None) or "a path is not UTF-8"
@@ -209,15 +211,15 @@ def _place(path: Path, data: bytes, force: bool, undo: ExitStack) -> None:
     path.write_bytes(data)
 
 
-def _check(trial: Path, target: Path) -> None:
+def _check(staged: Path, target: Path) -> None:
     try:
-        robot = load_robot(trial)
+        robot = load_robot(staged)
         # Terms that are not known yet keep the policy from running, but not the file from loading.
         has_policy = robot.config.policy.file is not None
         if has_policy and (mismatch := load_contract(robot, check_sizes=False).mismatch()):
             raise TrueupError(mismatch)
     except TrueupError as error:
         reason = str(error)
-        for label in (trial, trial.with_name("robot.toml")):
+        for label in (staged, staged.with_name("robot.toml")):
             reason = reason.removeprefix(f"{label}: ")
         raise TrueupError(f"{target}: not written, as it would not load: {reason}") from error

@@ -1,4 +1,4 @@
-"""Where the files that describe one policy disagree."""
+"""Finding where the files that describe one policy disagree."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -11,7 +11,6 @@ from trueup.policy.importers.compare_terms import term_history, term_option, ter
 from trueup.policy.importers.difference import Difference, same_number, shown
 from trueup.policy.importers.imported_config import ByJoint, ImportedConfig
 
-_OURS = "robot.toml"
 _TABLES = {
     "home": ("joint.home", "home", "rad", "`home`"),
     "action_scale": ("action.scale", "action scale", "", "`action_scale` under [policy]"),
@@ -19,16 +18,16 @@ _TABLES = {
     "kp": ("servo.gain", "kp", "N m/rad", "`kp` under [servo]"),
     "kd": ("servo.gain", "kd", "N m s/rad", "`kd` under [servo]"),
 }
-"""By key: the code, what it is called, its unit and where robot.toml has it."""
+"""For each key: the finding's code, the quantity's name, its unit and its place in robot.toml."""
 
 
 _Check = Callable[[ImportedConfig, ImportedConfig], Difference | None]
 
 
-def disagreements(stated: Sequence[ImportedConfig]) -> list[Finding]:
-    """One finding for each quantity that differs between any two files, faults first.
+def disagreements(configs: Sequence[ImportedConfig]) -> list[Finding]:
+    """Report one finding for each quantity that differs between any two files, faults first.
 
-    The first ImportedConfig is robot.toml's. A difference is only a note if either value is a guess.
+    The first config is robot.toml's. A difference is only a note if either value is a guess.
     """
     checks: list[_Check] = [_joint_order, *(partial(_by_joint, key) for key in _TABLES), _rate]
     checks += [
@@ -41,7 +40,7 @@ def disagreements(stated: Sequence[ImportedConfig]) -> list[Finding]:
     for check in checks:
         found = [
             _finding(difference, first, second)
-            for first, second in combinations(stated, 2)
+            for first, second in combinations(configs, 2)
             if (difference := check(first, second))
         ]
         findings += sorted(found, key=_is_note)[:1]
@@ -53,25 +52,25 @@ def _is_note(finding: Finding) -> bool:
 
 
 def _finding(difference: Difference, first: ImportedConfig, second: ImportedConfig) -> Finding:
-    doubts = [
+    caveats = [
         f" The value from {side.source} is a guess: {side.guesses[field]}."
         for side in (first, second)
         for field in difference.fields
         if field in side.guesses
     ]
     fix = f"Find which file is of this policy's training run, and set {difference.line} from it."
-    if first.source == _OURS:
+    if first.source == "robot.toml":
         fix = (
-            f"In {_OURS}, set {difference.line} to {difference.remedy}, unless {second.source} is "
-            "the one that is wrong."
+            f"In robot.toml, set {difference.line} to {difference.remedy}, unless {second.source} "
+            "is the one that is wrong."
         )
     return Finding(
         code=difference.code,
-        severity="note" if doubts else "fault",
+        severity="note" if caveats else "fault",
         joints=difference.joints,
         value=difference.value,
         unit=difference.unit,
-        evidence=f"{difference.evidence}.{''.join(doubts[:1])}",
+        evidence=f"{difference.evidence}.{''.join(caveats[:1])}",
         fix=fix,
     )
 
@@ -93,8 +92,8 @@ def _joint_order(first: ImportedConfig, second: ImportedConfig) -> Difference | 
     )
 
 
-def _table(stated: ImportedConfig, key: str) -> ByJoint:
-    return stated.servo.get(key, {}) if key in ("kp", "kd") else getattr(stated, key)
+def _table(config: ImportedConfig, key: str) -> ByJoint:
+    return config.servo.get(key, {}) if key in ("kp", "kd") else getattr(config, key)
 
 
 def _by_joint(key: str, first: ImportedConfig, second: ImportedConfig) -> Difference | None:
@@ -125,9 +124,9 @@ def _by_joint(key: str, first: ImportedConfig, second: ImportedConfig) -> Differ
     )
 
 
-def _is_home(stated: ImportedConfig, joint: str) -> bool:
-    home = stated.home.get(joint)
-    return home is not None and same_number(stated.action_offset[joint], home, stated, stated)
+def _is_home(config: ImportedConfig, joint: str) -> bool:
+    home = config.home.get(joint)
+    return home is not None and same_number(config.action_offset[joint], home, config, config)
 
 
 def _rate(first: ImportedConfig, second: ImportedConfig) -> Difference | None:

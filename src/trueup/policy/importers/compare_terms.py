@@ -1,4 +1,4 @@
-"""Where two files disagree on the observation terms."""
+"""Finding where two files disagree on the observation terms."""
 
 from collections.abc import Iterator
 
@@ -9,11 +9,12 @@ from trueup.policy.importers.imported_config import ImportedConfig
 from trueup.robot.config.policy_config import TermConfig
 
 
-def _layout(stated: ImportedConfig) -> list[str]:
-    return [term.term for term in stated.observations or ()]
+def _layout(config: ImportedConfig) -> list[str]:
+    return [term.term for term in config.observations or ()]
 
 
 def term_order(first: ImportedConfig, second: ImportedConfig) -> Difference | None:
+    """Compare the order of the terms, and then their sizes, periods and joints."""
     a, b = _layout(first), _layout(second)
     if a and b and a != b:
         return Difference(
@@ -45,24 +46,25 @@ def _close(a: object, b: object, first: ImportedConfig, second: ImportedConfig) 
     return isinstance(a, float) and isinstance(b, float) and same_number(a, b, first, second)
 
 
-def _sensed(term: TermConfig, stated: ImportedConfig) -> tuple[str, ...] | None:
+def _sensed(term: TermConfig, config: ImportedConfig) -> tuple[str, ...] | None:
     if not term.term.startswith(("joint_", "motor_")):
         return None
-    return tuple(term.joints) if term.joints else stated.joints
+    return tuple(term.joints) if term.joints else config.joints
 
 
 def _paired_terms(
     first: ImportedConfig, second: ImportedConfig
 ) -> Iterator[tuple[int, TermConfig, TermConfig]]:
-    """Each term of the first, by index, with the term of its kind in the second."""
+    """Yield each term of the first file, with its index and the second file's term of its kind."""
     unpaired = list(second.observations or ())
     for index, term in enumerate(first.observations or ()):
-        if twin := next((other for other in unpaired if other.term == term.term), None):
-            unpaired.remove(twin)
-            yield index, term, twin
+        if match := next((other for other in unpaired if other.term == term.term), None):
+            unpaired.remove(match)
+            yield index, term, match
 
 
 def term_history(first: ImportedConfig, second: ImportedConfig) -> Difference | None:
+    """Compare the lengths of the terms' histories, and then their layout and order."""
     pairs = list(_paired_terms(first, second))
     for index, ours, theirs in pairs:
         a, b = ours.history or 1, theirs.history or 1
@@ -83,6 +85,7 @@ def term_history(first: ImportedConfig, second: ImportedConfig) -> Difference | 
 
 
 def term_option(key: str, first: ImportedConfig, second: ImportedConfig) -> Difference | None:
+    """Compare one option of every term, such as `scale` or `clip`."""
     differences = []
     for index, ours, theirs in _paired_terms(first, second):
         a, b = getattr(ours, key), getattr(theirs, key)

@@ -1,4 +1,4 @@
-"""A value in a config, which knows its file and key, so that every error can name them."""
+"""A value in a trainer's config that knows its file and key, so that errors can name them."""
 
 from __future__ import annotations
 
@@ -19,7 +19,11 @@ _FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "o
 
 @dataclass(frozen=True)
 class ConfigNode:
-    """False if it is missing, null or empty."""
+    """A table, list, string or null in a config. It is false if it is missing, null or empty.
+
+    The methods that convert it raise a TrueupError if it holds something else. Those with a
+    `default` return that for null.
+    """
 
     value: Any
     file: str
@@ -48,29 +52,34 @@ class ConfigNode:
 
     @property
     def place(self) -> str:
+        """The file and the key, for messages."""
         return f"{self.file}: `{self.key}`"
 
     def error(self, problem: str) -> TrueupError:
+        """Build an error that puts the place before `problem`."""
         return TrueupError(f"{self.place} {problem}.")
 
     def expected(self, kind: str) -> TrueupError:
+        """Build an error which says that the value should be of this kind."""
         if self.value is None:
             return self.error(f"is missing. It should be {kind}")
         found = "a table" if self.is_table else "a list" if self.is_list else f"{self.value!r:.60}"
         return self.error(f"should be {kind}, not {found}")
 
     def required(self, kind: str) -> ConfigNode:
+        """Return this node, which must not be empty."""
         if not self:
             raise self.error(f"is missing or empty. It should hold {kind}")
         return self
 
     def items(self) -> list[tuple[str, ConfigNode]]:
+        """Return a table's keys and nodes. Null counts as an empty table."""
         if self.value is not None and not self.is_table:
             raise self.expected("a table")
         return [(key, self[key]) for key in self.value or {}]
 
     def elements(self) -> list[ConfigNode]:
-        """A list's members. One value counts as a list of one, and null as an empty one."""
+        """Return a list's members. One value counts as a list of one, and null as an empty list."""
         if self.is_table:
             raise self.expected("a list")
         if not self.is_list:
@@ -88,7 +97,7 @@ class ConfigNode:
         return [each.text("") for each in self.elements()]
 
     def last_name(self) -> str:
-        """Of a Python function or class, from `module:name` or `module.name`."""
+        """Return the name of a Python function or class, from `module:name` or `module.name`."""
         return re.split("[.:]", self.text(""))[-1]
 
     def flag(self, default: bool) -> bool:
@@ -115,6 +124,7 @@ class ConfigNode:
         return number
 
     def count(self, default: int | None = None) -> int:
+        """Convert to a whole number from 0 to 100,000."""
         number = float(self.number(default))
         if not 0 <= number <= 100_000 or not number.is_integer():
             raise self.expected("a whole number from 0 to 100,000")
@@ -130,14 +140,14 @@ class ConfigNode:
         return ends[0], ends[1]
 
     def matching(self, names: Names, *, in_pattern_order: bool = False) -> dict[str, str]:
-        """The names that one of this entry's patterns matches."""
+        """Return the names that any of this node's patterns matches."""
         found = [name for each in self.elements() for name in each._matches(each.text(), names)]
         return {
             name: names[name] for name in (found if in_pattern_order else names) if name in found
         }
 
     def by_pattern(self, names: Names) -> dict[str, ConfigNode]:
-        """Each joint's entry, from one for all or a table of patterns. The first match wins."""
+        """Return each joint's node, from one for all or by pattern. The first match wins."""
         if not self.is_table:
             return {} if self.value is None else dict.fromkeys(names.values(), self)
         entries: dict[str, ConfigNode] = {}
@@ -147,12 +157,12 @@ class ConfigNode:
         return entries
 
     def unmatched(self, names: Names) -> list[str]:
-        """The patterns, among this table's keys or this list's members, that match nothing."""
+        """Return the patterns among this table's keys or list's members that match nothing."""
         patterns = list(self.value) if self.is_table else self.texts()
         return [pattern for pattern in patterns if not self._matches(pattern, names)]
 
     def by_position(self, joints: list[str]) -> dict[str, float]:
-        """Each joint's number, from one for all or a list."""
+        """Return each joint's number, from one for all or from a list."""
         numbers = self.numbers()
         if self.is_list and len(numbers) != len(joints):
             raise self.error(f"has {len(numbers)} values, but there are {len(joints)} joints")

@@ -16,7 +16,7 @@ from trueup.robot.robot import Robot
 def read_configs(
     paths: Sequence[Path], robot: Robot, policy: Policy | None
 ) -> list[ImportedConfig]:
-    """What each file says, in the order given. Its kind is told by its content."""
+    """Read each config, in the order given. Its content tells which format it is in."""
     files = [read_yaml(Path(path)) for path in paths]
     kinds = [_kind(file) for file in files]
     first = dict(zip(kinds[::-1], files[::-1], strict=True))
@@ -29,18 +29,18 @@ def read_configs(
     if resolved is None and "deploy" in first:
         resolved = deploy.joint_order(first["deploy"], sdk_names, robot)
     names = [Path(path).name for path in paths]
-    stated = []
+    configs = []
     for path, name, file, kind in zip(paths, names, files, kinds, strict=True):
         source = name if names.count(name) == 1 else str(path)
         if kind == "env":
-            stated.append(env_yaml.read_env(file, source, resolved, robot, policy))
+            configs.append(env_yaml.read_env(file, source, resolved, robot, policy))
         elif kind == "descriptors":
-            stated.append(descriptors.read_descriptors(file, source, robot, policy))
+            configs.append(descriptors.read_descriptors(file, source, robot, policy))
         else:
             # Its own map comes first, so that a wrong one shows against the other files.
             order = deploy.joint_order(file, sdk_names, robot) or resolved
-            stated.append(deploy.read_deploy(file, source, order, robot, policy))
-    return stated
+            configs.append(deploy.read_deploy(file, source, order, robot, policy))
+    return configs
 
 
 def _kind(file: ConfigNode) -> str:
@@ -64,7 +64,7 @@ def _kind(file: ConfigNode) -> str:
 
 
 def _exported_order(policy: Policy | None, robot: Robot) -> Names | None:
-    """whole_body_tracking trains in Isaac Lab, and puts its joint order in the ONNX file."""
+    """Read the joint order in the ONNX metadata, where whole_body_tracking puts Isaac Lab's."""
     if policy is None or not policy.metadata.get("joint_names"):
         return None
     names = [name.strip() for name in policy.metadata["joint_names"].split(",", 1000)]

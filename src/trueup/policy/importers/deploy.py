@@ -1,10 +1,19 @@
-"""Unitree's deploy.yaml: no joint names, gains in the SDK's order, the rest in the trainer's."""
+"""Importing Unitree's deploy.yaml.
+
+It names no joints. Its gains are in the order of the SDK's motors, and the rest in the trainer's.
+"""
 
 from trueup.policy.importers import sections, unitree_motors
 from trueup.policy.importers.config_node import ConfigNode, Names
 from trueup.policy.importers.imported_config import ImportedConfig, ImportWarnings
 from trueup.policy.importers.joint_names import bind_joints, child_joints, usual_orders
-from trueup.policy.importers.observations import BY_KEY, RawTerm, finish_terms, flat_ground
+from trueup.policy.importers.observations import (
+    BY_KEY,
+    ISAAC_SCAN_OFFSET,
+    RawTerm,
+    finish_terms,
+    flat_ground,
+)
 from trueup.policy.runtimes.onnx_policy import Policy
 from trueup.policy.terms import TERMS
 from trueup.robot.robot import Robot
@@ -13,13 +22,12 @@ _ORDER_GUESS = (
     "deploy.yaml names no joints; of the trainers' usual orders, this one suits `joint_ids_map` "
     "best. Add env.yaml with --config"
 )
-_SCAN_OFFSET = 0.5
 
 
 def joint_order(file: ConfigNode, sdk_names: ConfigNode | None, robot: Robot) -> Names | None:
-    """The simulator's joints in its order, from the map and the names of the SDK's motors.
+    """Return the simulator's joints in its order, from `joint_ids_map` and the motors' names.
 
-    Those are env.yaml's `joint_sdk_names`, or else Unitree's own if the robot is one of theirs.
+    The names are env.yaml's `joint_sdk_names`, or else Unitree's own for one of its robots.
     """
     if not sdk_names:
         joints = unitree_motors.joints_of(_motors(file), robot)
@@ -37,18 +45,18 @@ def joint_order(file: ConfigNode, sdk_names: ConfigNode | None, robot: Robot) ->
 def read_deploy(
     file: ConfigNode, source: str, order: Names | None, robot: Robot, policy: Policy | None
 ) -> ImportedConfig:
-    """`order` has the simulator's joints in its own order, where another file gives them."""
-    doubts, motors = ImportWarnings(), _motors(file)
+    """Import a deploy.yaml. `order` is the simulator's joint order, if another file gives it."""
+    notes, motors = ImportWarnings(), _motors(file)
     joints = list(order.values()) if order else _likeliest_order(motors, robot)
     if len(motors) != len(joints):
         raise file["joint_ids_map"].error(
             f"has {len(motors)} joints, but the robot has {len(joints)}. Check the model, or give "
             "the run's env.yaml too, which names them"
         )
-    actions = _actions(file["actions"], joints, doubts)
+    actions = _actions(file["actions"], joints, notes)
     home = file["default_joint_pos"].by_position(joints)
     servo = {
-        name: _gains(file[key], joints, motors, doubts)
+        name: _gains(file[key], joints, motors, notes)
         for name, key in (("kp", "stiffness"), ("kd", "damping"))
         if file[key]
     }
@@ -56,16 +64,16 @@ def read_deploy(
         tables = {"home": [home], "servo": list(servo.values())}
         tables |= {"action_scale": [actions.scale], "action_offset": [actions.offset]}
         placed = [field for field, each in tables.items() if any(map(sections.varies, each))]
-        doubts.guesses = dict.fromkeys(["joints", *placed], _ORDER_GUESS) | doubts.guesses
+        notes.guesses = dict.fromkeys(["joints", *placed], _ORDER_GUESS) | notes.guesses
     group = file["observations"].required("the observation terms")
-    drafts = [
-        _draft(key, entry, joints, actions.joints, robot)
+    raw_terms = [
+        _raw_term(key, entry, joints, actions.joints, robot)
         for key, entry in group.items()
         if key != "use_gym_history" and entry.value is not None
     ]
     by_frame = any(table["use_gym_history"].flag(False) for table in (file, group))
     terms = finish_terms(
-        drafts, len(actions.joints), policy, doubts, "time" if by_frame else "term"
+        raw_terms, len(actions.joints), policy, notes, "time" if by_frame else "term"
     )
     return ImportedConfig(
         source=source,
@@ -76,8 +84,8 @@ def read_deploy(
         significant_digits=3,
         **actions.fields(),
         **terms,
-        guesses=doubts.guesses,
-        unsupported=tuple(doubts.unsupported),
+        guesses=notes.guesses,
+        unsupported=tuple(notes.unsupported),
     )
 
 
@@ -90,7 +98,7 @@ def _motors(file: ConfigNode) -> list[int]:
 
 
 def _likeliest_order(motors: list[int], robot: Robot) -> list[str]:
-    """SDKs number the motors along each limb, so the right order gives neighbours those numbers."""
+    """Choose the order that numbers most motors consecutively along a limb, as SDKs do."""
     children = child_joints(robot)
 
     def neighbours(order: list[str]) -> int:
@@ -101,12 +109,12 @@ def _likeliest_order(motors: list[int], robot: Robot) -> list[str]:
 
 
 def _gains(
-    entry: ConfigNode, joints: list[str], motors: list[int], doubts: ImportWarnings
+    entry: ConfigNode, joints: list[str], motors: list[int], notes: ImportWarnings
 ) -> dict[str, float]:
     values = entry.numbers()
     # With a rising map, one value a joint means the same in the SDK's order and in the trainer's.
     if len(values) == len(motors) <= max(motors) and motors == sorted(motors):
-        doubts.unsupported.append(
+        notes.unsupported.append(
             f"{entry.place} has a value for each joint, and is read so. Unitree's runtime gives "
             f"value i to motor i, and so none to the motors past {len(values) - 1}. Put 0 in the "
             "empty slots before you deploy it."
@@ -123,7 +131,7 @@ def _gains(
 
 
 def _chosen(ids: ConfigNode, joints: list[str]) -> list[str]:
-    """A text, such as `slice(None, None, None)`, stands for all."""
+    """Select joints by their ids. A string, such as `slice(None, None, None)`, selects all."""
     if not ids.is_list or all(each is None for each in ids.value):
         return joints
     indices = [each.count() for each in ids.elements()]
@@ -132,31 +140,31 @@ def _chosen(ids: ConfigNode, joints: list[str]) -> list[str]:
     return [joints[index] for index in indices]
 
 
-def _actions(entries: ConfigNode, joints: list[str], doubts: ImportWarnings) -> sections.Actions:
+def _actions(entries: ConfigNode, joints: list[str], notes: ImportWarnings) -> sections.Actions:
     actions = sections.Actions()
     for name, action in entries.required("the action terms").items():
         driven = _chosen(action["joint_ids"], joints)
-        actions.add(action, driven, name == "JointPositionAction", doubts)
+        actions.add(action, driven, name == "JointPositionAction", notes)
         actions.scale |= action["scale"].by_position(driven)
         actions.offset |= action["offset"].by_position(driven)
         actions.add_listed_limits(action["clip"], driven)
     return actions
 
 
-def _draft(
+def _raw_term(
     key: str, entry: ConfigNode, joints: list[str], driven: list[str], robot: Robot
 ) -> RawTerm:
     # Unitree's runtime takes the key for the function, so here `joint_pos` is absolute.
     term = "joint_pos_absolute" if key == "joint_pos" else BY_KEY.get(key)
-    draft = sections.draft_term(key, term, entry, entry, entry["history_length"].count(1))
+    raw = sections.read_raw_term(key, term, entry, entry, entry["history_length"].count(1))
     if entry["scale"].is_list:
-        draft.size = len(entry["scale"].value)
-    if draft.term == "command" and draft.size not in (None, 3):
-        draft.term = None
-    if draft.term == "height_scan":
-        flat_ground(draft, robot, entry["params"]["offset"].number(_SCAN_OFFSET))
-    if draft.term and TERMS[draft.term].width == "joints":
+        raw.size = len(entry["scale"].value)
+    if raw.term == "command" and raw.size not in (None, 3):
+        raw.term = None
+    if raw.term == "height_scan":
+        flat_ground(raw, robot, entry["params"]["offset"].number(ISAAC_SCAN_OFFSET))
+    if raw.term and TERMS[raw.term].width == "joints":
         sensed = _chosen(entry["params"]["asset_cfg"]["joint_ids"], joints)
         if sensed != driven:
-            draft.options["joints"] = sensed
-    return draft
+            raw.options["joints"] = sensed
+    return raw

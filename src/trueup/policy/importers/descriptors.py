@@ -1,4 +1,4 @@
-"""Isaac Lab's IO descriptors, which have the joints in their resolved order."""
+"""Importing Isaac Lab's IO descriptors, which list the joints in their resolved order."""
 
 from math import prod
 
@@ -6,7 +6,13 @@ from trueup.policy.importers import sections
 from trueup.policy.importers.config_node import ConfigNode, Names
 from trueup.policy.importers.imported_config import ImportedConfig, ImportWarnings
 from trueup.policy.importers.joint_names import bind_joints
-from trueup.policy.importers.observations import BY_FUNCTION, RawTerm, finish_terms, flat_ground
+from trueup.policy.importers.observations import (
+    BY_FUNCTION,
+    ISAAC_SCAN_OFFSET,
+    RawTerm,
+    finish_terms,
+    flat_ground,
+)
 from trueup.policy.runtimes.onnx_policy import Policy
 from trueup.policy.terms import TERMS
 from trueup.robot.robot import Robot
@@ -16,11 +22,10 @@ _SERVO_KEYS = {
     "kd": "default_joint_damping",
     "armature": "default_joint_armature",
 }
-_SCAN_OFFSET = 0.5
 
 
 def joint_order(file: ConfigNode, robot: Robot) -> Names | None:
-    """All of the simulator's joints, in its order."""
+    """Return all of the simulator's joints in its order, if the file lists them."""
     names = _articulation(file)["joint_names"]
     return _bound(names, robot) if names else None
 
@@ -28,16 +33,17 @@ def joint_order(file: ConfigNode, robot: Robot) -> Names | None:
 def read_descriptors(
     file: ConfigNode, source: str, robot: Robot, policy: Policy | None
 ) -> ImportedConfig:
-    doubts, articulation = ImportWarnings(), _articulation(file)
+    """Import a file of IO descriptors."""
+    notes, articulation = ImportWarnings(), _articulation(file)
     joints = list((joint_order(file, robot) or {}).values())
-    actions = _actions(file["actions"], robot, doubts)
+    actions = _actions(file["actions"], robot, notes)
     servo = {name: articulation[key].by_position(joints) for name, key in _SERVO_KEYS.items()}
     home = articulation["default_joint_pos"].by_position(joints)
-    drafts = []
+    raw_terms = []
     for entry in sections.observed_group(file["observations"]).elements():
-        drafts.append(_draft(entry, actions.joints, robot, doubts))
-        if entry["joint_pos_offsets"] and drafts[-1].term == "joint_pos":
-            sensed = drafts[-1].options.get("joints", actions.joints)
+        raw_terms.append(_raw_term(entry, actions.joints, robot, notes))
+        if entry["joint_pos_offsets"] and raw_terms[-1].term == "joint_pos":
+            sensed = raw_terms[-1].options.get("joints", actions.joints)
             home |= entry["joint_pos_offsets"].by_position(sensed)
     period = file["scene"]["dt"]
     return ImportedConfig(
@@ -48,9 +54,9 @@ def read_descriptors(
         servo={name: values for name, values in servo.items() if any(values.values())},
         significant_digits=7,
         **actions.fields(),
-        **finish_terms(drafts, len(actions.joints), policy, doubts, layout=None),
-        guesses=doubts.guesses,
-        unsupported=tuple(doubts.unsupported),
+        **finish_terms(raw_terms, len(actions.joints), policy, notes, layout=None),
+        guesses=notes.guesses,
+        unsupported=tuple(notes.unsupported),
     )
 
 
@@ -64,15 +70,15 @@ def _bound(names: ConfigNode, robot: Robot) -> Names:
     return bind_joints(names.texts(), robot, names.place)
 
 
-def _actions(entries: ConfigNode, robot: Robot, doubts: ImportWarnings) -> sections.Actions:
+def _actions(entries: ConfigNode, robot: Robot, notes: ImportWarnings) -> sections.Actions:
     actions = sections.Actions()
     for action in entries.elements():
         if not action["joint_names"]:
-            doubts.unsupported.append(f"{action.place} does not act on joints, and is left out.")
+            notes.unsupported.append(f"{action.place} does not act on joints, and is left out.")
             continue
         joints = list(_bound(action["joint_names"], robot).values())
         positions = action["full_path"].last_name() == "JointPositionAction"
-        actions.add(action, joints, positions, doubts)
+        actions.add(action, joints, positions, notes)
         actions.scale |= action["scale"].by_position(joints)
         actions.offset |= action["offset"].by_position(joints)
         actions.add_listed_limits(action["clip"], joints)
@@ -81,7 +87,7 @@ def _actions(entries: ConfigNode, robot: Robot, doubts: ImportWarnings) -> secti
     return actions
 
 
-def _draft(entry: ConfigNode, driven: list[str], robot: Robot, doubts: ImportWarnings) -> RawTerm:
+def _raw_term(entry: ConfigNode, driven: list[str], robot: Robot, notes: ImportWarnings) -> RawTerm:
     function = (entry["full_path"] or entry["name"]).required("a function").last_name()
     term, size = BY_FUNCTION.get(function), None
     if entry["shape"]:
@@ -89,13 +95,13 @@ def _draft(entry: ConfigNode, driven: list[str], robot: Robot, doubts: ImportWar
     if term == "command" and size not in (None, 3):
         term = None
     options = entry["overloads"]
-    draft = sections.draft_term(function, term, entry, options, options["history_length"].count(0))
-    draft.size = size
-    sections.note_modifiers(entry["extras"]["modifiers"], draft, doubts)
-    if draft.term == "height_scan":
-        flat_ground(draft, robot, _SCAN_OFFSET)
-    if draft.term and TERMS[draft.term].width == "joints" and entry["joint_names"]:
+    raw = sections.read_raw_term(function, term, entry, options, options["history_length"].count(0))
+    raw.size = size
+    sections.note_modifiers(entry["extras"]["modifiers"], raw, notes)
+    if raw.term == "height_scan":
+        flat_ground(raw, robot, ISAAC_SCAN_OFFSET)
+    if raw.term and TERMS[raw.term].width == "joints" and entry["joint_names"]:
         joints = list(_bound(entry["joint_names"], robot).values())
         if joints != driven:
-            draft.options["joints"] = joints
-    return draft
+            raw.options["joints"] = joints
+    return raw

@@ -1,4 +1,4 @@
-"""One quantity on which two files differ by more than their rounding."""
+"""A quantity on which two files differ by more than their rounding."""
 
 from dataclasses import dataclass
 from math import floor, log10
@@ -8,31 +8,34 @@ from trueup.policy.importers.imported_config import ImportedConfig
 
 @dataclass(frozen=True, kw_only=True)
 class Difference:
+    """One disagreement between two files, with the parts of the finding that reports it."""
+
     code: str
     evidence: str
     line: str
-    """The key of robot.toml."""
+    """The key of robot.toml that holds the quantity."""
     remedy: str
-    """What it would hold to agree with the second file."""
+    """The value with which that key would agree with the second file."""
     fields: tuple[str, ...]
-    """Keys of `guesses` that put it in doubt."""
+    """The keys of `guesses` that would make the difference uncertain."""
     joints: tuple[str, ...] = ()
     value: float | None = None
     unit: str = ""
 
 
 def same_number(a: float, b: float, first: ImportedConfig, second: ImportedConfig) -> bool:
-    """Whether one number, as each format rounds it, could have become both."""
-    slack = 1e-6 * max(abs(a), abs(b)) + 1e-9
+    """Tell whether one number, as each file's format rounds it, could have become both."""
+    tolerance = 1e-6 * max(abs(a), abs(b)) + 1e-9
     for value, side in ((a, first), (b, second)):
         if side.decimals is not None:
-            slack += 0.5 * 10.0**-side.decimals
+            tolerance += 0.5 * 10.0**-side.decimals
         if side.significant_digits is not None and value:
-            slack += 0.5 * 10.0 ** (floor(log10(abs(value))) + 1 - side.significant_digits)
-    return abs(a - b) <= slack
+            tolerance += 0.5 * 10.0 ** (floor(log10(abs(value))) + 1 - side.significant_digits)
+    return abs(a - b) <= tolerance
 
 
 def shown(value: object) -> str:
+    """Format a value for a message, as TOML would spell it."""
     if isinstance(value, list | tuple):
         return f"[{', '.join(map(shown, value))}]"
     if isinstance(value, str):

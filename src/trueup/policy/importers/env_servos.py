@@ -1,4 +1,4 @@
-"""The actuators of an env.yaml, of Isaac Lab or of mjlab, as servo parameters."""
+"""Importing the actuators of an env.yaml as servo parameters."""
 
 from collections import defaultdict
 
@@ -11,23 +11,26 @@ _NO_TORQUE_LIMIT = 1e8
 
 
 def read_servos(
-    entity: ConfigNode, order: Names, step: float, on_newton: bool, doubts: ImportWarnings
+    entity: ConfigNode, order: Names, step: float, on_newton: bool, notes: ImportWarnings
 ) -> tuple[dict[str, dict[str, float]], dict[str, tuple[float, float]]]:
-    """The servo parameters by their last name, and each joint's range of delay, s."""
+    """Read the servo parameters by last name, and each joint's range of delay in [s].
+
+    `step` is the physics timestep in [s], in which the file counts delays.
+    """
     groups = entity["articulation"]["actuators"].elements()
     groups += [group for _, group in entity["actuators"].items()]
     servo: dict[str, dict[str, float]] = defaultdict(dict)
     delays: dict[str, tuple[float, float]] = {}
     for group in filter(None, groups):
         patterns = group["joint_names_expr"] or group["target_names_expr"]
-        note_unmatched(patterns, order, doubts)
+        note_unmatched(patterns, order, notes)
         names = patterns.matching(order)
         found = {
             "kp": _by_joint(group["stiffness"], names),
             "kd": _by_joint(group["damping"], names),
             "armature": _by_joint(group["armature"], names),
             "max_torque": _torque_limits(group, names),
-            "friction": _friction(group, names, on_newton, doubts),
+            "friction": _friction(group, names, on_newton, notes),
             "damping": _by_joint(group["viscous_damping"] or group["viscous_friction"], names),
         }
         for quantity, values in found.items():
@@ -38,7 +41,7 @@ def read_servos(
             delays |= dict.fromkeys(names.values(), (shortest * step, longest * step))
         kind = group["class_type"].last_name()
         if kind not in _PLAIN_ACTUATORS or group["saturation_effort"] or group["motor_params"]:
-            doubts.unsupported.append(
+            notes.unsupported.append(
                 f"{group.place} is a {kind or 'DC motor'}. Only its gains and limits are read, and "
                 "not how its torque falls with speed."
             )
@@ -55,7 +58,7 @@ def _by_joint(entry: ConfigNode, names: Names, *, infinite: bool = False) -> dic
 
 
 def _torque_limits(group: ConfigNode, names: Names) -> dict[str, float]:
-    """The solver's limit or an explicit actuator's own, whichever is lower."""
+    """Return the lower of the solver's limit and an explicit actuator's own, in [N m]."""
     of_solver = group["joint_effort_limit"] or group["effort_limit_sim"]
     if "Implicit" in group["class_type"].last_name():
         # An implicit actuator's `actuator_effort_limit` is only reported, and clips nothing.
@@ -71,15 +74,15 @@ def _torque_limits(group: ConfigNode, names: Names) -> dict[str, float]:
 
 
 def _friction(
-    group: ConfigNode, names: Names, on_newton: bool, doubts: ImportWarnings
+    group: ConfigNode, names: Names, on_newton: bool, notes: ImportWarnings
 ) -> dict[str, float]:
-    """The dry friction of a moving joint, N m. Newton ignores `dynamic_friction`."""
+    """Return the dry friction of a moving joint in [N m]. Newton ignores `dynamic_friction`."""
     static = _by_joint(group["friction"], names)
     if on_newton:
         return static
     moving = _by_joint(group["frictionloss"] or group["dynamic_friction"], names)
     if any(value > moving.get(joint, 0.0) for joint, value in static.items()):
-        doubts.unsupported.append(
+        notes.unsupported.append(
             f"{group['friction'].place} is left out. On PhysX it holds only a joint at rest, and "
             "before Isaac Sim 5.0 it is a coefficient; `dynamic_friction` is what is read."
         )

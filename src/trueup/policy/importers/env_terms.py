@@ -1,4 +1,4 @@
-"""The observation terms of an env.yaml, known by their functions and not by the user's keys."""
+"""Importing the observation terms of an env.yaml, by their functions and not the user's keys."""
 
 from math import sqrt
 from typing import Literal
@@ -6,50 +6,54 @@ from typing import Literal
 from trueup.policy.importers import sections
 from trueup.policy.importers.config_node import ConfigNode, Names
 from trueup.policy.importers.imported_config import ImportWarnings
-from trueup.policy.importers.observations import BY_FUNCTION, RawTerm, flat_ground
+from trueup.policy.importers.observations import (
+    BY_FUNCTION,
+    ISAAC_SCAN_OFFSET,
+    RawTerm,
+    flat_ground,
+)
 from trueup.policy.terms import TERMS
 from trueup.robot.robot import Robot
 
 _SENSOR_WORDS = {"lin_vel": "base_lin_vel", "ang_vel": "base_ang_vel", "gyro": "base_ang_vel"}
-_ISAAC_SCAN_OFFSET = 0.5
 
 
 def read_terms(
     env: ConfigNode,
     order: Names,
-    order_doubt: str | None,
+    order_guess: str | None,
     driven: list[str],
     robot: Robot,
-    doubts: ImportWarnings,
+    notes: ImportWarnings,
 ) -> list[RawTerm]:
-    """`order_doubt` goes on the terms that follow the simulator's own order of joints."""
+    """Read the actor's terms. `order_guess` marks those that follow a guessed joint order."""
     group = sections.observed_group(env["observations"])
     is_mjlab = "terms" in group
-    drafts = []
+    raw_terms = []
     for key, entry in (group["terms"] if is_mjlab else group).items():
         if not entry.is_table:
             continue
         history = (group["history_length"] or entry["history_length"]).count(0)
-        draft = sections.draft_term(key, _term(entry, env["commands"]), entry, entry, history)
-        sections.note_modifiers(entry["modifiers"], draft, doubts)
+        raw = sections.read_raw_term(key, _term(entry, env["commands"]), entry, entry, history)
+        sections.note_modifiers(entry["modifiers"], raw, notes)
         if group["enable_corruption"].flag(False) and entry["noise"]:
-            _add_noise(entry["noise"], draft, doubts)
+            _add_noise(entry["noise"], raw, notes)
         if longest := entry["delay_max_lag"].count(0):
             shortest = min(entry["delay_min_lag"].count(0), longest)
-            draft.options["delay"] = longest if shortest == longest else (shortest, longest)
-        if draft.term == "height_scan":
-            offset = entry["params"]["offset"].number(0.0 if is_mjlab else _ISAAC_SCAN_OFFSET)
-            flat_ground(draft, robot, offset)
-        if draft.term and TERMS[draft.term].width == "joints":
-            _add_joints(entry["params"]["asset_cfg"], order, order_doubt, driven, draft)
-        drafts.append(draft)
-    if not drafts:
+            raw.options["delay"] = longest if shortest == longest else (shortest, longest)
+        if raw.term == "height_scan":
+            offset = entry["params"]["offset"].number(0.0 if is_mjlab else ISAAC_SCAN_OFFSET)
+            flat_ground(raw, robot, offset)
+        if raw.term and TERMS[raw.term].width == "joints":
+            _add_joints(entry["params"]["asset_cfg"], order, order_guess, driven, raw)
+        raw_terms.append(raw)
+    if not raw_terms:
         raise group.error("has no observation terms")
-    return drafts
+    return raw_terms
 
 
 def history_layout(env: ConfigNode) -> Literal["term", "time"]:
-    """Frames that are joined before they are flattened also keep each frame's terms together."""
+    """Return "time" if the history keeps each frame's terms together, and otherwise "term"."""
     group = sections.observed_group(env["observations"])
     order = group["history_order"].text("term")
     if order not in ("term", "time"):
@@ -71,7 +75,7 @@ def _term(entry: ConfigNode, commands: ConfigNode) -> str | None:
     return BY_FUNCTION.get(function)
 
 
-def _add_noise(noise: ConfigNode, draft: RawTerm, doubts: ImportWarnings) -> None:
+def _add_noise(noise: ConfigNode, raw: RawTerm, notes: ImportWarnings) -> None:
     half_width = None
     single = not (noise["n_max"].is_list or noise["n_min"].is_list or noise["std"].is_list)
     if single and noise["operation"].text("add") == "add":
@@ -79,24 +83,24 @@ def _add_noise(noise: ConfigNode, draft: RawTerm, doubts: ImportWarnings) -> Non
             low, high = noise["n_min"].number(), noise["n_max"].number()
             half_width = (high - low) / 2
             if low == -high:
-                draft.options["noise"] = half_width
+                raw.options["noise"] = half_width
                 return
         elif noise["std"]:
             half_width = round(sqrt(3) * noise["std"].number(), 6)
     if half_width is not None:
-        draft.options["noise"] = half_width
+        raw.options["noise"] = half_width
     outcome = "is left out" if half_width is None else "becomes such noise, of the same variance"
-    doubts.unsupported.append(f"{noise.place} is not uniform noise about 0, and {outcome}.")
+    notes.unsupported.append(f"{noise.place} is not uniform noise about 0, and {outcome}.")
 
 
 def _add_joints(
-    asset: ConfigNode, order: Names, order_doubt: str | None, driven: list[str], draft: RawTerm
+    asset: ConfigNode, order: Names, order_guess: str | None, driven: list[str], raw: RawTerm
 ) -> None:
     patterns, keeps_order = asset["joint_names"], asset["preserve_order"].flag(False)
     names = patterns.matching(order, in_pattern_order=keeps_order) if patterns else order
     if not names:
         raise patterns.error("matches none of the model's joints")
     if list(names.values()) != driven:
-        draft.options["joints"] = list(names.values())
+        raw.options["joints"] = list(names.values())
     if not keeps_order:
-        draft.doubt = draft.doubt or order_doubt
+        raw.guess = raw.guess or order_guess

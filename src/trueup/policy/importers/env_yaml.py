@@ -1,4 +1,4 @@
-"""`params/env.yaml`, of Isaac Lab or of mjlab: the task's config, with patterns for joints."""
+"""Importing the `params/env.yaml` of Isaac Lab or mjlab, which names joints by patterns."""
 
 from trueup.errors import listing
 from trueup.policy.importers import sections
@@ -17,10 +17,11 @@ _ORDERS = {
     "mjwarp": (depth_first, "Newton's is depth-first, siblings by name"),
     "robot_schema": (model_order, "it is that of the USD file, and this is the model's"),
 }
-"""By Isaac Lab's `joint_ordering`."""
+"""For each `joint_ordering` of Isaac Lab: the function that orders the joints, and its reason."""
 
 
 def robot_entry(env: ConfigNode) -> ConfigNode:
+    """Find the robot among the scene's entities."""
     scene = env["scene"]
     table = scene["entities"] if is_mjlab(env) else scene
     driven = (e for _, e in table.items() if e.is_table and (e["actuators"] or e["articulation"]))
@@ -28,11 +29,12 @@ def robot_entry(env: ConfigNode) -> ConfigNode:
 
 
 def is_mjlab(env: ConfigNode) -> bool:
+    """Tell whether the file is mjlab's and not Isaac Lab's."""
     return "entities" in env["scene"]
 
 
 def joint_order(env: ConfigNode, robot: Robot) -> Names | None:
-    """The simulator's joints in its order, if `joint_ordering` lists them."""
+    """Return the simulator's joints in its order, if `joint_ordering` lists them."""
     names = robot_entry(env)["joint_ordering"]
     return bind_joints(names.texts(), robot, names.place) if names.is_list and names else None
 
@@ -40,37 +42,35 @@ def joint_order(env: ConfigNode, robot: Robot) -> Names | None:
 def read_env(
     env: ConfigNode, source: str, order: Names | None, robot: Robot, policy: Policy | None
 ) -> ImportedConfig:
-    """`order` has the simulator's joints in its own order, where another file gives them."""
-    doubts, entity = ImportWarnings(), robot_entry(env)
+    """Import an env.yaml. `order` is the simulator's joint order, if another file gives it."""
+    notes, entity = ImportWarnings(), robot_entry(env)
     order, order_guess = joint_order(env, robot) or order, None
     if is_mjlab(env):
         order = order or {joint: joint for joint in model_order(robot)}
         order = {name: joint for name, joint in order.items() if joint in robot.joints}
     elif order is None:
         order, order_guess = _guess_order(env, robot)
-        doubts.guesses["joints"] = order_guess
+        notes.guesses["joints"] = order_guess
     step = env["sim"]["mujoco"]["timestep"] if is_mjlab(env) else env["sim"]["dt"]
     rate = sections.rate_of(step.positive() * env["decimation"].count(), env["decimation"])
-    home = _home(entity["init_state"]["joint_pos"], order, doubts)
-    actions = _actions(env, order, home, doubts)
-    servo, delays = read_servos(entity, order, step.positive(), _on_newton(env), doubts)
-    trained = TrainedRanges(robot, order, servo, _on_newton(env), doubts).read(
-        env["events"], delays
-    )
+    home = _home(entity["init_state"]["joint_pos"], order, notes)
+    actions = _actions(env, order, home, notes)
+    servo, delays = read_servos(entity, order, step.positive(), _on_newton(env), notes)
+    trained = TrainedRanges(robot, order, servo, _on_newton(env), notes).read(env["events"], delays)
     # An action that lists its joints settles its own order, but not that of the observations.
-    order_doubt = None if "joints" in doubts.guesses else order_guess
-    drafts = read_terms(env, order, order_doubt, actions.joints, robot, doubts)
+    terms_guess = None if "joints" in notes.guesses else order_guess
+    raw_terms = read_terms(env, order, terms_guess, actions.joints, robot, notes)
     return ImportedConfig(
         source=source,
         rate=rate,
         home=home,
         servo=servo,
         trained=trained,
-        commands=_commands(env, doubts),
+        commands=_commands(env, notes),
         **actions.fields(),
-        **finish_terms(drafts, len(actions.joints), policy, doubts, history_layout(env)),
-        guesses=doubts.guesses,
-        unsupported=tuple(doubts.unsupported),
+        **finish_terms(raw_terms, len(actions.joints), policy, notes, history_layout(env)),
+        guesses=notes.guesses,
+        unsupported=tuple(notes.unsupported),
     )
 
 
@@ -82,7 +82,7 @@ def _on_newton(env: ConfigNode) -> bool:
 
 
 def _guess_order(env: ConfigNode, robot: Robot) -> tuple[Names, str]:
-    """The order of `joint_ordering`, or else of the physics engine, and why it is a guess."""
+    """Return the order of `joint_ordering` or of the physics engine, and why it is a guess."""
     ordering, sdk_names = robot_entry(env)["joint_ordering"], robot_entry(env)["joint_sdk_names"]
     convention = ordering.text("mjwarp" if _on_newton(env) else "physx").lower()
     if convention not in _ORDERS:
@@ -94,11 +94,11 @@ def _guess_order(env: ConfigNode, robot: Robot) -> tuple[Names, str]:
     return order, f"the joint order is not stated; {reason}"
 
 
-def _home(pose: ConfigNode, order: Names, doubts: ImportWarnings) -> dict[str, float]:
+def _home(pose: ConfigNode, order: Names, notes: ImportWarnings) -> dict[str, float]:
     if pose.value is None:
         return {}
-    if pose.is_table and sections.note_unmatched(pose, order, doubts):
-        doubts.guesses["home"] = f"some patterns of `{pose.key}` match no joint of the model"
+    if pose.is_table and sections.note_unmatched(pose, order, notes):
+        notes.guesses["home"] = f"some patterns of `{pose.key}` match no joint of the model"
     return _numbers(pose, order, 0.0)
 
 
@@ -108,7 +108,7 @@ def _numbers(entry: ConfigNode, names: Names, default: float) -> dict[str, float
 
 
 def _actions(
-    env: ConfigNode, order: Names, home: dict[str, float], doubts: ImportWarnings
+    env: ConfigNode, order: Names, home: dict[str, float], notes: ImportWarnings
 ) -> sections.Actions:
     actions = sections.Actions()
     for name, action in env["actions"].items():
@@ -116,27 +116,27 @@ def _actions(
             continue
         patterns = action["actuator_names" if is_mjlab(env) else "joint_names"]
         if not patterns:
-            doubts.unsupported.append(f"{action.place} does not act on joints, and is left out.")
+            notes.unsupported.append(f"{action.place} does not act on joints, and is left out.")
             continue
-        if strays := patterns.unmatched(order):
+        if unmatched := patterns.unmatched(order):
             raise patterns.error(
-                f"has {strays[0]!r:.60}, which matches none of the model's joints "
+                f"has {unmatched[0]!r:.60}, which matches none of the model's joints "
                 f"({listing(order.values())})"
             )
         keeps_order = action["preserve_order"].flag(False) and not is_mjlab(env)
         names = patterns.matching(order, in_pattern_order=keeps_order)
         if keeps_order and len(names) == len(patterns.elements()) == len(order):
-            doubts.guesses.pop("joints", None)
+            notes.guesses.pop("joints", None)
         # mjlab writes no class. Its position and velocity actions alone have a default offset.
         positions = (
             "use_default_offset" in action and "vel" not in name
             if is_mjlab(env)
             else action["class_type"].last_name() == "JointPositionAction"
         )
-        actions.add(action, list(names.values()), positions, doubts)
+        actions.add(action, list(names.values()), positions, notes)
         actions.scale |= _numbers(action["scale"], names, 1.0)
         if action["scale"].is_table:
-            sections.note_unmatched(action["scale"], names, doubts)
+            sections.note_unmatched(action["scale"], names, notes)
         if action["use_default_offset"].flag(True):
             actions.offset |= {joint: home[joint] for joint in names.values() if joint in home}
         else:
@@ -148,12 +148,12 @@ def _actions(
     return actions
 
 
-def _commands(env: ConfigNode, doubts: ImportWarnings) -> dict[str, tuple[float, float]]:
+def _commands(env: ConfigNode, notes: ImportWarnings) -> dict[str, tuple[float, float]]:
     ranges = sections.command_ranges(env["commands"])
     for _, term in env["curriculum"].items():
         for stage in term["params"]["velocity_stages"].elements():
             widened = ranges | sections.axis_ranges(stage)
             if widened != ranges:
-                doubts.guesses["commands"] = "training may have ended before its last stage"
+                notes.guesses["commands"] = "training may have ended before its last stage"
             ranges = widened
     return ranges

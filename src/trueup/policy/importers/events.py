@@ -1,4 +1,4 @@
-"""The ranges that training drew from, out of an env.yaml's `events`."""
+"""Importing the ranges of domain randomisation from the `events` of an env.yaml."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -25,7 +25,7 @@ _SERVO_EVENTS = {
     "encoder_bias": {"bias_range": "offset"},
     "randomize_joint_default_pos": {"pos_distribution_params": "offset"},
 }
-"""By function: the keys of its ranges, and the servo parameter that each is of."""
+"""For each event function: the keys of its ranges, and the servo parameter of each."""
 _SCALING_BY_DEFAULT = ("pd_gains", "effort_limits", "body_mass")
 _NOT_PARAMETERS = ("reset_", "push_", "apply_", "randomize_terrain")
 _BASE_NAMES = ("base", "base_link", "trunk", "torso", "pelvis", "body")
@@ -34,16 +34,18 @@ _AXES = {"x": "x", "y": "y", "z": "z", "0": "x", "1": "y", "2": "z"}
 
 @dataclass
 class TrainedRanges:
+    """A reader that turns randomisation events into ranges of parameters."""
+
     robot: Robot
     joints: Names
     servo: Mapping[str, ByJoint]
-    """The values in training, which a range may be relative to."""
+    """The nominal values in training, which a range may be relative to."""
     on_newton: bool
-    doubts: ImportWarnings
+    notes: ImportWarnings
     _ranges: dict[str, Range] = field(default_factory=dict)
 
     def read(self, events: ConfigNode, delays: Mapping[str, Range]) -> dict[str, Range]:
-        """Absolute ranges by parameter name or pattern. Starting states and pushes are not ones."""
+        """Return absolute ranges by parameter name or pattern. Resets and pushes are skipped."""
         self._ranges = {f"servo.{joint}.delay": span for joint, span in delays.items()}
         for _, event in events.items():
             function = event["func"].last_name()
@@ -79,7 +81,7 @@ class TrainedRanges:
             self._leave_out(event, f"trueup has no parameter for {function[:60]}")
 
     def _material(self, params: ConfigNode) -> None:
-        """MuJoCo has one coefficient, so it spans the two of PhysX. Newton has one too."""
+        """Read one range of friction that spans both of PhysX's, as MuJoCo and Newton have one."""
         keys = ["static_friction_range"] + ([] if self.on_newton else ["dynamic_friction_range"])
         if ends := [end for key in keys if params[key] for end in params[key].interval()]:
             self._ranges["ground.friction"] = (min(ends), max(ends))
@@ -142,7 +144,7 @@ class TrainedRanges:
         bodies = {name: name for name in names if f"body.{name}.mass" in self.robot.parameters}
         found = list(patterns.matching(bodies) if patterns else bodies)
         if not found and self._base in bodies and set(patterns.texts()) <= set(_BASE_NAMES):
-            self.doubts.guesses["trained"] = (
+            self.notes.guesses["trained"] = (
                 f"the body '{listing(patterns.texts())}' is taken to be the model's '{self._base}'"
             )
             return [self._base]
@@ -151,7 +153,7 @@ class TrainedRanges:
         return found
 
     def _set(self, name: str, span: Range, operation: str, nominal: float | None = None) -> None:
-        """Events on one parameter compound."""
+        """Apply an operation to a parameter's range. Events on one parameter compound."""
         parameter = self.robot.parameters[name]
         before = self._ranges.get(name) or [parameter.value if nominal is None else nominal]
         ends = [
@@ -163,4 +165,4 @@ class TrainedRanges:
         self._ranges[name] = (min(ends), max(ends))
 
     def _leave_out(self, entry: ConfigNode, reason: str) -> None:
-        self.doubts.unsupported.append(f"{entry.place} is not in the trained ranges: {reason}.")
+        self.notes.unsupported.append(f"{entry.place} is not in the trained ranges: {reason}.")

@@ -1,4 +1,4 @@
-"""What one file says about a policy, in the robot's own joint names."""
+"""The description of a policy that an importer reads from one file."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -11,12 +11,12 @@ ByJoint = Mapping[str, float]
 
 @dataclass(frozen=True, kw_only=True)
 class ImportedConfig:
-    """None, or an empty table, where the file is silent."""
+    """What one file says of a policy, in the model's joint names. The rest is None or empty."""
 
     source: str
-    """How messages refer to the file."""
+    """The name by which messages refer to the file."""
     rate: float | None = None
-    """Hz."""
+    """The policy's rate in [Hz]."""
     joints: tuple[str, ...] | None = None
     """The joints that the policy drives, in the order of its outputs."""
     observations: tuple[TermConfig, ...] | None = None
@@ -26,34 +26,34 @@ class ImportedConfig:
     action_clip: tuple[float, float] | None = None
     action_scale: ByJoint = field(default_factory=dict)
     action_offset: ByJoint = field(default_factory=dict)
-    """The target for an action of 0, rad; most often home."""
+    """The target in [rad] for an action of 0, which is most often home."""
     target_low: ByJoint = field(default_factory=dict)
     target_high: ByJoint = field(default_factory=dict)
     servo: Mapping[str, ByJoint] = field(default_factory=dict)
-    """By a servo parameter's last name, such as `kp`, `kd`, `max_torque` or `armature`."""
+    """The servo parameters by their last name, such as `kp`, `max_torque` or `armature`."""
     commands: Mapping[str, tuple[float, float]] = field(default_factory=dict)
     """The trained ranges of `vx`, `vy` and `wz`."""
     trained: Mapping[str, tuple[float, float]] = field(default_factory=dict)
-    """The ranges that training drew from, as absolute values, by parameter name or pattern."""
+    """The absolute ranges that training sampled from, by parameter name or pattern."""
     usually_trained: Mapping[str, tuple[float, float]] = field(default_factory=dict)
-    """Likewise, but of the usual recipe for such a robot. Nothing says that it was followed."""
+    """The ranges of the maker's usual training, which this policy may not have followed."""
     guesses: Mapping[str, str] = field(default_factory=dict)
-    """By field of this class, `observations.<index>` or `noise`: why the value is only a guess."""
+    """Why a value is only a guess, by its field, by `observations.<index>` or by `noise`."""
     draft_observations: tuple[TermConfig, ...] | None = None
-    """Where `observations` cannot be given: the terms, with a `constant` for each unknown one."""
+    """The terms with a `constant` for each unknown one, where `observations` cannot be given."""
     draft_fits: bool = False
     """Whether each term of the draft is known to be in its place among the network's inputs."""
     unsupported: tuple[str, ...] = ()
     """A sentence for each thing in the file that a robot.toml cannot express."""
     decimals: int | None = None
-    """How many the format rounds to, if it does."""
+    """The decimals that the format rounds to, if it does."""
     significant_digits: int | None = None
-    """Likewise."""
+    """The significant digits that the format rounds to, if it does."""
 
 
 @dataclass
 class ImportWarnings:
-    """What a reader gathers for a ImportedConfig's `guesses` and `unsupported`."""
+    """The `guesses` and `unsupported` of an ImportedConfig, as an importer collects them."""
 
     guesses: dict[str, str] = field(default_factory=dict)
     unsupported: list[str] = field(default_factory=list)

@@ -4,24 +4,22 @@ from collections.abc import Sequence
 
 from trueup.errors import TrueupError, suggestion
 from trueup.logs.names.spelling import match_joints
-from trueup.robot.mjcf.actuators import is_scalar
+from trueup.robot.mjcf.actuators import scalar_joints
 from trueup.robot.robot import Robot
 
 
 def model_joints(robot: Robot) -> list[str]:
-    """Every named hinge and slide joint, passive ones too, in the model's depth-first order."""
-    model = robot.model.compiled
-    names = [model.joint(index).name for index in range(model.njnt) if is_scalar(model, index)]
-    return [name for name in names if name]
+    """Return every named hinge and slide, passive ones too, in the model's depth-first order."""
+    return scalar_joints(robot.model.compiled)
 
 
 def model_order(robot: Robot) -> list[str]:
-    """The driven joints as mjlab has them: depth-first, siblings as in the model's file."""
+    """Order the driven joints as mjlab does: depth-first, with siblings as in the model's file."""
     return [joint for joint in model_joints(robot) if joint in robot.joints]
 
 
 def breadth_first(robot: Robot) -> list[str]:
-    """The driven joints as PhysX usually has them: level by level, siblings by name."""
+    """Order the driven joints as PhysX usually does: level by level, with siblings by name."""
     children = child_joints(robot)
     order = list(children[None])
     for joint in order:
@@ -30,22 +28,22 @@ def breadth_first(robot: Robot) -> list[str]:
 
 
 def depth_first(robot: Robot) -> list[str]:
-    """The driven joints as Newton usually has them: limb by limb, siblings by name."""
+    """Order the driven joints as Newton usually does: limb by limb, with siblings by name."""
     children = child_joints(robot)
-    order, waiting = [], children[None][::-1]
-    while waiting:
-        order.append(waiting.pop())
-        waiting += children[order[-1]][::-1]
+    order, stack = [], children[None][::-1]
+    while stack:
+        order.append(stack.pop())
+        stack += children[order[-1]][::-1]
     return order
 
 
 def usual_orders(robot: Robot) -> list[list[str]]:
-    """Those of PhysX, mjlab and Newton."""
+    """Return the joint orders of PhysX, mjlab and Newton."""
     return [breadth_first(robot), model_order(robot), depth_first(robot)]
 
 
 def child_joints(robot: Robot) -> dict[str | None, list[str]]:
-    """For each driven joint, and None for the base: the next driven ones outwards, by name."""
+    """Map each driven joint, and None for the base, to its driven children, sorted by name."""
     model = robot.model.compiled
     last_joint: dict[int, str | None] = {0: None}
     children: dict[str | None, list[str]] = {joint: [] for joint in (None, *robot.joints)}
@@ -60,7 +58,7 @@ def child_joints(robot: Robot) -> dict[str | None, list[str]]:
 
 
 def bind_joints(names: Sequence[str], robot: Robot, place: str) -> dict[str, str]:
-    """The model's joint for every name, in order. `place` is the file and key, for errors."""
+    """Map every name to the model's joint, in order. `place` is the file and key, for errors."""
     known = model_joints(robot)
     bound = match_joints(names, known)
     for name in names:

@@ -1,4 +1,4 @@
-"""The metadata that mjlab and whole_body_tracking attach to an ONNX file."""
+"""Importing the metadata that mjlab and whole_body_tracking attach to an ONNX file."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -20,12 +20,12 @@ from trueup.policy.runtimes.onnx_policy import Policy
 from trueup.robot.robot import Robot
 
 _KEYS = ("joint_names", "default_joint_pos", "observation_names", "action_scale", "command_names")
-_MOST_NAMES = 1000
+_MAX_NAMES = 1000
 
 
 @dataclass(frozen=True)
-class _Table:
-    """Lists are joined by commas, and lists within them by semicolons."""
+class _Metadata:
+    """The metadata, in which lists are joined by commas, and lists within them by semicolons."""
 
     file: str
     texts: Mapping[str, str]
@@ -35,8 +35,8 @@ class _Table:
 
     def names(self, key: str) -> list[str]:
         text = self.texts.get(key, "").strip()
-        if text.count(",") >= _MOST_NAMES:
-            raise TrueupError(f"{self.place(key)} has over {_MOST_NAMES} entries.")
+        if text.count(",") >= _MAX_NAMES:
+            raise TrueupError(f"{self.place(key)} has over {_MAX_NAMES} entries.")
         return [name.strip() for name in text.split(",")] if text else []
 
     def rows(self, key: str, count: int) -> list[list[float]]:
@@ -68,7 +68,7 @@ class _Table:
 
 
 def read_metadata(policy: Policy, robot: Robot) -> ImportedConfig | None:
-    """What the policy's own file says, or None if it has no metadata that we know.
+    """Import a policy's own metadata, or return None if it has no known key.
 
     Where the joints or the terms do not suit the model or the network, they are None, and
     `guesses` has the reason: a robot.toml may still give them.
@@ -79,7 +79,7 @@ def read_metadata(policy: Policy, robot: Robot) -> ImportedConfig | None:
 
 
 def microduck_contract(policy: Policy, robot: Robot) -> ImportedConfig | None:
-    """The metadata, completed by the built-in profile, if this is a MicroDuck's policy."""
+    """Import the metadata and complete it from the built-in profile, for a MicroDuck's policy."""
     if not microduck.recognises(policy, robot):
         return None
     assumed = microduck.missing_metadata(policy)
@@ -90,10 +90,10 @@ def microduck_contract(policy: Policy, robot: Robot) -> ImportedConfig | None:
 def _read(
     texts: Mapping[str, str], policy: Policy, robot: Robot, tail: list[RawTerm] | None = None
 ) -> ImportedConfig:
-    table, doubts = _Table(str(policy.path), texts), ImportWarnings()
+    table, notes = _Metadata(str(policy.path), texts), ImportWarnings()
     names = table.names("joint_names")
     bound = match_joints(names, model_joints(robot))
-    joints = _driven(table, policy, robot, doubts)
+    joints = _driven(table, policy, robot, notes)
     pose = table.numbers("default_joint_pos")
     if names:
         table.check_count("default_joint_pos", len(pose), len(names), "joint_names")
@@ -116,14 +116,14 @@ def _read(
     )
     if table.names("observation_names"):
         sensed = [joint for joint in bound.values() if joint in robot.joints]
-        stated = _with_terms(stated, table, sensed, tail, policy, robot, doubts)
-    return replace(stated, guesses=doubts.guesses, unsupported=tuple(doubts.unsupported))
+        stated = _with_terms(stated, table, sensed, tail, policy, robot, notes)
+    return replace(stated, guesses=notes.guesses, unsupported=tuple(notes.unsupported))
 
 
 def _driven(
-    table: _Table, policy: Policy, robot: Robot, doubts: ImportWarnings
+    table: _Metadata, policy: Policy, robot: Robot, notes: ImportWarnings
 ) -> tuple[str, ...] | None:
-    """`joint_names` has the passive joints too, and does not say which the actions drive."""
+    """Find the driven joints in `joint_names`, which lists the passive ones too."""
     names, place = table.names("joint_names"), table.place("joint_names")
     if not names:
         return None
@@ -138,12 +138,12 @@ def _driven(
         )
     except TrueupError as error:
         reason = str(error)
-    doubts.guesses["joints"] = reason
-    doubts.unsupported.append(reason)
+    notes.guesses["joints"] = reason
+    notes.unsupported.append(reason)
     return None
 
 
-def _gains(table: _Table, actuated: list[str]) -> dict[str, ByJoint]:
+def _gains(table: _Metadata, actuated: list[str]) -> dict[str, ByJoint]:
     kp, kd = table.numbers("joint_stiffness"), table.numbers("joint_damping")
     if not len(kp) == len(kd) == len(actuated):
         return {}
@@ -156,20 +156,20 @@ def _gains(table: _Table, actuated: list[str]) -> dict[str, ByJoint]:
 
 def _with_terms(
     stated: ImportedConfig,
-    table: _Table,
+    table: _Metadata,
     sensed: list[str],
     tail: list[RawTerm] | None,
     policy: Policy,
     robot: Robot,
-    doubts: ImportWarnings,
+    notes: ImportWarnings,
 ) -> ImportedConfig:
     place = table.place("observation_names")
     # Joint terms cover every joint unless the task says otherwise, and only the width tells.
     for joints in [sensed, None] if len(sensed) > policy.outputs else [None]:
         attempt = ImportWarnings()
-        drafts = _drafts(table, joints, tail, robot)
+        raw_terms = _raw_terms(table, joints, tail, robot)
         try:
-            fields = finish_terms(drafts, policy.outputs, policy, attempt, "term")
+            fields = finish_terms(raw_terms, policy.outputs, policy, attempt, "term")
         except TrueupError:
             if joints is None:
                 raise
@@ -182,13 +182,13 @@ def _with_terms(
         fields["draft_observations"] = fields.pop("observations")
         attempt.guesses["observations"] = f"{place}: its terms {mismatch}"
         attempt.unsupported.append(f"{attempt.guesses['observations']}.")
-    doubts.guesses |= attempt.guesses
-    doubts.unsupported += attempt.unsupported
+    notes.guesses |= attempt.guesses
+    notes.unsupported += attempt.unsupported
     return replace(stated, **fields)
 
 
-def _drafts(
-    table: _Table, joints: list[str] | None, tail: list[RawTerm] | None, robot: Robot
+def _raw_terms(
+    table: _Metadata, joints: list[str] | None, tail: list[RawTerm] | None, robot: Robot
 ) -> list[RawTerm]:
     keys = table.names("observation_names")
     history_key = "observation_terms_history_length"
@@ -197,20 +197,20 @@ def _drafts(
     columns = ("observation_terms_scale", "observation_terms_clip", history_key)
     rows = zip(keys, *(table.rows(column, len(keys)) for column in columns), strict=True)
     tracks_motion = "motion" in table.names("command_names")
-    drafts = []
+    raw_terms = []
     for key, scale, clip, history in rows:
         term = BY_KEY.get(key)
         # The metadata lacks a clock's period, and a motion's command is not a velocity.
         if term == "gait_phase" or (term == "command" and tracks_motion):
             term = None
         options = common_options(scale, clip, int(history[0]) if history else 1)
-        draft = RawTerm(key=key, place=table.place("observation_names"), term=term, options=options)
+        raw = RawTerm(key=key, place=table.place("observation_names"), term=term, options=options)
         if term in ("joint_pos", "joint_vel") and joints:
             options["joints"] = joints
         if term == "height_scan":
-            flat_ground(draft, robot, 0.0)
-        drafts.append(draft)
+            flat_ground(raw, robot, 0.0)
+        raw_terms.append(raw)
     if tail:
-        for index, known in enumerate(tail, len(drafts) - len(tail)):
-            drafts[index] = replace(known, options=drafts[index].options)
-    return drafts
+        for index, known in enumerate(tail, len(raw_terms) - len(tail)):
+            raw_terms[index] = replace(known, options=raw_terms[index].options)
+    return raw_terms

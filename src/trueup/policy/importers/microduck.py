@@ -1,4 +1,4 @@
-"""What Pollen Robotics' training of the MicroDuck fixes, and its policies' metadata leaves out."""
+"""The settings of Pollen Robotics' MicroDuck training, which its policies' metadata omits."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -33,13 +33,13 @@ _SENSED: dict[str, dict[str, Any]] = {
 }
 _POSE_COMMANDS = {"head_command": 4, "body_command": 6}
 _COMMAND_SIZES = {51: {"command": 3}, 61: {"command": 3, **_POSE_COMMANDS}}
-"""By the network's input width."""
+"""The widths of the commands, by the network's input width."""
 _COMMAND_RANGES = {"vx": (-0.4, 0.4), "vy": (-0.3, 0.3), "wz": (-1.0, 1.0)}
 _ARMATURE, _FRICTION, _TORQUE_CONSTANT = 0.0018, 0.0048, 0.36601
 
 
 def recognises(policy: Policy, robot: Robot) -> bool:
-    """Whether the sizes and joints are a MicroDuck's, and no stated term says otherwise."""
+    """Tell whether the sizes and joints are a MicroDuck's, and no stated term says otherwise."""
     if policy.outputs != len(HOME) or policy.inputs not in _COMMAND_SIZES:
         return False
     names, keys = _listed(policy, "joint_names"), _listed(policy, "observation_names")
@@ -52,7 +52,7 @@ def recognises(policy: Policy, robot: Robot) -> bool:
 
 
 def missing_metadata(policy: Policy) -> dict[str, str]:
-    """The usual values of the keys that this file lacks."""
+    """Return the usual values of the metadata keys that this file lacks."""
     names = _listed(policy, "joint_names") or list(HOME)
     keys = [*_SENSED, *_COMMAND_SIZES[policy.inputs]]
     usual = {
@@ -65,25 +65,25 @@ def missing_metadata(policy: Policy) -> dict[str, str]:
 
 
 def extra_terms(policy: Policy) -> list[RawTerm]:
-    """The commands that end the observation. One that the metadata calls otherwise is unknown."""
+    """Return the commands that end the observation. One under another name counts as unknown."""
     sizes = _COMMAND_SIZES[policy.inputs]
     names = _listed(policy, "observation_names")[len(_SENSED) :] or list(sizes)
     if len(names) != len(sizes):
         return []
-    drafts = []
+    raw_terms = []
     for name, (key, size) in zip(names, sizes.items(), strict=True):
         if key == "command":
             term = "command" if BY_KEY.get(name) == "command" else None
         else:
             term = "constant" if name in (key, key.replace("command", "pose")) else None
-        drafts.append(
+        raw_terms.append(
             RawTerm(key=key if term else name, place=str(policy.path), term=term, size=size)
         )
-    return drafts
+    return raw_terms
 
 
 def is_pose_command(term: TermConfig, robot: Robot) -> bool:
-    """Whether it is a MicroDuck's head or body command, whose zeros ask for the home pose."""
+    """Tell whether a term is a MicroDuck's head or body command, whose zeros mean home."""
     return (term.name, term.size) in _POSE_COMMANDS.items() and set(HOME) <= set(robot.joints)
 
 
@@ -127,7 +127,7 @@ def complete(
 
 
 def _trained(robot: Robot) -> dict[str, tuple[float, float]]:
-    """What the velocity task would draw from, with this model."""
+    """Return the ranges that the velocity task would sample from, with this model."""
     model, tilt = robot.model.compiled, round(radians(6), 4)
     trunk = model.body(robot.root_body)
     trained = {
@@ -136,8 +136,8 @@ def _trained(robot: Robot) -> dict[str, tuple[float, float]]:
         "imu.tilt_y": (-tilt, tilt),
         "servo.*.delay": (0.015, 0.03),
         "servo.*.offset": (-0.015, 0.015),
-        "servo.*.friction": _about(_FRICTION, 0.1 * _FRICTION),
-        "servo.*.armature": _about(_ARMATURE, 0.1 * _ARMATURE),
+        "servo.*.friction": _centred(_FRICTION, 0.1 * _FRICTION),
+        "servo.*.armature": _centred(_ARMATURE, 0.1 * _ARMATURE),
     }
     if robot.law == "dc_motor":
         # Training's sag is up to 0.2 V for each N m.
@@ -145,18 +145,18 @@ def _trained(robot: Robot) -> dict[str, tuple[float, float]]:
         trained |= {"supply.voltage": (6.5, 8.2), "supply.resistance": (0.0, sag)}
     if f"body.{trunk.name}.mass" in robot.parameters:
         mass = float(trunk.mass[0])
-        trained[f"body.{trunk.name}.mass"] = _about(mass, 0.05 * mass)
+        trained[f"body.{trunk.name}.mass"] = _centred(mass, 0.05 * mass)
     # Bodies are found by their joints, as models name them differently.
     head = [(model.body(model.joint(joint).bodyid[0]), 0.01) for joint in _HEAD]
     for body, shift in [(trunk, 0.015), *head]:
         for axis, centre in zip("xyz", body.ipos, strict=True):
             if (name := f"body.{body.name}.com_{axis}") in robot.parameters:
-                trained[name] = _about(float(centre), shift)
+                trained[name] = _centred(float(centre), shift)
     return trained
 
 
-def _about(centre: float, reach: float) -> tuple[float, float]:
-    return round(centre - reach, 6), round(centre + reach, 6)
+def _centred(centre: float, half_width: float) -> tuple[float, float]:
+    return round(centre - half_width, 6), round(centre + half_width, 6)
 
 
 def _listed(policy: Policy, key: str) -> list[str]:

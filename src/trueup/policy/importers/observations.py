@@ -1,4 +1,4 @@
-"""From the observation terms that a trainer names to ours."""
+"""Translating a trainer's observation terms into trueup's."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -16,9 +16,11 @@ from trueup.robot.mjcf.model import home_key
 from trueup.robot.robot import Robot
 
 UNBOUNDED = 1e9
-"""Stands for the open end of a one-sided limit: robot.toml holds finite numbers."""
+"""The open end of a one-sided limit, since robot.toml holds only finite numbers."""
 
-TO_STATE = "the policy runs once this has a `value`, or is a `function` term"
+ISAAC_SCAN_OFFSET = 0.5
+"""The default that Isaac Lab subtracts from a height scan, in [m]."""
+UNKNOWN_TERM_ADVICE = "the policy runs once this has a `value`, or is a `function` term"
 
 BY_FUNCTION = {
     "base_lin_vel": "base_lin_vel",
@@ -45,28 +47,29 @@ BY_KEY = BY_FUNCTION | {
     "velocity_commands": "command",
     "keyboard_velocity_commands": "command",
 }
-"""For formats that keep only the user's own key, by which `joint_pos` is relative to home."""
+"""The terms by the user's own key, for formats that keep no function. `joint_pos` is relative."""
 _USUAL_SIZES = {"motion_anchor_pos_b": 3, "motion_anchor_ori_b": 6}
-"""Of the terms of motion tracking, which trueup does not compute."""
+"""The widths of the terms of motion tracking, which trueup does not compute."""
 
 
 @dataclass(eq=False, kw_only=True)
 class RawTerm:
-    """A term as a file gives it."""
+    """An observation term as a file gives it, before it is validated."""
 
     key: str
     place: str
     """The file and key, for messages."""
     term: str | None
-    """None if we have no such term."""
+    """The name of trueup's term, or None if it has no such term."""
     size: int | None = None
     options: dict[str, Any] = field(default_factory=dict)
-    """Keys of TermConfig."""
-    doubt: str | None = None
+    """Further keys of its TermConfig."""
+    guess: str | None = None
+    """Why the term is only a guess, if it is."""
 
 
 def term_width(term: TermConfig, joints: int) -> int:
-    """How many inputs one frame of a term fills, for a policy that drives this many joints."""
+    """Count the inputs that one frame of a term fills, for a policy with this many joints."""
     width = TERMS[term.term].width
     if isinstance(width, int):
         return width
@@ -78,11 +81,12 @@ def term_width(term: TermConfig, joints: int) -> int:
 
 
 def total_width(terms: Sequence[TermConfig], joints: int) -> int:
+    """Count the inputs that the terms fill, with their histories."""
     return sum(term_width(term, joints) * (term.history or 1) for term in terms)
 
 
 def width_mismatch(terms: Sequence[TermConfig], policy: Policy) -> str | None:
-    """A clause that sets the terms' widths against the network's, if they differ."""
+    """Describe how the terms' widths differ from the network's, as a clause, if they do."""
     total = total_width(terms, policy.outputs)
     if total == policy.inputs:
         return None
@@ -94,7 +98,7 @@ def width_mismatch(terms: Sequence[TermConfig], policy: Policy) -> str | None:
 
 
 def common_options(scale: list[float], clip: list[float], history: int) -> dict[str, Any]:
-    """The keys of TermConfig that every format has, without those that change nothing."""
+    """Return the keys of TermConfig that every format has, except those that change nothing."""
     options: dict[str, Any] = {}
     if set(scale) - {1.0}:
         options["scale"] = scale[0] if len(set(scale)) == 1 else scale
@@ -105,50 +109,53 @@ def common_options(scale: list[float], clip: list[float], history: int) -> dict[
     return options
 
 
-def flat_ground(draft: RawTerm, robot: Robot, offset: float) -> None:
-    """Give a height scan what it reads on flat ground."""
+def flat_ground(raw: RawTerm, robot: Robot, offset: float) -> None:
+    """Set a height scan to its reading on flat ground: the base's height less `offset` in [m]."""
     model, free = robot.model.compiled, robot.free_joint
     height = 0.0 if free is None else home_key(model)[model.jnt_qposadr[free] + 2]
-    draft.options["value"] = round(float(height) - offset, 3)
-    draft.doubt = "the scan of flat ground is taken from the model's standing height"
+    raw.options["value"] = round(float(height) - offset, 3)
+    raw.guess = "the scan of flat ground is taken from the model's standing height"
 
 
 def finish_terms(
-    drafts: Sequence[RawTerm],
+    raw_terms: Sequence[RawTerm],
     joints: int,
     policy: Policy | None,
-    doubts: ImportWarnings,
+    notes: ImportWarnings,
     layout: Literal["term", "time"] | None,
 ) -> dict[str, Any]:
-    """Stated's `observations`, or its `draft_observations` if a term or a size is unknown."""
-    for draft in drafts:
-        if draft.term is None and draft.size is None:
-            draft.size = _USUAL_SIZES.get(draft.key)
+    """Validate raw terms, and return them as fields of an ImportedConfig.
+
+    They are its `observations`, or its `draft_observations` if a term or a size is unknown.
+    """
+    for raw in raw_terms:
+        if raw.term is None and raw.size is None:
+            raw.size = _USUAL_SIZES.get(raw.key)
     unsized = [
-        draft
-        for draft in drafts
-        if draft.term in (None, "height_scan")
-        and not (draft.size or isinstance(draft.options.get("scale"), list))
+        raw
+        for raw in raw_terms
+        if raw.term in (None, "height_scan")
+        and not (raw.size or isinstance(raw.options.get("scale"), list))
     ]
     if unsized and policy is not None:
-        spare = policy.inputs - total_width([_config(d, joints) for d in drafts], joints)
+        spare = policy.inputs - total_width([_config(d, joints) for d in raw_terms], joints)
         unsized[-1].size = max(1, 1 + spare // unsized[-1].options.get("history", 1))
-    terms = tuple(_config(draft, joints) for draft in drafts)
+    terms = tuple(_config(raw, joints) for raw in raw_terms)
     problems = []
-    for index, draft in enumerate(drafts):
-        doubt = draft.doubt
-        if draft.term is None:
-            problem = f"{draft.place}: trueup has no observation term like '{draft.key}'"
+    for index, raw in enumerate(raw_terms):
+        guess = raw.guess
+        if raw.term is None:
+            problem = f"{raw.place}: trueup has no observation term like '{raw.key}'"
             problems.append(problem)
-            doubts.unsupported.append(f"{problem}. Compute it with a `function` term.")
-            doubt = f"'{draft.key}' is unknown; {TO_STATE}"
-        if draft in unsized and (policy is None or len(unsized) > 1):
-            problems.append(f"{draft.place}: the size of '{draft.key}' is not stated")
-            doubt = f"{doubt}; its size is not stated"
-        if doubt:
-            doubts.guesses[f"observations.{index}"] = doubt
+            notes.unsupported.append(f"{problem}. Compute it with a `function` term.")
+            guess = f"'{raw.key}' is unknown; {UNKNOWN_TERM_ADVICE}"
+        if raw in unsized and (policy is None or len(unsized) > 1):
+            problems.append(f"{raw.place}: the size of '{raw.key}' is not stated")
+            guess = f"{guess}; its size is not stated"
+        if guess:
+            notes.guesses[f"observations.{index}"] = guess
     if problems:
-        doubts.guesses["observations"] = problems[0]
+        notes.guesses["observations"] = problems[0]
     return {
         "draft_observations" if problems else "observations": terms,
         "draft_fits": len(unsized) < 2 and policy is not None and not width_mismatch(terms, policy),
@@ -157,27 +164,27 @@ def finish_terms(
     }
 
 
-def _config(draft: RawTerm, joints: int) -> TermConfig:
-    keys = {"term": draft.term or "constant", **draft.options}
-    if draft.term in (None, "constant"):
-        keys["name"] = draft.key
-    if draft.term in (None, "constant", "height_scan"):
+def _config(raw: RawTerm, joints: int) -> TermConfig:
+    keys = {"term": raw.term or "constant", **raw.options}
+    if raw.term in (None, "constant"):
+        keys["name"] = raw.key
+    if raw.term in (None, "constant", "height_scan"):
         scale = keys.get("scale")
-        keys["size"] = draft.size or (len(scale) if isinstance(scale, list) else 1)
+        keys["size"] = raw.size or (len(scale) if isinstance(scale, list) else 1)
     try:
         term = TermConfig(**keys)
     except ValidationError as error:
         problem = error.errors()[0]
         reason = problem["msg"].removeprefix("Value error, ")
         raise TrueupError(
-            f"{draft.place}: the {problem['loc'][0]} of '{draft.key}': {reason}, not "
+            f"{raw.place}: the {problem['loc'][0]} of '{raw.key}': {reason}, not "
             f"{problem['input']!r:.60}."
         ) from error
     width = term_width(term, joints)
-    for size in (draft.size, len(term.scale) if isinstance(term.scale, list) else None):
+    for size in (raw.size, len(term.scale) if isinstance(term.scale, list) else None):
         if size not in (None, width):
             raise TrueupError(
-                f"{draft.place}: '{draft.key}' has {size} values, but the term {term.term} makes "
+                f"{raw.place}: '{raw.key}' has {size} values, but the term {term.term} makes "
                 f"{width} here. Check that the model and this file are of the same robot."
             )
     return term

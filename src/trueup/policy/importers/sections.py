@@ -1,4 +1,4 @@
-"""Parts that Isaac Lab's, mjlab's and unitree_rl_lab's files spell alike."""
+"""The sections that the configs of Isaac Lab, mjlab and unitree_rl_lab have in common."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -15,7 +15,7 @@ _AXES = {"vx": "lin_vel_x", "vy": "lin_vel_y", "wz": "ang_vel_z"}
 
 @dataclass
 class Actions:
-    """A file's action terms, one after another."""
+    """The action terms of a file, concatenated."""
 
     joints: list[str] = field(default_factory=list)
     scale: dict[str, float] = field(default_factory=dict)
@@ -23,9 +23,9 @@ class Actions:
     limits: dict[str, tuple[float, float]] = field(default_factory=dict)
 
     def add(
-        self, action: ConfigNode, joints: list[str], positions: bool, doubts: ImportWarnings
+        self, action: ConfigNode, joints: list[str], positions: bool, notes: ImportWarnings
     ) -> None:
-        """`positions`: whether the action is an offset from a fixed pose, as ours are."""
+        """Append an action term. `positions` says whether it is an offset from a fixed pose."""
         for joint in joints:
             if joint in self.joints:
                 raise action.error(f"drives '{joint}' a second time. trueup takes one action each")
@@ -35,11 +35,11 @@ class Actions:
                 f"`{action.key}` is not a plain joint position action, and trueup only computes "
                 "target = offset + scale * action"
             )
-            doubts.unsupported.append(f"{action.file}: {problem}.")
-            doubts.guesses["action_scale"] = problem
+            notes.unsupported.append(f"{action.file}: {problem}.")
+            notes.guesses["action_scale"] = problem
 
     def add_listed_limits(self, clip: ConfigNode, joints: list[str]) -> None:
-        """From one [low, high] for all, or one a joint."""
+        """Read the limits of the targets, from one [low, high] for all or one per joint."""
         rows = clip.elements()
         if rows and not rows[0].is_list:
             rows = [clip] * len(joints)
@@ -49,7 +49,7 @@ class Actions:
             self.limits[joint] = row.interval(infinite=True)
 
     def fields(self) -> dict[str, Any]:
-        """As Stated has them."""
+        """Return the actions as fields of an ImportedConfig."""
         return {
             "joints": tuple(self.joints) or None,
             "action_scale": self.scale,
@@ -59,49 +59,51 @@ class Actions:
         }
 
 
-def draft_term(
+def read_raw_term(
     key: str, term: str | None, entry: ConfigNode, options: ConfigNode, history: int
 ) -> RawTerm:
-    """A term whose `scale` and `clip` are under `options`, and whose `params` under `entry`."""
+    """Read a term whose `scale` and `clip` are under `options`, and `params` under `entry`."""
     clip = list(options["clip"].interval(infinite=True)) if options["clip"] else []
-    draft = RawTerm(
+    raw = RawTerm(
         key=key,
         place=entry.place,
         term=term,
         options=common_options(options["scale"].numbers(), clip, history),
     )
     if term == "gait_phase" and entry["params"]["period"]:
-        draft.options["period"] = entry["params"]["period"].positive()
+        raw.options["period"] = entry["params"]["period"].positive()
     elif term == "gait_phase":
-        draft.term = None
-    return draft
+        raw.term = None
+    return raw
 
 
-def note_unmatched(patterns: ConfigNode, names: Names, doubts: ImportWarnings) -> bool:
-    if strays := patterns.unmatched(names):
-        doubts.unsupported.append(
-            f"{patterns.place}: no joint of the model matches {listing(map(repr, strays))}."
+def note_unmatched(patterns: ConfigNode, names: Names, notes: ImportWarnings) -> bool:
+    """Warn of the patterns that match no joint, and tell whether there are any."""
+    if unmatched := patterns.unmatched(names):
+        notes.unsupported.append(
+            f"{patterns.place}: no joint of the model matches {listing(map(repr, unmatched))}."
         )
-    return bool(strays)
+    return bool(unmatched)
 
 
-def note_modifiers(modifiers: ConfigNode, draft: RawTerm, doubts: ImportWarnings) -> None:
+def note_modifiers(modifiers: ConfigNode, raw: RawTerm, notes: ImportWarnings) -> None:
+    """Warn that a term's modifiers are left out, if it has any."""
     if modifiers:
-        doubts.unsupported.append(
-            f"{modifiers.place}: trueup applies no modifiers. Compute '{draft.key}' with a "
+        notes.unsupported.append(
+            f"{modifiers.place}: trueup applies no modifiers. Compute '{raw.key}' with a "
             "`function` term."
         )
-        draft.doubt = "training passed this term through modifiers, which are left out"
+        raw.guess = "training passed this term through modifiers, which are left out"
 
 
 def observed_group(observations: ConfigNode) -> ConfigNode:
-    """The actor's, and not the critic's."""
+    """Return the observation group of the actor, and not that of the critic."""
     name = next((name for name in ("policy", "actor") if name in observations), "policy")
     return observations[name].required("the policy's observation terms")
 
 
 def velocity_command(commands: ConfigNode) -> tuple[str, ConfigNode] | None:
-    """The name and the table of the command that holds velocities."""
+    """Find the name and the table of the command that holds velocities."""
     found = (
         (name, entry)
         for name, entry in commands.items()
@@ -111,21 +113,23 @@ def velocity_command(commands: ConfigNode) -> tuple[str, ConfigNode] | None:
 
 
 def command_ranges(commands: ConfigNode) -> dict[str, tuple[float, float]]:
-    """unitree_rl_lab's curriculum widens `ranges` until they reach `limit_ranges`."""
+    """Read the final velocity ranges. unitree_rl_lab's curriculum ends at `limit_ranges`."""
     found = velocity_command(commands)
     return axis_ranges(found[1]["limit_ranges"] or found[1]["ranges"]) if found else {}
 
 
 def axis_ranges(table: ConfigNode) -> dict[str, tuple[float, float]]:
+    """Read the ranges of `vx`, `vy` and `wz` from a table in the trainer's names."""
     return {axis: table[key].interval() for axis, key in _AXES.items() if table[key]}
 
 
 def rate_of(period: float, entry: ConfigNode) -> float:
+    """Convert a policy's period in [s] to its rate in [Hz]. Errors name the `entry`."""
     if not 1e-4 <= period <= 100:
         raise entry.error(f"makes a policy step of {period:g} s. It should be 0.0001 to 100")
     return round(1 / period, 6)
 
 
 def varies(values: Mapping[str, float]) -> bool:
-    """Whether it matters which joint has which value."""
+    """Tell whether the values differ between joints, so that their order matters."""
     return len(set(values.values())) > 1

@@ -34,11 +34,11 @@ _SLOTS = {
         *_ARMS,
     ],
 }
-"""A robot with fewer joints, such as the G1 with 23, leaves their slots empty."""
+"""The joint in each slot, by robot. A variant with fewer joints leaves their slots empty."""
 
 
 def joints_of(motors: Sequence[int], robot: Robot) -> list[str] | None:
-    """The model's joint in each of these slots, if the model is of a Unitree robot.
+    """Return the model's joint in each of these slots, if the model is of a Unitree robot.
 
     Other makers copy Unitree's joint names and not its slots, so the result must also be an order
     in which a trainer would put these joints.

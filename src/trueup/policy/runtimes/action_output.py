@@ -1,4 +1,4 @@
-"""Telling which of a network's outputs is the action."""
+"""Finding which of a network's outputs is the action."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -16,22 +16,22 @@ ACTION_NAMES = (
     "actions_mean",
     "mean",
 )
-"""As exporters call it, the surest first."""
+"""The names that exporters give the action, the most certain first."""
 _OTHER_MEANINGS = re.compile(r"value|critic|std|sigma|var(iance)?$|log_?p|entropy", re.IGNORECASE)
 
 Outputs = Mapping[str, np.ndarray]
 
 
 def possible_actions(first: Outputs, again: Outputs, other: Outputs) -> list[str]:
-    """The outputs that may be the action: just one, where that can be told.
+    """Return the outputs that may be the action, which is just one where that can be told.
 
     Args:
         first: Each output for some observation.
-        again: For the same one. A sample from the policy's distribution then differs.
-        other: For another one. A learned standard deviation most often does not.
+        again: Each output for the same observation. A sampled action then differs.
+        other: Each output for another observation. A learned standard deviation rarely differs.
     """
-    steady = [name for name in first if np.array_equal(first[name], again[name])]
-    if named := _by_name(steady) or _by_name(list(first)):
+    deterministic = [name for name in first if np.array_equal(first[name], again[name])]
+    if named := _by_name(deterministic) or _by_name(list(first)):
         return [named]
     varying = [
         name
@@ -40,7 +40,7 @@ def possible_actions(first: Outputs, again: Outputs, other: Outputs) -> list[str
     ]
     # A critic's value and a log probability are one number each.
     wide = [name for name in varying if first[name].size > 1] or varying
-    return [name for name in wide if name in steady] or wide or list(first)
+    return [name for name in wide if name in deterministic] or wide or list(first)
 
 
 def _by_name(names: Sequence[str]) -> str | None:

@@ -1,17 +1,17 @@
-"""Looking into an ONNX graph, and editing copies of it."""
+"""Inspecting an ONNX graph, and editing copies of it."""
 
 from collections.abc import Iterator, Mapping
 
 import onnx
 from onnx import helper, numpy_helper
 
-_PASSIVE = ("Identity", "Cast", "Flatten", "Reshape", "Squeeze", "Unsqueeze")
+_PASS_THROUGH = ("Identity", "Cast", "Flatten", "Reshape", "Squeeze", "Unsqueeze")
 
 
 def with_free_batch(
     model: onnx.ModelProto, axes: Mapping[str, int | None]
 ) -> Iterator[onnx.ModelProto]:
-    """Copies that may take any batch size along each input's axis. The caller must test them."""
+    """Yield copies that may take any batch size along each input's axis. The caller tests them."""
     free = onnx.ModelProto()
     free.CopyFrom(model)
     del free.graph.value_info[:]
@@ -43,16 +43,16 @@ def with_free_batch(
 
 
 def normaliser(model: onnx.ModelProto, input: str) -> onnx.ModelProto | None:
-    """The graph up to the end of a leading `(input - mean) / deviation`, if it has one."""
+    """Extract the graph up to the end of a leading `(input - mean) / deviation`, if it has one."""
     nodes = list(model.graph.node)
     tensor = input
     steps: list[str] = []
     while len(steps) < 2:
         users = [node for node in nodes if tensor in node.input and node.op_type != "Shape"]
-        if len(users) != 1 or users[0].op_type not in (*_PASSIVE, "Sub", "Add", "Div", "Mul"):
+        if len(users) != 1 or users[0].op_type not in (*_PASS_THROUGH, "Sub", "Add", "Div", "Mul"):
             return None
         tensor = users[0].output[0]
-        steps += [] if users[0].op_type in _PASSIVE else [users[0].op_type]
+        steps += [] if users[0].op_type in _PASS_THROUGH else [users[0].op_type]
     if sorted(step in ("Sub", "Add") for step in steps) != [False, True]:
         return None
     needed, kept = {tensor}, []

@@ -1,4 +1,4 @@
-"""The Policy: an ONNX network, run on a batch whatever batch size its file fixes."""
+"""Running an ONNX network on a batch, whatever batch size its file fixes."""
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
@@ -23,8 +23,8 @@ onnxruntime.disable_telemetry_events()
 MAX_BYTES = 512 * MEGABYTE
 _TICK_INPUT = "time_step"
 _INPUT_NAMES = ("obs", "observations", "observation")
-_MOST_VALUES = 1_000_000
-"""In one tensor of one robot."""
+_MAX_VALUES = 1_000_000
+"""The most values in one tensor of one robot."""
 _FLOATS = {"tensor(float)": np.float32, "tensor(double)": np.float64, "tensor(float16)": np.float16}
 
 State = dict[str, np.ndarray]
@@ -35,9 +35,9 @@ class Policy(Broadcast):
     """A feed-forward or recurrent network from an ONNX file.
 
     Args:
-        path: The file.
+        path: The ONNX file.
         input: The observation tensor's name, where the file has several that could be it.
-        output: The action tensor's name, likewise.
+        output: The action tensor's name, where the file has several that could be it.
     """
 
     def __init__(self, path: PathLike, input: str | None = None, output: str | None = None) -> None:
@@ -52,11 +52,13 @@ class Policy(Broadcast):
         self._session = self._open(self._model)
         self._inputs = {tensor.name: tensor for tensor in self._session.get_inputs()}
         outputs = [tensor.name for tensor in self._session.get_outputs()]
-        self._next = {name: twin for name in self._inputs if (twin := _successor(name, outputs))}
-        others = [name for name in self._inputs if name not in (*self._next, _TICK_INPUT)]
+        self._successors = {
+            name: successor for name in self._inputs if (successor := _successor(name, outputs))
+        }
+        others = [name for name in self._inputs if name not in (*self._successors, _TICK_INPUT)]
         usual = [name for name in _INPUT_NAMES if name in others][:1]
         self.input = self._choose("input", input, others, usual or others)
-        self.results = tuple(name for name in outputs if name not in self._next.values())
+        self.results = tuple(name for name in outputs if name not in self._successors.values())
         """The names of the output tensors that are not memory."""
         if unknown := [name for name in others if name != self.input]:
             raise TrueupError(
@@ -66,31 +68,32 @@ class Policy(Broadcast):
             )
         self._shapes = {name: self._shape(tensor) for name, tensor in self._inputs.items()}
         self._axes = {
-            name: _batch_axis(t.shape, name in self._next) for name, t in self._inputs.items()
+            name: _batch_axis(t.shape, name in self._successors) for name, t in self._inputs.items()
         }
         self.inputs = int(np.prod(self._shapes[self.input]))
-        """How many observations it takes."""
+        """The number of observations that it takes."""
         is_open = output is None and len(self.results) > 1
         likely = self._possible_actions() if is_open else self.results
         self.output = self._choose("output", output, self.results, likely)
         self.batched = False
-        """Whether one call serves a whole batch. If not, it runs once a robot, and slowly."""
+        """Whether one call serves a whole batch. If not, it runs once per robot, and slowly."""
         self.outputs = self._first_run()
-        """How many actions it gives."""
+        """The number of actions that it gives."""
         self._make_batched()
 
     @property
     def graph(self) -> onnx.ModelProto:
-        """The file's contents. For trueup's own use."""
+        """The file's contents, for trueup's own use."""
         return self._model
 
     @property
     def recurrent(self) -> bool:
-        return bool(self._next)
+        """Whether the network has memory."""
+        return bool(self._successors)
 
     @property
     def output_guess(self) -> str | None:
-        """Why `output` is taken for the action, if its name does not say so."""
+        """The reason why `output` is taken for the action, if its name does not say so."""
         if len(self.results) == 1 or self.output.lower() in ACTION_NAMES:
             return None
         return f"of {listing(self.results)}, only this one can be the action"
@@ -110,13 +113,21 @@ class Policy(Broadcast):
         return f" The file fixes a batch of {given[0]}; export it with a batch of 1."
 
     def initial_state(self, count: int) -> State:
-        """Empty memory for `count` robots."""
-        return {name: np.zeros((count, *self._shapes[name]), np.float32) for name in self._next}
+        """Return zeroed memory for `count` robots."""
+        return {
+            name: np.zeros((count, *self._shapes[name]), np.float32) for name in self._successors
+        }
 
     def __call__(self, observations: Floats, state: State, ticks: Any = 0) -> tuple[Floats, State]:
-        """Actions (count, outputs) and the next memory, for observations (count, inputs).
+        """Run the network for one tick.
 
-        `ticks`, one or (count,), feeds a motion-tracking policy's `time_step`.
+        Args:
+            observations: The inputs, of shape (count, inputs).
+            state: The memory, from `initial_state` or the previous call.
+            ticks: The `time_step` of a motion-tracking policy, as a scalar or of shape (count,).
+
+        Returns:
+            Actions of shape (count, outputs), and the next memory.
         """
         count = len(observations)
         if observations.size != count * self.inputs:
@@ -137,29 +148,21 @@ class Policy(Broadcast):
                 for i in range(count)
             ]
             results = [np.concatenate(parts) for parts in zip(*each, strict=True)]
-        return results[0].astype(float), dict(zip(self._next, results[1:], strict=True))
+        return results[0].astype(float), dict(zip(self._successors, results[1:], strict=True))
 
     @cached_property
     def normaliser(self) -> tuple[Floats, Floats] | None:
-        """The mean and standard deviation, (inputs,), that the graph takes out first, if any."""
+        """The mean and standard deviation, each (inputs,), of the graph's normaliser, if any."""
         head = onnx_graph.normaliser(self._model, self.input)
         if head is None or not isinstance(self._inputs[self.input].shape[-1], int):
             return None
         try:
             session = self._open(head)
-            zero, one = (
-                session.run(
-                    None,
-                    {
-                        self.input: self._as_fed(
-                            self.input, np.full((1, *self._shapes[self.input]), x)
-                        )
-                    },
-                )[0].ravel()
-                for x in (0.0, 1.0)
-            )
         except TrueupError:
             return None
+        shape = (1, *self._shapes[self.input])
+        tensors = (self._to_tensor(self.input, np.full(shape, x)) for x in (0.0, 1.0))
+        zero, one = (session.run(None, {self.input: tensor})[0].ravel() for tensor in tensors)
         if zero.size != self.inputs or not np.all(one > zero):
             return None
         deviation = 1 / (one.astype(float) - zero)
@@ -168,13 +171,13 @@ class Policy(Broadcast):
     def _run(self, session: Any, feeds: Mapping[str, np.ndarray]) -> list[np.ndarray]:
         count = len(feeds[self.input])
         try:
-            fed = {name: self._as_fed(name, value) for name, value in feeds.items()}
-            actions, *memory = session.run([self.output, *self._next.values()], fed)
-            for index, name in enumerate(self._next):
+            fed = {name: self._to_tensor(name, value) for name, value in feeds.items()}
+            actions, *memory = session.run([self.output, *self._successors.values()], fed)
+            for index, name in enumerate(self._successors):
                 if memory[index].size != fed[name].size:
                     raise ValueError(
-                        f"The memory tensor '{self._next[name]}' has shape {memory[index].shape},"
-                        f" but '{name}' takes {fed[name].shape}."
+                        f"The memory tensor '{self._successors[name]}' has shape "
+                        f"{memory[index].shape}, but '{name}' takes {fed[name].shape}."
                     )
                 axis = self._axes[name]
                 moved = memory[index] if axis is None else np.moveaxis(memory[index], axis, 0)
@@ -191,7 +194,7 @@ class Policy(Broadcast):
         def outputs(seed: int) -> dict[str, np.ndarray]:
             feeds = {name: np.zeros((1, *shape)) for name, shape in self._shapes.items()}
             feeds[self.input] = np.random.default_rng(seed).normal(0, 0.3, feeds[self.input].shape)
-            fed = {name: self._as_fed(name, value) for name, value in feeds.items()}
+            fed = {name: self._to_tensor(name, value) for name, value in feeds.items()}
             values = self._session.run(list(self.results), fed)
             return dict(zip(self.results, map(np.asarray, values), strict=True))
 
@@ -201,14 +204,14 @@ class Policy(Broadcast):
             raise self._failure(error) from error
         return possible_actions(*runs)
 
-    def _as_fed(self, name: str, value: np.ndarray) -> np.ndarray:
+    def _to_tensor(self, name: str, value: np.ndarray) -> np.ndarray:
         axis = self._axes[name]
         moved = value[0] if axis is None else np.moveaxis(value, 0, axis) if axis else value
         return np.ascontiguousarray(moved, dtype=_FLOATS.get(self._inputs[name].type, np.int64))
 
     def _first_run(self) -> int:
         actions, memory = self(np.zeros((1, self.inputs)), self.initial_state(1))
-        outputs = {self.output: actions} | {self._next[name]: memory[name] for name in memory}
+        outputs = {self.output: actions} | {self._successors[name]: memory[name] for name in memory}
         for name, values in outputs.items():
             if not np.isfinite(values).all():
                 raise TrueupError(
@@ -241,7 +244,7 @@ class Policy(Broadcast):
     def _open(self, model: onnx.ModelProto) -> Any:
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 4
-        # More would take cores from the physics, for a small network's sake.
+        # More threads would take cores from the physics, and the network is small.
         options.intra_op_num_threads = 1
         try:
             return onnxruntime.InferenceSession(
@@ -267,15 +270,15 @@ class Policy(Broadcast):
         return choices[0]
 
     def _shape(self, tensor: Any) -> tuple[int, ...]:
-        """Without the batch."""
-        axis = _batch_axis(tensor.shape, tensor.name in self._next)
+        """Return an input tensor's shape without its batch axis."""
+        axis = _batch_axis(tensor.shape, tensor.name in self._successors)
         shape = tuple(size for index, size in enumerate(tensor.shape) if index != axis)
         sized = all(isinstance(size, int) and size > 0 for size in shape)
         typed = tensor.type in _FLOATS or tensor.name == _TICK_INPUT
-        if not (sized and typed and np.prod(shape, dtype=float) <= _MOST_VALUES):
+        if not (sized and typed and np.prod(shape, dtype=float) <= _MAX_VALUES):
             raise TrueupError(
                 f"{self.path}: the input tensor '{tensor.name}' is {tensor.type} of shape"
-                f" {tensor.shape}. It must hold floats, {_MOST_VALUES:,} at most, and only its"
+                f" {tensor.shape}. It must hold floats, {_MAX_VALUES:,} at most, and only its"
                 " batch size may be left open."
             )
         return shape
@@ -300,7 +303,7 @@ def _load(path: Path) -> onnx.ModelProto:
 
 
 def _successor(name: str, outputs: list[str]) -> str | None:
-    """The output that becomes this input at the next tick."""
+    """Find the output that becomes this input at the next tick."""
     stem = name.removesuffix("_in").removeprefix("in_")
     forms = (
         f"{stem}_out",
@@ -313,7 +316,7 @@ def _successor(name: str, outputs: list[str]) -> str | None:
 
 
 def _batch_axis(shape: list[Any], is_memory: bool) -> int | None:
-    """PyTorch's recurrent layers keep their memory as (layers, batch, size)."""
+    """Find a tensor's batch axis. PyTorch keeps recurrent memory as (layers, batch, size)."""
     if len(shape) < 2:
         return None
     open_axes = [axis for axis, size in enumerate(shape[:-1]) if not isinstance(size, int)]

@@ -10,7 +10,7 @@ from trueup.robot.config.section import Number, PerJoint, Positive, Section, joi
 
 
 class LogConfig(Section):
-    """How to read logs, where they do not say it themselves. docs/robot-toml.md has each key."""
+    """The settings for reading logs that do not describe themselves. See docs/robot-toml.md."""
 
     rename: dict[str, str] = {}
     units: dict[str, str | Number] = {}

@@ -24,40 +24,41 @@ class TermConfig(Section):
 
     term: str
     name: str | None = None
-    """What reports call it; by default the term."""
+    """The name that reports use. The default is `term`."""
     scale: Number | list[Number] = 1.0
     clip: Interval | None = None
     noise: Annotated[Number, Field(ge=0)] = 0.0
-    """Half the width of uniform noise, in simulation only."""
+    """The half-width of the uniform noise that is added in simulation."""
     delay: Ticks | tuple[Ticks, Ticks] = 0
-    """In simulation only; a range is drawn from once an episode."""
+    """The delay in ticks that is added in simulation. A range is sampled once an episode."""
     history: Frames | None = None
     joints: list[str] | None = None
-    """For terms of joints; by default the policy's."""
+    """The joints that a joint term reads. The default is the policy's."""
     size: Annotated[int, Field(strict=True, ge=1, le=MAX_INPUTS)] | None = None
-    """For `constant` and `function`."""
+    """The width of a `constant` or a `function`."""
     value: Number | list[Number] | None = None
-    """For `constant` and `height_scan`. A `constant` with a `name` and none is not known yet."""
+    """The value of a `constant` or `height_scan`. A named `constant` without one is unknown."""
     period: Positive | None = None
-    """For `gait_phase`, s."""
+    """The period of a `gait_phase` in [s]."""
     phases: list[Number] = [0.0]
-    """For `gait_phase`: each leg's lead, in cycles."""
+    """Each leg's lead in a `gait_phase`, in cycles."""
     cosine_first: bool = False
-    """For `gait_phase`."""
+    """Whether a `gait_phase` puts the cosine before the sine."""
     rests: bool = False
-    """For `gait_phase`: it reads 0 while the command is below 0.1."""
+    """Whether a `gait_phase` reads 0 while the command is below 0.1."""
     threshold: Number | None = None
-    """For `touch`, N: above it a channel reads 1, and otherwise 0."""
+    """The force in [N] above which a channel of `touch` reads 1, and otherwise 0."""
     function: str | None = None
-    """For `function`: `file.py:name`."""
+    """The code of a `function` term, as `file.py:name`."""
 
     @property
     def fixed_value(self) -> float | list[float]:
+        """The term's `value`, or 0 if it has none."""
         return 0.0 if self.value is None else self.value
 
 
 class PolicyConfig(Section):
-    """Lists with one value a joint are in the order of this table's `joints`."""
+    """The [policy] table. Lists with one value per joint are in the order of its `joints`."""
 
     file: str | None = None
     rate: Annotated[Number, Field(ge=1, le=10_000)] | None = None
@@ -76,9 +77,9 @@ class PolicyConfig(Section):
     input: str | None = None
     output: str | None = None
     sources: list[str] = []
-    """Training and deployment configs, which `check` compares with this file."""
+    """The training and deployment configs that `check` compares with this file."""
     trained: dict[str, Interval] = {}
-    """By parameter name or pattern: the values that training drew from."""
+    """The ranges that training sampled from, by parameter name or pattern."""
 
     @field_validator("observations", mode="before")
     @classmethod

@@ -1,4 +1,4 @@
-"""robot.toml: what it may hold, and reading it."""
+"""The schema of robot.toml, and parsing it."""
 
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal, get_args
@@ -36,13 +36,13 @@ from trueup.robot.config.section import (
 from trueup.robot.parameters.catalog import SERVO, Law
 
 FORMAT = 1
-_LIGHT_TOUCH = 0.05
-"""N."""
+_DEFAULT_CONTACT_FORCE = 0.05
+"""The contact threshold in [N], unless a `touch` term states one."""
 Sensor = Literal["imu", "velocity", "temperature", "touch", "terrain"]
 
 
 class ServoConfig(Section):
-    """Any further key is a servo parameter's last name, as in `kp = 20`."""
+    """The [servo] table. Any further key is a servo parameter's last name, as in `kp = 20`."""
 
     model_config = ConfigDict(extra="allow")
     __pydantic_extra__: dict[str, PerJoint] = Field(init=False)
@@ -54,7 +54,7 @@ class ServoConfig(Section):
 
 
 class HeldConfig(Section):
-    """A joint that is not in `joints`. Without gains it is locked."""
+    """The settings of a joint that is not in `joints`. Without gains it is locked."""
 
     angle: Number | None = None
     kp: Annotated[Number, Field(ge=0)] | None = None
@@ -62,24 +62,30 @@ class HeldConfig(Section):
 
 
 class ImuConfig(Section):
+    """The [imu] table, which defines the body frame and places the first IMU."""
+
     site: str | None = None
-    """The body frame: the one in which a policy and a log have their readings."""
+    """The site of the body frame, in which a policy and a log have their readings."""
     mounted_at: str | None = None
     """The real IMU's site, if that is another one."""
     frame: Frame = "own"
-    """Of the vectors that the real IMU reports."""
+    """The frame of the vectors that the real IMU reports."""
 
 
 class TaskConfig(Section):
+    """The [task] table, which names the task and gives the ranges of its commands."""
+
     name: str = "walk"
     vx: Interval | None = None
     vy: Interval | None = None
     wz: Interval | None = None
     every_step: list[str] = []
-    """Parameters that training draws again at each tick, and not once an episode."""
+    """The parameters that training resamples at each tick, and not once an episode."""
 
 
 class RobotConfig(Section):
+    """The whole of robot.toml. See docs/robot-toml.md for each key."""
+
     format: Annotated[int, Field(strict=True, ge=1)] = FORMAT
     model: str
     base: Literal["fixed", "free"] | None = None
@@ -93,10 +99,10 @@ class RobotConfig(Section):
     sensors: list[Sensor] | None = None
     touch: list[str] = []
     objects: list[str] = []
-    """Loose bodies that a task handles. They are absent from replays, which are empty-handed."""
+    """The free bodies that a task handles. Replays leave them out."""
     servo: ServoConfig = ServoConfig()
     held: dict[str, HeldConfig] = {}
-    """By a joint's name, or by a pattern."""
+    """The held joints, by name or by pattern."""
     imu: ImuConfig = ImuConfig()
     imus: dict[SensorName, SensorConfig] = {}
     cameras: dict[SensorName, SensorConfig] = {}
@@ -106,7 +112,7 @@ class RobotConfig(Section):
     safety: SafetyConfig = SafetyConfig()
     calibration: CalibrationConfig = CalibrationConfig()
     driver: dict[str, dict[str, Any]] = {}
-    """By a driver's name: its own settings, which it checks."""
+    """Each driver's own settings, by its name. The driver validates them."""
     task: TaskConfig = TaskConfig()
     log: LogConfig = LogConfig()
     parameters: dict[str, Number] = {}
@@ -120,14 +126,14 @@ class RobotConfig(Section):
 
     @property
     def contact_force(self) -> float:
-        """Above this the policy feels a contact, N."""
+        """The force in [N] above which the policy senses a contact."""
         terms = self.policy.observations or ()
         stated = (term.threshold for term in terms if term.term == "touch" and term.threshold)
-        return next(stated, _LIGHT_TOUCH)
+        return next(stated, _DEFAULT_CONTACT_FORCE)
 
 
 def parse_config(text: str, label: str) -> RobotConfig:
-    """Check the text of a robot.toml. `label` names it in errors."""
+    """Parse and validate the text of a robot.toml. `label` names it in errors."""
     try:
         table = tomlkit.parse(text).unwrap()
     except (TOMLKitError, RecursionError) as error:
@@ -148,7 +154,7 @@ def parse_config(text: str, label: str) -> RobotConfig:
 
 
 def per_joint(value: Any, count: int, key: str) -> list[Any]:
-    """One value for each joint, from one for all or a list."""
+    """Expand one value, or check a list, to one value per joint. Errors name the `key`."""
     if not isinstance(value, list):
         return [value] * count
     if len(value) != count:
@@ -157,7 +163,7 @@ def per_joint(value: Any, count: int, key: str) -> list[Any]:
 
 
 def explain(error: ValidationError, root: type[BaseModel] = RobotConfig) -> str:
-    """The first thing wrong with a table, as a sentence."""
+    """Describe the first fault that validation found in a table, as a sentence."""
     problems = error.errors()
     for problem in problems:
         if problem["type"] == "extra_forbidden":
@@ -182,7 +188,7 @@ def _unknown_key(path: list[int | str], known: list[str]) -> str:
 
 
 def _is_type_name(part: int | str) -> bool:
-    """Pydantic puts the member of a union that failed into an error's location."""
+    """Tell whether a part of an error's location is pydantic's name for a member of a union."""
     return part in ("[key]", "float", "str", "constrained-float", "constrained-int") or str(
         part
     ).startswith(("list[", "tuple[", "literal["))

@@ -19,17 +19,17 @@ PositivePerJoint = Positive | list[Positive]
 
 
 class SensorConfig(Section):
-    """A camera, or an IMU besides the first."""
+    """The settings of a camera, or of an IMU other than the first."""
 
     site: str
     frame: Frame = "own"
-    """Of the vectors that it reports."""
+    """The frame of the vectors that it reports."""
     source: str | None = None
-    """For a camera's pictures: a video device."""
+    """The video device that gives a camera's pictures."""
 
 
 class TriadCalibration(Section):
-    """true = matrix @ (raw - bias), in SI units along the sensor's own axes."""
+    """A three-axis calibration: true = matrix @ (raw - bias), in SI units and its own frame."""
 
     matrix: tuple[Vector, Vector, Vector] = ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0))
     bias: Vector = (0.0, 0.0, 0.0)
@@ -43,16 +43,16 @@ class TriadCalibration(Section):
 
 
 class TouchCalibration(Section):
-    """In the pads' own counts, with a value for each part under `touch`."""
+    """The thresholds of touch pads in their own counts, with one for each part under `touch`."""
 
     rest: list[Number]
-    """What a warm pad reads without contact."""
+    """The reading of a warm pad without contact."""
     on: list[Number]
-    """Above this a contact begins..."""
+    """The reading above which a contact begins."""
     off: list[Number]
-    """...and at this it ends."""
+    """The reading at or below which a contact ends."""
     ignored: list[str] = Field(default_factory=list)
-    """Parts that never report contact."""
+    """The parts that never report contact."""
 
     @model_validator(mode="after")
     def _is_ordered(self) -> "TouchCalibration":
@@ -64,15 +64,15 @@ class TouchCalibration(Section):
 
 
 class CalibrationConfig(Section):
-    """From what a driver reports to the model's units and frames."""
+    """The corrections from what a driver reports to the model's units and frames."""
 
     sign: Literal[1, -1] | list[Literal[1, -1]] = 1
     zero: PerJoint = 0.0
-    """A joint's angle = sign * (reading - zero), rad."""
+    """The reading at zero angle, in [rad]. A joint's angle is sign * (reading - zero)."""
     accelerometer: TriadCalibration = TriadCalibration()
     gyro: TriadCalibration = TriadCalibration()
     mounting: tuple[Number, Number, Number, Number] = (1.0, 0.0, 0.0, 0.0)
-    """wxyz. It turns a vector along the IMU's own axes into one along its site's."""
+    """The wxyz quaternion from the IMU's own frame to its site's."""
     touch: TouchCalibration | None = None
 
     @field_validator("mounting")
@@ -84,58 +84,60 @@ class CalibrationConfig(Section):
 
 
 class FilterConfig(Section):
+    """One entry of `[[filters]]`."""
+
     kind: Literal["low_pass", "notch", "median", "deadband", "kalman"]
     on: Literal["q", "dq", "gyro", "velocity", "target"] | None = None
-    """The signal. `kalman` takes none: it is on q and dq together."""
+    """The signal to filter. `kalman` takes none, as it acts on q and dq together."""
     joints: list[str] | None = None
     hertz: Positive | None = None
-    """The corner of a `low_pass`, or the middle of a `notch`."""
+    """The cutoff frequency of a `low_pass`, or the centre of a `notch`."""
     order: Annotated[int, Field(strict=True, ge=1, le=8)] = 2
-    """Of a `low_pass`."""
+    """The order of a `low_pass`."""
     width: Positive | None = None
-    """Of a `notch` between its 3 dB points, Hz; of a `deadband`, in its signal's unit."""
+    """The 3 dB width of a `notch` in [Hz], or that of a `deadband` in its signal's unit."""
     angle_noise: Positive = 0.001
-    """For `kalman`: the standard deviation of the measured angles, rad."""
+    """The standard deviation of the angles that `kalman` measures, in [rad]."""
     speed_noise: Positive = 0.2
-    """The same of the speeds, rad/s."""
+    """The standard deviation of the speeds that `kalman` measures, in [rad/s]."""
     agility: Positive = 100.0
-    """For `kalman`: how fast the acceleration that the servo's model lacks wanders, rad/s²/√s."""
+    """The process noise of `kalman` on the unmodelled acceleration, in [rad/s²/√s]."""
 
 
 class LimitsConfig(Section):
-    """What the Controller holds commands to. Lists are in the order of the robot's `joints`."""
+    """The Controller's limits on commands. Lists are in the order of the robot's `joints`."""
 
     low: PerJoint | None = None
     high: PerJoint | None = None
-    """rad."""
+    """The upper position limit in [rad], as `low` is the lower."""
     speed: PositivePerJoint | None = None
-    """Of the joints, rad/s."""
+    """The limit on the joints' speed, in [rad/s]."""
     torque: PositivePerJoint | None = None
-    """N m."""
+    """The torque limit in [N m]."""
     slew: PositivePerJoint | None = None
-    """Of the commands: rad/s, or N m/s under the torque law."""
+    """The limit on the commands' rate, in [rad/s], or in [N m/s] under the torque law."""
     derate: Interval | None = None
-    """°C. Between these, the torque that is allowed falls from all to none."""
+    """The temperatures in [°C] between which the allowed torque falls from all to none."""
 
 
 class SafetyConfig(Section):
-    """What ends a run in damping mode. None leaves a limit to the robot and its task."""
+    """The limits that end a run in damping mode. None leaves one to the robot and its task."""
 
     tilt: Positive | None = None
-    """rad."""
+    """The greatest tilt of the body, in [rad]."""
     oscillation: Positive | None = None
-    """Root mean square of a joint's or the body's speed above the gait's frequencies, rad/s."""
+    """The greatest RMS speed of a joint or the body above the gait's frequencies, in [rad/s]."""
     temperature: Number = 70.0
-    """°C."""
+    """The greatest temperature of a servo, in [°C]."""
     stale: Positive | None = None
-    """The greatest age of a reading, s."""
+    """The greatest age of a reading, in [s]."""
     late: Positive | None = None
-    """How far the loop may fall behind its deadlines, s."""
+    """How far the loop may fall behind its deadlines, in [s]."""
     heartbeat: Positive = 0.75
-    """The longest silence of a dead-man switch, s."""
+    """The longest silence of a dead-man switch, in [s]."""
     soft_start: Positive = 2.0
-    """The least time in which the robot moves to its first pose, s."""
+    """The least time in which the robot moves to its first pose, in [s]."""
     watchdog: Positive = 0.2
-    """The silence after which servos that can do so stop by themselves, s."""
+    """The silence after which servos that have a watchdog stop by themselves, in [s]."""
     damping: PositivePerJoint | None = None
-    """In damping mode, for motors that take a gain, N m s/rad."""
+    """The gain in damping mode, for motors that take one, in [N m s/rad]."""

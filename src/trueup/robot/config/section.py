@@ -1,4 +1,4 @@
-"""What the tables of robot.toml are made of."""
+"""The base class and the value types of robot.toml's tables."""
 
 from collections.abc import Iterator
 from typing import Annotated, Any
@@ -22,6 +22,8 @@ Interval = Annotated[tuple[Number, Number], WrapValidator(_ordered_pair)]
 
 
 class Section(BaseModel):
+    """An immutable table that refuses unknown keys."""
+
     model_config = ConfigDict(extra="forbid", frozen=True)
 
 

@@ -1,4 +1,4 @@
-"""Which joints a model's actuators move."""
+"""Finding which joints a model's actuators move."""
 
 from collections.abc import Sequence
 
@@ -8,18 +8,18 @@ import numpy as np
 _JOINT_TRANSMISSIONS = [int(mujoco.mjtTrn.mjTRN_JOINT), int(mujoco.mjtTrn.mjTRN_JOINTINPARENT)]
 _SCALAR_JOINTS = (int(mujoco.mjtJoint.mjJNT_HINGE), int(mujoco.mjtJoint.mjJNT_SLIDE))
 _GROUPS = 31
-"""How many of the actuator groups MuJoCo can switch off."""
+"""The number of actuator groups that MuJoCo can switch off."""
 
 
 def driven_joints(model: mujoco.MjModel) -> list[int]:
-    """The hinges and slides that an actuator drives directly, in the actuators' order."""
+    """Return the ids of the hinges and slides that actuators drive directly, in their order."""
     direct = np.isin(model.actuator_trntype, _JOINT_TRANSMISSIONS)
     joints = dict.fromkeys(model.actuator_trnid[direct, 0].tolist())
     return [joint for joint in joints if is_scalar(model, joint)]
 
 
 def powered_joints(model: mujoco.MjModel) -> list[int]:
-    """The joints with a motor. A URDF has no actuators, and marks them with an effort limit."""
+    """Return the ids of the motorised joints, which a URDF marks with an effort limit."""
     if len(model.actuator_trntype):
         return driven_joints(model)
     followers = mimic_joints(model)
@@ -27,7 +27,7 @@ def powered_joints(model: mujoco.MjModel) -> list[int]:
 
 
 def mimic_joints(model: mujoco.MjModel) -> dict[int, int]:
-    """By each joint that a joint equality sets: the joint that it follows, or -1 for a lock."""
+    """Map each joint that a joint equality sets to the joint that it follows, or -1 for a lock."""
     chosen = (model.eq_type == mujoco.mjtEq.mjEQ_JOINT) & model.eq_active0.astype(bool)
     return dict(
         zip(model.eq_obj1id[chosen].tolist(), model.eq_obj2id[chosen].tolist(), strict=True)
@@ -35,22 +35,24 @@ def mimic_joints(model: mujoco.MjModel) -> dict[int, int]:
 
 
 def scalar_joints(model: mujoco.MjModel) -> list[str]:
-    """The names of the hinges and slides that have one."""
+    """Return the names of the named hinges and slides, in the model's depth-first order."""
     names = [model.joint(joint).name for joint in range(model.njnt) if is_scalar(model, joint)]
     return [name for name in names if name]
 
 
 def is_scalar(model: mujoco.MjModel, joint: int) -> bool:
+    """Tell whether the joint with this id is a hinge or a slide."""
     return int(model.jnt_type[joint]) in _SCALAR_JOINTS
 
 
 def direct_actuators(model: mujoco.MjModel, joint: int) -> list[int]:
+    """Return the ids of the actuators that act directly on the joint with this id."""
     direct = np.isin(model.actuator_trntype, _JOINT_TRANSMISSIONS)
     return np.flatnonzero(direct & (model.actuator_trnid[:, 0] == joint)).tolist()
 
 
 def indirect_actuators(model: mujoco.MjModel, joints: Sequence[int]) -> list[int]:
-    """Those that move any of these joints, through a tendon, a site or a crank."""
+    """Return the ids of the actuators that move these joints through a tendon, site or crank."""
     others = np.flatnonzero(~np.isin(model.actuator_trntype, _JOINT_TRANSMISSIONS)).tolist()
     if not (others and joints):
         return []
@@ -65,6 +67,7 @@ def indirect_actuators(model: mujoco.MjModel, joints: Sequence[int]) -> list[int
 
 
 def is_enabled(model: mujoco.MjModel, actuator: int) -> bool:
+    """Tell whether the model's <option> leaves the actuator with this id switched on."""
     group = int(model.actuator_group[actuator])
     grouped_off = 0 <= group < _GROUPS and model.opt.disableactuator >> group & 1
     return not (grouped_off or model.opt.disableflags & mujoco.mjtDisableBit.mjDSBL_ACTUATION)

@@ -1,4 +1,4 @@
-"""Doing without the meshes and textures that a model names and MuJoCo cannot read."""
+"""Dropping the meshes and textures that a model names and MuJoCo cannot read."""
 
 from collections.abc import Collection, Sequence
 from pathlib import Path
@@ -13,7 +13,7 @@ READABLE = "binary STL, OBJ or MSH"
 
 
 def _exists(spec: mujoco.MjSpec, folders: Sequence[Path], subfolder: str, file: str) -> bool:
-    """The spec does not tell which attached model an asset came with, so each folder is tried."""
+    """Look for an asset in every folder, as the spec does not say which model it came with."""
     name = Path(file).name if spec.strippath else file
     return any(absolute(folder / subfolder / name).is_file() for folder in folders)
 
@@ -21,13 +21,16 @@ def _exists(spec: mujoco.MjSpec, folders: Sequence[Path], subfolder: str, file: 
 def drop_missing_meshes(
     path: Path, spec: mujoco.MjSpec, folders: Sequence[Path], unreadable: Collection[str] = ()
 ) -> tuple[list[str], frozenset[str]]:
-    """Returns a warning, and the bodies that lost a collision shape.
+    """Delete the missing meshes from a spec, with the geoms, pairs and sensors that use them.
 
     Args:
-        path: The model's file.
-        spec: Is edited.
-        folders: Of the model and of those that it attaches.
+        path: The model's file, for messages.
+        spec: The spec, which is edited in place.
+        folders: The folders of the model and of those that it attaches.
         unreadable: Mesh files to treat as missing.
+
+    Returns:
+        The warnings, and the bodies that lost a collision shape.
     """
     missing = {
         mesh.name or Path(mesh.file).stem: mesh
@@ -78,6 +81,7 @@ def _gives_mass(spec: mujoco.MjSpec, geom: mujoco.MjsGeom) -> bool:
 
 
 def drop_missing_textures(spec: mujoco.MjSpec, folders: Sequence[Path]) -> list[str]:
+    """Delete the missing textures from a spec, and return the warnings."""
     missing = [
         texture
         for texture in spec.textures

@@ -12,40 +12,44 @@ from trueup.robot.mjcf.mechanics import fixed_tendons
 
 @dataclass(frozen=True, kw_only=True)
 class Coupling:
-    """It holds `stretch` between `low` and `high`. All three are in the follower's unit."""
+    """A linear constraint that keeps `stretch` between `low` and `high`, in the follower's unit."""
 
     follower: str
     driver: str
     sign: float
-    """Of the follower's angle in `stretch`: 1 or -1."""
+    """The follower's coefficient in `stretch`, which is 1 or -1."""
     ratio: float
-    """The driver's factor in it."""
+    """The driver's coefficient in `stretch`."""
     low: float
     high: float
     tendon: int | None = None
-    """The id of the limited fixed tendon that makes it..."""
+    """The id of the limited fixed tendon that makes the coupling, if one does."""
     equality: int | None = None
-    """...or else of the joint equality, as a URDF's mimic gives."""
+    """The id of the joint equality that makes it otherwise, as for a URDF's mimic."""
 
     @property
     def parameter(self) -> str:
+        """The name of its slack parameter."""
         return f"tendon.{self.follower}.slack"
 
     def stretch(self, driver: Floats, follower: Floats) -> Floats:
+        """Compute the constrained length from the joints' angles in [rad], of any one shape."""
         return self.ratio * driver + self.sign * follower
 
     def ends(self, slack: Floats) -> tuple[Floats, Floats]:
-        """A tendon gets longer. An equality has no side that pulls, and gets play both ways."""
+        """Return the limits with `slack`, which lengthens a tendon or widens an equality."""
         below = 0.5 if self.tendon is None else 0.0
         return self.low - below * slack, self.high + (1 - below) * slack
 
 
 def find_couplings(model: mujoco.MjModel, joints: Sequence[str]) -> tuple[Coupling, ...]:
-    """The linear ones between one of the `joints` and one named joint without a motor."""
+    """Find the linear couplings between one of the `joints` and one named passive joint."""
     powered = {*joints, "", *(model.joint(joint).name for joint in powered_joints(model))}
     found: dict[str, Coupling] = {}
-    for shares, low, high, source in (*_limited_tendons(model), *_equalities(model)):
-        named = {model.joint(joint).name: share for joint, share in shares.items() if share}
+    for coefficients, low, high, source in (*_limited_tendons(model), *_equalities(model)):
+        named = {
+            model.joint(joint).name: factor for joint, factor in coefficients.items() if factor
+        }
         drivers, followers = named.keys() & joints, named.keys() - powered
         if len(named) == 2 and len(drivers) == len(followers) == 1:
             driver, follower = drivers.pop(), followers.pop()
@@ -63,18 +67,18 @@ def find_couplings(model: mujoco.MjModel, joints: Sequence[str]) -> tuple[Coupli
     return tuple(found.values())
 
 
-_Link = tuple[dict[int, float], float, float, dict[str, int]]
+_Constraint = tuple[dict[int, float], float, float, dict[str, int]]
 
 
-def _limited_tendons(model: mujoco.MjModel) -> Iterator[_Link]:
-    for name, shares in fixed_tendons(model).items():
+def _limited_tendons(model: mujoco.MjModel) -> Iterator[_Constraint]:
+    for name, coefficients in fixed_tendons(model).items():
         tendon = model.tendon(name).id
         if model.tendon_limited[tendon]:
             low, high = model.tendon_range[tendon].tolist()
-            yield shares, low, high, {"tendon": tendon}
+            yield coefficients, low, high, {"tendon": tendon}
 
 
-def _equalities(model: mujoco.MjModel) -> Iterator[_Link]:
+def _equalities(model: mujoco.MjModel) -> Iterator[_Constraint]:
     for at, (first, second) in enumerate(zip(model.eq_obj1id, model.eq_obj2id, strict=True)):
         shift, ratio, *curve = model.eq_data[at, :5].tolist()
         active = model.eq_type[at] == mujoco.mjtEq.mjEQ_JOINT and model.eq_active0[at]

@@ -1,4 +1,4 @@
-"""What a model's own actuators say about its servos, in joint units."""
+"""Reading servo parameters, in joint units, from a model's own actuators."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -28,27 +28,27 @@ class ActuatorTerm:
     """One actuator's part of a servo's torque, which MuJoCo limits before it adds the others."""
 
     command_fraction: float
-    """Of the P term, or of a commanded torque."""
+    """Its fraction of the P term, or of a commanded torque."""
     damping_fraction: float
-    """Of the D term."""
+    """Its fraction of the D term."""
     constant: float
-    """N m."""
+    """Its constant torque in [N m]."""
     torque_range: Span
 
 
 @dataclass(frozen=True, kw_only=True)
 class JointDrive:
-    """The sum of the actuators on one joint."""
+    """The combined effect of the actuators on one joint."""
 
     actuators: tuple[int, ...]
     problem: str | None
-    """Why no servo law does what they do, as the end of a sentence about the joint."""
+    """Why no servo law can represent them, as the end of a sentence about the joint."""
     values: dict[str, float]
-    """Servo parameters by their last name. Limits of 0 are no limit."""
+    """The servo parameters by their last name, such as `kp`. A limit of 0 means none."""
     target_range: Span
     terms: tuple[ActuatorTerm, ...]
     torque_range: Span
-    """The joint's own limit on the sum of the terms, N m."""
+    """The joint's own limit on the sum of the terms, in [N m]."""
     compensates: bool
     """Whether gravity compensation counts towards that limit."""
 
@@ -56,21 +56,26 @@ class JointDrive:
     def plain(self) -> bool:
         """Whether `max_torque`, the same in both directions, is all that shapes the torque."""
         limits = [self.torque_range, *(term.torque_range for term in self.terms)]
-        apart = len(self.terms) > 1 and any(x != _UNLIMITED for x in limits[1:])
-        lopsided = any(low != -high for low, high in limits)
-        return not (apart or lopsided or self.compensates or any(x.constant for x in self.terms))
+        limited_separately = len(self.terms) > 1 and any(x != _UNLIMITED for x in limits[1:])
+        asymmetric = any(low != -high for low, high in limits)
+        return not (
+            limited_separately
+            or asymmetric
+            or self.compensates
+            or any(x.constant for x in self.terms)
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
 class _Actuator:
-    """On the servo's side of any noted gear."""
+    """One actuator, seen from the servo's side of any gear ratio that a twin has recorded."""
 
     kp: float
     kd: float
     constant: float
-    """Its torque at rest on its target, N m."""
+    """Its torque at rest on its target, in [N m]."""
     idle: float
-    """Its torque at rest under a control of zero, N m."""
+    """Its torque at rest under a control of zero, in [N m]."""
     torque_range: Span
     target_range: Span
     delay: float
@@ -79,15 +84,17 @@ class _Actuator:
 
 
 def read_drive(model: mujoco.MjModel, joint: int, sends_torques: bool = False) -> JointDrive:
-    """The position servos of a joint get its commands, and its motors only if it has none.
+    """Combine a joint's actuators. Its position servos take the commands, or else its motors.
 
     Args:
-        model: As its file describes it.
+        model: The model, as its file describes it.
         joint: The id of a hinge or a slide.
-        sends_torques: The commands are torques, so any servos beside a motor are out of use.
+        sends_torques: Whether the commands are torques, so that servos beside a motor are unused.
     """
-    ids, ratio = direct_actuators(model, joint), _noted_gear(model, joint)
-    used = [_read_actuator(model, at, ratio) for at in ids if is_enabled(model, at)]
+    ids, ratio = direct_actuators(model, joint), _recorded_gear(model, joint)
+    used = [
+        _read_actuator(model, actuator, ratio) for actuator in ids if is_enabled(model, actuator)
+    ]
     motors = [each for each in used if not (each.kp or each.kd or each.problem)]
     used = motors if sends_torques and motors else used
     servos = [each for each in used if each.kp]
@@ -132,7 +139,7 @@ def _joint_problem(model: mujoco.MjModel, joint: int, commanded: Sequence[_Actua
 
 
 def _servo_terms(used: Sequence[_Actuator]) -> list[ActuatorTerm]:
-    """Actuators without a position gain get no command, as when a motor is for feed-forward."""
+    """Split a servo's torque. An actuator without a position gain gets no command."""
     kp, kd, terms = sum(each.kp for each in used), sum(each.kd for each in used), []
     for each in used:
         term = ActuatorTerm(
@@ -156,21 +163,23 @@ def _motor_term(used: Sequence[_Actuator]) -> ActuatorTerm:
     )
 
 
-def _read_actuator(model: mujoco.MjModel, at: int, ratio: float) -> _Actuator:
-    output, control = model.actuator_outadr[at], model.actuator_ctrladr[at]
-    gear, gain = model.actuator_gear[output, 0] / ratio, model.actuator_gainprm[at, 0]
-    affine = model.actuator_biastype[at] == mujoco.mjtBias.mjBIAS_AFFINE
-    bias, stiffness, damping = model.actuator_biasprm[at, :3] * [1, -1, -1] * affine
+def _read_actuator(model: mujoco.MjModel, actuator: int, ratio: float) -> _Actuator:
+    output, control = model.actuator_outadr[actuator], model.actuator_ctrladr[actuator]
+    gear, gain = model.actuator_gear[output, 0] / ratio, model.actuator_gainprm[actuator, 0]
+    affine = model.actuator_biastype[actuator] == mujoco.mjtBias.mjBIAS_AFFINE
+    bias, stiffness, damping = model.actuator_biasprm[actuator, :3] * [1, -1, -1] * affine
     controls = np.array(_UNLIMITED)
     clamps = not model.opt.disableflags & mujoco.mjtDisableBit.mjDSBL_CLAMPCTRL
     if model.actuator_ctrllimited[control] and clamps:
         controls = model.actuator_ctrlrange[control]
-    problem = _actuator_problem(model, at, controls)
+    problem = _actuator_problem(model, actuator, controls)
     if min(stiffness, damping) < 0:
         problem = "has an actuator with a negative gain"
     if not (gain and gear):
         problem = "has an actuator that ignores its control"
-    forces = model.actuator_forcerange[at] if model.actuator_forcelimited[at] else _UNLIMITED
+    forces = (
+        model.actuator_forcerange[actuator] if model.actuator_forcelimited[actuator] else _UNLIMITED
+    )
     pushes = np.array(_scaled(controls, gain or 1.0)) + bias
     constant, target_range = bias, _UNLIMITED
     if stiffness > 0 and not problem:
@@ -179,7 +188,7 @@ def _read_actuator(model: mujoco.MjModel, at: int, ratio: float) -> _Actuator:
         target_range = _scaled(pushes - constant, 1 / (stiffness * gear))
     elif not (damping or problem):
         forces = np.clip(pushes, *forces)
-    filtered = int(model.actuator_dyntype[at]) in _FILTERS
+    filtered = int(model.actuator_dyntype[actuator]) in _FILTERS
     return _Actuator(
         kp=float(gear**2 * stiffness),
         kd=float(gear**2 * damping),
@@ -187,23 +196,23 @@ def _read_actuator(model: mujoco.MjModel, at: int, ratio: float) -> _Actuator:
         idle=float(gear * (gain * np.clip(0, *controls) + bias)),
         torque_range=_scaled(forces, gear or 1.0),
         target_range=target_range,
-        delay=float(model.actuator_delay[at]),
-        smoothing=float(model.actuator_dynprm[at, 0] * filtered),
+        delay=float(model.actuator_delay[actuator]),
+        smoothing=float(model.actuator_dynprm[actuator, 0] * filtered),
         problem=problem,
     )
 
 
-def _actuator_problem(model: mujoco.MjModel, at: int, controls: ArrayLike) -> str | None:
+def _actuator_problem(model: mujoco.MjModel, actuator: int, controls: ArrayLike) -> str | None:
     plain = (
-        model.actuator_gaintype[at] == mujoco.mjtGain.mjGAIN_FIXED
-        and int(model.actuator_biastype[at]) in _PLAIN_BIASES
-        and int(model.actuator_dyntype[at]) in (int(mujoco.mjtDyn.mjDYN_NONE), *_FILTERS)
-        and model.actuator_plugin[at] < 0
+        model.actuator_gaintype[actuator] == mujoco.mjtGain.mjGAIN_FIXED
+        and int(model.actuator_biastype[actuator]) in _PLAIN_BIASES
+        and int(model.actuator_dyntype[actuator]) in (int(mujoco.mjtDyn.mjDYN_NONE), *_FILTERS)
+        and model.actuator_plugin[actuator] < 0
     )
     if not plain:
         return "has an actuator that is neither a motor nor a position servo"
-    limits = model.actuator_actrange[at]
-    if model.actuator_actlimited[at] and np.any(np.clip(controls, *limits) != controls):
+    limits = model.actuator_actrange[actuator]
+    if model.actuator_actlimited[actuator] and np.any(np.clip(controls, *limits) != controls):
         return "has an actuator whose actrange is narrower than its ctrlrange"
     return None
 
@@ -230,7 +239,7 @@ def _scaled(span: ArrayLike, factor: float) -> Span:
     return low, high
 
 
-def _noted_gear(model: mujoco.MjModel, joint: int) -> float:
+def _recorded_gear(model: mujoco.MjModel, joint: int) -> float:
     note = mujoco.mj_name2id(
         model, mujoco.mjtObj.mjOBJ_NUMERIC, GEAR_NOTE + model.joint(joint).name
     )

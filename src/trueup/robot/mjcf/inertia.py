@@ -13,19 +13,19 @@ from trueup.arrays import Floats
 from trueup.signals.rotations import rotate
 
 _NEGLIGIBLE = 1e-3
-"""A spread below this share of the body's size, or a correlation below it, is only rounding."""
-_LEAST_MOMENT = 1e-14
-"""kg m². MuJoCo refuses a moving body with less."""
+"""A spread below this fraction of the body's size, or a correlation below it, is rounding."""
+_MIN_MOMENT = 1e-14
+"""The least moment of inertia in [kg m²] that MuJoCo accepts for a moving body."""
 
 
 def inertia_tensor(moments: Floats, axes: Floats) -> Floats:
-    """The (3, 3) inertia with these principal moments and this quaternion."""
+    """Build a (3, 3) inertia from principal moments, (3,), and their axes' wxyz quaternion."""
     principal = rotate(axes, np.eye(3))
     return principal.T * moments @ principal
 
 
-def principal_axes(inertia: Floats, least: float = _LEAST_MOMENT) -> tuple[Floats, Floats]:
-    """A (3, 3) inertia's moments, none below `least`, and the quaternion of its axes."""
+def principal_axes(inertia: Floats, least: float = _MIN_MOMENT) -> tuple[Floats, Floats]:
+    """Split a (3, 3) inertia into moments of at least `least`, and their axes' wxyz quaternion."""
     moments, axes = np.linalg.eigh(inertia)
     quaternion = np.empty(4)
     mujoco.mju_mat2Quat(quaternion, (axes * np.sign(np.linalg.det(axes))).ravel())
@@ -33,7 +33,7 @@ def principal_axes(inertia: Floats, least: float = _LEAST_MOMENT) -> tuple[Float
 
 
 def shape_of(per_mass: Floats) -> list[float]:
-    """The values of `catalog.SHAPE` for an inertia per unit of mass, m², (3, 3)."""
+    """Compute the six values of `catalog.SHAPE` from a (3, 3) inertia per unit of mass in [m²]."""
     covariance = np.trace(per_mass) / 2 * np.eye(3) - per_mass
     spreads = np.sqrt(np.maximum(np.diag(covariance), 0))
     spreads[spreads < _NEGLIGIBLE * spreads.max()] = 0.0
@@ -45,7 +45,7 @@ def shape_of(per_mass: Floats) -> list[float]:
 
 
 def inertia_per_mass(shape: Floats) -> Floats:
-    """The inverse of `shape_of`, from (..., 6) to (..., 3, 3)."""
+    """Invert `shape_of`, from values of shape (..., 6) to inertias in [m²] of shape (..., 3, 3)."""
     xy, xz, yz = np.moveaxis(shape[..., 3:], -1, 0)
     factor = np.zeros((*shape.shape[:-1], 3, 3))
     factor[..., 0] = np.stack([np.ones_like(xy), xy, xz], axis=-1)
@@ -58,15 +58,15 @@ def inertia_per_mass(shape: Floats) -> Floats:
 
 
 def inertia_text(numbers: ArrayLike) -> str:
-    """A `diaginertia` or `fullinertia`.
+    """Format a `diaginertia` or `fullinertia` so that it still satisfies the triangle inequality.
 
-    A thin part is on the edge of the triangle inequality, where rounding could tip it over.
+    A thin part is on the edge of that inequality, and rounding could push it over.
     """
     numbers = np.array(numbers, dtype=float)
     tensor = np.diag(numbers[:3])
     tensor[[1, 2, 2], [0, 0, 1]] = numbers[3:] if len(numbers) > 3 else 0
     least, middle, greatest = np.linalg.eigvalsh(tensor)
-    lack = greatest * (1 + 1e-9) - least - middle
-    if 0 < lack < 1e-4 * greatest:
-        numbers[:3] += lack
+    deficit = greatest * (1 + 1e-9) - least - middle
+    if 0 < deficit < 1e-4 * greatest:
+        numbers[:3] += deficit
     return " ".join(f"{number + 0.0:.12g}" for number in numbers)

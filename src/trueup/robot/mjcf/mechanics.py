@@ -1,4 +1,4 @@
-"""What a model says of its bodies' shapes, its link lengths, its springs and its couplings."""
+"""Reading the shapes of a model's inertias, and its link lengths, springs and fixed tendons."""
 
 import mujoco
 import numpy as np
@@ -8,13 +8,13 @@ from trueup.robot.mjcf.inertia import inertia_tensor, shape_of
 from trueup.robot.parameters import catalog
 
 RESISTANCES = {"armature": "armature", "damping": "damping", "friction": "frictionloss"}
-"""MuJoCo's names for them, on a joint as on a tendon."""
+"""MuJoCo's attribute for each of these parameters, on a joint as on a tendon."""
 _SHORTEST_LINK = 1e-6
-"""m. A shorter one has no direction to grow in."""
+"""The shortest link in [m] that has a length parameter. A shorter one has no direction."""
 
 
 def read_mechanics(model: mujoco.MjModel) -> dict[str, float]:
-    """By parameter name. A Simulation does no work for those that keep these values."""
+    """Read the model's values of the parameters in `catalog.MECHANICS`, by name."""
     values: dict[str, float] = {}
     for body in map(model.body, range(1, model.nbody)):
         if body.name and body.mass[0] > 0:
@@ -37,11 +37,11 @@ def read_mechanics(model: mujoco.MjModel) -> dict[str, float]:
 
 
 def fixed_tendons(model: mujoco.MjModel) -> dict[str, dict[int, float]]:
-    """The named fixed tendons: how far each moves with each of its joints, by their ids."""
+    """Return the coefficients of each named fixed tendon, by the ids of its joints."""
     found = {}
     for tendon, (start, count) in enumerate(zip(model.tendon_adr, model.tendon_num, strict=True)):
         name, parts = model.tendon(tendon).name, slice(start, start + count)
         if name and model.wrap_type[start] == mujoco.mjtWrap.mjWRAP_JOINT:
-            joints, shares = model.wrap_objid[parts].tolist(), model.wrap_prm[parts].tolist()
-            found[name] = dict(zip(joints, shares, strict=True))
+            joints, coefficients = model.wrap_objid[parts].tolist(), model.wrap_prm[parts].tolist()
+            found[name] = dict(zip(joints, coefficients, strict=True))
     return found

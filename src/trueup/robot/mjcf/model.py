@@ -24,9 +24,9 @@ from trueup.robot.mjcf.xml_text import XmlText
 
 _WEIGHTLESS = re.compile(r"inertia of moving bodies.*Element name '(.+)', id")
 _IMPOSSIBLE = re.compile(r"inertia must (?:satisfy|have positive).*Element name '(.*)', id")
-_compiler, _hushing = threading.RLock(), threading.Lock()
-_hushed: list[Any] = []
-"""MuJoCo's log settings from before, once for each caller that is inside `quiet_mujoco`."""
+_compiler_lock, _log_lock = threading.RLock(), threading.Lock()
+_saved_log_configs: list[Any] = []
+"""MuJoCo's earlier log settings, once for each caller that is inside `quiet_mujoco`."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,24 +37,25 @@ class Model(Broadcast):
     spec: mujoco.MjSpec
     compiled: mujoco.MjModel
     converted: str | None
-    """The MJCF made from a URDF."""
+    """The MJCF text that was made from a URDF, or None for an MJCF."""
     warnings: tuple[str, ...]
     texts: tuple[str, ...] = field(default=(), repr=False)
-    """Of its MJCF files, when they were read."""
+    """The text of its MJCF files when they were read."""
     edits: tuple[Callable[[mujoco.MjSpec], None], ...] = ()
-    """What has been done to `spec` since it was read."""
+    """The edits that were applied to `spec` since it was read."""
     lost_shapes: frozenset[str] = frozenset()
     """The bodies that lack a collision shape, as its mesh could not be read."""
     loop_joints: frozenset[str] = frozenset()
     """The joints on closed loops that the model leaves open."""
 
     def edited(self, edit: Callable[[mujoco.MjSpec], None]) -> "Model":
+        """Return a copy whose spec is changed by `edit` and compiled again."""
         with compiling(self.path):
             edit(spec := self.spec.copy())
             return replace(self, spec=spec, compiled=spec.compile(), edits=(*self.edits, edit))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """A spec cannot be pickled, and its own XML is rounded, so the files travel instead."""
+        """Pickle the model as its files, since a spec cannot be pickled and its XML is rounded."""
         now = self.files()
         if self.converted is None and _texts(now) != self.texts:
             raise TrueupError(f"{self.path}: has changed since it was loaded. Load it again.")
@@ -66,11 +67,11 @@ class Model(Broadcast):
 
     @cached_property
     def mechanics(self) -> dict[str, float]:
-        """Its own values of the parameters in `catalog.MECHANICS`."""
+        """The model's own values of the parameters in `catalog.MECHANICS`."""
         return read_mechanics(self.compiled)
 
     def files(self) -> ModelFiles:
-        """A fresh, editable view of the MJCF text."""
+        """Return a fresh, editable view of the MJCF text."""
         if self.converted is None:
             return ModelFiles(self.path)
         return ModelFiles(self.path.with_suffix(".xml"), self.converted)
@@ -79,26 +80,28 @@ class Model(Broadcast):
 @contextmanager
 def quiet_mujoco() -> Iterator[None]:
     """Keep MuJoCo's warnings off the terminal, and MUJOCO_LOG.TXT out of the user's folder."""
-    with _hushing:
-        _hushed.append(_hushed[0] if _hushed else mujoco.MjLogConfig.get())
-        if len(_hushed) == 1:
+    with _log_lock:
+        _saved_log_configs.append(
+            _saved_log_configs[0] if _saved_log_configs else mujoco.MjLogConfig.get()
+        )
+        if len(_saved_log_configs) == 1:
             quiet = mujoco.MjLogConfig.get()
             quiet.logto_console = quiet.logto_file = False
             quiet.set()
     try:
         yield
     finally:
-        with _hushing:
-            previous = _hushed.pop()
-            if not _hushed:
+        with _log_lock:
+            previous = _saved_log_configs.pop()
+            if not _saved_log_configs:
                 previous.set()
 
 
 @contextmanager
 def compiling(path: Path) -> Iterator[None]:
-    """Turn MuJoCo's parse and compile errors into ours."""
+    """Turn MuJoCo's parse and compile errors into a TrueupError that names the file."""
     try:
-        with _compiler, quiet_mujoco(), warnings.catch_warnings(action="ignore"):
+        with _compiler_lock, quiet_mujoco(), warnings.catch_warnings(action="ignore"):
             yield
     except UnicodeDecodeError as error:
         raise TrueupError(f"{path}: holds a name that is not UTF-8. Save it as UTF-8.") from error
@@ -130,7 +133,7 @@ def load_model(path: Path) -> Model:
             lost_shapes, loop_joints = urdf.lost_shapes, urdf.loop_joints
             spec = mujoco.MjSpec.from_string(converted)
         elif document.root.tag == "mujoco":
-            # Its limits and messages come before MuJoCo's.
+            # Reading the files first puts our limits and messages before MuJoCo's.
             files = ModelFiles(path)
             folders, texts = [model.parent for model in files.models], _texts(files)
             spec = _parse_mjcf(absolute(path), text)
@@ -173,7 +176,7 @@ def _unpack(
 
 
 def home_key(model: mujoco.MjModel) -> Floats:
-    """The `qpos` of the keyframe called home, or else of the first, or else the model's zero."""
+    """Return the `qpos` of the keyframe called home, or else of the first, or else `qpos0`."""
     if not model.nkey:
         return model.qpos0.copy()
     return model.key_qpos[max(mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_KEY, "home"), 0)].copy()

@@ -17,7 +17,7 @@ MAX_DOCUMENTS = 256
 
 
 def read_xml(path: Path) -> str:
-    """A model file's text; bytes that are not UTF-8 survive a round trip."""
+    """Read a model file's text, so that bytes which are not UTF-8 survive a round trip."""
     data = read_bytes(path, MAX_BYTES)
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raise TrueupError(f"{path}: is in UTF-16, which MuJoCo cannot read. Save it as UTF-8.")
@@ -25,11 +25,12 @@ def read_xml(path: Path) -> str:
 
 
 def absolute(path: Path) -> Path:
-    """Symbolic links are kept, because MuJoCo resolves relative paths by their spelling."""
+    """Make a path absolute, keeping symbolic links, as MuJoCo resolves paths by their spelling."""
     return Path(os.path.abspath(path))  # noqa: PTH100
 
 
 def refuse_existing(paths: Iterable[Path]) -> None:
+    """Raise an error if any of the paths exists."""
     for path in paths:
         if path.exists():
             raise TrueupError(f"{path}: already exists. Write the twin into an empty folder.")
@@ -39,21 +40,21 @@ class ModelFiles:
     """A main MJCF file, the documents that it includes or attaches, and their assets."""
 
     def __init__(self, main: Path, text: str | None = None) -> None:
-        """`text` stands in for the main file's contents where it was converted from URDF."""
+        """Read the files. `text` replaces the main file's contents if it came from a URDF."""
         self.main = absolute(main)
         self.documents: dict[Path, XmlText] = {}
         self.assets: set[Path] = set()
         self.models: dict[Path, list[XmlText]] = {}
         """The main model and each attached one, with the documents that make it up."""
-        self._passed: set[Path] = set()
-        """Folders that a path such as `../arm/a.stl` climbs to, and so a copy must have too."""
+        self._parent_folders: set[Path] = set()
+        """The folders that a path such as `../arm/a.stl` climbs to, which a copy needs too."""
         self._attachments: list[tuple[Path, Path, Element]] = []
-        """The host, the model that it attaches, and the <attach> element."""
+        """For each <attach>: the host model, the attached model and the element."""
         self._unfinished: set[Path] = set()
         self._add_model(self.main, text)
 
     def find(self, tag: str, **attributes: str) -> Iterator[tuple[XmlText, Element]]:
-        """The elements with this tag (or `*`) and attributes, outside <default>.
+        """Yield the elements with this tag (or `*`) and these attributes, outside <default>.
 
         Values are names as the compiled model has them. A model that is attached more than once
         is not searched, as an edit to it would reach every copy.
@@ -69,7 +70,7 @@ class ModelFiles:
                         yield document, element
 
     def compilers(self, setting: str) -> list[tuple[XmlText, Element]]:
-        """The main model's <compiler> elements that state a setting."""
+        """Return the main model's <compiler> elements that state a setting."""
         return [
             (document, element)
             for document in self.models[self.main]
@@ -78,9 +79,9 @@ class ModelFiles:
         ]
 
     def write(self, folder: Path) -> Path:
-        """Write the documents, as edited, and the assets, in their layout. Returns the main one."""
+        """Write the edited documents and the assets in their layout, and return the main path."""
         paths = [*self.documents, *self.assets]
-        root = os.path.commonpath([*self._passed, *(path.parent for path in paths)])
+        root = os.path.commonpath([*self._parent_folders, *(path.parent for path in paths)])
         copies = {path: folder / path.relative_to(root) for path in paths}
         refuse_existing(copies.values())
         for path, copy in copies.items():
@@ -93,10 +94,10 @@ class ModelFiles:
 
     def _prefixes(self, model: Path, prefix: str) -> Iterator[tuple[Path, str]]:
         yield model, prefix
-        guests = [guest for _, guest, _ in self._attachments]
-        for host, guest, element in self._attachments:
-            if host == model and guests.count(guest) == 1 and not element.within("replicate"):
-                yield from self._prefixes(guest, prefix + element.attributes.get("prefix", ""))
+        attached = [child for _, child, _ in self._attachments]
+        for host, child, element in self._attachments:
+            if host == model and attached.count(child) == 1 and not element.within("replicate"):
+                yield from self._prefixes(child, prefix + element.attributes.get("prefix", ""))
 
     def _add_model(self, main: Path, text: str | None = None) -> None:
         paths = self._add_document(main, main.parent, text)
@@ -115,21 +116,21 @@ class ModelFiles:
                 continue
             folder = folders["texturedir" if element.tag == "texture" else "meshdir"]
             for key in [key for key in element.attributes if key.startswith("file")]:
-                found = folder / _spelled(element, key).name
+                found = folder / _path_attribute(element, key).name
                 if not (stripped and found.is_file()):
                     found = self._follow(path, element, key, folder, path.parent)
                 if found.is_file():
                     self.assets.add(found)
         self._unfinished.update(paths)
-        guests = dict(self._add_guests(main, elements))
+        attached = dict(self._add_attached(main, elements))
         self._unfinished.difference_update(paths)
         self._attachments += [
-            (main, guests[element.attributes["model"]], element)
+            (main, attached[element.attributes["model"]], element)
             for _, element in elements
-            if element.tag == "attach" and element.attributes.get("model") in guests
+            if element.tag == "attach" and element.attributes.get("model") in attached
         ]
 
-    def _add_guests(
+    def _add_attached(
         self, host: Path, elements: list[tuple[Path, Element]]
     ) -> Iterator[tuple[str, Path]]:
         """Add the models under <asset>, and yield the names that <attach> knows them by."""
@@ -167,8 +168,8 @@ class ModelFiles:
         return paths
 
     def _follow(self, path: Path, element: Element, key: str, *bases: Path) -> Path:
-        """Where a path attribute leads. An absolute one is made relative, so that a copy moves."""
-        value = _spelled(element, key)
+        """Resolve a path attribute. An absolute one is made relative, so that a copy can move."""
+        value = _path_attribute(element, key)
         for base in bases:
             found = absolute(base / value)
             if not found.exists():
@@ -177,11 +178,11 @@ class ModelFiles:
                 value = Path(os.path.relpath(found, base))
                 self.documents[path].set(element, {key: value.as_posix()})
             climbs = Path(os.path.normpath(value)).parts.count("..")
-            self._passed.add(absolute(base.joinpath(*[".."] * climbs)))
+            self._parent_folders.add(absolute(base.joinpath(*[".."] * climbs)))
             return found
         return absolute(bases[0] / value)
 
 
-def _spelled(element: Element, key: str) -> Path:
-    """MuJoCo takes either slash on every system."""
+def _path_attribute(element: Element, key: str) -> Path:
+    """Read a path attribute, in which MuJoCo takes either slash on every system."""
     return Path(element.attributes[key].replace("\\", "/"))

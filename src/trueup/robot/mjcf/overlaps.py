@@ -1,4 +1,4 @@
-"""Links whose collision shapes overlap at rest. Real links cannot, so the shapes are too fat."""
+"""Finding links whose collision shapes overlap at rest, which real links cannot do."""
 
 import mujoco
 import numpy as np
@@ -10,9 +10,10 @@ Pair = tuple[str, str]
 
 
 def overlapping_bodies(model: mujoco.MjModel, pose: Floats, least: float = 0.0) -> list[Pair]:
-    """The pairs of bodies in one tree whose contacts are deeper than `least`, m, in this pose.
+    """List the pairs of bodies in one tree that overlap by more than `least` in [m].
 
-    Each joint is first brought within its range. A `<pair>` is meant, and does not count.
+    `pose` is a `qpos`, and is first clipped to the joint limits. An explicit `<pair>` is intended,
+    and does not count.
     """
     data = mujoco.MjData(model)
     data.qpos = pose
@@ -21,18 +22,18 @@ def overlapping_bodies(model: mujoco.MjModel, pose: Floats, least: float = 0.0) 
     data.qpos[places] = np.clip(pose[places], *model.jnt_range[ranged].T)
     mujoco.mj_fwdKinematics(model, data)
     mujoco.mj_collision(model, data)
-    meant = {frozenset(pair) for pair in zip(model.pair_geom1, model.pair_geom2, strict=True)}
+    explicit = {frozenset(pair) for pair in zip(model.pair_geom1, model.pair_geom2, strict=True)}
     found = set()
     for geoms in data.contact.geom[data.contact.dist < -least]:
         bodies = np.sort(model.geom_bodyid[geoms])
         one_tree = len(set(model.body_rootid[bodies])) == 1
-        if geoms.min() >= 0 and one_tree and frozenset(geoms) not in meant:
+        if geoms.min() >= 0 and one_tree and frozenset(geoms) not in explicit:
             found.add((model.body(bodies[0]).name, model.body(bodies[1]).name))
     return sorted(pair for pair in found if all(pair))
 
 
 def bodies_at_a_fixed_base(model: mujoco.MjModel) -> list[Pair]:
-    """The pairs across a first joint. MuJoCo skips contacts across every joint but these."""
+    """List the pairs of bodies across a first joint. MuJoCo skips contacts across all others."""
     solid = np.unique(model.geom_bodyid[model.geom_contype | model.geom_conaffinity != 0])
     welds = model.body_weldid[solid]
     first = solid[(welds != 0) & (model.body_weldid[model.body_parentid[welds]] == 0)]

@@ -1,4 +1,4 @@
-"""Turning a URDF, as its maker ships it, into MJCF."""
+"""Converting a URDF, as its maker ships it, to MJCF."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,12 +13,14 @@ from trueup.robot.mjcf.overlaps import bodies_at_a_fixed_base, exclude_contacts,
 from trueup.robot.mjcf.urdf_links import Links
 from trueup.robot.mjcf.xml_text import XmlText
 
-_NEARBY = 2
-"""How many folders above a URDF may hold its meshes under a shorter path than it gives."""
+_SEARCH_DEPTH = 2
+"""The number of folders above a URDF that may hold its meshes under a shortened path."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Conversion:
+    """The MJCF text of a URDF, with the fields that `Model` takes over."""
+
     text: str
     warnings: list[str]
     lost_shapes: frozenset[str]
@@ -26,7 +28,7 @@ class Conversion:
 
 
 def convert_urdf(path: Path, document: XmlText) -> Conversion:
-    """Call it inside `compiling`, which turns MuJoCo's errors into ours."""
+    """Repair a URDF and convert it. Call this inside `compiling`, which reports MuJoCo's errors."""
     if any(element.tag.startswith("xacro:") for element in document.elements):
         raise TrueupError(f"{path}: holds xacro macros. Expand it first: xacro FILE > robot.urdf")
     links = Links(path, document)
@@ -35,7 +37,7 @@ def convert_urdf(path: Path, document: XmlText) -> Conversion:
     spec = mujoco.MjSpec.from_string(document.render().encode(errors="surrogateescape"))
     spec.compiler.fusestatic = False
     if spec.option.integrator == mujoco.mjtIntegrator.mjINT_EULER:
-        # The same without actuators, and stable with those that a twin gets.
+        # It equals Euler without actuators, and is stable with those that a twin gets.
         spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
     shaped = links.weighed_by_shapes()
     if spec.compiler.inertiafromgeom != mujoco.mjtInertiaFromGeom.mjINERTIAFROMGEOM_TRUE:
@@ -75,9 +77,9 @@ def convert_urdf(path: Path, document: XmlText) -> Conversion:
 
 
 def _find_mesh(folder: Path, meshdir: str, name: str) -> Path:
-    """A `package://` path is sought from the URDF's folder upwards, as ROS is not there to ask.
+    """Find a mesh file. A `package://` path is searched for from the URDF's folder upwards.
 
-    Any path may also begin with folders that only its author had. The longest end of it wins.
+    Any path may also begin with folders that only its author had. Its longest suffix wins.
     """
     scheme, _, rest = name.replace("\\", "/").rpartition("://")
     candidates = [folder / meshdir / rest, folder / meshdir / Path(rest).name]
@@ -86,12 +88,12 @@ def _find_mesh(folder: Path, meshdir: str, name: str) -> Path:
         tails = (rest, rest.partition("/")[2])
         candidates += [parent / tail for parent in parents for tail in tails]
     for start in range(len(parts) - 1):
-        candidates += [parent.joinpath(*parts[start:]) for parent in parents[: _NEARBY + 1]]
+        candidates += [parent.joinpath(*parts[start:]) for parent in parents[: _SEARCH_DEPTH + 1]]
     return absolute(next((path for path in candidates if path.is_file()), candidates[0]))
 
 
 def _is_readable(mesh: mujoco.MjsMesh) -> bool:
-    """MuJoCo refuses an STL in ASCII or with too many faces, and a mesh without volume."""
+    """Test a mesh. MuJoCo refuses an ASCII STL, one with too many faces, and one without volume."""
     alone = mujoco.MjSpec()
     alone.add_mesh(name="mesh", file=mesh.file, scale=mesh.scale)
     try:

@@ -1,4 +1,4 @@
-"""What a URDF says of its links that MuJoCo would refuse or misread: inertias, and closed loops."""
+"""Checking and repairing the links of a URDF where MuJoCo would refuse or misread them."""
 
 from collections import defaultdict
 from pathlib import Path
@@ -19,11 +19,11 @@ _MOMENTS = {
     "iyz": (1, 2),
 }
 _NEGLIGIBLE = 1e-3
-"""Of a rigid part's inertia. A smaller repair is of rounding, or of a link that marks a frame."""
-_LEAST_SHARE = 1e-8
-"""Of the greatest second moment. It keeps a repaired inertia off the edge of what is possible."""
-_SLIGHT_MASS, _SLIGHT_INERTIA = 1e-6, 1e-10
-"""kg and kg m², for a link that only stands between two joints."""
+"""The smallest repair that is warned of, as a fraction of the rigid part's inertia."""
+_MIN_MOMENT_RATIO = 1e-8
+"""The least second moment, as a fraction of the greatest. It keeps a repair strictly valid."""
+_TINY_MASS, _TINY_INERTIA = 1e-6, 1e-10
+"""The mass in [kg] and inertia in [kg m²] given to a link that only connects two joints."""
 _LOOP_TAGS = ("loop_joint", "constraint", "drake:ball_constraint", "drake:linear_bushing_rpy")
 
 
@@ -43,7 +43,7 @@ class Links:
             for joint in self._joints
             if joint.attributes.get("type") != "fixed"
         }
-        """By link: the joint that moves it on its parent."""
+        """The name of the joint that moves each link relative to its parent."""
         for joint in self._joints:
             for end in (_attribute(joint, tag, "link") for tag in ("parent", "child")):
                 if end not in self._links:
@@ -55,7 +55,7 @@ class Links:
         self._masses = {link: self._mass(link) for link in self._links}
         self._tensors = {link: self._tensor(link) for link in self._links}
         self._parts = defaultdict(list)
-        """By its first link: the links of each rigid part."""
+        """The links of each rigid part, by its first link."""
         for link in self._links:
             self._parts[self._part(link)].append(link)
 
@@ -91,12 +91,12 @@ class Links:
         ]
 
     def weigh_virtual_links(self) -> None:
-        """MuJoCo needs some inertia on a link that only carries others, as in a hip of three."""
+        """Give a tiny inertia to each link that only carries others, since MuJoCo needs one."""
         for name in self._carriers():
             if any(self._masses[x] and self._tensors[x].any() for x in self._parts[name]):
                 continue
-            mass = {"value": repr(self._masses[name] or _SLIGHT_MASS)}
-            inertia = _inertia_attributes(_SLIGHT_INERTIA * np.eye(3))
+            mass = {"value": repr(self._masses[name] or _TINY_MASS)}
+            inertia = _inertia_attributes(_TINY_INERTIA * np.eye(3))
             if self._inertial(name, "mass") and self._inertial(name, "inertia"):
                 self._document.set(self._inertial(name, "mass")[0], mass)
                 self._document.set(self._inertial(name, "inertia")[0], inertia)
@@ -105,6 +105,7 @@ class Links:
                 self._document.append_to(self._links[name], f"<inertial>{inside}</inertial>")
 
     def check_mimics(self) -> list[str]:
+        """Warn of each <mimic> that names no moving joint."""
         moving = set(self._moving.values())
         lost = [
             joint.attributes["name"]
@@ -121,7 +122,7 @@ class Links:
         ]
 
     def weighed_by_shapes(self) -> set[str]:
-        """The links of each rigid part that states no mass, which MuJoCo then takes from shapes.
+        """Return the links of the rigid parts without a mass, which MuJoCo takes from shapes.
 
         In URDF, any other link without an <inertial> weighs nothing.
         """
@@ -130,7 +131,7 @@ class Links:
         return {link for link in self._links if self._part(link) not in stated}
 
     def loop_joints(self) -> frozenset[str]:
-        """The joints on loops that another simulator's tags close, and MuJoCo leaves open."""
+        """Return the joints on loops that another simulator's tags close and MuJoCo leaves open."""
         root, known = self._document.root, {j.attributes.get("name") for j in self._joints}
         closers = [element for element in root.children if element.tag in _LOOP_TAGS]
         closers += [
@@ -155,13 +156,13 @@ class Links:
         return frozenset(joints)
 
     def _carriers(self) -> set[str]:
-        """The moving parts that have a stated mass beyond a further joint."""
+        """Return the moving parts that have a stated mass beyond a further joint."""
         heavy = {self._part(link) for link, mass in self._masses.items() if mass}
         above = {link for part in heavy for link in self._chains[part][1:]}
         return above & self._moving.keys()
 
     def _chain(self, link: str) -> list[str]:
-        """The link and those above it."""
+        """Return the link and its ancestors, from the link to the root."""
         chain = {link: None}
         while link in self._parents:
             link = self._parents[link]
@@ -173,7 +174,7 @@ class Links:
         return list(chain)
 
     def _part(self, link: str) -> str:
-        """The first link of the rigid part that this one is fixed to."""
+        """Return the first link of the rigid part that this link is fixed to."""
         chain = self._chains[link]
         return next((each for each in chain if each in self._moving), chain[-1])
 
@@ -210,9 +211,9 @@ class Links:
 
 
 def _nearest_possible(inertia: Floats) -> Floats:
-    """A body can have an inertia if the second moments of its mass are not negative."""
+    """Project a (3, 3) inertia onto those whose second moments of mass are positive."""
     moments, axes = np.linalg.eigh(np.trace(inertia) / 2 * np.eye(3) - inertia)
-    least = _LEAST_SHARE * np.abs(moments).max()
+    least = _MIN_MOMENT_RATIO * np.abs(moments).max()
     if moments.min() >= least:
         return inertia
     second = axes * np.maximum(moments, least) @ axes.T

@@ -26,30 +26,31 @@ _ESCAPED = {'"': "&quot;", "\n": "&#10;", "\r": "&#13;", "\t": "&#9;"}
 
 @dataclass(eq=False)
 class Element:
-    """An element, with its place in the text."""
+    """An XML element, with its offsets in the text."""
 
     tag: str
     parent: Element | None
     start: int
     attributes_end: int
     content_start: int | None
-    """Where its content begins; None for `<tag/>`."""
+    """The offset at which its content begins, or None for `<tag/>`."""
     content_end: int | None = None
     attributes: dict[str, str] = field(default_factory=dict)
     value_spans: dict[str, tuple[int, int]] = field(default_factory=dict)
     children: list[Element] = field(default_factory=list)
 
     def within(self, tag: str) -> bool:
+        """Tell whether any ancestor has this tag."""
         return self.parent is not None and (self.parent.tag == tag or self.parent.within(tag))
 
 
 class XmlText:
-    """A document and the edits made to it so far."""
+    """An XML document and the edits made to it so far."""
 
     def __init__(self, text: str, label: str) -> None:
         self._text = text
         self._edits: dict[tuple[Element, str], tuple[int, int, str]] = {}
-        """By element and attribute or child: the span that is replaced, and by what."""
+        """The span to replace and its new text, by element and by attribute or child."""
         self.elements = list(_parse(text, label))
         if not self.elements:
             raise TrueupError(f"{label}: not an XML file.")
@@ -65,7 +66,7 @@ class XmlText:
                 self._edits[element, name] = (end, end, f" {name}={_quoted(value)}")
 
     def remove(self, element: Element, name: str) -> None:
-        """Take an attribute out, if the element has it."""
+        """Remove an attribute, if the element has it."""
         self._edits.pop((element, name), None)
         if name in element.value_spans:
             start, stop = element.value_spans[name]
@@ -74,7 +75,7 @@ class XmlText:
             self._edits[element, name] = (start, stop, "")
 
     def delete(self, element: Element) -> None:
-        """Take out an element that has not been edited."""
+        """Delete an element that has not been edited."""
         last = element.attributes_end if element.content_end is None else element.content_end
         self._edits[element, "<"] = (element.start, self._text.index(">", last) + 1, "")
 
@@ -92,11 +93,12 @@ class XmlText:
         self._edits[parent, markup] = (at, at, line_break + markup)
 
     def content(self, element: Element) -> str:
-        """What stands between its tags, as it was read."""
+        """Return the text between an element's tags, as it was read."""
         empty = element.content_start is None
         return "" if empty else self._text[element.content_start : element.content_end]
 
     def render(self) -> str:
+        """Return the text with all edits applied."""
         pieces, at = [], 0
         for start, stop, text in sorted(self._edits.values(), key=lambda edit: edit[:2]):
             pieces += [self._text[at:start], text]
@@ -109,11 +111,12 @@ class XmlText:
 
 
 def empty_tag(tag: str, attributes: Mapping[str, str]) -> str:
-    """Markup for `<tag a="b"/>`."""
+    """Return the markup `<tag a="b"/>`, with its values escaped."""
     return f"<{tag}" + "".join(f" {k}={_quoted(v)}" for k, v in attributes.items()) + "/>"
 
 
 def number_text(*values: float, digits: int = 6) -> str:
+    """Format numbers as an MJCF attribute, to `digits` significant digits."""
     return " ".join(f"{value + 0.0:.{digits}g}" for value in values)
 
 

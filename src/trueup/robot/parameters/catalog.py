@@ -1,4 +1,4 @@
-"""Every kind of parameter. docs/parameters.md is generated from these tables."""
+"""The catalogue of parameters. docs/parameters.md is generated from these tables."""
 
 from dataclasses import dataclass
 from math import inf, pi
@@ -6,14 +6,14 @@ from typing import Any, Literal
 
 Law = Literal["pd", "torque", "dc_motor"]
 ROOM_TEMPERATURE = 25.0
-"""°C. Every servo parameter is stated at this temperature."""
+"""The temperature in [°C] at which every servo parameter is stated."""
 MAX_TEMPERATURE = 300.0
-"""°C. A real winding burns out before it gets here."""
+"""The highest simulated temperature in [°C]. A real winding burns out below it."""
 
 
 @dataclass(frozen=True)
 class ParameterSpec:
-    """What all parameters with one last name have in common. See Parameter for the prior."""
+    """The unit, bounds and prior of all parameters with one last name. See `Parameter`."""
 
     unit: str
     meaning: str
@@ -26,7 +26,7 @@ class ParameterSpec:
     high: float = inf
 
 
-def _share(meaning: str) -> ParameterSpec:
+def _fraction(meaning: str) -> ParameterSpec:
     return ParameterSpec("", meaning, 0.2, 0.8, high=0.95)
 
 
@@ -34,7 +34,7 @@ def _signed(unit: str, meaning: str, limit: float, sigma: float) -> ParameterSpe
     return ParameterSpec(unit, meaning, limit, sigma / limit, low=-limit, high=limit)
 
 
-def _chance(meaning: str) -> ParameterSpec:
+def _probability(meaning: str) -> ParameterSpec:
     return ParameterSpec("", meaning, 0.02, 1.5, high=1)
 
 
@@ -51,26 +51,26 @@ JOINT = {
     "stick": ParameterSpec(
         "", "1: friction holds without creep. 0: as soft as the MJCF has it", 1, 1, high=1
     ),
-    "friction_motor": _share("Friction per unit of motor torque (Km)"),
-    "friction_load": _share("Friction per unit of external torque (Ke)"),
+    "friction_motor": _fraction("Friction per unit of motor torque (Km)"),
+    "friction_load": _fraction("Friction per unit of external torque (Ke)"),
     "stribeck": ParameterSpec("N m", "Added friction near standstill (Kcs)", 0.02, 1.5, "torque"),
-    "stribeck_motor": _share("The same, per unit of motor torque (Kms)"),
-    "stribeck_load": _share("The same, per unit of external torque (Kes)"),
+    "stribeck_motor": _fraction("Stribeck friction per unit of motor torque (Kms)"),
+    "stribeck_load": _fraction("Stribeck friction per unit of external torque (Kes)"),
     "stribeck_motor_quad": ParameterSpec(
-        "1/(N m)", "The same, per motor torque squared (Kmq)", 0.02, 1.5
+        "1/(N m)", "Stribeck friction per motor torque squared (Kmq)", 0.02, 1.5
     ),
     "stribeck_load_quad": ParameterSpec(
-        "1/(N m)", "The same, per external torque squared (Keq)", 0.02, 1.5
+        "1/(N m)", "Stribeck friction per external torque squared (Keq)", 0.02, 1.5
     ),
     "stribeck_speed": ParameterSpec(
-        "rad/s", "Speed at which it fades", 0.01, 1.2, default=0.5, low=0.01
+        "rad/s", "Speed at which Stribeck friction fades", 0.01, 1.2, default=0.5, low=0.01
     ),
     "stribeck_shape": ParameterSpec(
         "", "Exponent of the fade", 0.1, 0.6, default=1.5, low=0.5, high=30
     ),
     "ripple_cos": _signed("", "Relative change of friction with cos 2q", 0.7, 0.15),
     "ripple_sin": _signed("", "Relative change of friction with sin 2q", 0.7, 0.15),
-    "backlash": ParameterSpec("rad", "Total play between motor and link", 0.005, 1.5, high=0.5),
+    "backlash": ParameterSpec("rad", "Total backlash between motor and link", 0.005, 1.5, high=0.5),
     "offset": _signed("rad", "Encoder reading minus true angle", pi, 0.03),
     "strength": ParameterSpec(
         "", "Factor on the torque that the law asks for", 0.01, 0.05, default=1.0
@@ -85,7 +85,7 @@ JOINT = {
         high=100,
     ),
     "delay": ParameterSpec(
-        "s", "From a command being logged to its taking effect", 0.01, 1.5, high=0.25
+        "s", "Time from a command being logged to its taking effect", 0.01, 1.5, high=0.25
     ),
 }
 TARGET = {
@@ -97,11 +97,11 @@ TARGET = {
         "s", "Time constant of a low-pass on the target", 0.01, 1.5, high=10
     ),
     "feedforward": ParameterSpec(
-        "", "Share of the D term that acts on the error, not the angle", 0.3, 1.5, high=2
+        "", "Fraction of the D term that acts on the error, not the angle", 0.3, 1.5, high=2
     ),
     "deadband": ParameterSpec("rad", "Position error that the loop ignores", 0.003, 1.5, high=0.5),
     "blind_play": ParameterSpec(
-        "", "Share of the backlash that the log sees and the loop does not", 1, 1, high=1
+        "", "Fraction of the backlash that the log sees and the loop does not", 1, 1, high=1
     ),
 }
 TORQUE_LIMIT = {"max_torque": ParameterSpec("N m", "Torque limit; 0 is none", 0.1, 1.0, "torque")}
@@ -123,17 +123,19 @@ DC_MOTOR = {
     "loop_lag": ParameterSpec(
         "s", "Age of the angle that the firmware loop sees", 0.003, 1.5, high=0.05
     ),
-    "brake": ParameterSpec("", "Share of back-EMF braking left with torque off", 0.2, 1.5, high=1),
+    "brake": ParameterSpec(
+        "", "Fraction of back-EMF braking left with torque off", 0.2, 1.5, high=1
+    ),
 }
 HEAT = {
     "heating": ParameterSpec(
         "K/((N m)² s)", "How fast torque heats a winding at 25 °C; 0 is off", 0.01, 2
     ),
     "cooling": ParameterSpec("s", "Time constant of its cooling", 10, 0.7, default=300, low=0.1),
-    "temperature": _temperature("Of the winding, at the start"),
+    "temperature": _temperature("Temperature of the winding at the start"),
     "fade": ParameterSpec(
         "1/K",
-        "Share of the torque constant lost as it warms",
+        "Fraction of the torque constant lost as it warms",
         1e-4,
         0.4,
         default=0.0012,
@@ -169,8 +171,8 @@ SHAPE = {
         for axis in "xyz"
     },
     "lean_xy": _signed("", "Correlation of x and y over its mass", 1, 0.2),
-    "lean_xz": _signed("", "The same, of x and z", 1, 0.2),
-    "lean_yz": _signed("", "The same, of y and z at a given x", 1, 0.2),
+    "lean_xz": _signed("", "Correlation of x and z over its mass", 1, 0.2),
+    "lean_yz": _signed("", "Partial correlation of y and z, given x", 1, 0.2),
 }
 LINK_LENGTH = {
     "link_length": ParameterSpec(
@@ -184,7 +186,7 @@ LINK_LENGTH = {
 }
 SPRING = {
     "stiffness": ParameterSpec(
-        "N m/rad", "Of a spring across the joint", 0.05, 1.5, "torque", low=-inf
+        "N m/rad", "Stiffness of a spring across the joint", 0.05, 1.5, "torque", low=-inf
     ),
     "rest": ParameterSpec("rad", "The true angle at which it is slack", 3, 0.15, low=-inf),
 }
@@ -201,8 +203,8 @@ OBSTACLE = {
     "distance": ParameterSpec(
         "m", "From the world's origin, along its normal", 1, 0.05, "length", low=-inf
     ),
-    "tilt_x": _signed("rad", "Its normal: the z axis, turned about x...", 2 * pi, 0.02),
-    "tilt_y": _signed("rad", "...and about y, as a rotation vector", 2 * pi, 0.02),
+    "tilt_x": _signed("rad", "Rotation vector from the z axis to its normal: x", 2 * pi, 0.02),
+    "tilt_y": _signed("rad", "Rotation vector from the z axis to its normal: y", 2 * pi, 0.02),
     "friction": ParameterSpec("", "Its sliding friction", 0.05, 1.0, default=0.4, low=0.01, high=3),
     "softness": ParameterSpec(
         "s",
@@ -214,17 +216,17 @@ OBSTACLE = {
         high=1,
     ),
 }
-AIR = {"temperature": _temperature("Of the air, to which the windings cool")}
+AIR = {"temperature": _temperature("Temperature of the air, to which the windings cool")}
 LINK = {
     "jitter": ParameterSpec(
         "s", "Standard deviation of a message's latency", 0.002, 1.5, high=0.25
     ),
-    "spike_chance": _chance("Share of messages that are held up"),
-    "spike": ParameterSpec("s", "How long they are held up", 0.01, 0.7, default=0.04, high=1),
+    "spike_chance": _probability("Fraction of messages with a latency spike"),
+    "spike": ParameterSpec("s", "Length of a latency spike", 0.01, 0.7, default=0.04, high=1),
 }
 LOOP = {
-    "overrun_chance": _chance(
-        "Share of ticks on which the policy does not run, so that its last targets hold"
+    "overrun_chance": _probability(
+        "Fraction of ticks on which the policy does not run, so that its last targets hold"
     )
 }
 ENCODER = {
@@ -232,9 +234,9 @@ ENCODER = {
         "rad", "One count; speeds come in counts a tick", 0.001, 1.5, high=0.5
     ),
     "noise": ParameterSpec("rad", "Standard deviation of the noise on angles", 0.001, 1.5, high=1),
-    "speed_noise": ParameterSpec("rad/s", "The same, on speeds", 0.05, 1.5),
-    "stale_chance": _chance("Share of reads that repeat the last one, for all joints"),
-    "spike_chance": _chance("Chance of a spike in speed, for each joint and read"),
+    "speed_noise": ParameterSpec("rad/s", "Standard deviation of the noise on speeds", 0.05, 1.5),
+    "stale_chance": _probability("Fraction of reads that repeat the last one, for all joints"),
+    "spike_chance": _probability("Chance of a spike in speed, for each joint and read"),
     "spike": ParameterSpec("rad/s", "Median size of those heavy-tailed spikes", 1, 0.7, default=10),
 }
 IMU = {
@@ -258,7 +260,7 @@ STRUCTURE = {
 }
 GROUND = {
     "friction": ParameterSpec(
-        "", "Sliding friction; at first, the feet's", 0.05, 0.4, default=1, high=100
+        "", "Sliding friction; by default that of the feet", 0.05, 0.4, default=1, high=100
     ),
     "restitution": ParameterSpec(
         "", "Rebound over impact speed; 0 is the model's", 0.1, 1, high=0.95
@@ -281,17 +283,19 @@ SLACK = {
     )
 }
 FULL_TOUCH = 10.0
-"""N. What a pad that is stuck on seems to feel."""
+"""The force in [N] that a pad reports when it is stuck on."""
 TOUCH = {
     "gain": ParameterSpec("1/N", "Reading per newton", 0.01, 0.3, default=1.0),
     "offset": ParameterSpec("", "Reading without contact, when cold", 0.02, 1.5, low=-inf),
     "drift": ParameterSpec("", "What warming up adds to that", 0.02, 1.5, low=-inf),
     "warm_up": ParameterSpec("s", "Time constant of that drift", 1, 0.7, default=10, low=0.01),
     "noise": ParameterSpec("", "Standard deviation of the reading", 0.01, 1.5),
-    "false_chance": _chance("Share of reads with a contact that is not there"),
-    "false_force": ParameterSpec("N", "How hard that contact seems", 0.01, 0.7, default=0.1),
-    "stuck_on": _chance(f"Chance, drawn each episode, that it reads {FULL_TOUCH:g} N throughout"),
-    "stuck_off": _chance("The same, that it reads 0 throughout"),
+    "false_chance": _probability("Fraction of reads with a contact that is not there"),
+    "false_force": ParameterSpec("N", "Force of such a false contact", 0.01, 0.7, default=0.1),
+    "stuck_on": _probability(
+        f"Chance, drawn each episode, that it reads {FULL_TOUCH:g} N throughout"
+    ),
+    "stuck_off": _probability("Chance, drawn each episode, that it reads 0 throughout"),
 }
 OBJECT = {
     "friction": ParameterSpec(
@@ -319,12 +323,12 @@ FAMILIES = {
 }
 
 MIN_MASS_FRACTION = 0.05
-"""The least of the root body's mass and inertia that a negative payload leaves."""
+"""The least fraction of the root body's mass and inertia that a negative payload leaves."""
 GEAR_NOTE = "trueup_gear:"
-"""With a joint's name, that of the `<numeric>` that tells its `gear` from its actuator's own."""
+"""The prefix of the `<numeric>` that records a joint's `gear` apart from its actuator's own."""
 OBSTACLE_GEOM = "trueup_obstacle"
 STICKY_SOLIMP = (0.9999, 0.9999, 0.001, 0.5, 2.0)
-"""The stiffest friction constraint that MuJoCo allows: creep falls a thousandfold."""
+"""The stiffest friction constraint that MuJoCo allows, which cuts creep a thousandfold."""
 OBSTACLE_CONTACT: dict[str, Any] = {
     "size": (1, 1, 0.1),
     "contype": 2**31 - 1,
@@ -334,4 +338,4 @@ OBSTACLE_CONTACT: dict[str, Any] = {
     "solimp": (0.95, 0.99, 0.001, 0.5, 2),
     "margin": 0,
 }
-"""The obstacle meets every geom that collides at all, and its own contact settings win."""
+"""The obstacle's geom attributes. It meets every colliding geom, and its own settings win."""

@@ -19,7 +19,7 @@ class Parameter:
     """
 
     name: str
-    """Dotted: `servo.left_knee.delay`, `body.trunk.mass`."""
+    """The dotted name, such as `servo.left_knee.delay` or `body.trunk.mass`."""
     unit: str
     value: float
     low: float
@@ -33,14 +33,14 @@ class Parameter:
 
 
 def split_name(name: str) -> tuple[str, str, str]:
-    """A name's family, owner and quantity. The owner may hold dots, or be empty."""
+    """Split a name into its family, owner and quantity. The owner may hold dots, or be empty."""
     family, _, rest = name.partition(".")
     owner, _, quantity = rest.rpartition(".")
     return family, owner, quantity
 
 
 def match_names(pattern: str, names: Iterable[str]) -> list[str]:
-    """The parameter names that a name or a pattern with `*` stands for; there must be one."""
+    """Return the names that a name or a pattern with `*` matches, or raise an error if none do."""
     names = list(names)
     if pattern in names:
         return [pattern]
@@ -56,7 +56,7 @@ def match_names(pattern: str, names: Iterable[str]) -> list[str]:
 
 
 def abbreviate(values: Mapping[str, Value], joints: Iterable[str]) -> dict[str, Value]:
-    """The same table, with one `servo.*.delay` wherever every joint has the same entry."""
+    """Shorten a table by writing one `servo.*.delay` wherever every joint has the same entry."""
     joints, short = list(joints), {}
     if "*" in joints:
         return dict(values)

@@ -10,10 +10,12 @@ from math import pi
 
 @dataclass(frozen=True)
 class Preset:
+    """The published parameters of one type of servo."""
+
     supply: float
-    """V."""
+    """The supply voltage in [V]."""
     values: dict[str, float]
-    """Servo parameters by their last name."""
+    """The servo parameters by their last name, such as `kt`."""
 
 
 _MX_FIRMWARE = {"firmware_kp": 32.0, "pwm_gain": 0.158, "max_pwm": 0.9625}
@@ -95,5 +97,5 @@ PRESETS = {
 
 
 def preset_name(motor: str) -> str:
-    """A motor's name as presets spell it: `MX-64` is `mx64`."""
+    """Normalise a motor's name to the spelling of the presets: `MX-64` becomes `mx64`."""
     return "".join(character for character in motor.lower() if character.isalnum())
