@@ -3,7 +3,7 @@ import tomllib
 
 import balancer
 import pytest
-from policy import test_importers_samples as samples
+from policy import samples
 
 import trueup
 from trueup import TrueupError

@@ -5,7 +5,7 @@ import tomllib
 import mujoco
 import pytest
 import rig
-from policy import test_importers_samples as samples
+from policy import samples
 from typer.testing import CliRunner
 
 import trueup

@@ -2,8 +2,8 @@ import re
 from contextlib import suppress
 
 import pytest
-from policy import test_importers_samples as samples
-from policy.test_importers_samples import DEPLOY, DESCRIPTORS, ISAAC_ENV, MJLAB_ENV
+from policy import samples
+from policy.samples import DEPLOY, DESCRIPTORS, ISAAC_ENV, MJLAB_ENV
 
 from trueup.errors import TrueupError
 from trueup.policy.importers import disagreements, read_configs

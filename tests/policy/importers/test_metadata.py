@@ -1,5 +1,5 @@
 import pytest
-from policy import test_importers_samples as samples
+from policy import samples
 
 from trueup.errors import TrueupError
 from trueup.policy.importers import read_metadata
