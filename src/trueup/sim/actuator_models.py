@@ -1,7 +1,7 @@
 """Servo and friction laws, shared by Simulation and the compiled pendulum.
 
-Each works on arrays under NumPy and on scalars under numba. So they branch by multiplying with
-a condition, and do not call one another. `servo` holds parameters by their last name.
+Each works on arrays under NumPy and on scalars under numba, so they branch by multiplying with a
+condition, and do not call one another. `servo` has the servo parameters as attributes.
 """
 
 from typing import Any
@@ -10,11 +10,11 @@ import numpy as np
 
 _UNLIMITED = 1e9
 _OFFSET_RAMP = 0.002
-"""Error, rad, over which the PWM offset sets in: about one step of a 12-bit encoder."""
+"""The error over which the PWM offset sets in, in [rad]: about one step of a 12-bit encoder."""
 
 
 def profile_speed(servo: Any, distance: Any, speed: Any, step: float, limited: bool) -> Any:
-    """The profile's next speed, rad/s, with `distance` to go: as fast as still lets it stop."""
+    """Compute the profile's next speed in [rad/s]: the fastest that stops within `distance`."""
     if not limited:
         return distance / (step + servo.smoothing)
     top_speed = servo.max_speed + _UNLIMITED * (servo.max_speed == 0)
@@ -26,12 +26,12 @@ def profile_speed(servo: Any, distance: Any, speed: Any, step: float, limited: b
 
 
 def outside_deadband(servo: Any, error: Any) -> Any:
-    """The part of a position error that the loop acts on, rad."""
+    """Return the part of a position error that the loop acts on, in [rad]."""
     return error - np.minimum(np.maximum(error, -servo.deadband), servo.deadband)
 
 
 def firmware_duty(servo: Any, error: Any, speed: Any, target_speed: Any) -> Any:
-    """The signed PWM duty cycle for a position error (rad), with speeds in rad/s."""
+    """Compute the signed PWM duty cycle from a position error in [rad] and speeds in [rad/s]."""
     size = np.abs(error)
     offset = servo.pwm_offset * np.minimum(size / _OFFSET_RAMP, 1.0)
     drive = np.sign(error) * np.maximum(servo.pwm_gain * servo.firmware_kp * size + offset, 0.0)
@@ -40,17 +40,17 @@ def firmware_duty(servo: Any, error: Any, speed: Any, target_speed: Any) -> Any:
 
 
 def supply_load(servo: Any, duty: Any, speed: Any) -> tuple[Any, Any]:
-    """A servo draws `conductance * voltage - returned` amperes from its supply."""
+    """Return `conductance` and `returned`, where a servo draws `conductance * V - returned` [A]."""
     return duty * duty / servo.resistance, duty * servo.kt * speed / servo.resistance
 
 
 def sagged_voltage(voltage: Any, resistance: Any, conductance: Any, returned: Any) -> Any:
-    """The voltage at the servos. Solving for it, rather than lagging a step, cannot oscillate."""
+    """Solve for the voltage at the servos, in [V]. Lagging by a step instead could oscillate."""
     return (voltage + resistance * returned) / (1 + resistance * conductance)
 
 
 def motor_torque(servo: Any, volts: Any, speed: Any, powered: Any) -> tuple[Any, Any]:
-    """A DC motor's torque, N m, and how fast it falls with speed, N m s/rad."""
+    """Compute a DC motor's torque in [N m], and how fast it falls with speed in [N m s/rad]."""
     connected = powered + (1 - powered) * servo.brake
     current = (volts - connected * servo.kt * speed) / servo.resistance
     limit = servo.max_current + _UNLIMITED * (servo.max_current == 0)
@@ -62,14 +62,14 @@ def motor_torque(servo: Any, volts: Any, speed: Any, powered: Any) -> tuple[Any,
 def dry_friction(
     servo: Any, motor: Any, load: Any, speed: Any, angle: Any, stribeck: bool, ripple: bool
 ) -> Any:
-    """The most torque that dry friction can give, N m: BAM's M6, times a ripple with angle.
+    """Compute the limit of dry friction in [N m]: BAM's model M6, times a ripple with angle.
 
     Args:
-        servo: Parameters. With some at zero, M6 becomes each of M1 to M5.
-        motor: The motor's torque, N m.
-        load: The external torque, N m; it opposes `motor` while a load is held.
-        speed: rad/s.
-        angle: rad.
+        servo: The parameters. With some at zero, M6 reduces to each of M1 to M5.
+        motor: The motor's torque, in [N m].
+        load: The external torque, in [N m]. It opposes `motor` while a load is held.
+        speed: The joint's speed, in [rad/s].
+        angle: The joint's angle, in [rad].
         stribeck: Whether any Stribeck term is in use.
         ripple: Whether any ripple term is in use.
     """

@@ -1,4 +1,4 @@
-"""Flaws to plant in a closed loop: parameter values, and mistakes of wiring that no value makes."""
+"""Faults to inject into a closed loop: parameter values, and wiring mistakes beyond any value."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
@@ -20,16 +20,18 @@ def _unchanged(value: Same) -> Same:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class FaultInjection:
+    """Changes to a closed loop. `a | b` applies both."""
+
     values: Mapping[str, ArrayLike] = field(default_factory=dict)
     """Parameter values, as Simulation takes them."""
     on_readings: Callable[[Readings], Readings] = _unchanged
     """Changes the readings on their way to the Controller and the log."""
     on_observations: Callable[[Floats], Floats] = _unchanged
-    """Changes the observations, (count, inputs), on their way to the policy."""
+    """Changes the observations, of shape (count, inputs), on their way to the policy."""
     on_targets: Callable[[Floats], Floats] = _unchanged
-    """Changes the targets, (count, joints), on their way from the log to the servos."""
+    """Changes the targets, of shape (count, joints), between the log and the servos."""
     strength: Callable[[float], Floats | float] = lambda _: 1.0
-    """A factor on each servo's torque, by the time since the start."""
+    """Gives a factor on each servo's torque, from the time since the start in [s]."""
 
     def __or__(self, other: "FaultInjection") -> "FaultInjection":
         return FaultInjection(
@@ -44,14 +46,14 @@ class FaultInjection:
 
 
 def changed_reading(name: str, change: Callable[[Floats], Floats]) -> FaultInjection:
-    """One field of the Readings, passed through a function."""
+    """Pass one field of the Readings through a function."""
     return FaultInjection(
         on_readings=lambda read: replace(read, **{name: change(getattr(read, name))})
     )
 
 
 def world_frame(name: str) -> FaultInjection:
-    """A vector reported in the world's frame, not the body's."""
+    """Report a vector of the Readings in the world frame instead of the body frame."""
 
     def on_readings(read: Readings) -> Readings:
         assert read.quaternion is not None
@@ -61,22 +63,25 @@ def world_frame(name: str) -> FaultInjection:
 
 
 def crossed_joints(order: Ints, signs: Floats, *, commands_too: bool) -> FaultInjection:
-    """Column i reads `signs[i]` times joint `order[i]`, and perhaps drives it likewise."""
+    """Make column i read `signs[i]` times joint `order[i]`, and optionally drive it likewise."""
 
     def cross(values: Floats) -> Floats:
         return signs * values[:, order]
 
-    flaws = changed_reading("q", cross) | changed_reading("dq", cross)
+    faults = changed_reading("q", cross) | changed_reading("dq", cross)
     back = np.argsort(order)
     return (
-        flaws | FaultInjection(on_targets=lambda x: (signs * x)[:, back]) if commands_too else flaws
+        faults | FaultInjection(on_targets=lambda x: (signs * x)[:, back])
+        if commands_too
+        else faults
     )
 
 
 def scaled_actions(home: Floats, factor: Floats | float) -> FaultInjection:
+    """Scale the targets' distance from the home pose, which is in [rad]."""
     return FaultInjection(on_targets=lambda targets: home + factor * (targets - home))
 
 
 def limp_joints(limp: np.ndarray, since: float) -> FaultInjection:
-    """The servos for which `limp` is true lose all torque at a time, s."""
+    """Remove all torque from the servos in the mask `limp`, from the time `since` in [s]."""
     return FaultInjection(strength=lambda time: 1.0 - limp * (time >= since))

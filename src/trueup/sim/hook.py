@@ -1,4 +1,4 @@
-"""A robot that hangs: one point of its base stays where it is, and the base swings about it."""
+"""A hanging robot: one point of its base is fixed in the world, and the base swings about it."""
 
 from dataclasses import replace
 from functools import partial
@@ -16,12 +16,12 @@ from trueup.sim.simulation import Simulation
 
 _HOOK = "trueup_hook"
 _LIFT = 10.0
-"""m; well clear of the floor."""
+"""The height to which the robot is lifted clear of the ground, in [m]."""
 _hooked: WeakKeyDictionary[Model, Model] = WeakKeyDictionary()
 
 
 def with_hook(robot: Robot) -> Robot:
-    """The robot with a constraint that does nothing until `hang` is called."""
+    """Add a constraint to the robot that does nothing until `hang` is called."""
     if robot.model not in _hooked:
         _hooked[robot.model] = robot.model.edited(partial(_add_hook, robot.root_body))
     return replace(robot, model=_hooked[robot.model])
@@ -41,11 +41,12 @@ def _add_hook(body: int, spec: mujoco.MjSpec) -> None:
 
 
 def hang(sim: Simulation, hooks_body: Floats) -> None:
-    """After a reset, lift robots off the floor and hold each by a point of its base's frame.
+    """After a reset, lift robots off the ground and hold each by a point of its base.
 
     Args:
-        sim: Of a robot `with_hook`.
-        hooks_body: m, (count, 3); NaN for those that stay on the ground.
+        sim: A simulation of a robot `with_hook`.
+        hooks_body: The points in the base frame, in [m], of shape (count, 3). A robot whose point
+            is NaN stays on the ground.
     """
     hung = np.isfinite(hooks_body[:, 0])
     base, hook = BodyProbe(sim.batch, sim.robot.root_body), hooks_body[hung]

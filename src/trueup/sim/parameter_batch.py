@@ -15,9 +15,9 @@ from trueup.robot.robot import Robot
 
 
 class ParameterBatch:
-    """Every parameter of a robot, for each of `count` simulations.
+    """The value of every parameter of a robot, for each of `count` simulations.
 
-    `values["body.trunk.mass"]` is (count,), and `values.servo.delay` is (count, joints).
+    `values["body.trunk.mass"]` has shape (count,), and `values.servo.delay` (count, joints).
     """
 
     def __init__(self, robot: Robot, count: int, overrides: Mapping[str, ArrayLike]) -> None:
@@ -40,46 +40,50 @@ class ParameterBatch:
         return self._arrays[name]
 
     def any(self, *names: str) -> bool:
-        """Whether any of these parameters is not zero somewhere."""
-        return any(
-            self._arrays[name].any() if name in self._arrays else self._robot[name]
-            for name in names
-        )
+        """Tell whether any of these parameters is ever not zero. `servo.*.NAME` is allowed too."""
+        return any(map(self._is_nonzero, names))
 
-    def other_than(self, usual: Mapping[str, float]) -> list[str]:
-        """Those of some parameters that do not have their `usual` value in every simulation."""
+    def other_than(self, nominal: Mapping[str, float]) -> list[str]:
+        """List the parameters that differ from their `nominal` value in some simulation."""
         arrays, own = self._arrays, self._robot.parameters
         return [
             name
-            for name, value in usual.items()
+            for name, value in nominal.items()
             if ((arrays[name] != value).any() if name in arrays else own[name].value != value)
         ]
 
     def vector(self, prefix: str) -> Floats:
-        """The three parameters whose names are `prefix` and then x, y or z, (count, 3)."""
+        """Stack the parameters named `prefix` plus x, y and z, with shape (count, 3)."""
         return np.stack([self[prefix + axis] for axis in "xyz"], axis=1)
 
     def any_servo(self, *quantities: str) -> bool:
-        """Whether any of these servo parameters exists, and is not zero somewhere."""
+        """Tell whether any of these servo parameters exists and is ever not zero."""
         return any(np.any(getattr(self.servo, quantity, 0)) for quantity in quantities)
 
     def owners(self, family: str) -> list[str]:
-        """The joints or bodies that have parameters of this family."""
+        """List the joints or bodies that have parameters of this family."""
         names = [name for name in self._robot.parameters if name.startswith(f"{family}.")]
         return list(dict.fromkeys(split_name(name)[1] for name in names))
+
+    def _is_nonzero(self, name: str) -> bool:
+        if name.startswith("servo.*."):
+            return self.any_servo(name.removeprefix("servo.*."))
+        return bool(self._arrays[name].any() if name in self._arrays else self._robot[name])
 
     def _set(self, name: str, value: Floats) -> None:
         parameter = self._robot.parameters[name]
         if value.shape not in ((), (self._count,)):
             raise TrueupError(f"{name} needs one value or {self._count}, not shape {value.shape}.")
-        least, most = float(value.min()), float(value.max())
-        if not (parameter.low <= least and most <= parameter.high and isfinite(least + most)):
+        lowest, highest = float(value.min()), float(value.max())
+        if not (
+            parameter.low <= lowest and highest <= parameter.high and isfinite(lowest + highest)
+        ):
             raise TrueupError(f"{name} must lie within {parameter.low:g} to {parameter.high:g}.")
         self[name][:] = value
 
 
 def checked(value: ArrayLike, name: str, shape: tuple[int, int], columns: str) -> Floats:
-    """An argument as a finite, read-only array of this shape, whose second axis is `columns`."""
+    """Broadcast an argument to a finite, read-only array. `columns` names its second axis."""
     try:
         array = np.broadcast_to(np.asarray(value, dtype=float), shape)
     except ValueError as error:

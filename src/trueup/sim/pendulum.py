@@ -1,6 +1,7 @@
-"""The bench, compiled: one DC motor and a point mass, about a hundred times faster than MuJoCo.
+"""A compiled simulator of the bench, which is one DC motor and a point mass.
 
-It takes its laws from `laws` and integrates as MuJoCo's Euler does; a test holds it to Simulation.
+It is about a hundred times faster than MuJoCo. It shares `actuator_models` with Simulation, and
+integrates as MuJoCo's Euler does. A test holds the two together.
 """
 
 from concurrent.futures import ThreadPoolExecutor
@@ -29,8 +30,12 @@ _motor_torque = _compiled(actuator_models.motor_torque)
 _dry_friction = _compiled(actuator_models.dry_friction)
 
 
-def swing(robot: Robot, windows: Windows, values: ParameterBatch, count: int) -> Floats:
-    """Encoder angles, (count, steps + 1). Simulation `i` replays window `i % windows`."""
+def simulate_pendulum(robot: Robot, windows: Windows, values: ParameterBatch, count: int) -> Floats:
+    """Simulate the bench, with simulation `i` replaying window `i % windows`.
+
+    Returns:
+        The encoder's angles in [rad], of shape (count, steps + 1).
+    """
     model = robot.model.compiled
     body = model.body(robot.root_body).name
     mass, length = values[f"body.{body}.mass"], -values[f"body.{body}.com_z"]
@@ -55,12 +60,14 @@ def swing(robot: Robot, windows: Windows, values: ParameterBatch, count: int) ->
     trace = np.empty((count, len(windows.command) + 1))
     stride = min(cores(), count)
     with ThreadPoolExecutor(stride) as pool:
-        list(pool.map(lambda first: _swing(servos, first, stride, trace, *inputs), range(stride)))
+        list(
+            pool.map(lambda first: _integrate(servos, first, stride, trace, *inputs), range(stride))
+        )
     return trace
 
 
 @_compiled
-def _swing(
+def _integrate(
     servos: Any,
     first: int,
     stride: int,
@@ -77,21 +84,21 @@ def _swing(
     lead = commands.shape[1] - powered.shape[1]
     for sim in range(first, len(servos), stride):
         servo, window = servos[sim], sim % len(commands)
-        late = int(servo.delay / step)
-        part = servo.delay / step - late
+        delay_steps = int(servo.delay / step)
+        fraction = servo.delay / step - delay_steps
         angle, speed = start_q[window], start_dq[window]
         target, target_speed = commands[window, 0], 0.0
         load = servo.moment * np.sin(angle - servo.offset)
         trace[sim, 0] = angle
         for index in range(commands.shape[1]):
-            newer = commands[window, max(index - late, 0)]
-            command = newer + part * (commands[window, max(index - late - 1, 0)] - newer)
+            newer = commands[window, max(index - delay_steps, 0)]
+            command = newer + fraction * (commands[window, max(index - delay_steps - 1, 0)] - newer)
             target_speed = _profile_speed(servo, command - target, target_speed, step, limited)
             target += target_speed * step
             if index < lead:
                 continue
-            on = powered[window, max(index - lead - late, 0)]
-            on += part * (powered[window, max(index - lead - late - 1, 0)] - on)
+            on = powered[window, max(index - lead - delay_steps, 0)]
+            on += fraction * (powered[window, max(index - lead - delay_steps - 1, 0)] - on)
             error = _outside_deadband(servo, target - angle + servo.loop_lag * speed)
             duty = on * _firmware_duty(servo, error, speed, target_speed)
             conductance, returned = _supply_load(servo, duty, speed)

@@ -1,4 +1,4 @@
-"""Each robot's parameter values, drawn from the ranges."""
+"""Domain randomisation: drawing each environment's parameter values from their ranges."""
 
 from collections import deque
 
@@ -8,12 +8,12 @@ from trueup.arrays import Floats, Ints
 from trueup.sim.ranges import Ranges
 
 _SHARED = ("delay",)
-"""What all servos of a robot have in common, since one bus serves them."""
-_REMEMBERED, _HARDEST, _REVISITED, _JOLT = 1024, 0.2, 0.5, 0.1
+"""The parameters that all servos of a robot have in common, since one bus serves them."""
+_HISTORY, _HARD_FRACTION, _REVISIT_CHANCE, _REVISIT_STD = 1024, 0.2, 0.5, 0.1
 
 
 class DomainRandomiser:
-    """Uniform, or `adversarial`: half of the draws then lie near the worst recent episodes."""
+    """Draws uniformly. If `adversarial`, half of the draws lie near the worst recent episodes."""
 
     def __init__(
         self, ranges: Ranges, count: int, rng: np.random.Generator, adversarial: bool = False
@@ -23,26 +23,29 @@ class DomainRandomiser:
         owners = [_owner(name) for name in ranges]
         self._columns = np.unique(owners, return_inverse=True)[1]
         self._points = rng.random((count, len(set(owners))))
-        self._episodes: deque[tuple[float, Floats]] = deque(maxlen=_REMEMBERED)
+        self._episodes: deque[tuple[float, Floats]] = deque(maxlen=_HISTORY)
 
     def values(self) -> dict[str, Floats]:
+        """Return each parameter's current values, of shape (environments,)."""
         table = self._low + (self._high - self._low) * self._points[:, self._columns]
         return dict(zip(self._names, table.T, strict=True))
 
     def end_episodes(self, robots: Ints, scores: Floats) -> None:
-        """Draw again for robots whose episodes have ended with these mean rewards."""
+        """Resample the environments whose episodes have ended with these mean rewards."""
         self._episodes.extend(zip(scores, self._points[robots], strict=True))
         points = self._rng.random((len(robots), self._points.shape[1]))
-        if self._adversarial and len(self._episodes) * _HARDEST >= 1:
+        if self._adversarial and len(self._episodes) * _HARD_FRACTION >= 1:
             ranked = sorted(self._episodes, key=lambda episode: episode[0])
-            hardest = np.array([point for _, point in ranked[: int(_HARDEST * len(ranked))]])
-            near = self._rng.choice(hardest, len(robots)) + self._rng.normal(0, _JOLT, points.shape)
-            revisits = self._rng.random((len(robots), 1)) < _REVISITED
+            hardest = np.array([point for _, point in ranked[: int(_HARD_FRACTION * len(ranked))]])
+            near = self._rng.choice(hardest, len(robots)) + self._rng.normal(
+                0, _REVISIT_STD, points.shape
+            )
+            revisits = self._rng.random((len(robots), 1)) < _REVISIT_CHANCE
             points = np.where(revisits, 1 - np.abs(1 - np.abs(near)), points).clip(0, 1)
         self._points[robots] = points
 
     def resample(self, names: list[str]) -> None:
-        """Draw some parameters again, for every robot."""
+        """Resample some parameters in every environment."""
         columns = np.unique(self._columns[[self._names.index(name) for name in names]])
         self._points[:, columns] = self._rng.random((len(self._points), len(columns)))
 

@@ -1,4 +1,4 @@
-"""Open-loop replay: the logged commands go in, and nothing else."""
+"""Open-loop replay, in which the logged commands are the only input."""
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
@@ -19,11 +19,11 @@ from trueup.sim.parameter_batch import ParameterBatch
 from trueup.sim.simulation import MAX_BATCH, Simulation
 
 MAX_STEPS = 20_000_000
-_TRACE_VALUES = 12_000_000
+_MAX_TRACE_VALUES = 12_000_000
 """The most angles that one batch records, which bounds its memory."""
-_RUNAWAY = 1e3
-"""A joint speed, rad/s, that only an unstable simulation reaches."""
-_OFF_ON_THE_PENDULUM = (
+_DIVERGED_SPEED = 1e3
+"""A joint speed that only an unstable simulation reaches, in [rad/s]."""
+_NOT_IN_PENDULUM = (
     ".backlash",
     ".heating",
     ".com_x",
@@ -33,25 +33,26 @@ _OFF_ON_THE_PENDULUM = (
     "payload.mass",
     ".stiffness",
 )
-_POINT = 0.002
-"""m. A mass that is spread no wider swings as a point does."""
+_POINT_RADIUS = 0.002
+"""The radius of gyration below which a body counts as a point mass, in [m]."""
 
 
 def predict(robot: Robot, windows: Windows, candidates: Sequence[Mapping[str, float]]) -> Floats:
-    """What the encoders would read under each candidate's parameter values.
+    """Predict what the encoders would read under each candidate's parameter values.
 
     Returns:
-        (candidates, samples, joints), NaN throughout a window whose simulation blew up.
+        Angles in [rad], of shape (candidates, samples, joints). They are NaN throughout a window
+        whose simulation diverged.
     """
-    most = _TRACE_VALUES // (windows.cost * len(robot.joints))
+    batch_size = _MAX_TRACE_VALUES // (windows.cost * len(robot.joints))
     if not runs_compiled(robot):
-        most = min(most, MAX_BATCH // len(windows.pieces))
+        batch_size = min(batch_size, MAX_BATCH // len(windows.pieces))
     elif len(candidates) > 1 and not find_spec("numba"):
-        # One replay of a bench is quick enough in MuJoCo, but a search takes hours there.
+        # One replay of a bench is quick enough in MuJoCo, but a search is a hundred times slower.
         raise TrueupError(
             "Fitting a bench needs the numba extra. In trueup's clone: pip install '.[numba]'"
         )
-    batches = [candidates[part] for part in chunks(len(candidates), most)]
+    batches = [candidates[part] for part in chunks(len(candidates), batch_size)]
     return np.concatenate(list(pool().each(partial(_sampled, robot, windows), batches)))
 
 
@@ -59,10 +60,14 @@ def _sampled(robot: Robot, windows: Windows, candidates: Sequence[Mapping[str, f
     return windows.sample(_trace(robot, windows, candidates))
 
 
-def replay_logs(robot: Robot, trials: Sequence[ReplayData]) -> list[Floats]:
-    """Replay whole trials at the model's own timestep. Each result is (rows, joints), or NaN."""
+def replay_logs(robot: Robot, logs: Sequence[ReplayData]) -> list[Floats]:
+    """Replay whole logs at the model's own timestep.
+
+    Returns:
+        For each log, angles in [rad] of shape (rows, joints), or NaNs if its simulation diverged.
+    """
     timestep = float(robot.model.compiled.opt.timestep)
-    waiting = sorted(trials, key=lambda trial: trial.duration)
+    waiting = sorted(logs, key=lambda data: data.duration)
     if waiting[-1].duration / timestep > MAX_STEPS:
         raise TrueupError(
             f"{waiting[-1].label}: {waiting[-1].duration:.0f} s at the model's timestep of "
@@ -71,17 +76,17 @@ def replay_logs(robot: Robot, trials: Sequence[ReplayData]) -> list[Floats]:
     results: dict[ReplayData, Floats] = {}
     while waiting:
         group = [waiting.pop()]
-        room = _TRACE_VALUES / (group[0].duration / timestep * len(robot.joints))
+        room = _MAX_TRACE_VALUES / (group[0].duration / timestep * len(robot.joints))
         while waiting and len(group) + 1 <= room:
             group.append(waiting.pop())
         windows = make_windows(group, timestep, robot.law == "torque")
         predicted = predict(robot, windows, [{}])[0]
-        results |= {trial: predicted[windows.window == at] for at, trial in enumerate(group)}
-    return [results[trial] for trial in trials]
+        results |= {data: predicted[windows.window == index] for index, data in enumerate(group)}
+    return [results[data] for data in logs]
 
 
 def runs_compiled(robot: Robot) -> bool:
-    """Whether replay can use the compiled pendulum: a bench, with nothing that it leaves out."""
+    """Tell whether the robot is a bench that the compiled pendulum models completely."""
     if not robot.config.bench or robot.law != "dc_motor" or robot.model.compiled.nv != 1:
         return False
     if robot.residual is not None:
@@ -91,7 +96,7 @@ def runs_compiled(robot: Robot) -> bool:
 
 
 def _is_point_pendulum(model: mujoco.MjModel) -> bool:
-    """`bench = true` may also stand over a user's own model of the rig."""
+    """Check the model itself, since `bench = true` may be set for a user's own model of the rig."""
     return bool(
         model.nbody == 2
         and model.jnt_type[0] == mujoco.mjtJoint.mjJNT_HINGE
@@ -105,41 +110,47 @@ def _is_point_pendulum(model: mujoco.MjModel) -> bool:
 
 
 def _suits_pendulum(values: Mapping[str, float | Floats]) -> bool:
-    return not any(_is_left_out(name, value) for name, value in values.items())
+    return not any(_exceeds_pendulum(name, value) for name, value in values.items())
 
 
-def _is_left_out(name: str, value: float | Floats) -> bool:
-    """Whether this value turns on something that replay shows and the pendulum lacks."""
+def _exceeds_pendulum(name: str, value: float | Floats) -> bool:
+    """Tell whether this value enables something that replay shows and the pendulum lacks."""
     if name.endswith(".stick"):
         return bool(np.any(value <= 0.5))
     if name.endswith(".gear"):
         return bool(np.any(value != 1))
     if name[:-1].endswith(".spread_"):
-        return bool(np.any(value > _POINT))
+        return bool(np.any(value > _POINT_RADIUS))
     if name.startswith("servo.") and name.endswith(".temperature"):
         return bool(np.any(value != ROOM_TEMPERATURE))
-    return name.endswith(_OFF_ON_THE_PENDULUM) and bool(np.any(value))
+    return name.endswith(_NOT_IN_PENDULUM) and bool(np.any(value))
 
 
 def _trace(robot: Robot, windows: Windows, candidates: Sequence[Mapping[str, float]]) -> Floats:
-    """(candidates, windows, steps + 1, joints)."""
+    """Return the angles at every step, of shape (candidates, windows, steps + 1, joints)."""
     values = windows.values(robot, candidates)
     copies, count = len(candidates), len(candidates) * len(windows.pieces)
     if runs_compiled(robot) and _suits_pendulum(values) and find_spec("numba"):
-        from trueup.sim.pendulum import swing  # numba is an extra, and slow to import.
+        from trueup.sim.pendulum import simulate_pendulum  # numba is an extra, and slow to import.
 
-        trace = swing(robot, windows, ParameterBatch(robot, count, values), count)[..., None]
+        trace = simulate_pendulum(robot, windows, ParameterBatch(robot, count, values), count)[
+            ..., None
+        ]
     else:
         trace = simulate(Simulation(robot, count, values, timestep=windows.timestep), windows)
     last_speed = np.abs(trace[:, -1] - trace[:, -2]).max(axis=1) / windows.timestep
-    trace[~(last_speed < _RUNAWAY)] = np.nan
+    trace[~(last_speed < _DIVERGED_SPEED)] = np.nan
     return trace.reshape(copies, len(windows.pieces), *trace.shape[1:])
 
 
 def simulate(
     sim: Simulation, windows: Windows, after_step: Callable[[], None] = lambda: None
 ) -> Floats:
-    """The angles, (simulations, steps + 1, joints). The simulations take the windows in turn."""
+    """Replay windows, with simulation `i` taking window `i % windows`.
+
+    Returns:
+        Angles in [rad], of shape (simulations, steps + 1, joints), or NaNs after a divergence.
+    """
     which = np.arange(sim.count) % len(windows.pieces)
     sim.reset(
         windows.start_q[which], windows.start_dq[which], earlier_commands=windows.earlier[:, which]

@@ -1,4 +1,4 @@
-"""Turning a user's model into the one that Simulation steps."""
+"""Turning a user's model into the scene that Simulation steps."""
 
 from collections.abc import Sequence
 from itertools import compress
@@ -19,7 +19,7 @@ from trueup.robot.mjcf.model import Model, compiling
 from trueup.robot.parameters.catalog import OBSTACLE_GEOM
 from trueup.robot.robot import Robot
 from trueup.sim.effects import Backlash, Effect, Obstacle
-from trueup.sim.effects.backlash import PLAY_PREFIX
+from trueup.sim.effects.backlash import BACKLASH_PREFIX
 from trueup.sim.ground_plane import add_missing_ground, require_feet
 from trueup.sim.touch import add_touch_sensors
 
@@ -27,10 +27,10 @@ _compiled: WeakKeyDictionary[Model, dict[object, mujoco.MjModel]] = WeakKeyDicti
 
 
 def compile_scene(robot: Robot, effects: Sequence[type[Effect]], timestep: float) -> mujoco.MjModel:
-    """The robot's model with its base, held joints and contacts as robot.toml has them.
+    """Compile the robot's model with the base, held joints and contacts that robot.toml states.
 
-    A fit asks for the same few models hundreds of times, so they are kept while their source is.
-    The keyframe `home` holds the pose to start from.
+    A fit asks for the same few scenes hundreds of times, so each is cached for the life of its
+    source model. The keyframe `home` holds the pose to start from.
     """
     edits = tuple(effect for effect in effects if "edit" in vars(effect))
     touch, absent = tuple(robot.config.touch), () if robot.holding else tuple(robot.config.objects)
@@ -50,7 +50,7 @@ def compile_scene(robot: Robot, effects: Sequence[type[Effect]], timestep: float
             _replace_actuators(robot, spec)
             _limit_contacts(robot, spec, contacts)
             _set_base(robot, spec)
-            _put_away(spec, absent)
+            _disable_objects(spec, absent)
             if robot.floating and contacts:
                 require_feet(robot)
                 add_missing_ground(robot, spec)
@@ -66,7 +66,7 @@ def compile_scene(robot: Robot, effects: Sequence[type[Effect]], timestep: float
 
 
 def _set_integrator(spec: mujoco.MjSpec, timestep: float) -> None:
-    """Servo torques reach MuJoCo once a step, which suits only its single-step integrators."""
+    """Choose a single-step integrator, because servo torques reach MuJoCo only once a step."""
     option, kinds = spec.option, mujoco.mjtIntegrator
     if option.integrator not in (kinds.mjINT_EULER, kinds.mjINT_IMPLICIT):
         option.integrator = kinds.mjINT_IMPLICITFAST
@@ -86,7 +86,7 @@ def _bit(flag: str) -> int:
 
 
 def _clear_flags(spec: mujoco.MjSpec) -> None:
-    """Switch off the model's own elements instead: servos, locks and effects need these flags."""
+    """Clear the disable flags that servos and effects need, and disable the elements instead."""
     for equality in spec.equalities if _disabled(spec, "EQUALITY") else ():
         equality.active = False
     for element in (*spec.joints, *spec.tendons):
@@ -106,7 +106,7 @@ def _clear_flags(spec: mujoco.MjSpec) -> None:
 
 
 def _simplify_solver(spec: mujoco.MjSpec, collides: bool) -> None:
-    """Without contacts, cheaper methods give the same motion in about half the time."""
+    """Use cheaper methods, which without contacts give the same motion in about half the time."""
     option, bits = spec.option, mujoco.mjtDisableBit
     option.disableflags |= int(bits.mjDSBL_ISLAND)
     damped_elsewhere = spec.actuators or spec.tendons or option.density or option.viscosity
@@ -120,7 +120,7 @@ def _simplify_solver(spec: mujoco.MjSpec, collides: bool) -> None:
 
 
 def _freeze_inertias(model: mujoco.MjModel, spec: mujoco.MjSpec) -> None:
-    """Make the compiled inertias explicit, so that geoms can go without changing them."""
+    """Make the compiled inertias explicit, so that removing geoms does not change them."""
     spec.compiler.inertiafromgeom = mujoco.mjtInertiaFromGeom.mjINERTIAFROMGEOM_FALSE
     spec.compiler.settotalmass = -1
     for body, compiled in zip(spec.bodies[1:], map(model.body, range(1, model.nbody)), strict=True):
@@ -132,16 +132,16 @@ def _freeze_inertias(model: mujoco.MjModel, spec: mujoco.MjSpec) -> None:
 
 
 def _replace_actuators(robot: Robot, spec: mujoco.MjSpec) -> None:
-    """Servo laws drive the listed joints, and the other joints with a motor are held."""
+    """Remove the actuators that servo laws replace, and hold the joints that are not driven."""
     model = robot.model.compiled
     listed = [model.joint(name).id for name in robot.joints]
-    own = [at for joint in driven_joints(model) for at in direct_actuators(model, joint)]
+    own = [index for joint in driven_joints(model) for index in direct_actuators(model, joint)]
     # Such an actuator stands for the same motor as the servo law, and would pull against it.
     bare = [joint for joint in listed if not direct_actuators(model, joint)]
     replaced = np.isin(np.arange(len(spec.actuators)), own + indirect_actuators(model, bare))
     # The servos of held joints are in group 0, and work whatever the model switches off.
-    for at, actuator in enumerate(spec.actuators):
-        actuator.group = int(not is_enabled(model, at))
+    for index, actuator in enumerate(spec.actuators):
+        actuator.group = int(not is_enabled(model, index))
     spec.option.disableactuator = 1 << 1
     spec.option.disableflags &= ~_bit("ACTUATION")
     for actuator in list(compress(spec.actuators, replaced)):
@@ -164,7 +164,7 @@ def _replace_actuators(robot: Robot, spec: mujoco.MjSpec) -> None:
 
 
 def _limit_contacts(robot: Robot, spec: mujoco.MjSpec, contacts: bool) -> None:
-    """Drop what cannot matter: looks, and the scenery around a free robot that is on a stand."""
+    """Remove visual geoms, and the scenery around a floating-base robot that is on a stand."""
     model = robot.model.compiled
     on_stand = robot.free_joint is not None and not robot.floating
     geoms = list(spec.geoms)
@@ -195,8 +195,8 @@ def _set_base(robot: Robot, spec: mujoco.MjSpec) -> None:
         root.add_freejoint()
 
 
-def _put_away(spec: mujoco.MjSpec, objects: Sequence[str]) -> None:
-    """Their bodies stay, fixed and touching nothing, so that every parameter keeps its place."""
+def _disable_objects(spec: mujoco.MjSpec, objects: Sequence[str]) -> None:
+    """Fix objects in place without contacts. Their bodies stay, so that parameters still apply."""
     for body in map(spec.body, objects):
         spec.delete(body.joints[0])
         shapes = {geom.name for geom in body.geoms}
@@ -214,7 +214,7 @@ def _set_home(robot: Robot, model: mujoco.MjModel, absent: Sequence[str]) -> Non
         *(source.body(b).jntadr[0] for b in absent),
     }
     originals = [j for j in range(source.njnt) if j not in gone]
-    kept = [j for j in range(model.njnt) if not model.joint(j).name.startswith(PLAY_PREFIX)]
+    kept = [j for j in range(model.njnt) if not model.joint(j).name.startswith(BACKLASH_PREFIX)]
     if robot.floating and robot.free_joint is None:
         kept.remove(model.body_jntadr[robot.root_body])
     for joint, same in zip(originals, kept, strict=True):

@@ -1,4 +1,4 @@
-"""What a simulated robot reports to its policy. Nothing here costs anything until it is read."""
+"""The sensors of a simulated robot. Each costs nothing until it is read."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -26,8 +26,8 @@ class Sensors:
         self._robot, self._batch, self._values = robot, batch, values
         self._tracking, self._reading = hooks(effects, "track"), hooks(effects, "read")
         self._settling = hooks(effects, "settle")
-        places = [batch.model.joint(each.follower).qposadr[0] for each in robot.couplings]
-        self._qpos, self._followers = batch.bind("qpos"), np.array(places, dtype=np.intp)
+        addresses = [batch.model.joint(each.follower).qposadr[0] for each in robot.couplings]
+        self._qpos, self._followers = batch.bind("qpos"), np.array(addresses, dtype=np.intp)
         self._tracked: ImuState | None = None
 
     def track(self) -> None:
@@ -38,7 +38,7 @@ class Sensors:
                 self._tracked = stage(self._tracked)
 
     def restart(self, ids: Ints) -> None:
-        """Have the effects take the IMU's present motion as all that has gone before."""
+        """Tell the effects that the IMU of the simulations `ids` has always moved as now."""
         if self._tracking:
             now = self._imu.motion(self._imu.state())
             for stage in self._settling:
@@ -49,6 +49,7 @@ class Sensors:
             self._tracked.gyro_body[ids] = now.gyro_body[ids]
 
     def followers(self) -> Floats:
+        """Return the angles of the joints that follow a driven one, in [rad]."""
         return np.asarray(self._qpos[:, self._followers])
 
     def read(self, signals: Signals) -> Readings:
@@ -78,7 +79,7 @@ class Sensors:
 
 
 class _ImuFrame(BodyProbe):
-    """The IMU's site, or else the root body. Its fixed offset and turn are matrices, for speed."""
+    """The frame of the IMU's site, or else of the root body. Its pose is in matrices, for speed."""
 
     def __init__(self, robot: Robot, batch: Batch) -> None:
         body, position, turn = robot.root_body, np.zeros(3), np.array([1.0, 0, 0, 0])
@@ -86,14 +87,16 @@ class _ImuFrame(BodyProbe):
             site = batch.model.site(robot.config.imu.site)
             body, position, turn = int(site.bodyid[0]), site.pos, site.quat
         super().__init__(batch, body)
-        self._turned = compose(np.eye(4), turn)
+        self._rotation = compose(np.eye(4), turn)
         self._in_site = rotate(inverse(turn), np.eye(3))
-        self._swing = np.cross(np.eye(3), position)
+        self._lever = np.cross(np.eye(3), position)
 
     def motion(self, body: BaseState) -> ImuState:
-        return ImuState(body.quaternion @ self._turned, body.angular_velocity_body @ self._in_site)
+        return ImuState(
+            body.quaternion @ self._rotation, body.angular_velocity_body @ self._in_site
+        )
 
     def velocity(self, body: BaseState) -> Floats:
-        """Of the site, in its own frame, m/s."""
+        """Return the velocity of the site in its own frame, in [m/s], of shape (count, 3)."""
         origin = rotate(inverse(body.quaternion), body.velocity_world)
-        return (origin + body.angular_velocity_body @ self._swing) @ self._in_site
+        return (origin + body.angular_velocity_body @ self._lever) @ self._in_site

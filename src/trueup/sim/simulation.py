@@ -26,10 +26,10 @@ from trueup.sim.sensors import Sensors
 from trueup.sim.state import SimState
 
 MAX_BATCH = 128
-"""The most simulations in a piece of work that is spread. Fewer would spend longer in Python."""
-_THREADED_FROM = 4
-_CONVERGED = {"iterations": 8, "ls_iterations": 10}
-_BLOW_UPS = [
+"""The most simulations in one chunk of parallel work. Smaller chunks spend longer in Python."""
+_MIN_THREADED_COUNT = 4
+_CONVERGED_OPTIONS = {"iterations": 8, "ls_iterations": 10}
+_DIVERGENCE_WARNINGS = [
     int(mujoco.mjtWarning.mjWARN_BADQPOS),
     int(mujoco.mjtWarning.mjWARN_BADQVEL),
     int(mujoco.mjtWarning.mjWARN_BADQACC),
@@ -39,16 +39,16 @@ _BLOW_UPS = [
 class Simulation:
     """A batch of simulations of one robot, with its servos and sensors.
 
-    Joint arrays are (count, joints), in the order of `robot.joints`. Angles are what the
+    Joint arrays have shape (count, joints), in the order of `robot.joints`. Angles are what the
     encoders read, as in a log.
 
     Args:
-        robot: What to simulate.
-        count: How many simulations.
-        values: Parameter values that differ from the robot's, by name or pattern: one for all
-            simulations, or (count,).
-        timestep: Physics step, s; the model's own by default.
-        seed: Of all noise, jitter and other chance. A reset does not start its draws over.
+        robot: The robot to simulate.
+        count: The number of simulations.
+        values: Parameter values that differ from the robot's, by name or pattern. Each is one value
+            for all simulations, or has shape (count,).
+        timestep: The physics step in [s]. The default is the model's own.
+        seed: The seed of all noise and jitter. A reset does not restart the random streams.
     """
 
     def __init__(
@@ -69,7 +69,9 @@ class Simulation:
         self.values = ParameterBatch(robot, count, values or {})
         kinds = [kind for kind in EFFECTS if kind.needed(robot, self.values)]
         self.model = compile_scene(robot, kinds, self.timestep)
-        self.batch = Batch(self.model, count, nthread=cores() if count >= _THREADED_FROM else 1)
+        self.batch = Batch(
+            self.model, count, nthread=cores() if count >= _MIN_THREADED_COUNT else 1
+        )
         self._state = SimState(
             robot=robot,
             model=self.model,
@@ -103,22 +105,22 @@ class Simulation:
 
     @property
     def q(self) -> Floats:
-        """Joint angles, rad."""
+        """The joint angles, in [rad]."""
         return self._signals.angle
 
     @property
     def dq(self) -> Floats:
-        """Joint speeds, rad/s."""
+        """The joint speeds, in [rad/s]."""
         return self._signals.speed
 
     @property
     def followers(self) -> Floats:
-        """Angles of the joints that follow a driven one, rad, (count, couplings)."""
+        """The angles of the joints that follow a driven one, in [rad], (count, couplings)."""
         return self._sensors.followers()
 
     @property
     def torque(self) -> Floats:
-        """The motors' torques over the last step, N m."""
+        """The motors' torques over the last physics step, in [N m]."""
         return self._signals.torque
 
     @property
@@ -137,7 +139,7 @@ class Simulation:
 
     @property
     def ground_height(self) -> float:
-        """The ground's z under the robot's starting place, m; 0 if there is no ground."""
+        """The ground's z where the robot starts, in [m]. It is 0 if there is no ground."""
         return self._base.floor.height
 
     @property
@@ -147,8 +149,8 @@ class Simulation:
 
     @property
     def diverged(self) -> Bools:
-        """Which simulations have blown up since their reset, (count,). Their state is void."""
-        return self._failed | self.batch.warning[:, _BLOW_UPS, 1].any(axis=1)
+        """Which simulations have diverged since their reset, (count,). Their state is invalid."""
+        return self._failed | self.batch.warning[:, _DIVERGENCE_WARNINGS, 1].any(axis=1)
 
     def reset(
         self,
@@ -159,16 +161,17 @@ class Simulation:
         earlier_commands: Floats | None = None,
         spin_world: Floats | None = None,
     ) -> None:
-        """Restart every simulation. A free base starts at rest, just touching the ground.
+        """Restart every simulation. A floating base starts at rest, just touching the ground.
 
         Args:
-            q: Joint angles, rad; the robot's home by default.
-            dq: Joint speeds, rad/s.
-            attitude: A free base's orientation, wxyz, (count, 4); the home keyframe's by default.
-            earlier_commands: The commands of the steps before now, (steps, count, joints), which
-                delays still hold. By default the robot has been told to stay where it is.
-            spin_world: A free base's angular velocity, rad/s, (count, 3). With it the robot starts
-                in mid-stride: the base moves so that its lowest shape does not slip.
+            q: The joint angles in [rad]. The default is the robot's home pose.
+            dq: The joint speeds in [rad/s].
+            attitude: The rotation of a floating base to the world, as wxyz, of shape (count, 4).
+                The default is that of the home keyframe.
+            earlier_commands: The commands of earlier steps, which delays still hold, of shape
+                (steps, count, joints). By default the robot was told to stay where it is.
+            spin_world: The angular velocity of a floating base in the world frame, in [rad/s], of
+                shape (count, 3). The base then also moves so that its lowest geom does not slip.
         """
         ids: Ints = np.arange(self.count)
         self._moving: Ints | None = None
@@ -202,7 +205,7 @@ class Simulation:
         self._sensors.restart(ids)
 
     def restart(self, ids: Ints, q: Floats, attitude: Floats | None) -> None:
-        """Put some simulations at rest in new poses, as `reset` does, while the others run on."""
+        """Reset only the simulations `ids`, to rest in new poses, while the others run on."""
         signals, servo = self._signals, self.values.servo
         with quiet_mujoco():
             self.batch.reset(ids, keyframe=0, stage=mujoco.mjtStage.mjSTAGE_NONE)
@@ -221,7 +224,7 @@ class Simulation:
         self._sensors.restart(ids)
 
     def take_over(self, other: "Simulation", earlier_commands: Floats) -> None:
-        """Go on from the motion of a Simulation of the same robot that has other values."""
+        """Continue the motion of another Simulation of this robot, which has other values."""
         self.reset(other.q, earlier_commands=earlier_commands)
         self._qpos[:], self._qvel[:] = other._qpos, other._qvel
         with quiet_mujoco():
@@ -237,23 +240,23 @@ class Simulation:
         self._sensors.restart(np.arange(self.count))
 
     def read(self) -> Readings:
-        """What the sensors report now, flaws included. Call it once a control tick.
+        """Return what the sensors report now, with their errors. Call it once a control tick.
 
         `touch`, like `torque`, is the force that acted over the last physics step.
         """
         return self._sensors.read(self._signals)
 
     def push(self, velocity_world: ArrayLike) -> None:
-        """Add to the velocity of a free base, m/s, (count, 3)."""
+        """Add a velocity to a floating base, in the world frame, in [m/s], of shape (count, 3)."""
         self._base.push(velocity_world)
 
     def step(self, command: ArrayLike, steps: int = 1, *, powered: ArrayLike | None = None) -> None:
-        """One control tick: send a command as one message, and hold it for some physics steps.
+        """Run one control tick: send a command as one message, and hold it for some steps.
 
         Args:
-            command: Target angles, rad; under the torque law, N m.
-            steps: How many steps of `timestep`.
-            powered: Which servos have torque on; all by default.
+            command: Target angles in [rad], or under the torque law torques in [N m].
+            steps: The number of physics steps, each of `timestep`.
+            powered: Which servos have torque on. By default all have.
         """
         commands = self._joint_array(command, "command").copy()
         switches = None if powered is None else self._joint_array(powered, "powered")
@@ -265,14 +268,14 @@ class Simulation:
                 self.advance(commands, switches)
 
     def advance(self, command: Floats, powered: Floats | None = None) -> None:
-        """One unchecked step for replay, without the link. Call it inside `quiet_mujoco`."""
+        """Take one step for a replay, with no checks or jitter. Call it inside `quiet_mujoco`."""
         signals = self._signals
         signals.command, signals.powered = command, powered
         for stage in self._commanding:
             stage(signals)
         for stage in self._forcing:
             stage(signals)
-        # Torque that falls with speed goes in as joint damping, which MuJoCo treats implicitly.
+        # Torque that falls with speed is applied as joint damping, which MuJoCo treats implicitly.
         self._damping[:, self.dofs] = self.values.servo.damping + signals.motor_damping
         self._applied[:, self.dofs] = signals.torque + signals.motor_damping * signals.motor_speed
         if signals.extra_torque is not None:
@@ -282,20 +285,27 @@ class Simulation:
         self._sensors.track()
 
     def coast(self) -> None:
-        """For replay: one step of the physics alone, under the forces that the batch has."""
+        """Take one step of the physics alone, under the forces that the batch already has."""
         self._guarded(self.batch.step, self._moving)
 
     def freeze(self, frozen: Bools) -> None:
-        """Spend no more physics on some simulations, (count,), until a `reset`."""
+        """Stop stepping the simulations in a mask of shape (count,), until the next `reset`."""
         self._moving = np.flatnonzero(~frozen) if frozen.any() else None
 
     def converge(self) -> None:
-        """Let the solver finish. Models for training often cut it short, as no real robot does."""
-        for option, least in _CONVERGED.items():
-            np.maximum(setting := self.batch.expand(f"opt.{option}"), least, out=setting)
+        """Let the solver converge. Models that are tuned for training often cut it short."""
+        for option, minimum in _CONVERGED_OPTIONS.items():
+            np.maximum(setting := self.batch.expand(f"opt.{option}"), minimum, out=setting)
 
     def nudge(self, q: Floats, dq: Floats, turn_world: Floats, spin_world: Floats) -> None:
-        """For replay: add to the joints' angles and speeds, and to a free base's, (count, 3)."""
+        """Apply an observer's correction to the state.
+
+        Args:
+            q: What to add to the joint angles, in [rad].
+            dq: What to add to the joint speeds, in [rad/s].
+            turn_world: A rotation vector for a floating base, in [rad], of shape (count, 3).
+            spin_world: What to add to its angular velocity, in [rad/s], of shape (count, 3).
+        """
         q, dq = q / self.values.servo.gear, dq / self.values.servo.gear
         self._qpos[:, self._positions] += q
         self._qvel[:, self.dofs] += dq
@@ -306,12 +316,12 @@ class Simulation:
 
     @cached_property
     def feet(self) -> Feet:
-        """The parts on which the robot stands in its home pose."""
+        """The bodies on which the robot stands in its home pose."""
         return Feet(self.robot, self.batch, self._base.floor)
 
     @property
     def objects(self) -> LooseObjects:
-        """Those of robot.toml, if the robot is `with_objects`."""
+        """The loose objects that robot.toml lists, if the robot is `with_objects`."""
         return self._state.objects
 
     def _place(self, attitude: ArrayLike | None, ids: Ints) -> None:

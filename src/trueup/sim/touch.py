@@ -12,27 +12,27 @@ from trueup.robot.mjcf.model import quiet_mujoco
 from trueup.robot.robot import Robot
 
 _SLOTS = 16
-"""The most contacts of one part that count. They are the strongest."""
+"""The number of contacts of one part that count, strongest first."""
 _FORCE = 1 << int(mujoco.mjtConDataField.mjCONDATA_FORCE)
 _STRONGEST_FIRST = 2
 _SENSORS_OFF = int(mujoco.mjtDisableBit.mjDSBL_SENSOR)
 
 
 def add_touch_sensors(robot: Robot, spec: mujoco.MjSpec) -> None:
-    """Add one sensor a part, switched off until someone reads them. A geom's name wins."""
+    """Add a sensor for each part, disabled until it is read. A geom's name wins over a body's."""
     if not robot.config.touch:
         return
     model = robot.model.compiled
     geoms = {model.geom(geom).name for geom in range(model.ngeom)} - {""}
     bodies = {model.body(body).name for body in range(1, model.nbody)} - {""}
-    for at, name in enumerate(robot.config.touch):
+    for index, name in enumerate(robot.config.touch):
         if name not in geoms | bodies:
             hint = suggestion(name, sorted(geoms | bodies))
             raise TrueupError(f"`touch` lists '{name}', which is no geom or body. {hint}")
         # The scene has dropped the geoms that can touch nothing.
         if name not in geoms or spec.geom(name) is not None:
             spec.add_sensor(
-                name=str(at),
+                name=str(index),
                 type=mujoco.mjtSensor.mjSENS_CONTACT,
                 objtype=mujoco.mjtObj.mjOBJ_GEOM if name in geoms else mujoco.mjtObj.mjOBJ_BODY,
                 objname=name,
@@ -42,18 +42,18 @@ def add_touch_sensors(robot: Robot, spec: mujoco.MjSpec) -> None:
 
 
 class Touch:
-    """Switches the touch sensors on, and reads them."""
+    """Enables the touch sensors, and reads them."""
 
     def __init__(self, robot: Robot, batch: Batch) -> None:
         self._shape = (batch.nsim, len(robot.config.touch))
-        self._parts = [int(batch.model.sensor(at).name) for at in range(batch.model.nsensor)]
+        self._parts = [int(batch.model.sensor(index).name) for index in range(batch.model.nsensor)]
         self._data = batch.bind("sensordata")
         batch.expand("opt.disableflags")[:] &= ~_SENSORS_OFF
         with quiet_mujoco(), suppress(SimulationError):
             batch.forward()
 
     def forces(self) -> Floats:
-        """Over the last physics step, N, (count, parts)."""
+        """Return the normal forces over the last physics step in [N], of shape (count, parts)."""
         forces = np.zeros(self._shape)
         contacts = self._data.reshape(len(forces), len(self._parts), _SLOTS, 3)
         forces[:, self._parts] = np.abs(contacts[..., 0]).sum(axis=2)

@@ -1,4 +1,4 @@
-"""Effects: what a real robot does and its MJCF does not say. One a file."""
+"""Effects model what a real robot does and its MJCF does not describe."""
 
 from trueup.sim.effects.backlash import Backlash
 from trueup.sim.effects.base_tilt import BaseTilt
@@ -64,4 +64,4 @@ EFFECTS: tuple[type[Effect], ...] = (
     GyroError,
     TouchPads,
 )
-"""Within each stage they act in this order."""
+"""Within each stage of a step, effects act in this order."""

@@ -1,4 +1,4 @@
-"""Play between a motor and its link, as a limited passive joint in series with the servo's."""
+"""Backlash between a motor and its link, as a limited passive joint in series with the servo's."""
 
 import mujoco
 import numpy as np
@@ -7,15 +7,14 @@ from trueup.robot.parameters.catalog import STICKY_SOLIMP
 from trueup.robot.robot import Robot
 from trueup.sim.effects.effect import Effect
 from trueup.sim.effects.signals import Signals
-from trueup.sim.parameter_batch import ParameterBatch
 
-PLAY_PREFIX = "trueup_play_"
-# The play has a little inertia of its own, so that a light link does not rattle between steps.
-_ARMATURE_SHARE = 0.02
+BACKLASH_PREFIX = "trueup_play_"
+# The passive joint has a little inertia, so that a light link does not rattle between steps.
+_ARMATURE_FRACTION = 0.02
 _DAMPING_RATE = 20.0
-_LEAST_ITERATIONS = 8
+_MIN_ITERATIONS = 8
 _LIGHTEST_MOTOR = 0.05
-"""As a share of the link's inertia. A lighter motor would leap far past the stop in one step."""
+"""The least motor inertia, as a fraction of the link's. A lighter one overshoots the stop."""
 _JOINT_FIELDS = (
     "type pos axis ref stiffness springref springdamper limited range margin solref_limit "
     "solimp_limit actfrclimited actfrcrange armature damping frictionloss solref_friction "
@@ -24,20 +23,18 @@ _JOINT_FIELDS = (
 
 
 class Backlash(Effect):
-    @classmethod
-    def needed(cls, robot: Robot, values: ParameterBatch) -> bool:
-        return values.any_servo("backlash")
+    enabled_by = ("servo.*.backlash",)
 
     @classmethod
     def edit(cls, robot: Robot, spec: mujoco.MjSpec) -> None:
         # Stiff stops do not hold under a solver that was cut short for training.
-        spec.option.iterations = max(spec.option.iterations, _LEAST_ITERATIONS)
+        spec.option.iterations = max(spec.option.iterations, _MIN_ITERATIONS)
         for name in robot.joints:
             servo = robot.model.compiled.joint(name)
             joint = spec.joint(name)
             siblings = joint.parent.joints
             joint.parent.add_joint(
-                name=_play(name),
+                name=_backlash_joint(name),
                 type=mujoco.mjtJoint(int(servo.type[0])),
                 pos=servo.pos,
                 axis=servo.axis,
@@ -53,21 +50,21 @@ class Backlash(Effect):
                 solref_limit=[2 * spec.option.timestep, 1],
                 solimp_limit=[0.99, *STICKY_SOLIMP[1:]],
             )
-            # A joint between the servo's and its play would turn the axis of the play.
+            # A joint between the servo's joint and the passive one would turn the latter's axis.
             for later in siblings[[each.name for each in siblings].index(name) + 1 :]:
                 _move_to_end(spec, later)
 
     def configure(self) -> None:
         batch, robot = self.state.batch, self.state.robot
-        plays = [self.state.model.joint(_play(name)) for name in robot.joints]
-        self._qpos = np.array([play.qposadr[0] for play in plays])
-        self._dofs = np.array([play.dofadr[0] for play in plays])
+        passive = [self.state.model.joint(_backlash_joint(name)) for name in robot.joints]
+        self._qpos = np.array([joint.qposadr[0] for joint in passive])
+        self._dofs = np.array([joint.dofadr[0] for joint in passive])
         half = self.servo.backlash[..., None] / 2
-        batch.expand("jnt_range")[:, [play.id for play in plays]] = half * [-1, 1]
+        batch.expand("jnt_range")[:, [joint.id for joint in passive]] = half * [-1, 1]
         servos = [self.state.model.joint(name) for name in robot.joints]
         links = np.array([servo.M0[0] - servo.armature[0] for servo in servos])
         motors = self.servo.armature
-        armature = np.maximum(_ARMATURE_SHARE * motors, _LIGHTEST_MOTOR * links - motors) + 1e-9
+        armature = np.maximum(_ARMATURE_FRACTION * motors, _LIGHTEST_MOTOR * links - motors) + 1e-9
         self._armature = batch.expand("dof_armature")
         self._armature[:, self._dofs] = armature
         batch.expand("dof_damping")[:, self._dofs] = _DAMPING_RATE * armature
@@ -80,8 +77,8 @@ class Backlash(Effect):
 
     def command(self, signals: Signals) -> None:
         if self._blind:
-            play = self.state.batch.qpos[:, self._qpos]
-            signals.command = signals.command + self.servo.blind_play * play
+            gap = self.state.batch.qpos[:, self._qpos]
+            signals.command = signals.command + self.servo.blind_play * gap
 
     def torque(self, signals: Signals) -> None:
         # Implicit damping equals explicit damping with this much more inertia. Only the latter
@@ -97,7 +94,7 @@ class Backlash(Effect):
 
 
 def _move_to_end(spec: mujoco.MjSpec, joint: mujoco.MjsJoint) -> None:
-    """A spec can only append, so a copy takes the joint's place."""
+    """Make a joint the last of its body. A spec can only append, so a copy replaces it."""
     copy = joint.parent.add_joint()
     if joint.frame is not None:
         copy.set_frame(joint.frame)
@@ -108,5 +105,5 @@ def _move_to_end(spec: mujoco.MjSpec, joint: mujoco.MjsJoint) -> None:
     copy.name = name
 
 
-def _play(joint: str) -> str:
-    return PLAY_PREFIX + joint
+def _backlash_joint(joint: str) -> str:
+    return BACKLASH_PREFIX + joint

@@ -1,4 +1,4 @@
-"""A fixed base that is not level. Gravity turns instead of the base."""
+"""A fixed base that is not level, modelled by turning gravity instead of the base."""
 
 from dataclasses import replace
 

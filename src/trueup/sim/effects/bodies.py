@@ -1,4 +1,4 @@
-"""Link masses, inertias and centres of mass."""
+"""The masses, inertias and centres of mass of the links."""
 
 import mujoco
 import numpy as np

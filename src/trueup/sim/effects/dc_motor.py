@@ -31,11 +31,11 @@ class DcMotor(Effect):
         duty = powered * actuator_models.firmware_duty(servo, error, speed, signals.command_speed)
         voltage = self._voltage
         if self._sags:
-            drawn = [
+            load = [
                 part.sum(axis=1, keepdims=True)
                 for part in actuator_models.supply_load(servo, duty, speed)
             ]
-            voltage = actuator_models.sagged_voltage(voltage, self._resistance, *drawn)
+            voltage = actuator_models.sagged_voltage(voltage, self._resistance, *load)
         signals.torque, signals.motor_damping = actuator_models.motor_torque(
             servo, duty * voltage, speed, powered
         )

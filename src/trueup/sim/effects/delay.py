@@ -1,12 +1,10 @@
-"""Delay of commands and of the torque switch, by whole steps or not."""
+"""The delay of commands and of the torque switch, which need not be a whole number of steps."""
 
 import numpy as np
 
 from trueup.arrays import Floats, Ints
-from trueup.robot.robot import Robot
 from trueup.sim.effects.effect import Effect
 from trueup.sim.effects.signals import Signals
-from trueup.sim.parameter_batch import ParameterBatch
 
 
 class DelayLine:
@@ -18,7 +16,7 @@ class DelayLine:
 
     def __init__(self, steps: Floats) -> None:
         whole = steps.astype(np.intp)
-        self._part = steps - whole
+        self._fraction = steps - whole
         self._length = int(whole.max()) + 2
         # The ring is stored twice over, so that reading it needs no wrap-around.
         self._ring = np.zeros((2 * self._length, *steps.shape))
@@ -27,6 +25,7 @@ class DelayLine:
         self._head = 0
 
     def fill(self, ids: Ints, value: Floats) -> None:
+        """Give the simulations `ids` a history in which `value` has always held."""
         self._ring[:, ids] = value[ids]
 
     def __call__(self, value: Floats) -> Floats:
@@ -34,13 +33,11 @@ class DelayLine:
         self._ring[self._head] = self._ring[self._head + self._length] = value
         history = self._ring[self._head :].ravel()
         newer = history.take(self._newer)
-        return newer + self._part * (history.take(self._older) - newer)
+        return newer + self._fraction * (history.take(self._older) - newer)
 
 
 class Delay(Effect):
-    @classmethod
-    def needed(cls, robot: Robot, values: ParameterBatch) -> bool:
-        return values.any_servo("delay")
+    enabled_by = ("servo.*.delay",)
 
     def configure(self) -> None:
         self._line = DelayLine(self.servo.delay / self.state.timestep)

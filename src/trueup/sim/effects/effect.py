@@ -1,4 +1,4 @@
-"""The base of all effects."""
+"""The base class of all effects."""
 
 from __future__ import annotations
 
@@ -25,17 +25,19 @@ class Effect:
     open-loop replay never runs: `send`, `track` and `read`. It overrides only what it needs.
     """
 
+    enabled_by: ClassVar[tuple[str, ...]] = ()
+    """The parameters that switch the effect on when any is not zero. With none, it is always on."""
     stream: ClassVar[str | None] = None
     """The name that seeds `random`, if it is not the name of the class."""
 
     @classmethod
     def needed(cls, robot: Robot, values: ParameterBatch) -> bool:
-        """Whether the effect does anything at these values. If not, it costs nothing."""
-        return True
+        """Tell whether the effect does anything at these values. If not, it is never built."""
+        return not cls.enabled_by or values.any(*cls.enabled_by)
 
     @classmethod
     def edit(cls, robot: Robot, spec: mujoco.MjSpec) -> None:
-        """Change the model. The change may not depend on parameter values."""
+        """Change the model before it is compiled. The change may not depend on parameter values."""
 
     def __init__(self, state: SimState) -> None:
         self.state = state
@@ -43,7 +45,7 @@ class Effect:
 
     @cached_property
     def random(self) -> np.random.Generator:
-        """A stream of its own, so that turning one effect on leaves the others' draws alone."""
+        """The effect's own random stream, so that enabling it leaves the others' draws alone."""
         name = self.stream or type(self).__name__
         return np.random.default_rng([self.state.seed, *name.encode()])
 
@@ -54,16 +56,16 @@ class Effect:
         """Undo what steps wrote into the models, ahead of a reset."""
 
     def place(self, ids: Ints) -> None:
-        """Finish the starting poses of the given simulations, once their joints are set."""
+        """Complete the starting poses of the simulations `ids`, once their joints are set."""
 
     def nudge(self, q: Floats, dq: Floats) -> None:
-        """Follow a small change that a replay makes to the driven joints' angles and speeds."""
+        """Follow an observer's correction of the joint angles [rad] and speeds [rad/s]."""
 
     def take_over(self, other: Effect) -> None:
-        """Keep what lasts a whole episode, from this effect in the Simulation that began it."""
+        """Copy what lasts a whole episode from this effect in the Simulation that began it."""
 
     def reset(self, ids: Ints, signals: Signals) -> None:
-        """Restart the given simulations as if `signals` had always held."""
+        """Restart the simulations `ids` as if `signals` had always held."""
 
     def command(self, signals: Signals) -> None:
         """Change the command on its way to the servo."""
@@ -75,14 +77,14 @@ class Effect:
         """Change what the servo's own loop sees, after a step or a reset."""
 
     def send(self, command: Floats, previous: Floats) -> None:
-        """Take note of a message to the servos and of the one before it, once a control tick."""
+        """Note a message to the servos and the one before it, once a control tick."""
 
     def track(self, imu: ImuState) -> ImuState:
         """Change the IMU's motion, after a physics step."""
         return imu
 
     def settle(self, ids: Ints, imu: ImuState) -> None:
-        """Restart the given simulations' `track`, as if the IMU had always moved so."""
+        """Restart `track` for the simulations `ids`, as if the IMU had always moved like this."""
 
     def read(self, readings: Readings) -> Readings:
         """Change what the sensors report, once a read. Arrays are replaced, never written to."""
@@ -90,6 +92,6 @@ class Effect:
 
 
 def hooks(effects: Sequence[Effect], name: str) -> list[Callable[..., Any]]:
-    """The methods of this name that the effects override."""
-    idle = getattr(Effect, name)
-    return [getattr(each, name) for each in effects if getattr(type(each), name) is not idle]
+    """Collect the methods of this name that the effects override."""
+    default = getattr(Effect, name)
+    return [getattr(each, name) for each in effects if getattr(type(each), name) is not default]

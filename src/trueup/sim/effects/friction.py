@@ -1,4 +1,4 @@
-"""Dry friction. We work out its limit each step, and MuJoCo's solver does the sticking."""
+"""Dry friction. Its limit is computed at each step, and MuJoCo's solver handles the sticking."""
 
 import mujoco
 import numpy as np
@@ -74,7 +74,7 @@ class Friction(Effect):
             self._last_speed = signals.motor_speed
 
     def _load(self) -> Floats:
-        """The last step's external torque: gravity and contact, without the joint's own friction.
+        """Compute the last step's external torque in [N m], without the joint's own friction.
 
         A batch does not expose constraint rows, so that friction is rebuilt from its row's law.
         """

@@ -13,7 +13,7 @@ def _is_geared(values: ParameterBatch) -> bool:
 
 
 class GearedEncoder(Effect):
-    """The servo sees its own side of the gear."""
+    """Scales the readings, because the servo measures its own side of the gear."""
 
     @classmethod
     def needed(cls, robot: Robot, values: ParameterBatch) -> bool:
@@ -25,7 +25,7 @@ class GearedEncoder(Effect):
 
 
 class GearedTorque(Effect):
-    """Friction, play and the physics come after it, and see the joint's side."""
+    """Scales the torque. Friction, backlash and the physics follow, on the joint's side."""
 
     @classmethod
     def needed(cls, robot: Robot, values: ParameterBatch) -> bool:

@@ -1,4 +1,4 @@
-"""The friction and the bounce of whatever a free robot stands on."""
+"""The friction and the restitution of the ground under a floating base."""
 
 import mujoco
 import numpy as np
@@ -9,8 +9,8 @@ from trueup.robot.robot import Robot
 from trueup.sim.effects.effect import Effect
 from trueup.sim.parameter_batch import ParameterBatch
 
-_SLIPPERIEST = 1e-5
-"""MuJoCo's own least friction."""
+_MIN_FRICTION = 1e-5
+"""The least friction coefficient that MuJoCo allows."""
 
 
 class Ground(Effect):
@@ -27,8 +27,8 @@ class Ground(Effect):
 
     @classmethod
     def edit(cls, robot: Robot, spec: mujoco.MjSpec) -> None:
-        for at, geom in enumerate(spec.geoms):
-            geom.name = geom.name or f"trueup_geom_{at}"
+        for index, geom in enumerate(spec.geoms):
+            geom.name = geom.name or f"trueup_geom_{index}"
         model = spec.copy().compile()
         for part, scenery, pair in scenery_contacts(model, robot.root_body).tolist():
             low, high = sorted(model.geom_bodyid[[part, scenery]].tolist())
@@ -47,12 +47,12 @@ class Ground(Effect):
         friction = state.values["ground.friction"][changed, None]
         chosen = np.ix_(changed, pairs)
         sliding = batch.expand("pair_friction")[..., :2]
-        sliding[chosen] = np.maximum(friction, _SLIPPERIEST)[..., None]
+        sliding[chosen] = np.maximum(friction, _MIN_FRICTION)[..., None]
         # A friction cone with next to no width is ill-conditioned, so no friction means no cone.
         dimensions = np.maximum(state.model.pair_dim[pairs], 3)
-        batch.expand("pair_dim")[chosen] = np.where(friction > _SLIPPERIEST, dimensions, 1)
+        batch.expand("pair_dim")[chosen] = np.where(friction > _MIN_FRICTION, dimensions, 1)
         bouncy = state.values["ground.restitution"] > 0
-        batch.expand("pair_solref")[np.ix_(bouncy, pairs)] = _bouncing(
+        batch.expand("pair_solref")[np.ix_(bouncy, pairs)] = _solref_for_restitution(
             state.model.pair_solref[pairs],
             state.values["ground.restitution"][bouncy],
             state.timestep,
@@ -63,13 +63,13 @@ def _changed_friction(robot: Robot, values: ParameterBatch) -> Bools:
     return values["ground.friction"] != ground_friction(robot.model.compiled, robot.root_body)
 
 
-def _bouncing(solref: Floats, restitution: Floats, timestep: float) -> Floats:
-    """Each `solref` (pairs, 2) as stiff as it was, with less damping; (restitutions, pairs, 2)."""
+def _solref_for_restitution(solref: Floats, restitution: Floats, timestep: float) -> Floats:
+    """Lower the damping of each `solref` (pairs, 2), giving shape (restitutions, pairs, 2)."""
     direct = solref[:, 0] <= 0
     constant = np.maximum(solref[:, 0], 2 * timestep)
     stiffness = np.where(direct, -solref[:, 0], 1 / (constant * solref[:, 1]) ** 2)
     damping = np.where(direct, -solref[:, 1], 2 / constant)
-    # A spring and damper that cannot pull: the contact ends when their force reaches zero.
+    # The spring and damper cannot pull, so the contact ends when their force reaches zero.
     ratios = np.linspace(0.999, 0, 200)
     rebounds = np.exp(-2 * ratios * np.arccos(ratios) / np.sqrt(1 - ratios**2))
     wanted = 2 * np.interp(restitution, rebounds, ratios, left=np.inf)[:, None] * np.sqrt(stiffness)

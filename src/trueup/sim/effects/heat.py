@@ -16,13 +16,13 @@ _COPPER_PER_KELVIN = 0.0039
 
 
 def heat_factors(temperature: Floats, fade: Floats) -> tuple[Floats, Floats]:
-    """The factors on resistance and on the torque constant at this temperature, °C."""
+    """Compute the factors on resistance and on the torque constant at a temperature in [°C]."""
     rise = temperature - ROOM_TEMPERATURE
     return 1 + _COPPER_PER_KELVIN * rise, 1 - fade * rise
 
 
 class Heat(Effect):
-    """One thermal mass a winding. DcMotor applies the factors itself.
+    """Models each winding as one thermal mass. DcMotor applies the factors itself.
 
     The other laws control current, and the drive makes up for resistance with more voltage. So
     their torque falls with the torque constant alone, and resistance only adds to the heating.
@@ -36,7 +36,7 @@ class Heat(Effect):
         values = self.state.values
         self._on, self._air = _is_on(values), values["air.temperature"][:, None]
         self._ambient = np.where(self._on, self._air, ROOM_TEMPERATURE)
-        self._share = -np.expm1(-self.state.timestep / self.servo.cooling)
+        self._step_fraction = -np.expm1(-self.state.timestep / self.servo.cooling)
         self._rise_per_load = self.servo.heating * self.servo.cooling
         self._temperature = self.servo.temperature
         self._controls_current = self.state.robot.law != "dc_motor"
@@ -50,7 +50,7 @@ class Heat(Effect):
         if self._controls_current:
             signals.torque, signals.motor_damping = kt * signals.torque, kt * signals.motor_damping
         steady = self._ambient + self._rise_per_load * resistance * (signals.torque / kt) ** 2
-        warmed = self._temperature + self._share * (steady - self._temperature)
+        warmed = self._temperature + self._step_fraction * (steady - self._temperature)
         signals.temperature = self._temperature = np.minimum(warmed, MAX_TEMPERATURE)
 
     def read(self, readings: Readings) -> Readings:

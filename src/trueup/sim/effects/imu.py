@@ -1,4 +1,4 @@
-"""An IMU that is late, askew, biased and noisy."""
+"""The errors of an IMU: delay, misalignment, bias and noise."""
 
 from dataclasses import replace
 
@@ -6,18 +6,14 @@ import numpy as np
 
 from trueup.arrays import Ints
 from trueup.policy.readings import Readings
-from trueup.robot.robot import Robot
 from trueup.signals.rotations import compose, from_rotation_vector, inverse, rotate, tilt_quaternion
 from trueup.sim.effects.delay import DelayLine
 from trueup.sim.effects.effect import Effect
 from trueup.sim.effects.signals import ImuState
-from trueup.sim.parameter_batch import ParameterBatch
 
 
 class ImuDelay(Effect):
-    @classmethod
-    def needed(cls, robot: Robot, values: ParameterBatch) -> bool:
-        return values.any("imu.delay")
+    enabled_by = ("imu.delay",)
 
     def configure(self) -> None:
         steps = self.state.values["imu.delay"][:, None] / self.state.timestep
@@ -33,32 +29,28 @@ class ImuDelay(Effect):
 
 
 class ImuMounting(Effect):
-    """The tilt turns the whole sensor. The drift is its filter's error, in the sensor's frame."""
+    """Rotates the whole sensor by its tilt, and its attitude estimate by its drift as well."""
 
-    @classmethod
-    def needed(cls, robot: Robot, values: ParameterBatch) -> bool:
-        return values.any("imu.tilt_x", "imu.tilt_y", "imu.tilt_z", "imu.drift_x", "imu.drift_y")
+    enabled_by = ("imu.tilt_x", "imu.tilt_y", "imu.tilt_z", "imu.drift_x", "imu.drift_y")
 
     def configure(self) -> None:
         values = self.state.values
         self._mounting = from_rotation_vector(values.vector("imu.tilt_"))
         drift = tilt_quaternion(values["imu.drift_x"], values["imu.drift_y"])
-        self._believed = compose(self._mounting, drift)
+        self._estimated = compose(self._mounting, drift)
 
     def read(self, readings: Readings) -> Readings:
         if readings.quaternion is None or readings.gyro_body is None:
             return readings
         return replace(
             readings,
-            quaternion=compose(readings.quaternion, self._believed),
+            quaternion=compose(readings.quaternion, self._estimated),
             gyro_body=rotate(inverse(self._mounting), readings.gyro_body),
         )
 
 
 class GyroError(Effect):
-    @classmethod
-    def needed(cls, robot: Robot, values: ParameterBatch) -> bool:
-        return values.any("imu.bias_x", "imu.bias_y", "imu.bias_z", "imu.noise")
+    enabled_by = ("imu.bias_x", "imu.bias_y", "imu.bias_z", "imu.noise")
 
     def configure(self) -> None:
         self._bias = self.state.values.vector("imu.bias_")

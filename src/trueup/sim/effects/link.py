@@ -1,4 +1,4 @@
-"""Latency that differs from message to message: jitter, and the odd long hold-up."""
+"""Latency that differs from message to message: jitter, and occasional long spikes."""
 
 from collections import deque
 from typing import NamedTuple
@@ -6,19 +6,17 @@ from typing import NamedTuple
 import numpy as np
 
 from trueup.arrays import Floats, Ints
-from trueup.robot.robot import Robot
 from trueup.sim.effects.effect import Effect
 from trueup.sim.effects.signals import Signals
-from trueup.sim.parameter_batch import ParameterBatch
 
 
 class _Message(NamedTuple):
-    """Each array is (simulations, joints). Times are in steps."""
+    """A change of command in flight. Arrays are (simulations, joints), and times are in steps."""
 
     change: Floats
     due: Floats
     arrival: Floats
-    settled: float
+    done: float
     """The latest of all its times."""
 
 
@@ -30,10 +28,7 @@ class LatencyJitter(Effect):
     """
 
     stream = "Link"
-
-    @classmethod
-    def needed(cls, robot: Robot, values: ParameterBatch) -> bool:
-        return values.any("link.jitter", "link.spike_chance")
+    enabled_by = ("link.jitter", "link.spike_chance")
 
     def configure(self) -> None:
         values, step = self.state.values, self.state.timestep
@@ -57,17 +52,17 @@ class LatencyJitter(Effect):
 
     def send(self, command: Floats, previous: Floats) -> None:
         extra = self._jitters * (self.random.gamma(self._shape, self._scale) - self._shared)
-        held = self.random.random(self.state.count) < self.state.values["link.spike_chance"]
+        spikes = self.random.random(self.state.count) < self.state.values["link.spike_chance"]
         due = self._now + self._delay
-        arrival = np.maximum(due + (extra + held * self._spike)[:, None], self._last_arrival)
+        arrival = np.maximum(due + (extra + spikes * self._spike)[:, None], self._last_arrival)
         self._last_arrival = arrival.copy()
-        settled = float(max(due.max(), arrival.max()))
-        self._messages.append(_Message(command - previous, due, arrival, settled))
+        done = float(max(due.max(), arrival.max()))
+        self._messages.append(_Message(command - previous, due, arrival, done))
 
     def command(self, signals: Signals) -> None:
         self._now += 1
-        while self._messages and self._messages[0].settled <= self._now - 1:
+        while self._messages and self._messages[0].done <= self._now - 1:
             self._messages.popleft()
         for change, due, arrival, _ in self._messages:
-            share = (self._now - arrival).clip(0, 1) - (self._now - due).clip(0, 1)
-            signals.command = signals.command + share * change
+            fraction = (self._now - arrival).clip(0, 1) - (self._now - due).clip(0, 1)
+            signals.command = signals.command + fraction * change

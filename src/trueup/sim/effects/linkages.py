@@ -1,4 +1,4 @@
-"""Joints that equalities tie to the driven ones: mimics, differentials and closed loops."""
+"""Joints that equalities tie to the driven ones: mimic joints, differentials and closed loops."""
 
 from math import ceil
 
@@ -7,15 +7,15 @@ import numpy as np
 
 from trueup.arrays import Bools, Floats, Ints
 from trueup.robot.robot import Robot
-from trueup.sim.effects.backlash import PLAY_PREFIX
+from trueup.sim.effects.backlash import BACKLASH_PREFIX
 from trueup.sim.effects.effect import Effect
 from trueup.sim.parameter_batch import ParameterBatch
 
 _STRIDE = 0.25
-"""rad. A loop that is moved further at once may close in its mirror image."""
+"""The largest move at once, in [rad]. After a longer one, a loop may close in its mirror image."""
 _ITERATIONS = 20
-_CLOSED = 1e-7
-"""rad or m."""
+_TOLERANCE = 1e-7
+"""The step at which the solver has converged, in [rad] or [m]."""
 _RANK_CUTOFF = 1e-6
 """A planar loop has more equations than it needs, and rounding keeps them from being equal."""
 
@@ -31,71 +31,72 @@ class Linkages(Effect):
         return bool(robot.model.compiled.eq_active0.any())
 
     def configure(self) -> None:
-        self._closure = Closure(self.state.model, self.state.robot)
-        self._slopes = np.tile(self._closure.home_slopes, (self.state.count, 1, 1))
+        self._closure = LoopClosure(self.state.model, self.state.robot)
+        self._jacobians = np.tile(self._closure.home_jacobian, (self.state.count, 1, 1))
 
     def place(self, ids: Ints) -> None:
         closure, batch = self._closure, self.state.batch
+        passive = closure.passive_qpos
         if not len(closure.passive):
             return
         if closure.linear:
             poses = batch.qpos[ids]
-            away = poses[:, closure.driven_places] - closure.home[closure.driven_places]
-            poses[:, closure.places] = closure.home[closure.places] + away @ closure.home_slopes.T
+            away = poses[:, closure.driven_qpos] - closure.home[closure.driven_qpos]
+            poses[:, passive] = closure.home[passive] + away @ closure.home_jacobian.T
             batch.qpos[ids] = poses
         else:
-            angles = batch.qpos[np.ix_(ids, closure.driven_places)]
+            angles = batch.qpos[np.ix_(ids, closure.driven_qpos)]
             starts, which = np.unique(angles, axis=0, return_inverse=True)
-            poses, slopes = map(np.array, zip(*map(closure.at, starts), strict=True))
-            batch.qpos[np.ix_(ids, closure.places)] = poses[np.ix_(which.ravel(), closure.places)]
-            self._slopes[ids] = slopes[which.ravel()]
+            poses, jacobians = map(np.array, zip(*map(closure.solve, starts), strict=True))
+            batch.qpos[np.ix_(ids, passive)] = poses[np.ix_(which.ravel(), passive)]
+            self._jacobians[ids] = jacobians[which.ravel()]
         speeds = batch.qvel[np.ix_(ids, closure.driven)]
-        batch.qvel[np.ix_(ids, closure.passive)] = _through(self._slopes[ids], speeds)
+        batch.qvel[np.ix_(ids, closure.passive)] = _to_passive(self._jacobians[ids], speeds)
 
     def nudge(self, q: Floats, dq: Floats) -> None:
         closure, batch = self._closure, self.state.batch
-        turns = _through(self._slopes, q)[:, closure.scalar]
-        batch.qpos[:, closure.scalar_places] += turns
-        batch.qvel[:, closure.passive] += _through(self._slopes, dq)
+        turns = _to_passive(self._jacobians, q)[:, closure.scalar]
+        batch.qpos[:, closure.scalar_qpos] += turns
+        batch.qvel[:, closure.passive] += _to_passive(self._jacobians, dq)
 
 
-class Closure:
+class LoopClosure:
     """Solves a scene's equalities for its passive joints, by Gauss-Newton from the home pose."""
 
     def __init__(self, model: mujoco.MjModel, robot: Robot) -> None:
         self._model, self._data = model, mujoco.MjData(model)
         driven = [model.joint(name).id for name in robot.joints]
-        self.driven, self.driven_places = model.jnt_dofadr[driven], model.jnt_qposadr[driven]
+        self.driven, self.driven_qpos = model.jnt_dofadr[driven], model.jnt_qposadr[driven]
         self.home = model.key_qpos[0].copy()
         given = {*robot.joints, *(each.name for each in robot.held)}
         names = [model.joint(joint).name for joint in range(model.njnt)]
-        free = np.array([x not in given and not x.startswith(PLAY_PREFIX) for x in names])
+        free = np.array([x not in given and not x.startswith(BACKLASH_PREFIX) for x in names])
         free &= model.jnt_type != mujoco.mjtJoint.mjJNT_FREE
         free &= _tied_joints(model)
         self.passive = np.flatnonzero(free[model.dof_jntid])
         """The degrees of freedom that are solved for."""
-        self.places = np.flatnonzero(np.repeat(free, np.diff([*model.jnt_qposadr, model.nq])))
-        """Their part of `qpos`."""
+        self.passive_qpos = np.flatnonzero(np.repeat(free, np.diff([*model.jnt_qposadr, model.nq])))
+        """Their index in `qpos`."""
         joints = model.dof_jntid[self.passive]
         self.scalar = model.jnt_type[joints] != mujoco.mjtJoint.mjJNT_BALL
-        self.scalar_places = model.jnt_qposadr[joints[self.scalar]]
+        self.scalar_qpos = model.jnt_qposadr[joints[self.scalar]]
         active = np.flatnonzero(model.eq_active0).tolist()
-        self.linear = all(_is_linear(model, at) for at in active)
-        self.home_slopes = self._close(self.home)
-        """The passive speeds for a unit speed of each driven joint, (passive, driven)."""
+        self.linear = all(_is_linear(model, equality) for equality in active)
+        self.home_jacobian = self._close(self.home)
+        """The passive speeds for a unit speed of each driven joint, of shape (passive, driven)."""
 
-    def at(self, angles: Floats) -> tuple[Floats, Floats]:
-        """The `qpos` and the slopes, with the driven joints at these angles."""
-        pose, start = self.home.copy(), self.home[self.driven_places]
+    def solve(self, angles: Floats) -> tuple[Floats, Floats]:
+        """Return `qpos` and the Jacobian, with the driven joints at these angles in [rad]."""
+        pose, start = self.home.copy(), self.home[self.driven_qpos]
         # A hinge repeats itself, so further strides would only cost time.
         distance = min(np.nan_to_num(np.abs(angles - start).max()), 4 * np.pi)
         for between in np.linspace(start, angles, max(ceil(distance / _STRIDE), 1) + 1)[1:]:
-            pose[self.driven_places] = between
-            slopes = self._close(pose)
-        return pose, slopes
+            pose[self.driven_qpos] = between
+            jacobian = self._close(pose)
+        return pose, jacobian
 
     def _close(self, pose: Floats) -> Floats:
-        """Move the passive joints of a pose, in place. Returns the slopes there."""
+        """Solve for the passive joints of a pose, in place, and return the Jacobian there."""
         model, data, step = self._model, self._data, np.zeros(self._model.nv)
         for _ in range(_ITERATIONS):
             data.qpos = pose
@@ -103,15 +104,15 @@ class Closure:
             inverse = np.linalg.pinv(np.nan_to_num(jacobian[:, self.passive]), _RANK_CUTOFF)
             step[self.passive] = -inverse @ data.efc_pos[: data.ne]
             size = np.abs(step).max()
-            if not size > _CLOSED:
+            if not size > _TOLERANCE:
                 break
-            share = 1 if self.linear else min(1, 2 * _STRIDE / size)
-            mujoco.mj_integratePos(model, pose, step, share)
+            fraction = 1 if self.linear else min(1, 2 * _STRIDE / size)
+            mujoco.mj_integratePos(model, pose, step, fraction)
         return -inverse @ jacobian[:, self.driven]
 
 
 def _equality_jacobian(model: mujoco.MjModel, data: mujoco.MjData) -> Floats:
-    """At `data.qpos`, (equations, nv). The errors are then the first of `data.efc_pos`."""
+    """Return the Jacobian (equations, nv) at `data.qpos`. The errors then lead `data.efc_pos`."""
     mujoco.mj_fwdKinematics(model, data)
     mujoco.mj_makeConstraint(model, data)
     if not (mujoco.mj_isSparse(model) and data.nefc):
@@ -123,12 +124,12 @@ def _equality_jacobian(model: mujoco.MjModel, data: mujoco.MjData) -> Floats:
     return dense[: data.ne]
 
 
-def _through(slopes: Floats, driven: Floats) -> Floats:
-    return np.einsum("spd,sd->sp", slopes, driven)
+def _to_passive(jacobians: Floats, driven: Floats) -> Floats:
+    return np.einsum("spd,sd->sp", jacobians, driven)
 
 
 def _tied_joints(model: mujoco.MjModel) -> Bools:
-    """Which joints an active equality can move, (njnt,)."""
+    """Mask the joints that an active equality can move, with shape (njnt,)."""
     data = mujoco.MjData(model)
     # In the home pose a Jacobian may have zeros that it has nowhere else.
     data.qpos = model.key_qpos[0]

@@ -1,4 +1,4 @@
-"""Full inertias, link lengths, springs and couplings, where they are not the model's."""
+"""Inertia tensors, link lengths, springs and tendons, where they differ from the model's."""
 
 import numpy as np
 
@@ -35,9 +35,9 @@ class Mechanics(Effect):
                     field = expand(f"tendon_{RESISTANCES[quantity]}")
                     field[:, model.tendon(owner).id] = values[name]
         for owner in reshaped:
-            self._reshape(owner)
+            self._set_inertia(owner)
 
-    def _reshape(self, name: str) -> None:
+    def _set_inertia(self, name: str) -> None:
         expand, values, body = (
             self.state.batch.expand,
             self.state.values,

@@ -1,4 +1,4 @@
-"""The loose objects that robot.toml lists: their friction and size, and their tracker."""
+"""The friction, the size and the tracker noise of the loose objects that robot.toml lists."""
 
 from dataclasses import replace
 
@@ -37,12 +37,12 @@ class Objects(Effect):
                 expand("body_inertia")[:, body.id] *= size[:, None] ** 2
 
     def place(self, ids: Ints) -> None:
-        """Larger ones start further apart and higher, so as not to overlap anything."""
-        state, hold = self.state, GraspRegion(self.state.robot)
+        """Start larger objects further apart and higher, so that they overlap nothing."""
+        state, region = self.state, GraspRegion(self.state.robot)
         growth = (
             np.transpose([state.values[f"object.{x}.size"] for x in state.robot.config.objects]) - 1
         )
-        outwards = hold.places - hold.centre + [0.0, 0.0, hold.diameter / 2]
+        outwards = region.places - region.centre + [0.0, 0.0, region.diameter / 2]
         positions, velocities = state.objects.positions(), state.objects.velocities()
         positions[ids] += growth[ids, :, None].clip(min=0) * outwards
         state.objects.put(positions, velocities)
@@ -52,7 +52,6 @@ class Objects(Effect):
         noise = np.transpose(
             [state.values[f"object.{x}.noise"] for x in state.robot.config.objects]
         )
-        seen = state.objects.positions()
-        return replace(
-            readings, objects=seen + noise[..., None] * self.random.normal(size=seen.shape)
-        )
+        positions = state.objects.positions()
+        error = noise[..., None] * self.random.normal(size=positions.shape)
+        return replace(readings, objects=positions + error)

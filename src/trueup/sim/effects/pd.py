@@ -30,7 +30,7 @@ class TorqueServo(Effect):
         self._deliver(signals, signals.command)
 
     def _deliver(self, signals: Signals, command: Floats, damping: Floats | None = None) -> None:
-        """`command` is the P term or the commanded torque, and `damping` the D term, N m."""
+        """Limit and apply `command` (the P term or the torque) plus `damping`, in [N m]."""
         strength = self.servo.strength
         if signals.powered is not None:
             strength = strength * signals.powered
@@ -62,9 +62,9 @@ class PdServo(TorqueServo):
 
     @cached_property
     def _explicit_kd(self) -> Floats | float:
-        """How much of the D term is stepped explicitly, as MuJoCo's Euler steps an actuator's.
+        """The part of kd that is integrated explicitly, as MuJoCo's Euler does for an actuator.
 
-        It is at most half of what would diverge. No real servo chatters from a timestep.
+        It is at most half of what would diverge, since no real servo chatters from a timestep.
         """
         state, option = self.state, self.state.robot.model.compiled.opt
         in_model = np.array([drive.values["kp"] > 0 for drive in state.robot.drives])
@@ -87,7 +87,7 @@ class PdServo(TorqueServo):
 
 
 def _coupling(model: mujoco.MjModel, dofs: slice | Ints) -> float:
-    """How many times more easily these joints can accelerate together than each alone."""
+    """Compute how many times more easily the joints accelerate together than each alone."""
     data, inverse = mujoco.MjData(model), np.empty((model.nv, model.nv))
     for stage in (mujoco.mj_fwdKinematics, mujoco.mj_makeM, mujoco.mj_factorM):
         stage(model, data)

@@ -3,17 +3,18 @@
 import numpy as np
 
 from trueup.arrays import Ints
-from trueup.robot.robot import Robot
 from trueup.sim.actuator_models import profile_speed
 from trueup.sim.effects.effect import Effect
 from trueup.sim.effects.signals import Signals
-from trueup.sim.parameter_batch import ParameterBatch
 
 
 class TargetProfile(Effect):
-    @classmethod
-    def needed(cls, robot: Robot, values: ParameterBatch) -> bool:
-        return values.any_servo("max_speed", "max_acceleration", "smoothing", "feedforward")
+    enabled_by = (
+        "servo.*.max_speed",
+        "servo.*.max_acceleration",
+        "servo.*.smoothing",
+        "servo.*.feedforward",
+    )
 
     def configure(self) -> None:
         self._target = np.zeros_like(self.servo.max_speed)

@@ -1,4 +1,4 @@
-"""An encoder that counts: angles in whole counts, and speeds in whole counts a control tick."""
+"""An encoder that reports angles in whole counts, and speeds in whole counts a control tick."""
 
 from dataclasses import replace
 
@@ -6,15 +6,11 @@ import numpy as np
 
 from trueup.arrays import Floats
 from trueup.policy.readings import Readings
-from trueup.robot.robot import Robot
 from trueup.sim.effects.effect import Effect
-from trueup.sim.parameter_batch import ParameterBatch
 
 
 class Quantisation(Effect):
-    @classmethod
-    def needed(cls, robot: Robot, values: ParameterBatch) -> bool:
-        return values.any("encoder.resolution")
+    enabled_by = ("encoder.resolution",)
 
     def read(self, readings: Readings) -> Readings:
         count, speed = self.state.values["encoder.resolution"][:, None], readings.dq

@@ -9,7 +9,7 @@ from trueup.sim.parameter_batch import ParameterBatch
 
 
 class ResidualTorque(Effect):
-    """It acts on the joint as a load does: it neither heats a winding nor shows as motor torque."""
+    """Acts on the joint as a load does, so it neither heats a winding nor shows as motor torque."""
 
     @classmethod
     def needed(cls, robot: Robot, values: ParameterBatch) -> bool:
@@ -17,5 +17,5 @@ class ResidualTorque(Effect):
 
     def torque(self, signals: Signals) -> None:
         assert self.state.robot.residual is not None
-        seen = np.array([signals.angle, signals.speed, signals.torque]).T
-        signals.extra_torque = self.state.robot.residual.torque(seen).T
+        features = np.array([signals.angle, signals.speed, signals.torque]).T
+        signals.extra_torque = self.state.robot.residual.torque(features).T

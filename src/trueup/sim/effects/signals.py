@@ -1,4 +1,4 @@
-"""What effects read and write during a step."""
+"""The signals that effects read and write during a step."""
 
 from dataclasses import dataclass
 
@@ -7,35 +7,35 @@ from trueup.arrays import Floats
 
 @dataclass(slots=True)
 class Signals:
-    """One physics step's joint signals, each (simulations, joints)."""
+    """The joint signals of one physics step. Each has shape (simulations, joints)."""
 
     command: Floats
-    """Target angle, rad; under the torque law, N m."""
+    """The target angle in [rad], or under the torque law the torque in [N m]."""
     command_speed: Floats
-    """How fast that target moves, rad/s. It is worked out only where an effect uses it."""
+    """The rate of that target, in [rad/s]. It is computed only if an effect uses it."""
     powered: Floats | None
-    """1 with torque on and 0 with it off; None if it is on throughout."""
+    """1 with torque on and 0 with it off, or None if it is on throughout."""
     angle: Floats
-    """What the encoder reads, rad."""
+    """The encoder's reading, in [rad]."""
     speed: Floats
-    """The rate of that reading, rad/s."""
+    """The rate of that reading, in [rad/s]."""
     motor_speed: Floats
-    """Speed on the motor's side of any backlash, rad/s."""
+    """The speed on the motor's side of any backlash, in [rad/s]."""
     torque: Floats
-    """The motor's torque, N m."""
+    """The motor's torque, in [N m]."""
     motor_damping: Floats
-    """How fast that torque falls with speed, N m s/rad. This part is integrated implicitly."""
+    """How fast that torque falls with speed, in [N m s/rad]. It is integrated implicitly."""
     temperature: Floats | None = None
-    """The windings' temperature, °C; None where heat plays no part."""
+    """The temperature of the windings in [°C], or None if heat is not modelled."""
     extra_torque: Floats | None = None
-    """On the joint, but not from its motor, N m; None if there is none."""
+    """Any torque on the joint that does not come from its motor, in [N m]."""
 
 
 @dataclass(frozen=True, slots=True)
 class ImuState:
-    """How the IMU lies and turns."""
+    """The attitude and the angular velocity of the IMU."""
 
     quaternion: Floats
-    """Its frame to the world, wxyz, (simulations, 4)."""
+    """The rotation from the IMU's frame to the world, as wxyz, of shape (simulations, 4)."""
     gyro_body: Floats
-    """rad/s, (simulations, 3)."""
+    """The angular velocity in the IMU's frame, in [rad/s], of shape (simulations, 3)."""

@@ -1,4 +1,4 @@
-"""A read of the bus that fails, so that the driver hands on the last joint readings again."""
+"""Failed reads of the bus, after which the driver returns the last joint readings again."""
 
 from dataclasses import replace
 
@@ -6,16 +6,12 @@ import numpy as np
 
 from trueup.arrays import Ints
 from trueup.policy.readings import Readings
-from trueup.robot.robot import Robot
 from trueup.sim.effects.effect import Effect
 from trueup.sim.effects.signals import Signals
-from trueup.sim.parameter_batch import ParameterBatch
 
 
 class StaleReads(Effect):
-    @classmethod
-    def needed(cls, robot: Robot, values: ParameterBatch) -> bool:
-        return values.any("encoder.stale_chance")
+    enabled_by = ("encoder.stale_chance",)
 
     def configure(self) -> None:
         self._last = np.zeros((2, *self.servo.delay.shape))

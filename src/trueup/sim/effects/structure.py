@@ -1,16 +1,14 @@
-"""A springy mount or frame between the body and its IMU, too light to move the body."""
+"""A flexible mount or frame between the body and its IMU, too light to move the body."""
 
 import numpy as np
 
 from trueup.arrays import Ints
-from trueup.robot.robot import Robot
 from trueup.signals.rotations import compose, from_rotation_vector
 from trueup.sim.effects.effect import Effect
 from trueup.sim.effects.signals import ImuState
-from trueup.sim.parameter_batch import ParameterBatch
 
-_SOFTEST = 1e-3
-"""Hz. A frequency between 0 and this counts as this."""
+_MIN_FREQUENCY = 1e-3
+"""The lowest resonance, in [Hz]. A lower positive frequency is raised to it."""
 
 
 class Structure(Effect):
@@ -19,15 +17,13 @@ class Structure(Effect):
     Each step solves that exactly for a constant acceleration, so it is stable at any frequency.
     """
 
-    @classmethod
-    def needed(cls, robot: Robot, values: ParameterBatch) -> bool:
-        return values.any("structure.frequency")
+    enabled_by = ("structure.frequency",)
 
     def configure(self) -> None:
         from scipy.linalg import expm  # SciPy is slow to import.
 
         frequency, damping = (self.state.values[f"structure.{n}"] for n in ("frequency", "damping"))
-        self._omega = 2 * np.pi * np.maximum(frequency, _SOFTEST)[:, None]
+        self._omega = 2 * np.pi * np.maximum(frequency, _MIN_FREQUENCY)[:, None]
         angle = self._omega * self.state.timestep
         system = np.array([[0, 1], [-1, 0]]) - np.multiply.outer(damping, [[0, 0], [0, 2]])
         self._transition = expm(system * angle[..., None])

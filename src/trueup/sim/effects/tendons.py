@@ -1,4 +1,4 @@
-"""Joints that follow a driven one: where they start, and slack in what couples them."""
+"""Joints that follow a driven one: their starting angles, and the slack in their couplings."""
 
 import mujoco
 import numpy as np
@@ -8,7 +8,7 @@ from trueup.robot.robot import Robot
 from trueup.sim.effects.effect import Effect
 from trueup.sim.parameter_batch import ParameterBatch
 
-_LEAST_PLAY = 1e-6
+_MIN_SLACK = 1e-6
 
 
 class Followers(Effect):
@@ -22,11 +22,11 @@ class Followers(Effect):
         model, qpos = self.state.model, self.state.batch.qpos
         for each in self.state.robot.couplings:
             driver, follower = model.joint(each.driver), model.joint(each.follower)
-            at = follower.qposadr[0]
-            stretch = each.stretch(qpos[ids, driver.qposadr[0]], qpos[ids, at])
+            address = follower.qposadr[0]
+            stretch = each.stretch(qpos[ids, driver.qposadr[0]], qpos[ids, address])
             allowed = np.clip(stretch, *each.ends(self.state.values[each.parameter][ids]))
-            angle = qpos[ids, at] + each.sign * (allowed - stretch)
-            qpos[ids, at] = np.clip(angle, *follower.range) if follower.limited[0] else angle
+            angle = qpos[ids, address] + each.sign * (allowed - stretch)
+            qpos[ids, address] = np.clip(angle, *follower.range) if follower.limited[0] else angle
 
 
 class Slack(Effect):
@@ -57,7 +57,7 @@ class Slack(Effect):
         for each in self.state.robot.couplings:
             slack = self.state.values[each.parameter]
             if each.tendon is None:
-                ends = each.ends(np.maximum(slack, _LEAST_PLAY))
+                ends = each.ends(np.maximum(slack, _MIN_SLACK))
                 ranges[:, model.tendon(each.parameter).id] = np.transpose(ends)
             else:
                 low, high = model.tendon_range[each.tendon]

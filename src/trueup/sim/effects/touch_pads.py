@@ -45,10 +45,10 @@ class TouchPads(Effect):
         pad, force = self._pad, readings.touch
         assert force is not None
         phantom = pad["false_force"] * (self.random.random(force.shape) < pad["false_chance"])
-        warmth = -np.expm1(-self._time.reshape(-1, 1) / pad["warm_up"])
+        warm_up = -np.expm1(-self._time.reshape(-1, 1) / pad["warm_up"])
         reading = (
             pad["offset"]
-            + pad["drift"] * warmth
+            + pad["drift"] * warm_up
             + pad["gain"] * (force + phantom)
             + pad["noise"] * self.random.standard_normal(force.shape)
         )
