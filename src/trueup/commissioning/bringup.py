@@ -48,18 +48,16 @@ def run_tiers(
     progress: Progress,
 ) -> BringupResult:
     """Run the tiers up to `last` until one fails. The options are those of `trueup.bringup`."""
-    robot, driver_spec = session.robot, session.driver_spec
+    robot, drivers = session.robot, session.drivers
     # A policy whose inputs would have to be invented never runs, not even on an emulator.
     runnable = None if contract and contract.unstated else contract
-    bringup_log, tiers = (
-        BringupLog(session.out, session.hashes),
-        Tiers(session, runnable, torque, seed),
-    )
+    bringup_log = BringupLog(session.out, session.hashes)
+    tiers = Tiers(session, runnable, torque, seed)
     not_passed, results, needs = bringup_log.not_passed(TIERS), list[TierResult](), ""
     with ExitStack() as stack:
         connection = None
         for name in (wanted := TIERS[: TIERS.index(last) + 1]):
-            if needs := _needs(name, driver_spec.moves, contract is not None):
+            if needs := _needs(name, drivers.moves, contract is not None):
                 break
             if name in TIER_FRACTIONS and contract and contract.unstated:
                 results.append(_refusal(name, contract))
@@ -76,7 +74,7 @@ def run_tiers(
             if name == "loop":
                 results.append(tiers.on_emulator())
             else:
-                connection = connection or stack.enter_context(driver_spec.connect())
+                connection = connection or stack.enter_context(drivers.connect())
                 results.append(tiers.on_robot(name, connection))
             entry = plain_data(results[-1]) | {"log": results[-1].log and results[-1].log.name}
             bringup_log.note({"tier": entry.pop("name"), **entry})
@@ -105,11 +103,9 @@ def run_tiers(
 def _needs(tier: str, moves: bool, has_policy: bool) -> str:
     if tier == "joints" and not moves:
         return "a driver that can move the servos"
-    return (
-        "a policy, under [policy] in robot.toml"
-        if tier in TIER_FRACTIONS and not has_policy
-        else ""
-    )
+    if tier in TIER_FRACTIONS and not has_policy:
+        return "a policy, under [policy] in robot.toml"
+    return ""
 
 
 def _refusal(tier: str, contract: Contract) -> TierResult:

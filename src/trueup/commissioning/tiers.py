@@ -11,8 +11,8 @@ from trueup.commissioning.joint_checks import judge_joints
 from trueup.commissioning.procedures import (
     UPRIGHT,
     JointTest,
+    JointTester,
     TiltTest,
-    move_each_joint,
     tilt_sequence,
 )
 from trueup.commissioning.sensor_checks import judge_rest, judge_shadow, measure_rest
@@ -103,9 +103,9 @@ class Tiers:
 
     def on_emulator(self) -> TierResult:
         """Run the tier `loop` on an emulated device, with long time-outs to measure timing."""
-        driver_spec, robot, seconds = self.session.driver_spec, self.session.robot, _SECONDS["loop"]
+        drivers, robot, seconds = self.session.drivers, self.session.robot, _SECONDS["loop"]
         rate = default_rate(robot)
-        if not driver_spec.moves:
+        if not drivers.moves:
             plan = RunPlan(name="loop", rate=rate, steps=lambda loop, _: ticks(loop, seconds))
         elif self.contract is None:
             holding = np.tile(robot.home * (robot.law != "torque"), (round(seconds * rate), 1))
@@ -117,17 +117,15 @@ class Tiers:
                 self.contract, "suspended", lambda _: np.zeros(3), seconds, self.seed
             )
         plan = replace(plan, name="loop", checks=SafetyLimits(moves=plan.checks.moves, timeout=1.0))
-        with driver_spec.connect_emulated() as connection:
+        with drivers.connect_emulated() as connection:
             # Nobody is at this robot, so nobody holds a dead-man switch.
-            run_result = replace(self.session, heartbeat=None).run(connection, plan)
-        tier = self._result(
-            "loop", run_result, lambda _: (self._judge_timing(run_result.timing), {})
-        )
-        assert run_result.scheduling is not None
+            run = replace(self.session, heartbeat=None).run(connection, plan)
+        tier = self._result("loop", run, lambda _: (self._judge_timing(run.timing), {}))
+        assert run.scheduling is not None
         stand_in = (
-            "" if driver_spec.can_emulate else " The driver has no emulator, so `virtual` stood in."
+            "" if drivers.can_emulate else " The driver has no emulator, so `virtual` stood in."
         )
-        return replace(tier, remark=run_result.scheduling.text() + stand_in)
+        return replace(tier, remark=run.scheduling.text() + stand_in)
 
     def on_robot(self, name: str, connection: Connection) -> TierResult:
         """Run any later tier on the connected robot."""
@@ -153,33 +151,29 @@ class Tiers:
             clock.sleep_until(clock.now() + 0.02)
 
     def _result(
-        self, name: str, run_result: RunResult, judge: Callable[[Sample], _Judgement]
+        self, name: str, run: RunResult, judge: Callable[[Sample], _Judgement]
     ) -> TierResult:
-        assert run_result.timing is not None
-        findings, measured = list(run_result.findings), dict[str, float]()
-        if run_result.ended == "done" and run_result.passed and not run_result.log_is_whole:
-            raise TrueupError(
-                f"{run_result.log}: lacks rows, so {name} cannot be judged. Free the disk."
-            )
-        if run_result.ended == "done":
-            keys = run_result.history[-1] if run_result.history else ()
-            found, measured = judge(
-                {k: np.array([row[k] for row in run_result.history]) for k in keys}
-            )
+        assert run.timing is not None
+        findings, measured = list(run.findings), dict[str, float]()
+        if run.ended == "done" and run.passed and not run.log_is_whole:
+            raise TrueupError(f"{run.log}: lacks rows, so {name} cannot be judged. Free the disk.")
+        if run.ended == "done":
+            keys = run.history[-1] if run.history else ()
+            found, measured = judge({k: np.array([row[k] for row in run.history]) for k in keys})
             findings += found
         elif not findings:
-            text = f"The tier was ended by {run_result.ended}."
+            text = f"The tier was ended by {run.ended}."
             findings = [
                 Finding(code="safety.stop", severity="fault", evidence=text, fix="Repeat it.")
             ]
-        timing = {key: float(value) for key, value in vars(run_result.timing).items()}
+        timing = {key: float(value) for key, value in vars(run.timing).items()}
         return TierResult(
             name=name,
-            passed=run_result.passed and all(finding.severity == "note" for finding in findings),
+            passed=run.passed and all(finding.severity == "note" for finding in findings),
             findings=tuple(sorted(findings, key=lambda finding: finding.severity == "note")),
             measurements=measured | timing,
-            log=run_result.log,
-            warnings=run_result.warnings,
+            log=run.log,
+            warnings=run.warnings,
         )
 
     def _judge_timing(self, timing: Timing | None) -> list[Finding]:
@@ -190,7 +184,7 @@ class Tiers:
         if max(late, unread) <= _MAX_MISSED and timing.latency_median < 1 / timing.rate:
             return []
         # In simulated time, nothing depends on this computer's timing.
-        binding = self.session.driver_spec.real_time
+        binding = self.session.drivers.real_time
         return [
             Finding(
                 code="timing.jitter",
@@ -205,19 +199,19 @@ class Tiers:
         ]
 
     def _rest(self) -> tuple[RunPlan, Callable[[Sample], _Judgement]]:
-        robot, driver_spec = self.session.robot, self.session.driver_spec
+        robot, drivers = self.session.robot, self.session.drivers
         plan = RunPlan(
             name="rest",
             rate=default_rate(robot),
             steps=lambda loop, _: ticks(loop, _SECONDS["rest"]),
-            checks=SafetyLimits(moves=driver_spec.moves, raw=True),
+            checks=SafetyLimits(moves=drivers.moves, raw=True),
             needed=["q", *(f"{name}.gyro" for name in robot.config.imus)],
             keep_history=True,
         )
 
         def judge(samples: Sample) -> _Judgement:
             findings = judge_rest(robot, samples, self._recording())
-            for name in () if driver_spec.simulated else cameras.sources(robot):
+            for name in () if drivers.simulated else cameras.sources(robot):
                 if why := cameras.check(robot, name):
                     text, fix = f"Camera {name}: {why}", "Only --mcap needs its pictures."
                     findings.append(
@@ -243,7 +237,9 @@ class Tiers:
         plan = RunPlan(
             name="joints",
             rate=default_rate(robot),
-            steps=lambda loop, operator: move_each_joint(loop, operator, self.low_torque, tests),
+            steps=lambda loop, operator: JointTester(
+                loop, operator, self.low_torque, tests
+            ).steps(),
             # A joint that does not move is this tier's own finding.
             checks=SafetyLimits(moves=True, follows=False),
             needed=["q", *["dq"] * (robot.law == "torque")],

@@ -110,6 +110,7 @@ def settling_ticks(limits: MotionLimits) -> int:
 
 
 def decimation(limits: MotionLimits, exact: bool) -> int:
+    """Return the number of physics steps in a tick. See `LimitCheck` for `exact`."""
     robot = limits.robot
     step = float(robot.model.compiled.opt.timestep)
     if not exact:

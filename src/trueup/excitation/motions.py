@@ -131,6 +131,7 @@ def _sampled(channels: Sequence[Channel], t: Floats) -> Floats:
 
 
 def even_times(robot: Robot, seconds: float, rate: float) -> Floats:
+    """Return the times of a motion's ticks in [s], from 0 to `seconds`."""
     if seconds * rate * len(robot.joints) > _MAX_VALUES:
         raise TrueupError(f"A motion is limited to {_MAX_VALUES:,} values. Give fewer --seconds.")
     return np.arange(max(round(seconds * rate), 2) + 1) / rate

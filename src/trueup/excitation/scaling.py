@@ -69,6 +69,7 @@ def verify(
 
 
 def beyond_limits(usage: Usage, when: str) -> TrueupError:
+    """Return the error for a motion that exceeds a limit. `when` begins its message."""
     margins = usage.margins()
     fall = [each for each in margins if each.kind in ("balance", "tilt") and each.used >= 1]
     if fall:

@@ -61,18 +61,18 @@ def bringup(
     robot = given = load_robot(robot, set)
     contract = None if robot.config.policy.file is None else load_contract(robot)
     robot = contract.robot if contract else robot
-    driver_spec = DriverSpec(robot, driver, faults, emulate, real_time, seed)
-    if driver_spec.moves:
-        driver_spec.require_motors()
-    if ask is None and not driver_spec.simulated and tier != "loop":
+    drivers = DriverSpec(robot, driver, faults, emulate, real_time, seed)
+    if drivers.moves:
+        drivers.require_motors()
+    if ask is None and not drivers.simulated and tier != "loop":
         raise TrueupError("A real robot needs an operator. Give `ask`, such as `ask=input`.")
     settings = {"seed": seed, "faults": faults, "torque": torque}
     session = Session(
-        robot=robot, driver_spec=driver_spec, out=Path(out), settings=settings, stop=stop, ask=ask
+        robot=robot, drivers=drivers, out=Path(out), settings=settings, stop=stop, ask=ask
     )
     outcome = run_tiers(session, contract, tier, resume, torque, seed, progress or silent)
 
     def note(keeper: ExperimentLog) -> Iteration:
-        return add_bringup(keeper, keeper.entry(given), outcome, driver_spec, seed)
+        return add_bringup(keeper, keeper.entry(given), outcome, drivers, seed)
 
     return kept(outcome, note, given, None) if keep else outcome

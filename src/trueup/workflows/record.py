@@ -82,12 +82,12 @@ def record(
     if mcap:
         mcap_log.require()
     robot = with_policy_defaults(load_robot(robot, set))
-    driver_spec = DriverSpec(robot, driver, faults, emulate, real_time, seed)
+    drivers = DriverSpec(robot, driver, faults, emulate, real_time, seed)
     settings = {"motion": motion and Path(motion).name, "joints": joints, "amplitude": amplitude}
     stance = {"standing": True} if standing else {}
     session = Session(
         robot=robot,
-        driver_spec=driver_spec,
+        drivers=drivers,
         out=Path(out),
         settings=settings | stance | {"seconds": seconds, "seed": seed, "faults": faults},
         mcap=mcap,
@@ -98,10 +98,10 @@ def record(
     )
     warnings = list(robot.warnings)
     if motion is None:
-        length = seconds or (None if driver_spec.real_time else DEFAULT_SECONDS)
-        plan = listen_plan(robot, driver_spec.moves, rate, length)
+        length = seconds or (None if drivers.real_time else DEFAULT_SECONDS)
+        plan = listen_plan(robot, drivers.moves, rate, length)
     else:
-        driver_spec.require_motors()
+        drivers.require_motors()
         request = MotionRequest(
             motion, joints, amplitude, seconds, rate or default_rate(robot), seed
         )
@@ -113,11 +113,11 @@ def record(
                 f"The {motion} is played at {scale:.0%} of its size, because a joint would "
                 "otherwise turn too fast, or swing into its stop."
             )
-        if not driver_spec.simulated and BringupLog(Path(bringup), session.hashes).not_passed(
+        if not drivers.simulated and BringupLog(Path(bringup), session.hashes).not_passed(
             MANUAL_TIERS[-1:]
         ):
             warnings.append("`trueup bringup` has not checked these joints' signs and order.")
             session.progress(warnings[-1], 0.0)
-    with driver_spec.connect() as connection:
+    with drivers.connect() as connection:
         result = session.run(connection, plan)
     return replace(result, warnings=(*warnings, *result.warnings))

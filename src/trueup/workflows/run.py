@@ -84,10 +84,10 @@ def run(
     contract = load_contract(given := load_robot(robot, set))
     contract.require_inputs()
     robot = contract.robot
-    driver_spec = DriverSpec(robot, driver, faults, emulate, real_time, seed)
+    drivers = DriverSpec(robot, driver, faults, emulate, real_time, seed)
     if tier != "shadow":
-        driver_spec.require_motors()
-    seconds = seconds or (None if driver_spec.real_time else _SIMULATED_SECONDS)
+        drivers.require_motors()
+    seconds = seconds or (None if drivers.real_time else _SIMULATED_SECONDS)
     warnings = [*robot.warnings, *contract.warnings]
     commands = command_source(contract, command, TIER_FRACTIONS[tier], seed, warnings)
     stated = "a function" if callable(command) else command
@@ -95,7 +95,7 @@ def run(
     settings = {"tier": tier, "command": stated, "seconds": seconds, "seed": seed}
     session = Session(
         robot=robot,
-        driver_spec=driver_spec,
+        drivers=drivers,
         out=Path(out),
         settings=settings | {"faults": faults, "override": override},
         mcap=mcap,
@@ -109,6 +109,6 @@ def run(
     )
 
     def note(keeper: ExperimentLog) -> Iteration:
-        return add_run(keeper, keeper.entry(given), result, tier, driver_spec, seed)
+        return add_run(keeper, keeper.entry(given), result, tier, drivers, seed)
 
     return kept(result, note, given, None) if keep and result.ended != "refused" else result

@@ -136,7 +136,7 @@ class Dynamixel(ServoBus[DynamixelSettings]):
 
     def _arm(self) -> None:
         counts = int(self.robot.config.safety.watchdog / _WATCHDOG_UNIT + 1e-9)
-        self._write_confirmed([(_WATCHDOG, min(max(counts, 1), 127))])
+        self._store([(_WATCHDOG, min(max(counts, 1), 127))])
 
     def _emulated(self, virtual: VirtualRobot, settings: dict[str, Any]) -> EmulatedBus:
         if not self.ids and "quaternion" in virtual.sample():

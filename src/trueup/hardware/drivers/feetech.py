@@ -77,9 +77,7 @@ class Feetech(ServoBus[FeetechSettings]):
         if not self.settings.own_damping:
             return super().damp()
         self._enabled = False
-        return self._write_confirmed(
-            [(self._torque, _DAMPING)], purpose="damping mode. Cut the power"
-        )
+        return self._store([(self._torque, _DAMPING)], purpose="damping mode. Cut the power")
 
     def _inspect(self) -> Sequence[Ints]:
         self._refuse(
@@ -104,7 +102,7 @@ class Feetech(ServoBus[FeetechSettings]):
 
     def _set_gain(self, register: Register, gain: Ints) -> None:
         # Gains lie in EEPROM, but under the lock they last only until the power goes.
-        self._write_confirmed([(_LOCK, 1)])
+        self._store([(_LOCK, 1)])
         super()._set_gain(register, gain)
 
     def _emulated(self, virtual: VirtualRobot, settings: dict[str, Any]) -> EmulatedBus:

@@ -87,7 +87,7 @@ class ServoBus(Driver, Generic[Settings]):
         """Return the emulated bus that `settings` describe, adding to them if needed."""
 
     def _set_gain(self, register: Register, gain: Ints) -> None:
-        self._write_confirmed([(register, gain)])
+        self._store([(register, gain)])
 
     def _arm(self) -> None:
         """Start the watchdog, if there is one."""
@@ -127,19 +127,19 @@ class ServoBus(Driver, Generic[Settings]):
         )
         # A damped servo's own ramp may still be at an old goal. Torque off forgets that.
         damped = (self._read_register(self._duty) == 0) | (self._read_register(self._torque) > 1)
-        self._write_confirmed([(self._torque, 0)], self._where(damped))
+        self._store([(self._torque, 0)], self._where(damped))
         for write in self._disarm:
-            self._write_confirmed([write])
+            self._store([write])
         # The goal goes before the gains, as a servo may be on already. With torque off, firmware
         # may keep the goal at the present angle, so it need only be near until torque is on.
-        self._write_confirmed([(self._goal, goals)], slack=_MAX_JUMP / STEP)
+        self._store([(self._goal, goals)], slack=_MAX_JUMP / STEP)
         for register, gain in gains.items():
             if (self._read_register(register) != gain).any():
                 self._set_gain(register, gain)
         self._arm()
-        self._write_confirmed([(self._torque, 1)])
-        self._write_confirmed([(self._goal, goals)])
-        self._write_confirmed([(self._duty, self._read_register(self._full_duty))])
+        self._store([(self._torque, 1)])
+        self._store([(self._goal, goals)])
+        self._store([(self._duty, self._read_register(self._full_duty))])
         self._enabled = True
 
     def write(self, commands: Floats) -> None:
@@ -151,17 +151,13 @@ class ServoBus(Driver, Generic[Settings]):
 
     def damp(self) -> None:
         self._enabled = False
-        self._write_confirmed(
-            [*self._disarm, (self._duty, 0)], purpose="damping mode. Cut the power"
-        )
+        self._store([*self._disarm, (self._duty, 0)], purpose="damping mode. Cut the power")
 
     def release(self) -> None:
         self._enabled = False
-        self._write_confirmed(
-            [*self._disarm, (self._torque, 0)], purpose="torque off. Cut the power"
-        )
+        self._store([*self._disarm, (self._torque, 0)], purpose="torque off. Cut the power")
         # Other programs do not expect to find the limit at 0.
-        self._write_confirmed([(self._duty, self._read_register(self._full_duty))])
+        self._store([(self._duty, self._read_register(self._full_duty))])
 
     @contextmanager
     def emulate(self, virtual: VirtualRobot) -> Iterator[Self]:
@@ -262,7 +258,7 @@ class ServoBus(Driver, Generic[Settings]):
         each = zip(self.ids, np.broadcast_to(values, len(self.ids)).tolist(), strict=True)
         self._line.write(register.address, register.size, {n: x for n, x in each if n in ids})
 
-    def _write_confirmed(
+    def _store(
         self,
         writes: Sequence[tuple[Register, ArrayLike]],
         ids: Sequence[int] | None = None,

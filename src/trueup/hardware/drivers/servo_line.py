@@ -8,7 +8,7 @@ from trueup.errors import TrueupError
 from trueup.hardware.errors import DriverError
 from trueup.protocols.servo_frames import BROADCAST, PING, SYNC_READ, SYNC_WRITE, Framing, Reply
 
-_LONGEST_RETURN_DELAY = 508e-6
+_MAX_RETURN_DELAY = 508e-6
 _POLL = 0.001
 _WRITE_TIMEOUT = 0.1
 
@@ -81,7 +81,7 @@ class ServoLine:
         with self._plugged_in():
             port.read(port.in_waiting)  # Replies that came too late for the last request.
             port.write(request)
-            deadline = monotonic() + self._timeout + on_wire + len(devices) * _LONGEST_RETURN_DELAY
+            deadline = monotonic() + self._timeout + on_wire + len(devices) * _MAX_RETURN_DELAY
             while not over:
                 # Read once more after the deadline, in case this process was delayed.
                 over = monotonic() > deadline

@@ -39,6 +39,8 @@ class Hashes:
 
 
 def hashes_of(robot: Robot, driver: object) -> Hashes:
+    """Hash a robot's configuration, and the `identity` of its drivers."""
+
     def table(keys: set[str]) -> dict[str, Any]:
         # Defaults are left out, so that a key added in a later release changes no hash.
         return robot.config.model_dump(mode="json", include=keys, exclude_defaults=True)

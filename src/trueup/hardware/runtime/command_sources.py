@@ -84,6 +84,7 @@ def ticks(loop: ControlLoop, seconds: float | None) -> Steps:
 
 
 def command_extras(robot: Robot) -> Sample:
+    """Return the first values of the commands and the phase, which every moving run logs."""
     return {command_key(robot): np.full(len(robot.joints), np.nan), "phase": np.zeros(1)}
 
 

@@ -67,7 +67,7 @@ class DriverSpec:
     ) -> None:
         sources = [sources] if isinstance(sources, str | Driver) else list(sources)
         names = [s.partition(":")[0] if isinstance(s, str) else type(s).__name__ for s in sources]
-        self._robot, self._true_robot, self._seed = robot, robot, seed
+        self._robot, self._actual, self._seed = robot, robot, seed
         self.virtual = "virtual" in names
         self.simulated = self.virtual or emulate
         self.real_time = real_time or not self.virtual
@@ -83,7 +83,7 @@ class DriverSpec:
             raise TrueupError("--fault needs --driver virtual, or --emulate.")
         self._faults = [faults] if isinstance(faults, str) else list(faults)
         for fault in self._faults:
-            inject(self._true_robot, fault)
+            inject(self._actual, fault)
         movers = [type(driver).__name__ for driver in self._drivers if driver.moves]
         if len(movers) > 1:
             raise TrueupError(f"Only one driver can move the servos, not {listing(movers)}.")
@@ -102,10 +102,8 @@ class DriverSpec:
         clock = Clock() if self.real_time else SimulatedClock()
         if not self.simulated:
             return _opened([nullcontext(driver) for driver in self._drivers], clock, None)
-        faults = [inject(self._true_robot, fault) for fault in self._faults]
-        return self._simulated(
-            VirtualRobot(self._true_robot, faults, clock, self._seed), self.virtual
-        )
+        faults = [inject(self._actual, fault) for fault in self._faults]
+        return self._simulated(VirtualRobot(self._actual, faults, clock, self._seed), self.virtual)
 
     def connect_emulated(self) -> AbstractContextManager[Connection]:
         """Connect the same drivers to a healthy emulated robot, in real time."""
@@ -127,12 +125,9 @@ class DriverSpec:
             self._drivers.append(_driver_class(name)(self._robot, settings))
             self.identity.append(settings)
         elif port:
-            self._true_robot = with_policy_defaults(load_robot(port))
+            self._actual = with_policy_defaults(load_robot(port))
             self.identity.append(port)
-            if (self._true_robot.joints, self._true_robot.law) != (
-                self._robot.joints,
-                self._robot.law,
-            ):
+            if (self._actual.joints, self._actual.law) != (self._robot.joints, self._robot.law):
                 raise TrueupError(
                     f"--driver {source}: its joints or its servo law are not ROBOT's."
                 )

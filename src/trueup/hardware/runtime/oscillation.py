@@ -68,10 +68,8 @@ def limits_for_policy(contract: Contract, held: bool, seed: int) -> Floats:
 
 def limits_for_motion(targets: Floats, rate: float) -> Floats:
     """Derive the same limits for targets (ticks, joints) in [rad], allowing ringing after steps."""
-    detector, speeds = (
-        OscillationDetector(rate),
-        np.diff(targets, axis=0, prepend=targets[:1]) * rate,
-    )
+    detector = OscillationDetector(rate)
+    speeds = np.diff(targets, axis=0, prepend=targets[:1]) * rate
     peaks = np.max([detector(row) for row in speeds], axis=0)
     jumps = np.abs(np.diff(speeds, axis=0)).max(axis=0, initial=0.0) / rate
     return _with_base_axes(_limits(np.maximum(peaks, jumps / _WINDOW / 2)))

@@ -48,9 +48,9 @@ def run_policy(
             f"With {TIER_FRACTIONS[tier]:.0%} of its torque the policy falls in simulation, "
             f"so it gets {plan.torque_fraction:.0%}."
         )
-    for warning in () if session.driver_spec.simulated else warnings:
+    for warning in () if session.drivers.simulated else warnings:
         session.progress(warning, 0.0)
-    with session.driver_spec.connect() as connection:
+    with session.drivers.connect() as connection:
         result = session.run(connection, plan)
     return replace(result, warnings=(*warnings, *result.warnings))
 

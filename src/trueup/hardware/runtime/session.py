@@ -69,7 +69,7 @@ class Session:
     """The robot, the drivers and the options that all runs of one command share."""
 
     robot: Robot
-    driver_spec: DriverSpec
+    drivers: DriverSpec
     out: Path
     settings: Mapping[str, object]
     """The command's options, which are written beside each log."""
@@ -84,7 +84,7 @@ class Session:
 
     @cached_property
     def hashes(self) -> Hashes:
-        return hashes_of(self.robot, self.driver_spec.identity)
+        return hashes_of(self.robot, self.drivers.identity)
 
     def run(self, connection: Connection, plan: RunPlan) -> RunResult:
         """Run a plan and log it. An exception is raised only after damping has been tried."""
@@ -163,9 +163,7 @@ class Session:
         if self.mcap:
             from trueup.hardware.recording.mcap_log import written
 
-            pictures: Literal["rendered", "real"] = (
-                "rendered" if self.driver_spec.simulated else "real"
-            )
+            pictures: Literal["rendered", "real"] = "rendered" if self.drivers.simulated else "real"
             subscribers.enter_context(
                 written(path, self.robot, pictures=pictures, warnings=warnings)
             )
@@ -182,8 +180,8 @@ class Session:
             "version": version("trueup"),
             "time": now.isoformat(timespec="seconds"),
             "robot": robot.name,
-            "driver": self.driver_spec.name,
-            "simulated": self.driver_spec.simulated,
+            "driver": self.drivers.name,
+            "simulated": self.drivers.simulated,
             "plan": plan.name,
             "rate": plan.rate,
             "settings": _without_none(plain_data(self.settings)),
@@ -192,7 +190,7 @@ class Session:
             "set": changed_values(robot),
         }
         text = tomlkit.dumps(without_folders(description, robot.folder))
-        stem = f"{now:%Y%m%d-%H%M%S}-{robot.name[:40]}-{self.driver_spec.name}-{plan.name[:40]}"
+        stem = f"{now:%Y%m%d-%H%M%S}-{robot.name[:40]}-{self.drivers.name}-{plan.name[:40]}"
         stems = (re.sub(r"[^\w-]", "_", stem) + f"-{n}" * (n > 1) for n in count(1))
         try:
             self.out.mkdir(parents=True, exist_ok=True)
@@ -264,6 +262,7 @@ def _without_none(data: dict[str, object]) -> dict[str, object]:
 
 
 def check_positive(**numbers: float | None) -> None:
+    """Refuse any of these options that is given, and is not a finite number above 0."""
     for name, number in numbers.items():
         if number is not None and not 0 < number < float("inf"):
             raise TrueupError(f"--{name} must be above 0, not {number:g}.")
