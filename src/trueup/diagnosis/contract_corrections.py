@@ -252,10 +252,8 @@ def _scales(contract: Contract) -> Iterator[ContractCorrection]:
 
 
 def _resized(contract: Contract) -> Iterator[ContractCorrection]:
-    configs, names = (
-        [term.config for term in contract.terms],
-        [term.name for term in contract.terms],
-    )
+    configs = [term.config for term in contract.terms]
+    names = [term.name for term in contract.terms]
 
     def resized(change: str, fix: str, **keys: Any) -> ContractCorrection:
         return ContractCorrection(code="contract.size", change=change, fix=fix, keys=keys)

@@ -58,7 +58,7 @@ _TURNS = "imu_qw to imu_qz and gyro_x to gyro_z, while it tilts and turns"
 _RERUN = "the policy file, its actions, and each input that it takes"
 _UNTOUCHED = "touch0, ... with the hand empty, or with the positions of its objects"
 _USE_A_CLOCK = "Log a monotonic clock in seconds, such as time.monotonic(), at each tick."
-_REFIT = "Run `trueup fit` on logs from a stand to put the measured value in the model."
+REFIT = "Run `trueup fit` on logs from a stand to put the measured value in the model."
 _CALIBRATE_TOUCH = "`trueup calibrate touch`, on a run with the hand empty,"
 
 FAULTS = {
@@ -265,7 +265,7 @@ FAULTS = {
     "servo.gain": FaultType(
         needs=_REPLAY,
         fix=f"Set the robot's gains to those of training. If they already are, the model is wrong."
-        f" {_REFIT}",
+        f" {REFIT}",
         origin="servos",
         parameters=("servo.*.kp", "servo.*.firmware_kp", "servo.*.strength"),
         least_size=np.log(1.22),
@@ -285,7 +285,7 @@ FAULTS = {
     "servo.friction": FaultType(
         needs=_REPLAY,
         unit="N m",
-        fix=_REFIT,
+        fix=REFIT,
         origin="servos",
         parameters=("servo.*.friction",),
         least_size=0.7,
@@ -294,7 +294,7 @@ FAULTS = {
     "servo.damping": FaultType(
         needs=_REPLAY,
         unit="N m s/rad",
-        fix=f"Compare kd with that of training. If it is the same, the model is wrong. {_REFIT}",
+        fix=f"Compare kd with that of training. If it is the same, the model is wrong. {REFIT}",
         origin="servos",
         parameters=("servo.*.damping",),
         least_size=0.5,

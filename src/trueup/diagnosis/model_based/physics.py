@@ -1,4 +1,4 @@
-"""Physical causes: replay the logs, and let the causes compete."""
+"""Finding physical faults by model selection on the one-step predictor's errors."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,7 +8,7 @@ import numpy as np
 from trueup.diagnosis.check_output import CheckOutput
 from trueup.diagnosis.model_based.dead_servos import find_dead_servo
 from trueup.diagnosis.model_based.descriptions import describe
-from trueup.diagnosis.model_based.replay_plots import describe_improvement, innovation_plot
+from trueup.diagnosis.model_based.replay_plots import improvement
 from trueup.diagnosis.model_based.residual_analysis import check_resonance, measure_latency
 from trueup.diagnosis.model_based.suspects import find_causes
 from trueup.diagnosis.model_based.wiring_selection import WiringHypothesis, select_wiring
@@ -22,12 +22,12 @@ from trueup.identification.problem.usable_segments import UsableSegments
 from trueup.progress import Progress, part_of
 from trueup.sim.fault_injection import FaultInjection, scaled_actions
 
-_SCREENED_SHARE = 0.35
+_WIRING_FRACTION = 0.35
 _GROSS_SECONDS, _LEAST_SECONDS = 0.25, 1.5
-"""With less than the first, replay tells nothing; with less than the second, only gross causes."""
+"""A replay [s] shorter than the first shows nothing, and than the second only gross faults."""
 _FEW_ITERATIONS = 4
 _MINOR = 0.2
-"""A cause that explains less than this share of what the first does is only a note."""
+"""A cause that explains less than this fraction of what the first does is only a note."""
 
 
 def check_physics(
@@ -38,64 +38,61 @@ def check_physics(
     seed: int,
     progress: Progress,
 ) -> Latency | None:
+    """Report the wiring and the physical faults that a replay shows, and return the latency."""
     rng = np.random.default_rng(seed)
     progress("Trying other wirings", 0.0)
-    if not (few := segments.windows(rng, _SCREENED_SHARE)):
+    if not (few := segments.windows(rng, _WIRING_FRACTION)):
         return None
-    replay = segments.predictor(few)
-    if replay.seconds < _GROSS_SECONDS:
+    predictor = segments.predictor(few)
+    if predictor.seconds < _GROSS_SECONDS:
         output.replay_needs = "half a second or more of motion before any fall"
         return None
-    causes = find_causes(replay, None, scale_is_open)[0]
-    base, start = select_wiring(output, replay, causes, list(hypotheses))
+    causes = find_causes(predictor, None, scale_is_open)[0]
+    base, start = select_wiring(output, predictor, causes, list(hypotheses))
     output.mark_checked("joint.sign", "imu.axes")
 
-    def screened(replay: OneStepPredictor) -> Candidate:
-        return base | apply_deviations(replay, list(start), np.array([*start.values()]))
+    def rewired(predictor: OneStepPredictor) -> Candidate:
+        return base | apply_deviations(predictor, list(start), np.array([*start.values()]))
 
-    find_dead_servo(output, segments, screened)
+    find_dead_servo(output, segments, rewired)
     if not segments.segments or not (windows := segments.windows(rng)):
         return None
-    replay = segments.predictor(windows)
-    if replay.seconds < _LEAST_SECONDS and output.faults():
+    predictor = segments.predictor(windows)
+    if predictor.seconds < _LEAST_SECONDS and output.faults():
         return None
-    causes, others = find_causes(replay, segments.heat(windows), scale_is_open)
-    laddered = [
+    causes, others = find_causes(predictor, segments.heat(windows), scale_is_open)
+    gridded = [
         deviation for cause in causes for deviation in cause.deviations if deviation.start_grid
     ]
-    contest = ModelSelection(replay, causes, others, base)
-    account = contest.run(
-        dict(zip(laddered, start.values(), strict=True)), part_of(progress, 0.15, 1)
+    selection = ModelSelection(predictor, causes, others, base)
+    best = selection.run(
+        dict(zip(gridded, start.values(), strict=True)), part_of(progress, 0.15, 1)
     )
-    visible = {cause: contest.visibility(account, cause) > COMPLEXITY_PENALTY for cause in causes}
+    visible = {cause: selection.visibility(best, cause) > COMPLEXITY_PENALTY for cause in causes}
     for code in {cause.code for cause in causes}:
         if np.mean([seen for cause, seen in visible.items() if cause.code == code]) >= 0.5:
             output.mark_checked(code)
         else:
             output.needs[code] = FAULTS[code].informative_log
-    latency = _report(output, contest, account, segments)
-    _doubt_simulated_logs(output, replay, account)
-    innovations = replay.innovations([contest.candidate(account.x)])[0]
-    check_resonance(output, replay, innovations, segments.longest)
+    latency = _report(output, selection, best, segments)
+    _warn_of_simulated_logs(output, predictor, best)
+    innovations = predictor.innovations([selection.candidate(best.x)])[0]
+    check_resonance(output, predictor, innovations, segments.longest)
     if latency is None or "timing.latency" not in output.checked:
         return None
     measured = measure_latency(
-        output, replay, account.innovations, contest.jacobian(causes[0].deviations[0]), latency
+        output, predictor, best.innovations, selection.jacobian(causes[0].deviations[0]), latency
     )
     output.amend("timing.latency", measured.words())
     return measured
 
 
-def _doubt_simulated_logs(
-    output: CheckOutput, replay: OneStepPredictor, account: Hypothesis
+def _warn_of_simulated_logs(
+    output: CheckOutput, predictor: OneStepPredictor, best: Hypothesis
 ) -> None:
-    iterations = replay.robot.model.compiled.opt.iterations
-    synthetic = output.has("timing.synthetic")
-    if (
-        synthetic
-        and iterations <= _FEW_ITERATIONS
-        and output.faults(*(c.code for c in account.causes))
-    ):
+    iterations = predictor.robot.model.compiled.opt.iterations
+    faults = output.faults(*(cause.code for cause in best.causes))
+    if faults and output.has("timing.synthetic") and iterations <= _FEW_ITERATIONS:
         output.warnings.append(
             f"The model cuts MuJoCo's solver short, at iterations = {iterations}. If this log comes"
             " from simulating it so, the solver's own errors show here as physical faults."
@@ -103,78 +100,76 @@ def _doubt_simulated_logs(
 
 
 def _report(
-    output: CheckOutput, contest: ModelSelection, account: Hypothesis, segments: UsableSegments
+    output: CheckOutput, selection: ModelSelection, best: Hypothesis, segments: UsableSegments
 ) -> float | None:
-    """Report the causes by how much each explains. Returns the mean latency."""
-    replay, delay = contest.predictor, contest.indices(contest.causes[:1])
-    settings = [account.x, *(contest.without(account, cause) for cause in account.causes)]
-    whole, *parts = replay.innovations(list(map(contest.candidate, settings)))
+    """Report the causes in order of how much each explains, and return the mean latency [s]."""
+    predictor, delay = selection.predictor, selection.indices(selection.causes[:1])
+    points = [best.x, *(selection.without(best, cause) for cause in best.causes)]
+    whole, *parts = predictor.innovations(list(map(selection.candidate, points)))
     gains = np.array(
-        [negative_log_likelihood(replay, x[replay.scored]) for x in parts]
-    ) - negative_log_likelihood(replay, whole[replay.scored])
+        [negative_log_likelihood(predictor, x[predictor.scored]) for x in parts]
+    ) - negative_log_likelihood(predictor, whole[predictor.scored])
     # MuJoCo moves a joint by the speed at the end of a step, and so runs half a step early.
-    found = replace(account, x=account.x.copy())
+    found = replace(best, x=best.x.copy())
     found.x[delay] = max(
-        found.x[delay[0]] - replay.timestep / 2, contest.causes[0].deviations[0].bounds[0]
+        found.x[delay[0]] - predictor.timestep / 2, selection.causes[0].deviations[0].bounds[0]
     )
     large = [
         at
         for at in np.argsort(-gains)
-        if contest.is_large(found, account.causes[at]) and gains[at] > COMPLEXITY_PENALTY
+        if selection.is_large(found, best.causes[at]) and gains[at] > COMPLEXITY_PENALTY
     ]
     for at in large:
-        evidence, plot = (
-            describe_improvement(replay, parts[at], whole),
-            innovation_plot(replay, parts[at], whole),
-        )
-        cause = account.causes[at]
-        before, after, own = _values(contest, found, cause)
+        evidence, plot = improvement(predictor, parts[at], whole)
+        cause = best.causes[at]
+        before, after, own = _values(selection, found, cause)
         trajectory = next(iter(segments.trajectories.values()))
-        verdict = describe(cause, own, before, after, trajectory)
+        description = describe(cause, own, before, after, trajectory)
         injection = FaultInjection(values=after)
         harmless = FAULTS[cause.code].harmless_sign * own[0] > 0
         if cause.code == "action.scale":
-            injection = scaled_actions(replay.robot.home, verdict.value)
-        if replay.robot.floating and FAULTS[cause.code].weakening_sign * own[0] > 0:
+            injection = scaled_actions(predictor.robot.home, description.value)
+        if predictor.robot.floating and FAULTS[cause.code].weakening_sign * own[0] > 0:
             # The ground holds a limb that is too weak to lift itself.
             output.withdraw("servo.stall", cause.joints or None)
         output.report(
             cause.code,
-            f"{verdict.claim}. {evidence}{_rival(contest, account, cause)}",
+            f"{description.claim}. {evidence}{_confounder(selection, best, cause)}",
             plot,
-            fix=verdict.fix,
+            fix=description.fix,
+            extra_fix=description.extra_fix,
             fault=not harmless and gains[at] > _MINOR * gains[large[0]],
             joints=cause.joints,
-            value=verdict.value,
+            value=description.value,
             injection=injection,
         )
-    return float(np.mean([*_values(contest, found, contest.causes[0])[1].values()]))
+    return float(np.mean([*_values(selection, found, selection.causes[0])[1].values()]))
 
 
 def _values(
-    contest: ModelSelection, account: Hypothesis, cause: Cause
+    selection: ModelSelection, best: Hypothesis, cause: Cause
 ) -> tuple[dict[str, float], dict[str, float], np.ndarray]:
-    """A cause's parameters as modelled and as found, in the window where they differ most."""
-    replay, own = contest.predictor, account.x[contest.indices([cause])]
+    """Return a cause's parameters as modelled and as fitted, where they differ most, and its x."""
+    predictor, own = selection.predictor, best.x[selection.indices([cause])]
     names = [name for deviation in cause.deviations for name in deviation.sizes]
-    changed = apply_deviations(replay, cause.deviations, own).values
+    changed = apply_deviations(predictor, cause.deviations, own).values
     before, after = {}, {}
     for name in names:
-        old, parameter = replay.value(name), replay.robot.parameters[name]
+        old, parameter = predictor.value(name), predictor.robot.parameters[name]
         new = np.broadcast_to(changed.get(name, old), old.shape).clip(parameter.low, parameter.high)
         window = np.abs(new - old).argmax()
         before[name], after[name] = float(old[window]), float(new[window])
     return before, after, own
 
 
-def _rival(contest: ModelSelection, account: Hypothesis, cause: Cause) -> str:
-    rival = contest.confounded_with.get(cause)
-    if rival is None or (rival.code, rival.joints) == (cause.code, cause.joints):
+def _confounder(selection: ModelSelection, best: Hypothesis, cause: Cause) -> str:
+    other = selection.confounded_with.get(cause)
+    if other is None or (other.code, other.joints) == (cause.code, cause.joints):
         return ""
-    name = f"{rival.code} of {rival.joints[0]}" if len(rival.joints) == 1 else rival.code
+    name = f"{other.code} of {other.joints[0]}" if len(other.joints) == 1 else other.code
     test = (
         "A sweep of each joint on a stand"
-        if contest.predictor.robot.floating
+        if selection.predictor.robot.floating
         else "A log with wider and faster motion"
     )
     return f" But {name} fits nearly as well. {test} would tell them apart."

@@ -1,4 +1,4 @@
-"""What the best account still leaves: latency that varies, and a frame that rings."""
+"""Checks of the errors that remain after the fit, for varying latency and a resonant frame."""
 
 import numpy as np
 
@@ -15,30 +15,35 @@ from trueup.identification.problem.one_step import OneStepPredictor
 from trueup.sim.fault_injection import FaultInjection
 
 _MOST_SPREAD = 5.0
-"""Of latency, in its means. Rare long delays come near it."""
+"""The most that latency can vary, in its means. Rare long delays come near it."""
 _HARMFUL_JITTER = 0.005
 _LOG_ALL_JOINTS = "Log the angles and targets of those joints too, and add them to `joints`."
 
 
 def measure_latency(
-    output: CheckOutput, replay: OneStepPredictor, innovations: Floats, slope: Floats, mean: float
+    output: CheckOutput,
+    predictor: OneStepPredictor,
+    innovations: Floats,
+    jacobian: Floats,
+    mean: float,
 ) -> Latency:
-    """Each row's own latency is read from two halves of the joints; what they share is jitter.
+    """Measure the latency's jitter about its mean [s], and report it if it is harmful.
 
-    `innovations` and their `slope` with the delay are (samples, channels).
+    Two halves of the joints each estimate every row's latency, and their covariance is the jitter.
+    The innovations and their Jacobian in the delay have shape (samples, channels).
     """
-    late, weights, rows = row_latencies(
-        replay, innovations, slope, channel_errors(replay, innovations)
+    latencies, weights, rows = row_latencies(
+        predictor, innovations, jacobian, channel_errors(predictor, innovations)
     )
-    late, weights = late[:, rows], weights[:, rows]
-    telling = (
+    latencies, weights = latencies[:, rows], weights[:, rows]
+    informative = (
         weights.min(axis=0) > np.median(weights.min(axis=0))
-        if len(replay.robot.joints) > 1 and rows.any()
+        if len(predictor.robot.joints) > 1 and rows.any()
         else np.zeros(0, bool)
     )
-    if telling.sum() < 20:
+    if informative.sum() < 20:
         return Latency(mean=mean, jitter=None, worst=None)
-    a, b = late[:, telling]
+    a, b = latencies[:, informative]
     a, b = a - np.median(a), b - np.median(b)
     shared = max(float(np.mean(a * b) - 2 * np.std(a * b) / np.sqrt(len(a))), 0.0)
     jitter = float(np.sqrt(max(np.mean(a * b), 0.0))) * (shared > 0)
@@ -67,21 +72,21 @@ def measure_latency(
 
 
 def check_resonance(
-    output: CheckOutput, replay: OneStepPredictor, innovations: Floats, logged: ReplayData
+    output: CheckOutput, predictor: OneStepPredictor, innovations: Floats, logged: ReplayData
 ) -> None:
     """Report a band in which the IMU rings and the rigid model does not.
 
     `innovations` have shape (rows, windows, channels), and `logged` is a segment with all its rows.
     """
-    if can_show_resonance(replay):
+    if can_show_resonance(predictor):
         output.mark_checked("structure.resonance")
-    if (peak := find_imu_peak(replay, innovations, logged)) is None:
+    if (peak := find_imu_peak(predictor, innovations, logged)) is None:
         return
     frequency, rate = peak.frequency, 1 / logged.period
     aliased = f" Rows come at {rate:.0f} Hz, so it could also be {rate - frequency:.0f} Hz."
     notch = filter_entry("notch", "gyro", hertz=frequency)
     # Limbs that swing on joints that nobody logged shake the trunk in just this way.
-    if unlogged := [each.name for each in replay.robot.held]:
+    if unlogged := [each.name for each in predictor.robot.held]:
         aliased += f" It may be the motion of {listing(unlogged, 3)}, which are not logged."
     output.report(
         "structure.resonance",

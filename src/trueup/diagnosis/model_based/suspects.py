@@ -1,4 +1,4 @@
-"""The physical causes that compete, as knobs that are sized to the robot and to its logs."""
+"""The candidate physical faults, with deviations that are sized to the robot and to its logs."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -20,7 +20,7 @@ _MOST_PLAYS = 32
 
 
 def find_causes(
-    replay: OneStepPredictor, heat: Floats | None, scale_is_open: bool
+    predictor: OneStepPredictor, heat: Floats | None, scale_is_open: bool
 ) -> tuple[list[Cause], list[Deviation]]:
     """The causes, and the knobs that are only ever small differences.
 
@@ -29,8 +29,8 @@ def find_causes(
         heat: How far each servo has warmed in each window, 0 to 1, (windows, joints).
         scale_is_open: Whether the commands come from actions, at a scale that nothing confirms.
     """
-    robot = replay.robot
-    causes = [_latency(robot), *_servos(replay), *_bodies(robot), *_limits(replay)]
+    robot = predictor.robot
+    causes = [_latency(robot), *_servos(predictor), *_bodies(robot), *_limits(predictor)]
     if heat is not None:
         sizes = {
             f"servo.{joint}.strength": -x for joint, x in zip(robot.joints, heat.T, strict=True)
@@ -102,8 +102,8 @@ def _latency(robot: Robot) -> Cause:
     return _cause("timing.latency", (deviation,), standing=True)
 
 
-def _servos(replay: OneStepPredictor) -> Iterator[Cause]:
-    robot = replay.robot
+def _servos(predictor: OneStepPredictor) -> Iterator[Cause]:
+    robot = predictor.robot
     torques, inertias, _ = joint_sizes(robot.model.compiled, robot.joints)
     gain = {"pd": "kp", "dc_motor": "firmware_kp", "torque": "strength"}[robot.law]
     start_grid = tuple(np.log([0.004, 0.015, 0.05, 0.15, 0.4, 2.5]))
@@ -232,18 +232,20 @@ def _bodies(robot: Robot) -> Iterator[Cause]:
         yield _cause("body.inertia", (deviation,))
 
 
-def _limits(replay: OneStepPredictor) -> Iterator[Cause]:
+def _limits(predictor: OneStepPredictor) -> Iterator[Cause]:
     """A limit on torque, and one on speed, each starting from the most that the logs ask for."""
-    robot = replay.robot
+    robot = predictor.robot
     if robot.law == "torque":
         return
-    errors = np.concatenate([np.abs(piece.command_at_rows() - piece.q) for piece in replay.windows])
+    errors = np.concatenate(
+        [np.abs(piece.command_at_rows() - piece.q) for piece in predictor.windows]
+    )
     speeds = np.concatenate(
-        [np.abs(np.diff(p.command_at_rows(), axis=0)) / p.period for p in replay.windows]
+        [np.abs(np.diff(p.command_at_rows(), axis=0)) / p.period for p in predictor.windows]
     )
     asked = {"max_speed": np.quantile(speeds, 0.995)}
     if robot.law == "pd":
-        gains = [replay.value(name).mean() for name in _each(robot, "kp")]
+        gains = [predictor.value(name).mean() for name in _each(robot, "kp")]
         limits = np.where(
             robot.servo_values("max_torque") > 0, robot.servo_values("max_torque"), np.inf
         )

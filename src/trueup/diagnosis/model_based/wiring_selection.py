@@ -1,4 +1,4 @@
-"""Gross causes, which no slope leads to: wrong wiring, a dead servo, a far larger delay or gain."""
+"""A grid search for the faults that gradient steps cannot find: wiring, and large delays or gains."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -12,7 +12,7 @@ from trueup.dataset.replay_data import ReplayData
 from trueup.dataset.trajectory import Trajectory
 from trueup.diagnosis.check_output import CheckOutput
 from trueup.diagnosis.contract_corrections import joint_orders
-from trueup.diagnosis.model_based.replay_plots import describe_improvement, innovation_plot
+from trueup.diagnosis.model_based.replay_plots import improvement
 from trueup.diagnosis.plots import Plot
 from trueup.diagnosis.signal_checks.mounting import (
     MountingHypothesis,
@@ -32,84 +32,85 @@ from trueup.robot.robot import Robot
 from trueup.sim.fault_injection import crossed_joints
 
 _ROUNDS, _MOST_SWAPS = 4, 4
-_GROSS = 0.15
-"""The least by which a change of wiring must lower the log of the mean channel's error."""
-_GROSS_HEADING = 0.55
-"""The same for an IMU that seems level: on a robot that barely tilts, any heading nearly fits."""
+_MIN_GAIN = 0.15
+"""By how much a change of wiring must lower the mean log error of the channels."""
+_MIN_HEADING_GAIN = 0.55
+"""The same for an IMU that seems level, since any heading nearly fits if the robot barely tilts."""
 
 
 @dataclass(frozen=True, eq=False)
 class WiringHypothesis:
-    """Another way to read the logs, and how to report it if it is the right one."""
+    """Another way to read the logs, and how to report it. Only one of a family is chosen."""
 
     family: str
     transform: Callable[[ReplayData], ReplayData]
     report: Callable[[CheckOutput, str, Plot], None]
-    least: float = _GROSS
+    min_gain: float = _MIN_GAIN
 
 
 def select_wiring(
     output: CheckOutput,
-    replay: OneStepPredictor,
+    predictor: OneStepPredictor,
     causes: Sequence[Cause],
     hypotheses: list[WiringHypothesis],
 ) -> tuple[Candidate, dict[Deviation, float]]:
-    """Take the best single leap, and again. Returns the rereads and the settings to start from."""
-    deviations = [
-        deviation for cause in causes for deviation in cause.deviations if deviation.start_grid
-    ]
-    base, settings = (
-        Candidate(),
-        np.array([deviation.start_grid[0] * (at == 0) for at, deviation in enumerate(deviations)]),
+    """Greedily choose wiring hypotheses and grid points, and report the chosen wiring.
+
+    Returns:
+        The candidate that corrects the wiring, and the start value of each deviation with a grid.
+    """
+    deviations = [each for cause in causes for each in cause.deviations if each.start_grid]
+    base = Candidate()
+    start = np.array(
+        [deviation.start_grid[0] * (at == 0) for at, deviation in enumerate(deviations)]
     )
-    unit = float(channel_sample_sizes(replay).sum())
+    samples = float(channel_sample_sizes(predictor).sum())
     for _ in range(_ROUNDS):
-        leaps = [
-            np.where(np.arange(len(deviations)) == at, x, settings)
+        moves = [
+            np.where(np.arange(len(deviations)) == at, x, start)
             for at, k in enumerate(deviations)
             for x in (0, *k.start_grid)
-            if x != settings[at]
+            if x != start[at]
         ]
-        now = base | apply_deviations(replay, deviations, settings)
-        candidates = [now, *(base | apply_deviations(replay, deviations, x) for x in leaps)]
-        candidates += [Candidate(transforms=(each.transform,)) | now for each in hypotheses]
-        innovations = replay.innovations(candidates)
+        current = base | apply_deviations(predictor, deviations, start)
+        candidates = [current, *(base | apply_deviations(predictor, deviations, x) for x in moves)]
+        candidates += [Candidate(transforms=(each.transform,)) | current for each in hypotheses]
+        innovations = predictor.innovations(candidates)
         costs = np.array(
-            [negative_log_likelihood(replay, each[replay.scored]) for each in innovations]
+            [negative_log_likelihood(predictor, each[predictor.scored]) for each in innovations]
         )
-        gains, rewired = costs[0] - costs, slice(len(leaps) + 1, None)
+        gains, rewired = costs[0] - costs, slice(len(moves) + 1, None)
         # One window that starts badly can favour any change; a wrong wire shows in most of them.
-        gains[rewired] = np.minimum(gains, 1.5 * _usual_gains(replay, innovations))[rewired]
+        gains[rewired] = np.minimum(gains, 1.5 * _median_gains(predictor, innovations))[rewired]
         gains -= np.r_[
-            0, np.full(len(leaps), COMPLEXITY_PENALTY), [each.least * unit for each in hypotheses]
+            0,
+            np.full(len(moves), COMPLEXITY_PENALTY),
+            [each.min_gain * samples for each in hypotheses],
         ]
         best = int(gains.argmax())
-        if best > len(leaps):
-            chosen = hypotheses[best - len(leaps) - 1]
-            pair = innovations[0], innovations[best]
-            chosen.report(
-                output, describe_improvement(replay, *pair), innovation_plot(replay, *pair)
-            )
+        if best > len(moves):
+            chosen = hypotheses[best - len(moves) - 1]
+            chosen.report(output, *improvement(predictor, innovations[0], innovations[best]))
             base = base | Candidate(transforms=(chosen.transform,))
             hypotheses = [each for each in hypotheses if each.family != chosen.family]
         elif best:
-            settings = leaps[best - 1]
+            start = moves[best - 1]
             hypotheses = [
                 each
                 for each, gain in zip(hypotheses, gains[rewired], strict=True)
-                if gain > -1.5 * each.least * unit
+                if gain > -1.5 * each.min_gain * samples
             ]
-        if gains[best] < _GROSS * unit / 2:
+        if gains[best] < _MIN_GAIN * samples / 2:
             break
-    return base, dict(zip(deviations, settings.tolist(), strict=True))
+    return base, dict(zip(deviations, start.tolist(), strict=True))
 
 
-def _usual_gains(replay: OneStepPredictor, innovations: Floats) -> Floats:
-    """Of each candidate over the first, in the median window."""
-    windows = [(at, rows) for at, rows in enumerate(replay.scored.T) if rows.any()]
+def _median_gains(predictor: OneStepPredictor, innovations: Floats) -> Floats:
+    """Return each candidate's gain in log-likelihood over the first, in the median window."""
+    windows = [(at, rows) for at, rows in enumerate(predictor.scored.T) if rows.any()]
     costs = np.array(
         [
-            [negative_log_likelihood(replay, x[rows, at]) for at, rows in windows]
+            [negative_log_likelihood(predictor, x[rows, at]) for at, rows in windows]
             for x in innovations
         ]
     )
@@ -117,29 +118,27 @@ def _usual_gains(replay: OneStepPredictor, innovations: Floats) -> Floats:
 
 
 def joint_hypotheses(robot: Robot, trajectory: Trajectory) -> Iterator[WiringHypothesis]:
-    """Mistakes that only physics shows, as readings and commands share them or move alike."""
-    count, doubted = len(robot.joints), likely_reversals(trajectory)
+    """Yield the swaps and reversals of joints that only a replay can show."""
+    count, suspected = len(robot.joints), likely_reversals(trajectory)
     for pair in likely_swaps(trajectory, _MOST_SWAPS):
         swapped, (a, b) = np.arange(count), trajectory.names(list(pair))
         swapped[list(pair)] = pair[::-1]
-        claim, fix = (
-            f"The readings of {a} and {b} are swapped",
-            "Correct their order in the driver's readings or its commands.",
-        )
-        yield _crossed(
+        claim = f"The readings of {a} and {b} are swapped"
+        fix = "Correct their order in the driver's readings or its commands."
+        yield _joint_hypothesis(
             "swap", "joint.order", swapped, np.ones(count), [a, b], claim, fix, commands_too=False
         )
     for at, joint in enumerate(robot.joints):
         signs = np.where(np.arange(count) == at, -1.0, 1.0)
-        claim, fix = (
-            f"{joint} turns the other way than in the model",
-            f"Reverse the sign of {joint} in the driver, for readings and commands alike.",
-        )
-        yield _crossed(joint, "joint.sign", np.arange(count), signs, [joint], claim, fix)
-        if at in doubted:
+        claim = f"{joint} turns the other way than in the model"
+        fix = f"Reverse the sign of {joint} in the driver, for readings and commands alike."
+        yield _joint_hypothesis(joint, "joint.sign", np.arange(count), signs, [joint], claim, fix)
+        if at in suspected:
             claim = f"The reading of {joint} is reversed, and its command is not"
             fix = f"Reverse the sign of {joint}'s reading in the driver."
-            yield _crossed(joint, "joint.sign", np.arange(count), signs, [joint], claim, fix, False)
+            yield _joint_hypothesis(
+                joint, "joint.sign", np.arange(count), signs, [joint], claim, fix, False
+            )
     for change, order in joint_orders(robot, list(robot.joints)).items():
         indices = np.array([robot.joints.index(name) for name in order])
         moved = [new for old, new in zip(robot.joints, order, strict=True) if old != new]
@@ -148,10 +147,10 @@ def joint_hypotheses(robot: Robot, trajectory: Trajectory) -> Iterator[WiringHyp
             f"Its columns are {listing(order, len(order))}. Correct the driver's map, or else"
             " `joints` in robot.toml."
         )
-        yield _crossed("order", "joint.order", indices, np.ones(count), moved, claim, fix)
+        yield _joint_hypothesis("order", "joint.order", indices, np.ones(count), moved, claim, fix)
 
 
-def _crossed(
+def _joint_hypothesis(
     family: str,
     code: str,
     order: Ints,
@@ -161,9 +160,9 @@ def _crossed(
     fix: str,
     commands_too: bool = True,
 ) -> WiringHypothesis:
-    def transform(trial: ReplayData) -> ReplayData:
+    def transform(data: ReplayData) -> ReplayData:
         back, keys = np.argsort(order), ("q", "start_dq", *["command"] * commands_too)
-        return replace(trial, **{key: (signs * getattr(trial, key))[..., back] for key in keys})
+        return replace(data, **{key: (signs * getattr(data, key))[..., back] for key in keys})
 
     def report(output: CheckOutput, evidence: str, plot: Plot) -> None:
         injection = crossed_joints(order, signs, commands_too=commands_too)
@@ -178,7 +177,7 @@ def _crossed(
 
 
 def imu_hypotheses(logged: Trajectory, assumed: MountingHypothesis) -> Iterator[WiringHypothesis]:
-    """Every mounting under which the log starts upright, in place of the one that was assumed."""
+    """Yield each other mounting of the IMU under which the log starts upright."""
     options = [
         each for each in level_mountings(logged) if not np.array_equal(each.axes, assumed.axes)
     ]
@@ -199,9 +198,9 @@ def _remounted(assumed: MountingHypothesis, mounting: MountingHypothesis) -> Wir
         if mounting.misreading or np.trace(mounting.axes) < 3:
             mounting.report(output, evidence, plot)
 
-    def transform(trial: ReplayData) -> ReplayData:
-        return mounting.undone(MountingHypothesis(assumed.axes.T).undone(trial))
+    def transform(data: ReplayData) -> ReplayData:
+        return mounting.undone(MountingHypothesis(assumed.axes.T).undone(data))
 
     return WiringHypothesis(
-        "imu", transform, report, _GROSS if np.trace(assumed.axes) < 3 else _GROSS_HEADING
+        "imu", transform, report, _MIN_GAIN if np.trace(assumed.axes) < 3 else _MIN_HEADING_GAIN
     )
