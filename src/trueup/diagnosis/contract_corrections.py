@@ -17,7 +17,7 @@ from trueup.robot.config.policy_config import TermConfig
 from trueup.robot.mjcf.model import home_key
 from trueup.robot.robot import Robot
 
-_HOME_SLACK = 0.02
+_HOME_TOLERANCE = 0.02
 """Home poses that differ by less than this [rad] count as the same."""
 _USUAL_TERMS = (
     "base_lin_vel",
@@ -33,8 +33,8 @@ _USUAL_SCALES = {
     "base_ang_vel": (1, 0.2, 0.25),
     "joint_vel": (1, 0.05, 0.1),
 }
-_MOST_SWAPS = 66
-_MOST_KEYFRAMES = 6
+_MAX_SWAPS = 66
+_MAX_KEYFRAMES = 6
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -84,7 +84,7 @@ def _homes(contract: Contract) -> Iterator[ContractCorrection]:
     model = robot.model.compiled
     poses = {
         f"the keyframe '{model.key(k).name or k}' as the home pose": model.key_qpos[k]
-        for k in range(min(model.nkey, _MOST_KEYFRAMES))
+        for k in range(min(model.nkey, _MAX_KEYFRAMES))
     }
     for change, qpos in (poses | {"the model's zero as the home pose": model.qpos0}).items():
         if (correction := _home(robot, change, qpos)) is not None:
@@ -95,14 +95,14 @@ def _home(robot: Robot, change: str, qpos: Floats) -> ContractCorrection | None:
     model = robot.model.compiled
     home = qpos[[model.joint(joint).qposadr[0] for joint in robot.joints]]
     away = np.abs(home - robot.home)
-    if away.max() <= _HOME_SLACK:
+    if away.max() <= _HOME_TOLERANCE:
         return None
     return ContractCorrection(
         code="joint.home",
         change=change,
         fix=f"In robot.toml, set {_line('home', home.round(4).tolist())}",
         home=home,
-        joints=tuple(np.array(robot.joints)[away > _HOME_SLACK].tolist()),
+        joints=tuple(np.array(robot.joints)[away > _HOME_TOLERANCE].tolist()),
         value=float(away.max()),
         unit="rad",
     )
@@ -150,7 +150,7 @@ def _orders(contract: Contract) -> Iterator[ContractCorrection]:
         # If `home` was written in the policy's true order, it has to follow the joints.
         home = robot.home.copy()
         home[[robot.joints.index(name) for name in order]] = robot.home[contract.actions.order]
-        if np.abs(home - robot.home).max() > _HOME_SLACK:
+        if np.abs(home - robot.home).max() > _HOME_TOLERANCE:
             fix += f", and above it {_line('home', home.round(4).tolist())}"
             yield ContractCorrection(
                 code="joint.order",
@@ -190,7 +190,7 @@ def _mirror(model: mujoco.MjModel, depths: dict[str, int], axis: int) -> dict[st
 
 def _layouts(contract: Contract) -> Iterator[ContractCorrection]:
     terms = contract.terms
-    for a, b in islice(combinations(range(len(terms)), 2), _MOST_SWAPS):
+    for a, b in islice(combinations(range(len(terms)), 2), _MAX_SWAPS):
         configs = [term.config for term in terms]
         configs[a], configs[b] = configs[b], configs[a]
         names = f"{terms[a].name} and {terms[b].name}"

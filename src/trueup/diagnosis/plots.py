@@ -7,7 +7,7 @@ import numpy as np
 
 from trueup.arrays import Floats
 
-_MOST_POINTS = 1500
+_MAX_POINTS = 1500
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,13 +26,13 @@ def excerpt(
     """Plot signals of shape (samples,) for some seconds around one time [s]."""
     start = max(min(around - seconds / 2, t[-1] - seconds), t[0])
     first, last = np.searchsorted(t, [start, start + seconds])
-    rows = slice(first, last + 1, (last - first) // _MOST_POINTS + 1)
+    rows = slice(first, last + 1, (last - first) // _MAX_POINTS + 1)
     return Plot(t[rows], {name: values[rows] for name, values in lines.items()}, y_title)
 
 
 def overview(t: Floats, lines: Mapping[str, Floats], y_title: str, x_title: str = "s") -> Plot:
     """Plot whole signals of shape (samples,), thinned so that the first keeps its extremes."""
-    first, size = np.nan_to_num(next(iter(lines.values()))), 2 * len(t) // _MOST_POINTS + 1
+    first, size = np.nan_to_num(next(iter(lines.values()))), 2 * len(t) // _MAX_POINTS + 1
     starts = np.arange(0, len(t), size)
     blocks = first[np.minimum(starts[:, None] + np.arange(size), len(t) - 1)]
     rows = np.unique([starts + blocks.argmin(axis=1), starts + blocks.argmax(axis=1)])

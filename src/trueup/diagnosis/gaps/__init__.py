@@ -1,1 +1,1 @@
-"""The three gaps, each measured with the other two held out of it."""
+"""The gaps in proprioception, touch and dynamics, each measured apart from the other two."""

@@ -1,4 +1,4 @@
-"""Short clips of a robot at work, and the same clips as a robot with no gap would log them."""
+"""Short clips of a robot doing its task, and the same clips as the model would log them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,60 +17,69 @@ from trueup.sim.objects import GraspRegion
 from trueup.sim.rollout import FALL_TILT, decimation
 from trueup.sim.simulation import Simulation
 
-SETTLING, LEAD, HORIZON = 0.2, 0.1, 0.2
-"""s. A healthy copy settles in the first; then the object is led; and then it is left alone."""
-_MOST_CLIPS, LEAST_CLIPS = 96, 8
+_SETTLING, LEAD, _HORIZON = 0.2, 0.1, 0.2
+"""A clip has three phases [s]: the model settles, the objects are guided, and they move freely."""
+_MAX_CLIPS, _MIN_CLIPS = 96, 8
 _SHORTEST_PERIOD = 0.005
 
 
 @dataclass(frozen=True, eq=False)
 class Clips:
+    """A batch of short clips of equal length, with rows `period` [s] apart."""
+
     period: float
     poses: Poses
-    """Each array is (rows, clips, ...)."""
+    """The logged poses. Each array has shape (rows, clips, ...)."""
     commands: Floats
+    """The commands, of shape (rows, clips, joints)."""
     logs: tuple[str, ...]
 
     def rows_in(self, seconds: float) -> int:
+        """Return how many rows span a time, and at least one."""
         return max(round(seconds / self.period), 1)
 
     @property
     def settled(self) -> Poses:
-        return self.poses[self.rows_in(SETTLING) :]
+        """The poses after the settling phase."""
+        return self.poses[self.rows_in(_SETTLING) :]
 
 
 def cut_clips(robot: Robot, logs: Sequence[Log], seed: int) -> Clips | None:
-    """From the times at which the robot is upright and has its objects. None if they are few."""
-    trials = [make_replay_data(robot, log) for log in logs]
-    period = max(float(np.median([trial.period for trial in trials])), _SHORTEST_PERIOD)
-    rows = sum(max(round(x / period), 1) for x in (SETTLING, LEAD, HORIZON)) + 1
+    """Cut clips from where the robot is upright and has its objects, or None if too few."""
+    replays = [make_replay_data(robot, log) for log in logs]
+    period = max(float(np.median([data.period for data in replays])), _SHORTEST_PERIOD)
+    rows = sum(max(round(x / period), 1) for x in (_SETTLING, LEAD, _HORIZON)) + 1
     clips: list[tuple[Poses, Floats]] = []
-    for log, trial in zip(logs, trials, strict=True):
-        for piece in trial.between_gaps():
-            t = np.arange(piece.t[0], piece.t[-1], period)
+    for log, data in zip(logs, replays, strict=True):
+        for segment in data.between_gaps():
+            t = np.arange(segment.t[0], segment.t[-1], period)
             # Rows that are already evenly spaced stay as they are, with all their noise.
-            t = piece.t if abs(piece.period / period - 1) < 0.02 else t
+            t = segment.t if abs(segment.period / period - 1) < 0.02 else t
             poses = logged_poses(robot, log, t)
             assert poses is not None
-            commands = hold(piece.command_t, piece.command, t + 1e-6)
-            for first, last in runs(_at_work(robot, poses)):
+            commands = hold(segment.command_t, segment.command, t + 1e-6)
+            for first, last in runs(_is_on_task(robot, poses)):
                 for start in range(first, last - 2 * rows, rows // 2):
                     clips.append((poses[start : start + rows], commands[start : start + rows]))
-    if len(clips) < LEAST_CLIPS:
+    if len(clips) < _MIN_CLIPS:
         return None
-    chosen = [clips[at] for at in np.random.default_rng(seed).permutation(len(clips))[:_MOST_CLIPS]]
+    chosen = [clips[at] for at in np.random.default_rng(seed).permutation(len(clips))[:_MAX_CLIPS]]
     commands = np.stack([each for _, each in chosen], axis=1)
     poses = _stacked([each for each, _ in chosen], axis=1)
     return Clips(period, poses, commands, tuple(log.name for log in logs))
 
 
 def healthy_copy(robot: Robot, clips: Clips, seed: int) -> tuple[Poses, Floats | None]:
-    """The model itself under the clips' commands, with their noise. Also its pads' readings."""
+    """Simulate the model under the clips' commands, with the clips' own noise.
+
+    Returns:
+        The settled poses, and any pads' readings, of shape (rows, clips, pads).
+    """
     poses, steps = clips.poses, 2 * decimation(robot, clips.period)
     count, rng = poses.q.shape[1], np.random.default_rng(seed)
     sim = Simulation(robot.with_objects(), count, timestep=clips.period / steps, seed=seed)
     sim.converge()
-    begin(sim, poses, clips.period)
+    reset_to_clips(sim, poses, clips.period)
     rows, pads = [], []
     for commands in clips.commands:
         read = sim.read()
@@ -82,12 +91,12 @@ def healthy_copy(robot: Robot, clips: Clips, seed: int) -> tuple[Poses, Floats |
         rows.append(Poses(**noisy))  # type: ignore[arg-type]
         pads.append(read.touch)
         sim.step(commands, steps)
-    settled = slice(clips.rows_in(SETTLING), None)
+    settled = slice(clips.rows_in(_SETTLING), None)
     return _stacked(rows[settled], axis=0), np.array(pads[settled]) if robot.config.touch else None
 
 
-def begin(sim: Simulation, poses: Poses, period: float) -> None:
-    """Reset to the first row of (rows, simulations, ...), moving towards the second."""
+def reset_to_clips(sim: Simulation, poses: Poses, period: float) -> None:
+    """Reset to the first row of poses (rows, simulations, ...), moving towards the second."""
     first, second, spin = poses[0], poses[1], None
     if first.quaternion is not None and second.quaternion is not None:
         turn = to_rotation_vector(compose(inverse(first.quaternion), second.quaternion))
@@ -98,11 +107,11 @@ def begin(sim: Simulation, poses: Poses, period: float) -> None:
 
 
 def _with_noise(true: Floats, logged: Floats, rng: np.random.Generator) -> Floats:
-    """`logged` is (rows, clips, ...), and `true` one such row."""
+    """Add the noise of `logged`, of shape (rows, clips, ...), to one true row."""
     return np.asarray(true + rng.normal(size=true.shape) * np.median(white_noise(logged)))
 
 
-def _at_work(robot: Robot, poses: Poses) -> Bools:
+def _is_on_task(robot: Robot, poses: Poses) -> Bools:
     if poses.objects is not None:
         return GraspRegion(robot).has(poses.objects) & poses.seen
     assert poses.quaternion is not None

@@ -1,4 +1,4 @@
-"""The check for a servo that dies partway through a log, while the ground keeps moving its joint."""
+"""The check for a servo that dies partway through a log, while the ground moves its joint."""
 
 from collections.abc import Callable
 
@@ -13,7 +13,7 @@ from trueup.identification.problem.one_step import Candidate, OneStepPredictor
 from trueup.identification.problem.usable_segments import WINDOW_SECONDS, UsableSegments
 
 _WEAK_STRENGTH, _MAX_ERROR_RATIO = 0.3, 0.5
-_LEAST_ERROR = 0.15
+_MIN_ERROR = 0.15
 """A joint that is closer to its target than this [rad] may only be crossing its backlash."""
 _SEARCHED_SECONDS, _STEP_SECONDS = 20.0, 0.7
 
@@ -44,7 +44,7 @@ def find_dead_servo(
     limp, weak = np.diagonal(np.reshape(others, (2, len(joints), -1)), axis1=1, axis2=2)
     ratios = np.where(limp < weak, limp / as_is, 1.0)
     joint = int(ratios.argmin())
-    far_off = np.abs(ends[-1].command_at_rows() - ends[-1].q)[:, joint].max() > _LEAST_ERROR
+    far_off = np.abs(ends[-1].command_at_rows() - ends[-1].q)[:, joint].max() > _MIN_ERROR
     if not far_off or ratios[joint] > _MAX_ERROR_RATIO or as_is[joint] < 2 * np.median(as_is):
         return
     predictor = segments.predictor(cut_windows([_last(segment, _SEARCHED_SECONDS)], _STEP_SECONDS))

@@ -23,7 +23,7 @@ from trueup.progress import Progress, part_of
 from trueup.sim.fault_injection import FaultInjection, scaled_actions
 
 _WIRING_FRACTION = 0.35
-_GROSS_SECONDS, _LEAST_SECONDS = 0.25, 1.5
+_GROSS_SECONDS, _MIN_SECONDS = 0.25, 1.5
 """A replay [s] shorter than the first shows nothing, and than the second only gross faults."""
 _FEW_ITERATIONS = 4
 _MINOR = 0.2
@@ -58,7 +58,7 @@ def check_physics(
     if not segments.segments or not (windows := segments.windows(rng)):
         return None
     predictor = segments.predictor(windows)
-    if predictor.seconds < _LEAST_SECONDS and output.faults():
+    if predictor.seconds < _MIN_SECONDS and output.faults():
         return None
     causes, others = find_causes(predictor, segments.heat(windows), scale_is_open)
     gridded = [

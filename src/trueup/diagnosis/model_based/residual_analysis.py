@@ -14,7 +14,7 @@ from trueup.identification.problem.likelihood import channel_errors
 from trueup.identification.problem.one_step import OneStepPredictor
 from trueup.sim.fault_injection import FaultInjection
 
-_MOST_SPREAD = 5.0
+_MAX_SPREAD = 5.0
 """The most that latency can vary, in its means. Rare long delays come near it."""
 _HARMFUL_JITTER = 0.005
 _LOG_ALL_JOINTS = "Log the angles and targets of those joints too, and add them to `joints`."
@@ -49,7 +49,7 @@ def measure_latency(
     jitter = float(np.sqrt(max(np.mean(a * b), 0.0))) * (shared > 0)
     extras = (a + b) / 2 * jitter / max(np.std((a + b) / 2), jitter, 1e-12)
     latency = Latency(mean=mean, jitter=jitter, worst=mean + max(float(extras.max()), 0.0))
-    if jitter > _MOST_SPREAD * max(mean, _HARMFUL_JITTER / 4):
+    if jitter > _MAX_SPREAD * max(mean, _HARMFUL_JITTER / 4):
         # No latency is below 0, so this is something else that the joints share.
         return Latency(mean=mean, jitter=None, worst=None)
     if np.sqrt(shared) > _HARMFUL_JITTER and not output.faults():

@@ -16,17 +16,17 @@ from trueup.robot.nominal import joint_sizes
 from trueup.robot.robot import Robot
 from trueup.sim.rollout import standing_height
 
-_MOST_PLAYS = 32
+_MAX_BACKLASH_CAUSES = 32
 
 
 def find_causes(
     predictor: OneStepPredictor, heat: Floats | None, scale_is_open: bool
 ) -> tuple[list[Cause], list[Deviation]]:
-    """The causes, and the knobs that are only ever small differences.
+    """Return the candidate faults, and the nuisance deviations that are never reported.
 
     Args:
-        replay: With the robot and its windows.
-        heat: How far each servo has warmed in each window, 0 to 1, (windows, joints).
+        predictor: The predictor, with the robot and its windows.
+        heat: How far each servo has warmed, from 0 to 1, of shape (windows, joints).
         scale_is_open: Whether the commands come from actions, at a scale that nothing confirms.
     """
     robot = predictor.robot
@@ -72,9 +72,9 @@ def _cause(
 
 
 def _plain(
-    name: str, prior_std: float, difference_step: float, most: float, leap: float = 0.0
+    name: str, prior_std: float, difference_step: float, most: float, grid_step: float = 0.0
 ) -> Deviation:
-    start_grid = (-leap, leap) if leap else ()
+    start_grid = (-grid_step, grid_step) if grid_step else ()
     return Deviation(
         sizes={name: 1.0},
         prior_std=prior_std,
@@ -163,7 +163,7 @@ def _servos(predictor: OneStepPredictor) -> Iterator[Cause]:
             (_plain(f"{servo}.offset", 0.005, 0.02, 1.6),),
             joints=(joint,),
         )
-        for blind in sides[-max(_MOST_PLAYS // len(robot.joints), 1) :]:
+        for blind in sides[-max(_MAX_BACKLASH_CAUSES // len(robot.joints), 1) :]:
             side = None if blind is None else {f"{servo}.blind_play": blind}
             deviation = Deviation(
                 sizes={f"{servo}.backlash": 1.0},
@@ -233,7 +233,7 @@ def _bodies(robot: Robot) -> Iterator[Cause]:
 
 
 def _limits(predictor: OneStepPredictor) -> Iterator[Cause]:
-    """A limit on torque, and one on speed, each starting from the most that the logs ask for."""
+    """Yield a limit on torque and one on speed, each starting at the most that the logs ask."""
     robot = predictor.robot
     if robot.law == "torque":
         return
@@ -265,7 +265,7 @@ def _limits(predictor: OneStepPredictor) -> Iterator[Cause]:
 def _rescaler(robot: Robot) -> Callable[[float], Callable[[ReplayData], ReplayData]]:
     resting = robot.home * (robot.law != "torque")
 
-    # Candidates that share a reread share its work, so one setting must give one function.
+    # Candidates that share a transform share its work, so one value must give one function.
     @lru_cache(maxsize=8)
     def transform(setting: float) -> Callable[[ReplayData], ReplayData]:
         return lambda trial: replace(

@@ -1,4 +1,4 @@
-"""A grid search for the faults that gradient steps cannot find: wiring, and large delays or gains."""
+"""A grid search for what gradient steps cannot find: wrong wiring, and large delays or gains."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -31,7 +31,7 @@ from trueup.identification.problem.one_step import Candidate, OneStepPredictor
 from trueup.robot.robot import Robot
 from trueup.sim.fault_injection import crossed_joints
 
-_ROUNDS, _MOST_SWAPS = 4, 4
+_ROUNDS, _MAX_SWAPS = 4, 4
 _MIN_GAIN = 0.15
 """By how much a change of wiring must lower the mean log error of the channels."""
 _MIN_HEADING_GAIN = 0.55
@@ -120,7 +120,7 @@ def _median_gains(predictor: OneStepPredictor, innovations: Floats) -> Floats:
 def joint_hypotheses(robot: Robot, trajectory: Trajectory) -> Iterator[WiringHypothesis]:
     """Yield the swaps and reversals of joints that only a replay can show."""
     count, suspected = len(robot.joints), likely_reversals(trajectory)
-    for pair in likely_swaps(trajectory, _MOST_SWAPS):
+    for pair in likely_swaps(trajectory, _MAX_SWAPS):
         swapped, (a, b) = np.arange(count), trajectory.names(list(pair))
         swapped[list(pair)] = pair[::-1]
         claim = f"The readings of {a} and {b} are swapped"

@@ -12,11 +12,11 @@ from trueup.logs.phases import is_our_own
 from trueup.signals.rates import smooth
 from trueup.sim.fault_injection import scaled_actions
 
-_SCALE_SLACK = 0.06
+_SCALE_TOLERANCE = 0.06
 _MIN_TRAVEL_RAD = 0.005
 _LAGS = 12
 _EQUAL_RAD, _UNCHANGED_FRACTION = 1e-5, 0.1
-_ROUGH_SHARE, _ROUGH_SIZE = 0.35, 0.02
+_ROUGH_FRACTION, _ROUGH_SIZE = 0.35, 0.02
 
 
 def check_action_scale(output: CheckOutput, trajectory: Trajectory) -> None:
@@ -29,7 +29,7 @@ def check_action_scale(output: CheckOutput, trajectory: Trajectory) -> None:
     if not len(moving) or np.median(fits[:, 1]) < 0.8:
         return
     output.mark_checked("action.scale")
-    off = (np.abs(fits[:, 0] - 1) > _SCALE_SLACK) & (fits[:, 1] > 0.8)
+    off = (np.abs(fits[:, 0] - 1) > _SCALE_TOLERANCE) & (fits[:, 1] > 0.8)
     # Our own Controller scales every joint alike, but may hold one at its limit throughout.
     if not off.any() or (is_our_own(trajectory.log) and (fits == 1).all(axis=1).any()):
         return
@@ -99,7 +99,7 @@ def check_roughness(output: CheckOutput, trajectory: Trajectory, shakes: bool) -
     targets = trajectory.action if trajectory.sent is None else trajectory.sent
     fast = high_pass(targets - targets.mean(axis=0), trajectory.period)
     share = float(np.var(fast, axis=0).sum() / max(np.var(targets, axis=0).sum(), 1e-18))
-    if share < _ROUGH_SHARE or fast.std() < _ROUGH_SIZE or output.faults():
+    if share < _ROUGH_FRACTION or fast.std() < _ROUGH_SIZE or output.faults():
         return
     joint = int(fast.std(axis=0).argmax())
     rate = trajectory.robot.config.policy.rate if trajectory.robot else None

@@ -10,12 +10,12 @@ from trueup.errors import listing
 from trueup.logs.log import Log
 from trueup.logs.readers.candump import ERRORS, PREFIX
 
-_LEAST_FRAMES = 20
+_MIN_FRAMES = 20
 _LATE_PERIODS, _MIN_LATE_SECONDS, _PAUSE_PERIODS = 1.5, 0.001, 25
 _REGULAR_FRACTION = 0.7
 """An id is periodic if at least this fraction of its frames come on time."""
 _NOTABLE, _HARMFUL = 0.005, 0.04
-_MOST_PAIRED = 64
+_MAX_PAIRED = 64
 
 
 def has_bus(log: Log) -> bool:
@@ -27,7 +27,7 @@ def check_bus(output: CheckOutput, log: Log) -> list[IdTiming]:
     """Report late and error frames, and return the timing of each id that has enough frames."""
     clocks = {n.removeprefix(PREFIX): c.t for n, c in log.channels.items() if n.startswith(PREFIX)}
     errors = [clocks.pop(name) for name in list(clocks) if name.endswith(f".{ERRORS}")]
-    clocks = {name: t for name, t in clocks.items() if len(t) >= _LEAST_FRAMES and np.ptp(t)}
+    clocks = {name: t for name, t in clocks.items() if len(t) >= _MIN_FRAMES and np.ptp(t)}
     timings = [_timing(log, name, clocks) for name in clocks]
     if not timings:
         return []
@@ -74,7 +74,7 @@ def _timing(log: Log, name: str, clocks: dict[str, Floats]) -> IdTiming:
     late = steps > max(_LATE_PERIODS * period, period + _MIN_LATE_SECONDS)
     is_regular = np.mean(np.abs(steps / period - 1) < _LATE_PERIODS - 1) > _REGULAR_FRACTION
     bus = name.rpartition(".")[0]
-    others = [x for x in clocks if x != name and x.rpartition(".")[0] == bus][:_MOST_PAIRED]
+    others = [x for x in clocks if x != name and x.rpartition(".")[0] == bus][:_MAX_PAIRED]
     latencies = {
         other: latency for other in others if (latency := _reply_latency(clocks[other], t, period))
     }

@@ -21,13 +21,13 @@ _STREAMS = {
 }
 _SLOWEST_PERIOD = 0.5
 _TIME_UNITS = {"milliseconds": 1e-3, "microseconds": 1e-6, "nanoseconds": 1e-9}
-_RATE_SLACK = 0.1
+_RATE_TOLERANCE = 0.1
 _OVERRUN_PERIODS, _PAUSE_PERIODS = 1.5, 25
 _MIN_OVERRUN = 0.005
 """Shorter overruns [s] do not count, since no servo responds to a fast loop's missed tick."""
-_NOTABLE_SHARE, _HARMFUL_OVERRUNS, _HARMFUL_STALE = 0.005, 0.04, 0.1
+_NOTABLE_FRACTION, _HARMFUL_OVERRUNS, _HARMFUL_STALE = 0.005, 0.04, 0.1
 _NOTABLE_LAG, _HARMFUL_LAG = 0.012, 0.025
-_LEAST_ROWS = 20
+_MIN_ROWS = 20
 _USE_A_CLOCK = FAULTS["timing.clock"].fix
 
 
@@ -83,7 +83,7 @@ def _check_synthetic(output: CheckOutput, trajectory: Trajectory) -> bool:
     """Return whether the times are too even to have come from a clock, and note it."""
     steps = np.diff(trajectory.t)
     output.mark_checked("timing.synthetic")
-    if len(steps) < _LEAST_ROWS or not trajectory.is_even:
+    if len(steps) < _MIN_ROWS or not trajectory.is_even:
         return False
     if not output.has("timing.clock"):
         output.report(
@@ -100,7 +100,7 @@ def _check_synthetic(output: CheckOutput, trajectory: Trajectory) -> bool:
 def _check_rate(output: CheckOutput, ticks: Floats, rate: float) -> None:
     output.mark_checked("timing.rate")
     actual = 1 / float(np.median(np.diff(ticks)))
-    if abs(actual / rate - 1) > _RATE_SLACK:
+    if abs(actual / rate - 1) > _RATE_TOLERANCE:
         output.report(
             "timing.rate",
             f"Actions come at {actual:.3g} Hz, but the policy was trained at {rate:g} Hz.",
@@ -136,12 +136,12 @@ def _check_overruns(output: CheckOutput, ticks: Floats, synthetic: bool) -> None
         steps < _PAUSE_PERIODS * usual
     )
     paused = steps >= _PAUSE_PERIODS * usual
-    if not synthetic and len(steps) >= _LEAST_ROWS:
+    if not synthetic and len(steps) >= _MIN_ROWS:
         output.mark_checked("timing.jitter")
     if late.sum() < 3 and not paused.any():
         return
     fraction = float(late.mean())
-    if fraction > _NOTABLE_SHARE or paused.any():
+    if fraction > _NOTABLE_FRACTION or paused.any():
         lost = float((steps[late] - usual).sum() / steps[~paused].sum())
         output.report(
             "timing.jitter",
@@ -167,7 +167,9 @@ def _check_stale(output: CheckOutput, trajectory: Trajectory, ticks: Floats) -> 
     found = {name: each for name in _STREAMS if (each := _stale(trajectory, name, ages[name]))}
     if "q" in found or (found and trajectory.q is None):
         output.mark_checked("timing.stale")
-    notable = [name for name, (rows, x) in found.items() if x >= _NOTABLE_SHARE and rows.sum() >= 5]
+    notable = [
+        name for name, (rows, x) in found.items() if x >= _NOTABLE_FRACTION and rows.sum() >= 5
+    ]
     # The angles lead, unless only another stream is at fault.
     for name in sorted(notable, key=lambda name: found[name][1] <= _HARMFUL_STALE)[:1]:
         stale, fraction = found[name]
@@ -206,4 +208,4 @@ def _stale(trajectory: Trajectory, name: str, age: float) -> tuple[Bools, float]
     stale, t = stale_rows(values), trajectory.t
     moving = np.diff(values, axis=0).any(axis=1).sum() + stale.sum()
     stale &= t - np.maximum.accumulate(np.where(stale, 0.0, t)) > age
-    return (stale, float(stale.sum() / moving)) if moving >= _LEAST_ROWS else None
+    return (stale, float(stale.sum() / moving)) if moving >= _MIN_ROWS else None

@@ -23,7 +23,7 @@ from trueup.signals.rotations import inverse, rotate, up_in_body
 from trueup.sim.fault_injection import FaultInjection, changed_reading, world_frame
 
 _GRAVITY = 9.81
-_LEAST_BIAS, _BIAS_SECONDS = FAULTS["imu.bias"].least_size, 2.0
+_MIN_BIAS, _BIAS_SECONDS = FAULTS["imu.bias"].least_size, 2.0
 
 
 def check_imu(output: CheckOutput, trajectory: Trajectory) -> Trajectory:
@@ -142,9 +142,9 @@ def _check_bias(output: CheckOutput, trajectory: Trajectory, excess: Floats) -> 
         5 / np.sqrt(len(blocks)), 0.6
     )
     size = float(np.linalg.norm(bias))
-    if uncertainty < 3 * _LEAST_BIAS and trajectory.log.metadata.get("yaw") is None:
+    if uncertainty < 3 * _MIN_BIAS and trajectory.log.metadata.get("yaw") is None:
         output.mark_checked("imu.bias")
-    if size < _LEAST_BIAS + uncertainty:
+    if size < _MIN_BIAS + uncertainty:
         return np.zeros(3)
     t = between_rows(trajectory.t)
     drift = np.cumsum(clip_outliers(excess) * np.diff(trajectory.t)[:, None], axis=0)

@@ -16,12 +16,12 @@ from trueup.errors import TrueupError, listing
 from trueup.policy.contract import Contract, Term
 from trueup.sim.fault_injection import FaultInjection
 
-_MOST_TICKS, _SAMPLED_TICKS, _LEAST_TICKS = 3000, 96, 5
+_MAX_TICKS, _SAMPLED_TICKS, _MIN_TICKS = 3000, 96, 5
 _AGREEMENT = 0.08
 """The largest error, as a fraction of the actions' size, that rounding and filters leave."""
 _EXPLAINED_RATIO = 0.35
 _FACTORS = (-1, 0, 0.0175, 0.05, 0.1, 0.25, 0.5, 0.75, 1.5, 2, 4, 10, 20, 57.3)
-_FAR_DEVIATIONS, _FAR_SHARE = 5.0, 0.1
+_FAR_DEVIATIONS, _FAR_FRACTION = 5.0, 0.1
 _CODES = ("observation.layout", "observation.scale", "observation.mismatch")
 
 
@@ -112,7 +112,7 @@ def rerun_error(trajectory: Trajectory, contract: Contract) -> float:
 def _rerun(contract: Contract, ticks: Trajectory, observations: Floats) -> "_Rerun | None":
     actions = contract.actions.clipped(ticks.signals["action"])
     ran = np.flatnonzero(np.diff(actions, axis=0, prepend=0).any(axis=1))
-    return _Rerun(contract, observations, actions, ran) if len(ran) >= _LEAST_TICKS else None
+    return _Rerun(contract, observations, actions, ran) if len(ran) >= _MIN_TICKS else None
 
 
 def _ticks(trajectory: Trajectory, contract: Contract) -> Trajectory | None:
@@ -123,7 +123,7 @@ def _ticks(trajectory: Trajectory, contract: Contract) -> Trajectory | None:
     changed = np.flatnonzero(np.diff(trajectory.action, axis=0, prepend=0).any(axis=1))
     if len(changed) and (trajectory.period * contract.rate < 0.75 or _has_memory(contract)):
         rows = changed
-    rows = rows[:_MOST_TICKS]
+    rows = rows[:_MAX_TICKS]
     touch = [f"touch{index}" for index in range(len(contract.robot.config.touch))]
     ticks = replace(trajectory, touch=trajectory.columns(touch) if touch else None).select(rows)
     logged = trajectory.columns([f"obs{index}" for index in range(contract.inputs)])
@@ -245,7 +245,7 @@ def _check_range(
         for term in contract.terms
     }
     far = sorted(
-        (term for term in fractions if fractions[term] > _FAR_SHARE),
+        (term for term in fractions if fractions[term] > _FAR_FRACTION),
         key=fractions.__getitem__,
         reverse=True,
     )

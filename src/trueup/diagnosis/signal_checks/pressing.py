@@ -8,10 +8,10 @@ from trueup.dataset.trajectory import Trajectory
 from trueup.robot.robot import Robot
 from trueup.sim.statics import gravity_torques
 
-_SAMPLE_SECONDS, _LEAST_SAMPLES = 0.1, 5
+_SAMPLE_SECONDS, _MIN_SAMPLES = 0.1, 5
 _STILL_SPEED, _SLOW_SPEED = 0.04, 0.4
 """Joint speeds [rad/s]."""
-_LEAST_SHORTFALL, _TIMES_USUAL = 0.05, 3.0
+_MIN_SHORTFALL, _TIMES_USUAL = 0.05, 3.0
 
 
 def find_presses(trajectory: Trajectory, robot: Robot, q: Floats, sent: Floats) -> Bools:
@@ -28,7 +28,7 @@ def find_presses(trajectory: Trajectory, robot: Robot, q: Floats, sent: Floats) 
     q, sent = (uniform_filter1d(x, stride, axis=0, mode="nearest") for x in (q, sent))
     t, angles, error = trajectory.t[::stride], q[::stride], (sent - q)[::stride]
     pressed = np.zeros(angles.shape, dtype=bool)
-    if len(t) > 2 * _LEAST_SAMPLES:
+    if len(t) > 2 * _MIN_SAMPLES:
         speed, commanded = (np.gradient(x, t, axis=0) for x in (angles, sent[::stride]))
         gravity = gravity_torques(robot, angles)
         powered = True if trajectory.enabled is None else trajectory.enabled[::stride] > 0.5
@@ -40,10 +40,10 @@ def find_presses(trajectory: Trajectory, robot: Robot, q: Floats, sent: Floats) 
                 & (direction * speed < _SLOW_SPEED)
                 & (direction * commanded > _STILL_SPEED)
             )
-            for joint in np.flatnonzero(creeping.sum(axis=0) >= _LEAST_SAMPLES):
+            for joint in np.flatnonzero(creeping.sum(axis=0) >= _MIN_SAMPLES):
                 shortfall = direction * error[:, joint]
                 usual = np.quantile(shortfall[creeping[:, joint]], 0.25)
-                short = shortfall > max(_LEAST_SHORTFALL, _TIMES_USUAL * usual)
+                short = shortfall > max(_MIN_SHORTFALL, _TIMES_USUAL * usual)
                 resting = unopposed[:, joint] & short & (np.abs(speed[:, joint]) < _STILL_SPEED)
-                pressed[:, joint] |= binary_opening(resting, np.ones(_LEAST_SAMPLES))
+                pressed[:, joint] |= binary_opening(resting, np.ones(_MIN_SAMPLES))
     return np.repeat(pressed, stride, axis=0)[: len(q)]

@@ -13,8 +13,8 @@ from trueup.signals.rates import smooth
 from trueup.signals.sampling import interpolate, runs, stale_rows
 from trueup.sim.fault_injection import FaultInjection, changed_reading
 
-_SPIKE_NOISES, _LEAST_SPIKE = 10.0, 0.5
-_LEAST_SPIKES, _HARMFUL_SPIKES = 4, 0.01
+_SPIKE_NOISES, _MIN_SPIKE = 10.0, 0.5
+_MIN_SPIKES, _HARMFUL_SPIKES = 4, 0.01
 """The first is a count of spikes, and the second a fraction of the rows."""
 _NOTABLE_STEP, _HARMFUL_STEP = 0.15, 0.5
 """Fractions of the speeds' standard deviation."""
@@ -48,8 +48,8 @@ def _check_spikes(output: CheckOutput, trajectory: Trajectory, q: Floats, dq: Fl
     excess = np.maximum(dq[1:-1] - around.max(axis=0), around.min(axis=0) - dq[1:-1])
     noise = 1.5 * np.median(np.abs(dq[1:-1] - around[:2].mean(axis=0)), axis=0)
     # An impact may reverse a joint between two rows, but then shows in the rows beside it.
-    spikes = excess > np.maximum(_SPIKE_NOISES * noise, _LEAST_SPIKE) + 2 * np.ptp(around, axis=0)
-    if spikes.sum() < _LEAST_SPIKES:
+    spikes = excess > np.maximum(_SPIKE_NOISES * noise, _MIN_SPIKE) + 2 * np.ptp(around, axis=0)
+    if spikes.sum() < _MIN_SPIKES:
         return
     fraction, size = float(spikes.any(axis=1).mean()), float(np.median(excess[spikes]))
     row, joint = np.unravel_index((excess * spikes).argmax(), spikes.shape)
@@ -97,7 +97,7 @@ def _check_quantisation(output: CheckOutput, trajectory: Trajectory, dq: Floats)
             100 * trajectory.period,
         ),
         extra_fix=f"Or estimate the speeds {filter_entry('kalman')}, speed_noise = {step / 2:.2g}.",
-        fault=step > max(_HARMFUL_STEP * spread, _LEAST_SPIKE / 2),
+        fault=step > max(_HARMFUL_STEP * spread, _MIN_SPIKE / 2),
         joints=trajectory.names(coarse),
         value=step,
         injection=changed_reading("dq", lambda x: step * np.round(x / step)),

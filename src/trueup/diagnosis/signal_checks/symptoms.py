@@ -21,7 +21,7 @@ JITTER_HERTZ = 6.0
 _JITTER_SECONDS = 1.0
 _BODY_SHAKE, _JOINT_SHAKE = 0.4, 0.5
 """The RMS speeds [rad/s] above that frequency from which the body or a joint shakes."""
-_JITTER_SHARE = 0.5
+_JITTER_FRACTION = 0.5
 """The least fraction of the motion's power that the shaking must have."""
 _DRIFT_SECONDS = 4.0
 _LEAN, _VEER = 0.1, 0.1
@@ -150,7 +150,7 @@ def _jitter(trajectory: Trajectory) -> Symptom | None:
     for part, (speed, threshold) in speeds.items():
         fast = high_pass(speed, period, above)
         power, whole = (smooth(np.square(x), rows) for x in (fast, speed))
-        shaking = (power > threshold**2) & (power > _JITTER_SHARE * whole)
+        shaking = (power > threshold**2) & (power > _JITTER_FRACTION * whole)
         segments = [(a, b) for a, b in runs(shaking.max(axis=1)) if b - a > 1.1 * rows]
         if segments:
             start, stop = max(segments, key=lambda each: each[1] - each[0])

@@ -15,11 +15,11 @@ from trueup.robot.robot import Robot
 from trueup.signals.sampling import runs
 from trueup.sim.fault_injection import FaultInjection
 
-_FALSE_SHARE, _LEAST_CLEAR = 0.02, 100
-_DRIFT_SHARE = 0.5
+_FALSE_FRACTION, _MIN_CLEAR = 0.02, 100
+_DRIFT_FRACTION = 0.5
 """A fraction of the way from a pad's resting level to its threshold."""
-_LEAST_CONTACTS, _RELIABLE_TICKS = 20, 3
-_BRIEF_SHARE = 0.5
+_MIN_CONTACTS, _RELIABLE_TICKS = 20, 3
+_BRIEF_FRACTION = 0.5
 
 
 def check_touch(output: CheckOutput, robot: Robot, trajectories: Sequence[Trajectory]) -> None:
@@ -77,9 +77,9 @@ def _check_drift(
             if rest := rest_of(each.t[clear[:, at]], each.counts[clear[:, at], at]):
                 output.mark_checked("touch.drift")
                 margin = table.on[at] - table.rest[at] if table else robot.config.contact_force
-                if abs(rest.drift) > max(_DRIFT_SHARE * margin, 4 * rest.noise):
+                if abs(rest.drift) > max(_DRIFT_FRACTION * margin, 4 * rest.noise):
                     settles = bool(
-                        table and abs(rest.level - table.rest[at]) < _DRIFT_SHARE * margin
+                        table and abs(rest.level - table.rest[at]) < _DRIFT_FRACTION * margin
                     )
                     worst[at] = (np.inf if not settles else abs(rest.drift)), rest.drift, each
     if not worst:
@@ -108,10 +108,10 @@ def _check_false(
     contacts = [threshold.contacts(each.counts) & clear_rows(each) for each in logs]
     clear = np.sum([clear_rows(each).sum(axis=0) for each in logs], axis=0)
     fractions = np.sum([rows.sum(axis=0) for rows in contacts], axis=0) / np.maximum(clear, 1)
-    judged = working & (clear >= _LEAST_CLEAR)
+    judged = working & (clear >= _MIN_CLEAR)
     if judged.any():
         output.mark_checked("touch.false_contact")
-    if (false := judged & (fractions > _FALSE_SHARE)).any():
+    if (false := judged & (fractions > _FALSE_FRACTION)).any():
         first = int(np.argmax(fractions * false))
         at = int(np.argmax([rows[:, first].sum() for rows in contacts]))
         each, table = logs[at], robot.config.calibration.touch
@@ -136,12 +136,12 @@ def _check_brief(
     seconds = np.array(
         [x for at in np.flatnonzero(working) for x in _contact_durations(each.t, contacts[:, at])]
     )
-    if rate is None or trajectory.sent is None or len(seconds) < _LEAST_CONTACTS:
+    if rate is None or trajectory.sent is None or len(seconds) < _MIN_CONTACTS:
         return
     output.mark_checked("touch.brief")
     usual, needed = float(np.median(seconds)), _RELIABLE_TICKS / rate
     fraction = float(np.mean(seconds < (_RELIABLE_TICKS - 1.5) / rate))
-    if fraction <= _BRIEF_SHARE:
+    if fraction <= _BRIEF_FRACTION:
         return
     stride = trajectory.rows_in(1 / rate)
     steps = np.abs(trajectory.sent[stride:] - trajectory.sent[:-stride]).max(axis=1)

@@ -15,9 +15,9 @@ from trueup.sim.fault_injection import limp_joints
 from trueup.sim.statics import gravity_torques
 
 _STILL_SECONDS, _DEAD_SECONDS = 0.5, 1.0
-_LEAST_PULL, _FAR = 0.12, 0.35
+_MIN_PULL, _FAR = 0.12, 0.35
 """The pull is how far the command moves or is from the joint. Both values are in [rad]."""
-_STILL_SHARE, _FROZEN_SHARE = 0.05, 0.012
+_STILL_FRACTION, _FROZEN_FRACTION = 0.05, 0.012
 """Fractions of the pull. A loaded leg barely moves either, so a walker's must be smaller."""
 _STEADY_SECONDS, _RESPONSE_SECONDS = 0.15, 0.2
 _FRICTIONS = (
@@ -57,7 +57,7 @@ def check_tracking(output: CheckOutput, trajectory: Trajectory) -> Bools:
     q, sent, t = trajectory.q, trajectory.sent, trajectory.t
     if q is None or sent is None or t[-1] < _STILL_SECONDS:
         return np.zeros(len(t), dtype=bool)
-    if np.ptp(sent, axis=0).max() > _LEAST_PULL:
+    if np.ptp(sent, axis=0).max() > _MIN_PULL:
         output.mark_checked("servo.dead", "servo.stall")
     stuck, far_off = _not_following(trajectory, q, sent)
     since, stalls = np.full(q.shape[1], np.inf), np.zeros_like(stuck)
@@ -98,15 +98,15 @@ def _not_following(trajectory: Trajectory, q: Floats, sent: Floats) -> tuple[Boo
     steady = smooth(sent, trajectory.rows_in(_STEADY_SECONDS))
     # A loaded joint rests short of its target, so what counts is the error that is added to that.
     usual = np.quantile(error, 0.25, axis=0)
-    pulled = maximum_filter1d(error, rows, axis=0) > np.minimum(2 * usual, _FAR) + _LEAST_PULL / 2
+    pulled = maximum_filter1d(error, rows, axis=0) > np.minimum(2 * usual, _FAR) + _MIN_PULL / 2
     pull = np.maximum(span(steady, rows), minimum_filter1d(error, rows, axis=0) - 3 * usual)
     # A joint gets time to answer a command that moves only at the end of the window.
     longer = rows + 2 * trajectory.rows_in(_RESPONSE_SECONDS)
     travel = span(smooth(q, trajectory.rows_in(0.06)), longer)
     stuck = (
         pulled
-        & (pull > _LEAST_PULL)
-        & (travel < (_FROZEN_SHARE if _walks(trajectory) else _STILL_SHARE) * pull)
+        & (pull > _MIN_PULL)
+        & (travel < (_FROZEN_FRACTION if _walks(trajectory) else _STILL_FRACTION) * pull)
     )
     stuck[: longer // 2] = stuck[-longer // 2 :] = False
     early = np.quantile(error[: max(len(q) // 2, 1)], 0.75, axis=0)
@@ -135,7 +135,7 @@ def _extend_while_still(stuck: Bools, q: Floats) -> Bools:
     for joint in np.flatnonzero(stuck.any(axis=0)):
         for start, stop in runs(~stuck[:, joint]):
             stuck[start:stop, joint] = (
-                start > 0 and np.ptp(q[start:stop, joint]) < _STILL_SHARE * _LEAST_PULL
+                start > 0 and np.ptp(q[start:stop, joint]) < _STILL_FRACTION * _MIN_PULL
             )
     return stuck
 
@@ -173,7 +173,7 @@ def _is_dead(trajectory: Trajectory, joint: int, rows: slice, stuck: Bools) -> b
         follows = np.mean((q - q.mean()) * (sent - sent.mean())) > 0.3 * q.std() * sent.std()
         return _walks(trajectory) or bool(swings and not follows)
     together = stuck[-1].sum() > max(stuck.shape[1] / 2, 1)
-    return bool(together or (swings and np.ptp(sent) > _LEAST_PULL))
+    return bool(together or (swings and np.ptp(sent) > _MIN_PULL))
 
 
 def report_dead(output: CheckOutput, trajectory: Trajectory, since: Floats) -> None:

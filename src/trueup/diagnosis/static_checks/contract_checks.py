@@ -23,7 +23,7 @@ _SETTLED_BY = {
     "timing.rate": "rate",
     "observation.scale": "observations",
 }
-_GAIN_SLACK = 0.2
+_GAIN_TOLERANCE = 0.2
 
 
 def other_statements(contract: Contract) -> list[ImportedConfig]:
@@ -135,7 +135,7 @@ def _gains_against_model(contract: Contract) -> list[Finding]:
         for joint, drive in zip(robot.joints, robot.drives, strict=True)
         if drive.values["kp"] > 0
     }
-    joints = tuple(joint for joint, factor in factors.items() if abs(factor - 1) > _GAIN_SLACK)
+    joints = tuple(joint for joint, factor in factors.items() if abs(factor - 1) > _GAIN_TOLERANCE)
     if not joints:
         return []
     factor = float(np.median([factors[joint] for joint in joints]))

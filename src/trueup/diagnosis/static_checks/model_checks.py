@@ -9,7 +9,7 @@ from trueup.robot.robot import Robot
 
 _OSMIUM = 22_600.0
 """The density of the densest element [kg/m³]."""
-_RANGE_SLACK = 0.01
+_RANGE_TOLERANCE = 0.01
 
 
 def check_model(robot: Robot) -> list[Finding]:
@@ -105,7 +105,7 @@ def _home(robot: Robot) -> list[Finding]:
         for name, angle in zip(robot.joints, robot.home, strict=True)
         if (joint := model.joint(name)).limited[0]
     }
-    joints = tuple(name for name, excess in beyond.items() if excess > _RANGE_SLACK)
+    joints = tuple(name for name, excess in beyond.items() if excess > _RANGE_TOLERANCE)
     if not joints:
         return []
     return [
