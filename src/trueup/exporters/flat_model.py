@@ -15,11 +15,11 @@ from trueup.exporters.report import ExportReport
 from trueup.exporters.servos import joint_settings
 from trueup.robot.held import add_lock, add_servo
 from trueup.robot.mjcf.actuators import is_scalar, move_rotors_to_joints
+from trueup.robot.mjcf.contacts import ground_friction, mixed_contact, scenery_contacts
 from trueup.robot.mjcf.inertia import inertia_text
 from trueup.robot.mjcf.model import compiling
 from trueup.robot.mjcf.model_files import absolute
 from trueup.robot.mjcf.xml_text import XmlText
-from trueup.robot.nominal import ground_friction, mixed_contact, scenery_contacts
 from trueup.robot.parameters import catalog
 from trueup.robot.robot import Robot
 from trueup.signals.rotations import compose, from_rotation_vector

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from trueup.exporters.result import Omission
-from trueup.robot.nominal import object_friction
+from trueup.robot.mjcf.contacts import object_friction
 from trueup.robot.parameters import catalog
 from trueup.robot.parameters.parameter import split_name
 from trueup.robot.robot import Robot

@@ -25,9 +25,7 @@ def describe_motion(robot: Robot, joint: int, sign: float = 1.0, q: Floats | Non
     """
     model = robot.model.compiled
     data, own = mujoco.MjData(model), model.joint(robot.joints[joint])
-    data.qpos = robot.rest_pose()
-    angles = [model.joint(name).qposadr[0] for name in robot.joints]
-    data.qpos[angles] = robot.home if q is None else q
+    data.qpos = robot.rest_pose(robot.home if q is None else q)
     mujoco.mj_kinematics(model, data)
     mujoco.mj_comPos(model, data)
     base = data.body(robot.root_body).xmat.reshape(3, 3) if robot.floating else np.eye(3)

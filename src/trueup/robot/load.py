@@ -58,19 +58,22 @@ def load_robot(
     return robot.with_values(set, pin=True) if set else robot
 
 
+def builtin_names() -> list[str]:
+    """List the names of the built-in robots."""
+    return sorted(folder.name for folder in BUILTIN.iterdir() if folder.is_dir())
+
+
 def names_a_robot(argument: str) -> bool:
     """Tell whether an argument that could also be a log or a folder of logs is a robot."""
     path = Path(argument)
     if path.suffix.lower() in (".toml", ".xml", ".mjcf", ".urdf", ".onnx"):
         return True
-    builtin = argument in (folder.name for folder in BUILTIN.iterdir()) and not os.path.lexists(
-        path
-    )
+    builtin = argument in builtin_names() and not os.path.lexists(path)
     return builtin or os.path.lexists(path / "robot.toml")
 
 
 def _load(path: Path) -> Robot:
-    builtin = sorted(folder.name for folder in BUILTIN.iterdir() if folder.is_dir())
+    builtin = builtin_names()
     if str(path) in builtin and not (path / "robot.toml").exists():
         path = BUILTIN / path
     if path.is_dir():

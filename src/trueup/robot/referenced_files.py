@@ -35,10 +35,8 @@ def copy_referenced_files(robot: Robot, folder: Path, document: Any) -> None:
         copy = path.name if path.name not in copies.values() else f"{index}-{path.name}"
         # PyTorch's exporter keeps the weights in a second file, which the first names.
         weights = path.with_name(f"{path.name}.data")
-        for source, target in [
-            (path, copy),
-            *([(weights, weights.name)] if weights.is_file() else []),
-        ]:
+        files = {copy: path} | ({weights.name: weights} if weights.is_file() else {})
+        for target, source in files.items():
             refuse_existing([folder / target])
             shutil.copyfile(source, folder / target)
         copies[name] = copy

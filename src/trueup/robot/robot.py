@@ -10,6 +10,7 @@ from pathlib import Path
 
 import mujoco
 import numpy as np
+from numpy.typing import ArrayLike
 
 from trueup.arrays import Floats, Ints
 from trueup.errors import TrueupError, listing, suggestion
@@ -122,20 +123,20 @@ class Robot(Broadcast):
         joints = map(self.model.compiled.joint, self.joints)
         return np.transpose([j.range if j.limited[0] else (-np.inf, np.inf) for j in joints])
 
-    def rest_pose(self) -> Floats:
-        """Return the `qpos` of the home keyframe, with the held joints at their angles."""
+    def rest_pose(self, q: ArrayLike | None = None) -> Floats:
+        """Return the home keyframe's `qpos`, with the held angles and any `q` in [rad] set."""
         model = self.model.compiled
         pose = home_key(model)
         for each in self.held:
             pose[model.joint(each.name).qposadr[0]] = each.angle
+        if q is not None:
+            pose[[model.joint(joint).qposadr[0] for joint in self.joints]] = q
         return pose
 
     def overlaps(self, least: float = 0.0) -> list[tuple[str, str]]:
         """List the pairs of bodies whose shapes overlap at home by more than `least` in [m]."""
-        model, pose = self.model.compiled, self.rest_pose()
-        pose[[model.joint(joint).qposadr[0] for joint in self.joints]] = self.home
         with quiet_mujoco():
-            return overlapping_bodies(model, pose, least)
+            return overlapping_bodies(self.model.compiled, self.rest_pose(self.home), least)
 
     def joint_indices(self, names: list[str] | None, key: str) -> Ints:
         """Return the indices of the named joints, or of all for None. Errors name the `key`."""

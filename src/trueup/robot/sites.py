@@ -92,9 +92,7 @@ def imu_mounting(robot: Robot) -> Floats:
 def _home_attitudes(robot: Robot, q: tuple[float, ...] | None) -> tuple[Floats, Floats]:
     model = robot.model.compiled
     data = mujoco.MjData(model)
-    data.qpos = robot.rest_pose()
-    if q is not None:
-        data.qpos[[model.joint(joint).qposadr[0] for joint in robot.joints]] = q
+    data.qpos = robot.rest_pose(q)
     mujoco.mj_kinematics(model, data)
     base, site = data.body(robot.root_body), robot.config.imu.site
     imu = base if site is None else data.site(site)

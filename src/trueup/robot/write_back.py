@@ -68,15 +68,10 @@ def plain_values(robot: Robot) -> dict[str, float]:
 def corrected_files(robot: Robot, stand_ins: Mapping[str, float]) -> ModelFiles:
     """Return the model's files, edited to hold the robot's values or `stand_ins` for them."""
     files = robot.model.files()
-    nominal = {
-        n: p.value
-        for n, p in model_parameters(
-            robot.model, robot.joints, robot.drives, "pd", robot.config
-        ).items()
-    }
-    values = (
-        {n: p.value for n, p in robot.parameters.items()} | plain_values(robot) | dict(stand_ins)
-    )
+    parameters = model_parameters(robot.model, robot.joints, robot.drives, "pd", robot.config)
+    nominal = {name: parameter.value for name, parameter in parameters.items()}
+    values = {name: parameter.value for name, parameter in robot.parameters.items()}
+    values |= plain_values(robot) | dict(stand_ins)
     changed = {name for name in nominal if name in values and differs(nominal[name], values[name])}
     parts = map(split_name, changed)
     bodies = {owner for family, owner, what in parts if family == "body" and what != "link_length"}
@@ -85,11 +80,8 @@ def corrected_files(robot: Robot, stand_ins: Mapping[str, float]) -> ModelFiles:
     write_mechanics(files, robot, changed)
     for joint, drive in zip(robot.joints, robot.drives, strict=True):
         prefix = f"servo.{joint}."
-        updates = {
-            n.removeprefix(prefix): values[n]
-            for n in changed
-            if split_name(n)[:2] == ("servo", joint)
-        }
+        names = [name for name in changed if split_name(name)[:2] == ("servo", joint)]
+        updates = {name.removeprefix(prefix): values[name] for name in names}
         _write_joint(files, robot, joint, drive, updates)
         if len(drive.actuators) == 1 and drive.values["kp"] > 0 and robot.law != "torque":
             # A positive value is a dampratio, which would give another kd for the new inertia.

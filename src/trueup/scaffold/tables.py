@@ -168,17 +168,11 @@ def _imu(toml: CommentedToml, robot: Robot) -> None:
     on_base = model.body_weldid[model.site_bodyid] == model.body_weldid[robot.root_body]
     sites = {int(index): model.site(index).name for index in np.flatnonzero(on_base)}
     with_gyro = model.sensor_objid[model.sensor_type == mujoco.mjtSensor.mjSENS_GYRO]
-    candidates = {
-        "it is on the base, and its name says so": [
-            n for n in sites.values() if "imu" in n.lower()
-        ],
-        "it is on the base, and has the gyro": [
-            n for i, n in sites.items() if n and i in with_gyro
-        ],
-    }
-    for reason, names in candidates.items():
+    named = [name for name in sites.values() if "imu" in name.lower()]
+    sensing = [name for index, name in sites.items() if name and index in with_gyro]
+    for reason, names in (("its name says so", named), ("has the gyro", sensing)):
         if len(names) == 1:
-            toml.put("site", names[0], guess=reason)
+            toml.put("site", names[0], guess=f"it is on the base, and {reason}")
             return
 
 

@@ -8,8 +8,8 @@ import numpy as np
 from trueup.arrays import Floats, Ints
 from trueup.errors import TrueupError
 from trueup.robot.mjcf.assets import READABLE
+from trueup.robot.mjcf.contacts import scenery_contacts
 from trueup.robot.mjcf.model import home_key
-from trueup.robot.nominal import scenery_contacts
 from trueup.robot.robot import Robot
 
 _UP = np.array([0.0, 0.0, 1.0])

@@ -14,7 +14,7 @@ from trueup.logs.loading import LogSources
 from trueup.policy.contract import load_contract
 from trueup.policy.runtimes.onnx_policy import Policy
 from trueup.robot.config.robot_config import parse_config
-from trueup.robot.load import BUILTIN, load_robot, reconfigure
+from trueup.robot.load import BUILTIN, builtin_names, load_robot, reconfigure
 from trueup.robot.robot import Robot
 from trueup.scaffold.commented_toml import Guess
 from trueup.scaffold.from_log import (
@@ -64,9 +64,8 @@ def init(
     Raises:
         TrueupError: If an input cannot be used, or does not suit another. Nothing is written then.
     """
-    configs = [
-        Path(each) for each in ([config] if isinstance(config, str | os.PathLike) else config)
-    ]
+    given = [config] if isinstance(config, str | os.PathLike) else config
+    configs = [Path(each) for each in given]
     target = _target(Path(out), force)
     robot = _load_model(Path(model))
     if policy is None and action_tensor is not None:
@@ -124,7 +123,7 @@ def _refuse_existing(path: Path, force: bool) -> None:
 
 def _load_model(model: Path) -> Robot:
     # A folder `duck` from an earlier run must not hide the built-in robot.
-    if str(model) in {folder.name for folder in BUILTIN.iterdir() if folder.is_dir()}:
+    if str(model) in builtin_names():
         return load_robot(BUILTIN / model)
     if model.suffix.lower() == ".toml" or os.path.isdir(model):  # noqa: PTH112
         raise TrueupError(f"{model}: init starts from a model. Name an MJCF or URDF file, or duck.")

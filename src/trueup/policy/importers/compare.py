@@ -30,12 +30,7 @@ def disagreements(configs: Sequence[ImportedConfig]) -> list[Finding]:
     The first config is robot.toml's. A difference is only a note if either value is a guess.
     """
     checks: list[_Check] = [_joint_order, *(partial(_by_joint, key) for key in _TABLES), _rate]
-    checks += [
-        term_order,
-        term_history,
-        partial(term_option, "scale"),
-        partial(term_option, "clip"),
-    ]
+    checks += [term_order, term_history, *(partial(term_option, key) for key in ("scale", "clip"))]
     findings = []
     for check in checks:
         found = [

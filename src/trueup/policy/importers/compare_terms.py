@@ -1,6 +1,7 @@
 """Finding where two files disagree on the observation terms."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,13 +10,9 @@ from trueup.policy.importers.imported_config import ImportedConfig
 from trueup.robot.config.policy_config import TermConfig
 
 
-def _layout(config: ImportedConfig) -> list[str]:
-    return [term.term for term in config.observations or ()]
-
-
 def term_order(first: ImportedConfig, second: ImportedConfig) -> Difference | None:
     """Compare the order of the terms, and then their sizes, periods and joints."""
-    a, b = _layout(first), _layout(second)
+    a, b = ([term.term for term in side.observations or ()] for side in (first, second))
     if a and b and a != b:
         return Difference(
             code="observation.layout",
@@ -90,11 +87,8 @@ def term_option(key: str, first: ImportedConfig, second: ImportedConfig) -> Diff
     for index, ours, theirs in _paired_terms(first, second):
         a, b = getattr(ours, key), getattr(theirs, key)
         same = a is b
-        if (
-            a is not None
-            and b is not None
-            and (np.size(a) == np.size(b) or 1 in (np.size(a), np.size(b)))
-        ):
+        sizes = {np.size(a), np.size(b)} - {1}
+        if a is not None and b is not None and len(sizes) <= 1:
             same = all(same_number(x, y, first, second) for x, y in np.broadcast(a, b))
         if not same:
             differences.append(
@@ -105,10 +99,9 @@ def term_option(key: str, first: ImportedConfig, second: ImportedConfig) -> Diff
 
 def _joined(differences: list[Difference]) -> Difference:
     head, *rest = differences
-    return Difference(
-        code=head.code,
+    return replace(
+        head,
         evidence="; ".join(each.evidence for each in differences),
-        line=head.line,
         remedy="".join([head.remedy, *(f", and {each.line} to {each.remedy}" for each in rest)]),
         fields=tuple(set.intersection(*(set(each.fields) for each in differences))),
     )

@@ -7,9 +7,10 @@ from trueup.errors import TrueupError, listing
 from trueup.policy.importers import deploy, descriptors, env_yaml
 from trueup.policy.importers.config_node import ConfigNode, Names
 from trueup.policy.importers.imported_config import ImportedConfig
-from trueup.policy.importers.joint_names import match_joints, model_joints
+from trueup.policy.importers.joint_names import match_joints
 from trueup.policy.importers.yaml_file import read_yaml
 from trueup.policy.runtimes.onnx_policy import Policy
+from trueup.robot.mjcf.actuators import scalar_joints
 from trueup.robot.robot import Robot
 
 
@@ -68,5 +69,5 @@ def _exported_order(policy: Policy | None, robot: Robot) -> Names | None:
     if policy is None or not policy.metadata.get("joint_names"):
         return None
     names = [name.strip() for name in policy.metadata["joint_names"].split(",", 1000)]
-    bound = match_joints(names, model_joints(robot))
+    bound = match_joints(names, scalar_joints(robot.model.compiled))
     return bound if len(bound) == len(names) else None

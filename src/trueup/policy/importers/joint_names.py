@@ -8,14 +8,9 @@ from trueup.robot.mjcf.actuators import scalar_joints
 from trueup.robot.robot import Robot
 
 
-def model_joints(robot: Robot) -> list[str]:
-    """Return every named hinge and slide, passive ones too, in the model's depth-first order."""
-    return scalar_joints(robot.model.compiled)
-
-
 def model_order(robot: Robot) -> list[str]:
     """Order the driven joints as mjlab does: depth-first, with siblings as in the model's file."""
-    return [joint for joint in model_joints(robot) if joint in robot.joints]
+    return [joint for joint in scalar_joints(robot.model.compiled) if joint in robot.joints]
 
 
 def breadth_first(robot: Robot) -> list[str]:
@@ -59,7 +54,7 @@ def child_joints(robot: Robot) -> dict[str | None, list[str]]:
 
 def bind_joints(names: Sequence[str], robot: Robot, place: str) -> dict[str, str]:
     """Map every name to the model's joint, in order. `place` is the file and key, for errors."""
-    known = model_joints(robot)
+    known = scalar_joints(robot.model.compiled)
     bound = match_joints(names, known)
     for name in names:
         if name not in bound:

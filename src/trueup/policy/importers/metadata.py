@@ -7,7 +7,7 @@ from math import isfinite, isnan, nan
 from trueup.errors import TrueupError
 from trueup.policy.importers import microduck
 from trueup.policy.importers.imported_config import ByJoint, ImportedConfig, ImportWarnings
-from trueup.policy.importers.joint_names import bind_joints, match_joints, model_joints
+from trueup.policy.importers.joint_names import bind_joints, match_joints
 from trueup.policy.importers.observations import (
     BY_KEY,
     RawTerm,
@@ -17,6 +17,7 @@ from trueup.policy.importers.observations import (
     width_mismatch,
 )
 from trueup.policy.runtimes.onnx_policy import Policy
+from trueup.robot.mjcf.actuators import scalar_joints
 from trueup.robot.robot import Robot
 
 _KEYS = ("joint_names", "default_joint_pos", "observation_names", "action_scale", "command_names")
@@ -92,8 +93,9 @@ def _read(
 ) -> ImportedConfig:
     table, notes = _Metadata(str(policy.path), texts), ImportWarnings()
     names = table.names("joint_names")
-    bound = match_joints(names, model_joints(robot))
-    joints = _driven(table, policy, robot, notes)
+    bound = match_joints(names, scalar_joints(robot.model.compiled))
+    sensed = [joint for joint in bound.values() if joint in robot.joints]
+    joints = _driven(table, sensed, policy, robot, notes)
     pose = table.numbers("default_joint_pos")
     if names:
         table.check_count("default_joint_pos", len(pose), len(names), "joint_names")
@@ -111,23 +113,21 @@ def _read(
         joints=joints,
         home={joint: angle for joint, angle in home.items() if joint in robot.joints},
         action_scale=dict(zip(scaled, scales, strict=False)),
-        servo=_gains(table, [joint for joint in bound.values() if joint in robot.joints]),
+        servo=_gains(table, sensed),
         decimals=3,
     )
     if table.names("observation_names"):
-        sensed = [joint for joint in bound.values() if joint in robot.joints]
         stated = _with_terms(stated, table, sensed, tail, policy, robot, notes)
     return replace(stated, guesses=notes.guesses, unsupported=tuple(notes.unsupported))
 
 
 def _driven(
-    table: _Metadata, policy: Policy, robot: Robot, notes: ImportWarnings
+    table: _Metadata, driven: list[str], policy: Policy, robot: Robot, notes: ImportWarnings
 ) -> tuple[str, ...] | None:
     """Find the driven joints in `joint_names`, which lists the passive ones too."""
     names, place = table.names("joint_names"), table.place("joint_names")
     if not names:
         return None
-    driven = [j for j in match_joints(names, model_joints(robot)).values() if j in robot.joints]
     if len(driven) == policy.outputs and len(set(names)) == len(names):
         return tuple(driven)
     try:

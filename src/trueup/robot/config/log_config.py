@@ -1,32 +1,27 @@
 """The [log] table of robot.toml."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from pydantic import Field, field_validator
 
 from trueup.logs.limits import MAX_COLUMNS
 from trueup.logs.units import is_stated_unit
-from trueup.robot.config.section import Number, PerJoint, Positive, Section, join_dotted_keys
+from trueup.robot.config.section import Dotted, Number, PerJoint, Positive, Section
 
 
 class LogConfig(Section):
     """The settings for reading logs that do not describe themselves. See docs/robot-toml.md."""
 
     rename: dict[str, str] = {}
-    units: dict[str, str | Number] = {}
+    units: Dotted[str | Number] = {}
     angles: Literal["absolute", "from_home"] | None = None
     zero: PerJoint | None = None
-    offsets: dict[str, Number] = {}
+    offsets: Dotted[Number] = {}
     rate: Positive | None = None
     decimal: Literal[".", ","] | None = None
     columns: Annotated[list[str], Field(max_length=MAX_COLUMNS)] = []
     quaternion: Literal["wxyz", "xyzw"] | None = None
     calibration: str | None = None
-
-    @field_validator("units", "offsets", mode="before")
-    @classmethod
-    def _join_dotted_keys(cls, table: Any) -> Any:
-        return join_dotted_keys(table)
 
     @field_validator("units")
     @classmethod

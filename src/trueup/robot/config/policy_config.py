@@ -4,14 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, field_validator
 
-from trueup.robot.config.section import (
-    Interval,
-    Number,
-    PerJoint,
-    Positive,
-    Section,
-    join_dotted_keys,
-)
+from trueup.robot.config.section import Dotted, Interval, Number, PerJoint, Positive, Section
 
 MAX_INPUTS = 100_000
 
@@ -78,7 +71,7 @@ class PolicyConfig(Section):
     output: str | None = None
     sources: list[str] = []
     """The training and deployment configs that `check` compares with this file."""
-    trained: dict[str, Interval] = {}
+    trained: Dotted[Interval] = {}
     """The ranges that training sampled from, by parameter name or pattern."""
 
     @field_validator("observations", mode="before")
@@ -87,8 +80,3 @@ class PolicyConfig(Section):
         if not isinstance(terms, list):
             return terms
         return [{"term": term} if isinstance(term, str) else term for term in terms]
-
-    @field_validator("trained", mode="before")
-    @classmethod
-    def _join_dotted_keys(cls, table: Any) -> Any:
-        return join_dotted_keys(table)

@@ -4,13 +4,7 @@ from collections.abc import Iterator
 from typing import Annotated, Any, Literal, get_args
 
 import tomlkit
-from pydantic import (
-    BaseModel,
-    ConfigDict,
-    Field,
-    ValidationError,
-    field_validator,
-)
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from tomlkit.exceptions import TOMLKitError
 
 from trueup.errors import TrueupError, suggestion
@@ -25,14 +19,7 @@ from trueup.robot.config.runtime_config import (
     SensorConfig,
     SensorName,
 )
-from trueup.robot.config.section import (
-    Interval,
-    Number,
-    PerJoint,
-    Positive,
-    Section,
-    join_dotted_keys,
-)
+from trueup.robot.config.section import Dotted, Interval, Number, PerJoint, Positive, Section
 from trueup.robot.parameters.catalog import SERVO, Law
 
 FORMAT = 1
@@ -115,14 +102,9 @@ class RobotConfig(Section):
     """Each driver's own settings, by its name. The driver validates them."""
     task: TaskConfig = TaskConfig()
     log: LogConfig = LogConfig()
-    parameters: dict[str, Number] = {}
-    ranges: dict[str, Interval] = {}
-    fitted_ranges: dict[str, Interval] = {}
-
-    @field_validator("parameters", "ranges", "fitted_ranges", mode="before")
-    @classmethod
-    def _join_dotted_keys(cls, table: Any) -> Any:
-        return join_dotted_keys(table)
+    parameters: Dotted[Number] = {}
+    ranges: Dotted[Interval] = {}
+    fitted_ranges: Dotted[Interval] = {}
 
     @property
     def contact_force(self) -> float:

@@ -4,7 +4,7 @@ import mujoco
 import numpy as np
 
 from trueup.arrays import Bools, Floats
-from trueup.robot.nominal import ground_friction, mixed_contact, scenery_contacts
+from trueup.robot.mjcf.contacts import ground_friction, mixed_contact, scenery_contacts
 from trueup.robot.robot import Robot
 from trueup.sim.effects.effect import Effect
 from trueup.sim.parameter_batch import ParameterBatch

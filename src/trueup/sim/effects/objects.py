@@ -6,7 +6,7 @@ import numpy as np
 
 from trueup.arrays import Ints
 from trueup.policy.readings import Readings
-from trueup.robot.nominal import object_friction
+from trueup.robot.mjcf.contacts import object_friction
 from trueup.robot.robot import Robot
 from trueup.sim.effects.effect import Effect
 from trueup.sim.objects import GraspRegion
