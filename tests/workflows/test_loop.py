@@ -16,10 +16,10 @@ from trueup.cli import app
 from trueup.commissioning import tiers
 from trueup.demos import duck as demo_duck
 from trueup.diagnosis import corrections
-from trueup.diagnosis.model_based import replays
 from trueup.evaluation import scenarios as drills
 from trueup.experiments.project import Project
 from trueup.findings import Correction, Finding
+from trueup.identification.problem import usable_segments
 from trueup.pipeline import hardware_steps as loop_floor
 from trueup.pipeline import offline_steps as loop_desk
 from trueup.policy.calibration import Calibration
@@ -45,7 +45,7 @@ def test_the_demo_finds_what_the_virtual_duck_hides(tmp_path, monkeypatch):
     # Its second process would walk for the full time, so that one is made to fail.
     monkeypatch.setattr(demo_duck, "sys", SimpleNamespace(executable=shutil.which("false")))
     monkeypatch.setattr(loop_floor, "_MOTION_SECONDS", 6.0)
-    monkeypatch.setattr(replays, "_WORK", 12_000)
+    monkeypatch.setattr(usable_segments, "_BUDGET", 12_000)
     for tier in ("suspended", "tethered", "free"):
         monkeypatch.setitem(tiers._SECONDS, tier, 3.0)
     ran = CliRunner().invoke(app, ["demo", "--quick", "--json"])

@@ -17,7 +17,7 @@ from trueup.sim.objects import GraspRegion
 from trueup.sim.rollout import FALL_TILT, decimation
 from trueup.sim.simulation import Simulation
 
-_SETTLING, LEAD, _HORIZON = 0.2, 0.1, 0.2
+_SETTLING, GUIDED, _HORIZON = 0.2, 0.1, 0.2
 """A clip has three phases [s]: the model settles, the objects are guided, and they move freely."""
 _MAX_CLIPS, _MIN_CLIPS = 96, 8
 _SHORTEST_PERIOD = 0.005
@@ -48,7 +48,7 @@ def cut_clips(robot: Robot, logs: Sequence[Log], seed: int) -> Clips | None:
     """Cut clips from where the robot is upright and has its objects, or None if too few."""
     replays = [make_replay_data(robot, log) for log in logs]
     period = max(float(np.median([data.period for data in replays])), _SHORTEST_PERIOD)
-    rows = sum(max(round(x / period), 1) for x in (_SETTLING, LEAD, _HORIZON)) + 1
+    rows = sum(max(round(x / period), 1) for x in (_SETTLING, GUIDED, _HORIZON)) + 1
     clips: list[tuple[Poses, Floats]] = []
     for log, data in zip(logs, replays, strict=True):
         for segment in data.between_gaps():

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.interpolate import CubicSpline
 
 from trueup.arrays import Floats
-from trueup.diagnosis.gaps.clips import LEAD, Clips, healthy_copy, reset_to_clips
+from trueup.diagnosis.gaps.clips import GUIDED, Clips, healthy_copy, reset_to_clips
 from trueup.diagnosis.gaps.greedy_search import Values, greedy_search
 from trueup.diagnosis.gaps.result import OVER_FLOOR, Gap, GapPart, rms
 from trueup.robot.mjcf.model import quiet_mujoco
@@ -65,7 +65,7 @@ def _final_errors(robot: Robot, poses: Poses, clips: Clips, candidates: Sequence
     sim.converge()
     reset_to_clips(sim, poses, clips.period)
     _drive_joints(
-        sim, poses, np.arange((rows - 1) * steps + 1) / steps, clips.rows_in(LEAD) * steps
+        sim, poses, np.arange((rows - 1) * steps + 1) / steps, clips.rows_in(GUIDED) * steps
     )
     if poses.objects is not None:
         errors = np.linalg.norm(sim.objects.positions() - poses.objects[-1], axis=-1)

@@ -268,8 +268,8 @@ def _rescaler(robot: Robot) -> Callable[[float], Callable[[ReplayData], ReplayDa
     # Candidates that share a transform share its work, so one value must give one function.
     @lru_cache(maxsize=8)
     def transform(setting: float) -> Callable[[ReplayData], ReplayData]:
-        return lambda trial: replace(
-            trial, command=resting + np.exp(setting) * (trial.command - resting)
+        return lambda data: replace(
+            data, command=resting + np.exp(setting) * (data.command - resting)
         )
 
     return transform

@@ -98,8 +98,8 @@ def check_roughness(output: CheckOutput, trajectory: Trajectory, shakes: bool) -
     output.mark_checked("action.rough")
     targets = trajectory.action if trajectory.sent is None else trajectory.sent
     fast = high_pass(targets - targets.mean(axis=0), trajectory.period)
-    share = float(np.var(fast, axis=0).sum() / max(np.var(targets, axis=0).sum(), 1e-18))
-    if share < _ROUGH_FRACTION or fast.std() < _ROUGH_SIZE or output.faults():
+    fraction = float(np.var(fast, axis=0).sum() / max(np.var(targets, axis=0).sum(), 1e-18))
+    if fraction < _ROUGH_FRACTION or fast.std() < _ROUGH_SIZE or output.faults():
         return
     joint = int(fast.std(axis=0).argmax())
     rate = trajectory.robot.config.policy.rate if trajectory.robot else None
@@ -107,12 +107,12 @@ def check_roughness(output: CheckOutput, trajectory: Trajectory, shakes: bool) -
     around = trajectory.t[smooth(np.abs(fast[:, joint]), trajectory.rows_in(2)).argmax()]
     output.report(
         "action.rough",
-        f"{share:.0%} of the power in the actions lies above {JITTER_HERTZ:g} Hz, where a gait has"
-        " little.",
+        f"{fraction:.0%} of the power in the actions lies above {JITTER_HERTZ:g} Hz, where a gait"
+        " has little.",
         excerpt(trajectory.t, {"command": targets[:, joint]}, "", around, 2),
         extra_fix=f"Until then, low-pass the targets at {JITTER_HERTZ:g} Hz (`low_pass ="
         f" {keep:.2f}` under [policy]), if `trueup evaluate` shows that the policy tolerates the"
         " lag.",
         fault=shakes,
-        value=share,
+        value=fraction,
     )

@@ -53,8 +53,8 @@ def test_a_healthy_walk_clears_each_cause_and_gives_its_latency(walker, walk):
 
 @pytest.mark.parametrize("code", WALKS)
 def test_a_walk_gives_away_its_one_cause(walker, walk, code):
-    plant, size, joints = WALKS[code]
-    (finding,) = faults(diagnose(walker, as_log(plant(walk))))
+    inject, size, joints = WALKS[code]
+    (finding,) = faults(diagnose(walker, as_log(inject(walk))))
     assert (finding.code, finding.joints) == (code, joints)
     assert size is None or finding.value == pytest.approx(size, rel=0.25)
 
@@ -73,7 +73,7 @@ def test_torque_that_fades_with_heat(walker):
     assert codes(diagnose(walker, log))[0] == "servo.thermal"
 
 
-def play(xml):
+def with_backlash(xml):
     """40 mrad either way between the elbow's motor and its link, which the encoder follows."""
     loose = '<joint name="play" range="-0.04 0.04" armature="1e-4" damping="0.002" frictionloss="0"'
     loose += ' solreflimit="0.01 1" solimplimit="0.99 0.999 0.001"/>'
@@ -110,9 +110,11 @@ def test_an_arm_gives_away_its_one_cause(tmp_path, code):
     assert size is None or finding.value == pytest.approx(size, rel=0.25)
 
 
-def test_play_in_a_joint_is_measured(tmp_path):
+def test_backlash_in_a_joint_is_measured(tmp_path):
     hanging = rig.sweep(0) + np.array([np.pi / 2, 0])
-    (finding,) = faults(diagnose(rig.robot(tmp_path), rig.record(play(rig.arm_xml()), hanging)))
+    (finding,) = faults(
+        diagnose(rig.robot(tmp_path), rig.record(with_backlash(rig.arm_xml()), hanging))
+    )
     assert (finding.code, finding.joints) == ("servo.backlash", ("elbow",))
     assert finding.value == pytest.approx(0.08, rel=0.25)
 

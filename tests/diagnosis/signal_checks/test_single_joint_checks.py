@@ -1,4 +1,4 @@
-"""The example bench's failures are planted in MuJoCo, which shares nothing with the detectors."""
+"""The example bench's failures are injected in MuJoCo, which shares nothing with the detectors."""
 
 import runpy
 from dataclasses import replace
@@ -14,7 +14,7 @@ from trueup.diagnosis.signal_checks.run import run_signal_checks
 from trueup.diagnosis.signal_checks.single_joint_checks import check_single_joint
 from trueup.robot.config.robot_config import parse_config
 
-EXAMPLE = runpy.run_path(str(Path(__file__).parents[2] / "examples/can_bench/five_failures.py"))
+EXAMPLE = runpy.run_path(str(Path(__file__).parents[3] / "examples/can_bench/five_failures.py"))
 FAILURES, ARCMIN = EXAMPLE["FAILURES"], EXAMPLE["ARCMIN"]
 
 
@@ -25,7 +25,7 @@ def bench():
 
 
 def chirped(bench, *faults):
-    """The case of a chirp, without the slow replay; and the latency's standard deviation."""
+    """Check a chirp without the slow replay, and also return the latency's deviation."""
     robot, output = load_robot(bench.folder / "robot.toml"), CheckOutput()
     (log,) = read_logs(bench.play("chirp", faults))
     checked = run_signal_checks(output, log, DiagnosisInput(robot, None, None, None))
@@ -58,7 +58,7 @@ def test_a_whole_tick_of_jitter_is_not_taken_for_noise(bench):
     assert 0.003 < jitter < 0.009
 
 
-def test_two_arcminutes_of_play_are_measured(bench):
+def test_two_arcminutes_of_backlash_are_measured(bench):
     (finding,) = chirped(bench, f"servo.backlash={2 * ARCMIN}")[0].faults()
     assert (finding.code, finding.joints) == ("servo.backlash", ("joint",))
     assert 1 < finding.value / ARCMIN < 3

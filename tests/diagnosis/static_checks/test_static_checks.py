@@ -108,7 +108,7 @@ MIRRORED = [
 
 
 @pytest.mark.parametrize(
-    ("plant", "codes"),
+    ("inject", "codes"),
     [
         (lambda settings: None, []),
         (swap_terms, ["observation.layout"]),
@@ -118,10 +118,10 @@ MIRRORED = [
     ],
 )
 @pytest.mark.slow
-def test_mistakes_planted_on_a_third_party_policy(shared, tmp_path, plant, codes):
+def test_mistakes_injected_into_a_third_party_policy(shared, tmp_path, inject, codes):
     go1 = shared / "robots" / "go1"
     settings = tomlkit.parse((go1 / "robot.toml").read_text()).unwrap()
     settings["model"], settings["policy"]["file"] = str(go1 / "scene.xml"), str(go1 / "policy.onnx")
-    plant(settings)
+    inject(settings)
     (tmp_path / "robot.toml").write_text(tomlkit.dumps(settings))
     assert [fault.code for fault in faults(trueup.check(tmp_path))] == codes

@@ -1,6 +1,6 @@
-"""Plant every cause on four simulated robots, diagnose each run, and print what was named.
+"""Inject every fault into four simulated robots, diagnose each run, and print what was named.
 
-    python benchmarks/diagnose_planted.py [--robots go1 z1] [--codes servo.weak] [--seed 1]
+    python benchmarks/diagnose_injected.py [--robots go1 z1] [--codes servo.weak] [--seed 1]
 
 Every unit, healthy or not, differs a little from its model, and is simulated at half the model's
 timestep with a converged solver. Every other run has the least columns. The arms are
@@ -21,8 +21,8 @@ from unittest.mock import patch
 import numpy as np
 import onnx
 import tomlkit
+from injections import RECIPES, Site
 from measure import make_parser
-from plants import RECIPES, Site
 
 import trueup
 from trueup.findings import Finding
@@ -127,8 +127,8 @@ def as_logged(log: Log, kept: tuple[str, ...] | None, rng: np.random.Generator) 
 
 
 def diagnose_unproven(robot: trueup.Robot, log: Log) -> tuple[Finding, ...]:
-    """Planting the findings again changes none of them, and would take a third of the time."""
-    with patch("trueup.diagnosis.run.prove", lambda leads, *_: leads):
+    """Injecting the findings again changes none of them, and would take a third of the time."""
+    with patch("trueup.diagnosis.run.prove", lambda details, *_: details):
         return trueup.diagnose(robot, log).findings
 
 
@@ -145,18 +145,18 @@ def attempt(shared: Path, run: Run) -> Outcome:
             rng.permutation(len(robot.joints)) if robot.floating else rng.permutation([1, 2, 3])
         )
         sites = [Site(contract, int(joint), rng) for joint in joints]
-        plants = [
-            RECIPES[code].plant(site, size)
+        injected = [
+            RECIPES[code].inject(site, size)
             for (code, size), site in zip(run.causes, sites, strict=False)
         ]
-        flaws = reduce(
-            or_, (plant.flaws for plant in plants), unit_differences(contract.robot, rng)
+        injection = reduce(
+            or_, (each.injection for each in injected), unit_differences(contract.robot, rng)
         )
-        contract = contract.changed(rate=contract.rate * np.prod([plant.rate for plant in plants]))
+        contract = contract.changed(rate=contract.rate * np.prod([each.rate for each in injected]))
         commands = np.zeros((round(SECONDS * contract.rate), 1, 3))
         if robot.floating:
             commands = make_walk(contract).commands(SECONDS, 1, rng)
-        script = Scenario(commands=commands, **vars(flaws))
+        script = Scenario(commands=commands, **vars(injection))
         episodes = rollout([contract], script, run.seed[-1], keep_log=True, finer=True)
         minimal = run.seed[-1] % 2 and all(RECIPES[code].minimal for code, _ in run.causes)
         least = ("q", "a", "imu_q") if robot.floating else ("q", "target")
@@ -164,19 +164,19 @@ def attempt(shared: Path, run: Run) -> Outcome:
         if any(code == "action.scale" for code, _ in run.causes):
             kept = tuple(each for each in kept if each != "target")
         log = as_logged(episode_log(episodes, 0, with_imu=robot.floating), kept, rng)
-        log = reduce(lambda log, plant: plant.edit(log), plants, log)
+        log = reduce(lambda log, each: each.edit(log), injected, log)
         faults = [f for f in diagnose_unproven(robot, log) if f.severity == "fault"]
     matches: list[Finding | None] = [
-        next((f for f in faults if f.code == code and set(plant.joints) <= set(f.joints)), None)
-        for (code, _), plant in zip(run.causes, plants, strict=True)
+        next((f for f in faults if f.code == code and set(each.joints) <= set(f.joints)), None)
+        for (code, _), each in zip(run.causes, injected, strict=True)
     ]
     sized = tuple(
-        abs(abs(match.value / plant.value) - 1) <= SIZE_SLACK
-        for match, plant in zip(matches, plants, strict=True)
-        if match and match.value is not None and plant.value is not None
+        abs(abs(match.value / each.value) - 1) <= SIZE_SLACK
+        for match, each in zip(matches, injected, strict=True)
+        if match and match.value is not None and each.value is not None
     )
     details = (
-        f"{[(p.joints, p.value) for p in plants]}"
+        f"{[(p.joints, p.value) for p in injected]}"
         f" {'minimal ' * minimal}{log.channels['q0'].t[-1]:.1f} s: "
     )
     details += ", ".join(f"{f.code} {' '.join(f.joints[:2])} {f.value or 0:.3g}" for f in faults)
@@ -204,7 +204,7 @@ def make_runs(robots: list[str], codes: list[str], seed: int) -> list[Run]:
 def print_tables(robot: str, outcomes: list[Outcome]) -> None:
     healthy, single, pairs = ([o for o in outcomes if len(o.run.causes) == n] for n in range(3))
     print(
-        f"\n## {robot}\n\n| Planted | Named first | Smallest size found, of those tried"
+        f"\n## {robot}\n\n| Injected | Named first | Smallest size found, of those tried"
         " |\n|---|---|---|"
     )
     for code in dict.fromkeys(o.run.causes[0][0] for o in single):

@@ -1,4 +1,4 @@
-"""How to plant each cause that `diagnose` names, at several sizes."""
+"""How to inject each cause that `diagnose` names, at several sizes."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -10,14 +10,14 @@ from trueup.policy.contract import Contract
 from trueup.robot.nominal import joint_sizes
 from trueup.signals.axes import SIGNED_AXES, TURNS, matrix_quaternion
 from trueup.signals.rotations import to_rotation_vector
-from trueup.sim import fault_injection as planted
+from trueup.sim import fault_injection
 from trueup.sim.fault_injection import FaultInjection, changed_reading
 from trueup.sim.rollout import standing_height
 
 
 @dataclass(frozen=True)
-class Plant:
-    flaws: FaultInjection = field(default_factory=FaultInjection)
+class Injected:
+    injection: FaultInjection = field(default_factory=FaultInjection)
     joints: tuple[str, ...] = ()
     """Those that the finding must name."""
     value: float | None = None
@@ -29,7 +29,7 @@ class Plant:
 
 @dataclass(frozen=True)
 class Site:
-    """Where a cause is planted."""
+    """Where a cause is injected."""
 
     contract: Contract
     index: int
@@ -48,82 +48,84 @@ class Site:
         robot = self.contract.robot
         return f"body.{robot.model.compiled.body(robot.root_body).name}"
 
-    def servo(self, quantity: str, value: float, told: float | None = None) -> Plant:
-        flaws = FaultInjection(values={f"servo.{self.joint}.{quantity}": value})
-        return Plant(flaws, (self.joint,), value if told is None else told)
+    def servo(self, quantity: str, value: float, told: float | None = None) -> Injected:
+        injection = FaultInjection(values={f"servo.{self.joint}.{quantity}": value})
+        return Injected(injection, (self.joint,), value if told is None else told)
 
     def scaled(self, quantity: str, factor: float) -> FaultInjection:
         robot = self.contract.robot
         names = (f"servo.{joint}.{quantity}" for joint in robot.joints)
         return FaultInjection(values={name: robot[name] * factor for name in names})
 
-    def vector(self, prefix: str, size: float, axes: str) -> Plant:
-        return Plant(
+    def vector(self, prefix: str, size: float, axes: str) -> Injected:
+        return Injected(
             FaultInjection(values={prefix + self.rng.choice(list(axes)): size}), value=size
         )
 
 
-def values(value: float | None = None, **names: float) -> Plant:
+def values(value: float | None = None, **names: float) -> Injected:
     """Double underscores stand for dots, and `all` for a star."""
     named = {n.replace("__all__", ".*.").replace("__", "."): x for n, x in names.items()}
-    return Plant(FaultInjection(values=named), value=value)
+    return Injected(FaultInjection(values=named), value=value)
 
 
-def columns(prefix: str, change: Callable[[Channel], Channel]) -> Plant:
+def columns(prefix: str, change: Callable[[Channel], Channel]) -> Injected:
     def edit(log: Log) -> Log:
         changed = {n: change(c) for n, c in log.channels.items() if n.startswith(prefix)}
         return replace(log, channels={**log.channels, **changed})
 
-    return Plant(edit=edit)
+    return Injected(edit=edit)
 
 
-def swapped(site: Site, _: float) -> Plant:
+def swapped(site: Site, _: float) -> Injected:
     joints = site.contract.robot.joints
     order, other = np.arange(len(joints)), (site.index + 3) % len(joints)
     order[[site.index, other]] = other, site.index
-    flaws = planted.crossed_joints(order, np.ones(len(joints)), commands_too=False)
-    return Plant(flaws, (site.joint, joints[other]))
+    injection = fault_injection.crossed_joints(order, np.ones(len(joints)), commands_too=False)
+    return Injected(injection, (site.joint, joints[other]))
 
 
-def reversed_joint(site: Site, commands_too: float) -> Plant:
+def reversed_joint(site: Site, commands_too: float) -> Injected:
     signs = np.where(site.only, -1.0, 1.0)
-    flaws = planted.crossed_joints(np.arange(len(signs)), signs, commands_too=bool(commands_too))
-    return Plant(flaws, (site.joint,))
+    injection = fault_injection.crossed_joints(
+        np.arange(len(signs)), signs, commands_too=bool(commands_too)
+    )
+    return Injected(injection, (site.joint,))
 
 
-def imu_axes(site: Site, whole_imu: float) -> Plant:
+def imu_axes(site: Site, whole_imu: float) -> Injected:
     if not whole_imu:
         axes = SIGNED_AXES[site.rng.integers(1, 48)]
-        return Plant(changed_reading("gyro_body", lambda x: x @ axes.T))
+        return Injected(changed_reading("gyro_body", lambda x: x @ axes.T))
     turn = to_rotation_vector(matrix_quaternion(TURNS[site.rng.integers(1, 24)]))
     names = ("imu.tilt_x", "imu.tilt_y", "imu.tilt_z")
-    return Plant(FaultInjection(values=dict(zip(names, turn.clip(-np.pi, np.pi), strict=True))))
+    return Injected(FaultInjection(values=dict(zip(names, turn.clip(-np.pi, np.pi), strict=True))))
 
 
-def term_scale(site: Site, factor: float) -> Plant:
+def term_scale(site: Site, factor: float) -> Injected:
     factors = np.ones(site.contract.inputs)
     factors[site.contract.terms[site.rng.integers(5)].inputs] = factor
-    return Plant(FaultInjection(on_observations=lambda x: x * factors), value=factor)
+    return Injected(FaultInjection(on_observations=lambda x: x * factors), value=factor)
 
 
-def term_swap(site: Site, _: float) -> Plant:
+def term_swap(site: Site, _: float) -> Injected:
     order, (a, b) = np.arange(site.contract.inputs), site.contract.terms[:2]
     order[a.inputs], order[b.inputs] = b.inputs, a.inputs
-    return Plant(FaultInjection(on_observations=lambda x: x[:, order]))
+    return Injected(FaultInjection(on_observations=lambda x: x[:, order]))
 
 
-def noisy_inputs(site: Site, size: float) -> Plant:
-    return Plant(FaultInjection(on_observations=lambda x: x + site.rng.normal(0, size, x.shape)))
+def noisy_inputs(site: Site, size: float) -> Injected:
+    return Injected(FaultInjection(on_observations=lambda x: x + site.rng.normal(0, size, x.shape)))
 
 
-def blocked(site: Site, _: float) -> Plant:
+def blocked(site: Site, _: float) -> Injected:
     ceiling = np.where(site.only, site.contract.robot.home - 0.05, np.inf)
-    return Plant(
+    return Injected(
         FaultInjection(on_targets=lambda targets: np.minimum(targets, ceiling)), (site.joint,)
     )
 
 
-def friction(site: Site, share: float) -> Plant:
+def friction(site: Site, share: float) -> Injected:
     robot = site.contract.robot
     torque = joint_sizes(robot.model.compiled, robot.joints)[0][site.index]
     return site.servo(
@@ -131,7 +133,7 @@ def friction(site: Site, share: float) -> Plant:
     )
 
 
-def heavier(site: Site, share: float) -> Plant:
+def heavier(site: Site, share: float) -> Injected:
     robot = site.contract.robot
     model = robot.model.compiled
     if robot.floating:
@@ -139,33 +141,33 @@ def heavier(site: Site, share: float) -> Plant:
         return values(added, payload__mass=added)
     hand = model.body(model.joint(robot.joints[-1]).bodyid[0])
     added = share * model.body_subtreemass[model.joint(robot.joints[1]).bodyid[0]]
-    return Plant(
+    return Injected(
         FaultInjection(values={f"body.{hand.name}.mass": hand.mass[0] + added}), value=added
     )
 
 
-def gain(site: Site, factor: float) -> Plant:
+def gain(site: Site, factor: float) -> Injected:
     quantity = "kp" if site.contract.robot.law == "pd" else "firmware_kp"
-    return Plant(site.scaled(quantity, factor), value=factor)
+    return Injected(site.scaled(quantity, factor), value=factor)
 
 
-def off_centre(site: Site, share_of_height: float) -> Plant:
+def off_centre(site: Site, share_of_height: float) -> Injected:
     metres = share_of_height * standing_height(site.contract.robot)
     name = f"{site.base}.com_{site.rng.choice(['x', 'y'])}"
-    return Plant(FaultInjection(values={name: site.contract.robot[name] + metres}), value=metres)
+    return Injected(FaultInjection(values={name: site.contract.robot[name] + metres}), value=metres)
 
 
-def inertia(site: Site, factor: float) -> Plant:
+def inertia(site: Site, factor: float) -> Injected:
     if site.contract.robot.floating:
-        return Plant(FaultInjection(values={f"{site.base}.inertia": factor}), value=factor)
-    return Plant(site.scaled("armature", factor), value=factor)
+        return Injected(FaultInjection(values={f"{site.base}.inertia": factor}), value=factor)
+    return Injected(site.scaled("armature", factor), value=factor)
 
 
 @dataclass(frozen=True)
 class Recipe:
     sizes: tuple[float, ...]
     """From the smallest fault to the largest; or variants, for a cause without a size."""
-    plant: Callable[[Site, float], Plant]
+    inject: Callable[[Site, float], Injected]
     robots: str = "go1 z1 so101 duck"
     minimal: bool = True
     """Whether the least columns can show it."""
@@ -188,56 +190,62 @@ RECIPES = {
         minimal=False,
     ),
     "timing.rate": Recipe(
-        (0.8, 0.6), lambda s, x: Plant(rate=x, value=x * s.contract.rate), _LEGGED
+        (0.8, 0.6), lambda s, x: Injected(rate=x, value=x * s.contract.rate), _LEGGED
     ),
     "timing.jitter": Recipe((0.06, 0.15), lambda _, x: values(loop__overrun_chance=x)),
     "timing.stale": Recipe((0.15, 0.3), lambda _, x: values(x, encoder__stale_chance=x)),
     "timing.latency": Recipe((0.016, 0.025, 0.045), lambda _, x: values(x, servo__all__delay=x)),
     "joint.units": Recipe(
-        (57.3,), lambda _, x: Plant(changed_reading("q", lambda q: x * q), value=x)
+        (57.3,), lambda _, x: Injected(changed_reading("q", lambda q: x * q), value=x)
     ),
     "joint.order": Recipe((1, 2), swapped),
     "joint.sign": Recipe((0, 1), reversed_joint),
     "joint.offset": Recipe((0.06, 0.12, 0.25), lambda s, x: s.servo("offset", x)),
     "imu.quaternion_order": Recipe(
-        _ONE, lambda *_: Plant(changed_reading("quaternion", lambda x: np.roll(x, -1, 1))), _LEGGED
+        _ONE,
+        lambda *_: Injected(changed_reading("quaternion", lambda x: np.roll(x, -1, 1))),
+        _LEGGED,
     ),
     "imu.units": Recipe(
         (57.3,),
-        lambda _, x: Plant(changed_reading("gyro_body", lambda g: x * g), value=x),
+        lambda _, x: Injected(changed_reading("gyro_body", lambda g: x * g), value=x),
         _LEGGED,
         False,
     ),
-    "imu.frame": Recipe(_ONE, lambda *_: Plant(planted.world_frame("gyro_body")), _LEGGED, False),
+    "imu.frame": Recipe(
+        _ONE, lambda *_: Injected(fault_injection.world_frame("gyro_body")), _LEGGED, False
+    ),
     "imu.axes": Recipe((0, 1, 2, 3), imu_axes, _LEGGED, False),
     "imu.bias": Recipe((0.04, 0.15), lambda s, x: s.vector("imu.bias_", x, "xyz"), _LEGGED, False),
     "imu.tilt": Recipe((0.05, 0.1, 0.2), lambda s, x: s.vector("imu.tilt_", x, "xy"), _LEGGED),
     "velocity.frame": Recipe(
-        _ONE, lambda *_: Plant(planted.world_frame("velocity_body")), "go1", False
+        _ONE, lambda *_: Injected(fault_injection.world_frame("velocity_body")), "go1", False
     ),
     "sensor.spikes": Recipe(
         (0.004, 0.02), lambda _, x: values(encoder__spike_chance=x), minimal=False
     ),
     "sensor.quantisation": Recipe(
         (1.5,),
-        lambda _, x: Plant(changed_reading("dq", lambda v: x * np.round(v / x)), value=x),
+        lambda _, x: Injected(changed_reading("dq", lambda v: x * np.round(v / x)), value=x),
         minimal=False,
     ),
     "action.scale": Recipe(
         (0.8, 0.5, 2),
-        lambda s, x: Plant(planted.scaled_actions(s.contract.robot.home, x), value=x),
+        lambda s, x: Injected(fault_injection.scaled_actions(s.contract.robot.home, x), value=x),
         _LEGGED,
     ),
     "action.rough": Recipe((1.5,), noisy_inputs, _ARMS, False),
     "observation.layout": Recipe(_ONE, term_swap, _LEGGED, False),
     "observation.scale": Recipe((0.7, 0.25), term_scale, _LEGGED, False),
     "observation.mismatch": Recipe((0.2,), noisy_inputs, _LEGGED, False),
-    "servo.dead": Recipe((1, 2), lambda s, _: Plant(planted.limp_joints(s.only, 5.0), (s.joint,))),
+    "servo.dead": Recipe(
+        (1, 2), lambda s, _: Injected(fault_injection.limp_joints(s.only, 5.0), (s.joint,))
+    ),
     "servo.stall": Recipe(_ONE, blocked, _ARMS),
     "servo.limit_cycle": Recipe(
         (0.05,),
-        lambda s, x: Plant(
-            s.servo("loop_lag", x).flaws | s.servo("firmware_kp", 64).flaws, (s.joint,)
+        lambda s, x: Injected(
+            s.servo("loop_lag", x).injection | s.servo("firmware_kp", 64).injection, (s.joint,)
         ),
         "so101",
     ),
@@ -246,18 +254,19 @@ RECIPES = {
     "servo.backlash": Recipe(
         (0.03, 0.06, 0.12),
         lambda s, x: replace(
-            p := s.servo("backlash", x), flaws=p.flaws | s.servo("blind_play", 1).flaws
+            p := s.servo("backlash", x), injection=p.injection | s.servo("blind_play", 1).injection
         ),
     ),
     "servo.friction": Recipe((1.5, 4), friction),
     "servo.damping": Recipe(
         (2,),
-        lambda s, x: Plant(s.scaled("damping" if s.contract.robot.floating else "kd", x)),
+        lambda s, x: Injected(s.scaled("damping" if s.contract.robot.floating else "kd", x)),
         "go1 z1 duck",
     ),
     "servo.saturation": Recipe((10, 7), lambda _, x: values(servo__all__max_torque=x), "go1"),
     "servo.thermal": Recipe(
-        (0.08, 0.2), lambda _, x: Plant(FaultInjection(strength=lambda t: 1 - x * t / 20), value=x)
+        (0.08, 0.2),
+        lambda _, x: Injected(FaultInjection(strength=lambda t: 1 - x * t / 20), value=x),
     ),
     "supply.sag": Recipe((1, 3), lambda _, x: values(supply__resistance=x), "so101 duck"),
     "structure.resonance": Recipe(

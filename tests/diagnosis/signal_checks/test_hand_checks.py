@@ -28,7 +28,7 @@ def test_a_healthy_hand_has_none_of_its_own_faults():
         ({"touch.th_tip.false_chance": 0.15}, "touch.false_contact", ["th_tip"], 0.15),
     ],
 )
-def test_each_planted_fault_is_named_alone(values, code, parts, size):
+def test_each_injected_fault_is_named_alone(values, code, parts, size):
     findings = found(hand.empty(hand.curls(), QUIET | values))[0]
     assert list(findings) == [code] and list(findings[code].joints) == parts
     assert findings[code].value == pytest.approx(size, rel=0.2)
