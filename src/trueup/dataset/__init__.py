@@ -1,1 +1,1 @@
-"""Logs bound to a robot, and checked against themselves and its model."""
+"""Binding logs to a robot, checking them, and cutting them into windows and splits."""

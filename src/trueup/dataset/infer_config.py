@@ -1,4 +1,4 @@
-"""Filling in, from the logs, what a robot's files leave open. Each guess comes with a warning."""
+"""Inferring from logs what a robot's files leave open. Each guess comes with a warning."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,7 +7,7 @@ from difflib import get_close_matches
 import numpy as np
 
 from trueup.errors import TrueupError, listing
-from trueup.logs.log import Log
+from trueup.logs.log import VECTORS, Log
 from trueup.robot.load import BUILTIN, reconfigure
 from trueup.robot.nominal import joint_sizes
 from trueup.robot.parameters.presets import PRESETS, preset_name
@@ -18,15 +18,13 @@ GUESSED_GAINS = (
     "guessed from its inertias. If you know them, give kp and kd under [servo]."
 )
 _GUESSED_BANDWIDTH = 25.0
-"""rad/s."""
-_ATTITUDE = ("imu_qw", "imu_qx", "imu_qy", "imu_qz")
-_STILL_BASE = 0.1
-"""The most that a base on a stand turns, rad."""
-_TRAVEL = ("cmd_vx", "cmd_vy", "cmd_wz")
+"""The bandwidth of the servo loop from which unknown gains are guessed, in [rad/s]."""
+MAX_STAND_TILT = 0.1
+"""The most that a base on a stand tilts, in [rad]."""
 
 
 def infer_config(robot: Robot, logs: Sequence[Log], *, may_move: bool = False) -> Robot:
-    """The robot as the logs show it: its servo type or law, and its base held still.
+    """Give the robot the servo type or law that the logs show, and hold its base still.
 
     Logs in which the base moves are refused, unless it `may_move`.
     """
@@ -45,7 +43,7 @@ def infer_config(robot: Robot, logs: Sequence[Log], *, may_move: bool = False) -
 
 
 def infer_servos(robot: Robot, logs: Sequence[Log]) -> Robot:
-    """The robot with the servo type or law that the logs show."""
+    """Give the robot the servo type or law that the logs show."""
     warnings = list(robot.warnings)
     if robot.config.bench:
         robot = _bench_servo(robot, logs, warnings)
@@ -65,7 +63,7 @@ def _bench_servo(robot: Robot, logs: Sequence[Log], warnings: list[str]) -> Robo
     if not motors:
         return robot
     preset = get_close_matches(motors[0], PRESETS, n=1, cutoff=0)[0]
-    # By its last parts, since a Ray worker may have trueup in another place.
+    # Only the last parts are compared, since a Ray worker may have trueup in another place.
     if robot.folder.parts[-4:] != (BUILTIN / "bench").parts[-4:]:
         if preset != robot.config.servo.preset:
             warnings.append(f"The logs are of a {motors[0]}, which this twin was not made from.")
@@ -78,7 +76,7 @@ def _bench_servo(robot: Robot, logs: Sequence[Log], warnings: list[str]) -> Robo
 
 
 def _position_control(robot: Robot, logs: Sequence[Log], warnings: list[str]) -> Robot:
-    """A model with bare motors, or none, still stands for a robot that was sent positions."""
+    """Give PD servos to a model with bare motors or none, if the robot was sent positions."""
     joints = robot.joints
     sent_positions = any(log.has_quantity(key) for log in logs for key in ("target", "a"))
     if robot.law == "torque" and robot.config.servo.law is None and sent_positions:
@@ -99,25 +97,25 @@ def _position_control(robot: Robot, logs: Sequence[Log], warnings: list[str]) ->
 
 
 def is_from_a_stand(robot: Robot, log: Log) -> bool:
-    """Whether the base was held, and a motion played. A policy may also keep a base still."""
+    """Tell whether a motion was played with the base held. A policy's log never counts."""
     if not robot.floating:
         return True
-    if any(name == "a0" or name.startswith("a.") for name in log.channels):
-        return False
-    return not (has_attitude(log) and base_moves(log))
+    has_actions = any(name == "a0" or name.startswith("a.") for name in log.channels)
+    return not (has_actions or (has_attitude(log) and base_moves(log)))
 
 
 def has_attitude(log: Log) -> bool:
-    return all(column in log.channels for column in _ATTITUDE)
+    """Tell whether a log has all four columns of the IMU's quaternion."""
+    return all(column in log.channels for column in VECTORS["imu_q"])
 
 
-def base_moves(log: Log, least: float = _STILL_BASE) -> bool:
-    """Whether it tilts by more than `least`, rad, or is told to travel."""
-    w, x, y, z = (log.finite(column).values for column in _ATTITUDE)
+def base_moves(log: Log, threshold: float = MAX_STAND_TILT) -> bool:
+    """Tell whether the base tilts by more than `threshold` in [rad], or is commanded to move."""
+    w, x, y, z = (log.finite(column).values for column in VECTORS["imu_q"])
     up = np.column_stack([x * z - w * y, y * z + w * x, 0.5 - x * x - y * y]) * 2
     swing = float(np.linalg.norm(up - np.median(up, axis=0), axis=1).max())
-    travels = any(np.any(log.channels[c].values) for c in _TRAVEL if c in log.channels)
-    return swing > least or travels
+    travels = any(np.any(log.channels[c].values) for c in VECTORS["cmd"] if c in log.channels)
+    return swing > threshold or travels
 
 
 def _check_base_is_still(robot: Robot, logs: Sequence[Log]) -> None:

@@ -1,10 +1,11 @@
-"""A log without what is missing or unusable in it, so that the rest can still be compared."""
+"""Removing missing and unusable values from a log, so that the rest can still be checked."""
 
 from dataclasses import replace
 
 import numpy as np
 
 from trueup.arrays import Bools
+from trueup.dataset.replay_data import MAX_PERIOD
 from trueup.dataset.trajectory import Trajectory, read_trajectory, with_distinct_times
 from trueup.errors import TrueupError
 from trueup.logs.log import Channel, Log, quantity_of
@@ -13,23 +14,24 @@ from trueup.policy.actions import ActionProcessor
 from trueup.robot.robot import Robot
 from trueup.signals.sampling import hold
 
-_BEYOND_REASON = 1e12
-_USELESS_SHARE = 0.5
+_MAX_VALUE = 1e12
+_MAX_MISSING_FRACTION = 0.5
 _COMPARED = ("q", "dq", "target", "dtarget", "a", "tau", "enabled", "kp", "kd")
-_SLOWEST_PERIOD = 0.5
 
 
 def missing_rows(log: Log) -> dict[str, Bools]:
-    """For each known column that has any, the rows that are NaN, infinite or absurdly large."""
+    """Mask the rows that are NaN, infinite or absurdly large, in each known column with any."""
     known = ((name, channel) for name, channel in log.channels.items() if unit_of(name))
-    gaps = {name: ~(np.abs(channel.values) < _BEYOND_REASON) for name, channel in known}
+    gaps = {name: ~(np.abs(channel.values) < _MAX_VALUE) for name, channel in known}
     return {name: gap for name, gap in gaps.items() if gap.any()}
 
 
 def without_missing(log: Log) -> Log:
-    """The log with short gaps held over, and without any quantity that is mostly missing."""
+    """Hold the last value over gaps, and drop any quantity that is mostly missing."""
     gaps = missing_rows(log)
-    useless = {quantity_of(name) for name, gap in gaps.items() if gap.mean() >= _USELESS_SHARE}
+    useless = {
+        quantity_of(name) for name, gap in gaps.items() if gap.mean() >= _MAX_MISSING_FRACTION
+    }
     channels = {name: x for name, x in log.channels.items() if quantity_of(name) not in useless}
     for name in gaps.keys() & channels.keys():
         channel, good = channels[name], ~gaps[name]
@@ -37,14 +39,14 @@ def without_missing(log: Log) -> Log:
     return replace(log, channels=channels)
 
 
-def comparable(log: Log, robot: Robot, path: ActionProcessor | None) -> Trajectory | None:
-    """The signals that can be compared. None if the angles or the clock cannot be used at all.
+def comparable(log: Log, robot: Robot, processor: ActionProcessor | None) -> Trajectory | None:
+    """Read the signals that can be checked, or give None if the angles or the clock are unusable.
 
-    Whatever needs the rest says what is wrong with it.
+    Nothing is reported here. Whatever needs a dropped signal says what is wrong with it.
     """
     kept = {"imu_q", "gyro"}
     for quantity in _COMPARED:
-        acting = path.order if path and quantity == "a" else range(len(robot.joints))
+        acting = processor.order if processor and quantity == "a" else range(len(robot.joints))
         try:
             log.joint_columns(quantity, [robot.joints[index] for index in acting])
         except TrueupError:
@@ -52,6 +54,6 @@ def comparable(log: Log, robot: Robot, path: ActionProcessor | None) -> Trajecto
         kept.add(quantity)
     channels = {name: x for name, x in log.channels.items() if quantity_of(name) in kept}
     log = without_missing(replace(log, channels=channels))
-    if not log.has_quantity("q") or not 0 < np.median(np.diff(log.clock)) <= _SLOWEST_PERIOD:
+    if not log.has_quantity("q") or not 0 < np.median(np.diff(log.clock)) <= MAX_PERIOD:
         return None
-    return with_distinct_times(read_trajectory(log, robot, path))
+    return with_distinct_times(read_trajectory(log, robot, processor))

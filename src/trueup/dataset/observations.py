@@ -1,4 +1,4 @@
-"""Readings recovered from a log of the policy's input vector, by way of its observation terms."""
+"""Recovering sensor readings from a log of the policy's inputs, through its observation terms."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -18,7 +18,7 @@ _OF_JOINTS = {"joint_pos_absolute": "q", "joint_vel": "dq", "motor_temperature":
 
 
 def with_decoded_observations(log: Log, robot: Robot) -> Log:
-    """The log with each quantity added that only its `obs` columns hold.
+    """Add to a log each quantity that only its `obs` columns hold.
 
     Each term's newest frame is divided by its scale. The log may hold all of a policy's history,
     or one frame of it.
@@ -32,7 +32,7 @@ def with_decoded_observations(log: Log, robot: Robot) -> Log:
         return log
     try:
         robot, terms = _terms(robot)
-        places = _newest_frames(terms, count)
+        frames = _newest_frames(terms, count)
     except TrueupError as error:
         if log.has_quantity("q"):
             return log
@@ -42,9 +42,9 @@ def with_decoded_observations(log: Log, robot: Robot) -> Log:
     t = log.channels[columns[0]].t
     present = {quantity_of(name) for name in log.channels}
     channels, metadata = dict(log.channels), dict(log.metadata)
-    for term, place in zip(terms, places, strict=True):
-        logged = [log.channels[columns[index]] for index in place]
-        scale = np.broadcast_to(term.config.scale, len(place))
+    for term, frame in zip(terms, frames, strict=True):
+        logged = [log.channels[columns[index]] for index in frame]
+        scale = np.broadcast_to(term.config.scale, len(frame))
         if not scale.all():
             continue
         values = np.column_stack([hold(each.t, each.values, t) for each in logged]) / scale
@@ -58,7 +58,7 @@ def with_decoded_observations(log: Log, robot: Robot) -> Log:
 
 
 def _terms(robot: Robot) -> tuple[Robot, Sequence[Term]]:
-    """With the robot at the home pose of its policy. The network itself may be absent."""
+    """Return the robot at its policy's home pose, and the terms. The network may be absent."""
     config = robot.config.policy
     if config.file is not None and (robot.folder / config.file).exists():
         contract = load_contract(robot, check_sizes=False)
@@ -69,7 +69,7 @@ def _terms(robot: Robot) -> tuple[Robot, Sequence[Term]]:
 
 
 def _newest_frames(terms: Sequence[Term], count: int) -> list[Sequence[int]]:
-    """Where each term's newest values lie among `count` logged ones."""
+    """Locate each term's newest values among `count` logged ones."""
     widths = [term.inputs.shape[1] for term in terms]
     total = sum(term.inputs.size for term in terms)
     if count == total:
@@ -81,7 +81,7 @@ def _newest_frames(terms: Sequence[Term], count: int) -> list[Sequence[int]]:
 
 
 def _readings(robot: Robot, term: Term, t: Floats, values: Floats) -> Iterator[tuple[str, Channel]]:
-    """The columns that a term's unscaled `values`, (rows, width), stand for."""
+    """Yield the columns that a term's unscaled `values`, of shape (rows, width), stand for."""
     kind, joints = term.config.term, [robot.joints[index] for index in term.joints]
     if kind == "joint_pos":
         kind, values = "joint_pos_absolute", values + robot.home[term.joints]

@@ -1,4 +1,4 @@
-"""Binding logs to a robot: which column drives which joint, and under what conditions."""
+"""ReplayData: a log's measured angles, its commands on their own clock, and its conditions."""
 
 import re
 from collections.abc import Sequence
@@ -17,73 +17,75 @@ from trueup.robot.robot import Robot
 from trueup.signals.sampling import hold, interpolate, slope_at, stale_rows
 
 MAX_GAP = 60.0
+"""The longest time without a row that a replayed log may contain, in [s]."""
 _GAP, _GAP_ROWS = 0.25, 10
-"""s, and usual periods."""
-_SLOWEST_PERIOD = 0.5
-_LARGEST_ANGLE = 1e4
+"""A replay restarts after a gap that exceeds both this time in [s] and this many periods."""
+MAX_PERIOD = 0.5
+_MAX_ANGLE = 1e4
 _MEASURED = ("t", "q", "fresh", "quaternion", "gyro_body", "temperature")
 
 
 @dataclass(frozen=True, eq=False)
 class ReplayData:
-    """A log as replay needs it, with arrays in the order of the robot's joints."""
+    """A log as a replay needs it, with arrays in the order of the robot's joints."""
 
     name: str
     label: str
     t: Floats
-    """Times of the measurements, s, (n,)."""
+    """The times of the measurements in [s], of shape (rows,)."""
     q: Floats
-    """Measured angles, rad, (n, joints)."""
+    """The measured angles in [rad], of shape (rows, joints)."""
     fresh: Bools
-    """False for rows that a fit must skip, such as repeats of the last reading, (n,)."""
+    """False for rows that a fit must skip, such as repeats of the last reading."""
     start_dq: Floats
-    """Joint speeds at the first row, rad/s, (joints,)."""
+    """The joint speeds at the first row in [rad/s], of shape (joints,)."""
     command_t: Floats
     command: Floats
-    """Held from each `command_t` until the next, (m, joints)."""
+    """Targets in [rad] or torques in [N m], each held from its `command_t`, (commands, joints)."""
     powered: Floats | None
-    """1 where torque is on, (m, joints); None if it always is."""
+    """1 where torque is on, of shape (commands, joints), or None if it always is."""
     conditions: dict[str, float]
     """Parameter values that the log states for itself, such as its gains."""
     quaternion: Floats | None = None
-    """The IMU's attitude, (n, 4). Only guided replay uses it, and the gyro."""
+    """The IMU's attitude as wxyz, (rows, 4). Only one-step prediction uses it and the gyro."""
     gyro_body: Floats | None = None
     hook: Floats | None = None
-    """The point by which a free base hung, in its own frame, m, (3,)."""
+    """The point by which a floating base hung, in its own frame, in [m], of shape (3,)."""
     temperature: Floats | None = None
-    """Of the windings, °C, (n, joints). A twin that models heat starts from it."""
+    """The windings' temperatures in [°C], (rows, joints). A model of heat starts from them."""
 
     @property
     def duration(self) -> float:
+        """The time from the first row to the last, in [s]."""
         return float(self.t[-1] - self.t[0])
 
     @property
     def period(self) -> float:
-        """The usual time between rows, s."""
+        """The median time between rows, in [s]."""
         return float(np.median(np.diff(np.unique(self.t))))
 
     def command_at_rows(self) -> Floats:
-        """The command in force at each measurement, (n, joints)."""
+        """Return the command in force at each measurement, of shape (rows, joints)."""
         return hold(self.command_t, self.command, self.t)
 
     def rows(self, start: int, stop: int) -> "ReplayData":
-        """The trial cut to some of its measurements. Earlier commands still reach its start."""
+        """Keep a range of rows, and estimate its starting speed. Earlier commands stay."""
         speed = _speed_at(self.t, self.q, self.fresh, start) if start else self.start_dq
         return replace(self.select(slice(start, stop)), start_dq=speed)
 
     def between_gaps(self) -> list["ReplayData"]:
-        """Apart wherever nothing was logged for long, and so the commands are not known."""
+        """Split the data wherever nothing was logged for so long that the commands are unknown."""
         gaps = np.flatnonzero(np.diff(self.t) > max(_GAP, _GAP_ROWS * self.period)) + 1
         commands = [np.searchsorted(self.command_t, self.t[gaps - x], "right") for x in (1, 0)]
-        blind = gaps[commands[1] - commands[0] <= 2].tolist()
-        edges = [0, *(row for row in blind if 2 <= row <= len(self.t) - 2), len(self.t)]
+        unlogged = gaps[commands[1] - commands[0] <= 2].tolist()
+        edges = [0, *(row for row in unlogged if 2 <= row <= len(self.t) - 2), len(self.t)]
         if len(edges) == 2 or np.diff(edges).min() < 2:
             return [self]
         first, *others = (self.select(slice(start, stop)) for start, stop in pairwise(edges))
-        return [first, *(part._afresh() for part in others)]
+        return [first, *(part._restarted() for part in others)]
 
-    def _afresh(self) -> "ReplayData":
-        """As if the log began here: what came before a gap says nothing of its end."""
+    def _restarted(self) -> "ReplayData":
+        """Treat the first row as the log's start, because what precedes a gap no longer applies."""
         known = np.searchsorted(self.command_t, self.t[0] - _GAP / 2)
         since = slice(min(int(known), len(self.command_t) - 1), None)
         return replace(
@@ -95,17 +97,17 @@ class ReplayData:
         )
 
     def select(self, rows: slice | Ints) -> "ReplayData":
-        """With only some of its measurements, and all else as it is."""
+        """Keep only some measurements, and leave everything else as it is."""
         signals = {key: getattr(self, key) for key in _MEASURED}
         return replace(self, **{key: x[rows] for key, x in signals.items() if x is not None})
 
 
 def make_replay_data(robot: Robot, log: Log) -> ReplayData:
-    """Bind a log to a robot that `adapt` has made ready for it."""
+    """Bind a log to a robot that `infer_config` has prepared for it."""
     t, q = _angles(robot, log)
-    conditions = log_conditions(robot, log)
+    values = log_conditions(robot, log)
     try:
-        stated = robot.with_values(conditions)
+        stated = robot.with_values(values)
     except TrueupError as error:
         raise TrueupError(f"{log.label}: {error}") from error
     command_t, command = _command(stated, log)
@@ -125,23 +127,20 @@ def make_replay_data(robot: Robot, log: Log) -> ReplayData:
             command_t, powered = clock, np.where(hold(switch_t, enabled, clock) > 0.5, 1.0, 0.0)
     fresh = ~stale_rows(q)
     speed = _speed_at(t, q, fresh, 0)
-    trial = ReplayData(
-        log.name, log.label, t, q, fresh, speed, command_t, command, powered, conditions
-    )
-    return replace(trial, temperature=_temperatures(robot, log, t))
+    data = ReplayData(log.name, log.label, t, q, fresh, speed, command_t, command, powered, values)
+    return replace(data, temperature=_temperatures(robot, log, t))
 
 
 def make_uncommanded_data(robot: Robot, log: Log) -> ReplayData:
-    """Bind a log that has no commands. It cannot be replayed: its first pose stands in for them."""
+    """Bind a log that has no commands. Its first pose stands in for them, so never replay it."""
     t, q = _angles(robot, log)
     fresh = ~stale_rows(q)
-    return ReplayData(
-        log.name, log.label, t, q, fresh, _speed_at(t, q, fresh, 0), t[:1], q[:1], None, {}
-    )
+    speed = _speed_at(t, q, fresh, 0)
+    return ReplayData(log.name, log.label, t, q, fresh, speed, t[:1], q[:1], None, {})
 
 
 def log_conditions(robot: Robot, log: Log) -> dict[str, float]:
-    """The parameter values that a log states for itself, but for those that are pinned."""
+    """Return the parameter values that a log states for itself, except those that are pinned."""
     conditions = _gains(robot, log) | (_bench_rig(robot, log) if robot.config.bench else {})
     return {name: value for name, value in conditions.items() if name not in robot.pinned}
 
@@ -154,22 +153,22 @@ def _angles(robot: Robot, log: Log) -> tuple[Floats, Floats]:
 
 
 def _temperatures(robot: Robot, log: Log, t: Floats) -> Floats | None:
-    """Replay can do without them, so readings that are missing or absurd are passed over."""
+    """Read the temperatures, skipping missing or absurd ones, since a replay can do without."""
     try:
         columns = log.joint_columns("temp", robot.joints)
     except TrueupError:
         return None
     read, kind = [], HEAT["temperature"]
     for channel in (log.channels[column] for column in columns or ()):
-        sane = (channel.values >= kind.low) & (channel.values <= kind.high)
-        if sane.sum() < 2:
+        valid = (channel.values >= kind.low) & (channel.values <= kind.high)
+        if valid.sum() < 2:
             return None
-        read.append(np.interp(t, channel.t[sane], channel.values[sane]))
+        read.append(np.interp(t, channel.t[valid], channel.values[valid]))
     return np.column_stack(read) if read else None
 
 
 def _speed_at(t: Floats, q: Floats, fresh: Bools, row: int) -> Floats:
-    """From the angles: a logged speed is often filtered, and so late."""
+    """Estimate the speed from the angles, because a logged speed is often filtered and so late."""
     near = np.arange(max(row - 64, 0), min(row + 64, len(t)))
     near = near[fresh[near] | (near == row)]
     return slope_at(t[near], q[near], int(np.searchsorted(near, row)))
@@ -187,13 +186,16 @@ def _required(log: Log, quantity: str, joints: Sequence[str], remedy: str = "") 
 
 
 def _other_names(log: Log, quantity: str) -> str:
-    strange = (re.sub(r"\d+(?=\D*$)", "*", name) for name in log.channels if not unit_of(name))
-    pattern = next((name for name in strange if "*" in name), "angle_*")
+    unknown = (re.sub(r"\d+(?=\D*$)", "*", name) for name in log.channels if not unit_of(name))
+    pattern = next((name for name in unknown if "*" in name), "angle_*")
     return f"Map other names, as {line('log.rename', pattern, quantity)}."
 
 
 def joint_signal(log: Log, columns: Sequence[str], held: bool) -> tuple[Floats, Floats]:
-    """The columns side by side. Commands keep every change; readings take the first's clock."""
+    """Return the times (rows,) and the values (rows, columns) of some columns.
+
+    `held` signals, such as commands, keep every change. Others take the first column's clock.
+    """
     channels = [log.finite(column) for column in columns]
     t = channels[0].t
     if all(channel.t is t for channel in channels):
@@ -205,7 +207,7 @@ def joint_signal(log: Log, columns: Sequence[str], held: bool) -> tuple[Floats, 
 
 
 def _as_decimals(values: Floats) -> Floats:
-    """Numbers of up to nine decimals, without the last bits that arithmetic has changed.
+    """Round numbers of up to nine decimals, to remove the last bits that arithmetic has changed.
 
     Those bits decide on which row a window starts, so the same log, converted in another way,
     would otherwise give another twin.
@@ -247,12 +249,12 @@ def _targets_of_actions(robot: Robot, log: Log) -> tuple[Floats, Floats]:
     from trueup.policy.contract import load_action_processor  # onnxruntime is slow to import.
 
     try:
-        path, home = load_action_processor(robot)
+        processor, home = load_action_processor(robot)
     except TrueupError as error:
         raise TrueupError(f"{log.label}: has actions but no targets. {error}") from error
-    columns = _required(log, "a", [robot.joints[index] for index in path.order])
+    columns = _required(log, "a", [robot.joints[index] for index in processor.order])
     t, actions = joint_signal(log, columns, held=True)
-    return t, path.series(actions, home)
+    return t, processor.series(actions, home)
 
 
 def _gains(robot: Robot, log: Log) -> dict[str, float]:
@@ -297,7 +299,7 @@ def _check_clock(log: Log, t: Floats) -> None:
             f"{log.label}: most rows repeat the time of the row above. Log the time with more "
             "digits."
         )
-    if np.median(steps) > _SLOWEST_PERIOD:
+    if np.median(steps) > MAX_PERIOD:
         raise TrueupError(
             f"{log.label}: rows are {np.median(steps):.4g} s apart, too slow to replay. If the "
             f"time is in milliseconds, say {line('log.units', 't', 'ms')}. If it counts rows, give "
@@ -311,11 +313,11 @@ def _check_clock(log: Log, t: Floats) -> None:
 
 
 def _check_size(log: Log, joints: Sequence[str], what: str, angles: Floats) -> None:
-    """A stray value, such as a maker's code for "no target", would blow the simulation up."""
+    """Refuse a stray value, such as a vendor's code for "no target", on which MuJoCo diverges."""
     row, joint = np.unravel_index(np.abs(angles).argmax(), angles.shape)
-    if abs(angles[row, joint]) > _LARGEST_ANGLE:
+    if abs(angles[row, joint]) > _MAX_ANGLE:
         raise TrueupError(
             f"{log.label}: the {what} of {joints[int(joint)]} is {angles[row, joint]:.4g} in data "
-            f"row {row + 1}, past the limit of {_LARGEST_ANGLE:g} rad. Remove that row, or state "
+            f"row {row + 1}, past the limit of {_MAX_ANGLE:g} rad. Remove that row, or state "
             f"the unit, as {line('log.units', 'q', 'deg')}."
         )

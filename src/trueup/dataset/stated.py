@@ -1,4 +1,4 @@
-"""What robot.toml states of how a log was written, beyond the names and units of its columns."""
+"""Applying what robot.toml states about the zero from which a log's angles count."""
 
 from dataclasses import replace
 
@@ -19,7 +19,7 @@ HOME_IS_NEEDED = (
 
 
 def as_stated(log: Log, robot: Robot) -> Log:
-    """The log with its angles and targets counted from the model's zero, as [log] says."""
+    """Make a log's angles and targets count from the model's zero, as [log] says."""
     stated = robot.config.log
     if stated.angles is not None:
         guessed = [guess for guess in log.guesses if guess.key == "angles"]
@@ -44,7 +44,7 @@ def as_stated(log: Log, robot: Robot) -> Log:
 
 
 def as_deployed(robot: Robot) -> tuple[Robot, ActionProcessor | None]:
-    """The robot at the home pose of its policy, and its path from actions to targets, if any."""
+    """Return the robot at its policy's home pose, and the policy's action processor, if any."""
     config = robot.config.policy
     if config.file is None or not (robot.folder / config.file).exists():
         known = config.action_scale is not None
@@ -52,20 +52,20 @@ def as_deployed(robot: Robot) -> tuple[Robot, ActionProcessor | None]:
     from trueup.policy.contract import load_action_processor  # onnxruntime is slow to import.
 
     try:
-        path, home = load_action_processor(robot)
+        processor, home = load_action_processor(robot)
     except TrueupError:
         return robot, None  # Whatever needs the policy says what is wrong with it.
-    return replace(robot, home=home), path
+    return replace(robot, home=home), processor
 
 
 def has_home(robot: Robot) -> bool:
-    """Whether the home pose is stated, or is the one that a stated policy is wired to."""
+    """Tell whether the home pose is stated, or is the one that a stated policy uses."""
     has_policy = bool(robot.config.policy.model_fields_set)
     return robot.config.home is not None or (has_policy and bool(robot.home.any()))
 
 
 def from_home(log: Log, robot: Robot) -> Log:
-    """The log with `home` added to its angles, and to its targets if they lack it too."""
+    """Add the home pose to a log's angles, and to its targets if they lack it too."""
     angles, targets = (log.joint_columns(name, robot.joints) for name in ("q", "target"))
     assert angles is not None
     if targets is not None:

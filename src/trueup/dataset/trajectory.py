@@ -180,8 +180,7 @@ class Trajectory:
             return self
         t = self.log.channels[columns[0]].t
         values = change(read_table(self.log, columns, t))
-        channels = {name: Channel(t, x) for name, x in zip(columns, values.T, strict=True)}
-        return self.with_log(replace(self.log, channels={**self.log.channels, **channels}))
+        return self.with_log(with_columns(self.log, columns, t, values))
 
     def with_commands(self, targets: Floats) -> "Trajectory":
         """Replace the log's targets and actions by these targets, of shape (rows, joints)."""
@@ -234,6 +233,12 @@ def read_table(log: Log, columns: Sequence[str], t: Floats) -> Floats:
     """Read the latest value of each column at each time, as an array of shape (times, columns)."""
     channels = [log.channels[column] for column in columns]
     return np.column_stack([c.values if c.t is t else hold(c.t, c.values, t) for c in channels])
+
+
+def with_columns(log: Log, columns: Sequence[str], t: Floats, values: Floats) -> Log:
+    """Replace columns of a log by values of shape (times, columns)."""
+    channels = {name: Channel(t, x) for name, x in zip(columns, values.T, strict=True)}
+    return replace(log, channels={**log.channels, **channels})
 
 
 def retimed(log: Log, change: Callable[[Floats], Floats]) -> Log:

@@ -1,4 +1,4 @@
-"""Stretches of trials, laid out on a physics clock so that a batch can replay them at once."""
+"""Windows of logs, resampled to a physics clock so that a batch can replay them at once."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -12,53 +12,55 @@ from trueup.robot.robot import Robot
 from trueup.signals.sampling import held_means
 
 LEAD_SECONDS = 0.3
-"""How much of the commands before a window is played into delays and profiles."""
+"""How long before a window its commands start to be fed into delays and profiles, in [s]."""
 
 
 @dataclass(frozen=True, eq=False)
 class Windows(Broadcast):
-    """Pieces of trials, each replayed from its own first measurement.
+    """Pieces of logs, each replayed from its own first measurement.
 
-    Their measurements are stacked into one list of samples.
+    Their measurements are stacked into one list of samples. Angles are in [rad].
     """
 
     pieces: tuple[ReplayData, ...]
     timestep: float
     earlier: Floats
-    """Commands before the start, (steps, windows, joints)."""
+    """The commands before the start, of shape (steps, windows, joints)."""
     command: Floats
-    """(steps, windows, joints)."""
+    """The mean command over each physics step, of shape (steps, windows, joints)."""
     powered: Floats | None
     start_q: Floats
     start_dq: Floats
     measured: Floats
-    """(samples, joints)."""
+    """The measured angles, of shape (samples, joints)."""
     window: Ints
-    """The window of each sample."""
+    """The index of each sample's window."""
     step: Floats
     """The time of each sample from its window's start, in steps."""
 
     @property
     def cost(self) -> int:
-        """Physics steps for one replay of them all."""
+        """The number of physics steps in one replay of all windows."""
         return len(self.command) * len(self.pieces)
 
     def values(self, robot: Robot, candidates: Sequence[Mapping[str, float]]) -> dict[str, Floats]:
-        """Parameter values for every candidate and window, each (candidates * windows,).
+        """Tabulate parameter values, each of shape (candidates * windows,).
 
-        What a log states for itself wins over a candidate.
+        A value that a log states for itself overrides a candidate's.
         """
-        usual = {name: robot[name] for name in set().union(*candidates)}
-        table = np.array([list((usual | dict(each)).values()) for each in candidates], dtype=float)
-        values = dict(zip(usual, table.T.repeat(len(self.pieces), axis=1), strict=True))
-        conditions = [_warmth(robot, piece) | piece.conditions for piece in self.pieces]
+        nominal = {name: robot[name] for name in set().union(*candidates)}
+        table = np.array(
+            [list((nominal | dict(each)).values()) for each in candidates], dtype=float
+        )
+        values = dict(zip(nominal, table.T.repeat(len(self.pieces), axis=1), strict=True))
+        conditions = [_start_temperatures(robot, piece) | piece.conditions for piece in self.pieces]
         for name in {name for each in conditions for name in each}:
             stated = np.tile([each.get(name, np.nan) for each in conditions], len(candidates))
             values[name] = np.where(np.isnan(stated), values.get(name, robot[name]), stated)
         return values
 
     def sample(self, trace: Floats) -> Floats:
-        """A trace (candidates, windows, steps + 1, joints) at the samples' own times."""
+        """Interpolate a trace (candidates, windows, steps + 1, joints) at the samples' times."""
         whole = self.step.astype(np.intp)
         flat = trace.reshape(len(trace), -1, trace.shape[-1])
         index = self.window * trace.shape[2] + whole
@@ -66,8 +68,8 @@ class Windows(Broadcast):
         return before + (self.step - whole)[:, None] * (after - before)
 
 
-def _warmth(robot: Robot, piece: ReplayData) -> dict[str, float]:
-    """The temperatures at a piece's start, for the servos whose heating the robot knows."""
+def _start_temperatures(robot: Robot, piece: ReplayData) -> dict[str, float]:
+    """Return the temperatures at a piece's start, for the servos whose heating is modelled."""
     if piece.temperature is None:
         return {}
     return {

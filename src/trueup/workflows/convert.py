@@ -1,4 +1,4 @@
-"""`convert`: any log as CSV, Parquet or MCAP, under our names, in SI units and on one clock."""
+"""`convert` writes any log as CSV, Parquet or MCAP, with standard names, SI units and one clock."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -24,16 +24,20 @@ _SUFFIXES = (".csv", ".parquet", ".mcap")
 
 @dataclass(frozen=True, kw_only=True)
 class LogSummary:
+    """The size and the columns of one converted log."""
+
     name: str
     files: tuple[Path, ...]
     seconds: float
     rows: int
-    """Of the joint angles, or else of the first column."""
+    """The number of rows of the joint angles, or else of the first column."""
     columns: tuple[str, ...]
 
 
 @dataclass(frozen=True, kw_only=True)
 class ConvertResult:
+    """The logs that `convert` read, and where it wrote them."""
+
     out: Path | None
     summaries: tuple[LogSummary, ...]
     warnings: tuple[str, ...]
@@ -54,9 +58,9 @@ def convert(
     Args:
         logs: Files, folders, glob patterns or Logs. The streams of one run are joined.
         out: A `.csv`, `.parquet` or `.mcap` file. Several logs go into it one after another.
-        robot: Whose joints and whose [log] in robot.toml say how the logs are to be read.
-        rate: Of the rows of any file that has no times, Hz.
-        force: Replace `out` if it exists.
+        robot: The robot whose joints and whose [log] in robot.toml say how to read the logs.
+        rate: The rate of the rows of any file that has no times, in [Hz].
+        force: Whether to replace `out` if it exists.
 
     Raises:
         TrueupError: If an input cannot be used. Nothing is written then.
@@ -88,7 +92,7 @@ def convert(
 
 
 def _require_home(logs: Sequence[Log], robot: Robot | None) -> None:
-    """Under our names, angles that count from home would pass for the model's own."""
+    """Refuse angles that count from home, which would pass for absolute ones once converted."""
     for log in logs:
         if log.as_written and any(guess.key == "angles" for guess in log.guesses):
             remedy = HOME_IS_NEEDED if robot else "Give a --robot whose robot.toml states `home`."
@@ -96,19 +100,19 @@ def _require_home(logs: Sequence[Log], robot: Robot | None) -> None:
 
 
 def _changes_values(robot: Robot, logs: Sequence[Log]) -> bool:
-    """Whether robot.toml changes the logs' numbers, or will once its guesses are stated there."""
+    """Tell whether robot.toml changes the logs' numbers, or will once it states the guesses."""
     stated, guesses = robot.config.log, [guess for log in logs for guess in log.guesses]
     guessed = any(guess.table == "log.units" or guess.key == "angles" for guess in guesses)
     return guessed or bool(stated.units) or stated.angles == "from_home" or stated.zero is not None
 
 
 def _inside(path: Path, logs: Sequence[Log]) -> list[Path]:
-    """The files of a log that is a folder."""
+    """List the files of a log that is a folder."""
     return list(path.rglob("*")) if path.is_dir() and any(x.path == path for x in logs) else []
 
 
 def _write(logs: Sequence[Log], draft: Path, target: Path, marked: bool) -> None:
-    """A `marked` CSV says that it is ours, so that [log] is not applied to it again."""
+    """Write the logs. A `marked` CSV states its format, so that [log] is not applied again."""
     if target.suffix.lower() == ".csv":
         writer.write_whole_csv(logs, draft, with_format=marked)
     elif target.suffix.lower() == ".parquet":

@@ -1,1 +1,1 @@
-"""The check of a log against itself and against the model."""
+"""Checks of a log against itself and against the model."""

@@ -1,8 +1,8 @@
 """The one check between reading a log and analysing it: does it agree with itself and the model?
 
-Each comparison gives Discrepancies. Where the data settles one, the log is read rightly. Where it
-does not, the error names the cause and the line of robot.toml that would. `diagnose` alone takes
-some of them for faults of the robot.
+Each comparison yields Discrepancies. If the data allows only one interpretation, the log is
+corrected. Otherwise the error names the cause and the line of robot.toml that would decide it.
+Only `diagnose` treats some discrepancies as faults of the robot.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -30,7 +30,7 @@ from trueup.robot.robot import Robot
 
 Comparison = Callable[[Trajectory], Iterator[Discrepancy]]
 
-_BEFORE_A_REPLAY = (
+_REPLAY_COMPARISONS = (
     copied_targets,
     shifted_targets,
     crossed_wiring,
@@ -41,69 +41,67 @@ _BEFORE_A_REPLAY = (
 
 
 def reconcile(
-    recording: Trajectory, rate: float | None
+    trajectory: Trajectory, rate: float | None
 ) -> tuple[dict[Discrepancy, Trajectory], Trajectory]:
-    """Compare a log's units, zeros and clock. Each comparison builds on those before it.
+    """Check a log's units, zeros and clock. Each comparison builds on the corrections before it.
 
     Args:
-        recording: Its times advance, and it has no NaN.
-        rate: The policy's, Hz, if it is known.
+        trajectory: A trajectory with increasing times and no NaNs.
+        rate: The policy's rate in [Hz], if it is known.
 
     Returns:
-        Each discrepancy with the recording in which it was found, in order; and the recording with
-        all of them corrected.
+        Each discrepancy in order, with the trajectory in which it was found, and the trajectory
+        with all of them corrected.
     """
     found = {}
     of_angles: list[Comparison] = [angle_units, small_targets, wrapped_angles, angles_from_home]
     of_rates: list[Comparison] = [partial(clock_speed, rate=rate), speed_scales, gyro_scale]
     for compare in (*of_angles, *of_rates):
-        for each in list(compare(recording)):
-            found[each] = recording
-            recording = recording.with_log(each.correct(recording.log))
-    return found, recording if recording.has_yaw else recording.with_log(
-        with_heading(recording.log)
-    )
+        for each in list(compare(trajectory)):
+            found[each] = trajectory
+            trajectory = trajectory.with_log(each.correct(trajectory.log))
+    if not trajectory.has_yaw:
+        trajectory = trajectory.with_log(with_heading(trajectory.log))
+    return found, trajectory
 
 
 def checked_logs(logs: Sequence[Log], robot: Robot, *, for_replay: bool) -> list[Log]:
-    """The logs as their data says that they are to be read.
+    """Check logs, and correct them where the data allows only one interpretation.
 
-    Args:
-        logs: As robot.toml states them.
-        robot: Whose they are.
-        for_replay: Whether their commands will be played to the model. They must then be commands,
-            and reach the joints that are said to follow them.
+    With `for_replay`, their commands must also be real commands, and must reach the right joints.
 
     Raises:
-        TrueupError: If the data does not settle how a log is to be read.
+        TrueupError: If the data leaves open how to interpret a log.
     """
-    robot, path = as_deployed(robot)
-    return [_checked(log, robot, path, for_replay) for log in logs]
+    robot, processor = as_deployed(robot)
+    return [_checked(log, robot, processor, for_replay) for log in logs]
 
 
-def _checked(log: Log, robot: Robot, path: ActionProcessor | None, for_replay: bool) -> Log:
-    if (recording := comparable(log, robot, path)) is None:
+def _checked(log: Log, robot: Robot, processor: ActionProcessor | None, for_replay: bool) -> Log:
+    if (trajectory := comparable(log, robot, processor)) is None:
         return log
-    found, recording = reconcile(recording, robot.config.policy.rate)
+    found, trajectory = reconcile(trajectory, robot.config.policy.rate)
     for each in found:
-        log = _settled(log, each)
+        log = _correct_or_raise(log, each)
     log = with_heading(log)
-    for compare in _BEFORE_A_REPLAY if for_replay else ():
-        for each in compare(recording):
-            log = _settled(log, each)
+    for compare in _REPLAY_COMPARISONS if for_replay else ():
+        for each in compare(trajectory):
+            log = _correct_or_raise(log, each)
     return log
 
 
 def converted_logs(logs: Sequence[Log], robot: Robot) -> list[Log]:
-    """The logs with what is surely the logger's doing undone, and a warning of all else.
+    """Undo what the logger surely caused, and warn of every other discrepancy.
 
     A discrepancy that may be a fault of the robot stays, so that `diagnose` can still find it.
     """
-    robot, path = as_deployed(robot)
+    robot, processor = as_deployed(robot)
 
     def converted(log: Log) -> Log:
-        recording = comparable(log, robot, path)
-        for each in () if recording is None else reconcile(recording, robot.config.policy.rate)[0]:
+        trajectory = comparable(log, robot, processor)
+        for each in (
+            () if trajectory is None else reconcile(trajectory, robot.config.policy.rate)[0]
+        ):
             if each.settled and each.origin == "logger":
                 log = each.applied(log)
                 continue
@@ -115,7 +113,7 @@ def converted_logs(logs: Sequence[Log], robot: Robot) -> list[Log]:
     return [converted(log) for log in logs]
 
 
-def _settled(log: Log, found: Discrepancy) -> Log:
+def _correct_or_raise(log: Log, found: Discrepancy) -> Log:
     if not found.settled:
         raise found.error(log)
     return found.applied(log)

@@ -14,21 +14,21 @@ from trueup.logs.units import per_si, unit_of
 from trueup.robot.robot import Robot
 
 Origin = Literal["logger", "either", "robot"]
-_NEAR = np.log(1.35)
+_UNIT_TOLERANCE = np.log(1.35)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Discrepancy:
-    """What disagrees, how the log is then read, and the lines of robot.toml that state it."""
+    """A disagreement, with its correction and the lines of robot.toml that would state it."""
 
     code: str
-    """The finding that it makes if it is a fault of the robot."""
+    """The code of the finding that it becomes if it is a fault of the robot."""
     evidence: str
     """A clause in lower case, such as "the speeds are 0.05 times what the angles imply"."""
     origin: Origin
     """Where it usually arises: in how the log was written, in the robot's driver, or in either."""
     settled: bool = True
-    """Whether the data leaves only one reading. If not, `correct` is the likeliest."""
+    """Whether the data allows only one interpretation. If not, `correct` is the likeliest."""
     correct: Callable[[Log], Log] = lambda log: log
     lines: Sequence[tuple[str, str, Value]] = ()
     """Each is a table of robot.toml, a key and a value."""
@@ -39,10 +39,11 @@ class Discrepancy:
     quantity: str = ""
     joints: Sequence[str] = ()
     factors: Floats = field(default_factory=lambda: np.ones(1))
-    """The logged values over the true ones: one for all, or one for each joint."""
+    """The ratio of logged to true values: one for all joints, or one for each."""
 
     @property
     def settings(self) -> tuple[ConfigHint, ...]:
+        """The lines of robot.toml, as hints for `init`."""
         return tuple(ConfigHint(*each, self.evidence) for each in self.lines)
 
     @property
@@ -53,17 +54,18 @@ class Discrepancy:
 
     @property
     def stated(self) -> str:
-        """The lines, as a message tells them."""
+        """The lines of robot.toml, worded for a message."""
         return ", and ".join(line(*each) for each in self.lines)
 
     @property
     def warning(self) -> str:
+        """The warning that a corrected log carries."""
         if not self.lines:
             return f"{self.sentence} That was undone."
         return f"Guessed: {self.evidence}. To settle it: {self.stated}."
 
     def applied(self, log: Log) -> Log:
-        """The log corrected, with a warning that says so."""
+        """Correct a log, and add a warning that says so."""
         log = self.correct(log)
         warnings = tuple(dict.fromkeys([*log.warnings, self.warning]))
         return replace(log, warnings=warnings, guesses=(*log.guesses, *self.settings))
@@ -73,7 +75,7 @@ class Discrepancy:
 
 
 def changed(log: Log, changes: Mapping[str, Callable[[Floats], Floats]]) -> Log:
-    """The log with the values of some columns passed through a function each."""
+    """Pass the values of some columns through a function each."""
     channels = {
         name: Channel(log.channels[name].t, change(log.channels[name].values))
         for name, change in changes.items()
@@ -84,7 +86,7 @@ def changed(log: Log, changes: Mapping[str, Callable[[Floats], Floats]]) -> Log:
 def rescaled(
     log: Log, columns: Sequence[str], factors: Floats | float = 1.0, zeros: Floats | float = 0.0
 ) -> Log:
-    """The log with each of `columns` divided by its factor, and then counted from its zero."""
+    """Divide each of `columns` by its factor, and then subtract its zero."""
     each = np.broadcast_arrays(factors, zeros, np.empty(len(columns)))
 
     def change(factor: float, zero: float) -> Callable[[Floats], Floats]:
@@ -94,13 +96,13 @@ def rescaled(
 
 
 def unit_like(ratio: float, units: Mapping[str, float]) -> tuple[str, float] | None:
-    """The nearest of `units` to a ratio, with its count in one SI unit, if any is near."""
+    """Find the unit whose count in one SI unit is near a ratio, and return it with that count."""
     name = min(units, key=lambda each: abs(np.log(ratio / units[each])))
-    return (name, units[name]) if abs(np.log(ratio / units[name])) < _NEAR else None
+    return (name, units[name]) if abs(np.log(ratio / units[name])) < _UNIT_TOLERANCE else None
 
 
 def unit_line(robot: Robot | None, key: str, factor: float) -> tuple[str, str, Value]:
-    """The line under [log.units] for values that still come out `factor` times too large."""
+    """Make the line under [log.units] for values that are still `factor` times too large."""
     si_unit = unit_of(key) or unit_of(f"{key}0") or unit_of(f"{key}_x") or "-"
     units = robot.config.log.units if robot else {}
     stated = units.get(key, units.get(key.partition(".")[0], 1.0))

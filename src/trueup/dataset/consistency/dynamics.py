@@ -1,7 +1,7 @@
 """How well the model's inverse dynamics explain a log's commands, whatever the servos' gains.
 
-This tells apart readings of a log that its signals alone cannot: in another unit, or with its
-columns in another order, the load of gravity falls in the wrong places.
+This separates interpretations of a log that its signals alone cannot. With the wrong unit or the
+wrong order of columns, the load of gravity falls in the wrong places.
 """
 
 from collections.abc import Iterator, Sequence
@@ -15,36 +15,37 @@ from trueup.dataset.trajectory import Trajectory
 from trueup.robot.robot import Robot
 from trueup.signals.rates import SMOOTHING_SECONDS, smooth
 
-CLEARLY = 0.7
-"""The share of a rival's unexplained power under which a reading is the better one."""
-_MOST_UNEXPLAINED = 0.4
-"""Real Go2s on a stand leave under 0.01, and one on its feet over 0.5."""
-_MOST_ROWS, _LEAST_ROWS = 600, 30
+CLEAR_RATIO = 0.7
+"""An interpretation wins if its unexplained power is below this fraction of another's."""
+_MAX_UNEXPLAINED = 0.4
+"""Real Go2s leave under 0.01 unexplained on a stand, and over 0.5 on the ground."""
+_MAX_ROWS, _MIN_ROWS = 600, 30
 
 
-def unexplained(recording: Trajectory, joints: Sequence[str], unit: float = 1.0) -> float | None:
-    """The share of the servos' effort that a rigid body on a stand, with friction, leaves over.
+def unexplained(trajectory: Trajectory, joints: Sequence[str], unit: float = 1.0) -> float | None:
+    """Compute the fraction of the servos' effort that a model on a stand does not explain.
 
-    The effort is a servo's position error, or its torque if that is its command.
+    The effort is a servo's position error, or its torque if that is its command. The model is a
+    rigid body with friction.
 
     Args:
-        recording: It has a robot.
-        joints: The joint that each of its columns is taken to be.
-        unit: How many of its angles are taken to make a radian.
+        trajectory: A trajectory that has a robot.
+        joints: The joint that each column is assumed to hold.
+        unit: How many of the logged angle's units are assumed to make a radian.
 
     Returns:
         A number from 0 to 1, or None if the log has no commands or is too short.
     """
-    robot, q, sent = recording.robot, recording.q, recording.sent
+    robot, q, sent = trajectory.robot, trajectory.q, trajectory.sent
     assert robot is not None and q is not None
-    effort = recording.torque if sent is None and robot.law == "torque" else sent
-    reach = recording.rows_in(SMOOTHING_SECONDS / 2)
-    if effort is None or len(q) < 4 * reach + _LEAST_ROWS:
+    effort = trajectory.torque if sent is None and robot.law == "torque" else sent
+    span = trajectory.rows_in(SMOOTHING_SECONDS / 2)
+    if effort is None or len(q) < 4 * span + _MIN_ROWS:
         return None
-    rows = np.unique(np.linspace(2 * reach, len(q) - 1 - 2 * reach, _MOST_ROWS).astype(int))
-    effort = smooth(effort if sent is None else effort - q, 2 * reach + 1)[rows]
-    angles, step = smooth(q / unit, 2 * reach + 1), reach * recording.period
-    before, now, after = (angles[rows + shift] for shift in (-reach, 0, reach))
+    rows = np.unique(np.linspace(2 * span, len(q) - 1 - 2 * span, _MAX_ROWS).astype(int))
+    effort = smooth(effort if sent is None else effort - q, 2 * span + 1)[rows]
+    angles, step = smooth(q / unit, 2 * span + 1), span * trajectory.period
+    before, now, after = (angles[rows + shift] for shift in (-span, 0, span))
     speed, acceleration = (after - before) / (2 * step), (after - 2 * now + before) / step**2
     moving = _torques(robot, joints, now, speed, acceleration)
     weight = _torques(robot, joints, now, 0 * speed, 0 * acceleration)
@@ -55,27 +56,27 @@ def unexplained(recording: Trajectory, joints: Sequence[str], unit: float = 1.0)
     return left / max(float(np.square(effort).sum()), 1e-300)
 
 
-def carried_weight(recording: Trajectory) -> Iterator[Discrepancy]:
-    """Torques of a robot that would be taken to hang on a stand, and that no stand explains."""
-    robot = recording.robot
+def carried_weight(trajectory: Trajectory) -> Iterator[Discrepancy]:
+    """Find torques that no stand explains, in a log that would be assumed to be from a stand."""
+    robot = trajectory.robot
     if robot is None or robot.config.base is not None or not robot.floating:
         return
-    is_unseen = recording.quaternion is None and recording.sent is None
-    if is_unseen and (unexplained(recording, recording.joints) or 0.0) > _MOST_UNEXPLAINED:
+    is_ambiguous = trajectory.quaternion is None and trajectory.sent is None
+    if is_ambiguous and (unexplained(trajectory, trajectory.joints) or 0.0) > _MAX_UNEXPLAINED:
         yield Discrepancy(
             code="body.mass",
             evidence="its torques are not those of a robot on a stand, and it has no targets and "
             "no attitude",
             origin="either",
             settled=False,
-            remedy="A robot on its feet can only be fitted with both. This log can still show "
+            remedy="A floating base can only be fitted with both. This log can still show "
             "faults of its signals, with `trueup diagnose`. If it was on a stand, say "
             'base = "fixed" in robot.toml.',
         )
 
 
 def _torques(robot: Robot, joints: Sequence[str], q: Floats, dq: Floats, ddq: Floats) -> Floats:
-    """Inverse dynamics with the base at rest, N m. All arrays are (rows, joints)."""
+    """Compute inverse dynamics in [N m] with the base at rest. All arrays are (rows, joints)."""
     model = robot.model.compiled
     data = mujoco.MjData(model)
     data.qpos = robot.rest_pose()
@@ -92,7 +93,7 @@ def _torques(robot: Robot, joints: Sequence[str], q: Floats, dq: Floats, ddq: Fl
 
 
 def _residual(effort: Floats, load: Floats, friction: Floats) -> float:
-    """Of a regression for each joint, in which the load may not have a negative coefficient."""
+    """Sum the squared residuals of a regression for each joint, with no negative load factor."""
     total = 0.0
     for joint, wanted in enumerate(effort.T):
         table = np.column_stack([load[:, joint], friction[:, joint]])

@@ -1,4 +1,4 @@
-"""Targets against the angles that should follow them: their size, their timing, their origin."""
+"""Checks of the targets' size, timing and origin, against the angles that should follow them."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -13,58 +13,54 @@ from trueup.logs.options import line
 from trueup.robot.parameters.catalog import JOINT
 
 _LARGER_UNITS = {"in turns": 2 * np.pi, "converted to radians twice": 180 / np.pi}
-_LEAST_MOTION = 0.05
-"""The standard deviation of a joint that moves, rad."""
-_ALIKE = 0.01
-"""The share of the motion by which angles may differ from targets that they only repeat."""
+_MIN_MOTION = 0.05
+"""The least standard deviation of a joint that counts as moving, in [rad]."""
+_COPY_TOLERANCE = 0.01
+"""The fraction of the motion by which angles may differ from targets that they only repeat."""
 
 
-def small_targets(recording: Trajectory) -> Iterator[Discrepancy]:
-    """Targets that every joint overshoots by one factor, which is that of a larger unit."""
-    q, target = recording.q, recording.target
-    if q is None or target is None or not (moving := q.std(axis=0) > _LEAST_MOTION).any():
+def small_targets(trajectory: Trajectory) -> Iterator[Discrepancy]:
+    """Find targets that every joint overshoots by one factor, which is that of a larger unit."""
+    q, target = trajectory.q, trajectory.target
+    if q is None or target is None or not (moving := q.std(axis=0) > _MIN_MOTION).any():
         return
     ratios = q.std(axis=0)[moving] / (target.std(axis=0)[moving] + 1e-300)
     units = {unit_like(ratio, _LARGER_UNITS) for ratio in ratios}
+    unit = units.pop() if len(units) == 1 else None
     # A lone joint may resonate, or be thrown about by another.
-    if (
-        len(units) > 1
-        or (unit := units.pop()) is None
-        or (len(ratios) == 1 and not _alike(q, target))
-    ):
+    if unit is None or (len(ratios) == 1 and not _are_correlated(q, target)):
         return
-    columns = recording.log.joint_columns("target", recording.joints)
+    columns = trajectory.log.joint_columns("target", trajectory.joints)
     yield Discrepancy(
         code="joint.units",
         evidence=f"the targets are {unit[1]:.3g} times too small for the angles, as if {unit[0]}",
         origin="logger",
         correct=partial(rescaled, columns=columns or (), factors=1 / unit[1]),
-        lines=[unit_line(recording.robot, "target", 1 / unit[1])],
+        lines=[unit_line(trajectory.robot, "target", 1 / unit[1])],
         quantity="target",
         factors=np.array([1 / unit[1]]),
     )
 
 
-def _alike(q: Floats, target: Floats) -> bool:
+def _are_correlated(q: Floats, target: Floats) -> bool:
     joint = q.std(axis=0).argmax()
     return bool(np.corrcoef(q[:, joint], target[:, joint])[0, 1] > 0.9)
 
 
-def copied_targets(recording: Trajectory) -> Iterator[Discrepancy]:
-    """Targets that a converter filled with the measured angles, of that row or of one nearby."""
-    q, target = recording.q, recording.target
+def copied_targets(trajectory: Trajectory) -> Iterator[Discrepancy]:
+    """Find targets that a converter filled with the measured angles of the same or a nearby row."""
+    q, target = trajectory.q, trajectory.target
     if q is None or target is None or len(q) < 20:
         return
     # A servo can match a steady ramp exactly, but not each change of speed.
     moves = np.abs(np.diff(q, 2, axis=0))[1:-1] > 1e-9
-    if recording.enabled is not None:
-        moves &= recording.enabled[2:-2] > 0.5
+    if trajectory.enabled is not None:
+        moves &= trajectory.enabled[2:-2] > 0.5
     moving = moves.sum(axis=0) >= 10
     same = [target[2:-2] == q[2 + shift : len(q) - 2 + shift] for shift in range(-2, 3)]
     copied = np.any([(each | ~moves).all(axis=0) for each in same], axis=0)
     if not moving.any() or not copied[moving].all():
         return
-
     yield Discrepancy(
         code="action.scale",
         evidence="the targets are copies of the measured angles, and so are not the commands",
@@ -76,10 +72,10 @@ def copied_targets(recording: Trajectory) -> Iterator[Discrepancy]:
     )
 
 
-def shifted_targets(recording: Trajectory) -> Iterator[Discrepancy]:
-    """Angles that repeat the targets exactly, but earlier or later than any servo could."""
-    q, target, longest = recording.q, recording.target, JOINT["delay"].high
-    if q is None or target is None or q.std(axis=0).max() < _LEAST_MOTION:
+def shifted_targets(trajectory: Trajectory) -> Iterator[Discrepancy]:
+    """Find angles that repeat the targets exactly, but earlier or later than any servo could."""
+    q, target, longest = trajectory.q, trajectory.target, JOINT["delay"].high
+    if q is None or target is None or q.std(axis=0).max() < _MIN_MOTION:
         return
     joint = q.std(axis=0).argmax()
     angle, sent = (x[:, joint] - q[:, joint].mean() for x in (q, target))
@@ -87,10 +83,10 @@ def shifted_targets(recording: Trajectory) -> Iterator[Discrepancy]:
     squares = correlate(angle**2, ones) + correlate(ones, sent**2) - 2 * correlate(angle, sent)
     errors = np.sqrt(squares.clip(0) / (len(q) - np.abs(lags))) / angle.std()
     errors[np.abs(lags) > len(q) / 3] = np.inf
-    seconds = lags * recording.period
+    seconds = lags * trajectory.period
     possible = (seconds > -longest / 4) & (seconds <= longest)
     best = int(errors.argmin())
-    if errors[best] < _ALIKE and errors[possible].min() > 10 * _ALIKE:
+    if errors[best] < _COPY_TOLERANCE and errors[possible].min() > 10 * _COPY_TOLERANCE:
         yield Discrepancy(
             code="timing.latency",
             evidence=f"the angles repeat the targets {abs(seconds[best]):.2f} s "

@@ -66,16 +66,16 @@ def _check_gyro(output: CheckOutput, trajectory: Trajectory) -> Trajectory:
             )
         return replace(trajectory, gyro_body=None)
     quaternion = (
-        best.misreading.undo(trajectory.quaternion) if best.misreading else trajectory.quaternion
+        best.convention.undo(trajectory.quaternion) if best.convention else trajectory.quaternion
     )
     plot = _gyro_plot(trajectory, gyro, attitude_rates(trajectory, trajectory.quaternion))
-    as_is = next(a for a in ranked if not (a.misreading or a.in_world) and np.trace(a.axes) == 3)
+    as_is = next(a for a in ranked if not (a.convention or a.in_world) and np.trace(a.axes) == 3)
     improvement = (
         f"Their disagreement then falls from {as_is.error:.0%} of the motion to {best.error:.0%}."
     )
     output.mark_checked("imu.units")
     for code, is_alternative in (
-        ("imu.quaternion_order", lambda a: a.misreading in QUATERNION_CONVENTIONS[:2]),
+        ("imu.quaternion_order", lambda a: a.convention in QUATERNION_CONVENTIONS[:2]),
         ("imu.frame", lambda a: a.in_world),
     ):
         if (
@@ -83,11 +83,11 @@ def _check_gyro(output: CheckOutput, trajectory: Trajectory) -> Trajectory:
             > best.error / ERROR_RATIO
         ):
             output.mark_checked(code)
-    if best.misreading:
-        evidence = f"Gyro and attitude agree only if {best.misreading.what}. {improvement}"
-        injection = changed_reading("quaternion", best.misreading.make)
+    if best.convention:
+        evidence = f"Gyro and attitude agree only if {best.convention.what}. {improvement}"
+        injection = changed_reading("quaternion", best.convention.make)
         output.report(
-            best.misreading.code, evidence, plot, fix=best.misreading.fix, injection=injection
+            best.convention.code, evidence, plot, fix=best.convention.fix, injection=injection
         )
     if best.in_world:
         evidence = (
