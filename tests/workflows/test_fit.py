@@ -9,7 +9,7 @@ import rig
 
 import trueup
 from trueup import Log, TrueupError
-from trueup.identification.interrupts import first_interrupt_ignored
+from trueup.interrupts import first_interrupt_ignored
 
 
 def kept(result):

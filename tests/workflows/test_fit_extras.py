@@ -9,8 +9,8 @@ import rig
 
 import trueup
 from trueup import Log
-from trueup.identification.extras import with_extras
 from trueup.identification.fixed_base.fit import Identification
+from trueup.identification.jobs.direct_steps import with_direct_estimates
 from trueup.progress import silent
 
 
@@ -24,7 +24,7 @@ def extras(twin, log, rows=None):
         twin=twin, plain_friction={}, parameters=(), effects=(), warnings=(), interrupted=False
     )
     trials = [trial.rows(0, rows or len(trial.t)) for trial in rig.trials(twin, log)]
-    return with_extras(found, [log], trials, False, 0, silent)
+    return with_direct_estimates(found, [log], trials, False, 0, silent)
 
 
 def values(found):

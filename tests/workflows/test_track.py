@@ -11,7 +11,6 @@ from typer.testing import CliRunner
 import trueup
 from trueup import Log, TrueupError
 from trueup.cli import app
-from trueup.identification import track_job
 from trueup.identification.estimators.drift import find_trend
 
 MASS, FRICTION = "body.lower.mass", "servo.elbow.friction"
@@ -69,7 +68,7 @@ def test_a_growing_file_is_followed_until_ctrl_c(twin, loaded, tmp_path, monkeyp
             raise KeyboardInterrupt
         rig.save(first(loaded, lengths.pop()), path)
 
-    monkeypatch.setattr(track_job.time, "sleep", grow)
+    monkeypatch.setattr("trueup.workflows.fit.time.sleep", grow)
     words = [twin.model.path, path, "--track", MASS, "--follow", "--out", tmp_path / "out"]
     done = CliRunner().invoke(app, ["fit", *map(str, words)])
     assert "Tracked over 2 stretches, 2 new.\nNo drift." in done.stdout

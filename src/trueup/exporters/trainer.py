@@ -213,7 +213,8 @@ def observations(
             keys = ("period", "phases", "cosine_first", "rests")
             function, params = "gait_phase", {key: getattr(config, key) for key in keys}
         elif config.term not in ("command", "gait_phase"):
-            ledger.omit(f"policy.observations.{term.name}", "reads zeros, so write this term")
+            function, params = "unwritten_term", _unwritten(term)
+            ledger.omit(f"policy.observations.{term.name}", "raises an error until you write it")
         scale = tuple(config.scale) if isinstance(config.scale, list) else config.scale
         yield (
             term,
@@ -226,6 +227,13 @@ def observations(
                 "history_length": frames if frames > 1 else None,
             },
         )
+
+
+def _unwritten(term: Term) -> dict[str, Any]:
+    """Describe a term that the trainer cannot read, for the error that tells the user to write it."""
+    function = term.config.function
+    meaning = f"What {function} returns" if function else term.kind.meaning
+    return {"name": term.name, "width": term.inputs.shape[1], "meaning": meaning}
 
 
 def _walks(setup: Setup) -> bool:

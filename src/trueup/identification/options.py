@@ -1,4 +1,4 @@
-"""What the user asks of a fit."""
+"""The options of a fit."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -9,7 +9,7 @@ from trueup.identification.problem.stages import stages_with
 
 @dataclass(frozen=True, kw_only=True)
 class FitOptions:
-    """As `fit` has them, under the same names."""
+    """The options of `fit`, under the same names. They are stored with each iteration."""
 
     set: Mapping[str, float] = field(default_factory=dict)
     mass: float | None = None
@@ -23,10 +23,10 @@ class FitOptions:
         check_seed(self.seed)
         stages_with(self.also)
         if self.track:
-            self.refuse_searching("--track follows a twin as it is. Fit it with {} first.")
+            self.refuse_search_options("--track follows a twin as it is. Fit it with {} first.")
 
-    def refuse_searching(self, message: str) -> None:
-        """For a fit that replays no search. `message` has a place for the flag at fault."""
+    def refuse_search_options(self, message: str) -> None:
+        """Refuse options that need a replay search. `message` has a `{}` for the flag."""
         asked = {"mass": self.mass is not None, "also": self.also}
         for name, given in (asked | {"bayes": self.bayes, "residual": self.residual}).items():
             if given:

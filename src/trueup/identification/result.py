@@ -8,8 +8,8 @@ from typing import Literal
 from trueup.dataset.excitation_check import Excitation
 from trueup.errors import listing
 from trueup.identification.estimators.tracking import Tracking
-from trueup.identification.fixed_base.search import EffectGain
 from trueup.identification.inverse_dynamics.regression import TorqueFit
+from trueup.identification.problem.stages import EffectGain
 from trueup.identification.replay_metrics import Errors, ReplayMetrics
 from trueup.identification.uncertainty.collinearity import CollinearGroup
 from trueup.identification.uncertainty.intervals import FittedParameter

@@ -1,28 +1,36 @@
-"""`fit`: from a model and logs to a twin that is proven on held-out data."""
+"""`fit` turns a model and logs into a twin that is validated on held-out data."""
 
 import tempfile
+import time
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from trueup.dataset.load import input_paths
-from trueup.dataset.segments import informative_segments
+from trueup.errors import TrueupError, listing
 from trueup.experiments.experiment_log import ExperimentLog, kept
 from trueup.experiments.iteration import Iteration
 from trueup.files import PathLike, check_output, output_folder
-from trueup.identification.estimators.thermal import shows_heat
-from trueup.identification.job import FitJob
+from trueup.identification.jobs.prepare import prepare_fit
+from trueup.identification.jobs.replay_job import FitJob
+from trueup.identification.jobs.track_job import TrackJob
 from trueup.identification.options import FitOptions
 from trueup.identification.result import FitResult
-from trueup.identification.torque_job import TorqueJob, lacks_commands
-from trueup.identification.track_job import TrackJob, check_following
-from trueup.logs.loading import LogSources
+from trueup.interrupts import first_interrupt_ignored
+from trueup.logs.loading import LogSources, log_paths
 from trueup.logs.log import Log
 from trueup.parallel.pools import using_ray
 from trueup.parallel.threads import physics_first
-from trueup.progress import Progress
+from trueup.progress import Progress, silent
+from trueup.report.fit_page import fit_page
+from trueup.report.torque_page import torque_page
 from trueup.robot.load import RobotSource, load_robot
+from trueup.to_json import record_text
 from trueup.workflows.inputs import load_dataset
+
+FORMAT = 1
+_POLL_SECONDS, _PATIENCE_SECONDS = 3.0, 60.0
 
 
 def fit(
@@ -44,7 +52,7 @@ def fit(
     ray: str | None = None,
     progress: Progress | None = None,
 ) -> FitResult:
-    """Identify a robot's parameters from logs of it on a stand, on its feet or hanging.
+    """Identify a robot's parameters from logs of it on a stand, on the ground or hanging.
 
     A KeyboardInterrupt during the search ends it early, and the best fit so far is returned.
 
@@ -54,17 +62,17 @@ def fit(
         validate: Logs that are only scored. By default, about a quarter of `logs` is held out.
         out: A folder for the twin, with `report.html` and `fit.json`.
         set: Parameter values, by name or pattern, that the fit leaves alone and the twin keeps.
-        mass: The whole robot's weighed mass, kg, which the twin then has.
-        also: More to try, of `com`, `inertia`, `gear`, `length` and `spring`. Each takes time.
+        mass: The whole robot's weighed mass in [kg], which the twin then has.
+        also: Further parameters to fit, out of `com`, `inertia`, `gear`, `length` and `spring`.
         bayes: Also draw from the posterior: `result.posterior`, and `posterior.json` in `out`.
         residual: Also train a small network for the torque that the physical model lacks.
-        track: Parameters, by name or pattern, to follow through the logs in place of a search.
-        follow: Go on tracking as the logs grow, until Ctrl-C or until they stop for a minute.
+        track: Parameters, by name or pattern, to track through the logs in place of a search.
+        follow: Keep tracking as the logs grow, until Ctrl-C or until they stop for a minute.
         seed: The same seed gives the same twin.
         force: Replace `out` if it is not empty.
-        keep: Add the twin in `out` to the record, if the working folder is in a project.
+        keep: Add the twin in `out` to the history, if the working folder is in a project.
         ray: `local`, or the address of a Ray cluster, to spread the work over.
-        progress: Called with what is being done and the share that is behind, 0 to 1.
+        progress: Called with the current step and the fraction that is done, from 0 to 1.
 
     Raises:
         TrueupError: If an input cannot be used. Nothing is written then.
@@ -79,43 +87,78 @@ def fit(
         seed=seed,
     )
     if follow:
-        check_following(options, logs, out)
+        _check_following(options, logs, out)
     nominal, given = load_dataset(load_robot(robot), logs, "replay")
-    held = [] if validate is None else load_dataset(nominal, validate, "replay").logs
+    held_out = [] if validate is None else load_dataset(nominal, validate, "replay").logs
     if out is not None:
-        check_output(Path(out), force, input_paths(nominal, [*given, *held]))
-    kind = TrackJob if track else TorqueJob if lacks_commands(nominal, given) else FitJob
-    stays_whole = track or nominal.config.bench or (not nominal.floating and shows_heat(given))
-    fitted = given if stays_whole else _shortened(given, held)
-    job = kind(nominal, fitted, held, options, progress)
+        check_output(Path(out), force, input_paths(nominal, [*given, *held_out]))
+    notify = progress or silent
+    job = prepare_fit(nominal, given, held_out, options, notify)
     with using_ray(ray), physics_first():
         job.search()
         if out is None:
             with tempfile.TemporaryDirectory() as scratch:
-                return job.save(Path(scratch))
+                return _save(job, Path(scratch), notify)
         with output_folder(Path(out), force) as folder:
-            result = job.save(folder)
+            result = _save(job, folder, notify)
         if follow and isinstance(job, TrackJob):
-            result = job.follow(logs, Path(out), result)
+            result = _follow(job, logs, Path(out), result, notify)
     result = replace(result, out=Path(out), twin=load_robot(Path(out, "robot.toml")))
 
     def note(keeper: ExperimentLog) -> Iteration:
-        return keeper.add_fit(keeper.entry(nominal), result, given, held, options)
+        return keeper.add_fit(keeper.entry(nominal), result, given, held_out, options)
 
     return kept(result, note, nominal, progress) if keep else result
 
 
-def _shortened(logs: list[Log], held: list[Log]) -> list[Log]:
-    """A log that is also held out stays whole, so that the job knows it and leaves it out."""
-    marks = {log.fingerprint() for log in held}
-    repeats = [log for log in logs if marks and log.fingerprint() in marks]
-    unseen = [log for log in logs if log not in repeats]
-    stretches = informative_segments(unseen)
-    if stretches == unseen:
-        return logs
-    kept, given = (
-        sum(float(x.clock[-1] - x.clock[0]) for x in each) for each in (stretches, unseen)
-    )
-    warnings = [warning for log in logs for warning in log.warnings]
-    warnings.append(f"Of {given:.0f} s of logs, the most informative {kept:.0f} s were used.")
-    return [replace(stretches[0], warnings=tuple(warnings)), *stretches[1:], *repeats]
+def _save(job: FitJob, folder: Path, progress: Progress) -> FitResult:
+    """Write the twin into `folder`, and then its validation as JSON and as a page."""
+    progress("Validating the twin", 0.9)
+    with first_interrupt_ignored(lambda: progress("Ctrl-C again discards the fit", 0.9)):
+        saved = job.save(folder)
+        result = saved.result
+        if saved.replays is None:
+            page = torque_page(result, saved.torques)
+        else:
+            page = fit_page(result, *saved.replays, saved.model_file)
+        if result.posterior:
+            result.posterior.write(folder)
+        record = record_text(result, FORMAT, "out", "iteration")
+        (folder / "fit.json").write_text(record, encoding="utf-8")
+        (folder / "report.html").write_text(page, encoding="utf-8", errors="replace")
+    return result
+
+
+def _check_following(options: FitOptions, logs: LogSources, out: PathLike | None) -> None:
+    if not options.track or out is None:
+        raise TrueupError("--follow needs --track, to say what to follow, and --out.")
+    sources = [logs] if isinstance(logs, Log | str | Path) else logs
+    if isinstance(sources, Sequence) and any(isinstance(x, Log) for x in sources):
+        raise TrueupError("--follow needs logs that are files or folders, as only those grow.")
+
+
+def _follow(
+    job: TrackJob, logs: LogSources, out: Path, result: FitResult, progress: Progress
+) -> FitResult:
+    """Replace the twin in `out` after each new segment, until Ctrl-C or the logs stop growing."""
+    sizes, grown = None, time.monotonic()
+    with suppress(KeyboardInterrupt):
+        while time.monotonic() - grown < _PATIENCE_SECONDS:
+            assert result.tracking is not None
+            drifts = result.tracking.drifts
+            news = f"drift in {listing((d.name for d in drifts), 3)}" if drifts else "no drift"
+            progress(f"{result.tracking.stretches} segments, {news}. Waiting", 1.0)
+            time.sleep(_POLL_SECONDS)
+            if sizes == (sizes := _file_sizes(logs)):
+                continue
+            if job.update(load_dataset(job.robot, logs, "replay").logs):
+                with output_folder(out, force=True) as folder:
+                    newer = _save(job, folder, progress)
+                result = newer
+            grown = time.monotonic()
+    return result
+
+
+def _file_sizes(logs: LogSources) -> list[tuple[Path, int]]:
+    files = (file for path in log_paths(logs) for file in (path, *sorted(path.glob("*"))))
+    return [(file, file.stat().st_size) for file in files]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from trueup.identification.fixed_base.search import EffectGain
+from trueup.identification.problem.stages import EffectGain
 from trueup.identification.uncertainty.intervals import Z95, FittedParameter
 from trueup.robot.robot import Robot
 

@@ -15,8 +15,8 @@ from trueup.arrays import Floats
 from trueup.dataset.replay_data import ReplayData
 from trueup.dataset.splits import hold_out, travel
 from trueup.dataset.windows import make_windows
-from trueup.identification.fixed_base.search import EffectGain
 from trueup.identification.problem.open_loop import OpenLoopProblem
+from trueup.identification.problem.stages import EffectGain
 from trueup.identification.problem.traces import Traces, trace
 from trueup.identification.problem.training_data import TrainingData
 from trueup.progress import Progress

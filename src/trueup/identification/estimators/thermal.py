@@ -14,9 +14,9 @@ from trueup.identification.estimators.estimates import (
     lognormal_estimate,
     normal_estimate,
 )
-from trueup.identification.fixed_base.search import EffectGain
 from trueup.identification.problem import stages
 from trueup.identification.problem.solver import Solution, levenberg_marquardt
+from trueup.identification.problem.stages import EffectGain
 from trueup.identification.problem.traces import trace
 from trueup.identification.problem.training_data import TrainingData
 from trueup.identification.uncertainty.intervals import FittedParameter, fitted_parameters

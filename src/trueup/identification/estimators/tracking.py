@@ -28,7 +28,7 @@ from trueup.robot.robot import Robot
 
 FORMAT = 1
 FILE = "track.json"
-STRETCH, PROOF = 10.0, 2.0
+SEGMENT_SECONDS, HELD_OUT_SECONDS = 10.0, 2.0
 """s. At least the second is left over at the end of the newest log, to prove the twin on."""
 _WIDER, _WIDEST, _REACH = 6.0, 2.0, 6.0
 _WINDOW = 1.0
@@ -128,7 +128,7 @@ def tracked_names(
     return [name for name in robot.parameters if name in chosen]
 
 
-def unseen(
+def new_segments(
     state: TrackerState, segments: Sequence[ReplayData]
 ) -> tuple[list[ReplayData], ReplayData, list[_Place]]:
     """The stretches that are new, the end of the last log, and how far that takes each log."""
@@ -138,13 +138,13 @@ def unseen(
         places = [place for place in places if place not in known]
         edge = max((place.until for place in known), default=float(segment.t[0]))
         # An older log will not grow, so its remainder makes a short stretch.
-        needed = STRETCH + PROOF if segment is segments[-1] else PROOF
+        needed = SEGMENT_SECONDS + HELD_OUT_SECONDS if segment is segments[-1] else HELD_OUT_SECONDS
         while segment.t[-1] - edge >= needed:
-            start, stop = np.searchsorted(segment.t, [edge, edge + STRETCH]).tolist()
+            start, stop = np.searchsorted(segment.t, [edge, edge + SEGMENT_SECONDS]).tolist()
             stretches += [segment.rows(start, stop)] if stop - start > 1 else []
-            edge = min(edge + STRETCH, float(segment.t[-1]))
+            edge = min(edge + SEGMENT_SECONDS, float(segment.t[-1]))
         places += [_place(segment, edge)] if edge > segment.t[0] else []
-    start = int(np.searchsorted(segment.t, min(edge, segment.t[-1] - PROOF)))
+    start = int(np.searchsorted(segment.t, min(edge, segment.t[-1] - HELD_OUT_SECONDS)))
     start = max(min(start, len(segment.t) - 4), 0)
     name = f"{segment.name}, from {segment.t[start] - segment.t[0]:.1f} s"
     return stretches, replace(segment.rows(start, len(segment.t)), name=name), places
@@ -170,7 +170,7 @@ class Tracker:
     def follow(self, stretches: Sequence[ReplayData], progress: Progress) -> None:
         for at, segment in enumerate(stretches):
             progress(f"Tracking {segment.name}", at / len(stretches))
-            moves = travel(segment).any() and cut_windows([segment], PROOF)
+            moves = travel(segment).any() and cut_windows([segment], HELD_OUT_SECONDS)
             values = {p.name: (p.value, p.low, p.high) for p in self._fit(segment)} if moves else {}
             start, end = segment.t[[0, -1]].tolist()
             self.stretches.append(Segment(log=segment.name, start=start, end=end, values=values))
@@ -213,7 +213,7 @@ class Tracker:
             warnings.append(f"No stretch determines {listing(unseen_names, 6)}: left as it was.")
         if brief:
             warnings.append(
-                f"Fewer than {MIN_ESTIMATES} stretches of {STRETCH:g} s determine "
+                f"Fewer than {MIN_ESTIMATES} stretches of {SEGMENT_SECONDS:g} s determine "
                 f"{listing(brief, 6)}, too few to tell drift from scatter."
             )
         count = len(self.stretches)

@@ -14,12 +14,13 @@ from trueup.identification.fit_warnings import (
     range_conflict_warnings,
     value_warnings,
 )
-from trueup.identification.fixed_base.search import EffectGain, FixedBaseFit
+from trueup.identification.fixed_base.search import FixedBaseFit
 from trueup.identification.inverse_dynamics.evidence import TorqueEvidence
 from trueup.identification.inverse_dynamics.regression import TorqueFit
 from trueup.identification.inverse_dynamics.samples import TorquesByLog
 from trueup.identification.problem import stages
 from trueup.identification.problem.solver import Solution, levenberg_marquardt
+from trueup.identification.problem.stages import EffectGain
 from trueup.identification.uncertainty.estimate import Uncertainty, estimate_uncertainty
 from trueup.identification.uncertainty.intervals import FittedParameter
 from trueup.progress import Progress, part_of

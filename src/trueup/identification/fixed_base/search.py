@@ -1,7 +1,7 @@
 """The course of a fit: a start, effects one at a time, then everything together."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -12,7 +12,7 @@ from trueup.identification.problem import stages
 from trueup.identification.problem.geometry import find_plane
 from trueup.identification.problem.open_loop import typical_error
 from trueup.identification.problem.solver import Solution, levenberg_marquardt
-from trueup.identification.problem.stages import MIN_GAIN, Stage
+from trueup.identification.problem.stages import MIN_GAIN, EffectGain, Stage
 from trueup.identification.problem.start import (
     random_search,
     regressed_start,
@@ -34,17 +34,6 @@ _FAR_SPREAD = 6.0
 _RESTARTED_WINDOWS = 60
 """Few windows make a rough cost, and a restart on them is cheap."""
 _CLEAR = {"obstacle.present": 0.0}
-
-
-@dataclass(frozen=True, kw_only=True)
-class EffectGain:
-    """What one effect did to the error on training windows that it was not fitted on."""
-
-    name: str
-    kept: bool
-    before: float
-    """The geometric mean of MAE and RMSE, rad."""
-    after: float
 
 
 class FixedBaseFit:

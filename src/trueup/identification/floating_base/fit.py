@@ -10,13 +10,13 @@ from trueup.dataset.splits import cut_windows, pick_windows
 from trueup.errors import TrueupError, listing
 from trueup.identification.fit_warnings import range_conflict_warnings, value_warnings
 from trueup.identification.fixed_base.fit import Identification, shared_conditions
-from trueup.identification.fixed_base.search import EffectGain
 from trueup.identification.floating_base.descent import Descent, added_mass
 from trueup.identification.floating_base.deviations import Deviation, apply_deviations
 from trueup.identification.floating_base.priors import PriorGroup, ground_groups, prior_groups
 from trueup.identification.floating_base.supports import WINDOW_SECONDS, make_predictor
 from trueup.identification.floating_base.uncertainty import floating_base_uncertainty
 from trueup.identification.problem.open_loop import typical_error
+from trueup.identification.problem.stages import EffectGain
 from trueup.identification.uncertainty.estimate import Uncertainty
 from trueup.identification.uncertainty.intervals import Z95, FittedParameter
 from trueup.progress import Progress

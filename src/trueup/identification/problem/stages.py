@@ -35,6 +35,17 @@ class Stage:
     min_gain: float = MIN_GAIN
 
 
+@dataclass(frozen=True, kw_only=True)
+class EffectGain:
+    """The change that one effect made to the error on windows that it was not fitted on."""
+
+    name: str
+    kept: bool
+    before: float
+    """The geometric mean of MAE and RMSE without the effect, in [rad]."""
+    after: float
+
+
 def _servo(*quantities: str) -> tuple[str, ...]:
     return tuple(f"servo.*.{quantity}" for quantity in quantities)
 

@@ -1,4 +1,4 @@
-"""The steps of a fit that follow its search: slack, heat, timing, resonance, the residual."""
+"""The steps of a fit that follow its search: slack, heat, timing, resonance and the residual."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -23,7 +23,7 @@ from trueup.robot.robot import Robot
 from trueup.sim.hand_log import logged_poses
 
 
-def with_extras(
+def with_direct_estimates(
     found: Identification,
     logs: Sequence[Log],
     segments: Sequence[ReplayData],
@@ -31,17 +31,20 @@ def with_extras(
     seed: int,
     progress: Progress,
 ) -> Identification:
-    """Only the rows of `segments` are used. A KeyboardInterrupt keeps the steps that are done."""
+    """Run each direct estimator on the twin, and merge what it finds.
+
+    Only the rows of `segments` are used. A KeyboardInterrupt keeps the steps that are done.
+    """
     if found.interrupted:
         return found
     try:
         progress("Heat, timing and resonance", 0.0)
-        found = _joined(found, fit_slack(found.twin, logs, segments))
-        found = _joined(found, fit_heat(found.twin, segments, seed))
+        found = _merged(found, fit_slack(found.twin, logs, segments))
+        found = _merged(found, fit_heat(found.twin, segments, seed))
         timing = fit_timing_and_resonance(
-            found.twin, list(_usable(found.twin, logs, segments)), seed
+            found.twin, list(_masked(found.twin, logs, segments)), seed
         )
-        found = _joined(found, DirectEstimates(parameters=tuple(timing)))
+        found = _merged(found, DirectEstimates(parameters=tuple(timing)))
         if residual:
             twin, gain = fit_residual(found.twin, segments, seed, part_of(progress, 0.1, 1))
             found = replace(found, twin=twin, effects=(*found.effects, gain))
@@ -52,7 +55,7 @@ def with_extras(
 
 
 def fit_slack(robot: Robot, logs: Sequence[Log], segments: Sequence[ReplayData]) -> DirectEstimates:
-    """From the rows of `segments` alone."""
+    """Estimate the slack of each coupling, from the rows of `segments` alone."""
     by_name = {log.name: log for log in logs} if robot.couplings else {}
     poses = [
         logged_poses(robot, by_name[x.name], x.t, objects=False)
@@ -62,11 +65,11 @@ def fit_slack(robot: Robot, logs: Sequence[Log], segments: Sequence[ReplayData])
     return estimate_slack(robot, [each for each in poses if each])
 
 
-def _joined(found: Identification, more: DirectEstimates) -> Identification:
+def _merged(found: Identification, more: DirectEstimates) -> Identification:
     known = {each.name: each for each in found.parameters}
     for new in more.parameters:
         known[new.name] = (
-            _moved(found.twin, known[new.name], new.value) if new.name in known else new
+            _recentred(found.twin, known[new.name], new.value) if new.name in known else new
         )
     return replace(
         found,
@@ -77,8 +80,8 @@ def _joined(found: Identification, more: DirectEstimates) -> Identification:
     )
 
 
-def _moved(twin: Robot, old: FittedParameter, value: float) -> FittedParameter:
-    """The search's interval keeps its width, since it allows for every other parameter."""
+def _recentred(twin: Robot, old: FittedParameter, value: float) -> FittedParameter:
+    """Move an interval to a new value. It keeps its width, which allows for other parameters."""
     parameter = twin.parameters[old.name]
     low, before, high, after = np.arcsinh(
         np.divide([old.low, old.value, old.high, value], parameter.scale)
@@ -88,18 +91,18 @@ def _moved(twin: Robot, old: FittedParameter, value: float) -> FittedParameter:
     return replace(old, value=value, low=min(low, value), high=max(high, value))
 
 
-def _usable(
+def _masked(
     twin: Robot, logs: Sequence[Log], segments: Sequence[ReplayData]
 ) -> Iterator[MaskedTrajectory]:
-    """Logs whose clock or columns would be findings of `diagnose` are left to it."""
+    """Mask the rows outside `segments`. Logs with a bad clock or bad columns are skipped."""
     for log in logs:
         if not (own := [segment for segment in segments if segment.name == log.name]):
             continue
         try:
-            recording = read_trajectory(without_missing(log), twin, None)
+            trajectory = read_trajectory(without_missing(log), twin, None)
         except TrueupError:
             continue
-        if np.all(np.diff(recording.t) > 0):
-            t = recording.t + recording.start
+        if np.all(np.diff(trajectory.t) > 0):
+            t = trajectory.t + trajectory.start
             inside = [(t > each.t[0] - 1e-6) & (t < each.t[-1] + 1e-6) for each in own]
-            yield MaskedTrajectory(recording, ~np.any(inside, axis=0))
+            yield MaskedTrajectory(trajectory, ~np.any(inside, axis=0))

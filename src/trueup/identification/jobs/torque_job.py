@@ -1,4 +1,4 @@
-"""The steps of a fit to logs that have angles and torques, but no commands."""
+"""A fit to logs that have angles and torques, but no commands."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -16,11 +16,10 @@ from trueup.identification.inverse_dynamics.regression import (
     with_errors,
 )
 from trueup.identification.inverse_dynamics.samples import logged_torques
-from trueup.identification.job import FitJob, write_result
+from trueup.identification.jobs.replay_job import FitJob, SavedFit
 from trueup.identification.replay_metrics import compare
-from trueup.identification.result import FitResult, Validation
+from trueup.identification.result import Validation
 from trueup.logs.log import Log
-from trueup.report.torque_page import torque_page
 from trueup.robot.robot import Robot
 from trueup.robot.twin import write_twin
 
@@ -31,7 +30,7 @@ _UNCOMMANDED = (
 
 
 def lacks_commands(robot: Robot, logs: Sequence[Log]) -> bool:
-    """Whether the logs to fit have torques alone, and those are not the robot's commands."""
+    """Return whether the logs have only torques, which are not the robot's commands."""
     commanded = any(log.has_quantity(key) for log in logs for key in ("target", "a"))
     if commanded or robot.law == "torque":
         return False
@@ -39,36 +38,38 @@ def lacks_commands(robot: Robot, logs: Sequence[Log]) -> bool:
 
 
 class TorqueJob(FitJob):
-    """Nothing can be replayed, so the twin is fitted to torques, and proven on them."""
+    """A fit of inverse dynamics. Nothing can be replayed, so it is validated on torques too."""
 
-    def _adapted(self, nominal: Robot, logs: Sequence[Log]) -> Robot:
-        """Without the gains that are guessed for a replay, which would end up in the twin."""
-        self._options.refuse_searching("{} needs logs with commands, and these have only torques.")
+    def _infer_config(self, nominal: Robot, logs: Sequence[Log]) -> Robot:
+        """Leave out the gains that are guessed for a replay, or the twin would keep them."""
+        self._options.refuse_search_options(
+            "{} needs logs with commands, and these have only torques."
+        )
         robot, guesses = infer_config(nominal, logs), infer_servos(nominal, logs).warnings
         warnings = [w for w in robot.warnings if w in nominal.warnings or w not in guesses]
         return replace(robot, parameters=nominal.parameters, warnings=tuple(warnings))
 
-    def _trial(self, log: Log) -> ReplayData:
-        if logged_torques(self._robot, log) is None:
+    def _bind(self, log: Log) -> ReplayData:
+        if logged_torques(self.robot, log) is None:
             raise TrueupError(
                 f"{log.label}: has no torques (tau0, ...). The logs to fit have no commands, so "
                 "the twin can only be scored on torques."
             )
-        return make_uncommanded_data(self._robot, log)
+        return make_uncommanded_data(self.robot, log)
 
     def search(self) -> None:
         self._progress("Fitting the torques", 0.1)
-        self._torque = regress(self._robot, self._training, self._logged)
+        self._torque = regress(self.robot, self._training, self._torques)
 
-    def _save(self, folder: Path) -> FitResult:
-        found, robot = self._torque, self._robot
+    def save(self, folder: Path) -> SavedFit:
+        found, robot = self._torque, self.robot
         twin = robot.with_values(found.values)
         saved = write_twin(twin, folder).on_stand()
-        predicted = predict_torques(self._original, saved, found, self._held, self._logged)
+        predicted = predict_torques(self._original, saved, found, self._held_out, self._torques)
         if not predicted:
-            labels = listing((segment.name for segment in self._held), 3)
+            labels = listing((segment.name for segment in self._held_out), 3)
             raise TrueupError(f"{labels}: too short to score torques on. Record for longer.")
-        segments = [_torque_trial(each) for each in predicted]
+        segments = [_as_angles(each) for each in predicted]
         before, after = (
             compare(robot.joints, segments, [getattr(each, side) for each in predicted]).metrics
             for side in ("before", "after")
@@ -83,12 +84,11 @@ class TorqueJob(FitJob):
             interrupted=False,
         )
         result = self._result(identified, validation, saved, with_errors(found, predicted))
-        write_result(result, torque_page(result, predicted), folder)
-        return result
+        return SavedFit(result=result, model_file=saved.config.model, torques=predicted)
 
 
-def _torque_trial(each: PredictedTorques) -> ReplayData:
-    """A stretch whose torques stand in place of its angles, to be compared as those are."""
+def _as_angles(each: PredictedTorques) -> ReplayData:
+    """Put a segment's torques in place of its angles, so that `compare` scores them."""
     segment, t = each.samples.segment, each.samples.t
     name = f"{segment.name}, from t = {segment.t[0]:.1f} s"
     return replace(segment, name=name, t=t, q=each.measured)

@@ -1,7 +1,7 @@
-"""The steps of a fit: check the inputs, search, then save and prove the twin."""
+"""The usual kind of fit, which matches replayed joint angles to logged ones."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -12,131 +12,154 @@ from trueup.dataset.replay_data import ReplayData, log_conditions
 from trueup.dataset.selection import with_unique_names, without_objects
 from trueup.dataset.splits import travel
 from trueup.errors import TrueupError, listing
-from trueup.identification.extras import fit_slack, with_extras
 from trueup.identification.fixed_base.fit import Identification, fit_fixed_base, require_motion
 from trueup.identification.floating_base.fit import fit_floating_base, with_base_mass
 from trueup.identification.floating_base.supports import bind_to_support, hold_out_each, is_free
-from trueup.identification.interrupts import first_interrupt_ignored
 from trueup.identification.inverse_dynamics.regression import (
+    PredictedTorques,
     TorqueFit,
     predict_torques,
     with_errors,
 )
 from trueup.identification.inverse_dynamics.samples import usable_torques
+from trueup.identification.jobs.direct_steps import fit_slack, with_direct_estimates
 from trueup.identification.options import FitOptions
 from trueup.identification.replay_metrics import DivergedError, ReplayMetrics, ScoredReplay
 from trueup.identification.result import FitResult, Validation
 from trueup.identification.scoring import score
 from trueup.identification.uncertainty.intervals import FittedParameter
 from trueup.logs.log import Log
-from trueup.progress import Progress, part_of, silent
-from trueup.report.fit_page import fit_page
+from trueup.progress import Progress, part_of
 from trueup.robot.mass import check_weighed
 from trueup.robot.ranges import fitted_ranges
 from trueup.robot.referenced_files import referenced_files
 from trueup.robot.robot import Robot
 from trueup.robot.twin import bare_conditions, bare_model, write_twin
-from trueup.to_json import record_text
 
-RECORD_FORMAT = 1
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class SavedFit:
+    """The result of a fit, with the held-out signals that a report plots."""
+
+    result: FitResult
+    model_file: str
+    """The name of the twin's MJCF file."""
+    replays: tuple[ScoredReplay, ScoredReplay] | None = None
+    """The replays by the original and by the twin, or None if torques were scored instead."""
+    torques: Sequence[PredictedTorques] = ()
 
 
 class FitJob:
-    """A fit whose inputs have been checked."""
+    """A fit whose inputs have been checked. `prepare_fit` describes its arguments."""
 
     def __init__(
         self,
         nominal: Robot,
         given: Sequence[Log],
-        held: Sequence[Log],
+        held_out: Sequence[Log],
         options: FitOptions,
-        progress: Progress | None,
+        progress: Progress,
     ) -> None:
-        self._options, self._progress, self._base = options, progress or silent, nominal.config.base
+        self._options, self._progress, self._base = options, progress, nominal.config.base
         self._warnings: list[str] = []
         referenced_files(nominal)
-        given = self._empty_handed(nominal, self._without_repeats(given, held))
-        held = self._empty_handed(nominal, held)
-        logs = with_unique_names([*given, *held])
-        self._logs, self._original = logs[: len(given)], self._adapted(nominal, logs)
-        self._robot = self._original.with_values(options.set, pin=True)
-        segments = [self._trial(log) for log in logs]
+        given = self._without_objects(nominal, self._without_repeats(given, held_out))
+        held_out = self._without_objects(nominal, held_out)
+        logs = with_unique_names([*given, *held_out])
+        self._logs, self._original = logs[: len(given)], self._infer_config(nominal, logs)
+        self.robot = self._original.with_values(options.set, pin=True)
+        segments = [self._bind(log) for log in logs]
         on_stand = [
             log for log, segment in zip(logs, segments, strict=True) if not is_free(segment)
         ]
-        self._logged, broken = usable_torques(self._robot, on_stand)
-        self._training, self._held = segments[: len(given)], segments[len(given) :]
+        self._torques, broken = usable_torques(self.robot, on_stand)
+        self._training, self._held_out = segments[: len(given)], segments[len(given) :]
         require_motion(self._training)
-        self._excitation = check_excitation(self._robot.joints, self._training)
+        self._excitation = check_excitation(self.robot.joints, self._training)
         self._warnings += broken + [self._excitation.summary] * (not self._excitation.enough)
-        if not held:
-            self._training, self._held = hold_out_each(
+        if not held_out:
+            self._training, self._held_out = hold_out_each(
                 segments, np.random.default_rng(options.seed)
             )
-        elif not any(travel(segment).any() for segment in self._held):
+        elif not any(travel(segment).any() for segment in self._held_out):
             self._warnings.append(
-                "Nothing moves in the held-out logs, so their error proves little."
+                "Nothing moves in the held-out logs, so their error says little about the twin."
             )
         # The original is scored without --set, and so under every gain that the logs state.
         stated = {log.label: log_conditions(self._original, log) for log in logs}
-        self._held_unset = [replace(t, conditions=stated[t.label]) for t in self._held]
+        self._held_out_nominal = [replace(t, conditions=stated[t.label]) for t in self._held_out]
         if options.mass is not None:
-            check_weighed(self._robot, options.mass, base_moves=any(map(is_free, self._training)))
+            check_weighed(self.robot, options.mass, base_moves=any(map(is_free, self._training)))
         if options.residual:
             if all(map(is_free, self._training)):
                 raise TrueupError("--residual needs logs with the base held still.")
-            self._robot = replace(self._robot, residual=None)
+            self.robot = replace(self.robot, residual=None)
 
     def search(self) -> None:
-        """Find the values. Nothing is written yet."""
+        """Estimate the parameters, without writing anything.
+
+        Fixed-base logs are fitted first, and their result is the prior for floating-base logs.
+        """
         self._progress(f"{self._excitation.summary} Replaying the original", 0.0)
-        self._before = score(self._original, self._held_unset)
+        self._before = score(self._original, self._held_out_nominal)
         free = [segment for segment in self._training if is_free(segment)]
-        still = [segment for segment in self._training if not is_free(segment)]
-        halfway, stand = 0.9 if not free else 0.5 if still else 0.05, None
-        if still:
-            self._found = stand = self._fit_still(still, part_of(self._progress, 0.05, halfway))
+        fixed = [segment for segment in self._training if not is_free(segment)]
+        halfway, stand = 0.9 if not free else 0.5 if fixed else 0.05, None
+        if fixed:
+            self._found = stand = self._fit_fixed_base(
+                fixed, part_of(self._progress, 0.05, halfway)
+            )
         if free and not (stand and stand.interrupted):
-            self._found = self._fit_free(free, stand, part_of(self._progress, halfway, 0.9))
+            self._found = self._fit_floating_base(
+                free, stand, part_of(self._progress, halfway, 0.9)
+            )
         elif self._options.mass is not None and not free:
-            self._found = with_base_mass(self._found, self._robot, self._options.mass)
+            self._found = with_base_mass(self._found, self.robot, self._options.mass)
 
-    def save(self, folder: Path) -> FitResult:
-        """Write the twin and its report into `folder`."""
-        self._progress("Proving the twin", 0.9)
-        with first_interrupt_ignored(lambda: self._progress("Ctrl-C again discards the fit", 0.9)):
-            return self._save(folder)
+    def save(self, folder: Path) -> SavedFit:
+        """Write the twin into `folder`, read it back, and score what was read on held-out data."""
+        before, found = self._before, self._found
+        saved = write_twin(found.twin, folder, found.plain_friction)
+        after, bare = self._score_saved(saved.on_stand())
+        floating = tuple(segment.name for segment in self._held_out if is_free(segment))
+        validation = Validation(
+            before=before.metrics, after=after.metrics, bare=bare, guided=floating
+        )
+        result = self._result(found, validation, saved, self._with_torque_errors(found.torque))
+        return SavedFit(result=result, model_file=saved.config.model, replays=(before, after))
 
-    def _adapted(self, nominal: Robot, logs: Sequence[Log]) -> Robot:
+    def _infer_config(self, nominal: Robot, logs: Sequence[Log]) -> Robot:
         return infer_config(nominal, logs, may_move=True)
 
-    def _trial(self, log: Log) -> ReplayData:
-        return bind_to_support(self._robot, log, self._base, self._warnings)
+    def _bind(self, log: Log) -> ReplayData:
+        return bind_to_support(self.robot, log, self._base, self._warnings)
 
-    def _fit_still(self, segments: Sequence[ReplayData], progress: Progress) -> Identification:
+    def _fit_fixed_base(self, segments: Sequence[ReplayData], progress: Progress) -> Identification:
         options, searching = self._options, part_of(progress, 0, 0.9)
         # Slack loads a servo as a weaker spring would, so the search must know it from the start.
-        slack = {x.name: x.value for x in fit_slack(self._robot, self._logs, segments).parameters}
+        slack = {x.name: x.value for x in fit_slack(self.robot, self._logs, segments).parameters}
         found = fit_fixed_base(
-            self._robot.with_values(slack, pin=True),
+            self.robot.with_values(slack, pin=True),
             segments,
             options.seed,
             searching,
-            logged=self._logged,
+            logged=self._torques,
             also=options.also,
             bayes=options.bayes,
         )
-        twin = replace(found.twin, pinned=self._robot.pinned)
+        twin = replace(found.twin, pinned=self.robot.pinned)
         if not found.interrupted:
             # It is measured again with the encoders' offsets, and reported against the model's.
-            twin = twin.with_values({name: self._robot[name] for name in slack})
+            twin = twin.with_values({name: self.robot[name] for name in slack})
         found, rest = replace(found, twin=twin), part_of(progress, 0.9, 1)
-        return with_extras(found, self._logs, segments, options.residual, options.seed, rest)
+        return with_direct_estimates(
+            found, self._logs, segments, options.residual, options.seed, rest
+        )
 
-    def _fit_free(
+    def _fit_floating_base(
         self, segments: Sequence[ReplayData], stand: Identification | None, progress: Progress
     ) -> Identification:
-        options, robot = self._options, self._robot.with_base(self._base)
+        options, robot = self._options, self.robot.with_base(self._base)
         found = fit_floating_base(
             robot,
             segments,
@@ -149,19 +172,7 @@ class FitJob:
         )
         grounded = [segment for segment in segments if segment.hook is None]
         rest = part_of(progress, 0.9, 1)
-        return with_extras(found, self._logs, grounded, False, options.seed, rest)
-
-    def _save(self, folder: Path) -> FitResult:
-        before, found = self._before, self._found
-        saved = write_twin(found.twin, folder, found.plain_friction)
-        after, bare = self._score_saved(saved.on_stand())
-        guided = tuple(segment.name for segment in self._held if is_free(segment))
-        validation = Validation(
-            before=before.metrics, after=after.metrics, bare=bare, guided=guided
-        )
-        result = self._result(found, validation, saved, self._scored(found.torque))
-        write_result(result, fit_page(result, before, after, saved.config.model), folder)
-        return result
+        return with_direct_estimates(found, self._logs, grounded, False, options.seed, rest)
 
     def _result(
         self, found: Identification, validation: Validation, saved: Robot, torque: TorqueFit | None
@@ -169,9 +180,9 @@ class FitJob:
         return FitResult(
             verdict=validation.verdict,
             validation=validation,
-            parameters=self._with_pins(found.parameters),
+            parameters=self._with_pinned(found.parameters),
             effects=found.effects,
-            warnings=(*self._robot.warnings, *self._warnings, *found.warnings),
+            warnings=(*self.robot.warnings, *self._warnings, *found.warnings),
             training_logs=tuple(dict.fromkeys(segment.name for segment in self._training)),
             seed=self._options.seed,
             interrupted=found.interrupted,
@@ -185,22 +196,26 @@ class FitJob:
             twin=found.twin,
         )
 
-    def _scored(self, found: TorqueFit | None) -> TorqueFit | None:
+    def _with_torque_errors(self, found: TorqueFit | None) -> TorqueFit | None:
         if found is None:
             return None
-        regressed = self._robot.with_values(found.values)
-        predicted = predict_torques(self._original, regressed, found, self._held, self._logged)
+        regressed = self.robot.with_values(found.values)
+        predicted = predict_torques(self._original, regressed, found, self._held_out, self._torques)
         return with_errors(found, predicted)
 
-    def _empty_handed(self, robot: Robot, logs: Sequence[Log]) -> list[Log]:
+    def _without_objects(self, robot: Robot, logs: Sequence[Log]) -> list[Log]:
         kept, note = without_objects(robot, logs)
         self._warnings += note
         return kept
 
-    def _without_repeats(self, given: Sequence[Log], held: Sequence[Log]) -> list[Log]:
-        """Held out must mean unseen, even if a log is named twice or was copied."""
-        marks = {log.fingerprint() for log in held}
-        unseen = [log for log in given if log.fingerprint() not in marks] if held else list(given)
+    def _without_repeats(self, given: Sequence[Log], held_out: Sequence[Log]) -> list[Log]:
+        """Drop the logs that are also held out, even as copies or under another name."""
+        fingerprints = {log.fingerprint() for log in held_out}
+        unseen = (
+            [log for log in given if log.fingerprint() not in fingerprints]
+            if held_out
+            else list(given)
+        )
         if not unseen:
             raise TrueupError(
                 "Every log to fit is also given to --validate, which leaves nothing to fit. Give "
@@ -212,16 +227,17 @@ class FitJob:
         return unseen
 
     def _score_saved(self, twin: Robot) -> tuple[ScoredReplay, ReplayMetrics | None]:
+        """Score the saved twin, and then its MJCF alone, without its robot.toml."""
         try:
-            after = score(twin, self._held)
+            after = score(twin, self._held_out)
         except DivergedError as error:
             raise TrueupError(
-                f"{self._robot.model.path}: the fitted model blows up on the held-out logs, so no "
+                f"{self.robot.model.path}: the fitted model blows up on the held-out logs, so no "
                 "twin was written. Try a smaller timestep, and check any --set values."
             ) from error
         segments = [
             replace(segment, conditions=bare_conditions(twin, segment.conditions))
-            for segment in self._held
+            for segment in self._held_out
         ]
         try:
             return after, score(bare_model(twin), segments).metrics
@@ -229,8 +245,9 @@ class FitJob:
             self._warnings.append("The twin's MJCF blows up without its robot.toml.")
             return after, None
 
-    def _with_pins(self, fitted: Sequence[FittedParameter]) -> tuple[FittedParameter, ...]:
-        robot = self._robot
+    def _with_pinned(self, fitted: Sequence[FittedParameter]) -> tuple[FittedParameter, ...]:
+        """Append the parameters that were set rather than fitted."""
+        robot = self.robot
         pinned = [
             FittedParameter(
                 name=name,
@@ -246,11 +263,3 @@ class FitJob:
             if name in robot.pinned
         ]
         return (*fitted, *pinned)
-
-
-def write_result(result: FitResult, page: str, folder: Path) -> None:
-    if result.posterior:
-        result.posterior.write(folder)
-    record = record_text(result, RECORD_FORMAT, "out", "iteration")
-    (folder / "fit.json").write_text(record, encoding="utf-8")
-    (folder / "report.html").write_text(page, encoding="utf-8", errors="replace")

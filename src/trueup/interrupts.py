@@ -1,4 +1,4 @@
-"""Keeping a stray Ctrl-C from throwing away finished work."""
+"""Keeps a stray Ctrl-C from discarding finished work."""
 
 import signal
 import threading
@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def first_interrupt_ignored(on_ignored: Callable[[], None]) -> Iterator[None]:
-    """Within this block it takes a second Ctrl-C to raise KeyboardInterrupt."""
+    """Ignore one Ctrl-C within this block, so that only a second one interrupts it."""
     usual = signal.default_int_handler
     in_main_thread = threading.current_thread() is threading.main_thread()
     if not in_main_thread or signal.getsignal(signal.SIGINT) is not usual:
