@@ -49,7 +49,7 @@ def test_temperatures_that_owe_nothing_to_the_load_give_no_constants(arm):
     log = changing.record(changing.wander(0, 30), lambda _, data: [30 + 5 * np.sin(data.time)] * 2)
     found = extras(arm, log)
     assert values(found) == {}
-    assert "do not settle" in found.warnings[0]
+    assert "do not determine" in found.warnings[0]
 
 
 def over_a_link(arm, rows=None, **flaws):

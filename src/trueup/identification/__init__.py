@@ -1,1 +1,1 @@
-"""Finding the parameter values under which a model replays its logs."""
+"""Fits the parameters of a model to logs, and validates the result on held-out data."""

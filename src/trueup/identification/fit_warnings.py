@@ -1,4 +1,4 @@
-"""What a user should know before trusting a fit, as sentences."""
+"""The warnings that a user should read before trusting a fit."""
 
 from collections.abc import Sequence
 
@@ -11,17 +11,17 @@ from trueup.identification.uncertainty.intervals import FittedParameter
 from trueup.robot.parameters.parameter import abbreviate
 from trueup.robot.robot import Robot
 
-_NOTABLE_STALE = 0.005
-_RANGE_SLACK = 0.02
-"""rad."""
+_MAX_STALE_FRACTION = 0.005
+_RANGE_TOLERANCE = 0.02
+"""In [rad]."""
 
 
 def data_warnings(data: TrainingData, twin: Robot) -> list[str]:
-    """About the training logs."""
+    """Warn of stale rows, unmoved joints, stalls, false contacts and exceeded joint ranges."""
     segments, joints = data.segments, np.array(twin.joints)
     warnings = []
     stale = 1 - np.concatenate([segment.fresh for segment in segments]).mean()
-    if stale > _NOTABLE_STALE:
+    if stale > _MAX_STALE_FRACTION:
         warnings.append(
             f"{stale:.1%} of the rows only repeat the last reading. The fit skips them."
         )
@@ -31,21 +31,21 @@ def data_warnings(data: TrainingData, twin: Robot) -> list[str]:
             f"The training logs never move {listing(still)}. Their values come from servos of the "
             "same type, or from the model."
         )
-    blocked = np.concatenate(data.blocked)
-    if blocked.any():
+    stalled = np.concatenate(data.stalled)
+    if stalled.any():
         logs = dict.fromkeys(
-            t.name for t, mask in zip(segments, data.blocked, strict=True) if mask.any()
+            t.name for t, mask in zip(segments, data.stalled, strict=True) if mask.any()
         )
         found = (
-            f"Something blocks {listing(joints[blocked.any(axis=0)])} in "
-            f"{blocked.any(axis=1).mean():.1%} of the rows ({listing(logs, 4)})."
+            f"Something blocks {listing(joints[stalled.any(axis=0)])} in "
+            f"{stalled.any(axis=1).mean():.1%} of the rows ({listing(logs, 4)})."
         )
         warnings.append(
             f"{found} Contact with a plane, such as a table, explains it, so the twin has one "
             "(obstacle.*). Elsewhere, take it out with --set obstacle.present=0."
             if data.presses
             else f"{found} It looks like a stall, or contact that the model lacks, so those "
-            "stretches were left out."
+            "segments were left out."
         )
     if not twin.config.contacts and data.original.config.contacts:
         warnings.append(
@@ -58,7 +58,7 @@ def data_warnings(data: TrainingData, twin: Robot) -> list[str]:
 def value_warnings(
     robot: Robot, parameters: Sequence[FittedParameter], scale_known: bool = False
 ) -> list[str]:
-    """About the fitted values."""
+    """Warn of values that are at a bound or undetermined, and of an unknown overall scale."""
 
     def names(chosen: Sequence[FittedParameter]) -> str:
         return listing(abbreviate({parameter.name: True for parameter in chosen}, robot.joints), 6)
@@ -66,13 +66,13 @@ def value_warnings(
     warnings = []
     if at_bound := [parameter for parameter in parameters if parameter.at_bound]:
         warnings.append(
-            f"At a bound of what is believable: {names(at_bound)}. They may stand in for something "
-            "that the model lacks. If you know a value, give it with --set."
+            f"These parameters reached their bounds: {names(at_bound)}. They may be compensating "
+            "for an unmodelled effect. Measure them and pass them with --set."
         )
     if undetermined := [parameter for parameter in parameters if not parameter.identified]:
         warnings.append(
-            f"Left undetermined by these logs: {names(undetermined)}. Their values lean on the "
-            "model's; faster, wider or loaded motion would settle more of them."
+            f"These logs do not determine {names(undetermined)}, so their values depend on the "
+            "model's. Record faster, wider or loaded motion to determine more of them."
         )
     gain_is_fitted = any(p.name.endswith((".kp", ".kt", ".strength")) for p in parameters)
     if gain_is_fitted and not (robot.config.bench or scale_known):
@@ -84,12 +84,13 @@ def value_warnings(
 
 
 def range_conflict_warnings(robot: Robot, lost: Sequence[str]) -> list[str]:
-    """About ranges of the user's own that left out a fitted value."""
+    """Warn of the user's own ranges that exclude a fitted value."""
     if not lost:
         return []
     names = listing(abbreviate(dict.fromkeys(lost, True), robot.joints), 6)
     return [
-        f"Fitted outside its range under [ranges]: {names}. The twin has the fitted range instead."
+        f"The fitted value of {names} is outside its range under [ranges], so the twin has the "
+        "fitted range instead."
     ]
 
 
@@ -99,7 +100,7 @@ def _joint_range_warnings(data: TrainingData, twin: Robot) -> list[str]:
         name
         for name, low, high in zip(twin.joints, angles.min(axis=0), angles.max(axis=0), strict=True)
         for joint in [model.joint(name)]
-        if joint.limited[0] and max(joint.range[0] - low, high - joint.range[1]) > _RANGE_SLACK
+        if joint.limited[0] and max(joint.range[0] - low, high - joint.range[1]) > _RANGE_TOLERANCE
     ]
     if not outside:
         return []

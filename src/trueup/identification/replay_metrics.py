@@ -1,4 +1,4 @@
-"""How closely a replay follows what was measured."""
+"""Measures how closely an open-loop replay follows the logged joint angles."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -15,59 +15,65 @@ from trueup.sim.replay import replay_logs
 
 _SHIFTS = np.linspace(-0.25, 0.25, 101)
 _FINEST_PERIOD = 0.002
-_POOR = 0.5
-"""The share of the motion past which an error leaves over a quarter of its variance unexplained."""
-_STILL = 0.02
-"""rad. A smaller motion is within the play and the stiction of most servos."""
+_POOR_FRACTION = 0.5
+"""An error above this fraction of the motion leaves a quarter of its variance unexplained."""
+_MIN_MOTION = 0.02
+"""A smaller motion, in [rad], is within the backlash and the stiction of most servos."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Errors:
-    """Differences between predicted and measured joint angles."""
+    """The differences between predicted and measured joint angles."""
 
     rmse: float
-    """rad."""
+    """The root mean square error, in [rad]."""
     mae: float
-    """rad."""
+    """The mean absolute error, in [rad]."""
     lag: float
-    """How far the prediction trails the measurement, s; below 0 it leads. At most 0.25."""
+    """How far the prediction trails the measurement, in [s], from -0.25 to 0.25."""
     spectral_distance: float
-    """Between the amplitude spectra: 0 if they are alike, 1 if one signal is silent."""
+    """The distance between the amplitude spectra: 0 if they are equal, 1 if one is zero."""
     motion: float = field(default=0.0, repr=False, metadata={"json": False})
-    """The root mean square of what was measured, about each log's mean. Holding still errs so."""
+    """The root mean square of the measured angles about each log's mean, in [rad]."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class ReplayMetrics(Errors):
-    """Errors pooled over logs, rows and joints, and the same for each joint and each log."""
+    """The errors pooled over logs, rows and joints, and also for each joint and each log."""
 
     joints: Mapping[str, Errors] = field(repr=False)
     logs: Mapping[str, Errors] = field(repr=False)
 
     @property
     def missed_joints(self) -> list[str]:
-        """Those whose error is of the order of their own motion, and of the robot's."""
+        """The joints whose error is comparable to their own motion and to the robot's."""
         each = self.joints.items()
-        return [name for name, x in each if x.rmse > _POOR * max(x.motion, self.motion, _STILL)]
+        return [
+            name
+            for name, x in each
+            if x.rmse > _POOR_FRACTION * max(x.motion, self.motion, _MIN_MOTION)
+        ]
 
     @property
     def is_poor(self) -> bool:
         """Whether the error is of the order of the motion, for the whole robot or for a joint."""
-        return self.rmse > _POOR * max(self.motion, _STILL) or bool(self.missed_joints)
+        return self.rmse > _POOR_FRACTION * max(self.motion, _MIN_MOTION) or bool(
+            self.missed_joints
+        )
 
 
 @dataclass(frozen=True, eq=False)
 class ScoredReplay:
-    """Trials as one robot replays them."""
+    """One robot's replay of some segments, with its errors and spectra."""
 
     segments: Sequence[ReplayData]
     predicted: Sequence[Floats]
-    """rad, (rows, joints) for each trial."""
+    """The predicted angles of each segment in [rad], of shape (rows, joints)."""
     metrics: ReplayMetrics
     frequencies: Floats
-    """Hz, (m,)."""
+    """In [Hz], of shape (frequencies,)."""
     measured_power: Floats
-    """rad²/Hz, (m, joints)."""
+    """The spectral density in [rad²/Hz], of shape (frequencies, joints)."""
     predicted_power: Floats
 
 
@@ -76,7 +82,7 @@ class DivergedError(TrueupError):
 
 
 def score(robot: Robot, segments: Sequence[ReplayData]) -> ScoredReplay:
-    """Replay whole trials, open loop, and compare every row. Trials need different names."""
+    """Replay whole segments open loop, and compare every row. Their names must differ."""
     parts = [segment.between_gaps() for segment in segments]
     replayed = iter(replay_logs(robot, [part for own in parts for part in own]))
     predicted = [np.concatenate([next(replayed) for _ in own]) for own in parts]
@@ -93,7 +99,7 @@ def score(robot: Robot, segments: Sequence[ReplayData]) -> ScoredReplay:
 def compare(
     joints: Sequence[str], segments: Sequence[ReplayData], predicted: Sequence[Floats]
 ) -> ScoredReplay:
-    """Compare predicted angles, (rows, joints) for each trial, with the measured ones."""
+    """Compare measured angles with predicted ones, given per segment as (rows, joints) in [rad]."""
     period = max(float(np.median([segment.period for segment in segments])), _FINEST_PERIOD)
     sums = [_Sums.of(*pair, period) for pair in zip(segments, predicted, strict=True)]
     total = _Sums.total(sums)
@@ -109,7 +115,7 @@ def compare(
 
 @dataclass(frozen=True)
 class _Sums:
-    """What adds up over trials. The last axis of each array is the joint."""
+    """The statistics that add up over segments. The last axis of each array is the joint."""
 
     rows: int
     seconds: float

@@ -1,4 +1,4 @@
-"""What a fit gives back."""
+"""The result of a fit, and the verdict of its validation."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -18,43 +18,43 @@ from trueup.robot.robot import Robot
 
 Verdict = Literal["better", "same", "worse", "poor"]
 
-_SAME_SHARE = 0.01
+_SAME_FRACTION = 0.01
 _SAME_RADIANS = 2e-5
 
 
 @dataclass(frozen=True, kw_only=True)
 class Validation:
-    """Replay of logs that the fit never saw: open loop, but for those that are `guided`."""
+    """The errors of the original model and of the twin on data that the fit never saw."""
 
     before: ReplayMetrics
-    """The original model."""
+    """The errors of the original model."""
     after: ReplayMetrics
-    """The twin, as it loads from its folder."""
+    """The errors of the twin, as it loads from its folder."""
     bare: ReplayMetrics | None
-    """The twin's MJCF without its robot.toml's parameters; None if that blows up."""
+    """The errors of the twin's MJCF without its robot.toml, or None if that diverges."""
     guided: tuple[str, ...] = field(default=(), metadata={"json": "if set"})
-    """The logs with a free base. Their errors are of guided replay, and so one row ahead."""
+    """The logs with a floating base, which are predicted one step ahead and not open loop."""
     unit: str = field(default="rad", metadata={"json": "if set"})
-    """Of the errors: `N m` where the logs have no commands, and torques are scored instead."""
+    """The unit of the errors. It is `N m` if the logs have no commands and torques are scored."""
 
     @property
     def verdict(self) -> Verdict:
         gain = self.before.rmse - self.after.rmse
-        is_same = abs(gain) <= _SAME_SHARE * self.before.rmse + _SAME_RADIANS
+        is_same = abs(gain) <= _SAME_FRACTION * self.before.rmse + _SAME_RADIANS
         if gain < 0 and not is_same:
             return "worse"
         return "poor" if self.after.is_poor else "same" if is_same else "better"
 
     @property
     def passed(self) -> bool:
-        """Whether the twin is fit for use: it predicts the motion, and no worse than before."""
+        """Whether the twin predicts the motion, and does so no worse than the original."""
         return self.verdict in ("better", "same")
 
     @property
     def summary(self) -> str:
-        """The verdict, in a sentence."""
+        """The verdict as a sentence."""
         before, after = (f"{1000 * each.rmse:.1f}" for each in (self.before, self.after))
-        how = ", under guided replay," if self.guided else ""
+        how = ", predicted one step ahead," if self.guided else ""
         how = f", partly{how[1:]}" if 0 < len(self.guided) < len(self.after.logs) else how
         error = f"its RMSE on held-out data{how} is {after} mrad"
         if self.unit != "rad":
@@ -77,8 +77,8 @@ class Validation:
             if 0 < len(missed) < len(self.after.joints)
             else "That"
         )
-        share = worst.rmse / max(worst.motion, 1e-12)
-        size = f"{'up to ' * (len(missed) > 1)}{share:.0%} of" if share < 2 else "larger than"
+        fraction = worst.rmse / max(worst.motion, 1e-12)
+        size = f"{'up to ' * (len(missed) > 1)}{fraction:.0%} of" if fraction < 2 else "larger than"
         return (
             f"{whose} is {size} the motion itself. Check the logs' units, signs and joint order, "
             "and whether the robot touched or carried something; `trueup diagnose` may tell."
@@ -91,14 +91,16 @@ def _rmse(errors: Errors) -> float:
 
 @dataclass(frozen=True, kw_only=True)
 class FitResult:
-    """A twin, and the evidence for it."""
+    """A twin, with its parameters, their uncertainty and its validation."""
 
     verdict: Verdict
-    """The twin's RMSE against the original's; within 1% is the same. A twin that is not worse is
-    `poor` if its error is over half the motion."""
+    """How the twin's RMSE compares with the original's, where within 1% is `same`.
+
+    A twin that is not worse is `poor` if its error is over half the motion.
+    """
     validation: Validation
     parameters: tuple[FittedParameter, ...] = field(repr=False)
-    """Those that were fitted or set."""
+    """The parameters that were fitted or set."""
     effects: tuple[EffectGain, ...] = field(repr=False)
     """Every effect that was tried, in order."""
     warnings: tuple[str, ...]
@@ -108,17 +110,17 @@ class FitResult:
     out: Path | None
     """The twin's folder, if it was saved."""
     iteration: str | None = None
-    """Its name in the project's record, if there is one."""
+    """The twin's name in the project's history, if there is one."""
     excitation: Excitation | None = field(default=None, repr=False)
     """Whether the logs excite the robot enough, as judged before the search."""
     inseparable: tuple[CollinearGroup, ...] = field(default=(), repr=False)
     """Combinations of parameters that the logs cannot tell apart."""
     ranges: Mapping[str, tuple[float, float]] = field(default_factory=dict, repr=False)
-    """By parameter name: the twin's `[fitted_ranges]`."""
+    """The twin's `[fitted_ranges]`, by parameter name."""
     posterior: PosteriorDraws | None = field(default=None, repr=False, metadata={"json": False})
-    """With `bayes`."""
+    """The draws from the posterior, if `bayes` was given."""
     torque: TorqueFit | None = field(default=None, repr=False)
-    """What logged torques say, if there are any."""
+    """The fit of inverse dynamics, if the logs have torques."""
     tracking: Tracking | None = field(default=None, repr=False)
-    """With `track`: what drifted, and each stretch's values."""
+    """The drifts and each segment's values, if `track` was given."""
     twin: Robot = field(repr=False, metadata={"json": False})

@@ -1,4 +1,4 @@
-"""Scoring held-out trials: open loop on a stand, and by guided replay where the base was free."""
+"""Scores held-out segments: open loop on a fixed base, and one step ahead on a floating one."""
 
 from collections.abc import Sequence
 
@@ -17,18 +17,18 @@ _WINDOW_SECONDS = 10.0
 
 
 def score(robot: Robot, segments: Sequence[ReplayData]) -> ScoredReplay:
-    """As `fidelity.score`. A free trial comes back with only the rows that were compared."""
+    """Score a robot on segments of either kind. Floating-base ones keep only their scored rows."""
     on_stand = [segment for segment in segments if not is_free(segment)]
     if len(on_stand) == len(segments):
         return replay_metrics.score(robot, segments)
-    pairs = [_guided(robot, segment) for segment in segments if is_free(segment)]
+    pairs = [_predict_one_step(robot, segment) for segment in segments if is_free(segment)]
     if on_stand:
         pairs += zip(on_stand, replay_metrics.score(robot, on_stand).predicted, strict=True)
     return replay_metrics.compare(robot.joints, *zip(*pairs, strict=True))
 
 
-def _guided(robot: Robot, segment: ReplayData) -> tuple[ReplayData, Floats]:
-    """Each row's angles, as foreseen from the rows before it."""
+def _predict_one_step(robot: Robot, segment: ReplayData) -> tuple[ReplayData, Floats]:
+    """Return the scored rows, and their predicted angles in [rad], of shape (rows, joints)."""
     # No model knows where the hook was, so each gets the one that suits it.
     segment = segment if segment.hook is None else with_fitted_hook(robot, segment)
     predictor = make_predictor(robot, cut_windows([segment], _WINDOW_SECONDS) or [segment])

@@ -1,4 +1,4 @@
-"""`replay`: how well a robot's model predicts its logs."""
+"""`replay` measures how well a robot's model predicts its logs."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -23,7 +23,7 @@ class ReplayResult(ReplayMetrics):
 
     warnings: tuple[str, ...]
     predicted: tuple[Log, ...] = field(repr=False, metadata={"json": False})
-    """For each log, the angles `q0, q1, ...` at its own times."""
+    """The predicted angles `q0, q1, ...` of each log, at its own times."""
 
 
 def replay(
@@ -55,8 +55,8 @@ def replay(
     robot = infer_config(robot, logs)
     replayed = score(robot, [make_replay_data(robot, log) for log in logs])
     predicted = tuple(
-        Log.from_arrays(trial.t, name=trial.name, q=angles)
-        for trial, angles in zip(replayed.segments, replayed.predicted, strict=True)
+        Log.from_arrays(segment.t, name=segment.name, q=angles)
+        for segment, angles in zip(replayed.segments, replayed.predicted, strict=True)
     )
     if out is not None:
         with output_folder(Path(out), force) as folder:

@@ -1,1 +1,1 @@
-"""Estimators that each measure one effect by a method of its own."""
+"""Estimators that each measure one effect by a method of their own."""

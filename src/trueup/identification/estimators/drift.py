@@ -1,4 +1,4 @@
-"""Whether a series of estimates changes by more than they scatter, and where it ends."""
+"""Detects steps and gradual drift in a series of estimates."""
 
 from dataclasses import dataclass
 from itertools import pairwise
@@ -11,46 +11,48 @@ from trueup.arrays import Floats
 
 Shape = Literal["steady", "step", "gradual"]
 MIN_ESTIMATES = 4
-_SHORTEST = 2
-"""One odd estimate is an accident, such as a knock."""
+_MIN_RUN = 2
+"""A single odd estimate is an outlier, such as a knock, and not a step."""
 
 
 @dataclass(frozen=True, eq=False)
 class Trend:
+    """The model that best describes a series of estimates."""
+
     shape: Shape
     level: Floats
-    """The value at each estimate, with the scatter taken out."""
+    """The fitted value at each estimate, of shape (n,)."""
     sigma: float
-    """The standard error of the last."""
+    """The standard error of the last level."""
     since: int
-    """The first estimate after the first change; 0 if it is steady or gradual."""
+    """The index of the first estimate after the first step, or 0 if there is no step."""
 
 
-def find_trend(values: Floats, sigmas: Floats, least: float, false_alarms: float) -> Trend:
-    """A constant, steps or a line: the simplest, unless another fits significantly better.
+def find_trend(values: Floats, sigmas: Floats, min_change: float, false_alarms: float) -> Trend:
+    """Fit a constant, steps and a line. The constant wins unless another is significant.
 
     Args:
-        values: Estimates in order of time, (n,).
-        sigmas: Their standard errors. Where neighbours differ by more, that counts.
-        least: The least change that matters.
-        false_alarms: The chance allowed of calling a steady series anything else.
+        values: The estimates in order of time, of shape (n,).
+        sigmas: Their standard errors, to which the scatter between neighbours is added.
+        min_change: The smallest change that matters.
+        false_alarms: The allowed probability of reporting a change in a steady series.
     """
     count = len(values)
     weights = 1 / (sigmas**2 + _scatter(values) ** 2 + 1e-18)
     if count >= MIN_ESTIMATES:
-        weights = _without_accidents(values, weights)
+        weights = _downweight_outliers(values, weights)
     best = _steps(values, weights, [0, count])
     if count < MIN_ESTIMATES:
         return best
-    price = float(stdtrit(count - 1, false_alarms / (2 * count))) ** 2
-    edges = _partition(values - best.level, weights, price)
-    rivals = [(_line(values, weights), 1), (_steps(values, weights, edges), len(edges) - 2)]
-    rivals = [(best, 0), *(each for each in rivals if np.ptp(each[0].level) >= least)]
-    return min(rivals, key=lambda x: weights @ (values - x[0].level) ** 2 + price * x[1])[0]
+    penalty = float(stdtrit(count - 1, false_alarms / (2 * count))) ** 2
+    edges = _partition(values - best.level, weights, penalty)
+    candidates = [(_line(values, weights), 1), (_steps(values, weights, edges), len(edges) - 2)]
+    candidates = [(best, 0), *(each for each in candidates if np.ptp(each[0].level) >= min_change)]
+    return min(candidates, key=lambda x: weights @ (values - x[0].level) ** 2 + penalty * x[1])[0]
 
 
 def _scatter(values: Floats) -> float:
-    """From neighbours' differences, which neither a trend nor a few steps widen."""
+    """Estimate the noise from neighbours' differences, so that trends and steps do not count."""
     if len(values) < 3:
         return float(np.ptp(values))
     changes = np.abs(np.diff(values) - np.median(np.diff(values)))
@@ -58,22 +60,22 @@ def _scatter(values: Floats) -> float:
     return float(np.sqrt(np.mean(typical**2) / 2))
 
 
-def _without_accidents(values: Floats, weights: Floats) -> Floats:
-    """An estimate far from the median of itself and its neighbours counts as being that vague."""
+def _downweight_outliers(values: Floats, weights: Floats) -> Floats:
+    """Weight an estimate that is far from its local median by that distance instead."""
     padded = np.pad(values, 1, mode="reflect")
     off = values - np.median([padded[:-2], values, padded[2:]], axis=0)
     return np.where(weights * off**2 > 16, 1 / np.maximum(off**2, 1e-30), weights)
 
 
-def _partition(values: Floats, weights: Floats, price: float) -> list[int]:
-    """The edges of the constant pieces that cost least, at `price` a piece."""
+def _partition(values: Floats, weights: Floats, penalty: float) -> list[int]:
+    """Find the edges of the best piecewise-constant fit, with a `penalty` for each piece."""
     total, moment = (np.append(0, np.cumsum(x)) for x in (weights, weights * values))
     cost, previous = np.full(len(total), np.inf), np.zeros(len(total), dtype=int)
     cost[0] = 0.0
-    for stop in range(_SHORTEST, len(total)):
-        starts = slice(stop - _SHORTEST + 1)
+    for stop in range(_MIN_RUN, len(total)):
+        starts = slice(stop - _MIN_RUN + 1)
         weight = np.maximum(total[stop] - total[starts], 1e-30)
-        options = cost[starts] + price - (moment[stop] - moment[starts]) ** 2 / weight
+        options = cost[starts] + penalty - (moment[stop] - moment[starts]) ** 2 / weight
         cost[stop], previous[stop] = options.min(), options.argmin()
     edges = [len(values)]
     while edges[0]:

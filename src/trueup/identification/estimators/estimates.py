@@ -1,4 +1,4 @@
-"""Values that are measured after the search, each by a method of its own."""
+"""The result of a direct estimator, and helpers that give a value its interval."""
 
 from dataclasses import dataclass
 
@@ -11,6 +11,8 @@ from trueup.robot.robot import Robot
 
 @dataclass(frozen=True, kw_only=True)
 class DirectEstimates:
+    """The parameters, effects and warnings that one estimator adds to a fit."""
+
     parameters: tuple[FittedParameter, ...] = ()
     effects: tuple[EffectGain, ...] = ()
     warnings: tuple[str, ...] = ()
@@ -19,7 +21,7 @@ class DirectEstimates:
 def interval_estimate(
     robot: Robot, name: str, value: float, low: float, high: float
 ) -> FittedParameter:
-    """A value with its 95% interval, within what the parameter allows."""
+    """Make a fitted parameter from a value and its 95% interval, clipped to the valid range."""
     parameter = robot.parameters[name]
     value, low, high = np.clip([value, low, high], parameter.low, parameter.high).tolist()
     return FittedParameter(
@@ -34,10 +36,12 @@ def interval_estimate(
 
 
 def normal_estimate(robot: Robot, name: str, value: float, sigma: float) -> FittedParameter:
+    """Make a fitted parameter from a value and its standard error."""
     return interval_estimate(robot, name, value, value - Z95 * sigma, value + Z95 * sigma)
 
 
 def lognormal_estimate(robot: Robot, name: str, value: float, sigma: float) -> FittedParameter:
+    """Make a fitted parameter from the logarithm of its value and the standard error of that."""
     return interval_estimate(
         robot, name, *np.exp(value + Z95 * sigma * np.array([0, -1, 1])).tolist()
     )

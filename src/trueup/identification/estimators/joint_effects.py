@@ -1,4 +1,4 @@
-"""What may explain a SingleJointModel's errors: a springy frame, slight play, or latency that varies."""
+"""Estimates a resonance, backlash and jitter from the residuals of a `SingleJointModel`."""
 
 from dataclasses import dataclass, replace
 from functools import partial
@@ -16,54 +16,58 @@ from trueup.signals.compare import effective_sample_size
 _MIN_HERTZ, _FREQUENCIES = 4.5, 120
 _DAMPING_RATIOS = (0.01, 0.03, 0.08, 0.25)
 _WIDTHS = np.geomspace(1e-4, 0.03, 18)
-"""Of the plays that are tried, rad."""
+"""The backlash widths that are tried, in [rad]."""
 _GAIN_RANGE = (0.4, 2.0)
-"""How far a play's effect may be scaled, since real teeth give and bounce."""
+"""How far the effect of backlash may be scaled, since real teeth flex and bounce."""
 _MIN_ROTOR_FRACTION = 0.02
-"""As a share of the link's inertia."""
+"""The smallest rotor inertia that is assumed, as a fraction of the link's."""
 _SIGNIFICANT_SIGMAS = 2.5
 _OUTLIER = 9.0
-"""Variances. No row's error counts for more."""
+"""No row's squared residual counts for more than this many variances."""
 
 
 @dataclass(frozen=True, eq=False)
 class ResonanceEstimate:
+    """The damped oscillator that best explains the residuals of an acceleration."""
+
     explained: float
-    """The share of the errors' power."""
+    """The fraction of the residual power that it explains."""
     hertz: float
     damping_ratio: float
     gain: complex
-    """If it is real and positive, the joint feels that share of its inertia through a spring."""
+    """If real and positive, the fraction of the joint's inertia that is behind a spring."""
     terms: Floats
     model: SingleJointModel
     acceleration: Floats
-    """What it was found in."""
+    """The signal that it was found in, in [rad/s²], of shape (rows,)."""
 
     @property
     def is_underdamped(self) -> bool:
-        """An oscillator that is well damped, or the slowest one tried, only mimics other errors."""
+        """Whether it is plausible. The most damped and slowest oscillators mimic other errors."""
         return self.damping_ratio < _DAMPING_RATIOS[-1] and self.hertz > _MIN_HERTZ
 
 
 @dataclass(frozen=True, eq=False)
 class BacklashEstimate:
+    """The backlash that best explains the residuals of `model`."""
+
     explained: float
     width: float
-    """Total, rad."""
+    """The total width, in [rad]."""
     side: Floats
-    """Where in the play the link is, from -1 to 1, (rows,)."""
+    """The link's position within the backlash, from -1 to 1, of shape (rows,)."""
     term: Floats
     model: SingleJointModel
 
 
 @dataclass(frozen=True, eq=False)
 class JitterEstimate:
-    """Variances of when commands act and of when angles are read, s², and their standard errors."""
+    """The variances of when commands act and when angles are read, with errors, in [s²]."""
 
     variances: Floats
     errors: Floats
     model: SingleJointModel
-    """With each row weighted by the variance that is expected of it."""
+    """The model with each row weighted by its expected variance."""
 
     @property
     def significant_variances(self) -> Floats:
@@ -72,7 +76,7 @@ class JitterEstimate:
 
 
 def estimate_resonance(model: SingleJointModel, acceleration: Floats) -> ResonanceEstimate:
-    """The oscillator, shaken by the joint, that best explains the joint's or the frame's motion."""
+    """Find the oscillator, driven by the joint, that best explains an acceleration (rows,)."""
     respond = partial(_oscillator, model.period)
     errors, tried = model.unexplained(acceleration), []
     frequencies = np.geomspace(_MIN_HERTZ, 0.2 / model.period, _FREQUENCIES)
@@ -82,14 +86,14 @@ def estimate_resonance(model: SingleJointModel, acceleration: Floats) -> Resonan
         sizes = np.linalg.lstsq(left.T @ left, moments := errors @ left)[0]
         tried.append((float(sizes @ moments / (errors @ errors + 1e-30)), hertz, ratio, *sizes))
     explained, hertz, ratio, *gain = max(tried)
-    # Swung twice, it is the derivative by frequency and damping, which lie between those tried.
+    # Filtering twice gives the derivative by frequency and damping, which lie off the grid.
     twice = respond(once := respond(model.predicted, hertz, ratio), hertz, ratio)
     terms = np.column_stack([once.real, once.imag, twice.real, twice.imag])
     return ResonanceEstimate(explained, hertz, ratio, complex(*gain), terms, model, acceleration)
 
 
 def refine_resonance(mode: ResonanceEstimate) -> tuple[Floats, Floats]:
-    """The logarithms of its frequency and its damping ratio, off the grid, and their errors."""
+    """Refine the logarithms of frequency and damping ratio, and return their standard errors."""
     from scipy.optimize import least_squares
 
     model = mode.model
@@ -116,14 +120,15 @@ def _oscillator(period: float, drive: Floats, hertz: float, ratio: float) -> np.
 def estimate_backlash(
     model: SingleJointModel, robot: Robot, pose: Floats, joint: int
 ) -> BacklashEstimate:
-    """Rotor and link fly apart whenever the load between them reverses, until their teeth meet.
+    """Estimate backlash from a model in which rotor and link part whenever the load reverses.
 
-    Their common centre still obeys the rigid law, and the encoder is on one side of it.
+    Their common centre still moves rigidly, and the encoder is on one side of the gap. `pose` gives
+    the other joints' angles in [rad], with shape (joints,).
     """
     link, weight = _link_load(robot, pose, joint, model.q)
     rotor = max(robot.servo_values("armature")[joint], _MIN_ROTOR_FRACTION * link)
     parting = (link * model.predicted + weight) * (1 / link + 1 / rotor) * model.period**2
-    # An encoder on the motor shows the law all that the servo's damping acts on.
+    # An encoder on the motor shows the model all that the servo's damping acts on.
     at_output = robot.config.servo.encoder == "output"
     drag = at_output * (robot.servo_damping() + robot.servo_values("damping"))[joint]
     slowing, half = 1 + drag * model.period / rotor, _WIDTHS / 2
@@ -148,9 +153,10 @@ def estimate_backlash(
 def estimate_jitter(
     model: SingleJointModel, backlash: BacklashEstimate | None = None
 ) -> JitterEstimate:
-    """A late command errs by its change times the delay, and a late reading by speed times delay.
+    """Estimate jitter by regressing the variance of the residuals on its possible sources.
 
-    So the errors' variance is regressed on those, and on what else varies it: friction and play.
+    A late command errs by its change times the delay, and a late reading by the speed times the
+    delay. Friction and backlash are the other sources.
     """
     from scipy.optimize import lsq_linear
 
@@ -169,7 +175,7 @@ def estimate_jitter(
     basis = np.column_stack([convolve1d(x**2, kernel)[used] for x, kernel in sources])
     scales = np.maximum(basis.mean(axis=0), 1e-30)
     basis, power = basis / scales, model.residuals[used] ** 2
-    # The law cannot be wrong about friction or play by much more than their whole effect.
+    # The model cannot be wrong about friction or backlash by much more than their whole effect.
     bounds = 0, np.where(np.arange(len(scales)) < 3, np.inf, 4 * scales)
     floor = 1e-3 * power.mean() + 1e-12
     expected, most = np.full(len(power), power.mean() + floor), np.inf
@@ -186,7 +192,7 @@ def estimate_jitter(
 
 
 def _link_load(robot: Robot, pose: Floats, joint: int, q: Floats) -> tuple[float, Floats]:
-    """The inertia beyond a joint's gears, and the torque that holds it up at the angles `q`."""
+    """Return the inertia beyond a joint's gears in [kg m²], and its gravity torque at `q`."""
     compiled = robot.model.compiled
     data, joints = mujoco.MjData(compiled), [compiled.joint(name) for name in robot.joints]
     places, dof = [each.qposadr[0] for each in joints], joints[joint].dofadr[0]

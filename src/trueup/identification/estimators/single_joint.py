@@ -1,8 +1,9 @@
-"""One joint's equation of motion, fitted tick by tick to a fast log.
+"""A linear model of one joint's acceleration, fitted tick by tick to a fast log.
 
-Replay compares angles 20 ms apart, and so cannot see a millisecond or an arcminute. Here each
-tick's acceleration is regressed on the recent commands, the angle, the speed and the direction.
-That takes up any gain, delay, inertia, weight, friction and fade. What it leaves is finer.
+Replay compares angles that are 20 ms apart, so it cannot resolve a millisecond or an arcminute.
+Here each tick's acceleration is regressed on the recent commands, the angle, the speed and the
+direction. That absorbs any gain, delay, inertia, weight, friction and fade, and leaves the smaller
+effects in the residuals.
 """
 
 from dataclasses import dataclass, replace
@@ -16,28 +17,28 @@ from trueup.dataset.trajectory import Trajectory
 from trueup.signals.sampling import held_means, hold, stale_rows
 
 PERIOD = 0.005
-"""s. Faster logs are thinned to about this."""
+"""Faster logs are resampled to about this period, in [s]."""
 SECOND_DIFFERENCE = np.array([1.0, -2.0, 1.0])
 _LAGS = 10
 _KERNEL_ORDERS = (4, 8, 16, 32)
-"""Orders of binomial smoothing."""
+"""The orders of binomial smoothing that are tried."""
 _MAX_SECONDS = 60.0
-"""s. Of a longer log, the liveliest stretch is taken."""
+"""Of a longer log, the segment with the most motion is used."""
 _MIN_SPEED = 0.02
-"""rad/s. A slower joint may be stuck, and then obeys no such equation."""
+"""In [rad/s]. A slower joint may be stuck, and then obeys no such equation."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class SingleJointModel:
-    """Signals are (rows,), on an even clock."""
+    """The regression for one joint. Its signals have shape (rows,), on an even clock."""
 
     t: Floats
     period: float
     q: Floats
     terms: Floats
-    """(rows, terms): the command at each lag, the direction of motion, and then the rest."""
+    """The regressors (rows, terms): the command at each lag, the direction, and the rest."""
     weights: Floats
-    """One over the standard deviation of each row's error; 0 for rows that cannot be used."""
+    """The inverse standard deviation of each row's residual, or 0 for rows that are unusable."""
     kernel: Floats
     """The kernel that smooths both sides of the equation."""
 
@@ -47,17 +48,17 @@ class SingleJointModel:
 
     @cached_property
     def predicted(self) -> Floats:
-        """The acceleration that the terms give, rad/s²."""
+        """The acceleration that the model predicts, in [rad/s²]."""
         return self.terms @ self._coefficients
 
     @property
     def commands(self) -> Floats:
-        """At each lag, from none, (rows, lags)."""
+        """The command at each lag, starting from zero, of shape (rows, lags)."""
         return self.terms[:, :_LAGS]
 
     @cached_property
     def drive(self) -> Floats:
-        """The acceleration that the commands give, as a mixture of delays."""
+        """The acceleration due to the commands, as a non-negative mixture of delays."""
         from scipy.optimize import nnls  # SciPy is slow to import.
 
         # A smooth command's lags are so alike that their own coefficients are huge and cancel,
@@ -67,16 +68,16 @@ class SingleJointModel:
 
     @property
     def friction(self) -> Floats:
-        """The acceleration that dry friction gives."""
+        """The acceleration due to dry friction, in [rad/s²]."""
         return self.terms[:, _LAGS] * self._coefficients[_LAGS]
 
     @property
     def residuals(self) -> Floats:
-        """Smoothed, rad/s²."""
+        """The smoothed measured minus predicted acceleration, in [rad/s²]."""
         return self.smoothed(self.acceleration - self.predicted)
 
     def second_derivative(self, values: Floats) -> Floats:
-        """The second derivative along the first axis."""
+        """Differentiate twice by time, along the first axis."""
         return (
             np.asarray(convolve1d(values, SECOND_DIFFERENCE, axis=0, mode="nearest"))
             / self.period**2
@@ -86,13 +87,13 @@ class SingleJointModel:
         return np.asarray(convolve1d(values, self.kernel, axis=0))
 
     def unexplained(self, values: Floats) -> Floats:
-        """What the terms leave of any signals, (rows,) or (rows, k), smoothed and weighted."""
+        """Smooth and weight signals, (rows,) or (rows, k), and project out the model's terms."""
         design, inverse = self._design
         values = self._weighted(values)
         return values - design @ (inverse @ values)
 
     def explained_by(self, terms: Floats) -> float:
-        """The share of the errors' power that further terms, (rows, k), would take away."""
+        """Compute the fraction of the residual power that further terms (rows, k) explain."""
         residuals, left = self.unexplained(self.acceleration), self.unexplained(terms)
         return float(
             residuals @ left @ np.linalg.lstsq(left, residuals)[0] / (residuals @ residuals + 1e-30)
@@ -102,7 +103,7 @@ class SingleJointModel:
         return replace(self, terms=np.column_stack([self.terms, terms]))
 
     def denoised(self) -> "SingleJointModel":
-        """Smoothed until the encoder's noise, which differencing magnifies, is half the error."""
+        """Smooth until the differentiated encoder noise is under half the residual power."""
         used, residuals = self.weights > 0, self.acceleration - self.predicted
         sharp = np.convolve(SECOND_DIFFERENCE, SECOND_DIFFERENCE)
         noise = np.mean(convolve1d(residuals, sharp)[used] ** 2) / _power(
@@ -130,7 +131,14 @@ class SingleJointModel:
 def fit_single_joint(
     trajectory: Trajectory, commands: Floats, joint: int, excluded: Bools
 ) -> SingleJointModel:
-    """`commands` are (rows, joints), and `excluded` marks rows that are not to be used."""
+    """Set up the model of one joint.
+
+    Args:
+        trajectory: A fast log of a robot on a fixed base.
+        commands: The targets in [rad] or the torques in [N m], of shape (rows, joints).
+        joint: The index of the joint.
+        excluded: True for the rows to leave out, of shape (rows,).
+    """
     from scipy.interpolate import CubicSpline  # SciPy is slow to import.
 
     robot, times, angles = trajectory.robot, trajectory.t, trajectory.q

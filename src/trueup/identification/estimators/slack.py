@@ -1,4 +1,4 @@
-"""The slack of each coupling, from the logged angles of its two joints."""
+"""Estimates the slack of each coupling from the logged angles of its two joints."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,17 +12,19 @@ from trueup.robot.robot import Robot
 from trueup.signals.sampling import white_noise
 from trueup.sim.hand_log import Poses
 
-_LEAST_BAND = 0.01
-"""rad. A taut tendon gives by less."""
+_MIN_BAND = 0.01
+"""In [rad]. A taut tendon stretches by less."""
 _TRAVEL = 6
-"""In bands: how far the driver must go with the stretch unchanged, for the tendon to be taut."""
+"""How many bands the driver must travel at constant stretch for the tendon to count as taut."""
 
 
 @dataclass(frozen=True, eq=False)
 class SlackEstimate:
+    """The slack of one coupling, with the angles in [rad] that it was estimated from."""
+
     coupling: Coupling
     slack: float
-    """rad; only a lower bound unless `taut`."""
+    """In [rad]. It is only a lower bound unless `taut`."""
     band: float
     taut: bool
     driver: Floats
@@ -30,19 +32,20 @@ class SlackEstimate:
 
 
 def find_slack(robot: Robot, poses: Sequence[Poses]) -> list[SlackEstimate]:
-    """One for each coupling, if the followers were logged."""
+    """Estimate the slack of every coupling, or of none if the followers were not logged."""
     poses = [each[each.seen] for each in poses if each.followers is not None]
     if not (poses := [each for each in poses if len(each.q) > 4]):
         return []
     q = np.vstack([each.q for each in poses]) - robot.servo_values("offset")
     followers = np.vstack([each.followers for each in poses if each.followers is not None])
     return [
-        _slackness(each, q[:, robot.joints.index(each.driver)], follower)
+        _coupling_slack(each, q[:, robot.joints.index(each.driver)], follower)
         for each, follower in zip(robot.couplings, followers.T, strict=True)
     ]
 
 
 def estimate_slack(robot: Robot, poses: Sequence[Poses]) -> DirectEstimates:
+    """Turn the slack of the couplings into fitted parameters, except where it is pinned."""
     parameters, warnings = [], []
     for found in find_slack(robot, poses):
         name, slack, half = found.coupling.parameter, found.slack, found.band / 2
@@ -59,9 +62,9 @@ def estimate_slack(robot: Robot, poses: Sequence[Poses]) -> DirectEstimates:
     return DirectEstimates(parameters=tuple(parameters), warnings=tuple(warnings))
 
 
-def _slackness(coupling: Coupling, driver: Floats, follower: Floats) -> SlackEstimate:
+def _coupling_slack(coupling: Coupling, driver: Floats, follower: Floats) -> SlackEstimate:
     stretch = coupling.stretch(driver, follower)
-    band = max(_LEAST_BAND, 4 * float(white_noise(stretch)))
+    band = max(_MIN_BAND, 4 * float(white_noise(stretch)))
     ends = [(1.0, coupling.high)] + [(-1.0, coupling.low)] * (coupling.tendon is None)
     beyond, taut = [], False
     for side, end in ends:

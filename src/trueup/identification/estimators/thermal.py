@@ -1,4 +1,4 @@
-"""Heating, cooling and fade, from logs that are long enough for the windings to warm."""
+"""Estimates heating, cooling and thermal fade from logs in which the windings warm up."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -27,51 +27,50 @@ from trueup.signals.sampling import held_means
 from trueup.sim.effects.heat import heat_factors
 
 NAME = "Heat"
-_MIN_SECONDS, _LEAST_RISE = 20.0, 4.0
-"""Of a log, s; and of a winding in it, K."""
-_BIN = 1.0
-"""s."""
+_MIN_SECONDS, _MIN_RISE = 20.0, 4.0
+"""The shortest usable log in [s], and the smallest usable temperature rise in [K]."""
+_BIN_SECONDS = 1.0
 _BATCH = 200
-_AIR_SPREAD, _FINEST_READING = 5.0, 0.02
-"""K."""
-_MIN_EXPLAINED, _WIDEST = 0.9, 0.35
-"""Of the temperature's variance; and the standard error of a constant's logarithm."""
+_AIR_STD, _FINEST_READING = 5.0, 0.02
+"""The prior's width for the air temperature, and the least noise of a reading, in [K]."""
+_MIN_EXPLAINED, _MAX_LOG_STD = 0.9, 0.35
+"""The explained fraction of the variance, and the standard error of a constant's logarithm."""
 _WARM = stages.Stage(NAME, ("servo.*.fade", "servo.*.strength"), reach=8.0)
 
 
 @dataclass(frozen=True, eq=False)
-class _Course:
-    """One log's means over each _BIN, (bins, joints)."""
+class _History:
+    """One log's means over each time bin, of shape (bins, joints)."""
 
     temperature: Floats
     load: Floats
-    """The square of the motor's torque, (N m)²."""
+    """The square of the motor's torque, in [(N m)²]."""
 
 
 def shows_heat(logs: Sequence[Log]) -> bool:
-    """Whether a winding warms enough for `fit_heat`, which needs its whole course."""
+    """Return whether a winding warms enough for `fit_heat`, which needs the logs uncut."""
     readings = (
         x.values for log in logs for n, x in log.channels.items() if quantity_of(n) == "temp"
     )
     finite = (values[np.isfinite(values)] for values in readings)
-    return any(len(x) and np.ptp(np.percentile(x, [1, 99])) >= _LEAST_RISE for x in finite)
+    return any(len(x) and np.ptp(np.percentile(x, [1, 99])) >= _MIN_RISE for x in finite)
 
 
 def fit_heat(twin: Robot, segments: Sequence[ReplayData], seed: int) -> DirectEstimates:
-    """Nothing, unless the logs show the constants, and replay is no worse for them."""
+    """Fit the thermal constants, and keep them if they are determined and replay is no worse."""
     long = [t for t in segments if t.temperature is not None and t.duration >= _MIN_SECONDS]
     rises = [np.ptp(_binned(segment, segment.t, segment.temperature), axis=0) for segment in long]
-    warms = np.max([np.zeros(len(twin.joints)), *rises], axis=0) >= _LEAST_RISE
+    warms = np.max([np.zeros(len(twin.joints)), *rises], axis=0) >= _MIN_RISE
     if twin.floating or not warms.any():
         return DirectEstimates()
     rng = np.random.default_rng(seed)
     data = TrainingData(twin, segments, rng)
-    courses = [_course(data, segment) for segment in long]
-    if not (constants := _constants(twin, courses, warms)):
+    histories = [_history(data, segment) for segment in long]
+    if not (constants := _constants(twin, histories, warms)):
         return DirectEstimates(
             warnings=(
-                "The servos warm, but the logs do not settle how fast they heat and cool, so the"
-                " twin leaves that out. Record for longer, with work and then rest.",
+                "The servos warm, but the logs do not determine how fast they heat and cool, so"
+                " the twin leaves that out. Record for longer, with work and then rest.",
             )
         )
     # The search gave the gains of warm servos, and a twin states them at room temperature.
@@ -92,17 +91,17 @@ def fit_heat(twin: Robot, segments: Sequence[ReplayData], seed: int) -> DirectEs
     refitted = fitted_parameters(
         twin, solution, fitted.residuals([solution.values])[0], fitted.window_index
     )
-    constants = _constants(twin.with_values(solution.values), courses, warms) or constants
+    constants = _constants(twin.with_values(solution.values), histories, warms) or constants
     return DirectEstimates(parameters=(*refitted, *constants), effects=(gain,))
 
 
 def _binned(segment: ReplayData, t: Floats, values: Floats | None) -> Floats:
     assert values is not None
-    return held_means(t, values, np.arange(segment.t[0], segment.t[-1], _BIN))
+    return held_means(t, values, np.arange(segment.t[0], segment.t[-1], _BIN_SECONDS))
 
 
-def _course(data: TrainingData, segment: ReplayData) -> _Course:
-    """The torque is the twin's own, so that its heating suits it whatever a log's units are."""
+def _history(data: TrainingData, segment: ReplayData) -> _History:
+    """Bin a segment, with the twin's simulated torque, so that the log's units do not matter."""
     windows, times, loads = cut_windows([segment], 2.0), [], []
     for at in range(0, len(windows), _BATCH):
         batch = windows[at : at + _BATCH]
@@ -114,11 +113,11 @@ def _course(data: TrainingData, segment: ReplayData) -> _Course:
             times.append(window.t[0] + coarse.timestep * np.arange(steps))
             loads.append(torques[:steps, :, index] ** 2)
     load = _binned(segment, np.concatenate(times), np.concatenate(loads))
-    return _Course(_binned(segment, segment.t, segment.temperature), load)
+    return _History(_binned(segment, segment.t, segment.temperature), load)
 
 
-def _constants(twin: Robot, courses: Sequence[_Course], warms: Bools) -> list[FittedParameter]:
-    """Those of each joint whose temperature one thermal mass explains, and the air's."""
+def _constants(twin: Robot, histories: Sequence[_History], warms: Bools) -> list[FittedParameter]:
+    """Fit the air temperature, and the constants of each joint that one thermal mass explains."""
     from scipy.optimize import least_squares  # SciPy is slow to import.
 
     joints: list[int] = np.flatnonzero(warms).tolist()
@@ -126,9 +125,9 @@ def _constants(twin: Robot, courses: Sequence[_Course], warms: Bools) -> list[Fi
     free = np.array([name not in twin.pinned for name in (*names, "air.temperature")])
     if not free[:-1].any():
         return []
-    read = np.concatenate([course.temperature for course in courses])[:, joints]
-    load = np.concatenate([course.load for course in courses])[:, joints].mean(axis=0)
-    seconds = _BIN * max(len(course.load) for course in courses)
+    read = np.concatenate([history.temperature for history in histories])[:, joints]
+    load = np.concatenate([history.load for history in histories])[:, joints].mean(axis=0)
+    seconds = _BIN_SECONDS * max(len(history.load) for history in histories)
     guesses = np.column_stack([np.ptp(read, axis=0) / (load * seconds + 1e-9), 0 * load + seconds])
     given = np.log([max(twin[name], 1e-30) for name in names])
     air = min(twin["air.temperature"], read.min()) if free[-1] else twin["air.temperature"]
@@ -143,13 +142,13 @@ def _constants(twin: Robot, courses: Sequence[_Course], warms: Bools) -> list[Fi
         point = filled(chosen)
         heating, cooling = np.exp(point[:-1].clip(-80, 20)).reshape(-1, 2).T
         columns = [
-            np.concatenate([_misfit(twin, c, j, *pair, point[-1]) for c in courses])
+            np.concatenate([_temperature_errors(twin, c, j, *pair, point[-1]) for c in histories])
             for j, pair in zip(joints, zip(heating, cooling, strict=True), strict=True)
         ]
         return np.column_stack(columns)
 
     def weighted(chosen: Floats, noise: Floats) -> Floats:
-        return np.append(errors(chosen) / noise, (filled(chosen)[-1] - air) / _AIR_SPREAD)
+        return np.append(errors(chosen) / noise, (filled(chosen)[-1] - air) / _AIR_STD)
 
     # No winding is colder than its air, but a reading may be rounded down.
     highest = np.append(np.full(len(names), np.inf), read.min() + 0.5)[free]
@@ -159,13 +158,13 @@ def _constants(twin: Robot, courses: Sequence[_Course], warms: Bools) -> list[Fi
             weighted, chosen, bounds=(-np.inf, highest), args=(noise,), max_nfev=60
         )
         left = errors(chosen := solved.x)
-        numbers = np.array([effective_sample_size(column[:, None]) for column in left.T])
-        alike = len(left) / numbers.clip(2, len(left))
+        sample_sizes = np.array([effective_sample_size(column[:, None]) for column in left.T])
+        alike = len(left) / sample_sizes.clip(2, len(left))
         noise = np.maximum(left.std(axis=0), _FINEST_READING) * np.sqrt(alike)
     sigmas, point = np.zeros(len(free)), filled(chosen)
     curvature = solved.jac.T @ solved.jac + 1e-6 * np.eye(len(chosen))
     sigmas[free] = np.sqrt(np.abs(np.diag(np.linalg.inv(curvature))))
-    shown = sigmas[:-1].reshape(-1, 2).max(axis=1) < _WIDEST
+    shown = sigmas[:-1].reshape(-1, 2).max(axis=1) < _MAX_LOG_STD
     shown &= left.var(axis=0) < (1 - _MIN_EXPLAINED) * read.var(axis=0)
     found = [
         lognormal_estimate(twin, names[at], point[at], sigmas[at])
@@ -173,21 +172,23 @@ def _constants(twin: Robot, courses: Sequence[_Course], warms: Bools) -> list[Fi
     ]
     if found and free[-1]:
         around = normal_estimate(twin, "air.temperature", point[-1], sigmas[-1])
-        found.append(replace(around, identified=bool(sigmas[-1] < _AIR_SPREAD / 2)))
+        found.append(replace(around, identified=bool(sigmas[-1] < _AIR_STD / 2)))
     return found
 
 
-def _misfit(
-    twin: Robot, course: _Course, joint: int, heating: float, cooling: float, air: float
+def _temperature_errors(
+    twin: Robot, history: _History, joint: int, heating: float, cooling: float, air: float
 ) -> Floats:
-    """Modelled minus logged temperature, K, from the start that fits best."""
+    """Compute modelled minus logged temperature in [K], from the best initial temperature."""
     from scipy.signal import lfilter
 
-    read = course.temperature[:, joint]
+    read = history.temperature[:, joint]
     resistance, kt = heat_factors(read, np.asarray(twin[f"servo.{twin.joints[joint]}.fade"]))
-    share = -np.expm1(-_BIN / cooling)
-    steady = heating * cooling * resistance * course.load[:, joint] / kt**2
+    fraction = -np.expm1(-_BIN_SECONDS / cooling)
+    steady = heating * cooling * resistance * history.load[:, joint] / kt**2
     # A bin's mean temperature has had half of that bin's heat.
-    error = air + np.asarray(lfilter([share / 2, share / 2], [1, share - 1], steady)) - read
-    decay = (1 - share) ** np.arange(len(read))
+    error = (
+        air + np.asarray(lfilter([fraction / 2, fraction / 2], [1, fraction - 1], steady)) - read
+    )
+    decay = (1 - fraction) ** np.arange(len(read))
     return error - decay * (error @ decay) / (decay @ decay)

@@ -1,7 +1,7 @@
-"""Following some of a twin's parameters through logs, stretch by stretch.
+"""Tracks some of a twin's parameters through logs, segment by segment.
 
-Each stretch is fitted on its own, under one wide prior, so that a change is not smoothed away and
-the scatter between stretches can be trusted.
+Each segment is fitted on its own under one wide prior, so that a change is not smoothed away and
+the scatter between segments can be trusted.
 """
 
 import hashlib
@@ -29,40 +29,42 @@ from trueup.robot.robot import Robot
 FORMAT = 1
 FILE = "track.json"
 SEGMENT_SECONDS, HELD_OUT_SECONDS = 10.0, 2.0
-"""s. At least the second is left over at the end of the newest log, to prove the twin on."""
-_WIDER, _WIDEST, _REACH = 6.0, 2.0, 6.0
+"""The length of a segment, and of the end of the newest log that is kept for validation."""
+_PRIOR_WIDENING, _MAX_PRIOR_STD, _REACH = 6.0, 2.0, 6.0
 _WINDOW = 1.0
-"""s. Ten in a stretch give its intervals something to go by."""
+"""In [s]. Ten windows in a segment are enough to bootstrap its intervals."""
 _FALSE_ALARMS = 0.01
-_LEAST_CHANGE = 0.1
-"""As a coordinate, and so about 10%; or half of the prior's spread, if that is less."""
+_MIN_CHANGE = 0.1
+"""As a coordinate, and so about 10%. Half the prior's width applies if that is less."""
 
 _Bounded = Annotated[Number, Field(ge=-1e12, le=1e12)]
 
 
 class Segment(Section):
+    """The stored estimates from one segment of a log."""
+
     log: str
     start: Number
-    """On the log's clock, s."""
+    """On the log's clock, in [s]."""
     end: Number
     values: dict[str, tuple[_Bounded, _Bounded, _Bounded]]
-    """For the parameters that it determines: the value, and the ends of its 95% interval."""
+    """The value and the ends of its 95% interval, for each parameter that is determined."""
 
 
-class _Place(Section):
-    """How far a log has been followed. The digest of the rows before that recognises it."""
+class _Cursor(Section):
+    """How far a log has been tracked. A digest of the earlier rows identifies the log."""
 
     until: Number
     digest: str
 
 
 class TrackerState(Section):
-    """All that a later call needs to go on."""
+    """The contents of track.json, from which a later call continues."""
 
     format: Literal[1] = 1
     baseline: dict[str, _Bounded]
     """The tracked parameters' values when tracking began."""
-    places: tuple[_Place, ...] = ()
+    places: tuple[_Cursor, ...] = ()
     stretches: tuple[Segment, ...] = ()
 
 
@@ -75,12 +77,12 @@ class Drift:
     shape: Shape
     before: float
     after: float
-    """At the end. After a change that was undone it is near `before`."""
+    """The final value. After a change that was undone, it is near `before`."""
     extreme: float
     """The value furthest from `before`."""
     log: str
     since: float
-    """Where it begins, s on that log's clock; good to one stretch for a step."""
+    """When it begins on that log's clock, in [s]. A step is located to within one segment."""
 
     @property
     def summary(self) -> str:
@@ -94,7 +96,7 @@ class Drift:
 
 @dataclass(frozen=True, kw_only=True)
 class Point:
-    """What one stretch says of one parameter, with its 95% interval."""
+    """The estimate of one parameter from one segment, with its 95% interval."""
 
     name: str
     log: str
@@ -107,19 +109,24 @@ class Point:
 
 @dataclass(frozen=True, kw_only=True)
 class Tracking:
+    """The drifts that were found, and the estimates that they rest on."""
+
     drifts: tuple[Drift, ...]
     points: tuple[Point, ...]
     stretches: int
-    """How many there have been, with those of earlier calls."""
+    """The number of segments, including those of earlier calls."""
     new_stretches: int
 
 
 def tracked_names(
     robot: Robot, patterns: Sequence[str], segments: Sequence[ReplayData]
 ) -> list[str]:
+    """Expand patterns to parameter names, and refuse those that are pinned or logged."""
     chosen = {name for pattern in patterns for name in match_names(pattern, robot.parameters)}
     if fixed := sorted(chosen & robot.pinned):
-        raise TrueupError(f"Cannot track {listing(fixed, 4)}: set by --set or under `pinned`.")
+        raise TrueupError(
+            f"Cannot track {listing(fixed, 4)}: it is set by --set or under `pinned`."
+        )
     if stated := sorted(chosen & {name for segment in segments for name in segment.conditions}):
         raise TrueupError(
             f"Cannot track {listing(stated, 4)}: the logs state it. For a servo that weakens, "
@@ -130,46 +137,53 @@ def tracked_names(
 
 def new_segments(
     state: TrackerState, segments: Sequence[ReplayData]
-) -> tuple[list[ReplayData], ReplayData, list[_Place]]:
-    """The stretches that are new, the end of the last log, and how far that takes each log."""
-    stretches, places = [], list(state.places)
+) -> tuple[list[ReplayData], ReplayData, list[_Cursor]]:
+    """Return the untracked segments, the end of the last log, and the updated cursors."""
+    new, places = [], list(state.places)
     for segment in segments:
-        known = [place for place in places if place == _place(segment, place.until)]
-        places = [place for place in places if place not in known]
-        edge = max((place.until for place in known), default=float(segment.t[0]))
-        # An older log will not grow, so its remainder makes a short stretch.
+        known = [cursor for cursor in places if cursor == _cursor(segment, cursor.until)]
+        places = [cursor for cursor in places if cursor not in known]
+        edge = max((cursor.until for cursor in known), default=float(segment.t[0]))
+        # An older log will not grow, so its remainder makes a short segment.
         needed = SEGMENT_SECONDS + HELD_OUT_SECONDS if segment is segments[-1] else HELD_OUT_SECONDS
         while segment.t[-1] - edge >= needed:
             start, stop = np.searchsorted(segment.t, [edge, edge + SEGMENT_SECONDS]).tolist()
-            stretches += [segment.rows(start, stop)] if stop - start > 1 else []
+            new += [segment.rows(start, stop)] if stop - start > 1 else []
             edge = min(edge + SEGMENT_SECONDS, float(segment.t[-1]))
-        places += [_place(segment, edge)] if edge > segment.t[0] else []
+        places += [_cursor(segment, edge)] if edge > segment.t[0] else []
     start = int(np.searchsorted(segment.t, min(edge, segment.t[-1] - HELD_OUT_SECONDS)))
     start = max(min(start, len(segment.t) - 4), 0)
     name = f"{segment.name}, from {segment.t[start] - segment.t[0]:.1f} s"
-    return stretches, replace(segment.rows(start, len(segment.t)), name=name), places
+    return new, replace(segment.rows(start, len(segment.t)), name=name), places
 
 
-def _place(segment: ReplayData, until: float) -> _Place:
+def _cursor(segment: ReplayData, until: float) -> _Cursor:
     rows = slice(np.searchsorted(segment.t, until))
     digest = hashlib.sha256(segment.t[rows].tobytes() + segment.q[rows].tobytes())
-    return _Place(until=until, digest=digest.hexdigest()[:16])
+    return _Cursor(until=until, digest=digest.hexdigest()[:16])
 
 
 class Tracker:
+    """Fits the tracked parameters to each new segment, and tests their history for drift."""
+
     def __init__(self, twin: Robot, state: TrackerState, seed: int) -> None:
         self._twin, self._seed = twin, seed
         self._baseline = twin.with_values(state.baseline)
         self._variables = [
-            replace(each, prior_std=max(min(_WIDER * each.prior_std, _WIDEST), each.prior_std))
+            replace(
+                each,
+                prior_std=max(
+                    min(_PRIOR_WIDENING * each.prior_std, _MAX_PRIOR_STD), each.prior_std
+                ),
+            )
             for each in make_variables(self._baseline, state.baseline, _REACH, tied=False)
         ]
         self.stretches = list(state.stretches)
         self._earlier = len(self.stretches)
 
-    def follow(self, stretches: Sequence[ReplayData], progress: Progress) -> None:
-        for at, segment in enumerate(stretches):
-            progress(f"Tracking {segment.name}", at / len(stretches))
+    def follow(self, segments: Sequence[ReplayData], progress: Progress) -> None:
+        for at, segment in enumerate(segments):
+            progress(f"Tracking {segment.name}", at / len(segments))
             moves = travel(segment).any() and cut_windows([segment], HELD_OUT_SECONDS)
             values = {p.name: (p.value, p.low, p.high) for p in self._fit(segment)} if moves else {}
             start, end = segment.t[[0, -1]].tolist()
@@ -191,8 +205,8 @@ class Tracker:
         ]
 
     def conclusions(self) -> tuple[list[FittedParameter], Tracking, list[str]]:
-        """Each parameter's last state, the evidence, and warnings."""
-        latest, drifts, points, unseen_names, brief = [], [], [], [], []
+        """Return each parameter's latest value, the tracking result, and warnings."""
+        latest, drifts, points, undetermined, brief = [], [], [], [], []
         for variable in self._variables:
             (name,) = variable.names
             own = [
@@ -202,18 +216,20 @@ class Tracker:
             ]
             points += own
             if not own:
-                unseen_names.append(name)
+                undetermined.append(name)
                 continue
             brief += [name] if len(own) < MIN_ESTIMATES else []
             state, drift = self._conclude(variable, own)
             latest.append(state)
             drifts += [drift] if drift else []
         warnings = []
-        if unseen_names:
-            warnings.append(f"No stretch determines {listing(unseen_names, 6)}: left as it was.")
+        if undetermined:
+            warnings.append(
+                f"No segment determines {listing(undetermined, 6)}, so it was not changed."
+            )
         if brief:
             warnings.append(
-                f"Fewer than {MIN_ESTIMATES} stretches of {SEGMENT_SECONDS:g} s determine "
+                f"Fewer than {MIN_ESTIMATES} segments of {SEGMENT_SECONDS:g} s determine "
                 f"{listing(brief, 6)}, too few to tell drift from scatter."
             )
         count = len(self.stretches)
@@ -231,24 +247,24 @@ class Tracker:
         parameter = self._twin.parameters[variable.names[0]]
         table = np.array([(point.value, point.low, point.high) for point in points])
         values, low, high = np.arcsinh(table.T / variable.scale)
-        course = find_trend(
+        trend = find_trend(
             values,
             np.maximum(high - values, values - low) / Z95,
-            min(_LEAST_CHANGE, parameter.spread / 2),
+            min(_MIN_CHANGE, parameter.spread / 2),
             _FALSE_ALARMS / len(self._variables),
         )
-        level = course.level
-        ends = (variable.value(level[-1] + side * Z95 * course.sigma) for side in (0, -1, 1))
+        level = trend.level
+        ends = (variable.value(level[-1] + side * Z95 * trend.sigma) for side in (0, -1, 1))
         state = interval_estimate(self._twin, parameter.name, *ends)
-        if course.shape == "steady":
+        if trend.shape == "steady":
             return state, None
         return state, Drift(
             name=parameter.name,
             unit=parameter.unit,
-            shape=course.shape,
+            shape=trend.shape,
             before=variable.value(level[0]),
             after=state.value,
             extreme=variable.value(level[np.abs(level - level[0]).argmax()]),
-            log=points[course.since].log,
-            since=points[course.since].start,
+            log=points[trend.since].log,
+            since=points[trend.since].start,
         )

@@ -1,1 +1,1 @@
-"""Fitting a robot whose base is held still."""
+"""Fits a robot whose base is held still."""

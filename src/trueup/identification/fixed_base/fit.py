@@ -1,4 +1,4 @@
-"""From a robot and its training logs to a twin, with what the user should know about it."""
+"""Fits a twin to fixed-base logs, and gathers its uncertainty and its warnings."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
@@ -39,9 +39,11 @@ _VARYING_FRICTION = (
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Identification:
+    """A fitted twin that has not yet been saved or validated."""
+
     twin: Robot
     plain_friction: dict[str, float]
-    """By parameter name: the constant friction, N m, that best stands in for one that varies."""
+    """The constant friction in [N m] that best approximates a varying one, by parameter name."""
     parameters: tuple[FittedParameter, ...]
     effects: tuple[EffectGain, ...]
     warnings: tuple[str, ...]
@@ -73,7 +75,17 @@ def fit_fixed_base(
     also: Collection[str] = (),
     bayes: bool = False,
 ) -> Identification:
-    """Fit a robot's parameters. A KeyboardInterrupt ends the search, and keeps its best."""
+    """Fit a robot to fixed-base logs. A KeyboardInterrupt keeps the best solution so far.
+
+    Args:
+        robot: The model, whose values are the means of the priors.
+        segments: The training data.
+        seed: The seed of every random choice.
+        progress: Receives the current step and the fraction that is done.
+        logged: The torques of the logs that have them.
+        also: Keys of `stages.ON_REQUEST`.
+        bayes: Whether to draw from the posterior.
+    """
     robot = robot.with_values(shared_conditions(segments))
     torques = TorqueEvidence.gather(robot, segments, logged or {})
     search = FixedBaseFit(robot, segments, seed, torques, also)
@@ -83,7 +95,7 @@ def fit_fixed_base(
         plain_friction = _plain_friction(search, seed)
     except KeyboardInterrupt:
         interrupted = True
-    # Slopes from an interrupted search may belong to other windows.
+    # The Jacobian of an interrupted search may belong to other windows.
     best = search.best.without_jacobian() if interrupted else search.best
     uncertainty = estimate_uncertainty(
         robot, search.fitted, best, seed, bayes, part_of(progress, 0.5, 1)
@@ -112,7 +124,7 @@ def fit_fixed_base(
 
 
 def shared_conditions(segments: Sequence[ReplayData]) -> dict[str, float]:
-    """What every log states alike, such as its gains, is a fact about the robot."""
+    """Return the values that every log states alike, such as gains. They belong to the robot."""
     return {
         name: value
         for name, value in segments[0].conditions.items()

@@ -1,4 +1,4 @@
-"""The course of a fit: a start, effects one at a time, then everything together."""
+"""Forward selection for a fixed base: servo dynamics first, then one effect at a time."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
@@ -14,10 +14,10 @@ from trueup.identification.problem.open_loop import typical_error
 from trueup.identification.problem.solver import Solution, levenberg_marquardt
 from trueup.identification.problem.stages import MIN_GAIN, EffectGain, Stage
 from trueup.identification.problem.start import (
+    best_start,
     random_search,
     regressed_start,
     restart,
-    seed_variables,
 )
 from trueup.identification.problem.training_data import TrainingData
 from trueup.identification.problem.variables import Variable, coordinates
@@ -25,15 +25,15 @@ from trueup.progress import Progress
 from trueup.robot.robot import Robot
 
 _FAR_GAIN = 0.4
-"""What values beyond the believable must gain: a payload does, a flaw in the model does not."""
+"""The gain that implausible values must bring. A payload does, and a model error does not."""
 _PLANE_GAIN = 0.15
 """A plane is judged on the few presses that it was fitted on, so it must gain clearly."""
 _REGRESSED_GAIN = 0.1
-"""The regression moves every body, where the start that it is up against has moved none yet."""
-_FAR_SPREAD = 6.0
+"""The regression has fitted every body, while the start that it competes with has not."""
+_FAR_WIDENING = 6.0
 _RESTARTED_WINDOWS = 60
-"""Few windows make a rough cost, and a restart on them is cheap."""
-_CLEAR = {"obstacle.present": 0.0}
+"""Below this many windows the cost is rough and a restart is cheap."""
+_NO_OBSTACLE = {"obstacle.present": 0.0}
 
 
 class FixedBaseFit:
@@ -64,19 +64,20 @@ class FixedBaseFit:
         return self.data.robot.with_values(self.best.values)
 
     def run(self, progress: Progress) -> None:
+        """Fit the servos, try each effect, prune, and then refine all values together."""
         steps: list[tuple[str, Callable[[], None]]] = [(stages.CORE.name, self._start)]
         if self._torques.fit:
             steps.append((stages.REGRESSED, self._start_from_torques))
         for stage in self._stages:
-            action = self._meet_obstacles if stage is stages.OBSTACLE else partial(self._try, stage)
+            action = self._try_obstacle if stage is stages.OBSTACLE else partial(self._try, stage)
             steps.append((stage.name, action))
             if stage is stages.MASSES:
-                # Left at its bound, a payload has every later effect standing in for it.
+                # Left at its bound, a payload makes every later effect compensate for it.
                 steps.append((stages.FAR, partial(self._widen, 2.0)))
         if self.data.compiled:
-            steps.append(("Second chances", self._try_again))
+            steps.append(("Trying the rejected effects again", self._try_again))
         steps += [
-            (stages.FAR, self._widen_at_last),
+            (stages.FAR, self._widen_again),
             ("Effects that no longer help", self._prune),
             (stages.UNTIED, self._untie),
             ("All together", self._finish),
@@ -85,7 +86,7 @@ class FixedBaseFit:
             # The first step and the last take about as long as four others each.
             progress(name, (index + 3 * (index > 0)) / (len(steps) + 6))
             action()
-        self.best = self._torques.settle_scale(self.data.robot, self.best, self.fitted)
+        self.best = self._torques.apply_scale(self.data.robot, self.best, self.fitted)
 
     def _start(self) -> None:
         robot, segments = self.data.robot, self.data.segments
@@ -104,13 +105,13 @@ class FixedBaseFit:
         name = stages.CORE.name
         self.gains[name] = EffectGain(name=name, kept=True, before=before, after=self._error)
         if self.data.contacts:
-            self._doubt_contacts()
+            self._try_without_contacts()
 
     def _start_from_torques(self) -> None:
-        """Go on from the regression's values, if windows that were not fitted on replay better."""
+        """Continue from the regression's values, if they replay the checked windows better."""
         data, torques, ends = self.data, self._torques, []
-        scale = torques.rough_scale(self.best, self.fitted)
-        for regressed in filter(None, (torques.sparing, torques.fit)):
+        scale = torques.initial_scale(self.best, self.fitted)
+        for regressed in filter(None, (torques.sparse, torques.fit)):
             values = torque_starts(regressed, self.twin, scale)
             starts = [regressed_start(self.best, each) for each in values]
             errors = typical_error(self.fitted.residuals([start.values for start in starts]))
@@ -120,14 +121,14 @@ class FixedBaseFit:
         error, solution, regressed = ends[-1 if whole_wins else 0]
         if self._record(stages.REGRESSED, error, _REGRESSED_GAIN):
             torques.fit = regressed
-            # As the robot's own, the bodies' values are what later stages start from and lean on.
+            # As the robot's own, the bodies' values are what later stages start from and take as priors.
             bodies = {n: x for n, x in solution.values.items() if not n.startswith("servo.")}
             data.robot = data.robot.with_values(bodies)
             self.best, torques.started = solution.without(bodies), True
             self._resplit(rounds=1)
 
-    def _doubt_contacts(self) -> None:
-        """Collision shapes are often fatter than the parts, and meet where the real ones pass."""
+    def _try_without_contacts(self) -> None:
+        """Try turning contacts off, as collision shapes are often larger than the parts."""
         self.data.contacts = False
         error = self.data.problem(self._checked.windows, self.best.values).error(self.best.values)
         if self._record(stages.NO_CONTACT, error):
@@ -137,23 +138,23 @@ class FixedBaseFit:
             self.data.contacts = True
 
     def _try(self, stage: Stage) -> None:
-        """Add an effect, and keep it if windows that it was not fitted on gain."""
+        """Add an effect, and keep it if it lowers the error on windows it was not fitted on."""
         present = set(self.best.values)
         robot, twin = self.data.robot, self.twin
         variables = stages.stage_variables(robot, stage, self.data.segments)
         variables = [
             v
             for v in variables
-            if v.names[0] not in present and stages.is_loaded(twin, v, self.data.loads)
+            if v.names[0] not in present and stages.carries_load(twin, v, self.data.loads)
         ]
         if not variables:
             return
-        seeds = {v: stages.seeds(twin, stage, v, self.data.segments) for v in variables}
-        solution = seed_variables(self.fitted, self.best.extended(robot, variables), seeds)
-        if self._judge(stage.name, solution, self._rounds, stage.min_gain):
+        starts = {v: stages.start_values(twin, stage, v, self.data.segments) for v in variables}
+        solution = best_start(self.fitted, self.best.extended(robot, variables), starts)
+        if self._accept_if_better(stage.name, solution, self._rounds, stage.min_gain):
             self._members[stage.name] = set(self.best.values) - present
 
-    def _judge(self, name: str, solution: Solution, rounds: int, gain: float) -> bool:
+    def _accept_if_better(self, name: str, solution: Solution, rounds: int, gain: float) -> bool:
         solution = levenberg_marquardt(self.fitted, solution, rounds, self._rng)
         if not self._record(name, self._checked.error(solution.values), gain):
             return False
@@ -168,12 +169,13 @@ class FixedBaseFit:
         self.gains[name] = EffectGain(name=name, kept=kept, before=self._error, after=error)
         return kept
 
-    def _meet_obstacles(self) -> None:
+    def _try_obstacle(self) -> None:
+        """Find stalls, and either explain them by a plane or leave them out."""
         data, robot = self.data, self.twin
         if robot.config.bench or robot.law == "torque":
             return
-        data.blocked = data.find_stalls({**self.best.values, **_CLEAR})
-        rows = np.concatenate(data.blocked).any(axis=1)
+        data.stalled = data.find_stalls({**self.best.values, **_NO_OBSTACLE})
+        rows = np.concatenate(data.stalled).any(axis=1)
         if not rows.any():
             return
         plane = {}
@@ -186,16 +188,16 @@ class FixedBaseFit:
         self._resplit(rounds=2)
 
     def _fit_plane(self, plane: Mapping[str, float]) -> None:
-        """On the presses alone, with the servos as they are. Presses that it misses are dropped."""
+        """Fit the plane to the presses alone, and drop the presses that it does not explain."""
         data, robot = self.data, self.data.robot.with_values(plane)
         presses = data.problem(data.presses, self.best.values)
         variables = stages.stage_variables(robot, stages.OBSTACLE, data.segments)
-        seeds = {v: stages.seeds(robot, stages.OBSTACLE, v, data.segments) for v in variables}
+        starts = {
+            v: stages.start_values(robot, stages.OBSTACLE, v, data.segments) for v in variables
+        }
         solution = Solution((), {**self.best.values, **plane}).extended(robot, variables)
-        solution = levenberg_marquardt(
-            presses, seed_variables(presses, solution, seeds), 6, self._rng
-        )
-        residuals = presses.residuals([{**self.best.values, **_CLEAR}, solution.values])
+        solution = levenberg_marquardt(presses, best_start(presses, solution, starts), 6, self._rng)
+        residuals = presses.residuals([{**self.best.values, **_NO_OBSTACLE}, solution.values])
         before, after = (
             np.bincount(presses.window_index, r) for r in np.square(residuals).sum(axis=2)
         )
@@ -209,34 +211,36 @@ class FixedBaseFit:
             data.presses = []
 
     def _try_again(self) -> None:
-        """An effect can hide behind a larger one that joined after it. Looking costs, though."""
+        """Try the rejected effects again, since a larger effect may have hidden them."""
         for stage in self._stages:
             if stage is not stages.OBSTACLE:
                 self._try(stage)
 
-    def _widen(self, strain: float) -> None:
-        """Loosen the narrow priors that the logs pull on by over `strain` standard deviations."""
+    def _widen(self, sigmas: float) -> None:
+        """Widen the narrow priors of values that lie over `sigmas` from their means."""
         if stages.FAR in self.gains and self.gains[stages.FAR].kept:
             return
         point = coordinates(self.best.variables, self.best.values)
-        strained = {
+        far = {
             variable.group
             for variable, at in zip(self.best.variables, point, strict=True)
-            if abs(at - variable.prior_mean) > strain * variable.prior_std
-            and variable.names[0].endswith(stages.BELIEVED)
+            if abs(at - variable.prior_mean) > sigmas * variable.prior_std
+            and variable.names[0].endswith(stages.NARROW_PRIORS)
         }
-        if strained:
+        if far:
             wide = [
-                replace(v, prior_std=_FAR_SPREAD * v.prior_std) if v.group in strained else v
+                replace(v, prior_std=_FAR_WIDENING * v.prior_std) if v.group in far else v
                 for v in self.best.variables
             ]
             solution = levenberg_marquardt(
                 self.fitted, replace(self.best, variables=tuple(wide)), 2, self._rng
             )
             promising = self._checked.error(solution.values) < (1 - _FAR_GAIN / 4) * self._error
-            self._judge(stages.FAR, solution.without_jacobian(), 5 * promising, _FAR_GAIN)
+            self._accept_if_better(
+                stages.FAR, solution.without_jacobian(), 5 * promising, _FAR_GAIN
+            )
 
-    def _widen_at_last(self) -> None:
+    def _widen_again(self) -> None:
         error = self._error
         self._widen(1.0)
         if self._error < (1 - _FAR_GAIN) * error:
@@ -244,7 +248,7 @@ class FixedBaseFit:
             self._try_again()
 
     def _prune(self) -> None:
-        """An effect may only have stood in for one that joined later."""
+        """Remove the effects that only compensated for one that was added later."""
         for name, members in self._members.items():
             fewer = self.best.without(members)
             error = self._checked.error(fewer.values)
@@ -253,10 +257,11 @@ class FixedBaseFit:
                 self.gains[name] = replace(self.gains[name], kept=False)
 
     def _untie(self) -> None:
+        """Give each joint its own values, if that lowers the error."""
         variables: list[Variable] = []
         for variable in self.best.variables:
-            personal = variable.names[0].endswith(stages.PERSONAL)
-            variables += variable.untied() if personal else [variable]
+            per_part = variable.names[0].endswith(stages.PER_PART)
+            variables += variable.untied() if per_part else [variable]
         if len(variables) > len(self.best.variables):
             untied = replace(self.best, variables=tuple(variables))
             untied = levenberg_marquardt(self.fitted, untied, 1, self._rng)
@@ -265,9 +270,9 @@ class FixedBaseFit:
 
     def _finish(self) -> None:
         data = self.data
-        if any(mask.any() for mask in data.blocked):
+        if any(mask.any() for mask in data.stalled):
             # What looked blocked to an earlier model may be plain to this one.
-            data.blocked = data.find_stalls({**self.best.values, **_CLEAR})
+            data.stalled = data.find_stalls({**self.best.values, **_NO_OBSTACLE})
         windows = data.sample(self.best.values, 2.0)
         self.best, self.fitted = (
             self.best.without_jacobian(),

@@ -1,1 +1,1 @@
-"""Fitting a robot that walks or hangs."""
+"""Fits a robot that walks or hangs."""

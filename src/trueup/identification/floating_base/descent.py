@@ -1,8 +1,8 @@
-"""Bounded Levenberg-Marquardt on the surprises of a guided replay, with heavy-tailed priors.
+"""Bounded Levenberg-Marquardt on one-step innovations, with heavy-tailed priors.
 
 Angles show only ratios: a heavier trunk moves as lighter legs on weaker servos do. A model is
-usually nearly right and now and then far off in one part, so the priors favour one large change
-over many.
+usually nearly right and occasionally far off in one part, so the priors favour one large change
+over many small ones.
 """
 
 from collections.abc import Mapping, Sequence
@@ -23,28 +23,28 @@ from trueup.robot.mass import total_mass
 from trueup.signals.compare import effective_sample_size
 
 _FLATTENING = 1.0
-"""Student's prior goes on pulling at a part that is plainly off, and so would shrink the whole
-robot to make a payload smaller. Its logarithm is flattened from about here."""
+"""The log prior is flattened from about here. Otherwise it would keep pulling at a part that is
+clearly off, and shrink the whole robot to make a payload smaller."""
 _FLOOR = 3e-4
-"""No sensor is taken to be better than this, rad."""
-_UNREPEATED = 0.25
-"""The share of the surprises' independent numbers that counts: a body couples its joints."""
-_SCALES = 5e-4
-"""The error of a weighed mass, as a share of it."""
+"""No sensor is assumed to be more precise than this, in [rad]."""
+_INDEPENDENT_FRACTION = 0.25
+"""The fraction of the effective sample size that counts, since a body couples its joints."""
+_WEIGHING_ERROR = 5e-4
+"""The relative error of a weighed mass."""
 _FACTORS = (0.75, 0.87, 0.95, 1.05, 1.15, 1.35)
 _REACHES = (1.0, 0.35, 2.0)
 _ROUGHNESS = 1e-3
-"""The share by which the error varies by chance, as impacts move from one step to the next."""
+"""The relative noise of the error, as impacts move from one step to the next."""
 _SETTLED = 0.003
-_WIDEST_PROBE, _INSISTED = 3.0, 3.0
+_MAX_STEP_FACTOR, _MIN_SIGMAS = 3.0, 3.0
 
 
 class Loss:
-    """Minus the log likelihood of surprises (samples, channels) that are much like these."""
+    """The negative log-likelihood of innovations (samples, channels) close to the given ones."""
 
     def __init__(self, innovations: Floats) -> None:
         self.huber_scales = np.maximum(np.abs(innovations).mean(axis=0), _FLOOR)
-        sample_size = _UNREPEATED * effective_sample_size(
+        sample_size = _INDEPENDENT_FRACTION * effective_sample_size(
             (innovations / self.huber_scales).clip(-3, 3)
         )
         self.sample_size = float(np.clip(sample_size, 20, innovations.size))
@@ -53,7 +53,7 @@ class Loss:
         return float(self.sample_size * np.log(self._sizes(innovations)).mean() / 2)
 
     def weights(self, innovations: Floats, power: int = 1) -> Floats:
-        """Of each square, in a quadratic above the loss; at `power` 3, in its curvature."""
+        """Compute each innovation's IRLS weight or, at `power` 3, its weight in the curvature."""
         robust = np.hypot(1, innovations / self.huber_scales) ** -power
         return robust * self.sample_size / (self._sizes(innovations) * innovations.size)
 
@@ -63,14 +63,14 @@ class Loss:
 
 
 class Descent:
-    """A search in progress. Whenever it is interrupted, `x` are the best so far.
+    """The solver's state. Whenever it is interrupted, `x` is the best point so far.
 
     Args:
-        replay: With the robot at the priors' centres.
-        parts: What may change.
-        start: Settings; 0 for the knobs that it lacks.
-        mass: The robot's weighed total, kg.
-        coarse: The same windows at a longer timestep, which is good enough for slopes.
+        predictor: A predictor whose robot is at the means of the priors.
+        groups: The variables and their priors.
+        start: The initial values. Deviations that it lacks start at zero.
+        mass: The robot's weighed mass, in [kg].
+        coarse: The same windows at a longer timestep, which is accurate enough for the Jacobian.
     """
 
     def __init__(
@@ -96,21 +96,21 @@ class Descent:
         self._weighing, self._excess = np.zeros(len(deviations)), 0.0
         if mass is not None:
             self._weighing = np.array([added_mass(deviation) for deviation in deviations]) / (
-                _SCALES * mass
+                _WEIGHING_ERROR * mass
             )
-            self._excess = (mass - total_mass(predictor.robot)) / (_SCALES * mass)
+            self._excess = (mass - total_mass(predictor.robot)) / (_WEIGHING_ERROR * mass)
         self.x = np.array([start.get(deviation, 0.0) for deviation in deviations])
-        self._innovations = self._replayed([self.x])[0]
+        self._innovations = self._simulate([self.x])[0]
         self._loss = Loss(self._innovations)
         self._jacobians: list[Floats] = []
-        """The last two measured, each (knobs, samples x channels)."""
+        """The last two Jacobians, each of shape (deviations, samples x channels)."""
 
     @property
     def by_deviation(self) -> dict[Deviation, float]:
         return dict(zip(self.deviations, self.x.tolist(), strict=True))
 
     def grid_search(self) -> None:
-        """Take the best rung of any knob's ladder, and again, since no slope leads that far."""
+        """Initialise by coordinate-wise grid search, as gradients miss large errors."""
         places = np.arange(len(self.deviations))
         for _ in range(3):
             self._loss = Loss(self._innovations)
@@ -123,8 +123,8 @@ class Descent:
             if not points or self._take_best(points) < 30 * _SETTLED:
                 return
 
-    def round(self) -> bool:
-        """Measure the slopes and step along them. Returns whether that gained anything much."""
+    def iterate(self) -> bool:
+        """Update the Jacobian, take steps, and return whether the cost fell noticeably."""
         self._loss = Loss(self._innovations)
         self._differentiate()
         gains: list[float] = []
@@ -132,46 +132,52 @@ class Descent:
             step = self._linearised_minimum(self._low, self._high) - self.x
             gains.append(self._take_best([self._moved(reach * step) for reach in _REACHES]))
         if not self._weighing.any():
-            # The priors have a minimum for each part that could be at fault, and slopes are too
+            # The priors have a minimum for each group that could be wrong, and gradients are too
             # rough to lead from one to the next. They all lie on one line, which is known.
             gains.append(self._take_best([self.x, *map(self._scaled, _FACTORS)]))
         return sum(gains) > _SETTLED
 
-    def drop_needless(self) -> Bools:
-        """Put the optional knobs on which the logs do not insist at 0. Returns which those are."""
+    def drop_insignificant(self) -> Bools:
+        """Reset the optional deviations that are not significant, and return their mask."""
         sigmas = np.sqrt(np.diag(self.covariance()))
-        needless = self._optional & (np.abs(self.x) < _INSISTED * sigmas)
-        low, high = (np.where(needless, 0.0, bound) for bound in (self._low, self._high))
-        plain = np.where(needless, 0.0, self.x)
+        insignificant = self._optional & (np.abs(self.x) < _MIN_SIGMAS * sigmas)
+        low, high = (np.where(insignificant, 0.0, bound) for bound in (self._low, self._high))
+        plain = np.where(insignificant, 0.0, self.x)
         points = [self._linearised_minimum(low, high), plain]
         self._take_best(points, must=True)
-        return needless
+        return insignificant
 
-    def spreads(self) -> Floats:
-        """Of normal priors that stand in for the heavy-tailed ones, around these settings."""
+    def prior_stds(self) -> Floats:
+        """Return the widths of normal priors that approximate the heavy-tailed ones at `x`."""
         return np.maximum(2 * self._prior_std, np.sqrt(self._variances(self.x)))
 
     def covariance(self) -> Floats:
-        """Of the settings; in each direction the wider of curvature and scatter between windows."""
+        """Estimate the covariance of `x` from the curvature, or the scatter between windows."""
         older, newer = self._jacobians[0], self._jacobians[-1]
-        spreads = self.spreads()
-        # Two measurements share the true slopes and not the roughness, which would pass for them.
+        prior_stds = self.prior_stds()
+        # Two measurements share the true Jacobian and not its noise, which would add curvature.
         curvature = older * self._loss.weights(self._innovations, 3).ravel() @ newer.T
-        sizes, axes = np.linalg.eigh((curvature + curvature.T) / 2 * np.outer(spreads, spreads))
+        sizes, axes = np.linalg.eigh(
+            (curvature + curvature.T) / 2 * np.outer(prior_stds, prior_stds)
+        )
         sizes = np.maximum(sizes, 0)
         weighted = self._loss.weights(self._innovations) * self._innovations
-        pulls = ((older + newer).reshape(-1, *weighted.shape) * weighted).sum(axis=2) / 2
+        gradients = ((older + newer).reshape(-1, *weighted.shape) * weighted).sum(axis=2) / 2
         window = np.nonzero(self.predictor.scored.T)[0]
-        by_window = axes.T * spreads @ np.array([np.bincount(window, pull) for pull in pulls])
+        by_window = (
+            axes.T
+            * prior_stds
+            @ np.array([np.bincount(window, gradient) for gradient in gradients])
+        )
         scatter = by_window.var(axis=1) * by_window.shape[1]
         variances = (np.maximum(sizes, scatter) + 1) / (sizes + 1) ** 2
-        precision = axes / np.minimum(variances, 1) @ axes.T / np.outer(spreads, spreads)
+        precision = axes / np.minimum(variances, 1) @ axes.T / np.outer(prior_stds, prior_stds)
         return np.linalg.inv(precision + np.outer(self._weighing, self._weighing))
 
     def _scaled(self, factor: float) -> Floats:
-        """With all masses and torques times a factor, which no angle shows.
+        """Multiply all masses and torques by a factor, which changes no angle.
 
-        Of the knobs that move one value, the first is the shared one, and takes the change.
+        Of the deviations that move one value, the first is the shared one, and takes the change.
         """
         robot, x = self.predictor.robot, self.x.copy()
         now = deviated_values(robot.__getitem__, self.deviations, self.x)
@@ -187,12 +193,12 @@ class Descent:
         return x
 
     def _moved(self, steps: Floats) -> Floats:
-        """Valleys are straight in the values themselves, and curved in their logarithms."""
+        """Step linearly in the values, in which valleys are straight, and not in their logs."""
         straight = np.log1p(np.maximum(steps, -0.5)) + np.minimum(steps + 0.5, 0)
         return (self.x + np.where(self._scales, straight, steps)).clip(self._low, self._high)
 
-    def _replayed(self, points: Sequence[Floats], coarse: bool = False) -> Floats:
-        """(trials, samples, channels), window after window."""
+    def _simulate(self, points: Sequence[Floats], coarse: bool = False) -> Floats:
+        """Return innovations of shape (points, samples, channels), ordered by window."""
         predictor = self._coarse if coarse else self.predictor
         found = predictor.innovations(
             [apply_deviations(predictor, self.deviations, each) for each in points]
@@ -206,7 +212,7 @@ class Descent:
         return np.log1p(self._squares(x) / self._dof)
 
     def _variances(self, x: Floats) -> Floats:
-        """Of the normal prior that touches the heavy-tailed one here."""
+        """Return the variances of the normal prior that is tangent to the heavy-tailed one."""
         widening = (self._dof + self._squares(x)) / (self._dof + np.bincount(self._group))
         widening *= 1 + self._surprisals(x) / _FLATTENING
         return self._prior_std**2 * widening[self._group]
@@ -214,13 +220,13 @@ class Descent:
     def _cost(self, x: Floats, innovations: Floats) -> float:
         flattened = _FLATTENING * np.log1p(self._surprisals(x) / _FLATTENING)
         prior = (self._dof + np.bincount(self._group)) @ flattened
-        misweighed = self._weighing @ x - self._excess
-        return self._loss(innovations) + float(prior + misweighed**2) / 2
+        mass_error = self._weighing @ x - self._excess
+        return self._loss(innovations) + float(prior + mass_error**2) / 2
 
     def _take_best(self, points: Sequence[Floats], must: bool = False) -> float:
-        """Returns the gain as a share of the error. The first trial wins a near tie."""
+        """Move to the best point and return the relative gain. The first wins a near tie."""
         points = [point.clip(self._low, self._high) for point in points]
-        found = self._replayed(points)
+        found = self._simulate(points)
         costs = np.array([self._cost(*pair) for pair in zip(points, found, strict=True)])
         gains = (self._cost(self.x, self._innovations) - costs) / self._loss.sample_size
         favoured = gains + _ROUGHNESS * (np.arange(len(points)) == 0)
@@ -230,9 +236,9 @@ class Descent:
         return max(float(gains[best]), 0.0)
 
     def _differentiate(self) -> None:
-        """After the first time, along the cost's own axes, and furthest where it is flattest.
+        """Update the Jacobian, along the cost's principal axes once those are known.
 
-        Between knobs that look alike, the difference of two rough slopes is mostly roughness.
+        Between similar deviations, the difference of two noisy derivatives is mostly noise.
         """
         count, jacobian = (
             len(self.deviations),
@@ -240,7 +246,7 @@ class Descent:
         )
         basis = np.diag(self._difference_steps)
         if self._jacobians:
-            jacobian, widths = self._jacobians[-1], _WIDEST_PROBE * self._difference_steps
+            jacobian, widths = self._jacobians[-1], _MAX_STEP_FACTOR * self._difference_steps
             relative = (
                 jacobian
                 * widths[:, None]
@@ -255,7 +261,7 @@ class Descent:
         # Sides alternate, so that no bias builds up.
         turn = (-1.0) ** (np.arange(count) + len(self._jacobians))
         points = np.where((room[0] * (1 + 1e-6 * turn) > room[1])[:, None], ahead, behind)
-        found = self._replayed([self.x, *points], coarse=True).reshape(count + 1, -1)
+        found = self._simulate([self.x, *points], coarse=True).reshape(count + 1, -1)
         moves = np.where(self._scales, np.expm1(points - self.x), points - self.x)
         unpredicted = found[1:] - found[0] - moves @ jacobian
         unpredicted[(found[1:] == DIVERGED) | (found[0] == DIVERGED)] = 0.0
@@ -264,7 +270,7 @@ class Descent:
         self._jacobians = [*self._jacobians[-1:], jacobian]
 
     def _linearised_minimum(self, low: Floats, high: Floats) -> Floats:
-        """The best settings if the slopes held. Heavy tails give several minima, so two starts."""
+        """Minimise the linearised cost, from two starts as heavy tails give several minima."""
         jacobian, here = self._jacobians[-1], self.x
 
         def linearised_residuals(x: Floats) -> Floats:
@@ -280,26 +286,26 @@ class Descent:
                 innovations = linearised_residuals(x)
                 weighted = jacobian * self._loss.weights(innovations).ravel()
                 curvature = weighted @ jacobian.T
-                pull = curvature @ x - weighted @ innovations.ravel()
+                rhs = curvature @ x - weighted @ innovations.ravel()
                 curvature += np.outer(self._weighing, self._weighing)
-                pull += self._weighing * self._excess
+                rhs += self._weighing * self._excess
                 for _ in range(6):
-                    x = _least(curvature + np.diag(1 / variances), pull, low, high)
+                    x = _solve_bounded(curvature + np.diag(1 / variances), rhs, low, high)
                     variances = self._variances(x)
             ends.append(x)
         return min(ends, key=lambda x: self._cost(x, linearised_residuals(x)))
 
 
 def added_mass(deviation: Deviation) -> float:
-    """kg for each unit of its setting."""
+    """Return the mass that one unit of a deviation adds, in [kg]."""
     return sum(float(size) for name, size in deviation.sizes.items() if name.endswith(".mass"))
 
 
-def _least(hessian: Floats, pull: Floats, low: Floats, high: Floats) -> Floats:
-    """The x within bounds that makes x H x / 2 - pull x least. Those without room are at 0."""
-    free, v = low < high, np.zeros(len(pull))
+def _solve_bounded(hessian: Floats, rhs: Floats, low: Floats, high: Floats) -> Floats:
+    """Minimise `v @ hessian @ v / 2 - rhs @ v` within bounds. Entries without room are zero."""
+    free, v = low < high, np.zeros(len(rhs))
     size = np.sqrt(np.diag(hessian))[free]
     root = np.linalg.cholesky(hessian[np.ix_(free, free)] / np.outer(size, size))
-    target = np.linalg.solve(root, pull[free] / size)
+    target = np.linalg.solve(root, rhs[free] / size)
     v[free] = lsq_linear(root.T, target, (low[free] * size, high[free] * size), "bvls").x / size
     return v

@@ -1,4 +1,4 @@
-"""Knobs: single numbers that each turn one way in which a robot may differ from its model."""
+"""The variables of a floating-base fit, each a deviation from the nominal model."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -11,28 +11,27 @@ from trueup.dataset.replay_data import ReplayData
 from trueup.identification.problem.one_step import Candidate, OneStepPredictor
 
 _IDLE_BACKLASH = 1e-5
-"""Backlash that does nothing but put a simulation among those that have backlash."""
+"""A negligible backlash, in [rad], which makes a simulation use the model that has backlash."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Deviation:
-    """At 0 the robot is as its model says."""
+    """An optimisation variable that offsets or scales parameters. At zero they are nominal."""
 
     sizes: Mapping[str, Floats | float]
-    """By parameter: what the knob's setting is multiplied by; one value, or one a window."""
+    """The factor on the variable for each parameter, as a scalar or one value per window."""
     mode: Literal["add", "scale", "limit"] = "add"
-    """Add that product, multiply by its exponential, or set a limit of size x exp(-setting)."""
+    """Whether to add `x * size`, multiply by `exp(x * size)`, or limit to `size * exp(-x)`."""
     prior_std: float
-    """How much healthy robots differ in it, as a standard deviation."""
+    """The standard deviation between healthy robots."""
     difference_step: float
-    """The step of its finite difference."""
     bounds: tuple[float, float]
     start_grid: tuple[float, ...] = ()
-    """Settings to try at the start, where a slope would not lead to them."""
+    """Values to try at the start, where the gradient would not lead to them."""
     along_with: Mapping[str, float] | None = None
-    """Values that it needs while it is not 0."""
+    """Parameter values that it needs whenever it is not zero."""
     transform: Callable[[float], Callable[[ReplayData], ReplayData]] | None = None
-    """For a knob that changes the log's meaning, and not a parameter."""
+    """Makes a correction of the logs from its value, if it changes those and no parameter."""
 
     @property
     def is_backlash(self) -> bool:
@@ -40,14 +39,14 @@ class Deviation:
 
     @property
     def rest(self) -> float:
-        """A setting without effect, which still runs in the same model as any other does."""
+        """A value that has no effect, but is simulated with the same model as any other value."""
         return _IDLE_BACKLASH * self.is_backlash
 
 
 def apply_deviations(
     predictor: OneStepPredictor, deviations: Sequence[Deviation], x: Floats
 ) -> Candidate:
-    """The robot with each knob at its setting."""
+    """Build the candidate in which the deviations take the values `x`, of shape (deviations,)."""
     pairs = zip(deviations, x.tolist(), strict=True)
     transforms = tuple(
         deviation.transform(amount) for deviation, amount in pairs if amount and deviation.transform
@@ -58,7 +57,7 @@ def apply_deviations(
 def deviated_values(
     nominal: Callable[[str], Floats | float], deviations: Sequence[Deviation], x: Floats
 ) -> dict[str, Floats | float]:
-    """The parameters that the settings change, given each one's value `nominal`."""
+    """Return the parameters that `x` changes, given a function for their `nominal` values."""
     values: dict[str, Floats | float] = {}
     for index in np.flatnonzero(x).tolist():
         deviation, amount = deviations[index], float(x[index])

@@ -1,4 +1,4 @@
-"""From logs of a freely moving robot to a twin, starting from what a stand has shown, if any."""
+"""Fits a twin to floating-base logs, starting from a fixed-base fit if there is one."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
@@ -26,15 +26,15 @@ from trueup.robot.ranges import with_fitted_ranges
 from trueup.robot.robot import Robot
 
 _BUDGET, _MIN_WINDOWS = 100_000, 4
-"""Steps times degrees of freedom in one replay of all the windows."""
+"""The steps times degrees of freedom in one simulation, and the fewest windows."""
 _EARLY_ROUNDS, _LATE_ROUNDS = 6, 5
 _GROUND_GAIN = 0.03
 _MEASURED_DOF = 30.0
-"""A model may be far off in one part, but a measurement is not."""
+"""The prior from a fixed-base fit is nearly normal, since a measurement is rarely far off."""
 
 
 class FloatingBaseFit:
-    """The main parts on half the windows, the ground if the other half agrees, then everything."""
+    """A fit in progress. Whenever it is interrupted, `descent` holds the best point so far."""
 
     def __init__(
         self,
@@ -68,10 +68,11 @@ class FloatingBaseFit:
         self.descent = Descent(self._fitted, self._main_groups(), start, mass)
 
     def run(self, progress: Progress) -> None:
+        """Fit the main groups on half the windows, test the ground on the rest, then fit all."""
         self.descent.grid_search()
         for round_ in range(_EARLY_ROUNDS):
             progress("Servos and main bodies", 0.3 * round_ / _EARLY_ROUNDS)
-            if not self.descent.round():
+            if not self.descent.iterate():
                 break
         before, after = self._errors([{}, self.descent.by_deviation])
         self.gains.append(
@@ -85,14 +86,14 @@ class FloatingBaseFit:
         self.descent = Descent(fine, self._groups, self.descent.by_deviation, self._mass, coarse)
         for round_ in range(_LATE_ROUNDS):
             progress("All together", 0.35 + 0.65 * round_ / _LATE_ROUNDS)
-            if not self.descent.round() and round_:
+            if not self.descent.iterate() and round_:
                 break
 
     def _main_groups(self) -> list[PriorGroup]:
         return [group for group in self._groups if group.main]
 
     def _weighed_start(self) -> dict[Deviation, float]:
-        """With what the scales show beyond the model in the heaviest body that may change."""
+        """Assign the weighed mass beyond the model's to the heaviest body that may change."""
         if self._mass is None:
             return {}
         group = max(self._groups, key=lambda group: added_mass(group.deviations[0]))
@@ -102,9 +103,9 @@ class FloatingBaseFit:
         amount = (self._mass - total_mass(self.robot)) / added_mass(deviation)
         return {deviation: float(np.clip(amount, *deviation.bounds))}
 
-    def _errors(self, x: Sequence[Mapping[Deviation, float]]) -> list[float]:
+    def _errors(self, points: Sequence[Mapping[Deviation, float]]) -> list[float]:
         predictor = self._checked
-        candidates = [apply_deviations(predictor, list(v), np.array([*v.values()])) for v in x]
+        candidates = [apply_deviations(predictor, list(v), np.array([*v.values()])) for v in points]
         return list(typical_error(predictor.innovations(candidates)[:, predictor.scored]).tolist())
 
     def _try_ground(self, name: str, group: PriorGroup) -> None:
@@ -112,11 +113,11 @@ class FloatingBaseFit:
         before, *grid = self._errors([now, *(now | {deviation: v} for v in deviation.start_grid)])
         after = min(grid)
         if after < (1 - _GROUND_GAIN / 3) * before:
-            # The other parts have been standing in for it, and must first let go.
+            # The other groups have been compensating for it, and must be fitted again.
             start = now | {deviation: deviation.start_grid[grid.index(after)]}
             descent = Descent(self._fitted, [*self._main_groups(), group], start, self._mass)
             for _ in range(_EARLY_ROUNDS):
-                if not descent.round():
+                if not descent.iterate():
                     break
             before, after = self._errors([now, descent.by_deviation])
             if kept := after < (1 - _GROUND_GAIN) * before:
@@ -137,15 +138,15 @@ def fit_floating_base(
     also: Collection[str] = (),
     bayes: bool = False,
 ) -> Identification:
-    """Fit a robot to free trials. A KeyboardInterrupt ends the search, and keeps its best.
+    """Fit a robot to floating-base logs. A KeyboardInterrupt keeps the best solution so far.
 
     Args:
         original: The robot before any fit.
-        trials: With the IMU's attitude.
-        stand: The fit to logs from a stand, which gives the priors.
-        mass: The robot's weighed total, kg.
-        seed: Of the choice of windows.
-        progress: Is told what is being done.
+        segments: The training data, with the IMU's attitude.
+        stand: The fit to fixed-base logs, which gives the priors.
+        mass: The robot's weighed mass, in [kg].
+        seed: The seed of the choice of windows and of the posterior draws.
+        progress: Receives the current step and the fraction that is done.
         also: Keys of `stages.ON_REQUEST`.
         bayes: Whether to draw from the posterior.
     """
@@ -195,28 +196,28 @@ def fit_floating_base(
 
 
 def with_base_mass(found: Identification, original: Robot, mass: float) -> Identification:
-    """A fit on a stand, with the base as heavy as the weighed total, kg, says."""
+    """Set the base's mass in a fixed-base fit so that the total is `mass`, in [kg]."""
     twin = with_weighed_base(found.twin, mass)
     name = f"body.{twin.model.compiled.body(twin.root_body).name}.mass"
     others = [p for p in found.parameters if p.name.endswith(".mass")]
-    doubt = sum(p.high - p.low for p in others) / 2
+    half_width = sum(p.high - p.low for p in others) / 2
     base = FittedParameter(
         name=name,
         unit="kg",
         nominal=original[name],
         value=twin[name],
-        low=max(twin[name] - doubt, 0.0),
-        high=twin[name] + doubt,
+        low=max(twin[name] - half_width, 0.0),
+        high=twin[name] + half_width,
         identified=True,
     )
-    note = f"A stand cannot weigh the base, so {name} is what the other bodies leave of --mass."
+    note = f"A stand cannot weigh the base, so {name} is --mass less the other bodies' masses."
     return replace(
         found, twin=twin, parameters=(*found.parameters, base), warnings=(*found.warnings, note)
     )
 
 
 def _narrowed(robot: Robot, group: PriorGroup, known: Mapping[str, FittedParameter]) -> PriorGroup:
-    """With a stand's intervals as its priors, doubled because they are the least uncertainty."""
+    """Take the priors from a fixed-base fit's intervals, doubled as those are optimistic."""
     deviations = []
     for deviation in group.deviations:
         if deviation.sizes and all(name in known for name in deviation.sizes):
@@ -256,14 +257,16 @@ def _warnings(
     if bodies:
         warnings.append(
             "These logs cannot tell the following from other bodies' or the servos' values, so "
-            "they lean on the model's: "
+            "they depend on the model's: "
             + "; ".join(f"{body} ({', '.join(quantities)})" for body, quantities in bodies.items())
             + "."
         )
     fitted = {parameter.name for parameter in parameters} | robot.pinned
     masses = [n for n in robot.parameters if n.startswith("body.") and n.endswith(".mass")]
     if light := [split_name(name)[1] for name in masses if name not in fitted]:
-        warnings.append(f"Too light to show, and left as they are: {listing(light)}.")
+        warnings.append(
+            f"These bodies are too light to fit, and were not changed: {listing(light)}."
+        )
     if unseen := [gain.name.lower() for gain in gains if not gain.kept]:
         warnings.append(
             f"No other value of {' or '.join(unseen)} fits clearly better than the model's. Only "

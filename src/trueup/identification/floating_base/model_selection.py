@@ -1,7 +1,7 @@
-"""Letting causes compete to explain the surprises of a guided replay.
+"""Greedy selection of the causes that best explain the innovations of a one-step predictor.
 
-Every knob may move a little, as it does between healthy robots. A cause frees its own knobs to move
-far, at a fixed price. Slopes say which causes are promising, and only replay decides between them.
+Every deviation may move a little, as it does between healthy robots. A cause widens the priors of
+its own deviations, at a fixed penalty. The Jacobian shortlists causes, and simulation decides.
 """
 
 from collections.abc import Iterable, Sequence
@@ -20,40 +20,44 @@ from trueup.identification.problem.one_step import Candidate, OneStepPredictor
 from trueup.progress import Progress, silent
 
 _FREED = 80.0
-"""A freed knob's prior is this many times as wide."""
-_FINALISTS, _MOST_CAUSES = 4, 4
+"""A cause widens the priors of its deviations by this factor."""
+_FINALISTS, _MAX_CAUSES = 4, 4
 _REFINEMENTS, _POLISHES, _REFRESHED = 3, 6, 6
-_LONGEST_PROBE = 3.0
-"""Along a valley, in a knob's own probes."""
+_MAX_STEP_FACTOR = 3.0
+"""The longest finite difference along a valley, in a deviation's own steps."""
 _CLOSE = 0.5
-"""A cause that trails by less than this share of what the winner gains is tried again."""
+"""A cause that trails by less than this fraction of the winner's gain is tried again."""
 _NARROW = 0.15
-"""A lead of less than this share of what a cause gains does not tell it from the next."""
+"""A lead of less than this fraction of a cause's gain does not tell it from the next."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Cause:
+    """A possible fault, with the deviations that model it."""
+
     code: str
     deviations: tuple[Deviation, ...]
     least: float
-    """The length of its settings below which it is no fault."""
+    """The norm of its deviations below which it is no fault."""
     joints: tuple[str, ...] = ()
     standing: bool = False
-    """Whether its knobs are always free, because even a healthy robot's are not known."""
+    """Whether its deviations are always free, because even a healthy robot's are unknown."""
 
 
 @dataclass(frozen=True, eq=False)
 class Hypothesis:
-    """Settings for every knob, the causes that are freed, and the surprises that remain."""
+    """A value for every deviation, the causes that are freed, and the remaining innovations."""
 
     x: Floats
     causes: tuple[Cause, ...]
     innovations: Floats
-    """(samples, channels)."""
+    """Of shape (samples, channels)."""
     cost: float
 
 
 class ModelSelection:
+    """Selects among `causes`. The deviations in `others` only ever move a little."""
+
     def __init__(
         self,
         predictor: OneStepPredictor,
@@ -68,13 +72,13 @@ class ModelSelection:
         self._place = {deviation: index for index, deviation in enumerate(self.deviations)}
         self._prior_std = np.array([deviation.prior_std for deviation in self.deviations])
         self._low, self._high = np.transpose([deviation.bounds for deviation in self.deviations])
-        # Some knobs cost time or change the model, and matter little until they are a fault.
+        # Some deviations cost time or change the model, and matter little until they are a fault.
         self._dormant = np.array(
             [k.is_backlash or k.mode == "limit" or bool(k.transform) for k in self.deviations]
         )
         self._backlash = np.array([deviation.is_backlash for deviation in self.deviations])
         self._backlash_offset = 0.0
-        """What the joints that make backlash add to the misfit even when they have no play."""
+        """The cost that the extra joints for backlash add even when the backlash is zero."""
         self.confounded_with: dict[Cause, Cause] = {}
         """For each cause that won narrowly, the one that came second."""
         self._jacobian = np.zeros(
@@ -88,13 +92,13 @@ class ModelSelection:
         return self.base | apply_deviations(self.predictor, self.deviations, x)
 
     def run(self, start: dict[Deviation, float], progress: Progress = silent) -> Hypothesis:
-        """Add the cause that explains most, and again, until none is worth its price."""
+        """Add the cause that explains most, until none gains more than the penalty."""
         x = np.array([start.get(deviation, 0.0) for deviation in self.deviations])
         freed = tuple(c for c in self.causes if c.standing or x[self.indices([c])].any())
         (best,) = self.judge([(x, freed)])
         runners_up: dict[Cause, Cause] = {}
-        for round_ in range(_MOST_CAUSES):
-            progress("Letting causes compete", round_ / _MOST_CAUSES)
+        for round_ in range(_MAX_CAUSES):
+            progress("Comparing causes", round_ / _MAX_CAUSES)
             self._differentiate(best)
             rivals = [(*best.causes, cause) for cause in self._promising(best)]
             staying, *others = self._refine(best, [best.causes, *rivals])
@@ -122,17 +126,17 @@ class ModelSelection:
         return bool(np.linalg.norm(hypothesis.x[self.indices([cause])]) > cause.least)
 
     def without(self, hypothesis: Hypothesis, cause: Cause) -> Floats:
-        """The account's settings with one cause's knobs at rest."""
+        """Return the hypothesis's `x` with one cause's deviations at rest."""
         x = hypothesis.x.copy()
         x[self.indices([cause])] = [deviation.rest for deviation in cause.deviations]
         return x
 
     def jacobian(self, deviation: Deviation) -> Floats:
-        """Of the surprises, (samples, channels), as last measured."""
+        """Return the latest derivative of the innovations, of shape (samples, channels)."""
         return self._jacobian[self._place[deviation]]
 
     def visibility(self, hypothesis: Hypothesis, cause: Cause) -> float:
-        """What it would cost to ignore a fault of twice the least size."""
+        """Compute the cost of ignoring a fault of twice the smallest size that counts."""
         slope = max(
             (self.jacobian(deviation) for deviation in cause.deviations),
             key=lambda v: np.abs(v).sum(),
@@ -158,10 +162,10 @@ class ModelSelection:
 
     def _cost(self, x: Floats, causes: Sequence[Cause], innovations: Floats) -> float:
         prior = np.sum(np.square(x / self._spreads(causes))) / 2
-        handicap = self._backlash_offset * x[self._backlash].any()
+        offset = self._backlash_offset * x[self._backlash].any()
         return (
             negative_log_likelihood(self.predictor, innovations)
-            - handicap
+            - offset
             + float(prior)
             + COMPLEXITY_PENALTY * len(causes)
         )
@@ -183,11 +187,10 @@ class ModelSelection:
         self._jacobian = (np.array(moved) - before) / steps[:, None, None]
 
     def _refresh(self, hypothesis: Hypothesis, heading: Floats) -> None:
-        """Measure again the slopes of the few knobs that have moved furthest.
+        """Update the Jacobian for the few deviations that have moved furthest.
 
-        Impacts make slopes rough, and between knobs that look alike the difference of two is mostly
-        roughness, which passes for a wall across the valley. So these knobs are probed together,
-        along the cost's own axes, and furthest where it is flattest.
+        Impacts make derivatives noisy, and between similar deviations that noise looks like
+        curvature. They are therefore perturbed together, along the cost's principal axes.
         """
         x = hypothesis.x
         if not (far := self._furthest(x)):
@@ -196,7 +199,7 @@ class ModelSelection:
         scaled = jacobian.reshape(len(far), -1) * difference_steps[:, None]
         weights = irls_weights(self.predictor, hypothesis.innovations).ravel()
         sizes, axes = np.linalg.eigh(scaled * weights @ scaled.T)
-        lengths = np.sqrt(sizes[-1] / np.maximum(sizes, 1e-30)).clip(1, _LONGEST_PROBE)
+        lengths = np.sqrt(sizes[-1] / np.maximum(sizes, 1e-30)).clip(1, _MAX_STEP_FACTOR)
         sides = np.where(heading[far] / difference_steps @ axes < 0, -1, 1)
         points = np.tile(x, (len(far), 1))
         points[:, far] += (axes * lengths * sides).T * difference_steps
@@ -221,7 +224,7 @@ class ModelSelection:
     def _solve(
         self, hypothesis: Hypothesis, causes: Sequence[Cause], rounds: int
     ) -> tuple[Floats, float]:
-        """The best settings if the slopes held, and the cost that they foretell."""
+        """Return the minimum of the linearised cost, and the cost that is predicted there."""
         free = ~self._dormant
         free[self.indices(causes)] = True
         x = np.where(free, hypothesis.x, 0.0)
@@ -238,7 +241,7 @@ class ModelSelection:
             hessian = weighted @ jacobian.T + np.diag(spreads**-2)
             gradient = weighted @ innovations.ravel() + x / spreads**2
             x = self._step(x, hessian, gradient, free)
-        # The slopes of backlash already leave its handicap out.
+        # The Jacobian of backlash already excludes that offset.
         begun = x[self._backlash].any() and not hypothesis.x[self._backlash].any()
         cost = self._cost(x, causes, linearised_residuals(x))
         return x, cost + self._backlash_offset * begun
@@ -252,17 +255,17 @@ class ModelSelection:
     def _promising(self, hypothesis: Hypothesis) -> list[Cause]:
         jacobian = self._jacobian.reshape(len(self.deviations), -1)
         weighted = jacobian * irls_weights(self.predictor, hypothesis.innovations).ravel()
-        curvature, pull = weighted @ jacobian.T, weighted @ hypothesis.innovations.ravel()
+        curvature, gradient = weighted @ jacobian.T, weighted @ hypothesis.innovations.ravel()
         gains = {}
         for cause in (cause for cause in self.causes if cause not in hypothesis.causes):
             causes = (*hypothesis.causes, cause)
             free, spreads = ~self._dormant, self._spreads(causes)
             free[self.indices(causes)] = True
             hessian = curvature + np.diag(spreads**-2)
-            x = self._step(hypothesis.x, hessian, pull + hypothesis.x / spreads**2, free)
+            x = self._step(hypothesis.x, hessian, gradient + hypothesis.x / spreads**2, free)
             step = x - hypothesis.x
             gains[cause] = (
-                pull @ step + step @ curvature @ step / 2 + np.sum(np.square(x / spreads)) / 2
+                gradient @ step + step @ curvature @ step / 2 + np.sum(np.square(x / spreads)) / 2
             )
         ranked = sorted(gains, key=gains.__getitem__)[: 3 * _FINALISTS]
         solved = {
@@ -271,14 +274,16 @@ class ModelSelection:
         large = [c for c in ranked if np.linalg.norm(solved[c][0][self.indices([c])]) > c.least / 2]
         return sorted(large, key=lambda cause: solved[cause][1])[:_FINALISTS]
 
-    def _refine(self, start: Hypothesis, line_ups: Sequence[tuple[Cause, ...]]) -> list[Hypothesis]:
-        """The best account for each set of causes."""
+    def _refine(
+        self, start: Hypothesis, cause_sets: Sequence[tuple[Cause, ...]]
+    ) -> list[Hypothesis]:
+        """Find the best hypothesis for each set of causes."""
         best = [
             replace(start, causes=c, cost=self._cost(start.x, c, start.innovations))
-            for c in line_ups
+            for c in cause_sets
         ]
         for round_ in range(_REFINEMENTS):
-            # Slopes that were taken far from the answer point to it, but mostly fall short.
+            # A Jacobian from far away points towards the answer, but mostly falls short.
             reaches = (0.5, 1.0, 1.8) if round_ == 0 else (0.7, 1.6)
             points = []
             for hypothesis in best:
@@ -302,7 +307,7 @@ class ModelSelection:
                 hypothesis, self._solve(hypothesis, hypothesis.causes, 2)[0] - hypothesis.x
             )
             step = self._solve(hypothesis, hypothesis.causes, 12)[0] - hypothesis.x
-            # The other knobs' steps are mostly roughness, which a longer reach would multiply.
+            # The other variables' steps are mostly roughness, which a longer reach would multiply.
             far = np.isin(np.arange(len(step)), self._furthest(hypothesis.x))
             points = [hypothesis.x + np.where(far, v, 1) * step for v in (1, 2, 4)]
             judged = self.judge(
@@ -317,7 +322,7 @@ class ModelSelection:
         return best
 
     def _rematch(self, hypothesis: Hypothesis, cause: Cause, second: Cause) -> Hypothesis:
-        """The first round goes to the cause whose slopes hold furthest, which may be a mimic."""
+        """Try the runner-up in place of a cause, which may have won by being more linear."""
         causes = tuple(second if each is cause else each for each in hypothesis.causes)
         cost = self._cost(hypothesis.x, causes, hypothesis.innovations)
         other = self._polish(replace(hypothesis, causes=causes, cost=cost))

@@ -1,4 +1,4 @@
-"""What a fit of a free base may change, as knobs that are sized to the robot."""
+"""The variables and the priors of a floating-base fit, sized to the robot."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -16,30 +16,30 @@ from trueup.robot.mass import body_masses, total_mass
 from trueup.robot.nominal import joint_sizes
 from trueup.robot.robot import Robot
 
-_WEIGHED, _PLACED, _MAIN = 0.02, 0.06, 0.2
-"""The shares of the total mass from which a body's mass is fitted, its centre, and its inertia."""
-_MOST_WEIGHED, _MOST_PLACED = 12, 5
+_FIT_MASS, _FIT_CENTRE, _FIT_INERTIA = 0.02, 0.06, 0.2
+"""The fractions of the total mass above which a body's mass, centre and inertia are fitted."""
+_MAX_MASSES, _MAX_CENTRES = 12, 5
 _CAD_MASS, _CAD_CENTRE = 0.05, 0.1
-"""How far CAD usually is off: as a share of the mass, and of the radius of gyration."""
+"""The usual errors of CAD, as fractions of the mass and of the radius of gyration."""
 
 
 @dataclass(frozen=True, eq=False)
 class PriorGroup:
-    """Knobs that are usually all near 0, and otherwise all in doubt, as a loaded trunk's are."""
+    """Deviations that share a heavy-tailed prior, so that they tend to be large together."""
 
     deviations: tuple[Deviation, ...]
     main: bool = False
     """Whether it is fitted from the start, and not only at the end."""
     optional: bool = False
-    """Whether it stays at 0 unless the logs insist."""
+    """Whether it is reset to zero unless it exceeds three standard deviations."""
     dof: float = 2.0
-    """The degrees of freedom of its Student prior."""
+    """The degrees of freedom of its Student's t prior."""
 
 
 def prior_groups(
     robot: Robot, segments: Sequence[ReplayData], also: Collection[str] = ()
 ) -> list[PriorGroup]:
-    """Every part but the ground, without what is pinned or what the logs state."""
+    """Return all groups but the ground's, without parameters that are pinned or logged."""
     fixed = robot.pinned.union(*(segment.conditions for segment in segments))
     groups = [*_servos(robot, fixed), *_bodies(robot), *_imu()]
     groups += _requested(
@@ -51,7 +51,7 @@ def prior_groups(
 
 
 def ground_groups(robot: Robot) -> dict[str, PriorGroup]:
-    """By the effect's name. Neither has a slope until a foot slips or bounces."""
+    """Return the ground's groups by name. They have no gradient until a foot slips or bounces."""
     friction = _scale(["ground.friction"], 0.3, np.log([0.15, 0.25, 0.4, 0.65, 1.6]))
     bounce = Deviation(
         sizes={"ground.restitution": 1.0},
@@ -144,7 +144,7 @@ def _servos(robot: Robot, fixed: Collection[str]) -> Iterator[PriorGroup]:
 
 
 def _requested(robot: Robot, also: Collection[str], taken: set[str]) -> list[PriorGroup]:
-    """Centres only of bodies whose mass is fitted, and full inertias of those whose factor is."""
+    """Return the groups of `--also`. A body's centre or shape needs its mass or inertia fitted."""
     needs = {"com": ".mass", "inertia": ".inertia"}
     groups = []
     for word in also:
@@ -191,27 +191,27 @@ def _hook(robot: Robot) -> PriorGroup:
 def _bodies(robot: Robot) -> Iterator[PriorGroup]:
     model, masses, total = robot.model.compiled, body_masses(robot), total_mass(robot)
     pairs = sorted(_mirrored(robot), key=lambda pair: -sum(masses[body] for body in pair))
-    for rank, pair in enumerate(pairs[:_MOST_WEIGHED]):
+    for rank, pair in enumerate(pairs[:_MAX_MASSES]):
         first = model.body(next(iter(pair)))
-        share, is_root = masses[first.id] / total, first.id == robot.root_body
-        if share * len(pair) < _WEIGHED and not is_root:
+        fraction, is_root = masses[first.id] / total, first.id == robot.root_body
+        if fraction * len(pair) < _FIT_MASS and not is_root:
             continue
         bodies = {body: f"body.{model.body(body).name}" for body in pair}
         weights = {f"{name}.mass": masses[body] for body, name in bodies.items()}
         deviations = [_add(weights, _CAD_MASS, -0.9, 2 * total / masses[first.id])]
         if is_root:
             deviations = [replace(deviations[0], start_grid=(-0.3, 0.2, 0.45, 0.8, 1.5))]
-        if is_root or (share >= _PLACED and rank < _MOST_PLACED):
+        if is_root or (fraction >= _FIT_CENTRE and rank < _MAX_CENTRES):
             gyration = float(np.sqrt(first.inertia.mean() / first.mass[0]))
             for axis in range(3):
                 sizes = {
                     f"{bodies[body]}.com_{name}": float(size)
-                    for body, turn in pair.items()
-                    for name, size in zip("xyz", turn[:, axis].round(3), strict=True)
+                    for body, rotation in pair.items()
+                    for name, size in zip("xyz", rotation[:, axis].round(3), strict=True)
                     if size
                 }
                 deviations.append(_add(sizes, _CAD_CENTRE * gyration, -3 * gyration, 3 * gyration))
-        if main := is_root or share >= _MAIN:
+        if main := is_root or fraction >= _FIT_INERTIA:
             deviations.append(_scale([f"{name}.inertia" for name in bodies.values()], 0.15))
         yield PriorGroup(tuple(deviations), main=main)
         if len(pair) == 2:
@@ -224,7 +224,7 @@ def _bodies(robot: Robot) -> Iterator[PriorGroup]:
 
 
 def _mirrored(robot: Robot) -> list[dict[int, Floats]]:
-    """Bodies alone, or with their mirror image. Each has the matrix from the first one's frame."""
+    """Pair bodies with their mirror images. Each gets the matrix from the first one's frame."""
     model = robot.model.compiled
     data = mujoco.MjData(model)
     data.qpos = robot.rest_pose()
@@ -233,7 +233,7 @@ def _mirrored(robot: Robot) -> list[dict[int, Floats]]:
     base = data.body(robot.root_body)
     centres, masses = data.xipos[ids] - base.xpos, model.body_mass[ids]
     alike = np.isclose(masses[:, None], masses, rtol=0.02, atol=0)
-    slack = 0.1 * joint_sizes(model, robot.joints)[2]
+    tolerance = 0.1 * joint_sizes(model, robot.joints)[2]
     best: list[dict[int, Floats]] = [{body: np.eye(3)} for body in ids]
     # Sideways is mostly y. A quadruped may be alike front and back too, so y has the first try.
     for normal in base.xmat.reshape(3, 3).T[[1, 0, 2]] if ids else ():
@@ -242,7 +242,7 @@ def _mirrored(robot: Robot) -> list[dict[int, Floats]]:
         image = np.where(alike, gaps, np.inf).argmin(axis=1)
         pairs = []
         for at, other in enumerate(image):
-            paired = other != at and image[other] == at and gaps[at, other] < slack
+            paired = other != at and image[other] == at and gaps[at, other] < tolerance
             frames = data.xmat[[ids[at], ids[other]]].reshape(2, 3, 3)
             if not paired:
                 pairs.append({ids[at]: np.eye(3)})

@@ -1,4 +1,4 @@
-"""What carried the robot in each log: a stand, the ground or a hook."""
+"""Decides what supported the robot in each log: a stand, the ground or a hook."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -24,27 +24,28 @@ from trueup.sim.simulation import Simulation
 WINDOW_SECONDS = 2.5
 _COARSEST_STEP, _FINE_STEP = 0.005, 0.00125
 _TOPPLING_SECONDS, _MIN_SECONDS = 1.0, 3.0
-_SWAY = 0.01
-"""A base that tilts by less than this, rad, is still."""
-_CLEARLY = 0.7
-"""The share of a plainer support's error that another must stay under."""
+_MIN_SWAY = 0.01
+"""A base that tilts by less than this, in [rad], counts as fixed."""
+_MAX_ERROR_RATIO = 0.7
+"""Another support is chosen only if its error is below this fraction of the simpler one's."""
 _SAMPLED_WINDOWS = 3
 _HOOK_HEIGHTS = (0.15, 0.3, 0.5, 0.8, 1.3, 2.2, 4.0)
-"""Above the centre of mass, in standing heights."""
+"""The heights that are tried above the centre of mass, in standing heights."""
 
 
 def is_free(segment: ReplayData) -> bool:
+    """Return whether the base moved freely in a segment."""
     return segment.quaternion is not None
 
 
 def bind_to_support(robot: Robot, log: Log, base: str | None, warnings: list[str]) -> ReplayData:
-    """The log as a trial, which has the IMU's attitude if the base moved freely.
+    """Convert a log to replay data, which has the IMU's attitude if the base moved freely.
 
     Args:
-        robot: On its stand.
-        log: Any.
-        base: What robot.toml says of the base.
-        warnings: Is added to.
+        robot: The robot with its base fixed.
+        log: The log to convert.
+        base: The `base` that robot.toml states, if any.
+        warnings: A list to which warnings are appended.
     """
     segment = make_replay_data(robot, log)
     if base == "free" and not has_attitude(log):
@@ -57,14 +58,14 @@ def bind_to_support(robot: Robot, log: Log, base: str | None, warnings: list[str
     if base == "free" or base_moves(log):
         grounded = _before_any_fall(robot, _with_attitude(segment, log), warnings)
         return _likelier(robot, grounded, with_fitted_hook(robot, grounded))
-    if not base_moves(log, _SWAY) or segment.duration < _MIN_SECONDS:
+    if not base_moves(log, _MIN_SWAY) or segment.duration < _MIN_SECONDS:
         return segment
     # A stand gives a little too, so here only the load on the joints tells.
     return _likelier(robot, segment, _with_attitude(segment, log))
 
 
 def walk_error(robot: Robot, log: Log) -> float:
-    """How far guided replay of a few windows is from the angles and the attitude, rad²."""
+    """Compute the squared one-step error of angles and attitude in a few windows, in [rad²]."""
     robot = infer_config(robot, [log], may_move=True)
     predictor = make_predictor(robot, _sample(_with_attitude(make_replay_data(robot, log), log)))
     joints, errors = len(robot.joints), np.abs(predictor.innovations([Candidate()])[0])
@@ -74,7 +75,7 @@ def walk_error(robot: Robot, log: Log) -> float:
 def hold_out_each(
     segments: Sequence[ReplayData], rng: np.random.Generator
 ) -> tuple[list[ReplayData], list[ReplayData]]:
-    """`hold_out` among the logs from a stand, and again among the others."""
+    """Split into training and held-out data, separately for fixed and floating bases."""
     kinds = [
         [segment for segment in segments if is_free(segment) == free] for free in (False, True)
     ]
@@ -85,23 +86,23 @@ def hold_out_each(
 def make_predictor(
     robot: Robot, windows: Sequence[ReplayData], *, fine: bool = False
 ) -> OneStepPredictor:
-    """At about the model's own timestep, or else at one so `fine` that its errors are slight."""
+    """Build a predictor near the model's timestep or, if `fine`, at one with negligible error."""
     robot = robot.with_base("free") if is_free(windows[0]) else robot
     timestep = one_step_timestep(robot, windows[0].period, _COARSEST_STEP)
     timestep /= np.ceil(timestep / _FINE_STEP - 0.02) if fine else 1
     # MuJoCo runs half a step early, and the twin's delay must suit the model's own step.
-    later = (timestep - robot.model.compiled.opt.timestep) / 2
-    return OneStepPredictor(robot, windows, float(timestep), float(later))
+    extra_delay = (timestep - robot.model.compiled.opt.timestep) / 2
+    return OneStepPredictor(robot, windows, float(timestep), float(extra_delay))
 
 
 def with_fitted_hook(robot: Robot, segment: ReplayData) -> ReplayData:
-    """The trial on a hook above the robot's centre of mass, as high as suits its swinging."""
+    """Hang a segment from a hook above the centre of mass, at the height that fits best."""
     assert segment.quaternion is not None
     robot = robot.with_base("free")
     up = _up_in_base(robot, segment.quaternion).mean(axis=0)
     centre = np.mean([_centre_of_mass(robot, q) for q in segment.q[:: len(segment.q) // 50 + 1]], 0)
     height = max(standing_height(robot), robot.model.compiled.stat.meansize)
-    hooks = [centre + share * height * up for share in _HOOK_HEIGHTS]
+    hooks = [centre + factor * height * up for factor in _HOOK_HEIGHTS]
     windows = _sample(segment)
     predictor = make_predictor(robot, [replace(w, hook=hook) for hook in hooks for w in windows])
     errors = np.abs(predictor.innovations([Candidate()])[0]).sum(axis=(0, 2))
@@ -147,16 +148,17 @@ def _sample(segment: ReplayData) -> list[ReplayData]:
 
 
 def _likelier(robot: Robot, simpler: ReplayData, other: ReplayData) -> ReplayData:
-    return other if _error(robot, other) < _CLEARLY * _error(robot, simpler) else simpler
+    return other if _error(robot, other) < _MAX_ERROR_RATIO * _error(robot, simpler) else simpler
 
 
 def _error(robot: Robot, segment: ReplayData) -> float:
-    """The mean surprise of the joints, rad."""
+    """Compute the mean absolute innovation of the joints, in [rad]."""
     predictor = make_predictor(robot, _sample(segment))
     return float(np.abs(predictor.innovations([Candidate()])[0, ..., : len(robot.joints)]).mean())
 
 
 def _up_in_base(robot: Robot, quaternion: Floats) -> Floats:
+    """Convert the IMU's attitudes (n, 4) to the upward direction in the base's frame, (n, 3)."""
     sim = Simulation(robot)
     read = sim.read().quaternion
     assert read is not None
@@ -164,7 +166,7 @@ def _up_in_base(robot: Robot, quaternion: Floats) -> Floats:
 
 
 def _centre_of_mass(robot: Robot, q: Floats) -> Floats:
-    """In the base's frame, m."""
+    """Compute the centre of mass at the joint angles `q`, in the base's frame, in [m]."""
     model = robot.model.compiled
     data = mujoco.MjData(model)
     data.qpos[[model.joint(joint).qposadr[0] for joint in robot.joints]] = q

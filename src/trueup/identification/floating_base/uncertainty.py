@@ -1,4 +1,4 @@
-"""How far a fit of a free base can be trusted, from the covariance of its knobs."""
+"""Estimates the uncertainty of a floating-base fit from the covariance of its variables."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -25,27 +25,25 @@ def floating_base_uncertainty(
     interrupted: bool,
     rng: np.random.Generator | None,
 ) -> Uncertainty:
-    """Its parameters are only those that it moved. The rest includes what the stand gave.
+    """Estimate the intervals of the parameters that the fit moved, and update the rest.
 
     Args:
         original: The robot before any fit.
-        robot: With every knob at rest.
-        descent: The search, as it ended.
-        stand: Of the fit to logs from a stand.
-        known: That fit's parameters.
-        interrupted: If so, it gets only its priors' intervals.
-        rng: For draws from the posterior, if those are wanted.
+        robot: The robot with every deviation at zero.
+        descent: The solver's final state.
+        stand: The uncertainty of the fixed-base fit, whose ranges and draws are carried over.
+        known: The parameters of that fit.
+        interrupted: Whether the fit was interrupted. If so, the intervals are those of the priors.
+        rng: A generator for draws from the posterior, or None for no draws.
     """
     if interrupted:
-        spread, unused = np.diag(descent.spreads() ** 2), descent.x == 0
-        return replace(
-            stand, parameters=_intervals(original, robot, descent, spread, unused, known)
-        )
-    unused, spread = descent.drop_needless(), descent.covariance()
-    found = _intervals(original, robot, descent, spread, unused, known)
+        cov, unused = np.diag(descent.prior_stds() ** 2), descent.x == 0
+        return replace(stand, parameters=_intervals(original, robot, descent, cov, unused, known))
+    unused, cov = descent.drop_insignificant(), descent.covariance()
+    found = _intervals(original, robot, descent, cov, unused, known)
     ranges = dict(stand.ranges)
-    # Training draws each value on its own, so a range holds the other knobs still.
-    alone = np.diag(1 / np.diag(np.linalg.inv(spread)))
+    # Training draws each value on its own, so a range holds the other variables still.
+    alone = np.diag(1 / np.diag(np.linalg.inv(cov)))
     reaches = _intervals(original, robot, descent, alone, unused, known)
     for each in (v for v, p in zip(reaches, found, strict=True) if p.identified and v.low < v.high):
         # A stand's range holds what varies between runs, and moves with its value.
@@ -55,18 +53,16 @@ def floating_base_uncertainty(
     posterior = None
     if rng is not None:
         earlier = stand.posterior.draws if stand.posterior else {}
-        posterior = PosteriorDraws(
-            {**earlier, **_draws(robot, descent, spread, unused, found, rng)}
-        )
+        posterior = PosteriorDraws({**earlier, **_draws(robot, descent, cov, unused, found, rng)})
     return Uncertainty(
         parameters=found,
-        inseparable=tuple(_trade_offs(robot, descent, spread, unused)),
+        inseparable=tuple(_collinear(robot, descent, cov, unused)),
         ranges=ranges,
         posterior=posterior,
     )
 
 
-def _trade_offs(
+def _collinear(
     robot: Robot, descent: Descent, covariance: Floats, unused: Bools
 ) -> list[CollinearGroup]:
     groups = [
@@ -74,7 +70,7 @@ def _trade_offs(
         for deviation in descent.deviations
     ]
     kept = [at for at, names in enumerate(groups) if names and not unused[at]]
-    loose = IDENTIFIED * descent.spreads()
+    loose = IDENTIFIED * descent.prior_stds()
     hessian = np.linalg.inv(covariance / np.outer(loose, loose))[np.ix_(kept, kept)]
     return collinear_groups([groups[at] for at in kept], hessian.astype(float), robot)
 
@@ -87,7 +83,7 @@ def _draws(
     found: tuple[FittedParameter, ...],
     rng: np.random.Generator,
 ) -> dict[str, Floats]:
-    """Normal in the settings, and cut off at the bounds."""
+    """Draw the variables from a normal distribution, clipped to their bounds."""
     deviations = descent.deviations
     moves = rng.multivariate_normal(0 * descent.x, covariance, DRAWS, method="eigh")
     points = (descent.x + moves * ~unused).clip(*np.transpose([k.bounds for k in deviations]))
@@ -115,12 +111,12 @@ def _intervals(
         changed = deviated_values(robot.__getitem__, deviations, x)
         return np.array([changed.get(name, robot[name]) for name in names], dtype=float)
 
-    found, spreads = values(x), descent.spreads()
-    steps = 1e-4 * spreads
+    found, prior_stds = values(x), descent.prior_stds()
+    steps = 1e-4 * prior_stds
     jacobian = np.array([values(x + step) - found for step in np.diag(steps)]).T / steps
     sigmas = np.sqrt(np.einsum("pa,ab,pb->p", jacobian, covariance, jacobian))
-    priors = np.linalg.norm(jacobian * spreads, axis=1)
-    held_back = {
+    priors = np.linalg.norm(jacobian * prior_stds, axis=1)
+    at_bound = {
         name
         for deviation, amount in zip(deviations, x, strict=True)
         if np.isclose(amount, deviation.bounds, rtol=1e-3, atol=0).any()
@@ -140,6 +136,6 @@ def _intervals(
             high=high,
             identified=bool(sigma < IDENTIFIED * prior)
             or (name in known and known[name].identified),
-            at_bound=name in held_back and value > 1e-9 + min(parameter.low, 0),
+            at_bound=name in at_bound and value > 1e-9 + min(parameter.low, 0),
         )
     return tuple(assessed.values())

@@ -1,1 +1,1 @@
-"""Identification from logged torques, by inverse dynamics."""
+"""Identifies a robot from logged torques, by inverse dynamics."""

@@ -1,4 +1,4 @@
-"""What the torques in a fit's logs add to the fit of their angles."""
+"""Uses the torques in a fit's logs for its starting point and for its overall scale."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -26,20 +26,19 @@ from trueup.robot.robot import Robot
 
 _GAINS = (".kp", ".kd", ".resistance")
 _SAME_REPLAY = 1.02
-_LEAST_DEVIATION = 0.01
-_INSISTED = 3.0
-"""Standard deviations."""
+_MIN_SCALE_STD = 0.01
+_MIN_SIGMAS = 3.0
 
 
 @dataclass(eq=False)
 class TorqueEvidence:
-    """A search asks it for a start and for the scale. It keeps what came of that."""
+    """The logged torques of a fit, and a record of how the fit has used them."""
 
     original: Robot
     logged: TorquesByLog
     fit: TorqueFit | None = None
-    sparing: TorqueFit | None = None
-    """The same, with only those centres and inertias moved on which the torques insist."""
+    sparse: TorqueFit | None = None
+    """The same regression, in which only significant centres and inertias have moved."""
     notes: list[str] = field(default_factory=list)
     scale: float | None = None
     scale_deviation: float = 0.0
@@ -49,7 +48,7 @@ class TorqueEvidence:
     def gather(
         cls, robot: Robot, segments: Sequence[ReplayData], logged: TorquesByLog
     ) -> "TorqueEvidence":
-        """Torques that cannot be used are noted, and the angles are fitted without them."""
+        """Regress on the torques. If they cannot be used, note why and go on without them."""
         if not any(segment.label in logged for segment in segments):
             return cls(robot, {})
         try:
@@ -57,19 +56,19 @@ class TorqueEvidence:
         except TrueupError as error:
             return cls(robot, logged, notes=[f"Inverse dynamics was not used. {error}"])
         fit = with_physical_values(regressor, base)
-        idle = {each.name for each in fit.parameters if _idle(each)}
-        return cls(robot, logged, fit, with_physical_values(regressor, base, idle))
+        insignificant = {each.name for each in fit.parameters if _is_insignificant(each)}
+        return cls(robot, logged, fit, with_physical_values(regressor, base, insignificant))
 
-    def rough_scale(self, solution: Solution, fitted: OpenLoopProblem) -> float:
-        """Logged over replayed torque; 1 if the two disagree."""
+    def initial_scale(self, solution: Solution, fitted: OpenLoopProblem) -> float:
+        """Estimate the ratio of logged to replayed torque, or return 1 if they disagree."""
         twin = fitted.robot.with_values(solution.values)
         if twin.law == "torque":
             return 1.0
         measured = measure_scale(twin, fitted.windows, fitted.timestep, self.logged)
         return measured[0] if measured else 1.0
 
-    def settle_scale(self, robot: Robot, solution: Solution, fitted: OpenLoopProblem) -> Solution:
-        """The estimate at the scale of the logged torques, if they are measured ones."""
+    def apply_scale(self, robot: Robot, solution: Solution, fitted: OpenLoopProblem) -> Solution:
+        """Scale a solution's masses and torques to the logged torques, if those are measured."""
         twin, windows = robot.with_values(solution.values), fitted.windows
         if not self.logged or twin.law == "torque":
             return solution
@@ -87,7 +86,7 @@ class TorqueEvidence:
                 "masses and torques. Check their unit and sign."
             )
             return solution
-        factor, deviation = measured[0], max(measured[1], _LEAST_DEVIATION)
+        factor, deviation = measured[0], max(measured[1], _MIN_SCALE_STD)
         if abs(np.log(factor)) < 2 * deviation:
             self.scale, self.scale_deviation = 1.0, deviation
             return solution
@@ -96,22 +95,22 @@ class TorqueEvidence:
             self.scale, self.scale_deviation = factor, deviation
             self.notes.append(
                 f"The logged torques are {factor:.2f} times what the angles alone suggested, so "
-                "the fitted masses and torques were scaled by that. They are as right as that "
-                "sensor is."
+                "the fitted masses and torques were scaled by that. They are only as accurate as "
+                "the torque sensors."
             )
             return scaled
         self.notes.append(
             f"The logged torques are {factor:.2f} times the twin's, but values that were set, or "
-            "parts without a name, keep its masses and torques from following."
+            "parts without a name, keep its masses and torques from being scaled."
         )
         return solution
 
     def _at_scale(
         self, twin: Robot, solution: Solution, fitted: OpenLoopProblem, factors: Mapping[str, float]
     ) -> Solution | None:
-        """None if that replays worse, as it does where a part without a name stays behind.
+        """Apply the factors, or return None if that replays worse, as with an unnamed body.
 
-        What the logs do not show, such as the base's mass, has no reason to leave the model.
+        What the logs do not show, such as the base's mass, keeps the model's value.
         """
         model, most = twin.model.compiled, _SAME_REPLAY * fitted.error(solution.values)
         still = {
@@ -120,7 +119,7 @@ class TorqueEvidence:
         unmoved = {name for name in factors if twin[name] == self.original[name]}
         for spared in (unmoved, still) if factors else ():
             scaled = rescaled(solution, twin, {n: x for n, x in factors.items() if n not in spared})
-            possible = factors.keys() - spared and _fits(twin, scaled.values)
+            possible = factors.keys() - spared and _within_bounds(twin, scaled.values)
             if possible and fitted.error(scaled.values) < most:
                 return scaled
         return None
@@ -128,7 +127,7 @@ class TorqueEvidence:
     def completed(
         self, twin: Robot, parameters: Sequence[FittedParameter]
     ) -> list[FittedParameter]:
-        """A search's parameters, with those that only the torques moved."""
+        """Add to a search's parameters those that only the torques have moved."""
         original, found = self.original, {parameter.name: parameter for parameter in parameters}
         factors = scale_factors(twin, set(), np.exp(Z95 * self.scale_deviation))
         regressed = {p.name: p for p in self.fit.parameters} if self.fit and self.started else {}
@@ -155,8 +154,10 @@ class TorqueEvidence:
 
 
 def torque_starts(fit: TorqueFit, twin: Robot, measured: float) -> list[dict[str, float]]:
-    """A regression's values with the twin's gains: as they are, scaled as its masses, and scaled
-    by `measured`, the logged over the replayed torque."""
+    """Combine a regression's values with the twin's gains, at up to three scales.
+
+    The scales are 1, that of the regressed masses, and `measured`, the logged over replayed torque.
+    """
     ratios = [x / twin[name] for name, x in fit.values.items() if name.endswith(".mass")]
     scales = dict.fromkeys([1.0, float(np.median(ratios or 1.0)), measured])
     return [
@@ -165,19 +166,19 @@ def torque_starts(fit: TorqueFit, twin: Robot, measured: float) -> list[dict[str
     ]
 
 
-def _idle(found: FittedParameter) -> bool:
-    """Whether it is a body's centre or inertia, and within chance of the model's."""
+def _is_insignificant(found: FittedParameter) -> bool:
+    """Return whether this is a body's centre or inertia, and is close to the model's."""
     shape = found.name.startswith("body.") and not found.name.endswith(".mass")
     deviation = (found.high - found.low) / (2 * Z95)
-    return shape and abs(found.value - found.nominal) < _INSISTED * deviation
+    return shape and abs(found.value - found.nominal) < _MIN_SIGMAS * deviation
 
 
-def _fits(robot: Robot, values: Mapping[str, float]) -> bool:
+def _within_bounds(robot: Robot, values: Mapping[str, float]) -> bool:
     return all(robot.parameters[n].low <= x <= robot.parameters[n].high for n, x in values.items())
 
 
 def _widened(parameter: FittedParameter, factor: float) -> FittedParameter:
-    """With the scale's own doubt."""
+    """Widen an interval by the uncertainty of the overall scale."""
     if factor == 1:
         return parameter
     value, more = parameter.value, parameter.value * (factor - 1)

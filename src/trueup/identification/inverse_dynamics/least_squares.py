@@ -1,4 +1,4 @@
-"""Base parameters: the combinations of standard ones that logged torques determine."""
+"""Fits the base parameters, the combinations of standard ones that torques determine."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,36 +12,36 @@ from trueup.signals.compare import effective_sample_size
 
 _LAGS = np.arange(-30, 61) / 1000
 _USUAL_LAG = (0.002, 0.02)
-"""s: of a torque that is read with the angles, and of one that is a command."""
+"""The prior standard deviation of the lag in [s], for measured and for commanded torques."""
 _DEPENDENT = 1e-5
-"""A column that adds less than this share of its size is a combination of the earlier ones."""
+"""A column that adds less than this fraction of its norm depends on the earlier ones."""
 _BLOCKS = 16
-_ROWS_A_PARAMETER = 3
+_MIN_ROWS_PER_PARAMETER = 3
 _REWEIGHTINGS = 3
-_QUIETEST = 1e-3
-"""No joint's noise counts as less than this share of the noisiest's, or of the torques."""
+_NOISE_FLOOR = 1e-3
+"""The least noise of a joint, as a fraction of the noisiest joint's or of the torques."""
 
 
 @dataclass(frozen=True, eq=False)
 class BaseFit:
-    """A weighted least-squares fit."""
+    """The base parameters from a weighted least-squares fit."""
 
     leaders: Ints
-    """The standard parameter after which each base parameter is named, (base,)."""
+    """The standard parameter after which each base parameter is named, of shape (base,)."""
     combinations: Floats
-    """Base parameters per unit of the standard ones, (base, standard)."""
+    """The matrix from standard to base parameters, of shape (base, standard)."""
     values: Floats
     deviations: Floats
     root: Floats
-    """`root @ (other - values)` has a unit covariance, (base, base)."""
+    """A whitening matrix (base, base): `root @ (other - values)` has unit covariance."""
     lag: float
-    """How long after its torque is logged the motion follows, s."""
+    """How long the motion trails the logged torque, in [s]."""
     explained: float
-    """The share of the torques' variance that it explains, each joint about its own mean."""
+    """The fraction of the torques' variance about each joint's mean that is explained."""
 
 
 def fit_base(regressor: Regressor, samples: Sequence[TorqueSamples]) -> BaseFit | None:
-    """Each joint is weighted by its own noise. None if there is too little motion to tell."""
+    """Fit the base parameters, weighting joints by their noise. None means too little motion."""
     if not samples:
         return None
     moving = np.concatenate([each.moving for each in samples])
@@ -50,7 +50,7 @@ def fit_base(regressor: Regressor, samples: Sequence[TorqueSamples]) -> BaseFit 
     row, joint = np.nonzero(moving)
     columns = np.concatenate([each.columns for each in samples])[moving]
     leaders, combinations = _regroup(columns, regressor.sizes)
-    if len(row) < _ROWS_A_PARAMETER * len(leaders):
+    if len(row) < _MIN_ROWS_PER_PARAMETER * len(leaders):
         return None
     columns = columns[:, leaders]
     torques = np.stack(
@@ -67,7 +67,7 @@ def fit_base(regressor: Regressor, samples: Sequence[TorqueSamples]) -> BaseFit 
         values = np.linalg.solve(root, projected[:, best])
         residual = torques[:, best] - columns @ values
         noise = np.sqrt(np.bincount(joint, residual**2) / counts)[joint]
-        noise = np.maximum(noise, _QUIETEST * max(noise.max(), torques.std(), 1e-9))
+        noise = np.maximum(noise, _NOISE_FLOOR * max(noise.max(), torques.std(), 1e-9))
     residual_weighted = residual / used
     inverse = np.linalg.inv(root)
     textbook = np.square(inverse).sum(axis=1) * residual_weighted.var()
@@ -81,18 +81,18 @@ def fit_base(regressor: Regressor, samples: Sequence[TorqueSamples]) -> BaseFit 
         combinations=combinations,
         values=values,
         deviations=np.sqrt(np.maximum(resampled, inflation * textbook)),
-        root=root / np.sqrt(inflation * max(residual_weighted.var(), _QUIETEST)),
+        root=root / np.sqrt(inflation * max(residual_weighted.var(), _NOISE_FLOOR)),
         lag=float(_LAGS[best]),
         explained=float(1 - residual @ residual / max(varying @ varying, 1e-300)),
     )
 
 
 def _likeliest_lag(residuals: Floats, joint: Ints, usual: float) -> int:
-    """In slow motion a lag looks like damping, so the residuals (rows, lags) must earn it."""
+    """Choose a column of the residuals (rows, lags), with a prior as lag mimics damping."""
     squares = np.square(residuals).sum(axis=0) + 1e-300
     by_joint = residuals[np.argsort(joint, kind="stable"), squares.argmin()]
-    numbers = effective_sample_size(by_joint[:, None])
-    return int(np.argmin(numbers * np.log(squares) + np.square(_LAGS / usual)))
+    sample_size = effective_sample_size(by_joint[:, None])
+    return int(np.argmin(sample_size * np.log(squares) + np.square(_LAGS / usual)))
 
 
 def _regroup(columns: Floats, sizes: Floats) -> tuple[Ints, Floats]:
@@ -116,9 +116,9 @@ def _regroup(columns: Floats, sizes: Floats) -> tuple[Ints, Floats]:
     made = basis.T @ square
     for at in range(len(norms)):
         earlier = int(np.searchsorted(leaders, at, side="right"))
-        shares = np.linalg.solve(made[:earlier, leaders[:earlier]], made[:earlier, at])
-        combinations[:earlier, at] = shares * (
-            np.abs(shares) * norms[leaders[:earlier]] > least[at]
+        factors = np.linalg.solve(made[:earlier, leaders[:earlier]], made[:earlier, at])
+        combinations[:earlier, at] = factors * (
+            np.abs(factors) * norms[leaders[:earlier]] > least[at]
         )
     return np.array(leaders, dtype=np.intp), combinations
 
@@ -126,9 +126,9 @@ def _regroup(columns: Floats, sizes: Floats) -> tuple[Ints, Floats]:
 def _jackknife(
     basis: Floats, rate: Floats, residual: Floats, block: Ints, inverse: Floats
 ) -> Floats:
-    """Variances from leaving out one run of rows at a time, as errors last for many rows.
+    """Estimate variances by leaving out one block of rows at a time, as errors are correlated.
 
-    The lag is fitted again each time too, through `rate`, the change of the torques with it.
+    The lag is refitted each time through `rate`, the derivative of the torques by the lag.
     """
     rate = rate / max(float(np.linalg.norm(rate)), 1e-300)
     design = np.column_stack([basis, rate])

@@ -1,4 +1,4 @@
-"""From base parameters to values that a real robot could have, near those of its model."""
+"""Finds physically consistent parameters that match the base parameters and the model."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -14,25 +14,27 @@ from trueup.identification.uncertainty.intervals import IDENTIFIED, Z95, FittedP
 from trueup.robot.nominal import joint_sizes
 from trueup.sim.parameter_batch import ParameterBatch
 
-_COMMON_MASS = 0.5
-"""The prior's width for a factor that all masses share. A model is often wrong in that way."""
-_OFFSET = 0.1
-"""The prior's width for a torque offset, as a share of the joint's typical torque."""
+_COMMON_MASS_STD = 0.5
+"""The prior's width for a factor that all masses share. Models are often wrong in that way."""
+_OFFSET_STD = 0.1
+"""The prior's width for a torque offset, as a fraction of the joint's typical torque."""
 _REACH = 12.0
-_PROBE = 1e-6
+_DIFFERENCE_STEP = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
 class PhysicalParameters:
+    """The robot's own parameters, as the base parameters imply them."""
+
     parameters: tuple[FittedParameter, ...]
     offsets: Floats
-    """In each joint's logged torque, N m."""
+    """The offset of each joint's logged torque in [N m], of shape (joints,)."""
 
 
 def project(regressor: Regressor, base: BaseFit, held: Collection[str] = ()) -> PhysicalParameters:
-    """The likeliest values, given the base parameters and priors at the robot's own values.
+    """Find the most probable values, given the base parameters and priors from the model.
 
-    Those that are pinned or `held` stay as they are.
+    Parameters that are pinned or `held` stay as they are.
     """
     robot = regressor.robot
     names = [name for name in regressor.parameters if name not in robot.pinned and name not in held]
@@ -41,13 +43,13 @@ def project(regressor: Regressor, base: BaseFit, held: Collection[str] = ()) -> 
     masses = np.array([name.endswith(".mass") for name in names], dtype=float)
     covariance = np.eye(free + joints)
     covariance[:free, :free] = prior_covariance(variables) if variables else 0.0
-    covariance[:free, :free] += _COMMON_MASS**2 * np.outer(masses, masses)
+    covariance[:free, :free] += _COMMON_MASS_STD**2 * np.outer(masses, masses)
     prior = np.linalg.inv(np.linalg.cholesky(covariance))
     centre = np.array([*(variable.prior_mean for variable in variables), *[0.0] * joints])
     low, high = np.array([*(v.bounds for v in variables), *[(-np.inf, np.inf)] * joints]).T
     scales = np.array([variable.scale for variable in variables])
     lowest, highest = np.array([v.physical for v in variables]).reshape(-1, 2).T
-    offset_sizes = _OFFSET * joint_sizes(robot.model.compiled, robot.joints)[0]
+    offset_sizes = _OFFSET_STD * joint_sizes(robot.model.compiled, robot.joints)[0]
 
     def values_of(points: Floats) -> Floats:
         return np.clip(scales * np.sinh(points[..., :free]), lowest, highest)
@@ -58,11 +60,11 @@ def project(regressor: Regressor, base: BaseFit, held: Collection[str] = ()) -> 
             values[name][:] = column
         offsets = points[:, free:] * offset_sizes
         standard = np.hstack([regressor.standard(values, len(points)), offsets])
-        negative_log_likelihood = (standard @ base.combinations.T - base.values) @ base.root.T
-        return np.hstack([negative_log_likelihood, (points - centre) @ prior.T])
+        whitened = (standard @ base.combinations.T - base.values) @ base.root.T
+        return np.hstack([whitened, (points - centre) @ prior.T])
 
     def jacobian(point: Floats) -> Floats:
-        steps = np.where(point + _PROBE < high, _PROBE, -_PROBE)
+        steps = np.where(point + _DIFFERENCE_STEP < high, _DIFFERENCE_STEP, -_DIFFERENCE_STEP)
         moved = residuals(np.vstack([point, point + np.diag(steps)]))
         return (moved[1:] - moved[0]).T / steps
 

@@ -1,4 +1,4 @@
-"""What logged torques say of a robot, and how well that predicts others."""
+"""Fits inverse dynamics to logged torques, and predicts the torques of other logs."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -20,18 +20,18 @@ _MIN_EXPLAINED = 0.5
 
 @dataclass(frozen=True, kw_only=True)
 class BaseParameter:
-    """A combination of parameters that torques determine, though not its parts."""
+    """A combination of standard parameters that torques determine, although not its terms."""
 
     name: str
-    """Its first term, as `body.upper.izz`."""
+    """The name of its first term, such as `body.upper.izz`."""
     terms: Mapping[str, float]
     """The factor of each standard parameter in it."""
     unit: str
     nominal: float
     value: float
-    """By weighted least squares, which knows no priors and no physical limits."""
+    """The weighted least-squares estimate, without priors or physical limits."""
     deviation: float
-    """One standard deviation."""
+    """The standard deviation of `value`."""
 
     @property
     def expression(self) -> str:
@@ -45,19 +45,19 @@ class TorqueFit:
 
     base_parameters: tuple[BaseParameter, ...] = field(repr=False)
     parameters: tuple[FittedParameter, ...] = field(repr=False)
-    """Physically consistent values that give nearly those, and are otherwise near the model's."""
+    """Physically consistent values that nearly give those, and are otherwise near the model's."""
     offsets: Mapping[str, float] = field(repr=False)
-    """By joint: what its logged torque reads too high, N m."""
+    """How much each joint's logged torque reads too high, in [N m]."""
     lag: float
-    """How long after its torque is logged the motion follows, s."""
+    """How long the motion trails the logged torque, in [s]."""
     before: float | None = None
-    """The original's RMSE on held-out torques, N m; None if those logs have none."""
+    """The original's RMSE on held-out torques in [N m], or None if those logs have none."""
     after: float | None = None
-    """The same with `parameters` and `offsets`."""
+    """The same RMSE with `parameters` and `offsets`."""
     started_fit: bool = False
-    """Whether the replay fit went on from these values."""
+    """Whether the fit of the angles started from these values."""
     scale: float | None = None
-    """The factor that the torques put on the twin's masses and torques; None if they did not."""
+    """The factor by which the twin's masses and torques were scaled, or None if they were not."""
 
     @property
     def values(self) -> dict[str, float]:
@@ -65,17 +65,17 @@ class TorqueFit:
 
 
 def regress(robot: Robot, segments: Sequence[ReplayData], logged: TorquesByLog) -> TorqueFit:
-    """Fit a fixed-base robot to the torques of these trials."""
+    """Fit a fixed-base robot to the torques of these segments."""
     return with_physical_values(*solve_base(robot, segments, logged))
 
 
 def solve_base(
     robot: Robot, segments: Sequence[ReplayData], logged: TorquesByLog
 ) -> tuple[Regressor, BaseFit]:
-    """The base parameters that the torques of these trials give.
+    """Fit the base parameters to the torques of these segments.
 
     Raises:
-        TrueupError: If they cannot be used, with the reason.
+        TrueupError: If the torques cannot be used, with the reason.
     """
     labels = listing(
         dict.fromkeys(segment.label for segment in segments if segment.label in logged), 3
@@ -102,7 +102,7 @@ def solve_base(
 def with_physical_values(
     regressor: Regressor, base: BaseFit, held: Collection[str] = ()
 ) -> TorqueFit:
-    """The parameters that are `held` keep the robot's values."""
+    """Complete a fit with physical parameters. Those that are `held` keep the robot's values."""
     robot, projected = regressor.robot, project(regressor, base, held)
     nominal = base.combinations @ regressor.of_robot(robot)
     parameters = tuple(
@@ -126,7 +126,7 @@ def with_physical_values(
 
 @dataclass(frozen=True, eq=False)
 class PredictedTorques:
-    """Smoothed torques in a stretch of a log, N m, each (n, joints)."""
+    """The smoothed torques of one segment in [N m], each of shape (samples, joints)."""
 
     samples: TorqueSamples
     measured: Floats
@@ -141,7 +141,7 @@ def predict_torques(
     segments: Sequence[ReplayData],
     logged: TorquesByLog,
 ) -> list[PredictedTorques]:
-    """What the measured motion would take in each robot. Only the twin has the offsets."""
+    """Compute the torques that each robot needs for the logged motion. The twin adds offsets."""
     sides = []
     for robot in (original, twin):
         regressor = Regressor(robot)
@@ -155,7 +155,7 @@ def predict_torques(
 
 
 def with_errors(found: TorqueFit, predicted: Sequence[PredictedTorques]) -> TorqueFit:
-    """With the RMSE `before` and `after`, over all samples and joints, if there are any."""
+    """Add the RMSE `before` and `after`, over all samples and joints, if there are any."""
     if not predicted:
         return found
     errors = np.concatenate([[x.before, x.after] - x.measured for x in predicted], axis=1)

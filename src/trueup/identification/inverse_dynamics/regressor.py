@@ -1,7 +1,7 @@
-"""Joint torques as a linear function of a fixed-base robot's standard parameters.
+"""The joint torques as a linear function of a fixed-base robot's standard parameters.
 
-A body has ten, in its own frame: its inertia about that frame's origin (`ixx` to `izz`, kg m²),
-its mass times its centre (`mx`, `my`, `mz`, kg m) and its `mass`.
+A body has ten, in its own frame: its inertia about that frame's origin (`ixx` to `izz`, in [kg
+m²]), its first moments of mass (`mx`, `my`, `mz`, in [kg m]) and its `mass`.
 """
 
 from copy import copy
@@ -26,7 +26,7 @@ _UNITS = (*["kg m²"] * 6, *["kg m"] * 3, "kg")
 
 
 def unlogged_joints(robot: Robot) -> list[str]:
-    """Joints that swing freely beside the logged ones. Inverse dynamics would need their angles."""
+    """Name the unlogged joints that swing freely, whose angles inverse dynamics would need."""
     model = robot.model.compiled
     logged = [model.joint(name).id for name in robot.joints]
     followers = model.eq_obj1id[model.eq_type == mujoco.mjtEq.mjEQ_JOINT].tolist()
@@ -37,9 +37,9 @@ def unlogged_joints(robot: Robot) -> list[str]:
 
 
 class Regressor:
-    """The columns and the values of one robot's standard parameters.
+    """The regressor matrix and the values of one robot's standard parameters.
 
-    The last columns, one a joint, are constant offsets in the logged torque.
+    The last columns, one per joint, are constant offsets in the logged torque.
     """
 
     def __init__(self, robot: Robot) -> None:
@@ -57,51 +57,60 @@ class Regressor:
         self._drives = dict(
             zip((f"servo.{j}" for j in robot.joints), np.eye(len(joints)), strict=True)
         )
-        for name, shares in fixed_tendons(model).items():
-            self._drives[f"tendon.{name}"] = np.array([shares.get(j.id, 0.0) for j in joints])
+        for name, factors in fixed_tendons(model).items():
+            self._drives[f"tendon.{name}"] = np.array([factors.get(j.id, 0.0) for j in joints])
         self._sprung = [joint for joint in robot.joints if robot[f"spring.{joint}.stiffness"]]
-        self._plain = [
+        self._joint_parameters = [
             f"{drive}.{quantity}" for drive in self._drives for quantity in catalog.TENDON
         ]
-        self._plain += [f"spring.{joint}.stiffness" for joint in self._sprung]
+        self._joint_parameters += [f"spring.{joint}.stiffness" for joint in self._sprung]
         bodies = [f"body.{model.body(body).name or f'#{body}'}" for body in self._bodies]
         self.offsets = [f"tau.{joint}.offset" for joint in robot.joints]
-        self.names = [f"{b}.{x}" for b in bodies for x in _INERTIAL] + self._plain + self.offsets
-        self.units = [*_UNITS * len(bodies), *(robot.parameters[n].unit for n in self._plain)]
+        self.names = (
+            [f"{b}.{x}" for b in bodies for x in _INERTIAL] + self._joint_parameters + self.offsets
+        )
+        self.units = [
+            *_UNITS * len(bodies),
+            *(robot.parameters[n].unit for n in self._joint_parameters),
+        ]
         self.units += [robot.parameters[f"servo.{joint}.friction"].unit for joint in robot.joints]
         quantities = ("mass", "com_x", "com_y", "com_z", *catalog.SHAPE)
         own_names = [f"{body}.{quantity}" for body in bodies for quantity in quantities]
-        self.parameters = [name for name in own_names if name in robot.parameters] + self._plain
+        self.parameters = [
+            name for name in own_names if name in robot.parameters
+        ] + self._joint_parameters
         """The robot's own parameters on which the standard ones depend."""
         length = joint_sizes(robot.model.compiled, robot.joints)[2]
         each = model.body_mass[self._bodies].mean() * length ** np.repeat([2, 1, 0], [6, 3, 1])
         self.sizes = np.tile(each, len(bodies))
-        """What is large for each of the bodies' parameters."""
+        """A typical magnitude of each of the bodies' parameters."""
 
     def columns(self, q: Floats, dq: Floats, ddq: Floats, creep: Floats) -> Floats:
-        """The logged torque per unit of each parameter, (n, joints, parameters).
+        """Compute the torque per unit of each parameter, of shape (n, joints, parameters).
 
         Args:
-            q: Logged angles, rad, (n, joints).
-            dq: Their speeds.
-            ddq: Their accelerations.
-            creep: The speeds up to which dry friction builds up, rad/s, (joints,).
+            q: The logged angles in [rad], of shape (n, joints).
+            dq: The speeds in [rad/s], of the same shape.
+            ddq: The accelerations in [rad/s²], of the same shape.
+            creep: The speeds over which dry friction builds up, in [rad/s], of shape (joints,).
         """
         gear, units = self.robot.servo_values("gear"), np.eye(len(self._dofs))
         q, dq, ddq = (q - self.robot.servo_values("offset")) / gear, dq / gear, ddq / gear
-        plain = []
-        for shares in self._drives.values():
-            speed, slow = dq @ shares, np.abs(shares) @ np.where(np.isinf(creep), 0, creep)
+        joint_columns = []
+        for factors in self._drives.values():
+            speed, slow = dq @ factors, np.abs(factors) @ np.where(np.isinf(creep), 0, creep)
             sliding = np.clip(speed / slow, -1, 1) if slow else 0 * speed
-            plain += [np.outer(each, shares) for each in (ddq @ shares, speed, sliding)]
+            joint_columns += [np.outer(each, factors) for each in (ddq @ factors, speed, sliding)]
         for joint in self._sprung:
             at = self.robot.joints.index(joint)
-            plain.append(np.outer(q[:, at] - self.robot[f"spring.{joint}.rest"], units[at]))
-        physical = np.concatenate([self._inertial(q, dq, ddq), np.stack(plain, axis=2)], axis=2)
+            joint_columns.append(np.outer(q[:, at] - self.robot[f"spring.{joint}.rest"], units[at]))
+        physical = np.concatenate(
+            [self._inertial(q, dq, ddq), np.stack(joint_columns, axis=2)], axis=2
+        )
         return np.concatenate([physical / gear[:, None], np.tile(units, (len(q), 1, 1))], axis=2)
 
     def standard(self, values: ParameterBatch, count: int) -> Floats:
-        """The parameters of `count` sets of values, but for the offsets, (count, parameters)."""
+        """Convert values to standard parameters without the offsets, (count, parameters)."""
         parts = []
         for body in map(self._model.body, self._bodies):
             if (prefix := f"body.{body.name}.") + "mass" in self.robot.parameters:
@@ -113,15 +122,15 @@ class Regressor:
             else:
                 mass, centre = np.tile(body.mass, count), np.tile(body.ipos, (count, 1))
                 inertia = inertia_tensor(body.inertia, body.iquat)
-            part = _point(mass, centre)
+            part = _point_mass(mass, centre)
             part[:, :6] += inertia[..., _ROWS, _COLUMNS]
             if body.id == self.robot.root_body:
-                part += _point(values["payload.mass"], centre + values.vector("payload."))
+                part += _point_mass(values["payload.mass"], centre + values.vector("payload."))
             parts.append(part)
-        return np.column_stack([*parts, *(values[name] for name in self._plain)])
+        return np.column_stack([*parts, *(values[name] for name in self._joint_parameters)])
 
     def of_robot(self, robot: Robot) -> Floats:
-        """The parameters of this robot at other values, without offsets, (parameters,)."""
+        """Return a robot's standard parameters with zero offsets, of shape (parameters,)."""
         return np.append(
             self.standard(ParameterBatch(robot, 1, {}), 1), np.zeros(len(self.offsets))
         )
@@ -168,37 +177,37 @@ def _scene(robot: Robot) -> mujoco.MjModel:
 
 
 def _in_body(motions: Floats, lever: Floats, frame: Floats) -> Floats:
-    """MuJoCo's motion vectors (n, k, 6), at a body's origin and in its axes."""
+    """Move MuJoCo's motion vectors (n, k, 6) to a body's origin, and into its frame."""
     turn, shift = motions[..., :3], motions[..., 3:]
     return np.concatenate([turn @ frame, (shift + np.cross(turn, lever[:, None])) @ frame], axis=2)
 
 
 def _wrench(spin: Floats, acceleration: Floats) -> Floats:
-    """Newton and Euler: torque and force per unit of a body's parameters, (n, 6, 10)."""
-    turning, linear, spinning = acceleration[:, :3], acceleration[:, 3:], _crossing(spin)
+    """Compute the Newton-Euler torque and force per unit of a body's parameters, (n, 6, 10)."""
+    turning, linear, spinning = acceleration[:, :3], acceleration[:, 3:], _skew(spin)
     wrench = np.zeros((len(spin), 6, len(_INERTIAL)))
-    wrench[:, :3, :6] = _through_inertia(turning) + spinning @ _through_inertia(spin)
-    wrench[:, :3, 6:9] = -_crossing(linear)
-    wrench[:, 3:, 6:9] = _crossing(turning) + spinning @ spinning
+    wrench[:, :3, :6] = _inertia_columns(turning) + spinning @ _inertia_columns(spin)
+    wrench[:, :3, 6:9] = -_skew(linear)
+    wrench[:, 3:, 6:9] = _skew(turning) + spinning @ spinning
     wrench[:, 3:, 9] = linear
     return wrench
 
 
-def _crossing(vector: Floats) -> Floats:
-    """The matrices (n, 3, 3) that take a cross product with `vector` from the left."""
+def _skew(vector: Floats) -> Floats:
+    """Return the matrices (n, 3, 3) that take a cross product with `vector` from the left."""
     return np.cross(np.eye(3), vector[:, None])
 
 
-def _through_inertia(vector: Floats) -> Floats:
-    """An inertia times `vector`, per unit of its six entries, (n, 3, 6)."""
+def _inertia_columns(vector: Floats) -> Floats:
+    """Return an inertia tensor times `vector`, per unit of its six entries, (n, 3, 6)."""
     product = np.zeros((len(vector), 3, 6))
     product[:, _ROWS, np.arange(6)] = vector[:, _COLUMNS]
     product[:, _COLUMNS, np.arange(6)] = vector[:, _ROWS]
     return product
 
 
-def _point(mass: Floats, place: Floats) -> Floats:
-    """The ten parameters of point masses, (count, 10)."""
+def _point_mass(mass: Floats, place: Floats) -> Floats:
+    """Return the ten standard parameters of point masses, of shape (count, 10)."""
     square = np.square(place).sum(axis=1, keepdims=True)
     inertia = square * (_ROWS == _COLUMNS) - place[:, _ROWS] * place[:, _COLUMNS]
     return mass[:, None] * np.column_stack([inertia, place, np.ones(len(mass))])

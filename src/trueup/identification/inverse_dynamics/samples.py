@@ -1,4 +1,4 @@
-"""Logged torques, and the smooth motion that goes with them."""
+"""Reads logged torques, and filters them and the motion into samples for regression."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -15,18 +15,17 @@ from trueup.logs.log import Log
 from trueup.robot.robot import Robot
 from trueup.signals.sampling import interpolate, runs
 
-_BAND = 10.0
-"""Hz. Above it a torque is mostly noise and flex, which no rigid model explains."""
-_NARROWEST = 5
-"""The most by which a fit divides that band."""
+_CUTOFF = 10.0
+"""In [Hz]. Above it a torque is mostly noise and flex, which no rigid model explains."""
+_MAX_NARROWING = 5
+"""The largest factor by which a fit lowers that cutoff."""
 _FINE_RATE = 250.0
-_STRETCH_SECONDS = 8.0
-_MOST_ROWS = 12_000
-_LONGEST_GAP = 10
-"""In rows."""
+_WINDOW_SECONDS = 8.0
+_MAX_ROWS = 12_000
+_MAX_GAP_ROWS = 10
 _MOVING = 0.7
 _CREEP = 0.01
-"""A joint stands still below this share of its top speed."""
+"""A joint counts as still below this fraction of its top speed."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,13 +34,13 @@ class LoggedTorques:
 
     t: Floats
     values: Floats
-    """(n, joints)."""
+    """In [N m], or in [A] if `amperes`, of shape (rows, joints)."""
     amperes: bool
     speeds: Floats | None
     """The logged `dq` at the same times, from which a drive may have computed the torques."""
 
     def at(self, robot: Robot, t: Floats) -> Floats:
-        """N m, (len(t), joints)."""
+        """Interpolate the torques in [N m], to shape (len(t), joints)."""
         values = interpolate(self.t, self.values, t)
         if self.amperes:
             return values * robot.servo_values("kt") * robot.servo_values("strength")
@@ -49,11 +48,11 @@ class LoggedTorques:
 
 
 TorquesByLog = Mapping[str, LoggedTorques]
-"""By the label of their log."""
+"""The torques of some logs, by the label of each log."""
 
 
 def logged_torques(robot: Robot, log: Log) -> LoggedTorques | None:
-    """`tau`, or else a DC motor's `current`, unless that never turns round and so has no sign."""
+    """Read `tau`, or else a DC motor's `current`. A current that has no sign is not used."""
     amperes = robot.law == "dc_motor" and not log.has_quantity("tau")
     if not (columns := log.joint_columns("current" if amperes else "tau", robot.joints)):
         return None
@@ -68,7 +67,7 @@ def logged_torques(robot: Robot, log: Log) -> LoggedTorques | None:
 
 
 def usable_torques(robot: Robot, logs: Sequence[Log]) -> tuple[TorquesByLog, list[str]]:
-    """The logs' torques, and a warning for those that are broken: angles can do without them."""
+    """Read the logs' torques, with a warning for broken ones, as angles can be fitted alone."""
     logged, warnings = {}, []
     for log in () if robot.floating or robot.config.bench else logs:
         try:
@@ -81,20 +80,20 @@ def usable_torques(robot: Robot, logs: Sequence[Log]) -> tuple[TorquesByLog, lis
 
 @dataclass(frozen=True, eq=False)
 class TorqueSamples:
-    """A stretch of a log, with one low-pass on both sides of `torque = columns @ parameters`."""
+    """A segment with one low-pass filter on both sides of `torque = columns @ parameters`."""
 
     segment: ReplayData
     t: Floats
-    """s, (n,)."""
+    """In [s], of shape (n,)."""
     columns: Floats
-    """(n, joints, parameters)."""
+    """The regressor, of shape (n, joints, parameters)."""
     moving: Bools
-    """Where friction is known: a joint at rest holds any torque up to its limit. (n, joints)."""
+    """Where friction is known, of shape (n, joints). At rest it takes any value up to a limit."""
     fine_t: Floats
     fine_torque: Floats
 
     def torque(self, lag: float) -> Floats:
-        """What was logged `lag` s before each sample, N m, (n, joints)."""
+        """Return the torques logged `lag` seconds before each sample, in [N m], (n, joints)."""
         return interpolate(self.fine_t, self.fine_torque, self.t - lag)
 
 
@@ -105,10 +104,10 @@ def make_samples(
     *,
     narrow: bool = False,
 ) -> list[TorqueSamples]:
-    """Of the trials that have torques; of long ones, stretches from all over them.
+    """Make samples of the segments that have torques, spread evenly over long ones.
 
-    A fit needs `narrow` ones, cut off at twice the frequency of the motion. Above that the
-    accelerations are noise that no torque made, and least squares would shrink every inertia.
+    A fit needs `narrow` samples, cut off at twice the frequency of the motion. Above that the
+    accelerations are noise that no torque caused, and least squares would shrink every inertia.
     """
     whole = [
         part
@@ -116,29 +115,29 @@ def make_samples(
         if segment.label in logged
         for part in _unbroken(segment, logged)
     ]
-    if not (stretches := cut_windows(whole, _STRETCH_SECONDS)):
+    if not (windows := cut_windows(whole, _WINDOW_SECONDS)):
         return []
-    rows = np.mean([each.duration * min(1 / each.period, _FINE_RATE) for each in stretches])
-    chosen = pick_windows(stretches, int(_MOST_ROWS / rows), np.random.default_rng(0))
+    rows = np.mean([each.duration * min(1 / each.period, _FINE_RATE) for each in windows])
+    chosen = pick_windows(windows, int(_MAX_ROWS / rows), np.random.default_rng(0))
     found = [_samples(regressor, each, logged[each.label], narrow) for each in chosen]
     return [each for each in found if each is not None]
 
 
 def blocks_of(samples: Sequence[TorqueSamples], count: int) -> Ints:
-    """For all samples in a row: which of `count` equal runs each is in."""
+    """Divide the concatenated samples into `count` equal blocks, and return each one's block."""
     rows = sum(len(each.t) for each in samples)
     return np.arange(rows) * count // rows
 
 
 def _unbroken(segment: ReplayData, logged: TorquesByLog) -> list[ReplayData]:
-    """Its parts without a gap, while torque is on and logged."""
+    """Split a segment into parts without gaps, in which torque is on and is logged."""
     t = logged[segment.label].t
     usable = (segment.t >= t[0]) & (segment.t <= t[-1])
-    usable[1:] &= np.diff(segment.t) < _LONGEST_GAP * segment.period
+    usable[1:] &= np.diff(segment.t) < _MAX_GAP_ROWS * segment.period
     if segment.powered is not None:
         usable &= interpolate(segment.command_t, segment.powered, segment.t).min(axis=1) > 0.999
     return [
-        segment.rows(start, stop) for start, stop in runs(usable) if stop - start > _LONGEST_GAP
+        segment.rows(start, stop) for start, stop in runs(usable) if stop - start > _MAX_GAP_ROWS
     ]
 
 
@@ -146,7 +145,7 @@ def _samples(
     regressor: Regressor, segment: ReplayData, torques: LoggedTorques, narrow: bool
 ) -> TorqueSamples | None:
     period = segment.period
-    band = min(_BAND, 1 / (8 * period))
+    band = min(_CUTOFF, 1 / (8 * period))
     edge = 0.75 / band
     if segment.duration < 8 * edge:
         return None
@@ -163,7 +162,7 @@ def _samples(
     cycles = band * period * stride
     kept = np.flatnonzero((t > t[0] + edge) & (t < t[-1] - edge))[:: max(int(0.4 / cycles), 1)]
     if narrow:
-        cycles = np.clip(2 * _fastest_motion(dq), cycles / _NARROWEST, cycles)
+        cycles = np.clip(2 * _fastest_motion(dq), cycles / _MAX_NARROWING, cycles)
     creep = np.where(travel(segment) > 0, _CREEP * np.quantile(np.abs(dq), 0.99, axis=0), np.inf)
     creep = np.maximum(creep, 1e-9)
     columns = _smooth(regressor.columns(q, dq, ddq, creep), cycles)[kept]
@@ -172,14 +171,14 @@ def _samples(
 
 
 def _fastest_motion(dq: Floats) -> float:
-    """The frequency, in cycles a row, below which nearly all of the speeds' power lies."""
+    """Find the frequency, in cycles per row, below which 99% of the speeds' power lies."""
     power = np.square(np.abs(np.fft.rfft(dq * np.hanning(len(dq))[:, None], axis=0))).sum(axis=1)
     return int(np.searchsorted(np.cumsum(power), 0.99 * power.sum())) / len(dq)
 
 
-def _smooth(signal: Floats, cycles_a_row: float, ends: str = "even") -> Floats:
-    """A low-pass without lag, along the first axis."""
+def _smooth(signal: Floats, cycles_per_row: float, ends: str = "even") -> Floats:
+    """Apply a zero-phase low-pass filter along the first axis."""
     from scipy.signal import butter, sosfiltfilt  # Slow to import, and many logs have no torques.
 
-    sections = butter(4, 2 * cycles_a_row, output="sos")
-    return sosfiltfilt(sections, signal, 0, ends, min(int(3 / cycles_a_row), len(signal) - 1))
+    sections = butter(4, 2 * cycles_per_row, output="sos")
+    return sosfiltfilt(sections, signal, 0, ends, min(int(3 / cycles_per_row), len(signal) - 1))

@@ -1,4 +1,4 @@
-"""The factor that all masses and torques share: angles cannot show it, and measured torques can."""
+"""Measures the factor that all masses and torques share, which angles alone cannot show."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -28,17 +28,17 @@ _DRIVES = {
     "dc_motor": {"servo": {"resistance": -1, "max_current": 1}, "supply": {"resistance": -1}},
 }
 _BIN_SECONDS = 0.1
-_LEAST_AGREEMENT = 0.95
-"""The correlation of logged and replayed torques, below which they are not the same thing."""
-_FARTHEST = 3.0
-"""A greater factor is a wrong unit rather than a wrong model."""
+_MIN_CORRELATION = 0.95
+"""Below this correlation, logged and replayed torques are not the same quantity."""
+_MAX_FACTOR = 3.0
+"""A larger factor means a wrong unit rather than a wrong model."""
 _ECHO = 0.002
-"""Torques that the servo law gives to within this share were worked out from it."""
+"""Torques that match the servo law to within this fraction were computed from it."""
 
 
 def echoes_commands(segments: Sequence[ReplayData], logged: TorquesByLog) -> bool:
-    """Whether the torques are only a PD law of the logged angles, as many drives report them."""
-    shares = []
+    """Return whether the torques are only a PD law of the angles, as many drives report them."""
+    fractions = []
     for segment in segments:
         if (torques := logged.get(segment.label)) is None or len(segment.t) < 20:
             continue
@@ -52,14 +52,14 @@ def echoes_commands(segments: Sequence[ReplayData], logged: TorquesByLog) -> boo
             design = np.column_stack([terms[0] - terms[2], terms[1] - terms[2], terms[3]])
             left = torque - design @ np.linalg.lstsq(design, torque, rcond=None)[0]
             # The median passes over the rows on which the torque is at its limit.
-            shares.append(np.median(np.abs(left)) / max(np.median(np.abs(torque)), 1e-12))
-    return bool(shares and np.median(shares) < _ECHO)
+            fractions.append(np.median(np.abs(left)) / max(np.median(np.abs(torque)), 1e-12))
+    return bool(fractions and np.median(fractions) < _ECHO)
 
 
 def measure_scale(
     twin: Robot, windows: Sequence[ReplayData], timestep: float, logged: TorquesByLog
 ) -> tuple[float, float] | None:
-    """Logged over replayed torque, and the deviation of its logarithm; None if they disagree."""
+    """Return logged over replayed torque and the std of its log, or None if they disagree."""
     windows = [p for p in windows if p.label in logged and p.duration > 4 * _BIN_SECONDS]
     if len(windows) < 2:
         return None
@@ -74,7 +74,7 @@ def measure_scale(
     flat = [(pair - means).reshape(2, -1) for pair in pairs]
     products = np.array([pair @ pair.T for pair in flat])
     total = products.sum(axis=0)
-    if not total[0, 1] > _LEAST_AGREEMENT * np.sqrt(total[0, 0] * total[1, 1]):
+    if not total[0, 1] > _MIN_CORRELATION * np.sqrt(total[0, 0] * total[1, 1]):
         return None
     others = np.maximum(total - products, 1e-300)
     scatter = np.log(others[:, 0, 0] / others[:, 1, 1]).var() / 4 * (len(windows) - 1)
@@ -82,11 +82,11 @@ def measure_scale(
     unexplained = 1 - total[0, 1] / np.sqrt(total[0, 0] * total[1, 1])
     factor = float(np.sqrt(total[0, 0] / total[1, 1]))
     deviation = float(np.sqrt(scatter + unexplained**2))
-    return (factor, deviation) if 1 / _FARTHEST < factor < _FARTHEST else None
+    return (factor, deviation) if 1 / _MAX_FACTOR < factor < _MAX_FACTOR else None
 
 
 def scale_factors(twin: Robot, stated: set[str], factor: float) -> dict[str, float]:
-    """By parameter, the factors that change every mass and torque but no angle.
+    """Return the factor on each parameter that scales all masses and torques but no angle.
 
     There are none if a value that is pinned, or `stated` by the logs, already sets the scale.
     """
@@ -99,7 +99,7 @@ def scale_factors(twin: Robot, stated: set[str], factor: float) -> dict[str, flo
 
 
 def rescaled(solution: Solution, twin: Robot, factors: Mapping[str, float]) -> Solution:
-    """The estimate in the new scale. Its coordinates, and so its slopes, stay as they are."""
+    """Apply factors to a solution. Its coordinates, and so its Jacobian, stay as they are."""
     variables = {
         v: replace(v, scale=v.scale * factors.get(v.names[0], 1.0)) for v in solution.variables
     }
@@ -118,7 +118,7 @@ def _powers(robot: Robot, table: Mapping[str, Mapping[str, int]]) -> dict[str, i
 
 
 def _replayed(twin: Robot, windows: Sequence[ReplayData], timestep: float) -> Floats:
-    """The servos' torques, N m, (pieces, steps, joints)."""
+    """Simulate the servos' torques in [N m], of shape (windows, steps, joints)."""
     stacked = make_windows(windows, timestep, torque_law=False)
     sim = Simulation(twin, len(windows), stacked.values(twin, [{}]), timestep=timestep)
     gear, torques = twin.servo_values("gear"), list[Floats]()

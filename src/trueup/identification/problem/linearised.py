@@ -1,4 +1,4 @@
-"""A finished fit as a linear problem, so that it can be solved again on any part of its data."""
+"""A finished fit, linearised so that it can be solved again on any part of its data."""
 
 from collections.abc import Iterator
 
@@ -8,17 +8,17 @@ from trueup.arrays import Floats, Ints
 from trueup.identification.problem.solver import Cost, Solution, stacked_jacobian
 from trueup.identification.problem.variables import coordinates, prior_covariance
 
-_SLOPE_ERROR = 0.04
-"""Of a finite difference, relative to its size."""
+_JACOBIAN_ERROR = 0.04
+"""The relative error of a finite difference."""
 
 
 class Linearised:
-    """Everything is in the variables' coordinates.
+    """The least-squares problem near a solution, in the coordinates of its variables.
 
     Args:
-        estimate: With the slopes of `residual`, and at least one variable.
-        residual: (samples, joints).
-        window: The window of each sample.
+        solution: A solution with at least one variable, and the Jacobian of `residual`.
+        residual: The residuals in [rad], of shape (samples, joints).
+        window_index: The window of each sample, of shape (samples,).
     """
 
     def __init__(self, solution: Solution, residual: Floats, window_index: Ints) -> None:
@@ -28,21 +28,27 @@ class Linearised:
         self.cost = Cost(self.variables, residual)
         self.priors = np.sqrt(np.diag(prior_covariance(self.variables)))
         self.jacobian = stacked_jacobian(solution, residual)
-        """(variables, samples, joints)."""
-        self.curvature = next(self.parts(np.zeros_like(window_index), power=3))[0]
+        """Of shape (variables, samples, joints)."""
+        self.curvature = next(self.normal_equations(np.zeros_like(window_index), power=3))[0]
 
-    def parts(self, group: Ints, power: int) -> Iterator[tuple[Floats, Floats]]:
-        """The Hessian and the gradient of each group of samples. For `power`, see `weights`."""
+    def normal_equations(self, group: Ints, power: int) -> Iterator[tuple[Floats, Floats]]:
+        """Yield the Hessian and the gradient of each group of samples.
+
+        `group` has shape (samples,), and `power` is as in `Cost.weights`.
+        """
         weights = self.cost.weights(self.residual, power)
-        pulls = self.cost.weights(self.residual) * self.residual
+        weighted = self.cost.weights(self.residual) * self.residual
         for each in np.unique(group):
             rows = group == each
             jacobian = self.jacobian[:, rows].reshape(len(self.variables), -1)
-            yield jacobian * weights[rows].ravel() @ jacobian.T, jacobian @ pulls[rows].ravel()
+            yield jacobian * weights[rows].ravel() @ jacobian.T, jacobian @ weighted[rows].ravel()
 
     def information(self) -> Floats:
-        """The curvature, less what errors in the slopes add, which make equal effects differ."""
+        """Return the information matrix, less the part that errors in the Jacobian add.
+
+        Those errors would make parameters with the same effect look distinguishable.
+        """
         size = np.sqrt(np.maximum(np.diag(self.curvature), 1e-30))
         strengths, directions = np.linalg.eigh(self.curvature / np.outer(size, size))
         directions = size[:, None] * directions
-        return directions * np.maximum(strengths - _SLOPE_ERROR**2, 0) @ directions.T
+        return directions * np.maximum(strengths - _JACOBIAN_ERROR**2, 0) @ directions.T

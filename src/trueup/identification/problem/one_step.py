@@ -1,9 +1,9 @@
-"""Guided replay: short windows in which the simulation is pulled towards each measurement.
+"""One-step prediction, in which an observer corrects the simulation at each measurement.
 
 A walking robot cannot be replayed open loop, since it would soon fall, and its log holds neither
-its height nor its velocity. Here only what was measured is corrected, as in an observer. Height,
-velocity, contacts and backlash follow from the physics, and settle within a fraction of a second.
-What is left to explain are the surprises: each measurement minus its prediction.
+its height nor its velocity. Only what was measured is corrected. Height, velocity, contacts and
+backlash follow from the physics, and settle within a fraction of a second. A model is judged by its
+innovations, which are the measurements minus their predictions.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -32,65 +32,76 @@ from trueup.sim.hook import hang, with_hook
 from trueup.sim.simulation import MAX_BATCH, Simulation
 
 ROW_PERIOD = 0.018
-"""Rows closer than this, s, are thinned."""
+"""The shortest time between the rows that are used, in [s]."""
 _OBSERVER_GAIN, _SPEED_OBSERVER_GAIN = 0.5, 0.1
-"""The share of a surprise that is added to an angle, and to a speed over one row."""
+"""The fraction of an innovation that is added to an angle, and to a speed over one row."""
 _SETTLING_SECONDS = 0.3
 DIVERGED = 1.0
-"""The surprise of a simulation that blew up, rad."""
-_CHANCE = ("encoder.*noise", "encoder.*chance", "encoder.resolution", "imu.noise")
-_SLOW = (".backlash", "structure.frequency")
+"""The innovation that is reported for a simulation that diverged, in [rad]."""
+_RANDOM_PARAMETERS = ("encoder.*noise", "encoder.*chance", "encoder.resolution", "imu.noise")
+_SLOW_PARAMETERS = (".backlash", "structure.frequency")
 
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
-    """One account of the logs."""
+    """A hypothesis to simulate: some parameter values, and corrections to the logs."""
 
     values: Mapping[str, ArrayLike] = field(default_factory=dict)
-    """By parameter name: one value, or one a window. They win over what a log states."""
+    """A scalar or one value per window, by parameter name. These override what a log states."""
     transforms: tuple[Callable[[ReplayData], ReplayData], ...] = ()
-    """Each changes what a window is taken to hold, as by reversing a joint."""
+    """Functions that each correct a window's data, for example by reversing a joint."""
 
     def __or__(self, other: "Candidate") -> "Candidate":
         return Candidate({**self.values, **other.values}, self.transforms + other.transforms)
 
 
 @dataclass(frozen=True, eq=False)
-class _Tracks:
-    """Arrays are (steps or rows, windows, ...)."""
+class _Inputs:
+    """The windows' signals, stacked into arrays of shape (steps or rows, windows, ...)."""
 
     earlier: Floats
     command: Floats
     powered: Floats
     start_speeds: Floats
-    """(1, windows, joints + 3): the joints', and the IMU's in its own frame."""
+    """The joint speeds and the IMU's angular velocity in its own frame, (1, windows, joints + 3).
+    """
     q: Floats
     quaternion: Floats
     gyro_body: Floats
     hook: Floats
-    """(1, windows, 3); NaN for a robot that does not hang."""
+    """The hook's position, of shape (1, windows, 3), or NaN for a robot that does not hang."""
 
 
 class OneStepPredictor(Broadcast):
-    """Surprises are (candidates, rows, windows, channels), and 0 in rows that are not `scored`.
+    """Predicts each sample of some windows from the state corrected at the previous sample.
 
-    The channels are the joints' angles; on a free base, then the attitude about the IMU's axes,
-    and then the gyro if every window has one. `later`, s, is added to every servo's delay.
+    The channels are the joint angles. A floating base adds the attitude about the IMU's axes, and
+    then the gyro if every window has one. Only the rows marked in `scored` are compared.
+
+    Args:
+        robot: The model to simulate.
+        windows: Short segments of logs.
+        timestep: The physics step, in [s].
+        extra_delay: A time that is added to every servo's delay, in [s].
     """
 
     def __init__(
-        self, robot: Robot, windows: Sequence[ReplayData], timestep: float, later: float = 0.0
+        self, robot: Robot, windows: Sequence[ReplayData], timestep: float, extra_delay: float = 0.0
     ) -> None:
-        self._later = {f"servo.{joint}.delay": later for joint in robot.joints if later}
+        self._extra_delay = {
+            f"servo.{joint}.delay": extra_delay for joint in robot.joints if extra_delay
+        }
         robot = with_hook(robot) if any(window.hook is not None for window in windows) else robot
-        quiet = [n for n in robot.parameters if any(fnmatchcase(n, each) for each in _CHANCE)]
+        quiet = [
+            n for n in robot.parameters if any(fnmatchcase(n, each) for each in _RANDOM_PARAMETERS)
+        ]
         self.robot, self.timestep = robot.with_values(dict.fromkeys(quiet, 0.0)), timestep
         self.windows = [_thinned(window) for window in windows]
         self.has_gyro = robot.floating and all(p.gyro_body is not None for p in windows)
         self.channels = len(robot.joints) + 3 * (robot.floating + self.has_gyro)
-        self._tracks = self._lay_out(self.windows)
+        self._inputs = self._stack(self.windows)
         self.times = _padded([window.t for window in self.windows])
-        """Of each row, on its log's clock, (rows, windows)."""
+        """The time of each row on its log's clock, in [s], of shape (rows, windows)."""
         elapsed = self.times - self.times[0]
         self._step = np.round(elapsed / timestep).astype(np.intp)
         self._late = elapsed - self._step * timestep
@@ -99,21 +110,26 @@ class OneStepPredictor(Broadcast):
         settling = np.minimum(_SETTLING_SECONDS, elapsed[-1] / 4)
         self.scored: Bools = real & (elapsed > settling)
         self.seconds = float((np.diff(self.times, axis=0) * self.scored[1:]).sum())
-        """How long the scored rows last."""
+        """The total duration of the scored rows, in [s]."""
 
     def value(self, name: str) -> Floats:
-        """A parameter's value in each window, as the robot or the log has it."""
+        """Return a parameter's value in each window, as the log or else the robot states it."""
         return np.array([window.conditions.get(name, self.robot[name]) for window in self.windows])
 
     def innovations(self, candidates: Sequence[Candidate]) -> Floats:
-        """Measured minus predicted, rad and rad/s."""
+        """Simulate every candidate on every window.
+
+        Returns:
+            The measurements minus their predictions in [rad] or [rad/s], of shape (candidates,
+            rows, windows, channels). Rows that are not scored hold zeros.
+        """
         result = np.empty((len(candidates), *self.scored.shape, self.channels))
         groups: dict[object, list[int]] = {}
         for index, candidate in enumerate(candidates):
             # Some effects slow every simulation of their batch, so they get a batch of their own.
             slow = [
                 any(n.endswith(end) and np.any(x) for n, x in candidate.values.items())
-                for end in _SLOW
+                for end in _SLOW_PARAMETERS
             ]
             groups.setdefault(tuple(slow), []).append(index)
         most = MAX_BATCH // len(self.windows)
@@ -123,7 +139,7 @@ class OneStepPredictor(Broadcast):
             result[batch] = innovations
         return result * self.scored[..., None]
 
-    def _lay_out(self, windows: Sequence[ReplayData]) -> _Tracks:
+    def _stack(self, windows: Sequence[ReplayData]) -> _Inputs:
         stacked = make_windows(windows, self.timestep, self.robot.law == "torque")
         level = [np.tile([1.0, 0, 0, 0], (len(window.t), 1)) for window in windows]
         attitudes = [
@@ -131,7 +147,7 @@ class OneStepPredictor(Broadcast):
         ]
         spins = [body_rates(p.t[:2], x[:2])[0] for p, x in zip(windows, attitudes, strict=True)]
         gyros = [np.zeros((len(p.t), 3)) if p.gyro_body is None else p.gyro_body for p in windows]
-        return _Tracks(
+        return _Inputs(
             earlier=stacked.earlier,
             command=stacked.command,
             powered=np.ones_like(stacked.command) if stacked.powered is None else stacked.powered,
@@ -142,29 +158,29 @@ class OneStepPredictor(Broadcast):
             hook=np.array([[np.full(3, np.nan) if p.hook is None else p.hook for p in windows]]),
         )
 
-    def _transformed(self, candidate: Candidate) -> _Tracks:
+    def _transformed(self, candidate: Candidate) -> _Inputs:
         windows = self.windows
         for transform in candidate.transforms:
             windows = [transform(window) for window in windows]
-        return self._lay_out(windows) if candidate.transforms else self._tracks
+        return self._stack(windows) if candidate.transforms else self._inputs
 
     def _run(self, candidates: Sequence[Candidate]) -> Floats:
         count, joints = len(self.windows), len(self.robot.joints)
         distinct = {candidate.transforms: candidate for candidate in candidates}
-        laid_out = {key: vars(self._transformed(candidate)) for key, candidate in distinct.items()}
-        each = [laid_out[candidate.transforms] for candidate in candidates]
-        tracks = _Tracks(**{key: np.concatenate([x[key] for x in each], 1) for key in each[0]})
+        stacked = {key: vars(self._transformed(candidate)) for key, candidate in distinct.items()}
+        each = [stacked[candidate.transforms] for candidate in candidates]
+        inputs = _Inputs(**{key: np.concatenate([x[key] for x in each], 1) for key in each[0]})
         names = {
             name
             for x in (*(c.values for c in candidates), *(p.conditions for p in self.windows))
             for name in x
         }
         values = {}
-        for name in names | self._later.keys():
-            usual = self.value(name)
-            given = [np.broadcast_to(c.values.get(name, usual), count) for c in candidates]
+        for name in names | self._extra_delay.keys():
+            nominal = self.value(name)
+            given = [np.broadcast_to(c.values.get(name, nominal), count) for c in candidates]
             parameter = self.robot.parameters[name]
-            value = np.concatenate(given) + self._later.get(name, 0.0)
+            value = np.concatenate(given) + self._extra_delay.get(name, 0.0)
             values[name] = value.clip(parameter.low, parameter.high)
         sim = Simulation(self.robot, count * len(candidates), values, timestep=self.timestep)
         sim.converge()
@@ -173,14 +189,14 @@ class OneStepPredictor(Broadcast):
         innovations = np.zeros((len(step_of), sim.count, joints + 6))
         everyone, row = np.arange(sim.count), np.ones(sim.count, dtype=np.intp)
         with quiet_mujoco(), np.errstate(all="ignore"):
-            _start(sim, tracks)
+            _start(sim, inputs)
             for step in range(1, self._step.max() + 1):
                 sim.advance(
-                    tracks.command[step - 1], tracks.powered[step - 1] if switched else None
+                    inputs.command[step - 1], inputs.powered[step - 1] if switched else None
                 )
                 at = np.minimum(row, len(step_of) - 1)
                 if (due := step_of[at, everyone] == step).any():
-                    found = _guide(sim, tracks, at, late[at, everyone], due)
+                    found = _correct(sim, inputs, at, late[at, everyone], due)
                     innovations[at[due], due] = found[due]
                     row += due
         innovations[:, sim.diverged] = DIVERGED
@@ -189,25 +205,25 @@ class OneStepPredictor(Broadcast):
 
 
 def one_step_timestep(robot: Robot, period: float, coarsest: float = 0.004) -> float:
-    """For rows that are `period` apart, s. Those that fall on whole steps are corrected at once."""
+    """Choose a physics step in [s] such that rows `period` apart fall on whole steps."""
     native = float(robot.model.compiled.opt.timestep)
     row = period * np.ceil(ROW_PERIOD / period - 0.1)
     longest = np.clip(native, 0.002, coarsest) if native > 0.0005 else 2 * native
     return float(row / np.ceil(row / longest - 0.02))
 
 
-def _start(sim: Simulation, tracks: _Tracks) -> None:
+def _start(sim: Simulation, inputs: _Inputs) -> None:
     joints, attitude = len(sim.robot.joints), None
-    speeds, spin = np.split(tracks.start_speeds[0], [joints], axis=1)
+    speeds, spin = np.split(inputs.start_speeds[0], [joints], axis=1)
     if sim.robot.floating:
         mounting = compose(inverse(sim.base.quaternion), _attitude(sim))
-        attitude = compose(tracks.quaternion[0], inverse(mounting))
-    spin = rotate(tracks.quaternion[0], spin)
+        attitude = compose(inputs.quaternion[0], inverse(mounting))
+    spin = rotate(inputs.quaternion[0], spin)
     sim.reset(
-        tracks.q[0], speeds, attitude=attitude, earlier_commands=tracks.earlier, spin_world=spin
+        inputs.q[0], speeds, attitude=attitude, earlier_commands=inputs.earlier, spin_world=spin
     )
-    if np.isfinite(tracks.hook).any():
-        hang(sim, tracks.hook[0])
+    if np.isfinite(inputs.hook).any():
+        hang(sim, inputs.hook[0])
 
 
 def _attitude(sim: Simulation) -> Floats:
@@ -216,28 +232,28 @@ def _attitude(sim: Simulation) -> Floats:
     return quaternion
 
 
-def _guide(sim: Simulation, tracks: _Tracks, rows: Ints, late: Floats, due: Bools) -> Floats:
-    """Compare with measurements from `late` s after this step, and pull where they are `due`."""
+def _correct(sim: Simulation, inputs: _Inputs, rows: Ints, late: Floats, due: Bools) -> Floats:
+    """Return the innovations `late` seconds after this step, and correct the state where `due`."""
     at = (rows, np.arange(sim.count))
     innovation = np.zeros((sim.count, len(sim.robot.joints) + 6))
-    innovation[:, :-6] = tracks.q[at] - sim.q - sim.dq * late[:, None]
+    innovation[:, :-6] = inputs.q[at] - sim.q - sim.dq * late[:, None]
     if sim.robot.floating:
         read = sim.read()
         assert read.quaternion is not None and read.gyro_body is not None
         expected = compose(read.quaternion, from_rotation_vector(read.gyro_body * late[:, None]))
-        innovation[:, -6:-3] = to_rotation_vector(compose(inverse(expected), tracks.quaternion[at]))
-        innovation[:, -3:] = tracks.gyro_body[at] - read.gyro_body
+        innovation[:, -6:-3] = to_rotation_vector(compose(inverse(expected), inputs.quaternion[at]))
+        innovation[:, -3:] = inputs.gyro_body[at] - read.gyro_body
     innovation = (
         np.nan_to_num(innovation, nan=DIVERGED, posinf=DIVERGED, neginf=DIVERGED) * due[:, None]
     )
-    angles, turn = innovation[:, :-6], rotate(tracks.quaternion[at], innovation[:, -6:-3])
+    angles, turn = innovation[:, :-6], rotate(inputs.quaternion[at], innovation[:, -6:-3])
     rate = _SPEED_OBSERVER_GAIN / ROW_PERIOD
     sim.nudge(_OBSERVER_GAIN * angles, rate * angles, _OBSERVER_GAIN * turn, rate * turn)
     return innovation
 
 
 def _thinned(window: ReplayData) -> ReplayData:
-    """Only fresh rows, well apart, and only the commands that reach them."""
+    """Keep only fresh rows that are well apart, and only the commands that affect them."""
     fresh = np.flatnonzero(window.fresh)
     stride = max(int(np.ceil(ROW_PERIOD / window.period - 0.1)), 1)
     marks = np.round((window.t[fresh] - window.t[fresh[0]]) / window.period) // stride
@@ -254,6 +270,6 @@ def _thinned(window: ReplayData) -> ReplayData:
 
 
 def _padded(arrays: Sequence[Floats]) -> Floats:
-    """(rows, windows, ...); a short window repeats its last row."""
+    """Stack windows to shape (rows, windows, ...). A short window repeats its last row."""
     rows = np.arange(max(map(len, arrays)))
     return np.stack([array[np.minimum(rows, len(array) - 1)] for array in arrays], axis=1)

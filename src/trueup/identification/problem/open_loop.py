@@ -1,4 +1,4 @@
-"""Replaying windows under candidate values."""
+"""The residuals of replaying windows open loop under candidate parameter values."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -16,10 +16,10 @@ from trueup.sim.replay import predict, runs_compiled
 from trueup.sim.scene import compile_scene
 
 DIVERGED_RESIDUAL = 10.0
-"""The residual of a simulation that became unstable, rad."""
+"""The residual that is reported for a simulation that diverged, in [rad]."""
 _CHEAP_STEPS = 30_000
 _SAMPLE_PERIOD = 0.015
-"""Rows closer than this, s, say little more than one does."""
+"""Rows that are closer than this, in [s], carry little more information than one row."""
 
 
 class OpenLoopProblem:
@@ -39,23 +39,23 @@ class OpenLoopProblem:
             step=stacked.step[kept],
         )
         self.window_index = self._stacked.window
-        """The window of each sample."""
+        """The window of each sample, of shape (samples,)."""
         self.cheap = runs_compiled(robot) and stacked.cost <= _CHEAP_STEPS
         self._scene = compile_scene(robot, [], timestep)
 
     def residuals(self, candidates: Sequence[Mapping[str, float]]) -> Floats:
-        """Predicted minus measured angles, rad, (candidates, samples, joints)."""
+        """Compute predicted minus measured angles in [rad], of shape (candidates, samples, joints)."""
         residuals = predict(self.robot, self._stacked, candidates) - self._stacked.measured
         return np.nan_to_num(residuals, copy=False, nan=DIVERGED_RESIDUAL).clip(
             -DIVERGED_RESIDUAL, DIVERGED_RESIDUAL
         )
 
     def error(self, values: Mapping[str, float]) -> float:
-        """One figure for how far a replay is off, rad."""
+        """Compute the `typical_error` of one set of values, in [rad]."""
         return float(typical_error(self.residuals([values]))[0])
 
     def reached_joints(self, variable: Variable, values: Mapping[str, float]) -> Bools:
-        """The joints whose motion a variable can change: on a stand, a leg cannot feel another."""
+        """Mark the joints whose motion a variable can change. On a stand, legs are independent."""
         robot, model = self.robot, self.robot.model.compiled
         links = ("supply.resistance", "obstacle.present")
         coupled = any(values.get(name, robot[name]) for name in links if name in robot.parameters)
@@ -67,7 +67,7 @@ class OpenLoopProblem:
 
 
 def joints_moved_by(robot: Robot, scene: mujoco.MjModel, name: str) -> Bools:
-    """The joints in the same kinematic tree as a parameter's servo or body."""
+    """Mark the joints that share a kinematic tree with a parameter's servo, spring or body."""
     family, owner, _ = split_name(name)
     trees = scene.body_treeid[[scene.joint(joint).bodyid[0] for joint in robot.joints]]
     if family == "servo":
@@ -80,10 +80,13 @@ def joints_moved_by(robot: Robot, scene: mujoco.MjModel, name: str) -> Bools:
 
 
 def typical_error(residuals: Floats) -> Floats:
-    """The geometric mean of MAE and RMSE, so that neither many small nor a few large errors rule.
+    """Compute the geometric mean of MAE and RMSE, which balances small and large errors.
 
     Args:
-        residuals: (candidates, samples, joints).
+        residuals: An array of shape (candidates, samples, joints).
+
+    Returns:
+        The errors in the residuals' unit, of shape (candidates,).
     """
     mae = np.abs(residuals).mean(axis=(1, 2))
     return np.sqrt(mae * np.sqrt(np.square(residuals).mean(axis=(1, 2))))

@@ -1,4 +1,4 @@
-"""The effects that a fit tries, in order, and the values from which it tries them."""
+"""The effects that a fixed-base fit tries, in order, and the values that they start from."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -16,22 +16,22 @@ from trueup.robot.robot import Robot
 from trueup.sim.scene import compile_scene
 
 MIN_GAIN = 0.01
-"""The share by which an effect must lower the error."""
+"""The fraction by which an effect must lower the error to be kept."""
 _MIMIC_GAIN = 0.05
-"""The same for one that can mimic a plainer effect, as strength does mass and smoothing delay."""
+"""The same for an effect that can mimic a simpler one, as smoothing mimics a delay."""
 
 
 @dataclass(frozen=True)
 class Stage:
-    """Parameters that join the fit together, and stay only if they help."""
+    """Parameters that join the fit together, and are kept only if they lower the error."""
 
     name: str
     patterns: tuple[str, ...]
-    seeds: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
-    """Values to start from besides the model's, by last name. At 0 a slope may be lacking."""
+    start_values: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
+    """Values to try besides the model's, by quantity. At zero the gradient may vanish."""
     tied: bool = True
     reach: float = 4.0
-    """How far from the model's value is believable, in standard deviations of the prior."""
+    """How far the fit may move from the model's value, in standard deviations of the prior."""
     min_gain: float = MIN_GAIN
 
 
@@ -118,10 +118,10 @@ ON_REQUEST = {
     "com": Stage("Centres of mass", ("body.*.com_?",), tied=False),
     "inertia": Stage("Link inertias", ("body.*.spread_?", "body.*.lean_??"), tied=False),
 }
-"""Each adds values for every joint or body, and so much time, and few logs show them."""
+"""The stages of `--also`. They add many variables, which few logs determine."""
 LIMITS = ("max_speed", "max_acceleration", "max_torque", "max_current")
-"""Parameters whose 0 means no limit. They have no slope until the motion reaches them."""
-PERSONAL = (
+"""Parameters whose 0 means no limit. They have no gradient until the motion reaches them."""
+PER_PART = (
     "kp",
     "kt",
     "strength",
@@ -133,8 +133,8 @@ PERSONAL = (
     "backlash",
     "mass",
 )
-"""Parameters that may differ between like parts."""
-BELIEVED = (".mass", ".offset", ".strength", "base.tilt_x", "base.tilt_y")
+"""Parameters that may differ between parts of one type."""
+NARROW_PRIORS = (".mass", ".offset", ".strength", "base.tilt_x", "base.tilt_y")
 """Parameters that a model usually has nearly right, and whose priors are therefore narrow."""
 
 REGRESSED = "Start from the logged torques"
@@ -143,11 +143,11 @@ FAR = "Values far from the model's"
 UNTIED = "Each joint its own values"
 
 _BENCH_ZERO = 0.15
-"""How far a test rig's zero, which nobody calibrates, is likely to be off, rad."""
+"""The prior standard deviation of a test rig's uncalibrated zero, in [rad]."""
 
 
 def stages_with(also: Collection[str]) -> tuple[Stage, ...]:
-    """The usual stages and those asked for. The user suspects these, so they come first."""
+    """Return the usual stages, preceded by those that the user asked for."""
     for word in also:
         if word not in ON_REQUEST:
             raise TrueupError(f"A fit cannot also try '{word}'. It can try {listing(ON_REQUEST)}.")
@@ -155,13 +155,13 @@ def stages_with(also: Collection[str]) -> tuple[Stage, ...]:
 
 
 def core_variables(robot: Robot, segments: Sequence[ReplayData]) -> list[Variable]:
-    """What every fit moves. That includes a speed limit that the robot has, which may be wrong."""
+    """Return the variables of every fit, which include any speed limit that the robot has."""
     speeds = stage_variables(robot, Stage("", _servo("max_speed", "max_acceleration")), segments)
     return stage_variables(robot, CORE, segments) + [v for v in speeds if robot[v.names[0]]]
 
 
 def stage_variables(robot: Robot, stage: Stage, segments: Sequence[ReplayData]) -> list[Variable]:
-    """The stage's variables that this robot has, that are free, and that the logs can show."""
+    """Return the stage's variables that the robot has, that are free, and that the logs show."""
     stated = set.intersection(*(set(segment.conditions) for segment in segments))
     scene = compile_scene(robot, [], float(robot.model.compiled.opt.timestep))
     names = [
@@ -171,7 +171,7 @@ def stage_variables(robot: Robot, stage: Stage, segments: Sequence[ReplayData]) 
         if fnmatchcase(name, pattern)
         and name not in robot.pinned | stated
         and joints_moved_by(robot, scene, name).any()
-        and _can_show(robot, name, segments, stated)
+        and _is_observable(robot, name, segments, stated)
     ]
     if stage is SPRINGS:
         names = [name for name in names if robot[f"{name.rpartition('.')[0]}.stiffness"]]
@@ -181,7 +181,9 @@ def stage_variables(robot: Robot, stage: Stage, segments: Sequence[ReplayData]) 
     return variables
 
 
-def _can_show(robot: Robot, name: str, segments: Sequence[ReplayData], stated: set[str]) -> bool:
+def _is_observable(
+    robot: Robot, name: str, segments: Sequence[ReplayData], stated: set[str]
+) -> bool:
     servo, _, quantity = name.rpartition(".")
     if quantity == "strength":
         # Otherwise it would only repeat a gain that is being fitted.
@@ -189,29 +191,25 @@ def _can_show(robot: Robot, name: str, segments: Sequence[ReplayData], stated: s
     if quantity == "brake":
         return any(segment.powered is not None for segment in segments)
     if quantity.startswith("ripple"):
-        # Over less than most of its period, a ripple would only soak up other errors.
+        # Over less than most of its period, a ripple would only absorb other errors.
         angles = np.concatenate(
             [t.q[:, robot.joints.index(servo[len("servo.") :])] for t in segments]
         )
         return bool(np.ptp(angles) > 0.75 * np.pi)
     if quantity.endswith("_quad"):
         return robot.law == "dc_motor"
-    # The compiled pendulum has neither play nor a tilt, which its offset stands in for.
+    # The compiled pendulum has neither backlash nor a tilt, which its offset replaces.
     return not (
         robot.config.bench
         and (quantity in ("backlash", "gear") or not name.startswith(("servo.", "supply.")))
     )
 
 
-def is_loaded(twin: Robot, variable: Variable, loads: Floats) -> bool:
-    """False for friction per unit of load on joints that carry too little to show it.
+def carries_load(twin: Robot, variable: Variable, loads: Floats) -> bool:
+    """Return False for load-dependent friction on joints that carry too little to show it.
 
-    Such a term would soak up other errors, and then lock a leg as soon as it stands on the ground.
-
-    Args:
-        twin: The fit so far.
-        variable: Any.
-        loads: The greatest gravity torque on each joint in the logs, N m.
+    Such a term would absorb other errors, and then lock a leg as soon as it stands on the ground.
+    `loads` is each joint's largest gravity torque in the logs, in [N m].
     """
     if not variable.names[0].endswith(("_load", "_load_quad")) or twin.config.bench:
         return True
@@ -223,20 +221,20 @@ def _joints_of(robot: Robot, variable: Variable) -> list[int]:
     return [robot.joints.index(split_name(name)[1]) for name in variable.names]
 
 
-def seeds(
+def start_values(
     robot: Robot, stage: Stage, variable: Variable, segments: Sequence[ReplayData]
 ) -> list[float]:
-    """Values to try for a new variable; none if it can start from where it is."""
+    """Return the values to try for a new variable, or none if it can start where it is."""
     quantity, value = variable.names[0].rpartition(".")[2], robot[variable.names[0]]
     if quantity in LIMITS:
-        found = _limit_seeds(robot, variable, segments)
+        found = _limit_starts(robot, variable, segments)
     else:
-        found = list(stage.seeds.get(quantity, ()))
+        found = list(stage.start_values.get(quantity, ()))
     return [*found, value or found[0]] if found else []
 
 
-def _limit_seeds(robot: Robot, variable: Variable, segments: Sequence[ReplayData]) -> list[float]:
-    """Values of a limit that the logged motion would just reach, or well exceed."""
+def _limit_starts(robot: Robot, variable: Variable, segments: Sequence[ReplayData]) -> list[float]:
+    """Return values of a limit that the logged motion would just reach, or clearly exceed."""
     joints = _joints_of(robot, variable)
     servo, _, quantity = variable.names[0].rpartition(".")
     speeds, errors = [], []
@@ -249,7 +247,7 @@ def _limit_seeds(robot: Robot, variable: Variable, segments: Sequence[ReplayData
         max(float(np.quantile(np.concatenate(x), 0.998)), 1e-3) for x in (speeds, errors)
     )
     if quantity == "max_speed":
-        return [speed * share for share in (0.9, 1.05, 1.3, 2.0)]
+        return [speed * factor for factor in (0.9, 1.05, 1.3, 2.0)]
     if quantity == "max_acceleration":
         return [speed / seconds for seconds in (0.01, 0.025, 0.06, 0.15)]
     if quantity == "max_current":
@@ -258,4 +256,4 @@ def _limit_seeds(robot: Robot, variable: Variable, segments: Sequence[ReplayData
         peak = robot[f"{servo}.kp"] * error
     else:
         peak = max(float(np.abs(segment.command[:, joints]).max()) for segment in segments) + 1e-6
-    return [peak * share for share in (0.3, 0.5, 0.7, 0.9)]
+    return [peak * factor for factor in (0.3, 0.5, 0.7, 0.9)]

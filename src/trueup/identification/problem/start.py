@@ -1,4 +1,4 @@
-"""Points for the solver to start from: a model's gains can be a hundred times too high."""
+"""Starting points for the solver. A model's gains can be a hundred times too high."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -12,25 +12,25 @@ from trueup.identification.problem.variables import Variable, coordinates, value
 from trueup.robot.parameters.parameter import split_name
 
 _DRAWS = 40
-_SPREADS = (0.9, 0.45)
-"""The width of each round's draws, relative to the priors'."""
-_JOLT = 0.25
+_WIDTHS = (0.9, 0.45)
+"""The width of each round's draws, relative to the priors."""
+_RESTART_STD = 0.25
 
 
 def random_search(
     problem: OpenLoopProblem, solution: Solution, rng: np.random.Generator
 ) -> Solution:
-    """Draw from the priors, and let each type of servo keep the draw that suits its joints."""
+    """Draw from the priors, and let each type of servo keep the draw that best fits its joints."""
     variables = solution.variables
     if not variables:
         return solution
     joints = problem.robot.joints
     owners = np.array([np.isin(joints, [split_name(n)[1] for n in v.names]) for v in variables])
     low, high = np.array([variable.bounds for variable in variables]).T
-    spreads = np.array([variable.prior_std for variable in variables])
+    stds = np.array([variable.prior_std for variable in variables])
     point = coordinates(variables, solution.values)
-    for width in _SPREADS:
-        draws = np.clip(point + width * spreads * rng.normal(size=(_DRAWS, len(point))), low, high)
+    for width in _WIDTHS:
+        draws = np.clip(point + width * stds * rng.normal(size=(_DRAWS, len(point))), low, high)
         draws[0] = point
         candidates = [{**solution.values, **values_at(variables, draw)} for draw in draws]
         errors = np.abs(problem.residuals(candidates)).mean(axis=1) @ owners.T
@@ -41,7 +41,7 @@ def random_search(
 
 
 def regressed_start(solution: Solution, regressed: Mapping[str, float]) -> Solution:
-    """The estimate with a regression's values. Joints that are tied get their mean."""
+    """Put a regression's values into a solution. Tied joints get their mean."""
     values = {**solution.values, **regressed}
     for variable in solution.variables:
         mean = np.mean([variable.coordinate(values[name]) for name in variable.names])
@@ -49,24 +49,24 @@ def regressed_start(solution: Solution, regressed: Mapping[str, float]) -> Solut
     return Solution(solution.variables, values)
 
 
-def seed_variables(
-    problem: OpenLoopProblem, solution: Solution, seeds: Mapping[Variable, Sequence[float]]
+def best_start(
+    problem: OpenLoopProblem, solution: Solution, starts: Mapping[Variable, Sequence[float]]
 ) -> Solution:
-    """Move variables to the best of their seeds, which are tried side by side.
+    """Move variables to the best of their start values, of which the n-th are tried together.
 
-    A limit that the model did not have takes its seed as the centre of its prior.
+    A limit that the model did not have takes its start value as the mean of its prior.
     """
-    seeds = {variable: values for variable, values in seeds.items() if values}
-    if not seeds:
+    starts = {variable: values for variable, values in starts.items() if values}
+    if not starts:
         return solution
     candidates = [
-        {**solution.values, **{n: s for v, s in zip(seeds, row, strict=True) for n in v.names}}
-        for row in zip(*seeds.values(), strict=True)
+        {**solution.values, **{n: s for v, s in zip(starts, row, strict=True) for n in v.names}}
+        for row in zip(*starts.values(), strict=True)
     ]
     values = candidates[int(np.argmin(typical_error(problem.residuals(candidates))))]
     variables = [
         replace(v, prior_mean=v.coordinate(values[v.names[0]]))
-        if v in seeds and v.names[0].endswith(LIMITS)
+        if v in starts and v.names[0].endswith(LIMITS)
         else v
         for v in solution.variables
     ]
@@ -76,13 +76,13 @@ def seed_variables(
 def restart(
     problem: OpenLoopProblem, solution: Solution, rounds: int, rng: np.random.Generator
 ) -> Solution:
-    """Descend from a nearby point, and keep the better end: stick-slip makes many local minima."""
+    """Solve again from a perturbed point, and keep the better of the two local minima."""
     variables = solution.variables
     if not variables:
         return solution
     low, high = np.array([variable.bounds for variable in variables]).T
-    jolt = _JOLT * rng.normal(size=len(variables)) * [v.prior_std for v in variables]
-    point = np.clip(coordinates(variables, solution.values) + jolt, low, high)
+    perturbation = _RESTART_STD * rng.normal(size=len(variables)) * [v.prior_std for v in variables]
+    point = np.clip(coordinates(variables, solution.values) + perturbation, low, high)
     other = Solution(variables, {**solution.values, **values_at(variables, point)})
     other = levenberg_marquardt(problem, other, 2 * rounds, rng)
     old, new = problem.residuals([solution.values, other.values])

@@ -1,4 +1,4 @@
-"""What the joints of a twin do at every step of a replay, torque included."""
+"""Records the angle, speed and torque of each joint at every step of a replay."""
 
 from dataclasses import dataclass
 
@@ -14,18 +14,21 @@ from trueup.sim.simulation import Simulation
 
 @dataclass(frozen=True, eq=False)
 class Traces:
-    signals: Floats
-    """Angle, speed and motor torque as each step begins, (steps, joints, windows, 3).
+    """The joint signals of one replay of some windows."""
 
-    They are NaN throughout a window that blew up.
+    signals: Floats
+    """The angle, speed and motor torque at the start of each step, in SI units.
+
+    The shape is (steps, joints, windows, 3). A window that diverged is NaN throughout.
     """
     errors: Floats
-    """Predicted minus measured angles, rad, (samples, joints)."""
+    """Predicted minus measured angles in [rad], of shape (samples, joints)."""
     inertias: Floats
-    """What each joint moves in the model's zero pose, kg m², (joints, windows)."""
+    """The inertia at each joint in the zero pose, in [kg m²], of shape (joints, windows)."""
 
 
 def trace(robot: Robot, stacked: Windows) -> Traces:
+    """Replay the windows open loop, and record every step."""
     count = len(stacked.pieces)
     sim = Simulation(robot, count, stacked.values(robot, [{}]), timestep=stacked.timestep)
     inertias = sim.batch.expand("dof_M0")[:, sim.dofs].T.copy()

@@ -1,4 +1,4 @@
-"""The training logs as a search sees them: which windows, at what timestep, with what contacts."""
+"""Chooses the windows, the timestep and the contacts with which a fit replays its logs."""
 
 from collections.abc import Mapping, Sequence
 
@@ -9,21 +9,21 @@ from trueup.dataset.replay_data import ReplayData
 from trueup.dataset.splits import cut_windows, pick_windows, split_windows
 from trueup.identification.problem.geometry import gravity_loads, touches_itself
 from trueup.identification.problem.open_loop import OpenLoopProblem
-from trueup.identification.problem.stalls import approaches, find_stalls, without_stalls
+from trueup.identification.problem.stalls import approach_windows, find_stalls, without_stalls
 from trueup.robot.robot import Robot
 from trueup.sim.replay import runs_compiled
 
 _TIMESTEPS = (0.01, 0.005, 0.0025, 0.001)
-_RADIANS_A_STEP = 0.7
-"""How much of the stiffest servo's oscillation one step may span."""
+_MAX_PHASE_STEP = 0.7
+"""The phase of the stiffest servo's oscillation that one step may span, in [rad]."""
 _BUDGET = (18_000, 45_000)
-"""The least and the most steps times degrees of freedom in one replay of the fitted windows."""
-_COMPILED_WORK = 100_000
+"""The range of steps times degrees of freedom in one replay of the fitted windows."""
+_COMPILED_BUDGET = 100_000
 _MIN_WINDOWS = 6
 
 
 class TrainingData:
-    """Hands out objectives. Their size is set by counting, not timing, so that a fit repeats."""
+    """Builds open-loop problems from logs. Their size never depends on timing, so fits repeat."""
 
     def __init__(
         self, robot: Robot, segments: Sequence[ReplayData], rng: np.random.Generator
@@ -34,38 +34,39 @@ class TrainingData:
         self.loads = gravity_loads(robot, self.angles)
         self.compiled = runs_compiled(robot)
         self.contacts = robot.config.contacts and touches_itself(robot, self.angles)
-        """Looking for contacts that never happen would take most of each step."""
-        self.blocked: list[Bools] = [np.zeros(segment.q.shape, dtype=bool) for segment in segments]
-        """What is left out, (rows, joints) for each trial."""
+        """Whether to simulate contacts. Collision detection would take most of each step."""
+        self.stalled: list[Bools] = [np.zeros(segment.q.shape, dtype=bool) for segment in segments]
+        """The rows that are left out, as a mask of shape (rows, joints) for each segment."""
         self.presses: list[ReplayData] = []
-        """Blocked windows that are used all the same, because an obstacle explains them."""
+        """Stalled windows that are used anyway, because an obstacle explains them."""
         # Without feedback errors grow fast. A bench's logs are short, and cheap enough whole.
         self._seconds = 10.0 if self.compiled else 0.5 if robot.law == "torque" else 2.0
 
     def split(self, values: Mapping[str, float]) -> tuple[OpenLoopProblem, OpenLoopProblem]:
-        """Windows to fit on, and others to check on. Presses are too few to split."""
+        """Return a problem to fit and one to check on. Both get all presses, as those are few."""
         sides = split_windows(self._windows(), self._window_count(values), self._rng)
         fitted, checked = (self.problem([*side, *self.presses], values) for side in sides)
         return fitted, checked
 
     def find_presses(self, values: Mapping[str, float]) -> list[ReplayData]:
-        """Windows in which the robot runs into whatever blocks it."""
-        pairs = zip(self.segments, self.blocked, strict=True)
-        found = [window for pair in pairs for window in approaches(*pair, self._seconds)]
+        """Pick windows in which the robot runs into whatever stalls it."""
+        pairs = zip(self.segments, self.stalled, strict=True)
+        found = [window for pair in pairs for window in approach_windows(*pair, self._seconds)]
         return pick_windows(found, max(self._window_count(values) // 3, 2), self._rng)
 
     def sample(self, values: Mapping[str, float], size: float) -> list[ReplayData]:
-        """Windows from all the logs: `size` times as many as a split fits on."""
+        """Pick windows from all logs, `size` times as many as a split fits on."""
         count = max(round(size * self._window_count(values)), _MIN_WINDOWS - 2)
         return pick_windows(self._windows(), count, self._rng) + self.presses
 
     def problem(
         self, windows: Sequence[ReplayData], values: Mapping[str, float]
     ) -> OpenLoopProblem:
+        """Build a problem at the coarsest timestep that is accurate for these values."""
         return OpenLoopProblem(self._searched_robot(), windows, self._timestep(values))
 
     def native_problem(self, windows: Sequence[ReplayData]) -> OpenLoopProblem:
-        """At the model's own timestep, unless that is needlessly fine."""
+        """Build a problem at the model's own timestep, unless that is needlessly fine."""
         timestep = max(float(self.robot.model.compiled.opt.timestep), _TIMESTEPS[-1])
         return OpenLoopProblem(self._searched_robot(), windows, timestep)
 
@@ -73,21 +74,23 @@ class TrainingData:
         return find_stalls(self._searched_robot(), self.segments, values, self._timestep(values))
 
     def _windows(self) -> list[ReplayData]:
-        pairs = zip(self.segments, self.blocked, strict=True)
+        pairs = zip(self.segments, self.stalled, strict=True)
         clear = [part for segment, mask in pairs for part in without_stalls(segment, mask)]
         return cut_windows(clear, self._seconds) or cut_windows(self.segments, self._seconds)
 
     def _window_count(self, values: Mapping[str, float]) -> int:
-        """More logs earn a longer fit, up to a point."""
+        """Choose the number of windows, which grows with the logs up to a limit."""
         durations = [segment.duration for segment in self.segments]
         per_second = self.robot.model.compiled.nv / self._timestep(values)
         work = (
-            _COMPILED_WORK if self.compiled else np.clip(sum(durations) * per_second / 5, *_BUDGET)
+            _COMPILED_BUDGET
+            if self.compiled
+            else np.clip(sum(durations) * per_second / 5, *_BUDGET)
         )
         return max(int(work / per_second / min(self._seconds, max(durations))), _MIN_WINDOWS)
 
     def _timestep(self, values: Mapping[str, float]) -> float:
-        """The coarsest step that follows the stiffest servo at these values."""
+        """Choose the coarsest step that resolves the stiffest servo at these values, in [s]."""
         model = self.robot.model.compiled
         native = float(model.opt.timestep)
         if self.compiled or self.robot.law == "torque":
@@ -96,7 +99,7 @@ class TrainingData:
         dofs = [model.joint(joint).dofadr[0] for joint in robot.joints]
         links = np.maximum(1 / model.dof_invweight0[dofs] - model.dof_armature[dofs], 1e-12)
         fastest = np.sqrt(robot.stiffness() / (links + robot.servo_values("armature"))).max()
-        fitting = [step for step in _TIMESTEPS if step * fastest < _RADIANS_A_STEP]
+        fitting = [step for step in _TIMESTEPS if step * fastest < _MAX_PHASE_STEP]
         return max(*fitting, _TIMESTEPS[-1], native)
 
     def _searched_robot(self) -> Robot:

@@ -81,6 +81,7 @@ class UsableSegments:
         return pick_windows(cut_windows(segments, WINDOW_SECONDS), count, rng)
 
     def predictor(self, windows: Sequence[ReplayData]) -> OneStepPredictor:
+        """Build a one-step predictor for windows of these segments."""
         return OneStepPredictor(self.robot, windows, self.timestep)
 
     def heat(self, windows: Sequence[ReplayData]) -> Floats | None:

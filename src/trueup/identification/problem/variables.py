@@ -1,4 +1,4 @@
-"""What the search moves: groups of parameters, in coordinates where their priors are normal."""
+"""The variables of a fixed-base fit, in coordinates in which their priors are normal."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -9,37 +9,41 @@ from trueup.arrays import Floats
 from trueup.robot.parameters.parameter import split_name
 from trueup.robot.robot import Robot
 
-_DEVIATION = 0.2
-"""How much servos of one type differ, as a standard deviation of the coordinate: about 20%."""
-_TYPE_MARKS = ("kp", "kd", "max_torque", "kt", "armature", "damping", "friction")
+_UNIT_STD = 0.2
+"""The standard deviation of a coordinate between servos of one type, which is about 20%."""
+_TYPE_QUANTITIES = ("kp", "kd", "max_torque", "kt", "armature", "damping", "friction")
 
 
 @dataclass(frozen=True)
 class Variable:
-    """Parameters that take one value. Its coordinate is `asinh(value / scale)`."""
+    """An optimisation variable: parameters that share one value.
+
+    Its coordinate is `asinh(value / scale)`, which is linear near zero and logarithmic beyond.
+    """
 
     names: tuple[str, ...]
     group: tuple[str, ...]
-    """The parameters of like parts, these included. Their priors move together."""
+    """The same parameter of all parts of one type, including `names`. Their priors are correlated.
+    """
     scale: float
     prior_mean: float
-    """The prior's mean, as a coordinate."""
+    """The mean of the coordinate's prior."""
     prior_std: float
     reach: float
-    """How many spreads from the centre the search may go."""
+    """How many prior standard deviations the search may move away from the mean."""
     physical: tuple[float, float]
-    """The parameter's own bounds, as values."""
+    """The lowest and the highest value that the parameter allows, in its own unit."""
 
     @property
     def bounds(self) -> tuple[float, float]:
-        """As coordinates."""
+        """The lowest and the highest coordinate that the search may reach."""
         low, high = map(self.coordinate, self.physical)
         span = self.reach * self.prior_std
         return max(low, self.prior_mean - span), min(high, self.prior_mean + span)
 
     @property
     def difference_step(self) -> float:
-        """The step of a finite difference: wide enough to stride over stick-slip's roughness."""
+        """The step of a finite difference, which is wide enough to span stick-slip roughness."""
         return min(0.04, self.prior_std / 4)
 
     def coordinate(self, value: float) -> float:
@@ -50,25 +54,26 @@ class Variable:
         return min(max(self.scale * float(np.sinh(coordinate)), low), high)
 
     def is_at_bound(self, coordinate: float) -> bool:
-        """Whether this is at a bound. An effect at 0 is merely absent."""
+        """Return whether a coordinate is at a bound. An effect at zero is merely absent."""
         low, high = self.bounds
         near = self.difference_step / 10
         return bool(coordinate > high - near or (coordinate < low + near and low != 0))
 
     def untied(self) -> list["Variable"]:
+        """Split the variable into one for each parameter."""
         return [replace(self, names=(name,)) for name in self.names]
 
 
 def make_variables(
     robot: Robot, names: Iterable[str], reach: float, *, tied: bool = True
 ) -> list[Variable]:
-    """Variables for some parameters, with priors at the robot's values.
+    """Make variables for some parameters, with priors centred on the robot's values.
 
-    With `tied`, servos of one type share a variable, and so do bodies of one mass.
+    With `tied`, servos of one type share a variable, and so do bodies of equal mass.
     """
     groups: dict[object, list[str]] = {}
     for name in names:
-        groups.setdefault(_likeness(robot, name) if tied else name, []).append(name)
+        groups.setdefault(_type_key(robot, name) if tied else name, []).append(name)
     variables = []
     for group in map(tuple, groups.values()):
         first = robot.parameters[group[0]]
@@ -80,10 +85,12 @@ def make_variables(
 
 
 def coordinates(variables: Sequence[Variable], values: Mapping[str, float]) -> Floats:
+    """Convert parameter values to a point of shape (variables,)."""
     return np.array([variable.coordinate(values[variable.names[0]]) for variable in variables])
 
 
 def values_at(variables: Sequence[Variable], point: Floats) -> dict[str, float]:
+    """Convert a point of shape (variables,) to parameter values."""
     values: dict[str, float] = {}
     for variable, coordinate in zip(variables, point, strict=True):
         values |= dict.fromkeys(variable.names, variable.value(coordinate))
@@ -91,16 +98,19 @@ def values_at(variables: Sequence[Variable], point: Floats) -> dict[str, float]:
 
 
 def prior_covariance(variables: Sequence[Variable]) -> Floats:
-    """Like parts share a draw from the prior, and each adds a small one of its own."""
-    spreads = np.array([variable.prior_std for variable in variables])
+    """Compute the prior covariance of the coordinates, of shape (variables, variables).
+
+    Parts of one type share a draw from the prior, and each adds a small independent one.
+    """
+    stds = np.array([variable.prior_std for variable in variables])
     related = np.array([[a.group == b.group for b in variables] for a in variables], dtype=float)
     untied = np.array([variable.names != variable.group for variable in variables])
-    own = untied * np.minimum(_DEVIATION, spreads / 2)
-    return related * np.outer(spreads, spreads) + np.diag(own**2)
+    own = untied * np.minimum(_UNIT_STD, stds / 2)
+    return related * np.outer(stds, stds) + np.diag(own**2)
 
 
-def _likeness(robot: Robot, name: str) -> object:
+def _type_key(robot: Robot, name: str) -> object:
     family, owner, quantity = split_name(name)
-    marks = [f"servo.{owner}.{mark}" for mark in _TYPE_MARKS] if family == "servo" else []
+    marks = [f"servo.{owner}.{mark}" for mark in _TYPE_QUANTITIES] if family == "servo" else []
     known = [robot[mark] for mark in marks if mark in robot.parameters]
     return (family, quantity, robot.parameters[name].unit, robot[name], *known)

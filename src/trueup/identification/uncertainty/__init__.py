@@ -1,1 +1,1 @@
-"""How well the logs determine the fitted values."""
+"""Estimates how well the logs determine the fitted values."""

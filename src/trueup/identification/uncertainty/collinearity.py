@@ -1,4 +1,4 @@
-"""Parameters that the logs show together, and cannot tell apart."""
+"""Finds groups of parameters whose effects the logs cannot tell apart."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,20 +16,23 @@ from trueup.robot.parameters.parameter import split_name
 from trueup.robot.robot import Robot
 
 _LOOSE = 0.25
-"""A standard deviation, as a coordinate, that is of little use however wide the prior was."""
+"""A standard deviation of a coordinate that is too wide to be useful, whatever the prior."""
 _TIGHT = 0.25
-"""As a share of what is loose."""
-_MOST_NAMED = 4
-_CLEARLY_SEEN = 2.5
-"""How many times tighter a value must be with all others known. If not, it is merely unseen."""
+"""A standard deviation that is well determined, as a fraction of a loose one."""
+_MAX_NAMED = 4
+_MIN_INFLATION = 2.5
+"""How many times narrower an interval must get once all other parameters are known.
+
+A parameter that gains less is unobserved, and not collinear.
+"""
 
 
 @dataclass(frozen=True, kw_only=True)
 class CollinearGroup:
-    """Raising some parameters, and lowering others, barely changes the logged motion."""
+    """Parameters that trade off: raising some and lowering others barely changes the motion."""
 
     rising: tuple[str, ...]
-    """Names, or patterns for like parts."""
+    """Parameter names, or patterns for parts of one type."""
     falling: tuple[str, ...]
 
     def __str__(self) -> str:
@@ -39,9 +42,9 @@ class CollinearGroup:
 
 
 def find_collinear(fit: Linearised, robot: Robot) -> list[CollinearGroup]:
-    """Like parts count as one, or each joint would repeat the finding."""
-    spreads = {variable.group: variable.prior_std for variable in fit.variables}
-    groups, priors = list(spreads), np.array(list(spreads.values()))
+    """Find the collinear groups of a fit. Parts of one type count as one parameter."""
+    stds = {variable.group: variable.prior_std for variable in fit.variables}
+    groups, priors = list(stds), np.array(list(stds.values()))
     loose = np.minimum(IDENTIFIED * priors, _LOOSE)
     merged = np.array([[v.group == group for group in groups] for v in fit.variables]) * loose
     hessian = merged.T @ fit.information() @ merged + np.diag(np.square(loose / priors))
@@ -51,27 +54,34 @@ def find_collinear(fit: Linearised, robot: Robot) -> list[CollinearGroup]:
 def collinear_groups(
     groups: Sequence[Sequence[str]], hessian: Floats, robot: Robot
 ) -> list[CollinearGroup]:
-    """For each value that is loose only because others are unknown, the fewest that make it so.
+    """For each parameter that only others make uncertain, find the fewest that do so.
 
-    The units of `hessian`, (kins, kins), are such that a variance over 1 is loose.
+    Args:
+        groups: The parameter names that each coordinate moves.
+        hessian: The precision, of shape (groups, groups), scaled so that a variance over 1 is
+            loose.
+        robot: The robot, whose other parameter names decide which patterns can be used.
     """
     variances = np.diag(np.linalg.inv(hessian))
     found: list[CollinearGroup] = []
     named: set[int] = set()
     for first in np.argsort(-variances).tolist():
-        wide = max(1, _CLEARLY_SEEN**2 / hessian[first, first])
+        wide = max(1, _MIN_INFLATION**2 / hessian[first, first])
         if first in named or variances[first] < wide:
             continue
         members = _fewest_partners(hessian, first, wide)
-        moves = dict(zip(members, _moves(hessian, members), strict=True))
-        # Errors in the slopes draw in bystanders, which are well determined all the same.
+        covariances = dict(zip(members, _covariances(hessian, members), strict=True))
+        # Errors in the Jacobian draw in parameters that are in fact well determined.
         if len(vague := [at for at in members if variances[at] > _TIGHT**2]) > 1:
             members = vague
-        members = sorted(members, key=lambda at: (at != first, -abs(moves[at])))[:_MOST_NAMED]
+        members = sorted(members, key=lambda at: (at != first, -abs(covariances[at])))[:_MAX_NAMED]
         named.update(members)
         rising, falling = (
             tuple(
-                name for at in members if way * moves[at] > 0 for name in _short(groups[at], robot)
+                name
+                for at in members
+                if way * covariances[at] > 0
+                for name in _as_pattern(groups[at], robot)
             )
             for way in (1, -1)
         )
@@ -79,14 +89,14 @@ def collinear_groups(
     return found
 
 
-def _moves(hessian: Floats, members: list[int]) -> Floats:
-    """The covariances with the first member, while all but the members are known."""
+def _covariances(hessian: Floats, members: list[int]) -> Floats:
+    """Compute the covariances with the first member, given all parameters but the members."""
     return np.linalg.solve(hessian[np.ix_(members, members)], np.eye(len(members))[0])
 
 
 def _fewest_partners(hessian: Floats, first: int, wide: float) -> list[int]:
     def variance(members: list[int]) -> float:
-        return float(_moves(hessian, members)[0])
+        return float(_covariances(hessian, members)[0])
 
     members, others = [first], [at for at in range(len(hessian)) if at != first]
     while others and variance(members) < wide:
@@ -99,19 +109,19 @@ def _fewest_partners(hessian: Floats, first: int, wide: float) -> list[int]:
     return members
 
 
-def _common_start(names: Sequence[str]) -> str:
+def _common_prefix(names: Sequence[str]) -> str:
     columns = takewhile(lambda letters: len(set(letters)) == 1, zip(*names, strict=False))
     return "".join(letters[0] for letters in columns)
 
 
-def _short(names: Sequence[str], robot: Robot) -> Sequence[str]:
-    """One pattern, if there is one that stands for these names and no others."""
+def _as_pattern(names: Sequence[str], robot: Robot) -> Sequence[str]:
+    """Replace names by one pattern, if there is one that matches exactly these."""
     family, _, quantity = split_name(names[0])
-    ending = _common_start([name[::-1] for name in names])[::-1].lstrip(ascii_letters)
+    ending = _common_prefix([name[::-1] for name in names])[::-1].lstrip(ascii_letters)
     patterns = (
         f"{family}.*.{quantity}",
         f"{family}.*{ending}",
-        f"{_common_start(names)}*.{quantity}",
+        f"{_common_prefix(names)}*.{quantity}",
     )
     for pattern in patterns if len(names) > 1 else ():
         if {name for name in robot.parameters if fnmatchcase(name, pattern)} == set(names):

@@ -1,4 +1,4 @@
-"""How far a finished fit can be trusted: intervals, trade-offs, ranges and a posterior."""
+"""Gathers the uncertainty of a fixed-base fit: intervals, trade-offs, ranges and draws."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -21,6 +21,8 @@ from trueup.robot.robot import Robot
 
 @dataclass(frozen=True, kw_only=True)
 class Uncertainty:
+    """The fitted parameters with their intervals, and all else that is known of their spread."""
+
     parameters: tuple[FittedParameter, ...] = ()
     inseparable: tuple[CollinearGroup, ...] = ()
     ranges: Ranges = field(default_factory=dict)
@@ -36,15 +38,15 @@ def estimate_uncertainty(
     bayes: bool,
     progress: Progress,
 ) -> Uncertainty:
-    """Each log counts as a run, and each folder of logs as a unit.
+    """Estimate the uncertainty of a solution. Each log is a run, and each folder a robot.
 
     Args:
         original: The robot before the fit.
-        objective: What the fit ended on.
-        estimate: With slopes on that objective. Without any, it gets only its priors' intervals.
-        seed: Of the posterior's draws.
-        bayes: Whether to draw from the posterior. A KeyboardInterrupt skips that.
-        progress: Of those draws.
+        problem: The problem that the fit ended on.
+        solution: Its solution. Without a Jacobian, the intervals are those of the priors.
+        seed: The seed of the posterior draws.
+        bayes: Whether to draw from the posterior. A KeyboardInterrupt skips the draws.
+        progress: Receives the progress of the draws.
     """
     if not solution.variables:
         return Uncertainty(posterior=PosteriorDraws({}) if bayes else None)
@@ -52,20 +54,20 @@ def estimate_uncertainty(
     labels = [window.label for window in problem.windows]
     run = _numbered(labels)[fit.window_index]
     unit = _numbered([str(PurePath(label).parent) for label in labels])[fit.window_index]
-    spread = covariance(fit, run)
-    parameters = tuple(intervals(original, fit, spread))
+    cov = covariance(fit, run)
+    parameters = tuple(intervals(original, fit, cov))
     if not solution.jacobian:
         return Uncertainty(parameters=parameters)
     posterior, warnings = None, []
     if bayes:
         try:
-            posterior = draw_posterior(problem, fit, spread, np.random.default_rng(seed), progress)
+            posterior = draw_posterior(problem, fit, cov, np.random.default_rng(seed), progress)
         except KeyboardInterrupt:
             warnings.append("Drawing from the posterior was interrupted, so the twin has none.")
     return Uncertainty(
         parameters=parameters,
         inseparable=tuple(find_collinear(fit, original)),
-        ranges=find_ranges(fit, spread, run, unit, original.joints),
+        ranges=find_ranges(fit, cov, run, unit, original.joints),
         posterior=posterior,
         warnings=tuple(warnings),
     )

@@ -1,4 +1,4 @@
-"""Draws from the posterior of a fit, and the file that holds them."""
+"""Draws from the posterior of a fit, and reads and writes the file that holds the draws."""
 
 import json
 from collections.abc import Mapping
@@ -21,20 +21,20 @@ from trueup.robot.records import read_record
 FILE, FORMAT = "posterior.json", 1
 DRAWS, _BATCH, _ROUNDS = 100, 20, 3
 _NEWTON_STEPS = 20
-_LONGEST_STEP = 0.5
+_MAX_STEP = 0.5
 _SETTLED = 0.05
-"""Of a draw's squared miss, relative to the mean squared distance of the draws."""
+"""The tolerance on a draw's squared error, relative to the draws' mean squared distance."""
 
 
 @dataclass(frozen=True, eq=False)
 class PosteriorDraws:
-    """Sets of values that all explain the logs, with the trade-offs between them."""
+    """Sets of parameter values that all explain the logs, with their correlations."""
 
     draws: Mapping[str, Floats] = field(repr=False)
-    """By parameter name, in its unit, (draws,). Entries at one index belong together."""
+    """Arrays of shape (draws,), by parameter name. Entries at one index belong together."""
 
     def sample(self, count: int, seed: int = 0) -> dict[str, Floats]:
-        """Values for a Simulation of `count` robots. None repeats until all have been used."""
+        """Pick values of shape (count,) for a Simulation. None repeats until all are used."""
         if count < 1 or seed < 0:
             raise TrueupError("A sample needs a count above zero, and a seed of 0 or more.")
         stored = max(map(len, self.draws.values()), default=1)
@@ -42,6 +42,7 @@ class PosteriorDraws:
         return {name: values[chosen] for name, values in self.draws.items()}
 
     def write(self, folder: Path) -> None:
+        """Write the draws to posterior.json in `folder`."""
         draws = {name: values.tolist() for name, values in self.draws.items()}
         text = json.dumps({"format": FORMAT, "draws": draws}) + "\n"
         (folder / FILE).write_text(text, encoding="utf-8")
@@ -53,7 +54,7 @@ class _Stored(Section):
 
 
 def load_posterior(twin: PathLike) -> PosteriorDraws:
-    """The posterior that `fit(..., bayes=True)` stored in a twin's folder."""
+    """Load the posterior that `fit(..., bayes=True)` stored in a twin's folder."""
     path = Path(twin, FILE) if Path(twin).is_dir() else Path(twin)
     if not path.exists():
         raise TrueupError(f"{path}: no such file. `trueup fit --bayes` writes it.")
@@ -66,26 +67,26 @@ def load_posterior(twin: PathLike) -> PosteriorDraws:
 def draw_posterior(
     problem: OpenLoopProblem,
     fit: Linearised,
-    spread: Floats,
+    cov: Floats,
     rng: np.random.Generator,
     progress: Progress,
 ) -> PosteriorDraws:
-    """Randomise, then optimise: normal draws with covariance `spread`, corrected by simulation.
+    """Draw by randomise-then-optimise: normal draws of covariance `cov`, refined by simulation.
 
-    Values that trade off lie along a curve, which a normal draw leaves. So each draw is moved until
-    its replay pulls on the fit as the linear problem says that it should.
+    Values that trade off lie along a curve, which a normal draw leaves. Each draw is therefore
+    moved until the gradient of its simulated cost equals that in the linearised problem.
     """
-    moves = rng.multivariate_normal(np.zeros(len(spread)), spread, DRAWS, method="eigh")
-    points, pulls = [], _Pulls(fit)
+    moves = rng.multivariate_normal(np.zeros(len(cov)), cov, DRAWS, method="eigh")
+    points, matcher = [], _GradientMatcher(fit)
     for start in range(0, DRAWS, _BATCH):
         progress("Drawing from the posterior", start / DRAWS)
-        points.append(pulls.follow(problem, spread, moves[start : start + _BATCH]))
+        points.append(matcher.solve_draws(problem, cov, moves[start : start + _BATCH]))
     rows = [values_at(fit.variables, point) for point in np.concatenate(points)]
     return PosteriorDraws({name: np.array([row[name] for row in rows]) for name in rows[0]})
 
 
-class _Pulls:
-    """The gradient of the cost at other points, less that at the fit's, under the fit's slopes."""
+class _GradientMatcher:
+    """Finds points at which the cost's gradient, under the fit's Jacobian, has given values."""
 
     def __init__(self, fit: Linearised) -> None:
         self._fit, self._prior = fit, fit.cost.precision
@@ -94,23 +95,23 @@ class _Pulls:
         self._data = self._weighted @ jacobian.T
         self._low, self._high = np.array([variable.bounds for variable in fit.variables]).T
 
-    def follow(self, problem: OpenLoopProblem, spread: Floats, moves: Floats) -> Floats:
-        """Points that pull as these moves would in a linear problem, (draws, variables)."""
+    def solve_draws(self, problem: OpenLoopProblem, cov: Floats, moves: Floats) -> Floats:
+        """Find the points (draws, variables) whose gradients match those of linear `moves`."""
         fit, hessian = self._fit, self._data + self._prior
-        wanted, settled = moves @ hessian, _SETTLED * np.sum(hessian * spread)
+        wanted, settled = moves @ hessian, _SETTLED * np.sum(hessian * cov)
         points = self._solve(np.tile(fit.point, (len(moves), 1)), wanted)
-        steps, misses = np.zeros_like(points), np.full(len(points), np.inf)
+        steps, errors = np.zeros_like(points), np.full(len(points), np.inf)
         for _ in range(_ROUNDS):
-            if not len(active := np.flatnonzero(misses > settled)):
+            if not len(active := np.flatnonzero(errors > settled)):
                 break
             tried = points[active] + steps[active]
-            unforeseen = self._simulated(problem, tried) - self._foreseen(tried)
-            step = self._solve(tried, wanted[active] - unforeseen) - tried
-            miss = np.sum(step @ hessian * step, axis=1)
-            better = miss < misses[active]
+            unpredicted = self._simulated(problem, tried) - self._predicted(tried)
+            step = self._solve(tried, wanted[active] - unpredicted) - tried
+            error = np.sum(step @ hessian * step, axis=1)
+            better = error < errors[active]
             kept = active[better]
             steps[active] /= 2
-            points[kept], steps[kept], misses[kept] = tried[better], step[better], miss[better]
+            points[kept], steps[kept], errors[kept] = tried[better], step[better], error[better]
         return points
 
     def _simulated(self, problem: OpenLoopProblem, points: Floats) -> Floats:
@@ -119,22 +120,22 @@ class _Pulls:
         changes = (problem.residuals(candidates) - fit.residual).reshape(len(points), -1)
         return changes @ self._weighted.T + (points - fit.point) @ self._prior
 
-    def _foreseen(self, points: Floats) -> Floats:
-        """Were the residuals linear in the values, in which a sum or a ratio is a straight line."""
+    def _predicted(self, points: Floats) -> Floats:
+        """Predict the gradients from residuals that are linear in the values themselves."""
         centre = self._fit.point
         changes = (np.sinh(points) - np.sinh(centre)) / np.cosh(centre)
         return changes @ self._data + (points - centre) @ self._prior
 
     def _solve(self, points: Floats, wanted: Floats) -> Floats:
-        """Newton's method on the foreseen pulls, with variables held that press on a bound."""
+        """Run Newton's method on the predicted gradients, holding variables that are at a bound."""
         for _ in range(_NEWTON_STEPS):
             jacobian = (
                 self._data * (np.cosh(points) / np.cosh(self._fit.point))[:, None] + self._prior
             )
-            gaps = wanted - self._foreseen(points)
+            gaps = wanted - self._predicted(points)
             held = (points <= self._low) & (gaps < 0) | (points >= self._high) & (gaps > 0)
             jacobian = np.where(held[..., None], np.eye(held.shape[1]), jacobian)
             steps = np.linalg.solve(jacobian, (gaps * ~held)[..., None])[..., 0]
-            steps /= np.maximum(np.abs(steps).max(axis=1, keepdims=True) / _LONGEST_STEP, 1)
+            steps /= np.maximum(np.abs(steps).max(axis=1, keepdims=True) / _MAX_STEP, 1)
             points = np.clip(points + steps, self._low, self._high)
         return points
