@@ -1,3 +1,5 @@
+import sys
+
 import arm
 import numpy as np
 import pytest
@@ -124,3 +126,12 @@ def test_a_real_robots_reading_is_calibrated_both_ways(tmp_path):
 def test_a_bad_filter_is_named(tmp_path, entry, message):
     with pytest.raises(trueup.TrueupError, match=f"filters.0.*{message}"):
         trueup.Controller(arm.write(tmp_path, filters=[entry]))
+
+
+def test_without_numba_only_the_kalman_filter_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "numba", None)
+    filters = [{"kind": "kalman"}, {"kind": "median", "on": "target"}]
+    robot = arm.write(tmp_path, SPEEDS, filters=filters)
+    assert load_contract(robot).actions.filters is not None
+    with pytest.raises(trueup.TrueupError, match=r"filters.0.*numba extra"):
+        trueup.Controller(robot)

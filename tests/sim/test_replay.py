@@ -1,5 +1,6 @@
 """Replay of logs with awkward clocks, and the compiled pendulum that stands in for a bench."""
 
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -179,3 +180,13 @@ def test_a_bench_with_its_own_model_replays_as_simulation_does(build, edit):
     robot = build(xml.replace(*edit), bench=True, servo={"preset": "xl330"})
     windows = bench_windows(robot)
     assert_allclose(predict(robot, windows, [{}])[0], simulated(robot, windows, {}), atol=2e-4)
+
+
+def test_without_numba_a_bench_replays_and_a_search_names_the_extra(monkeypatch):
+    robot = load_robot("bench")
+    windows = bench_windows(robot)
+    monkeypatch.setitem(sys.modules, "numba", None)
+    monkeypatch.setitem(sys.modules, "trueup.sim.pendulum", None)
+    assert_allclose(predict(robot, windows, [{}])[0], simulated(robot, windows, {}), atol=1e-9)
+    with pytest.raises(TrueupError, match="numba extra"):
+        predict(robot, windows, [{}, {"servo.joint.delay": 0.02}])

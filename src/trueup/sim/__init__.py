@@ -1,1 +1,1 @@
-"""The batched simulator, and replay of logs through it."""
+"""Simulating batches of a robot, with its servos, sensors and domain randomisation."""

@@ -1,4 +1,4 @@
-"""The robot's root body: where it is, putting it on the ground, and pushing it."""
+"""The robot's root body: reading its state, placing it on the ground, and pushing it."""
 
 from copy import copy
 from dataclasses import dataclass
@@ -21,17 +21,17 @@ class BaseState:
     """The true state of a body's frame in each simulation. The arrays are copies."""
 
     position: Floats
-    """In the world, m, (count, 3)."""
+    """The origin in the world frame, in [m], of shape (count, 3)."""
     quaternion: Floats
-    """Body to world, wxyz, (count, 4)."""
+    """The rotation from the body frame to the world, as wxyz, of shape (count, 4)."""
     velocity_world: Floats
-    """Of the frame's origin, m/s, (count, 3)."""
+    """The velocity of the origin, in [m/s], of shape (count, 3)."""
     angular_velocity_body: Floats
-    """rad/s, (count, 3)."""
+    """The angular velocity, in [rad/s], of shape (count, 3)."""
 
 
 class BodyProbe:
-    """Gives the present state of one body, where a batch's own fields are a step old."""
+    """Gives the current state of one body, whereas a batch's own fields are a step old."""
 
     def __init__(self, batch: Batch, body: int) -> None:
         self._batch, self._body, model = batch, body, batch.model
@@ -48,13 +48,13 @@ class BodyProbe:
             return BaseState(*(part.copy() for part in parts))
         if self._batch.model.body_weldid[self._body] == 0:
             return BaseState(*(part.copy() for part in vars(self._at_rest).values()))
-        return self._worked_out()
+        return self._computed()
 
     @cached_property
     def _at_rest(self) -> BaseState:
-        return self._worked_out()
+        return self._computed()
 
-    def _worked_out(self) -> BaseState:
+    def _computed(self) -> BaseState:
         mirror, body = self._mirror, self._body
         mirror.qpos, mirror.qvel = self._qpos, self._qvel
         position, quaternion, motion, centres = map(
@@ -72,7 +72,7 @@ class BodyProbe:
 
     @cached_property
     def _mirror(self) -> Batch:
-        """A pass on the batch itself would overwrite the forces that friction reads from it."""
+        """A second batch, as a pass on the first would overwrite the forces that friction reads."""
         mirror = Batch(self._batch.model, self._batch.nsim, nthread=self._batch.nthread)
         bits = mujoco.mjtDisableBit
         mirror.expand("opt.disableflags")[:] |= int(bits.mjDSBL_CONSTRAINT | bits.mjDSBL_CONTACT)
@@ -82,21 +82,21 @@ class BodyProbe:
 
 
 class Base(BodyProbe):
-    """The root body, free or fixed."""
+    """The root body, floating or fixed."""
 
     @cached_property
-    def floor(self) -> GroundPlane:
+    def ground(self) -> GroundPlane:
         return find_ground(self._batch.model, self._body)
 
     @property
     def can_lie_down(self) -> bool:
-        """Bodies that are welded to the root count as part of it."""
+        """Whether the root, or a body welded to it, has a geom that collides with the ground."""
         model = self._batch.model
-        owners = model.body_weldid[model.geom_bodyid[self.floor.parts]]
+        owners = model.body_weldid[model.geom_bodyid[self.ground.parts]]
         return self.free and bool(np.any(owners == self._body))
 
     def place(self, attitude: ArrayLike | None, ids: Ints) -> None:
-        """Turn a free base, and move it up or down until its lowest shape touches the ground."""
+        """Orient a floating base, and set its height so that its lowest geom touches the ground."""
         if attitude is not None:
             self._require_free("`attitude`")
             quaternion = checked(attitude, "attitude", (len(ids), 4), "wxyz")
@@ -104,33 +104,34 @@ class Base(BodyProbe):
             if length.min() < 1e-6:
                 raise TrueupError("`attitude` holds a quaternion of zeros. Upright is 1, 0, 0, 0.")
             self.qpos[ids, 3:] = quaternion / length
-        if self.free and len(self.floor.parts):
+        if self.free and len(self.ground.parts):
             self.qpos[ids, 2] -= self._clearance(ids)
 
     def push(self, velocity_world: ArrayLike) -> None:
+        """Add a velocity in the world frame, in [m/s], of shape (count, 3)."""
         self._require_free("A push")
         self.qvel[:, :3] += checked(velocity_world, "velocity_world", (self._batch.nsim, 3), "xyz")
 
     def turn(self, angle_world: Floats, speed_world: Floats) -> None:
-        """Add a rotation vector, rad, and an angular velocity, rad/s. A fixed base stays put."""
+        """Add a rotation vector [rad] and an angular velocity [rad/s] to a floating base."""
         if self.free:
             self.qpos[:, 3:] = compose(from_rotation_vector(angle_world), self.qpos[:, 3:])
             self.qvel[:, 3:] += rotate(inverse(self.qpos[:, 3:]), speed_world)
 
     def grip(self) -> None:
-        """Give a free base the velocity at which its lowest shape stands still on the ground."""
-        if self.free and len(self.floor.parts):
+        """Give a floating base the velocity at which its lowest geom does not slip."""
+        if self.free and len(self.ground.parts):
             model = self._batch.model
-            self.qvel[:, :3] -= sliding_velocity(model, self.floor, self._qpos, self._qvel)
+            self.qvel[:, :3] -= sliding_velocity(model, self.ground, self._qpos, self._qvel)
 
     def _clearance(self, ids: Ints) -> Floats:
         model, links = self._batch.model, self._batch.expanded("body_pos")
         if links is None or np.all(links[ids] == model.body_pos):
-            return clearance(model, self.floor, self._qpos[ids])
+            return clearance(model, self.ground, self._qpos[ids])
         model, gaps = copy(model), []
-        for at in ids:
-            model.body_pos = links[at]
-            gaps.append(clearance(model, self.floor, self._qpos[at, None]))
+        for index in ids:
+            model.body_pos = links[index]
+            gaps.append(clearance(model, self.ground, self._qpos[index, None]))
         return np.concatenate(gaps)
 
     def _require_free(self, what: str) -> None:

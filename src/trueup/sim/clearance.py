@@ -1,4 +1,4 @@
-"""How far each touch part is from anything that could press it, by the model's shapes alone."""
+"""Whether each touch part is in contact or clear, judged from the model's geometry alone."""
 
 from copy import copy
 from dataclasses import dataclass
@@ -16,21 +16,25 @@ from trueup.robot.robot import Robot
 from trueup.sim.hand_log import Poses, logged_poses
 from trueup.sim.simulation import Simulation
 
-_ROWS_AT_ONCE = 256
-_REACH = 0.5
-"""Of a part's thinnest half-width: so near, it may be touching for all that angles can tell."""
+_BATCH_ROWS = 256
+_MARGIN = 0.5
+"""Within this fraction of its thinnest half-width, angles cannot tell whether a part touches."""
 
 
 @dataclass(frozen=True, eq=False)
 class ContactDistances:
-    """(rows, parts). In some rows a part is neither."""
+    """Masks of shape (rows, parts). In some rows a part is neither pressed nor clear."""
 
     pressed: Bools
     clear: Bools
 
 
 def logged_contact_distances(robot: Robot, log: Log, t: Floats) -> ContactDistances | None:
-    """None if the log lacks angles or where its objects are, or if a free base does not walk."""
+    """Classify the touch parts at times in [s], from a log's poses.
+
+    Returns:
+        None if the log lacks angles or its objects' positions, or a floating base does not walk.
+    """
     poses = logged_poses(robot, log, t)
     if poses is None or (poses.objects is None and holds_objects(robot, log)):
         return None
@@ -46,38 +50,37 @@ def logged_contact_distances(robot: Robot, log: Log, t: Floats) -> ContactDistan
 
 
 def contact_distances(robot: Robot, poses: Poses) -> ContactDistances:
-    """Rows are in order of time. A free base is taken to stand on its lowest shape."""
-    sim = Simulation(robot.with_objects(poses.objects is not None), _ROWS_AT_ONCE)
+    """Classify the touch parts in consecutive poses. A floating base stands on its lowest geom."""
+    sim = Simulation(robot.with_objects(poses.objects is not None), _BATCH_ROWS)
     model, members = copy(sim.model), _members(robot, sim.model)
     for field in ("geom_size", "geom_pos", "geom_rbound", "geom_aabb", "body_pos"):
         getattr(model, field)[:] = sim.batch.expand(field)[0]
     widths = np.where(model.geom_size > 0, model.geom_size, np.inf).min(axis=1)
-    reach = _REACH * np.array([widths[own].min(initial=model.stat.extent) for own in members.T])
-    model.geom_margin[:] = model.pair_margin[:] = reach.max()
-    model.body_margin[:] = reach.max()
+    margin = _MARGIN * np.array([widths[own].min(initial=model.stat.extent) for own in members.T])
+    model.geom_margin[:] = model.pair_margin[:] = margin.max()
+    model.body_margin[:] = margin.max()
     model.opt.disableflags |= int(mujoco.mjtDisableBit.mjDSBL_MIDPHASE)
     model.opt.disableflags &= ~int(mujoco.mjtDisableBit.mjDSBL_CONTACT)
-    data, gaps = mujoco.MjData(model), np.full((len(poses.q), len(reach)), np.nan)
+    data, gaps = mujoco.MjData(model), np.full((len(poses.q), len(margin)), np.nan)
     seen = np.flatnonzero(poses.seen)
-    for start in range(0, len(seen), _ROWS_AT_ONCE):
-        reset_to_poses(sim, poses[seen.take(np.arange(start, start + _ROWS_AT_ONCE), mode="clip")])
+    for start in range(0, len(seen), _BATCH_ROWS):
+        reset_to_poses(sim, poses[seen.take(np.arange(start, start + _BATCH_ROWS), mode="clip")])
         for row, qpos in zip(seen[start:], sim.batch.qpos, strict=False):
             data.qpos = qpos
             mujoco.mj_kinematics(model, data)
             mujoco.mj_collision(model, data)
             involved = members[data.contact.geom].any(axis=1)
-            gaps[row] = np.where(involved, data.contact.dist[:, None], np.inf).min(
-                0, initial=np.inf
-            )
+            distances = np.where(involved, data.contact.dist[:, None], np.inf)
+            gaps[row] = distances.min(axis=0, initial=np.inf)
     # In one row alone, noise can make an overlap of a near miss.
-    pressed = binary_erosion(gaps < 1e-3 * reach, np.ones((3, 1), dtype=bool))
-    return ContactDistances(pressed, gaps > reach)
+    pressed = binary_erosion(gaps < 1e-3 * margin, np.ones((3, 1), dtype=bool))
+    return ContactDistances(pressed, gaps > margin)
 
 
 def reset_to_poses(
     sim: Simulation, poses: Poses, dq: Floats | float = 0.0, spin_world: Floats | None = None
 ) -> None:
-    """Reset each simulation to one row of the poses."""
+    """Reset each simulation to one row of the poses, with speeds as `Simulation.reset` has them."""
     sim.reset(poses.q, dq, attitude=poses.quaternion, spin_world=spin_world)
     if poses.followers is not None:
         places = [sim.model.joint(each.follower).qposadr[0] for each in sim.robot.couplings]
@@ -87,7 +90,7 @@ def reset_to_poses(
 
 
 def _members(robot: Robot, model: mujoco.MjModel) -> Bools:
-    """(geoms, parts). As for the sensors, a geom's name wins over a body's."""
+    """Mask each part's geoms, with shape (geoms, parts). A geom's name wins over a body's."""
     geoms = np.array([model.geom(geom).name for geom in range(model.ngeom)])
     bodies = np.array([model.body(body).name for body in model.geom_bodyid])
     return np.transpose(

@@ -1,4 +1,4 @@
-"""A simulated episode, as the log that the robot would have written."""
+"""Turning a simulated episode into the log that the robot would have written."""
 
 import numpy as np
 
@@ -11,7 +11,7 @@ _SECONDS_AFTER_A_FALL = 0.5
 
 
 def episode_log(episodes: Episodes, index: int, *, with_imu: bool = True) -> Log:
-    """One episode of a batch that was run with `keep_log`. It ends soon after a fall."""
+    """Make the log of one episode of a batch run with `keep_log`. It ends soon after a fall."""
     rows = int(episodes.standing[:, index].sum() + _SECONDS_AFTER_A_FALL / episodes.period) + 2
     signals = {**episodes.logged, "a": episodes.action, "command": episodes.command}
     signals = {name: values[:rows, index] for name, values in signals.items()}

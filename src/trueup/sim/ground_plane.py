@@ -1,4 +1,4 @@
-"""The ground under a free base: finding it, supplying it, and measuring the way down to it."""
+"""The ground under a floating base: finding it, adding it, and measuring the distance to it."""
 
 from dataclasses import dataclass
 
@@ -20,13 +20,13 @@ _MESHES = (int(_Geom.mjGEOM_MESH), int(_Geom.mjGEOM_SDF))
 
 @dataclass(frozen=True, eq=False)
 class GroundPlane:
-    """The ground where the robot starts, taken to be flat there."""
+    """The ground where the robot starts, assumed to be flat there."""
 
     point: Floats
-    """On the ground, right under the base, m."""
+    """The point of the ground right under the base, in the world frame, in [m]."""
     normal: Floats
     parts: Ints
-    """The robot's geoms that collide with it; none if there is no ground."""
+    """The robot's geoms that collide with it. There are none if there is no ground."""
 
     @property
     def height(self) -> float:
@@ -34,7 +34,7 @@ class GroundPlane:
 
 
 def find_ground(model: mujoco.MjModel, root: int) -> GroundPlane:
-    """The highest fixed surface under the base at home, or else the lowest plane above it."""
+    """Find the highest fixed surface under the base at home, or else the lowest plane above it."""
     data = mujoco.MjData(model)
     data.qpos = home_key(model)
     mujoco.mj_kinematics(model, data)
@@ -49,7 +49,7 @@ def find_ground(model: mujoco.MjModel, root: int) -> GroundPlane:
 
 
 def _drop(model: mujoco.MjModel, data: mujoco.MjData, geom: int, start: Floats) -> float:
-    """How far down a geom's surface is, m, or infinity. Only a plane's can be negative."""
+    """Measure how far down a geom's surface is in [m], or infinity. Only a plane can be above."""
     kind, position, frame = model.geom_type[geom], data.geom_xpos[geom], data.geom_xmat[geom]
     if kind == _Geom.mjGEOM_PLANE:
         normal = frame[2::3]
@@ -67,7 +67,7 @@ def _drop(model: mujoco.MjModel, data: mujoco.MjData, geom: int, start: Floats) 
 
 
 def require_feet(robot: Robot) -> None:
-    """Refuse a robot whose lowest part has no collision shape left, as its meshes are missing."""
+    """Refuse a robot whose lowest body has no collision geom left, as its meshes are missing."""
     if not robot.model.lost_shapes:
         return
     model = robot.model.compiled
@@ -111,44 +111,44 @@ def add_missing_ground(robot: Robot, spec: mujoco.MjSpec) -> None:
     )
 
 
-def clearance(model: mujoco.MjModel, floor: GroundPlane, qpos: Floats) -> Floats:
-    """How far the lowest colliding shape of each pose (count, nq) is above the floor, m."""
+def clearance(model: mujoco.MjModel, ground: GroundPlane, qpos: Floats) -> Floats:
+    """Measure the height in [m] of the lowest colliding geom, for each `qpos` (count, nq)."""
     data = mujoco.MjData(model)
     poses, which = np.unique(qpos, axis=0, return_inverse=True)
     centres = np.empty((len(poses), model.ngeom))
     normals = np.empty((len(poses), model.ngeom, 3))
-    for at, pose in enumerate(poses):
+    for index, pose in enumerate(poses):
         data.qpos = pose
         mujoco.mj_kinematics(model, data)
-        centres[at] = (data.geom_xpos - floor.point) @ floor.normal
-        normals[at] = floor.normal @ data.geom_xmat.reshape(-1, 3, 3)
-    gaps = [centres[:, geom] - reach(model, geom, -normals[:, geom]) for geom in floor.parts]
-    return np.min(gaps, axis=0)[which.ravel()] / floor.normal[2]
+        centres[index] = (data.geom_xpos - ground.point) @ ground.normal
+        normals[index] = ground.normal @ data.geom_xmat.reshape(-1, 3, 3)
+    gaps = [centres[:, geom] - reach(model, geom, -normals[:, geom]) for geom in ground.parts]
+    return np.min(gaps, axis=0)[which.ravel()] / ground.normal[2]
 
 
 def sliding_velocity(
-    model: mujoco.MjModel, floor: GroundPlane, qpos: Floats, qvel: Floats
+    model: mujoco.MjModel, ground: GroundPlane, qpos: Floats, qvel: Floats
 ) -> Floats:
-    """Of the lowest colliding shape where it meets the floor, in each state, m/s, (count, 3)."""
+    """Compute the world velocity of the robot's lowest point in [m/s], of shape (count, 3)."""
     data, motion = mujoco.MjData(model), np.empty(6)
     states, which = np.unique(np.hstack([qpos, qvel]), axis=0, return_inverse=True)
     velocities = np.empty((len(states), 3))
-    for at, state in enumerate(states):
+    for index, state in enumerate(states):
         data.qpos, data.qvel = np.split(state, [model.nq])
         for stage in (mujoco.mj_kinematics, mujoco.mj_comPos, mujoco.mj_comVel):
             stage(model, data)
-        down = -floor.normal @ data.geom_xmat.reshape(-1, 3, 3)
-        reaches = np.concatenate([reach(model, geom, down[[geom]]) for geom in floor.parts])
-        lowest = np.argmin(data.geom_xpos[floor.parts] @ floor.normal - reaches)
+        down = -ground.normal @ data.geom_xmat.reshape(-1, 3, 3)
+        reaches = np.concatenate([reach(model, geom, down[[geom]]) for geom in ground.parts])
+        lowest = np.argmin(data.geom_xpos[ground.parts] @ ground.normal - reaches)
         mujoco.mj_objectVelocity(
-            model, data, mujoco.mjtObj.mjOBJ_GEOM, floor.parts[lowest], motion, 0
+            model, data, mujoco.mjtObj.mjOBJ_GEOM, ground.parts[lowest], motion, 0
         )
-        velocities[at] = motion[3:] - np.cross(motion[:3], reaches[lowest] * floor.normal)
+        velocities[index] = motion[3:] - np.cross(motion[:3], reaches[lowest] * ground.normal)
     return velocities[which.ravel()]
 
 
 def reach(model: mujoco.MjModel, geom: int, directions: Floats) -> Floats:
-    """How far a geom extends along unit directions (count, 3) of its own frame, m."""
+    """Measure how far a geom extends in [m] along unit directions (count, 3) of its own frame."""
     kind, size = model.geom_type[geom], model.geom_size[geom]
     along = np.abs(directions[:, 2])
     if kind == _Geom.mjGEOM_SPHERE:

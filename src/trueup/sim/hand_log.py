@@ -1,4 +1,4 @@
-"""What a log shows of a hand besides its motors: pads, following joints and loose objects."""
+"""Reading what a log shows besides its motors: touch pads, following joints and loose objects."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -10,21 +10,21 @@ from scipy.ndimage import median_filter
 from trueup.arrays import Bools, Floats
 from trueup.dataset.selection import object_columns
 from trueup.errors import TrueupError, listing
-from trueup.logs.log import Log
+from trueup.logs.log import VECTORS, Log
 from trueup.robot.robot import Robot
 from trueup.robot.sites import imu_mounting
 from trueup.signals.rotations import compose, inverse
 from trueup.signals.sampling import hold, interpolate
 from trueup.sim.objects import GraspRegion
 
-_FARTHEST_START = 3.0
-"""Diameters, from where the model holds its objects."""
+_MAX_OFFSET = 3.0
+"""How near objects must come to where the model holds them, in diameters."""
 LONGEST_HOLE = 0.25
-"""s. A tracker that loses sight for no longer is bridged."""
+"""The longest gap in a tracker's readings that is interpolated, in [s]."""
 
 
 def logged_touch(log: Log, parts: Sequence[str] | None = None) -> tuple[Floats, Floats] | None:
-    """Times, and readings (rows, parts). Without `parts`, as many as there are."""
+    """Return the times in [s] and the pads' readings (rows, parts), of all pads by default."""
     found = [name for name in log.channels if name.startswith("touch") and name[5:].isdigit()]
     if not found or (parts is not None and not parts):
         return None
@@ -41,50 +41,51 @@ def logged_touch(log: Log, parts: Sequence[str] | None = None) -> tuple[Floats, 
 
 @dataclass(frozen=True, eq=False)
 class Poses:
-    """Measured, at chosen times. None where the log lacks the columns.
+    """Measured poses at chosen times. A field is None if the log lacks its columns.
 
     Followers and objects are NaN while they are out of sight.
     """
 
     q: Floats
     followers: Floats | None
-    """(rows, couplings)."""
+    """The angles of the following joints in [rad], of shape (rows, couplings)."""
     objects: Floats | None
-    """In the model's world, m, (rows, objects, 3)."""
+    """The positions in the model's world frame in [m], of shape (rows, objects, 3)."""
     quaternion: Floats | None
-    """Of a free base."""
+    """The rotation from a floating base to the world, as wxyz, of shape (rows, 4)."""
 
     def __getitem__(self, rows: Any) -> "Poses":
         return replace(self, **{key: x[rows] for key, x in vars(self).items() if x is not None})
 
     @property
     def seen(self) -> Bools:
-        """The rows with nothing out of sight."""
+        """The mask of the rows with nothing out of sight."""
         tables = [x.reshape(len(x), -1) for x in vars(self).values() if x is not None]
         return np.asarray(np.isfinite(np.hstack(tables)).all(axis=1))
 
 
 def logged_poses(robot: Robot, log: Log, t: Floats, objects: bool = True) -> Poses | None:
-    """None without joint angles."""
+    """Read the poses at times in [s], or give None if the log has no joint angles."""
     if (q := _table(log, log.joint_columns("q", robot.joints) or [], t)) is None:
         return None
     followers = _tracked(log, [f"q.{each.follower}" for each in robot.couplings], t)
-    turn = _table(log, [f"imu_q{x}" for x in "wxyz"] * robot.floating, t, held=True)
-    if turn is not None:
-        turn /= np.linalg.norm(turn, axis=1, keepdims=True).clip(1e-9)
-        turn = compose(turn, inverse(imu_mounting(robot)))
-    return Poses(q, followers, logged_objects(robot, log, t) if objects else None, turn)
+    attitude = _table(log, VECTORS["imu_q"] * robot.floating, t, held=True)
+    if attitude is not None:
+        attitude /= np.linalg.norm(attitude, axis=1, keepdims=True).clip(1e-9)
+        attitude = compose(attitude, inverse(imu_mounting(robot)))
+    return Poses(q, followers, logged_objects(robot, log, t) if objects else None, attitude)
 
 
 def logged_objects(robot: Robot, log: Log, t: Floats) -> Floats | None:
+    """Read the objects' world positions in [m] at times in [s], with shape (times, objects, 3)."""
     columns = object_columns(robot)
     if not any(name in log.channels for name in columns):
         return None
-    place = GraspRegion(robot)
-    if (table := _tracked(log, columns, t, jump=place.diameter / 2)) is None:
+    region = GraspRegion(robot)
+    if (table := _tracked(log, columns, t, jump=region.diameter / 2)) is None:
         return None
     positions = table.reshape(len(t), -1, 3)
-    if not (np.linalg.norm(place.offsets(positions), axis=-1) <= _FARTHEST_START).any():
+    if not (np.linalg.norm(region.offsets(positions), axis=-1) <= _MAX_OFFSET).any():
         raise TrueupError(
             f"{log.label}: {columns[0]} and on are never near where the model holds its objects. "
             "They must be in m, in the frame of the model's world, and on the log's clock. If the "
@@ -94,7 +95,7 @@ def logged_objects(robot: Robot, log: Log, t: Floats) -> Floats | None:
 
 
 def _tracked(log: Log, columns: Sequence[str], t: Floats, jump: float = np.inf) -> Floats | None:
-    """(rows, columns), without lone readings that lie further than `jump` from their neighbours."""
+    """Read a table (times, columns), without lone readings over `jump` from their neighbours."""
     missing = [name for name in columns if name not in log.channels]
     if len(missing) == len(columns):
         return None

@@ -5,7 +5,7 @@ from collections import deque
 import numpy as np
 
 from trueup.arrays import Floats, Ints
-from trueup.sim.ranges import Ranges
+from trueup.robot.ranges import Ranges
 
 _SHARED = ("delay",)
 """The parameters that all servos of a robot have in common, since one bus serves them."""

@@ -1,4 +1,4 @@
-"""The ranges over which training varies a robot."""
+"""The ranges over which domain randomisation varies a robot's parameters."""
 
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -14,13 +14,13 @@ from trueup.sim.rollout import standing_height
 
 @dataclass(frozen=True)
 class RangeRule:
-    """From `value * times[0] + plus[0]` to `value * times[1] + plus[1]`."""
+    """A range from `value * times[0] + plus[0]` to `value * times[1] + plus[1]`."""
 
     times: tuple[float, float] = (1.0, 1.0)
     plus: tuple[float, float] = (0.0, 0.0)
 
 
-USUAL = {
+DEFAULT_RULES = {
     "body.*.mass": RangeRule((0.92, 1.08)),
     "ground.friction": RangeRule((0.6, 1.2)),
     "servo.*.strength": RangeRule((0.9, 1.1)),
@@ -43,32 +43,30 @@ USUAL = {
     "encoder.spike_chance": RangeRule((0.5, 1.5)),
     "encoder.stale_chance": RangeRule((0.5, 1.5)),
 }
-"""How far units and days differ, as a rule of thumb. What a robot lacks, at 0, it keeps lacking."""
-_OFF_CENTRE = 0.04
-"""Of the base's centre of mass, as a share of its height."""
+"""Rules of thumb for how much robots and days differ. A scaled parameter at 0 stays at 0."""
+_COM_RANGE = 0.04
+"""The range of the base's centre of mass, as a fraction of its height."""
 _WARMING = RangeRule(plus=(0, 45))
 
 
 def training_ranges(robot: Robot) -> Ranges:
-    """By parameter name: its range under `[ranges]`, or else the usual spread about its value.
+    """Give each parameter its range under `[ranges]`, or else the default one about its value.
 
-    A fitted range widens the usual one, and never narrows it. Pinned parameters have none.
+    A fitted range widens the default one, and never narrows it. Pinned parameters have none.
     """
-    spreads = dict(USUAL)
+    rules = dict(DEFAULT_RULES)
     terms = [term.term for term in robot.config.policy.observations or ()]
     if robot.servo_values("heating").any() or "motor_temperature" in terms:
-        spreads["servo.*.temperature"] = _WARMING
-    by_name = {n: s for p, s in spreads.items() for n in robot.parameters if fnmatchcase(n, p)}
+        rules["servo.*.temperature"] = _WARMING
+    by_name = {n: s for p, s in rules.items() for n in robot.parameters if fnmatchcase(n, p)}
     if robot.floating:
         base = robot.model.compiled.body(robot.root_body).name
-        reach = _OFF_CENTRE * standing_height(robot)
+        reach = _COM_RANGE * standing_height(robot)
         by_name |= {f"body.{base}.com_{axis}": RangeRule(plus=(-reach, reach)) for axis in "xyz"}
     ranges: Ranges = {}
     for name in by_name.keys() & robot.parameters.keys():
-        spread, parameter = by_name[name], robot.parameters[name]
-        low, high = (
-            parameter.value * x + y for x, y in zip(spread.times, spread.plus, strict=True)
-        )
+        rule, parameter = by_name[name], robot.parameters[name]
+        low, high = (parameter.value * x + y for x, y in zip(rule.times, rule.plus, strict=True))
         if low < high:
             ranges[name] = max(low, parameter.low), min(high, parameter.high)
     for name, span in fitted_ranges(robot).items():
@@ -87,7 +85,7 @@ def training_ranges(robot: Robot) -> Ranges:
 
 
 def stale_ranges(robot: Robot) -> list[str]:
-    """The keys of `[ranges]` that leave out a value which was since measured."""
+    """List the keys of `[ranges]` that exclude a value which has since been measured."""
     measured = values_before_measuring(robot).keys() - robot.pinned
     return [
         pattern
@@ -100,7 +98,7 @@ def stale_ranges(robot: Robot) -> list[str]:
 
 
 def every_step(robot: Robot, ranges: Ranges) -> list[str]:
-    """Those of the ranges that are drawn from at each tick."""
+    """List the parameters among the ranges that are resampled at each tick."""
     names = [
         n for each in robot.config.task.every_step for n in match_names(each, robot.parameters)
     ]

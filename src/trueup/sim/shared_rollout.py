@@ -1,4 +1,4 @@
-"""Many episodes of one policy, in shares that threads or Ray's workers run."""
+"""Rolling out many episodes of one policy, in chunks that threads or Ray's workers run."""
 
 from functools import partial
 from typing import Any
@@ -11,21 +11,21 @@ from trueup.policy.contract import Contract
 from trueup.sim.rollout import Episodes, Scenario, rollout
 from trueup.sim.simulation import MAX_BATCH
 
-_LEAST_TO_SHARE = 64
+_MIN_PARALLEL_COUNT = 64
 
 
-def run_episodes(contract: Contract, script: Scenario, seed: int, **options: bool) -> Episodes:
-    """As `rollout`, for a script of values, commands, attitudes and pushes alone."""
-    count = script.commands.shape[1]
-    if count < _LEAST_TO_SHARE:
-        return rollout([contract], script, seed, **options)
+def run_episodes(contract: Contract, scenario: Scenario, seed: int, **options: bool) -> Episodes:
+    """Run `rollout` in parallel, for a scenario of only values, commands, attitudes and pushes."""
+    count = scenario.commands.shape[1]
+    if count < _MIN_PARALLEL_COUNT:
+        return rollout([contract], scenario, seed, **options)
     parts = chunks(count, min(MAX_BATCH, count - 1))
     seeds = np.random.SeedSequence(seed).generate_state(len(parts)).tolist()
-    pieces = [(_part(script, part), own) for part, own in zip(parts, seeds, strict=True)]
+    pieces = [(_part(scenario, part), own) for part, own in zip(parts, seeds, strict=True)]
     # A user's function may keep state, so no two threads may be in it.
-    in_turn = any(term.config.function for term in contract.terms)
+    serial = any(term.config.function for term in contract.terms)
     work = partial(_record, contract, options)
-    records = list(pool().each(work, iter(pieces) if in_turn else pieces))
+    records = list(pool().each(work, iter(pieces) if serial else pieces))
     joined: dict[str, Any] = {
         key: np.concatenate([each.pop(key) for each in records], axis=int(key != "broken"))
         for key in list(records[0])
@@ -33,20 +33,20 @@ def run_episodes(contract: Contract, script: Scenario, seed: int, **options: boo
     return Episodes(
         robot=contract.robot.with_objects(),
         period=1 / contract.rate,
-        command=script.commands,
+        command=scenario.commands,
         observations=None,
         logged={},
         **joined,
     )
 
 
-def _part(script: Scenario, part: slice) -> Scenario:
-    values = {name: np.asarray(value) for name, value in script.values.items()}
+def _part(scenario: Scenario, part: slice) -> Scenario:
+    values = {name: np.asarray(value) for name, value in scenario.values.items()}
     return Scenario(
-        commands=script.commands[:, part],
+        commands=scenario.commands[:, part],
         values={name: value[part] if value.ndim else value for name, value in values.items()},
-        attitude=None if script.attitude is None else script.attitude[part],
-        pushes={tick: push[part] for tick, push in script.pushes.items()},
+        attitude=None if scenario.attitude is None else scenario.attitude[part],
+        pushes={tick: push[part] for tick, push in scenario.pushes.items()},
     )
 
 

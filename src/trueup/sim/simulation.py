@@ -140,7 +140,7 @@ class Simulation:
     @property
     def ground_height(self) -> float:
         """The ground's z where the robot starts, in [m]. It is 0 if there is no ground."""
-        return self._base.floor.height
+        return self._base.ground.height
 
     @property
     def can_lie_down(self) -> bool:
@@ -317,7 +317,7 @@ class Simulation:
     @cached_property
     def feet(self) -> Feet:
         """The bodies on which the robot stands in its home pose."""
-        return Feet(self.robot, self.batch, self._base.floor)
+        return Feet(self.robot, self.batch, self._base.ground)
 
     @property
     def objects(self) -> LooseObjects:

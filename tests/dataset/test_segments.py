@@ -5,13 +5,13 @@ from trueup.dataset.segments import KEPT_SECONDS, informative_segments
 from trueup.identification.estimators.thermal import shows_heat
 
 
-def test_of_a_long_log_the_rare_lively_stretches_are_kept_and_a_short_log_is_left_whole():
+def test_of_a_long_log_the_rare_lively_segments_are_kept_and_a_short_log_is_left_whole():
     t = np.arange(0, 1500, 0.02)
     q = np.outer(np.sin(0.5 * t), [0.5, 0]) * (t < 1000)[:, None]
     for joint, start in enumerate((300, 1210)):
         q[:, joint] += 0.3 * np.sin(9 * t + np.sin(t)) * (t >= start) * (t < start + 20)
     log = Log.from_arrays(t, q=q, target=q)
-    kept = np.concatenate([stretch.clock for stretch in informative_segments([log])])
+    kept = np.concatenate([segment.clock for segment in informative_segments([log])])
     assert len(np.unique(kept)) == len(kept) and abs(0.02 * len(kept) - KEPT_SECONDS) < 15
     assert np.isin(t[[15_500, 61_000]], kept).all()
     assert np.mean(kept > 1240) == 0

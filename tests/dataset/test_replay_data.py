@@ -121,7 +121,7 @@ def test_a_bench_needs_that_header(change):
         make_replay_data(load_robot("bench"), bench_log({"mass": 0.3} | change))
 
 
-def test_the_last_bits_of_a_conversion_do_not_reach_a_trial(robot):
+def test_the_last_bits_of_a_conversion_do_not_reach_the_replay_data(robot):
     ticks, angles = np.arange(50.0), Q[:1] + np.arange(50.0)[:, None] / 1000
     divided, multiplied = (
         make_replay_data(robot, Log.from_arrays(t, q=q, target=angles))

@@ -1,0 +1,1 @@
+from sim.conftest import arm, build, pendulum  # noqa: F401
