@@ -73,15 +73,15 @@ def coverage_figures(problems: list[Problem], found: list[Intervals], ours: bool
     ]
 
 
-def bracket(twin: Robot, trials: Sequence[ReplayData], ranges: Ranges) -> tuple[float, float]:
+def bracket(twin: Robot, segments: Sequence[ReplayData], ranges: Ranges) -> tuple[float, float]:
     """The share of the samples between the least and the greatest rollout, and the mean width of
     that band over the twin's RMSE. Each log is replayed whole and open loop."""
     draws = DomainRandomiser(ranges, ROLLOUTS, np.random.default_rng(0)).values()
     candidates = [{name: x[at] for name, x in draws.items()} for at in range(ROLLOUTS)]
     timestep, errors = float(twin.model.compiled.opt.timestep), []
-    for trial in trials:
-        windows = make_windows([trial], timestep, twin.law == "torque")
-        errors.append(predict(twin, windows, [{}, *candidates]) - trial.q)
+    for segment in segments:
+        windows = make_windows([segment], timestep, twin.law == "torque")
+        errors.append(predict(twin, windows, [{}, *candidates]) - segment.q)
     own, *drawn = np.concatenate(errors, axis=1)
     low, high = np.min(drawn, axis=0), np.max(drawn, axis=0)
     return np.mean((low <= 0) & (high >= 0)), np.mean(high - low) / np.sqrt(np.mean(own**2))
@@ -93,14 +93,14 @@ def bracket_figures(bench: Bench, name: str, as_trained: bool) -> list[Figure]:
     twin = load_robot(bench.scratch / "twin")
     logs = read_logs(test, twin.config.log.rename)
     twin = infer_config(twin, logs)
-    trials = [make_replay_data(twin, log) for log in logs]
-    share, width = bracket(twin, trials, fitted_ranges(twin))
+    segments = [make_replay_data(twin, log) for log in logs]
+    share, width = bracket(twin, segments, fitted_ranges(twin))
     figures = [
         Figure("samples inside the band, %", 100 * share, least=90),
         Figure("its mean width, in RMSEs", width, 5),
     ]
     if as_trained:
-        share, width = bracket(twin, trials, training_ranges(twin))
+        share, width = bracket(twin, segments, training_ranges(twin))
         figures += [Figure("with training's ranges, %", 100 * share), Figure("their width", width)]
     return figures
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import trueup
-from trueup.calibration.touch import rest_of
+from trueup.calibration.touch import fit_baseline
 from trueup.demos.virtual_hand import flawed_pads
 from trueup.policy.touch import ContactThreshold, latched
 
@@ -47,7 +47,9 @@ def test_touch_on_another_clock_than_the_angles_is_refused():
 
 def test_a_pad_that_is_seldom_clear_gets_no_drift_from_its_noise():
     t = np.r_[0, np.linspace(0.6, 5, 60)]
-    rests = [rest_of(t, noise) for noise in np.random.default_rng(0).normal(size=(100, len(t)))]
+    rests = [
+        fit_baseline(t, noise) for noise in np.random.default_rng(0).normal(size=(100, len(t)))
+    ]
     assert max(abs(rest.drift) for rest in rests) < 5
 
 

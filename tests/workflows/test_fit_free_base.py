@@ -81,9 +81,9 @@ def test_a_walk_gives_a_loaded_trunk_and_the_latency(robot, tmp_path):
 @pytest.mark.slow
 def test_a_slippery_floor_is_found(robot):
     log = least(record(lambda model: model.geom_friction.__setitem__((..., 0), 0.2), seconds=5))
-    trial = bind_to_support(robot.on_stand(), log, None, [])
+    segment = bind_to_support(robot.on_stand(), log, None, [])
     known = robot.with_values(LEGS_KNOWN | {"servo.*.kp": 12, "servo.*.strength": 1}, pin=True)
-    twin = fit_floating_base(known, [trial], None, None, 0, silent).twin
+    twin = fit_floating_base(known, [segment], None, None, 0, silent).twin
     assert twin["ground.friction"] == pytest.approx(0.2, rel=0.2)
     assert twin["body.trunk.mass"] == pytest.approx(3, rel=0.05)
 
@@ -98,9 +98,9 @@ def test_a_slippery_floor_is_found(robot):
     ],
 )
 def test_what_carried_the_robot_is_told_from_the_log(robot, settings, free, hook):
-    trial = bind_to_support(robot.on_stand(), least(record(seconds=4, **settings)), None, [])
-    assert is_free(trial) == free
-    assert trial.hook is None if hook is None else trial.hook == pytest.approx(hook, abs=0.04)
+    segment = bind_to_support(robot.on_stand(), least(record(seconds=4, **settings)), None, [])
+    assert is_free(segment) == free
+    assert segment.hook is None if hook is None else segment.hook == pytest.approx(hook, abs=0.04)
 
 
 def test_a_fall_and_what_follows_it_are_left_out(robot):
@@ -140,8 +140,8 @@ def test_a_stand_fit_sets_the_scale_that_a_walk_cannot(robot):
         warnings=("From the stand.",),
         interrupted=False,
     )
-    trial = bind_to_support(robot.on_stand(), least(record(heavier, seconds=4)), None, [])
-    found = fit_floating_base(known, [trial], stand, None, 0, silent)
+    segment = bind_to_support(robot.on_stand(), least(record(heavier, seconds=4)), None, [])
+    found = fit_floating_base(known, [segment], stand, None, 0, silent)
     assert found.twin["body.trunk.mass"] == pytest.approx(3.9, rel=0.08)
     assert found.twin.floating and found.twin.config.contacts
     assert "From the stand." in found.warnings

@@ -75,10 +75,10 @@ def test_a_stated_range_stays_unless_it_misses_and_neither_confounds_a_fit(drawn
 def test_rollouts_from_the_ranges_bracket_an_unseen_log(fitted, project):
     twin, rng = fitted.twin, np.random.default_rng(0)
     assert fitted.ranges == fitted_ranges(twin) and fitted.posterior is None
-    (trial,) = rig.trials(twin, *trueup.read_logs(project / "test"))
-    windows = make_windows([trial], 0.005, False)
+    (segment,) = rig.trials(twin, *trueup.read_logs(project / "test"))
+    windows = make_windows([segment], 0.005, False)
     draws = [{n: rng.uniform(*span) for n, span in fitted.ranges.items()} for _ in range(39)]
-    errors = predict(twin, windows, draws) - trial.q
+    errors = predict(twin, windows, draws) - segment.q
     assert np.mean((errors.min(axis=0) <= 0) & (errors.max(axis=0) >= 0)) > 0.85
     assert np.ptp(errors, axis=0).mean() < 8 * fitted.validation.after.rmse
 

@@ -1,1 +1,1 @@
-"""Sensor calibration from logs."""
+"""Calibrates IMUs, joint encoders and touch pads from logs."""

@@ -1,4 +1,4 @@
-"""An accelerometer's errors, from the fact that gravity is equally strong in every pose."""
+"""Calibrates an accelerometer from the fact that gravity is equally strong in every pose."""
 
 from dataclasses import dataclass
 
@@ -7,45 +7,49 @@ import numpy as np
 from trueup.arrays import Floats, Ints
 from trueup.calibration.static_intervals import unit
 
-_MOST_GAIN = 10.0
+_MAX_AMPLIFICATION = 10.0
 """How much the fit may magnify a pose's error before its result counts as undetermined."""
-_MOST_LEAK = 0.5
-"""The share of a cross-axis term that may pass for scale or bias, where none is fitted."""
+_MAX_LEAK = 0.5
+"""The fraction of an unfitted cross-axis term that may be mistaken for scale or bias."""
 _PAIRS = np.triu_indices(3, 1)
 
 
 @dataclass(frozen=True, eq=False)
 class TriaxialModel:
-    """Three sensing axes: raw = response @ true + bias."""
+    """A sensor with three axes: `raw = response @ true + bias`, with a (3, 3) response."""
 
     response: Floats
     bias: Floats
 
     def true(self, raw: Floats) -> Floats:
+        """Correct raw readings of shape (n, 3)."""
         return (raw - self.bias) @ np.linalg.inv(self.response).T
 
     @property
     def scale(self) -> Floats:
-        """Negative for an axis that points backwards."""
+        """The gain of each axis, of shape (3,). It is negative for a reversed axis."""
         backwards = np.diag(unit(self.response)) < -0.7
         return np.linalg.norm(self.response, axis=1) * np.where(backwards, -1.0, 1.0)
 
     @property
-    def is_even(self) -> bool:
-        """Whether its axes are about equally sensitive, and about square, as real ones are."""
+    def is_plausible(self) -> bool:
+        """Whether the axes are about equally sensitive and orthogonal, as real ones are."""
         return bool(np.linalg.cond(self.response) < 1.5)
 
 
 def fit_ellipsoid(
     raw: Floats, poses: Ints, gravity: float, cross_axis: bool
 ) -> TriaxialModel | None:
-    """The triad that makes each rest's mean reading as strong as gravity, if the poses fix one.
+    """Fit the model under which every static reading has the norm of gravity.
 
     Args:
-        raw: (rests, 3), in any unit and about any zero.
-        poses: For each rest, the number of its pose.
-        gravity: m/s².
-        cross_axis: Whether the axes may be out of square.
+        raw: The mean reading of each static interval, in any unit, of shape (intervals, 3).
+        poses: The number of each interval's pose, of shape (intervals,).
+        gravity: The local gravity, in [m/s²].
+        cross_axis: Whether to fit the non-orthogonality of the axes.
+
+    Returns:
+        The model, or None if the poses do not determine one.
     """
     _, first, repeats = np.unique(poses, return_index=True, return_counts=True)
     if len(first) < (10 if cross_axis else 6):
@@ -62,35 +66,35 @@ def fit_ellipsoid(
         return None
     middle = -np.linalg.solve(form, linear) / 2
     gram = np.linalg.inv(form) * (1 + middle @ form @ middle) * (radius / gravity) ** 2
-    triad = TriaxialModel(_response(gram), centre + radius * middle)
-    fitted, left = np.split(_terms(unit(triad.true(raw[first])), True), [terms.shape[1]], axis=1)
-    firm = np.linalg.svd(fitted, compute_uv=False)[-1] > 1 / _MOST_GAIN
+    model = TriaxialModel(_response(gram), centre + radius * middle)
+    fitted, left = np.split(_terms(unit(model.true(raw[first])), True), [terms.shape[1]], axis=1)
+    firm = np.linalg.svd(fitted, compute_uv=False)[-1] > 1 / _MAX_AMPLIFICATION
     leak = np.linalg.norm(np.linalg.pinv(fitted) @ left, axis=1).max()
-    return triad if firm and leak < _MOST_LEAK and triad.is_even else None
+    return model if firm and leak < _MAX_LEAK and model.is_plausible else None
 
 
-def fit_faces(triad: TriaxialModel, raw: Floats, faces: Floats, gravity: float) -> TriaxialModel:
-    """With the cross-axis terms that six square faces (rests, 3) show, as in Ferraris' method."""
+def fit_faces(model: TriaxialModel, raw: Floats, faces: Floats, gravity: float) -> TriaxialModel:
+    """Add cross-axis terms by Ferraris' method. `faces` (intervals, 3) are the upward axes."""
     columns = [
         raw[faces[:, axis] > 0].mean(axis=0) - raw[faces[:, axis] < 0].mean(axis=0)
         for axis in range(3)
     ]
     response = np.column_stack(columns) / (2 * gravity)
-    return TriaxialModel(_response(response @ response.T), triad.bias)
+    return TriaxialModel(_response(response @ response.T), model.bias)
 
 
-def norm_errors(triad: TriaxialModel, raw: Floats, gravity: float) -> Floats:
-    """How much stronger than gravity each reading is, m/s²."""
-    return np.linalg.norm(triad.true(raw), axis=1) - gravity
+def norm_errors(model: TriaxialModel, raw: Floats, gravity: float) -> Floats:
+    """Compute the norm of each corrected reading (n, 3) minus gravity, in [m/s²]."""
+    return np.linalg.norm(model.true(raw), axis=1) - gravity
 
 
 def held_out_errors(raw: Floats, poses: Ints, gravity: float, cross_axis: bool) -> Floats:
-    """Each pose's error under a fit to the others, for those without which there is one, m/s²."""
+    """Compute each pose's leave-one-out error in [m/s²], where the other poses give a fit."""
     errors = []
     for pose in np.unique(poses):
         kept = poses != pose
-        if triad := fit_ellipsoid(raw[kept], poses[kept], gravity, cross_axis):
-            errors.append(np.sqrt(np.mean(norm_errors(triad, raw[~kept], gravity) ** 2)))
+        if model := fit_ellipsoid(raw[kept], poses[kept], gravity, cross_axis):
+            errors.append(np.sqrt(np.mean(norm_errors(model, raw[~kept], gravity) ** 2)))
     return np.array(errors)
 
 
@@ -100,7 +104,7 @@ def _terms(points: Floats, cross_axis: bool) -> Floats:
 
 
 def _response(gram: Floats) -> Floats:
-    """Norms leave a rotation open. This takes the square frame nearest to the sensing axes."""
+    """Choose the orthogonal frame nearest to the sensing axes, as norms leave a rotation open."""
     scale = np.sqrt(np.diag(gram))
     values, vectors = np.linalg.eigh(gram / np.outer(scale, scale))
     return scale[:, None] * (vectors * np.sqrt(values)) @ vectors.T

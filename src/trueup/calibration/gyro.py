@@ -1,4 +1,4 @@
-"""A gyro's scale and axes, from turns whose size is known."""
+"""Calibrates a gyro's scale and axes from rotations of known size."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -16,36 +16,38 @@ from trueup.signals.rotations import compose, from_rotation_vector, inverse, rot
 from trueup.signals.sampling import interpolate
 
 _STEPS = 512
-"""Of each move's integration. It is a power of 2, as they are joined in pairs."""
-_LEAST_TILT = np.radians(10)
-_MOST_MISS = np.radians(3)
-_MOST_GAIN = 10.0
-_MOST_ERROR = 0.03
+"""The number of steps in which a turn is integrated. They are composed in pairs."""
+_MIN_TILT = np.radians(10)
+_MAX_ANGLE_ERROR = np.radians(3)
+_MAX_AMPLIFICATION = 10.0
+_MAX_SCALE_ERROR = 0.03
 _WHOLE_TURN_ERROR = 0.003
-"""A degree in a revolution."""
+"""The relative error of a revolution made by hand, which is about one degree."""
 
 
 @dataclass(frozen=True, eq=False)
 class Turn:
-    """A move, as the gyro and as gravity saw it."""
+    """A movement between two poses, as the gyro and gravity saw it, in the IMU's frame."""
 
     steps: Floats
-    """The integral of the gyro less its bias over each step, (steps, 3)."""
+    """The integral of the gyro less its bias over each step, of shape (steps, 3)."""
     path: Floats
-    """Roughly the way up during each step, (steps, 3)."""
+    """The approximate upward direction during each step, of shape (steps, 3)."""
     before: Floats
     after: Floats | None
-    """The way up at the rests on either side, if the record reaches the second."""
+    """The upward direction after the turn, like `before`, or None if the log ends first."""
 
 
 @dataclass(frozen=True, eq=False)
 class GyroFit:
-    triad: TriaxialModel
+    """A gyro's fitted model, with the number of turns that it rests on."""
+
+    model: TriaxialModel
     turns: int
-    miss: float | None = None
-    """The median angle by which the integrated gyro misses the next pose, rad."""
+    angle_error: float | None = None
+    """The median angle by which the integrated gyro misses the next pose, in [rad]."""
     error: float | None = None
-    """The standard error of its least certain term, as a share of the scale."""
+    """The standard error of its least certain term, as a fraction of the scale."""
     aligned: bool = False
     """Whether its axes were taken to be those of the frame."""
 
@@ -53,32 +55,39 @@ class GyroFit:
 def make_turn(
     move: Transition, bias: Floats, ups: Floats, up_during: Callable[[Trajectory, slice], Floats]
 ) -> Turn:
-    """`ups` (rests, 3) is the way up at each rest, and `up_during` gives it for a move's rows."""
-    t = move.recording.t[move.rows]
-    rate = move.recording.readings["gyro"][move.rows] - bias
+    """Integrate the gyro over a transition.
+
+    Args:
+        move: The transition.
+        bias: The gyro's bias in the log's unit, of shape (3,).
+        ups: The upward direction in each static interval, of shape (intervals, 3).
+        up_during: Gives the upward direction in some rows of a trajectory.
+    """
+    t = move.trajectory.t[move.rows]
+    rate = move.trajectory.readings["gyro"][move.rows] - bias
     edges = np.linspace(t[0], t[-1], _STEPS + 1)
     integral = interpolate(t, cumulative_trapezoid(rate, t, axis=0, initial=0), edges)
-    path = interpolate(t, up_during(move.recording, move.rows), (edges[1:] + edges[:-1]) / 2)
+    path = interpolate(t, up_during(move.trajectory, move.rows), (edges[1:] + edges[:-1]) / 2)
     after = ups[move.after + 1] if move.whole else None
     return Turn(np.diff(integral, axis=0), unit(path), ups[move.after], after)
 
 
 def fit_gyro(turns: Sequence[Turn], bias: Floats) -> GyroFit | None:
-    """By tilts, which assume nothing, unless they are vague and bear out the whole turns."""
+    """Fit to tilts, or to whole revolutions if the tilts are imprecise and agree with them."""
     tilts, whole = _fit_tilts(turns, bias), _fit_whole_turns(turns, bias)
     if tilts and whole and tilts.error and tilts.error > _WHOLE_TURN_ERROR:
-        ratio = np.linalg.solve(tilts.triad.response, whole.triad.response)
-        if np.abs(np.diag(ratio) - 1).max() < 2 * _MOST_ERROR:
+        ratio = np.linalg.solve(tilts.model.response, whole.model.response)
+        if np.abs(np.diag(ratio) - 1).max() < 2 * _MAX_SCALE_ERROR:
             return whole
     return tilts or whole
 
 
 def _fit_tilts(turns: Sequence[Turn], bias: Floats) -> GyroFit | None:
-    """The gyro that carries each pose's gravity into the next one's, after Tedaldi et al. 2014."""
+    """Fit the model that carries each pose's gravity into the next (Tedaldi et al. 2014)."""
     turns = [
         turn
         for turn in turns
-        if turn.after is not None and angle_between(turn.before, turn.after) > _LEAST_TILT
+        if turn.after is not None and angle_between(turn.before, turn.after) > _MIN_TILT
     ]
     every = np.eye(9).reshape(9, 3, 3)
     for basis in (every, every[::4]):
@@ -88,12 +97,12 @@ def _fit_tilts(turns: Sequence[Turn], bias: Floats) -> GyroFit | None:
 
 
 def _fit_whole_turns(turns: Sequence[Turn], bias: Floats) -> GyroFit | None:
-    """From equal turns about the vertical on three faces, each taken to be one revolution.
+    """Fit to equal turns about the vertical on three faces, each taken as one revolution.
 
-    Gravity does not show their direction, so the gyro's own sign is believed.
+    Gravity does not show their direction, so the gyro's own sign is assumed to be right.
     """
     # A hand pauses to change its grip, so turns in a row on one face count as one.
-    faces = number_poses(np.array([turn.before for turn in turns]), _LEAST_TILT)
+    faces = number_poses(np.array([turn.before for turn in turns]), _MIN_TILT)
     visits = [
         level
         for _, visit in groupby(zip(faces, turns, strict=True), key=lambda pair: pair[0])
@@ -113,12 +122,12 @@ def _fit_whole_turns(turns: Sequence[Turn], bias: Floats) -> GyroFit | None:
 
 
 def _is_level(turn: Turn) -> bool:
-    """Whether it is about the vertical, and was over before its record ends."""
+    """Return whether a turn is about the vertical, and is over before its record ends."""
     speeds = np.linalg.norm(turn.steps, axis=1)
     ends = turn.after if turn.after is not None else unit(turn.path[-8:].sum(axis=0))
     tilts = angle_between(turn.before, np.array([ends, unit(turn.path.sum(axis=0))]))
     over = turn.after is not None or speeds[-8:].max() < 0.02 * speeds.max()
-    return bool(over and tilts.max() < _LEAST_TILT)
+    return bool(over and tilts.max() < _MIN_TILT)
 
 
 def _fit(turns: Sequence[Turn], bias: Floats, basis: Floats) -> GyroFit | None:
@@ -133,7 +142,7 @@ def _fit(turns: Sequence[Turn], bias: Floats, basis: Floats) -> GyroFit | None:
         return None
     steps = steps / size
 
-    def misses(weights: Floats) -> Floats:
+    def residuals(weights: Floats) -> Floats:
         turned = from_rotation_vector(steps @ np.tensordot(weights, basis, 1).T)
         while turned.shape[1] > 1:
             turned = compose(turned[:, ::2], turned[:, 1::2])
@@ -143,15 +152,19 @@ def _fit(turns: Sequence[Turn], bias: Floats, basis: Floats) -> GyroFit | None:
     design = np.column_stack([np.cross(path, steps @ each.T).sum(axis=1).ravel() for each in basis])
     start = np.linalg.lstsq(design, (after - before).ravel(), rcond=None)[0]
     for tolerated in (0.3, 0.01):
-        solution = least_squares(misses, start, loss="soft_l1", f_scale=tolerated, max_nfev=30)
+        solution = least_squares(residuals, start, loss="soft_l1", f_scale=tolerated, max_nfev=30)
         start = solution.x
     matrix = np.tensordot(start, basis, 1)
-    miss = float(np.median(np.linalg.norm(solution.fun.reshape(-1, 3), axis=1)))
+    angle_error = float(np.median(np.linalg.norm(solution.fun.reshape(-1, 3), axis=1)))
     weakest = np.linalg.svd(solution.jac, compute_uv=False)[-1] * np.linalg.norm(matrix, 2)
-    if miss > _MOST_MISS or weakest < 1 / _MOST_GAIN or np.linalg.matrix_rank(matrix) < 3:
+    if (
+        angle_error > _MAX_ANGLE_ERROR
+        or weakest < 1 / _MAX_AMPLIFICATION
+        or np.linalg.matrix_rank(matrix) < 3
+    ):
         return None
     # A miss has two components, whose length has a median of 1.18 standard deviations.
-    error = float(miss / 1.18 / np.sqrt(1 - len(basis) / (2 * len(turns))) / weakest)
-    triad = TriaxialModel(np.linalg.inv(matrix) * size, bias)
-    fit = GyroFit(triad, len(turns), miss, error, aligned=len(basis) == 3)
-    return fit if triad.is_even and error < _MOST_ERROR else None
+    error = float(angle_error / 1.18 / np.sqrt(1 - len(basis) / (2 * len(turns))) / weakest)
+    model = TriaxialModel(np.linalg.inv(matrix) * size, bias)
+    fit = GyroFit(model, len(turns), angle_error, error, aligned=len(basis) == 3)
+    return fit if model.is_plausible and error < _MAX_SCALE_ERROR else None

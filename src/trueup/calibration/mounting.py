@@ -1,4 +1,4 @@
-"""How an IMU is turned on its robot, from poses whose way up is known."""
+"""Finds how an IMU is rotated on its robot, from poses whose upward direction is known."""
 
 import mujoco
 import numpy as np
@@ -10,14 +10,14 @@ from trueup.errors import TrueupError
 from trueup.robot.robot import Robot
 
 _UPRIGHT, _NOSE_DOWN = np.array([[0.0, 0.0, 1.0], [-1.0, 0.0, 0.0]])
-"""The way up, in the base's frame."""
+"""The upward direction in these two poses, in the base's frame."""
 _TIPPED = np.radians([30, 150])
-_MOST_SNAP = np.radians(35)
-_MOST_SKEW = np.radians(5)
+_MAX_SNAP = np.radians(35)
+_MAX_SKEW = np.radians(5)
 
 
 def site_in_base(robot: Robot | None) -> Rotation:
-    """From the frame of the IMU's site to the base's, in the home pose."""
+    """Return the rotation from the IMU site's frame to the base's frame, in the home pose."""
     site = robot and (robot.config.imu.mounted_at or robot.config.imu.site)
     if robot is None or not site:
         return Rotation.identity()
@@ -31,9 +31,10 @@ def site_in_base(robot: Robot | None) -> Rotation:
 
 
 def from_upright(ups: Floats) -> Rotation:
-    """From the IMU's axes to the base's, if it was first upright and next tipped forwards.
+    """Find the rotation from the IMU's frame to the base's, from upright and nose-down poses.
 
-    The first of the `ups` (rests, 3) sets the tilt, and the other pose only the heading.
+    `ups` (intervals, 3) is the upward direction in the IMU's frame. The first pose sets the tilt,
+    and the first tipped one only the heading.
     """
     angles = angle_between(ups, ups[0])
     tipped = np.flatnonzero(angles > _TIPPED[0])
@@ -47,9 +48,9 @@ def from_upright(ups: Floats) -> Rotation:
 
 
 def check_upright(path: Floats) -> None:
-    """Refuse a log whose first two poses were too shaky to count, so that others stood in.
+    """Refuse a log whose first two poses were too shaky to count, so that others were used.
 
-    `path` (n, 3) is the way up from the log's start, in the base's frame as found.
+    `path` (n, 3) is the upward direction from the log's start, in the estimated base frame.
     """
     tilts = angle_between(path, _UPRIGHT)
     x, y, _ = path[np.argmax(tilts > _TIPPED[0])]
@@ -62,18 +63,18 @@ def check_upright(path: Floats) -> None:
 
 
 def nearest_faces(ups: Floats, rough: Rotation) -> Floats:
-    """The axis of the base that points up at each rest, (rests, 3), by a rough mounting."""
+    """Find the base's axis that points up in each pose, (intervals, 3), from a rough mounting."""
     seen = rough.apply(ups)
     faces = np.eye(3)[np.abs(seen).argmax(axis=1)] * np.sign(seen)
     if np.linalg.matrix_rank(faces) < 2:
         raise TrueupError("--faces needs rests on two faces at right angles, or more. Record them.")
     skew = angle_between(from_faces(ups, faces).apply(ups), faces).max()
-    if skew > _MOST_SKEW:
+    if skew > _MAX_SKEW:
         raise TrueupError(
             f"--faces needs poses at right angles to each other, but one is {np.degrees(skew):.0f}°"
             " off. Rest the robot on square faces only, or leave --faces out."
         )
-    if angle_between(seen, faces).max() > _MOST_SNAP:
+    if angle_between(seen, faces).max() > _MAX_SNAP:
         raise TrueupError(
             "The IMU is turned too far for its axes to show which face is which. Begin the log "
             "upright and then nose down, and add --upright."
@@ -82,5 +83,5 @@ def nearest_faces(ups: Floats, rough: Rotation) -> Floats:
 
 
 def from_faces(ups: Floats, faces: Floats) -> Rotation:
-    """From the IMU's axes to the base's."""
+    """Find the rotation from the IMU's frame to the base's that aligns `ups` with `faces`."""
     return Rotation.align_vectors(faces, ups)[0]

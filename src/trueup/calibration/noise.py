@@ -1,4 +1,4 @@
-"""The noise of a sensor at rest."""
+"""Measures the noise and the Allan deviation of a sensor at rest."""
 
 from dataclasses import dataclass
 
@@ -7,29 +7,29 @@ import numpy as np
 from trueup.arrays import Floats
 from trueup.robot.config.runtime_config import Vector
 
-LEAST_FOR_INSTABILITY = 300.0
-"""s of rest."""
+MIN_INSTABILITY_SECONDS = 300.0
+"""The shortest rest that can show the bias instability."""
 _CLUSTERS = 10
-"""The longest averaging time fits this often into the rest."""
+"""The longest averaging time fits this many times into the rest."""
 _FLICKER = np.sqrt(2 * np.log(2) / np.pi)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Noise:
-    """For each axis, in the log's unit. What the rest does not determine is None."""
+    """The noise of each axis, in the log's unit. Undetermined fields are None."""
 
     deviation: Vector
     """The standard deviation of one reading."""
     seconds: float | None = None
     """The length of the rest."""
     density: Vector | None = None
-    """White noise, per √Hz: the Allan deviation at 1 s."""
+    """The density of white noise per √Hz, which is the Allan deviation at 1 s."""
     bias_instability: tuple[float | None, ...] = (None, None, None)
     """The Allan deviation's floor, divided by 0.664."""
     tau: tuple[float, ...] = ()
-    """Averaging times, s."""
+    """The averaging times, in [s]."""
     allan_deviation: tuple[Vector, ...] = ()
-    """At each of them."""
+    """The Allan deviation at each averaging time."""
 
 
 def vector(values: Floats) -> Vector:
@@ -38,14 +38,14 @@ def vector(values: Floats) -> Vector:
 
 
 def allan_deviation(values: Floats, rows: int) -> Floats:
-    """The overlapping Allan deviation (3,) of readings (n, 3), averaged over so many rows."""
+    """Compute the overlapping Allan deviation (3,) of readings (n, 3), averaged over `rows`."""
     sums = np.cumsum(np.vstack([np.zeros(3), values - values.mean(axis=0)]), axis=0)
     changes = sums[2 * rows :] - 2 * sums[rows:-rows] + sums[: -2 * rows]
     return np.sqrt(np.mean(changes**2, axis=0) / 2) / rows
 
 
 def measure_noise(values: Floats, period: float | None) -> Noise:
-    """Of readings (n, 3) at rest, `period` s apart if that is known."""
+    """Measure the noise of static readings (n, 3), which are `period` seconds apart if known."""
     deviation, most = vector(values.std(axis=0)), len(values) // _CLUSTERS
     if period is None or most < 2:
         return Noise(deviation=deviation)
@@ -59,7 +59,7 @@ def measure_noise(values: Floats, period: float | None) -> Noise:
     floor = curve[rows <= sure].min(axis=0)
     flat = floor > 2 * density / np.sqrt(sure * period)
     flat &= allan_deviation(values, sure) > 0.7 * allan_deviation(values, max(sure // 4, 1))
-    flat &= len(values) * period >= LEAST_FOR_INSTABILITY
+    flat &= len(values) * period >= MIN_INSTABILITY_SECONDS
     return Noise(
         deviation=deviation,
         seconds=len(values) * period,

@@ -1,4 +1,4 @@
-"""Logs as the devices reported them, before any calibration."""
+"""Recovers from a log the readings that the devices reported, before any calibration."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -14,35 +14,35 @@ from trueup.robot.config.runtime_config import CalibrationConfig
 from trueup.robot.robot import Robot
 
 _IMU = {"acc": VECTORS["acc"], "gyro": VECTORS["gyro"], "quaternion": VECTORS["imu_q"]}
-_LONGEST_PERIOD = 0.25
-_LARGEST = 1e10
-"""No sensor counts so high: a larger value is damage."""
+_MAX_PERIOD = 0.25
+_MAX_READING = 1e10
+"""No sensor counts this high, so a larger value means a damaged log."""
 
 
 def longest_gap(t: Floats) -> float:
-    """The time between readings beyond which some are missing, s."""
+    """Return the time between readings beyond which some must be missing, in [s]."""
     return max(0.1, 5 * float(np.median(np.diff(t)))) if len(t) > 1 else 0.0
 
 
-def imu_recordings(logs: Sequence[Log], robot: Robot | None) -> list[Trajectory]:
-    """The IMU's readings along its own axes, in the logs' units."""
-    recordings = [_imu_recording(log, robot) for log in _paired(logs)]
-    first = recordings[0]
-    for other in recordings:
+def imu_trajectories(logs: Sequence[Log], robot: Robot | None) -> list[Trajectory]:
+    """Return the IMU's readings in its own frame, and in the logs' units."""
+    trajectories = [_imu_trajectory(log, robot) for log in _paired(logs)]
+    first = trajectories[0]
+    for other in trajectories:
         if other.readings.keys() != first.readings.keys():
             raise TrueupError(
                 f"{other.log.label}: has {listing(other.readings)}, but {first.log.label} has "
                 f"{listing(first.readings)}. Give logs of one IMU, with the same columns."
             )
-    return recordings
+    return trajectories
 
 
-def joint_recording(log: Log, robot: Robot) -> Trajectory:
-    """The encoders' readings `q`, with their own signs and zeros."""
+def joint_trajectory(log: Log, robot: Robot) -> Trajectory:
+    """Return the encoders' readings `q`, with their own signs and zeros."""
     columns = log.joint_columns("q", robot.joints)
     if columns is None:
         raise TrueupError(f"{log.label}: has no joint angles. Record columns q0, q1 and so on.")
-    return _recording(log, {"q": columns}, robot)
+    return _resampled(log, {"q": columns}, robot)
 
 
 def _sensors(log: Log) -> dict[str, Sequence[str]]:
@@ -67,7 +67,7 @@ def _sensors(log: Log) -> dict[str, Sequence[str]]:
 
 
 def _paired(logs: Sequence[Log]) -> Sequence[Log]:
-    """An accelerometer's and a gyro's own files become one log, in the order given."""
+    """Join separate files of an accelerometer and a gyro into logs, in the order given."""
     accs, gyros = ([log for log in logs if [*_sensors(log)] == [key]] for key in ("acc", "gyro"))
     if not len(accs) == len(gyros) == len(logs) / 2:
         return logs
@@ -84,15 +84,15 @@ def _paired(logs: Sequence[Log]) -> Sequence[Log]:
     ]
 
 
-def _imu_recording(log: Log, robot: Robot | None) -> Trajectory:
+def _imu_trajectory(log: Log, robot: Robot | None) -> Trajectory:
     sensors = _sensors(log)
     columns = dict(sensors)
     if robot is not None and robot.config.imu.mounted_at and "calibration" in log.metadata:
         # The joints between the IMU and the body frame went into what was logged.
         joints = {key: log.joint_columns(key, robot.joints) for key in ("q", "dq")}
         columns |= {key: names for key, names in joints.items() if names}
-    recording = _recording(log, columns, robot)
-    readings = dict(recording.readings)
+    trajectory = _resampled(log, columns, robot)
+    readings = dict(trajectory.readings)
     if robot is not None:
         imu = robot.config.imu.model_copy(update={"mounted_at": None})
         bare = robot.config.model_copy(update={"calibration": CalibrationConfig(), "imu": imu})
@@ -102,17 +102,17 @@ def _imu_recording(log: Log, robot: Robot | None) -> Trajectory:
             f'{log.label}: has no attitude, which an IMU with frame = "world" needs. Record imu_qw '
             "to imu_qz too."
         )
-    return Trajectory.of_readings(log, recording.t, {key: readings[key] for key in sensors})
+    return Trajectory.of_readings(log, trajectory.t, {key: readings[key] for key in sensors})
 
 
-def _recording(log: Log, columns: Mapping[str, Sequence[str]], robot: Robot | None) -> Trajectory:
-    """On the first column's clock. A short gap holds the last value, and a long one is left out."""
+def _resampled(log: Log, columns: Mapping[str, Sequence[str]], robot: Robot | None) -> Trajectory:
+    """Put readings on the first column's clock. Short gaps are held, and long ones dropped."""
     t = np.unique(log.channels[next(iter(columns.values()))[0]].t)
     fresh, readings = np.ones(len(t), dtype=bool), {}
     for key, names in columns.items():
         held = []
         for channel in (log.channels[name] for name in names):
-            finite = np.abs(channel.values) < _LARGEST
+            finite = np.abs(channel.values) < _MAX_READING
             times = np.append(-np.inf, channel.t[finite])
             latest = np.searchsorted(times, t, side="right") - 1
             fresh &= t - times[latest] <= longest_gap(times[1:])
@@ -125,13 +125,13 @@ def _recording(log: Log, columns: Mapping[str, Sequence[str]], robot: Robot | No
     if fresh.sum() < 2:
         raise TrueupError(f"{log.label}: has no rows with every reading. Record it again.")
     readings = _uncorrected(log, {key: x[fresh] for key, x in readings.items()}, robot)
-    recording = Trajectory.of_readings(log, t[fresh], readings)
-    if recording.period > _LONGEST_PERIOD:
+    trajectory = Trajectory.of_readings(log, t[fresh], readings)
+    if trajectory.period > _MAX_PERIOD:
         raise TrueupError(
-            f"{log.label}: its rows are {recording.period:.3g} s apart. Give times in seconds, and "
-            f"record at {1 / _LONGEST_PERIOD:g} Hz or more."
+            f"{log.label}: its rows are {trajectory.period:.3g} s apart. Give times in "
+            f"seconds, and record at {1 / _MAX_PERIOD:g} Hz or more."
         )
-    return recording
+    return trajectory
 
 
 def _uncorrected(log: Log, readings: dict[str, Floats], robot: Robot | None) -> dict[str, Floats]:

@@ -1,4 +1,4 @@
-"""Finding where an IMU lay still, and how it moved in between, whatever its units."""
+"""Finds where an IMU lay still and how it moved in between, whatever its units."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,17 +13,19 @@ from trueup.signals.rotations import up_in_body
 from trueup.signals.sampling import runs
 
 _WINDOW = 0.4
-"""s: the shortest rest."""
-_NOISES = 3.0
+"""The shortest static interval, in [s]."""
+_NOISE_FACTOR = 3.0
 """How many times its noise a reading may vary by at rest."""
-_SHAKE = 0.03
-"""The share of gravity beyond which variation is not noise."""
-_LONGEST_MOVE = 30.0
+_MAX_SHAKE = 0.03
+"""The fraction of gravity beyond which variation is not noise."""
+_MAX_MOVE_SECONDS = 30.0
 
 
 @dataclass(frozen=True, eq=False)
 class StaticInterval:
-    recording: Trajectory
+    """The rows of a trajectory in which the IMU is at rest. Index it by a sensor's name."""
+
+    trajectory: Trajectory
     start: int
     stop: int
 
@@ -31,88 +33,91 @@ class StaticInterval:
         return self.stop - self.start
 
     def __getitem__(self, sensor: str) -> Floats:
-        return self.recording.readings[sensor][self.start : self.stop]
+        return self.trajectory.readings[sensor][self.start : self.stop]
 
     @property
     def seconds(self) -> float:
-        return len(self) * self.recording.period
+        return len(self) * self.trajectory.period
 
     def fused_up(self) -> Floats:
-        """The way up by the quaternion, from the later half, by when its filter has settled."""
+        """Return the quaternion's upward direction (3,), once its filter has settled."""
         return unit(up_in_body(self["quaternion"][len(self) // 2 :]).mean(axis=0))
 
 
 @dataclass(frozen=True, eq=False)
 class Transition:
-    """An unbroken record from the end of the rest with the index `after`."""
+    """The unbroken rows that follow the static interval with the index `after`."""
 
     after: int
-    recording: Trajectory
+    trajectory: Trajectory
     rows: slice
     whole: bool
-    """Whether it reaches the next rest, and not a gap, a cut or the log's end."""
+    """Whether it reaches the next static interval, rather than a gap, a cut or the log's end."""
 
 
 def unit(vectors: Floats) -> Floats:
+    """Normalise vectors along the last axis."""
     return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-300)
 
 
 def angle_between(a: Floats, b: Floats) -> Floats:
-    """Of unit vectors (..., 3), rad."""
+    """Compute the angles between unit vectors of shape (..., 3), in [rad]."""
     return np.arccos(np.clip(np.sum(a * b, axis=-1), -1.0, 1.0))
 
 
-def find_rests(recordings: Sequence[Trajectory]) -> list[StaticInterval]:
-    """Stretches in which no sensor varies by much more than in the quietest tenth of the logs."""
-    sizes = np.array([len(each.t) for each in recordings])
+def find_static_intervals(trajectories: Sequence[Trajectory]) -> list[StaticInterval]:
+    """Find where no sensor varies by much more than in the quietest tenth of the logs."""
+    sizes = np.array([len(each.t) for each in trajectories])
     still = np.ones(sizes.sum(), dtype=bool)
-    for sensor in recordings[0].readings.keys() & {"acc", "gyro"}:
+    for sensor in trajectories[0].readings.keys() & {"acc", "gyro"}:
         means, variances = map(
             np.concatenate,
-            zip(*(_rolling(each.readings[sensor], each) for each in recordings), strict=True),
+            zip(*(_rolling(each.readings[sensor], each) for each in trajectories), strict=True),
         )
-        noise = _noise(sensor, recordings, variances)
-        still &= variances <= (_NOISES * noise) ** 2
+        noise = _noise(sensor, trajectories, variances)
+        still &= variances <= (_NOISE_FACTOR * noise) ** 2
         if sensor == "acc":
-            still &= variances <= _SHAKE**2 * np.sum(means**2, axis=1)
+            still &= variances <= _MAX_SHAKE**2 * np.sum(means**2, axis=1)
         else:
             gyro_means, gyro_noise = means, noise
-    if "quaternion" in recordings[0].readings:
-        ups = [_rolling(up_in_body(each.readings["quaternion"]), each)[1] for each in recordings]
-        still &= np.concatenate(ups) <= (_SHAKE / 3) ** 2
-    if "gyro" in recordings[0].readings and still.any():
+    if "quaternion" in trajectories[0].readings:
+        ups = [_rolling(up_in_body(each.readings["quaternion"]), each)[1] for each in trajectories]
+        still &= np.concatenate(ups) <= (_MAX_SHAKE / 3) ** 2
+    if "gyro" in trajectories[0].readings and still.any():
         # A steady turn about the vertical varies no more than a rest.
         turning = np.linalg.norm(gyro_means - np.median(gyro_means[still], axis=0), axis=1)
-        still &= turning <= max(_NOISES * gyro_noise, 0.01 * turning.max())
+        still &= turning <= max(_NOISE_FACTOR * gyro_noise, 0.01 * turning.max())
     rests = []
-    for recording, mask in zip(recordings, np.split(still, sizes.cumsum()[:-1]), strict=True):
-        window = _window(recording)
-        mask &= ~maximum_filter1d(_gaps(recording), window)
+    for trajectory, mask in zip(trajectories, np.split(still, sizes.cumsum()[:-1]), strict=True):
+        window = _window(trajectory)
+        mask &= ~maximum_filter1d(_gaps(trajectory), window)
         rests += [
-            StaticInterval(recording, *run) for run in runs(mask) if run[1] - run[0] >= window // 4
+            StaticInterval(trajectory, *run) for run in runs(mask) if run[1] - run[0] >= window // 4
         ]
     return rests
 
 
-def find_moves(rests: Sequence[StaticInterval]) -> list[Transition]:
-    """What happened after each rest, as far as nothing of it was lost or cut out."""
+def find_transitions(rests: Sequence[StaticInterval]) -> list[Transition]:
+    """Find the movement after each static interval, up to any gap or cut in the log."""
     moves = []
     for index, rest in enumerate(rests):
-        recording, start = rest.recording, rest.stop - 1
-        ends = [after.start + 1 for after in rests[index + 1 :][:1] if after.recording is recording]
-        rows = slice(start, ends[0] if ends else len(recording.t))
-        if not 0 < np.ptp(recording.t[rows]) <= _LONGEST_MOVE:
+        trajectory, start = rest.trajectory, rest.stop - 1
+        ends = [
+            after.start + 1 for after in rests[index + 1 :][:1] if after.trajectory is trajectory
+        ]
+        rows = slice(start, ends[0] if ends else len(trajectory.t))
+        if not 0 < np.ptp(trajectory.t[rows]) <= _MAX_MOVE_SECONDS:
             continue
-        breaks = np.flatnonzero(_gaps(recording)[rows][1:] | _cuts(recording, rows))
+        breaks = np.flatnonzero(_gaps(trajectory)[rows][1:] | _cuts(trajectory, rows))
         if len(breaks):
             rows = slice(start, start + breaks[0] + 1)
         if rows.stop - start > 1:
-            moves.append(Transition(index, recording, rows, bool(ends) and not len(breaks)))
+            moves.append(Transition(index, trajectory, rows, bool(ends) and not len(breaks)))
     return moves
 
 
 def number_poses(points: Floats, apart: float) -> Ints:
-    """For each point (n, 3), the number of the first pose that is nearer than `apart`."""
+    """Give each point (n, 3) the number of the first pose that is nearer than `apart`."""
     poses: list[Floats] = []
     numbers = []
     for point in points:
@@ -123,37 +128,38 @@ def number_poses(points: Floats, apart: float) -> Ints:
     return np.array(numbers)
 
 
-def _window(recording: Trajectory) -> int:
-    return max(recording.rows_in(_WINDOW), 10)
+def _window(trajectory: Trajectory) -> int:
+    return max(trajectory.rows_in(_WINDOW), 10)
 
 
-def _rolling(values: Floats, recording: Trajectory) -> tuple[Floats, Floats]:
-    """The mean (n, 3) and the summed variance (n,) of the window around each row."""
+def _rolling(values: Floats, trajectory: Trajectory) -> tuple[Floats, Floats]:
+    """Compute the mean (n, 3) and the summed variance (n,) of the window around each row."""
     centre = values.mean(axis=0)
     mean, square = (
-        uniform_filter1d((values - centre) ** power, _window(recording), axis=0) for power in (1, 2)
+        uniform_filter1d((values - centre) ** power, _window(trajectory), axis=0)
+        for power in (1, 2)
     )
     return mean + centre, np.maximum(square - mean**2, 0.0).sum(axis=1)
 
 
-def _noise(sensor: str, recordings: Sequence[Trajectory], variances: Floats) -> float:
-    """At least half a count, since a quiet sensor may read the same for seconds."""
-    values = np.concatenate([each.readings[sensor] for each in recordings])
+def _noise(sensor: str, trajectories: Sequence[Trajectory], variances: Floats) -> float:
+    """Estimate the noise, as at least half a count, since a quiet sensor may not change at all."""
+    values = np.concatenate([each.readings[sensor] for each in trajectories])
     steps = np.abs(np.diff(values, axis=0)).max(axis=1)
     steps = steps[steps > 0]
     count = steps.min() if len(steps) > 0.01 * len(values) else 0.0
     return max(np.quantile(variances, 0.1) ** 0.5, count / 2, 1e-5 * np.abs(values).max())
 
 
-def _gaps(recording: Trajectory) -> Bools:
-    return np.append(False, np.diff(recording.t) > longest_gap(recording.t))
+def _gaps(trajectory: Trajectory) -> Bools:
+    return np.append(False, np.diff(trajectory.t) > longest_gap(trajectory.t))
 
 
-def _cuts(recording: Trajectory, rows: slice) -> Bools:
-    """Where two recordings were joined: one step in gravity, with nothing like it nearby."""
-    readings = recording.readings
+def _cuts(trajectory: Trajectory, rows: slice) -> Bools:
+    """Mark where two recordings were joined, which shows as an isolated step in gravity."""
+    readings = trajectory.readings
     up = readings["acc"][rows] if "acc" in readings else up_in_body(readings["quaternion"][rows])
     steps = np.linalg.norm(np.diff(up, axis=0), axis=1)
-    reach = _window(recording) // 2
+    reach = _window(trajectory) // 2
     nearby = maximum_filter(steps, footprint=np.arange(-reach, reach + 1) != 0, mode="constant")
     return (steps > 10 * nearby) & (steps > 0.5 * np.linalg.norm(up[-1] - up[0]))

@@ -1,4 +1,4 @@
-"""Thresholds for touch pads, from a run in which the hand moves empty."""
+"""Finds the thresholds of touch pads from a log in which the hand moves empty."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -16,31 +16,34 @@ from trueup.sim.clearance import ContactDistances, logged_contact_distances
 from trueup.sim.hand_log import logged_touch
 
 State = Literal["ok", "stuck", "dead"]
-LEAST_SECONDS = 5.0
+_MIN_SECONDS = 5.0
 _QUANTILE, _MARGIN = 0.995, 2.0
 """`on` lies this many standard deviations above that quantile of the readings at rest."""
-_BLOCKS, _LEAST_ROWS = 30, 40
-_MOST_WARM_UP = 2 / 3
-"""Of a log."""
+_BLOCKS, _MIN_ROWS = 30, 40
+_MAX_WARM_UP = 2 / 3
+"""The largest fraction of a log that is dropped as warm-up."""
 _FROZEN = 0.995
-"""The share of its rows in which a pad that is out of order gives one value."""
+"""The fraction of rows in which a broken pad gives the same value."""
 _FAR_ABOVE = 200
-"""Counts."""
+"""In counts."""
 
 
 @dataclass(frozen=True, eq=False)
 class TouchLog:
+    """The readings of the touch pads in one log."""
+
     log: Log
     t: Floats
-    """From its start, s."""
+    """The time since the log's start, in [s]."""
     counts: Floats
-    """(rows, parts)."""
+    """The raw readings, of shape (rows, parts)."""
     near: ContactDistances | None
-    """None where it is not known what touched the pads."""
+    """The pads' distances from other parts, or None if those are unknown."""
     empty: bool
 
 
 def read_touch(log: Log, robot: Robot | None) -> TouchLog | None:
+    """Read a log's touch pads, or return None if it has none."""
     if (found := logged_touch(log, robot.config.touch if robot else None)) is None:
         return None
     (t, counts), empty = found, not (robot and (robot.floating or holds_objects(robot, log)))
@@ -53,20 +56,20 @@ class PadBaseline:
     """What one pad reads without contact in one log, in its own counts."""
 
     level: float
-    """At the log's end."""
+    """The baseline at the log's end."""
     drift: float
-    """From its start to its end."""
+    """The change of the baseline from the log's start to its end."""
     noise: float
     warm_up: float
-    """Until the rest of the drift is lost in the noise, s."""
+    """The time until the remaining drift is below the noise, in [s]."""
     excess: Floats
-    """Each reading over the level at its time."""
+    """Each reading minus the baseline at its time, of shape (rows,)."""
     t: Floats
 
 
-def rest_of(t: Floats, counts: Floats) -> PadBaseline | None:
-    """Fit a settling exponential to block medians, which the odd contact does not move."""
-    if len(t) < _LEAST_ROWS or np.ptp(t) < LEAST_SECONDS / 2:
+def fit_baseline(t: Floats, counts: Floats) -> PadBaseline | None:
+    """Fit a settling exponential to block medians, which occasional contacts do not move."""
+    if len(t) < _MIN_ROWS or np.ptp(t) < _MIN_SECONDS / 2:
         return None
     blocks = np.array_split(np.arange(len(t)), min(_BLOCKS, len(t) // 8))
     times, levels = (np.array([np.median(x[rows]) for rows in blocks]) for x in (t, counts))
@@ -74,10 +77,10 @@ def rest_of(t: Floats, counts: Floats) -> PadBaseline | None:
     # A decay that is over before the first block could be of any size.
     for tau in np.maximum(t[-1] * np.geomspace(0.02, 3, 24), times[0] - t[0]):
         basis = np.column_stack([np.ones_like(times), np.exp(-(times - t[0]) / tau)])
-        (final, lack), *_ = np.linalg.lstsq(basis, levels, rcond=None)
-        fits.append((np.square(basis @ [final, lack] - levels).sum(), tau, final, lack))
-    _, tau, final, lack = min(fits)
-    curve = final + lack * np.exp(-(t - t[0]) / tau)
+        (final, amplitude), *_ = np.linalg.lstsq(basis, levels, rcond=None)
+        fits.append((np.square(basis @ [final, amplitude] - levels).sum(), tau, final, amplitude))
+    _, tau, final, amplitude = min(fits)
+    curve = final + amplitude * np.exp(-(t - t[0]) / tau)
     excess = counts - curve
     # Contacts only add, so the lower half shows the noise alone.
     noise = max(float(-np.quantile(excess - np.median(excess), 0.16)), _step(counts) / 2)
@@ -87,16 +90,17 @@ def rest_of(t: Floats, counts: Floats) -> PadBaseline | None:
         level=float(curve[-1] if drifts else np.median(counts)),
         drift=drift,
         noise=noise,
-        warm_up=float(t[0] + tau * np.log(abs(lack) / noise)) if drifts else 0.0,
+        warm_up=float(t[0] + tau * np.log(abs(amplitude) / noise)) if drifts else 0.0,
         excess=excess,
         t=t,
     )
 
 
 def pad_states(logs: Sequence[TouchLog]) -> list[State]:
-    """A pad that gives one value throughout is stuck if that is high, and else may be dead.
+    """Classify each pad. One with a constant value is stuck if that is high, or may be dead.
 
-    Unpressed, many pads read exactly 0. So it is dead only if it was pressed, or the others jitter.
+    Many pads read exactly 0 when unpressed, so a pad is dead only if it was pressed or the others
+    are noisy.
     """
     counts = np.vstack([each.counts for each in logs])
     level, step = np.median(counts, axis=0), _step(counts)
@@ -104,47 +108,49 @@ def pad_states(logs: Sequence[TouchLog]) -> list[State]:
     steadied = median_filter(counts, (3, 1), mode="mirror")
     flat = np.abs(steadied - level).max(axis=0) <= 2 * step
     frozen = flat & ((counts == level).mean(axis=0) >= _FROZEN)
-    lively = (np.diff(counts, axis=0) != 0).mean(axis=0) > 0.3
+    noisy = (np.diff(counts, axis=0) != 0).mean(axis=0) > 0.3
     presses = sum(each.near.pressed.sum(axis=0) for each in logs if each.near)
     low = np.quantile(counts[:, ~flat], 0.1, axis=0) if (~flat).any() else level.min(keepdims=True)
     # A quiet pad may rest well above the others. One that also flickers must be far above them.
     height = np.where(frozen, 4 * step, np.maximum(low.max(), _FAR_ABOVE * step))
     high = flat & (level > low.max() + 2 * np.ptp(low) + height)
-    dead = frozen & ((presses >= _LEAST_ROWS) | (lively.mean() > 0.5))
+    dead = frozen & ((presses >= _MIN_ROWS) | (noisy.mean() > 0.5))
     return ["stuck" if a else "dead" if b else "ok" for a, b in zip(high, dead, strict=True)]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Pad:
-    """In the pad's own counts."""
+    """The calibration of one pad, in its own counts."""
 
     name: str
     state: State
     rest: float
     noise: float
     drift: float
-    """Over the warm-up."""
+    """The change of the baseline during the warm-up."""
     on: float
     off: float
 
 
 @dataclass(frozen=True, kw_only=True)
 class TouchEstimate:
+    """The calibration of every pad."""
+
     pads: tuple[Pad, ...]
     warm_up: float
-    """What was dropped from the start of each log, s."""
+    """The time that was dropped from the start of each log, in [s]."""
     notes: tuple[str, ...]
 
 
 def estimate_touch(logs: Sequence[Log], robot: Robot | None) -> TouchEstimate:
-    """Logs with objects in the hand only help to tell which pads are dead."""
+    """Calibrate the pads. Logs with objects in the hand only help to tell which are dead."""
     read = _read_all(logs, robot and robot.on_stand())
     empty, states = [each for each in read if each.empty], pad_states(read)
     names = robot.config.touch if robot else [f"touch{at}" for at in range(len(states))]
-    rests = [[_rest_in(each, at) for each in empty] for at in range(len(names))]
+    rests = [[_baseline(each, at) for each in empty] for at in range(len(names))]
     live = [own for own, state in zip(rests, states, strict=True) if state == "ok"]
     needed = max((rest.warm_up for own in live for rest in own if rest), default=0.0)
-    dropped = min(needed, _MOST_WARM_UP * min(float(each.t[-1]) for each in empty))
+    dropped = min(needed, _MAX_WARM_UP * min(float(each.t[-1]) for each in empty))
     pads, least = [], _step(np.vstack([each.counts for each in read]))
     for name, state, own in zip(names, states, rests, strict=True):
         if not (found := [rest for rest in own if rest]):
@@ -159,7 +165,7 @@ def estimate_touch(logs: Sequence[Log], robot: Robot | None) -> TouchEstimate:
 
 
 def clear_rows(each: TouchLog) -> Bools:
-    """Where nothing can touch a pad, (rows, parts). Without a model, all over an empty hand."""
+    """Mark where nothing can touch a pad, (rows, parts). Without a model, use `empty`."""
     return each.near.clear if each.near else np.full(each.counts.shape, each.empty)
 
 
@@ -170,9 +176,9 @@ def _read_all(logs: Sequence[Log], robot: Robot | None) -> list[TouchLog]:
     for log in logs:
         if (each := read_touch(log, robot)) is None:
             raise TrueupError(f"{log.label}: has no touch0, ..., only {listing(log.channels)}.")
-        if each.t[-1] < LEAST_SECONDS or len(each.t) < _LEAST_ROWS:
+        if each.t[-1] < _MIN_SECONDS or len(each.t) < _MIN_ROWS:
             raise TrueupError(
-                f"{log.label}: is too short. It needs {LEAST_SECONDS:g} s and {_LEAST_ROWS} rows."
+                f"{log.label}: is too short. It needs {_MIN_SECONDS:g} s and {_MIN_ROWS} rows."
             )
         if read and each.counts.shape[1] != read[0].counts.shape[1]:
             raise TrueupError(f"{log.label}: has other touch columns than {logs[0].label}.")
@@ -185,9 +191,9 @@ def _read_all(logs: Sequence[Log], robot: Robot | None) -> list[TouchLog]:
     return read
 
 
-def _rest_in(each: TouchLog, part: int) -> PadBaseline | None:
+def _baseline(each: TouchLog, part: int) -> PadBaseline | None:
     rows = clear_rows(each)[:, part]
-    return rest_of(each.t[rows], each.counts[rows, part])
+    return fit_baseline(each.t[rows], each.counts[rows, part])
 
 
 def _pad(
@@ -230,6 +236,6 @@ def _notes(pads: Sequence[Pad], needed: float, dropped: float, empty: list[Touch
 
 
 def _step(counts: Floats) -> float:
-    """One count, if readings are whole numbers; else next to nothing."""
+    """Return the resolution: one count for whole numbers, and otherwise almost zero."""
     whole = counts.any() and np.array_equal(counts, counts.round())
     return 1.0 if whole else 1e-5 * max(float(np.abs(counts).max()), 10.0)

@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from trueup.calibration.twin import Changes, calibrated
+from trueup.calibration.changes import Changes, calibrated
 from trueup.demos.virtual_hand import spin_on, virtual_hand, with_one_threshold
 from trueup.errors import listing
 from trueup.evaluation.gait import Figures

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from trueup.arrays import Floats
-from trueup.calibration.twin import Changes, calibrated
+from trueup.calibration.changes import Changes, calibrated
 from trueup.faults import FAULTS
 from trueup.findings import Correction, Finding
 from trueup.robot.config.robot_config import per_joint

@@ -1,1 +1,1 @@
-"""A robot in the forms of other tools: mjlab, Isaac Lab and BAM."""
+"""Writes a robot in the formats of other tools: mjlab, Isaac Lab and BAM."""

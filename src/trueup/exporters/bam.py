@@ -1,4 +1,4 @@
-"""The export to BAM: its M6 friction, on one of its voltage-controlled servos."""
+"""Exports a robot to BAM, as M6 friction on one of its voltage-controlled servos."""
 
 import json
 import re
@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from trueup.errors import TrueupError
-from trueup.exporters.flat_model import write_plant
+from trueup.exporters.flat_model import write_flat_model
 from trueup.exporters.report import ExportReport
 from trueup.exporters.servos import delay_steps
 from trueup.exporters.trainer import grouped, timing
@@ -34,29 +34,30 @@ _FOLDED = ("kt", "resistance", "strength", "pwm_gain", "max_pwm", "max_current",
 _UNLIMITED_SPEED = 1e6
 
 
-def write_bam(ledger: ExportReport, contract: Contract | None, folder: Path) -> None:
-    robot = ledger.robot
+def write_bam(report: ExportReport, contract: Contract | None, folder: Path) -> None:
+    """Write the model, the parameter files and the configs into `folder`."""
+    robot = report.robot
     if robot.law != "dc_motor":
         raise TrueupError(
             f"BAM describes DC motors under a firmware loop, and the law of {robot.name} is "
             f'"{robot.law}". Give law = "dc_motor" under [servo] and fit again, or export to mjlab.'
         )
     timestep = timing(robot, contract)[0]
-    write_plant(ledger, folder, timestep, forbidden=None, tool="bam")
-    ledger.carry(*(f"servo.{x}" for x in (*_KEYS, *_FOLDED, "stick", "max_speed")))
-    ledger.carry("supply.voltage", "supply.resistance", ranges=True)
-    ledger.approximate("servo.firmware_damping", "added to the back-EMF")
-    ledger.approximate("servo.brake", "that share of the back-EMF becomes viscous friction")
-    delays = delay_steps(ledger, timestep)
+    write_flat_model(report, folder, timestep, forbidden=None, tool="bam")
+    report.carry(*(f"servo.{x}" for x in (*_KEYS, *_FOLDED, "stick", "max_speed")))
+    report.carry("supply.voltage", "supply.resistance", ranges=True)
+    report.approximate("servo.firmware_damping", "added to the back-EMF")
+    report.approximate("servo.brake", "that fraction of the back-EMF becomes viscous friction")
+    delays = delay_steps(report, timestep)
     for kind in ("servo.delay", "supply.resistance"):
-        ledger.approximate(kind, "only in training.json; BAM's own simulator has none")
+        report.approximate(kind, "only in training.json; BAM's own simulator has none")
     if robot.config.bench:
-        ledger.carry("servo.offset")
+        report.carry("servo.offset")
     if robot.floating:
-        ledger.omit("ground.friction", "robot.xml has no floor")
-    ledger.carry("ground.friction")
+        report.omit("ground.friction", "robot.xml has no floor")
+    report.carry("ground.friction")
 
-    servos = {joint: _servo(ledger, joint, delays[joint]) for joint in robot.joints}
+    servos = {joint: _servo(report, joint, delays[joint]) for joint in robot.joints}
     groups = grouped({joint: json.dumps(servo) for joint, servo in servos.items()}).values()
     usual_kp, config, training = robot.servo_values("firmware_kp").max(), {}, []
     for number, joints in enumerate(groups, 1):
@@ -70,21 +71,21 @@ def write_bam(ledger: ExportReport, contract: Contract | None, folder: Path) -> 
         training.append({"json_path": f"{name}.json", "target_names_expr": targets} | keywords)
     _write(folder / "config.json", config)
     _write(folder / "training.json", training)
-    ledger.notes.append(
+    report.notes.append(
         f"Give bam.mujoco.load_config kp={usual_kp:g} and vin={robot['supply.voltage']:g}. "
         f"The lags in training.json count steps of {1000 * timestep:.3g} ms."
     )
 
 
 def _servo(
-    ledger: ExportReport, joint: str, delay: tuple[int, int, int]
+    report: ExportReport, joint: str, delay: tuple[int, int, int]
 ) -> tuple[dict[str, Any], dict[str, float], dict[str, Any]]:
-    """A parameter file, what `load_config` adds to it, and the keywords of a `BamActuatorCfg`.
+    """Build a parameter file, its additions for `load_config`, and `BamActuatorCfg` keywords.
 
-    BAM fixes a servo type's PWM gain. So `kt` and `R` are those that give the same stiffness and
-    the same back-EMF damping under that gain; only the limits can then differ.
+    BAM fixes a servo type's PWM gain. `kt` and `R` are therefore chosen to give the same stiffness
+    and back-EMF damping under that gain, so that only the limits can differ.
     """
-    robot = ledger.robot
+    robot = report.robot
 
     def own(quantity: str) -> float:
         return robot[f"servo.{joint}.{quantity}"]
@@ -107,18 +108,18 @@ def _servo(
     if actuator == "sts3215":
         model |= {"error_gain_ratio": ratio, "max_velocity": own("max_speed") or _UNLIMITED_SPEED}
     elif own("max_speed"):
-        ledger.omit(f"servo.{joint}.max_speed")
+        report.omit(f"servo.{joint}.max_speed")
     for quantity, wanted, usual in (
         ("max_pwm", own("max_pwm") / folded, 1.0),
         ("max_current", own("max_current") * own("strength") * own("kt") / kt, 0.0),
     ):
         if not isclose(wanted, fixed.get(quantity, usual), rel_tol=1e-4):
-            ledger.omit(f"servo.{joint}.{quantity}", f"the limit of BAM's {actuator}")
+            report.omit(f"servo.{joint}.{quantity}", f"the limit of BAM's {actuator}")
     firmware = {"error_gain": fixed["pwm_gain"], "max_pwm": own("max_pwm") / folded}
     keywords = {
         "kp_fw": own("firmware_kp"),
-        "vin_range": ledger.span("supply.voltage"),
-        "vin_drop_resistance_range": ledger.span("supply.resistance"),
+        "vin_range": report.span("supply.voltage"),
+        "vin_drop_resistance_range": report.span("supply.resistance"),
         "delay_min_lag": delay[1],
         "delay_max_lag": delay[2],
     }

@@ -1,4 +1,4 @@
-"""The robot alone as one flat MJCF file: no floor, scenery, actuators or options."""
+"""Writes the robot alone as one flat MJCF file, without floor, scenery or options."""
 
 import re
 import shutil
@@ -35,43 +35,46 @@ _KINDS = mujoco.mjtObj
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class FlatModel:
+    """What a trainer's config needs to know of the written model."""
+
     names: Mapping[str, str]
-    """By the user's name of a joint, body or geom: its name in the file."""
+    """The name in the file of each joint, body and geom, by the user's name."""
     home: Mapping[str, float]
-    """Of every hinge and slide, in the model's order, by the user's name."""
+    """The home position of every hinge and slide, by the user's name, in the model's order."""
     position: tuple[float, ...]
-    """The root body's, at home on a floor at z = 0."""
+    """The root body's position at home on a floor at z = 0, in [m]."""
     quaternion: tuple[float, ...]
     masses: Mapping[str, float]
-    """kg, with any payload, by the user's name."""
+    """The mass of each body with any payload in [kg], by the user's name."""
     feet: tuple[str, ...]
     """The geoms that can touch the floor."""
     compiled: mujoco.MjModel
 
 
-def write_plant(
-    ledger: ExportReport, folder: Path, timestep: float, *, forbidden: str | None, tool: str
+def write_flat_model(
+    report: ExportReport, folder: Path, timestep: float, *, forbidden: str | None, tool: str
 ) -> FlatModel:
     """Write the model and its assets.
 
     Args:
-        ledger: Of the robot.
-        folder: Where.
-        timestep: The physics step that the tool will take, s.
-        forbidden: A pattern for the characters that the tool cannot have in a name.
-        tool: mjlab gets IMU sensors, and BAM the torque motors that it drives.
+        report: The report of the robot to write.
+        folder: The folder to write into.
+        timestep: The physics step that the tool will take, in [s].
+        forbidden: A pattern for the characters that the tool does not allow in a name.
+        tool: The tool's name. mjlab gets IMU sensors, and BAM gets the torque motors that it
+            drives.
     """
-    robot = ledger.robot
+    robot = report.robot
     model, sim = robot.model.compiled, Simulation(robot)
     with compiling(robot.model.path):
         spec = robot.model.spec.copy()
-        _copy_inertias(ledger, sim, spec)
-        _set_joints(ledger, spec, timestep)
-        feet = _meet_floor(ledger, spec) if robot.floating and tool != "bam" else ()
+        _copy_inertias(report, sim, spec)
+        _set_joints(report, spec, timestep)
+        feet = _set_ground_contacts(report, spec) if robot.floating and tool != "bam" else ()
         if tool == "mjlab":
             _add_imu(robot, spec)
         root = spec.bodies[robot.root_body]
-        _strip(ledger, spec)
+        _strip(report, spec)
         if robot.floating and robot.free_joint is None:
             root.add_freejoint()
         elif robot.free_joint is not None and not robot.floating:
@@ -84,7 +87,7 @@ def write_plant(
         _hold(robot, spec, timestep, tool)
         compiled = spec.compile()
         document = XmlText(spec.to_xml(), MODEL_FILE)
-    names = _rename(ledger, document, forbidden)
+    names = _rename(report, document, forbidden)
     _copy_assets(robot, document, folder)
     _tidy(document, keep_options=tool == "bam")
     (folder / MODEL_FILE).write_text(document.render(), encoding="utf-8")
@@ -107,8 +110,8 @@ def write_plant(
     )
 
 
-def _copy_inertias(ledger: ExportReport, sim: Simulation, spec: mujoco.MjSpec) -> None:
-    """From a Simulation, which has already merged the payload into them."""
+def _copy_inertias(report: ExportReport, sim: Simulation, spec: mujoco.MjSpec) -> None:
+    """Copy the inertias from a Simulation, which has already merged the payload into them."""
     spec.compiler.inertiafromgeom = mujoco.mjtInertiaFromGeom.mjINERTIAFROMGEOM_FALSE
     spec.compiler.settotalmass = -1
     for at, body in enumerate(spec.bodies[1:], 1):
@@ -116,17 +119,17 @@ def _copy_inertias(ledger: ExportReport, sim: Simulation, spec: mujoco.MjSpec) -
         body.ialt.type = mujoco.mjtOrientation.mjORIENTATION_QUAT
         for field in ("mass", "inertia", "ipos", "iquat"):
             setattr(body, field, sim.batch.expand(f"body_{field}")[0, at])
-    ledger.carry(*(f"body.{x}" for x in catalog.SHAPE))
-    ledger.carry(*(f"body.{x}" for x in catalog.BODY), *(f"payload.{x}" for x in catalog.PAYLOAD))
+    report.carry(*(f"body.{x}" for x in catalog.SHAPE))
+    report.carry(*(f"body.{x}" for x in catalog.BODY), *(f"payload.{x}" for x in catalog.PAYLOAD))
 
 
-def _set_joints(ledger: ExportReport, spec: mujoco.MjSpec, timestep: float) -> None:
-    robot = ledger.robot
+def _set_joints(report: ExportReport, spec: mujoco.MjSpec, timestep: float) -> None:
+    robot = report.robot
     settings = joint_settings(robot)
     move_rotors_to_joints(spec, robot.model.compiled)
     shaped = [j for j, drive in zip(robot.joints, robot.drives, strict=True) if not drive.plain]
     if shaped and robot.law != "dc_motor":
-        ledger.omit(
+        report.omit(
             "model.actuator_limits",
             f"on {listing(shaped, 3)}, one symmetric limit on the servo, and no constant torque",
         )
@@ -139,11 +142,11 @@ def _set_joints(ledger: ExportReport, spec: mujoco.MjSpec, timestep: float) -> N
             joint.solref_friction, joint.solimp_friction = [2 * timestep, 1], catalog.STICKY_SOLIMP
     others = [a for a in spec.actuators if a.trntype != mujoco.mjtTrn.mjTRN_JOINT]
     if targets := [a.target for a in others if a.target not in robot.joints]:
-        ledger.omit("model.actuators", f"nothing drives {listing(targets, 3)}")
+        report.omit("model.actuators", f"nothing drives {listing(targets, 3)}")
 
 
 def _hold(robot: Robot, spec: mujoco.MjSpec, timestep: float, tool: str) -> None:
-    """The trainers' configs give held joints their servos. Isaac Sim imports no locks either."""
+    """Add the locks and servos of held joints that the tool's own config cannot provide."""
     for each in robot.held:
         if each.kp is None and tool != "isaaclab":
             add_lock(spec, robot.model.compiled, each, timestep)
@@ -151,13 +154,13 @@ def _hold(robot: Robot, spec: mujoco.MjSpec, timestep: float, tool: str) -> None
             add_servo(spec, each)
 
 
-def _meet_floor(ledger: ExportReport, spec: mujoco.MjSpec) -> tuple[str, ...]:
-    """Let the robot meet a trainer's plain ground as it meets its own floor.
+def _set_ground_contacts(report: ExportReport, spec: mujoco.MjSpec) -> tuple[str, ...]:
+    """Give the robot the same contacts with a trainer's ground as with its own floor.
 
-    Its collision masks move up a bit, which frees the lowest for the ground alone. A higher
+    Its collision masks shift up by one bit, which frees the lowest for the ground alone. A higher
     priority then imposes the contact's settings.
     """
-    robot = ledger.robot
+    robot = report.robot
     model, geoms = robot.model.compiled, list(spec.geoms)
     contacts = scenery_contacts(model, robot.root_body).tolist()
     own = np.flatnonzero(model.body_rootid[model.geom_bodyid] == robot.root_body).tolist()
@@ -184,7 +187,7 @@ def _meet_floor(ledger: ExportReport, spec: mujoco.MjSpec) -> tuple[str, ...]:
 
 
 def _add_imu(robot: Robot, spec: mujoco.MjSpec) -> None:
-    """A site of its own can be turned by the mounting error, which leaves the velocity alone."""
+    """Add the IMU's sensors, with the mounting error on a site that the velocity does not use."""
     body, position, turn = robot.root_body, np.zeros(3), np.array([1.0, 0, 0, 0])
     if robot.config.imu.site is not None:
         site = robot.model.compiled.site(robot.config.imu.site)
@@ -203,8 +206,9 @@ def _add_imu(robot: Robot, spec: mujoco.MjSpec) -> None:
         )
 
 
-def _strip(ledger: ExportReport, spec: mujoco.MjSpec) -> None:
-    robot, world = ledger.robot, spec.worldbody
+def _strip(report: ExportReport, spec: mujoco.MjSpec) -> None:
+    """Delete everything that is not part of the robot, and report what is lost."""
+    robot, world = report.robot, spec.worldbody
     model = robot.model.compiled
     roots = {int(model.body_rootid[model.joint(joint).bodyid[0]]) for joint in robot.joints}
     loose = [
@@ -214,9 +218,9 @@ def _strip(ledger: ExportReport, spec: mujoco.MjSpec) -> None:
     floor = [g for g in solid if robot.floating and g.type == mujoco.mjtGeom.mjGEOM_PLANE][:1]
     scenery = [x.name or "an unnamed part" for x in (*loose, *solid) if x not in floor]
     if scenery:
-        ledger.omit("model.scenery", f"the robot is alone, without {listing(scenery, 3)}")
+        report.omit("model.scenery", f"the robot is alone, without {listing(scenery, 3)}")
     if model.opt.density or model.opt.viscosity:
-        ledger.omit("model.option", "the density, viscosity and wind of the air are not passed on")
+        report.omit("model.option", "the density, viscosity and wind of the air are not passed on")
     gone = {geom.name for geom in world.geoms} - {""}
     pairs = [pair for pair in spec.pairs if {pair.geomname1, pair.geomname2} & gone]
     sensors = [
@@ -225,7 +229,7 @@ def _strip(ledger: ExportReport, spec: mujoco.MjSpec) -> None:
         if sensor.objtype == _KINDS.mjOBJ_ACTUATOR or {sensor.objname, sensor.refname} & gone
     ]
     if sensors:
-        ledger.omit("model.sensors", f"without {listing((s.name for s in sensors), 3)}")
+        report.omit("model.sensors", f"without {listing((s.name for s in sensors), 3)}")
     for element in (*spec.keys, *pairs, *sensors, *spec.actuators, *world.geoms, *world.lights):
         spec.delete(element)
     for body in loose:
@@ -244,7 +248,8 @@ def _tidy(document: XmlText, keep_options: bool) -> None:
                 document.remove(element, key)
 
 
-def _rename(ledger: ExportReport, document: XmlText, forbidden: str | None) -> dict[str, str]:
+def _rename(report: ExportReport, document: XmlText, forbidden: str | None) -> dict[str, str]:
+    """Replace the forbidden characters in names, and return the new name for each old one."""
     owners = [e for e in document.elements if e.tag in _RENAMED and "name" in e.attributes]
     names = {element.attributes["name"]: element.attributes["name"] for element in owners}
     taken = set(names)
@@ -262,12 +267,12 @@ def _rename(ledger: ExportReport, document: XmlText, forbidden: str | None) -> d
             if naming and names.get(text, text) != text:
                 document.set(element, {key: names[text]})
     if changes := [f"{old!r} is {new!r}" for old, new in names.items() if old != new]:
-        ledger.omit("model.names", f"renamed to suit the tool: {listing(changes, 3)}")
+        report.omit("model.names", f"renamed to suit the tool: {listing(changes, 3)}")
     return names
 
 
 def _copy_assets(robot: Robot, document: XmlText, folder: Path) -> None:
-    """Into one folder. The file no longer tells which attached model a path was relative to."""
+    """Copy the assets into one folder, as the flat file no longer knows their own folders."""
     sources, copies = sorted(robot.model.files().assets), dict[Path, str]()
     folders: dict[str, str] = {}
     for element in document.elements:

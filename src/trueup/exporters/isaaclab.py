@@ -1,4 +1,4 @@
-"""The export to Isaac Lab, on PhysX."""
+"""Exports a robot to Isaac Lab, on PhysX."""
 
 from pathlib import Path
 from typing import Any
@@ -18,7 +18,7 @@ WRITTEN_FOR = (
 MODULE = "isaaclab_cfg.py"
 _UNLIMITED = 1e9
 _LOCK_GAINS = (1e6, 1e4)
-"""Of a drive that stands in for a lock: N m/rad and N m s/rad."""
+"""The gains of a drive that replaces a lock, in [N m/rad] and [N m s/rad]."""
 _READERS: dict[str, tuple[str, dict[str, Any]]] = {
     "base_lin_vel": ("mdp.base_lin_vel", {}),
     "base_ang_vel": ("mdp.base_ang_vel", {}),
@@ -29,15 +29,16 @@ _READERS: dict[str, tuple[str, dict[str, Any]]] = {
 }
 
 
-def write_isaaclab(ledger: ExportReport, contract: Contract | None, folder: Path) -> None:
+def write_isaaclab(report: ExportReport, contract: Contract | None, folder: Path) -> None:
+    """Write the model and the config module into `folder`."""
     # Joints and bodies become USD prims, whose names are identifiers.
-    setup = trainer.prepare(ledger, contract, folder, "isaaclab", r"^[0-9]|[^A-Za-z0-9_]")
-    robot, plant, model = setup.robot, setup.plant, setup.plant.compiled
-    ledger.carry("servo.stick")
-    ledger.omit("model.contacts", "PhysX's own, with the same friction")
+    setup = trainer.prepare(report, contract, folder, "isaaclab", r"^[0-9]|[^A-Za-z0-9_]")
+    robot, flat, model = setup.robot, setup.flat, setup.flat.compiled
+    report.carry("servo.stick")
+    report.omit("model.contacts", "PhysX's own, with the same friction")
     for part, count in (("equality", model.neq), ("tendon", model.ntendon), ("pair", model.npair)):
         if count:
-            ledger.omit(f"model.{part}", "in robot.xml, but check what the importer makes of it")
+            report.omit(f"model.{part}", "in robot.xml, but check what the importer makes of it")
     touching = model.geom_contype[:, None] & model.geom_conaffinity != 0
     apart = model.geom_bodyid[:, None] != model.geom_bodyid
     outputs = list(range(len(setup.actions.order)))
@@ -45,9 +46,9 @@ def write_isaaclab(ledger: ExportReport, contract: Contract | None, folder: Path
         "isaaclab_cfg.py.txt",
         fix_base=not robot.floating,
         self_collision=robot.config.contacts and bool((touching & apart).any()),
-        position=plant.position,
-        quaternion=plant.quaternion,
-        home=setup.table(plant.home),
+        position=flat.position,
+        quaternion=flat.quaternion,
+        home=setup.table(flat.home),
         actuators=_actuators(setup),
         events=trainer.numbered(_events(setup)),
         action=trainer.action_term(
@@ -63,18 +64,18 @@ def write_isaaclab(ledger: ExportReport, contract: Contract | None, folder: Path
 
 
 def _actuators(setup: Setup) -> dict[str, Any]:
-    """Only an explicit actuator can be late, and only an implicit one bears any gain."""
-    ledger, explicit = setup.ledger, all(_is_stable(setup, j) for j in setup.robot.joints)
-    delays = delay_steps(ledger, setup.timestep) if explicit else {}
+    """Build explicit actuators, which can be delayed, unless the gains need implicit ones."""
+    report, explicit = setup.report, all(_is_stable(setup, j) for j in setup.robot.joints)
+    delays = delay_steps(report, setup.timestep) if explicit else {}
     if not explicit:
-        ledger.notes.append(
+        report.notes.append(
             "The gains need implicit actuators at this timestep: they have no delay."
         )
     actuators = {}
     for joint, values in setup.settings.items():
         limit = values["max_torque"] or _UNLIMITED
         _, least, most = delays.get(joint, (None, None, None))
-        actuators[setup.plant.names[joint]] = call(
+        actuators[setup.flat.names[joint]] = call(
             "DelayedPDActuatorCfg" if explicit else "ImplicitActuatorCfg",
             joint_names_expr=setup.patterns([joint]),
             stiffness=values["kp"],
@@ -89,7 +90,7 @@ def _actuators(setup: Setup) -> dict[str, Any]:
         )
     for held in setup.robot.held:
         locked = held.kp is None
-        actuators[setup.plant.names[held.name]] = call(
+        actuators[setup.flat.names[held.name]] = call(
             "ImplicitActuatorCfg",
             joint_names_expr=setup.patterns([held.name]),
             stiffness=_LOCK_GAINS[0] if locked else held.kp,
@@ -100,14 +101,14 @@ def _actuators(setup: Setup) -> dict[str, Any]:
 
 
 def _is_stable(setup: Setup, joint: str) -> bool:
-    """A PD loop that is stepped explicitly diverges above 4 here; half of that is kept in hand."""
-    model, step, spans = setup.plant.compiled, setup.timestep, setup.spans[joint]
-    mobility = model.dof_invweight0[model.joint(joint).dofadr[0]]
-    return bool(mobility * step * (spans["kp"][1] * step + 2 * spans["kd"][1]) < 2)
+    """Return whether an explicit PD loop is stable at this timestep, with a margin of two."""
+    model, step, spans = setup.flat.compiled, setup.timestep, setup.spans[joint]
+    inverse_inertia = model.dof_invweight0[model.joint(joint).dofadr[0]]
+    return bool(inverse_inertia * step * (spans["kp"][1] * step + 2 * spans["kd"][1]) < 2)
 
 
 def _events(setup: Setup) -> list[tuple[str, Any]]:
-    ledger, events = setup.ledger, []
+    report, events = setup.report, []
 
     def add(name: str, function: str, selection: Any, **params: Any) -> None:
         events.append((name, event(f"mdp.randomize_{function}", asset_cfg=selection, **params)))
@@ -129,16 +130,16 @@ def _events(setup: Setup) -> list[tuple[str, Any]]:
         params = {"friction_distribution_params": span, "operation": "scale"}
         add("friction", "joint_parameters", setup.select("joint", joints), **params)
     if setup.varying("max_torque"):
-        ledger.omit("torque limits", "fixed, while the gains vary")
-    ledger.carry("ground.friction", "ground.restitution", ranges=True)
+        report.omit("torque limits", "fixed, while the gains vary")
+    report.carry("ground.friction", "ground.restitution", ranges=True)
     if setup.robot.floating:
         add(
             "ground",
             "rigid_body_material",
             call("SceneEntityCfg", "robot"),
-            static_friction_range=ledger.span("ground.friction"),
-            dynamic_friction_range=ledger.span("ground.friction"),
-            restitution_range=ledger.span("ground.restitution"),
+            static_friction_range=report.span("ground.friction"),
+            dynamic_friction_range=report.span("ground.friction"),
+            restitution_range=report.span("ground.restitution"),
             num_buckets=64,
             make_consistent=True,
         )
@@ -146,7 +147,7 @@ def _events(setup: Setup) -> list[tuple[str, Any]]:
 
 
 def _friction_factors(setup: Setup) -> dict[str, tuple[float, float]]:
-    """Isaac Lab scales dry and viscous friction over one range: the dry one's, if there is any."""
+    """Choose the one range that Isaac Lab has for dry and viscous friction, preferring dry."""
     factors = {}
     for joint, values in setup.settings.items():
         own = {
@@ -159,17 +160,17 @@ def _friction_factors(setup: Setup) -> dict[str, tuple[float, float]]:
             factors[joint] = low, high
         for x in ("friction", "damping"):
             if own[x] != (low, high) if x in own else any(setup.spans[joint][x]):
-                setup.ledger.omit_range(f"servo.{joint}.{x}", "one range for dry and viscous")
+                setup.report.omit_range(f"servo.{joint}.{x}", "one range for dry and viscous")
     return factors
 
 
 def _observations(setup: Setup) -> dict[str, Any]:
-    terms, ledger = [], setup.ledger
+    terms, report = [], setup.report
     for term, keywords in trainer.observations(setup, _READERS):
         # It becomes an attribute of the group, so the user's own name for it will not do.
         terms.append((term.config.term, call("ObservationTermCfg", **keywords)))
         if np.any(term.config.delay):
-            ledger.omit(f"policy.observations.{term.name}.delay")
+            report.omit(f"policy.observations.{term.name}.delay")
         if term.kind.sensor in ("imu", "velocity") and setup.robot.config.imu.site:
-            ledger.omit("imu.site", "read at the root body's centre of mass, in its frame")
+            report.omit("imu.site", "read at the root body's centre of mass, in its frame")
     return trainer.numbered(terms)

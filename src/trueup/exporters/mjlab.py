@@ -1,4 +1,4 @@
-"""The export to mjlab."""
+"""Exports a robot to mjlab."""
 
 from math import log
 from pathlib import Path
@@ -18,7 +18,7 @@ from trueup.robot.held import HeldJoint
 
 WRITTEN_FOR = "mjlab 1.6.1, in which such exports were loaded and stepped"
 MODULE = "mjlab_cfg.py"
-_LEAST_ITERATIONS = 20
+_MIN_ITERATIONS = 20
 """A solver that is cut short gives one motion in MuJoCo and another in MuJoCo Warp."""
 _FLAGS = ("contact", "equality", "limit", "gravity", "filterparent", "spring", "eulerdamp")
 _READERS: dict[str, tuple[str, dict[str, Any]]] = {
@@ -31,21 +31,22 @@ _READERS: dict[str, tuple[str, dict[str, Any]]] = {
 }
 
 
-def write_mjlab(ledger: ExportReport, contract: Contract | None, folder: Path) -> None:
+def write_mjlab(report: ExportReport, contract: Contract | None, folder: Path) -> None:
+    """Write the model and the config module into `folder`."""
     # mjlab takes all of a name up to its last slash for the entity's prefix.
-    setup = trainer.prepare(ledger, contract, folder, "mjlab", forbidden="/")
-    plant, delays = setup.plant, delay_steps(ledger, setup.timestep)
-    ledger.carry("servo.stick")
-    ledger.carry("servo.offset", ranges=True)
-    offsets = {joint: ledger.robot[f"servo.{joint}.offset"] for joint in ledger.robot.joints}
+    setup = trainer.prepare(report, contract, folder, "mjlab", forbidden="/")
+    flat, delays = setup.flat, delay_steps(report, setup.timestep)
+    report.carry("servo.stick")
+    report.carry("servo.offset", ranges=True)
+    offsets = {joint: report.robot[f"servo.{joint}.offset"] for joint in report.robot.joints}
     text = fill(
         "mjlab_cfg.py.txt",
         actuators=tuple(_actuator(setup, joint, *delays[joint][1:]) for joint in delays),
         usual_lags=tuple(steps[0] for steps in delays.values()),
-        held=tuple(_holder(setup, each) for each in ledger.robot.held if each.kp is not None),
-        position=plant.position,
-        quaternion=plant.quaternion,
-        home=setup.table(plant.home),
+        held=tuple(_holder(setup, each) for each in report.robot.held if each.kp is not None),
+        position=flat.position,
+        quaternion=flat.quaternion,
+        home=setup.table(flat.home),
         fitted_events=trainer.numbered(_biases(setup, {j: (x, x) for j, x in offsets.items()})),
         random_events=trainer.numbered(_events(setup)),
         actions=_actions(setup),
@@ -53,7 +54,7 @@ def write_mjlab(ledger: ExportReport, contract: Contract | None, folder: Path) -
         commands=trainer.commands(setup, entity_name="robot"),
         physics=_physics(setup),
         decimation=setup.decimation,
-        terrain=call("TerrainEntityCfg", terrain_type="plane") if ledger.robot.floating else None,
+        terrain=call("TerrainEntityCfg", terrain_type="plane") if report.robot.floating else None,
     )
     (folder / MODULE).write_text(text, encoding="utf-8")
 
@@ -102,8 +103,8 @@ def _biases(setup: Setup, spans: dict[str, tuple[float, float]]) -> list[tuple[s
 
 
 def _events(setup: Setup) -> list[tuple[str, Any]]:
-    robot, ledger = setup.robot, setup.ledger
-    events = _biases(setup, {joint: ledger.span(f"servo.{joint}.offset") for joint in robot.joints})
+    robot, report = setup.robot, setup.report
+    events = _biases(setup, {joint: report.span(f"servo.{joint}.offset") for joint in robot.joints})
 
     def add(name: str, function: str, selection: Any, **params: Any) -> None:
         events.append((name, event(f"dr.{function}", **params, asset_cfg=selection)))
@@ -125,15 +126,15 @@ def _events(setup: Setup) -> list[tuple[str, Any]]:
         add("gains", "pd_gains", actuators(joints), kp_range=kp, kd_range=kd, operation="abs")
     for (span,), joints in setup.varying("max_torque").items():
         add("torque", "effort_limits", actuators(joints), effort_limit_range=span, operation="abs")
-    ledger.carry("ground.friction", ranges=True)
-    if setup.plant.feet and "ground.friction" in ledger.ranges:
-        feet, span = setup.select("geom", setup.plant.feet), ledger.span("ground.friction")
+    report.carry("ground.friction", ranges=True)
+    if setup.flat.feet and "ground.friction" in report.ranges:
+        feet, span = setup.select("geom", setup.flat.feet), report.span("ground.friction")
         add("ground", "geom_friction", feet, ranges=span, shared_random=True)
     tilts = [f"imu.tilt_{axis}" for axis in "xyz"]
-    ledger.carry(*tilts, ranges=True)
-    if any(name in ledger.ranges for name in tilts):
+    report.carry(*tilts, ranges=True)
+    if any(name in report.ranges for name in tilts):
         turns = {
-            f"{turn}_range": tuple(x - robot[name] for x in ledger.span(name))
+            f"{turn}_range": tuple(x - robot[name] for x in report.span(name))
             for turn, name in zip(("roll", "pitch", "yaw"), tilts, strict=True)
         }
         add("imu", "site_quat", setup.select("site", [IMU]), **turns)
@@ -141,8 +142,8 @@ def _events(setup: Setup) -> list[tuple[str, Any]]:
 
 
 def _actions(setup: Setup) -> dict[str, Any]:
-    """An action term keeps the model's joint order, so another order takes several terms."""
-    natural = list(setup.plant.home)
+    """Build the action terms. Each keeps the model's joint order, so others need several."""
+    natural = list(setup.flat.home)
     places = [natural.index(setup.robot.joints[at]) for at in setup.actions.order]
     runs = np.split(np.arange(len(places)), np.flatnonzero(np.diff(places) < 0) + 1)
     name = "joint_effort" if setup.robot.law == "torque" else "joint_pos"
@@ -171,18 +172,18 @@ def _physics(setup: Setup) -> Any:
     off += [] if robot.config.contacts or "contact" in off else ["contact"]
     # Servos' damping is integrated like the joints', which Euler alone would not do.
     explicit = option.integrator == mujoco.mjtIntegrator.mjINT_EULER and "eulerdamp" in off
-    if option.iterations < _LEAST_ITERATIONS:
-        setup.ledger.omit("model.option.iterations", f"up to {_LEAST_ITERATIONS}, to converge")
+    if option.iterations < _MIN_ITERATIONS:
+        setup.report.omit("model.option.iterations", f"up to {_MIN_ITERATIONS}, to converge")
     if option.noslip_iterations:
-        setup.ledger.omit("model.option.noslip_iterations")
+        setup.report.omit("model.option.noslip_iterations")
     return call(
         "MujocoCfg",
         timestep=setup.timestep,
         integrator="euler" if explicit else "implicitfast",
         cone="elliptic" if option.cone == mujoco.mjtCone.mjCONE_ELLIPTIC else "pyramidal",
         impratio=float(option.impratio),
-        iterations=max(int(option.iterations), _LEAST_ITERATIONS),
-        ls_iterations=max(int(option.ls_iterations), _LEAST_ITERATIONS),
+        iterations=max(int(option.iterations), _MIN_ITERATIONS),
+        ls_iterations=max(int(option.ls_iterations), _MIN_ITERATIONS),
         gravity=tuple(option.gravity.tolist()),
         disableflags=tuple(off),
     )

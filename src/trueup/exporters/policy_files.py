@@ -1,4 +1,4 @@
-"""The policy's copy and its contract; for a MicroDuck's, in the form that its runtime loads."""
+"""Writes a copy of the policy and its contract, in MicroDuck's format where that applies."""
 
 import json
 from pathlib import Path
@@ -25,9 +25,9 @@ _TERMS = {
     "head_command": ("constant", 4),
     "body_command": ("constant", 6),
 }
-"""By MicroDuck's name: our term and its width."""
+"""The observation term and its width, by MicroDuck's name for it."""
 _HOME_TOLERANCE = 6e-4
-"""rad. Metadata has three decimals."""
+"""In [rad]. The metadata has three decimals."""
 RUNTIME_NOTE = (
     "MicroDuck's runtime scales and filters actions, which this policy does not expect. Under "
     "[policy] in robotd.toml set action_scale, head_lowpass and legs_lowpass to 1.0, and switch "
@@ -36,15 +36,15 @@ RUNTIME_NOTE = (
 
 
 def contract_data(contract: Contract) -> dict[str, Any]:
-    """Lists are in the order of `joints`, which is that of the policy's outputs."""
-    path = contract.actions
+    """Describe a contract for JSON. Lists follow `joints`, the order of the policy's outputs."""
+    actions = contract.actions
     wiring = {"file", "observations", "joints", "sources", "trained", "action_scale"}
     return contract.config.model_dump(exclude=wiring, exclude_defaults=True) | {
         "rate": contract.rate,
         "joints": list(contract.joints),
-        "home": contract.robot.home[path.order].tolist(),
-        "action_scale": path.scale.tolist(),
-        "action_offset": path.offset.tolist(),
+        "home": contract.robot.home[actions.order].tolist(),
+        "action_scale": actions.scale.tolist(),
+        "action_offset": actions.offset.tolist(),
         "observations": [
             term.config.model_dump(exclude_defaults=True)
             | {"name": term.name, "size": term.inputs.shape[1], "history": len(term.inputs)}
@@ -54,19 +54,20 @@ def contract_data(contract: Contract) -> dict[str, Any]:
 
 
 def is_duck_sized(contract: Contract) -> bool:
+    """Return whether a policy has MicroDuck's joints and number of inputs."""
     return contract.inputs == _INPUTS and set(contract.joints) == set(HOME)
 
 
 def duck_differences(contract: Contract) -> list[str]:
-    """Where a contract of the right size departs from what MicroDuck's runtime does."""
-    path, terms, robot = contract.actions, contract.terms, contract.robot
+    """List how a contract of the right size differs from what MicroDuck's runtime does."""
+    actions, terms, robot = contract.actions, contract.terms, contract.robot
     home = [HOME[joint] for joint in contract.joints]
-    poses = np.array([robot.home[path.order], path.offset])
+    poses = np.array([robot.home[actions.order], actions.offset])
     of_joints = [term.joints for term in terms if term.kind.width == "joints"]
-    limits = [*path.clip, *path.low, *path.high, *path.largest_step]
+    limits = [*actions.clip, *actions.low, *actions.high, *actions.largest_step]
     same = {
         "joint order": contract.joints == tuple(HOME)
-        and all(np.array_equal(joints, path.order) for joints in of_joints),
+        and all(np.array_equal(joints, actions.order) for joints in of_joints),
         "observation terms": [(t.config.term, *t.inputs.shape) for t in terms]
         == [(term, 1, width) for term, width in _TERMS.values()],
         "observation scales, clips or constants": all(
@@ -75,21 +76,22 @@ def duck_differences(contract: Contract) -> list[str]:
             for t in terms
         ),
         "home pose": np.abs(poses - home).max() < _HOME_TOLERANCE,
-        "action scale": (path.scale == 1).all() and robot.law != "torque",
-        "action limits or filters": np.isinf(limits).all() and (path.low_pass == 1).all(),
+        "action scale": (actions.scale == 1).all() and robot.law != "torque",
+        "action limits or filters": np.isinf(limits).all() and (actions.low_pass == 1).all(),
         "[[filters]] or [limits]": not conditioning_tables(robot),
         "rate": contract.rate == _RATE,
-        "input tensors": len(_fed(_load(contract))) == 1,
+        "input tensors": len(_graph_inputs(_load(contract))) == 1,
     }
     return [what for what, agrees in same.items() if not agrees]
 
 
 def copy_policy(contract: Contract, folder: Path) -> None:
-    """As one file, even if its weights were in a second."""
+    """Copy the policy as one file, even if its weights were in a second."""
     onnx.save(_load(contract), folder / POLICY_FILE)
 
 
 def write_duck_policy(contract: Contract, folder: Path) -> None:
+    """Write policy.onnx and manifest.json as MicroDuck's runtime loads them."""
     model, robot = _with_duck_tensors(_load(contract), contract), contract.robot
     gains = [joint_settings(robot)[joint] for joint in HOME]
 
@@ -130,15 +132,18 @@ def _load(contract: Contract) -> onnx.ModelProto:
     return onnx.load(contract.policy.path, format="protobuf")
 
 
-def _fed(model: onnx.ModelProto) -> list[onnx.ValueInfoProto]:
+def _graph_inputs(model: onnx.ModelProto) -> list[onnx.ValueInfoProto]:
     weights = {tensor.name for tensor in model.graph.initializer}
     return [tensor for tensor in model.graph.input if tensor.name not in weights]
 
 
 def _with_duck_tensors(model: onnx.ModelProto, contract: Contract) -> onnx.ModelProto:
-    """With float32 `obs` (1, 61) as its only input and `actions` (1, 14) as its only output."""
+    """Make float32 `obs` (1, 61) the only input, and `actions` (1, 14) the only output."""
     policy = contract.policy
-    (given,), made = _fed(model), next(t for t in model.graph.output if t.name == policy.output)
+    (given,), made = (
+        _graph_inputs(model),
+        next(t for t in model.graph.output if t.name == policy.output),
+    )
     kinds = [
         (t.name, t.type.tensor_type.elem_type, len(t.type.tensor_type.shape.dim))
         for t in (given, made)

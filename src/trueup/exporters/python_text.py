@@ -1,4 +1,4 @@
-"""Writing Python. Text is always quoted by `repr`; only a `RawSource` goes in as it is."""
+"""Generates Python source. Text is always quoted by `repr`, unless it is a `RawSource`."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -12,37 +12,39 @@ _WIDTH = 96
 
 @dataclass(frozen=True)
 class RawSource:
-    """Source text of our own. A user's name must never be part of it."""
+    """Source text that is inserted as it is. A user's text must never be part of it."""
 
     text: str
 
 
 @dataclass(frozen=True, eq=False)
 class Call:
+    """A function call to generate."""
+
     function: str
     arguments: tuple[Any, ...]
     keywords: Mapping[str, Any]
 
 
 def call(function: str, /, *arguments: Any, **keywords: Any) -> Call:
-    """Keywords that are None are left out."""
+    """Build a call, leaving out the keywords that are None."""
     return Call(function, arguments, {k: x for k, x in keywords.items() if x is not None})
 
 
 def exact(name: str) -> Call:
-    """Both trainers take names as regular expressions."""
+    """Build a pattern that matches only `name`, as both trainers take regular expressions."""
     return call("exact", name)
 
 
 def by_name(values: Mapping[str, Any]) -> Any:
-    """One number if all are the same, and else a table by exact name."""
+    """Return one number if all values are equal, and otherwise a table by exact name."""
     first = next(iter(values.values()))
     same = isinstance(first, float) and all(each == first for each in values.values())
     return first if same else {exact(name): value for name, value in values.items()}
 
 
 def source(value: Any, indent: int = 0, lead: int = 0) -> str:
-    """An expression for a value, on one line if it fits after `lead` more columns."""
+    """Format a value as an expression, on one line if it fits after `lead` more columns."""
     if isinstance(value, RawSource):
         return value.text
     if isinstance(value, float):
@@ -69,7 +71,7 @@ def source(value: Any, indent: int = 0, lead: int = 0) -> str:
 
 
 def fill(template: str, **values: Any) -> str:
-    """A file of templates/, with an expression in the place of each `$name`."""
+    """Read a file of templates/, and put an expression in place of each `$name`."""
     lines, values = [], values | {"helpers": RawSource(_read("helpers.py.txt").rstrip())}
     for line in _read(template).splitlines():
         indent = len(line) - len(line.lstrip())

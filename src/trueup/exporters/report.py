@@ -1,4 +1,4 @@
-"""The account of an export: whatever no writer takes from it is reported as left out."""
+"""Keeps track of what an export carries over, and reports everything else as left out."""
 
 from collections.abc import Iterator
 
@@ -12,12 +12,12 @@ from trueup.sim.ranges import Ranges, every_step, training_ranges
 
 
 def kind_of(name: str) -> str:
-    """A parameter's name without its owner: `servo.delay` for `servo.hip.delay`."""
+    """Return a parameter's name without its owner: `servo.delay` for `servo.hip.delay`."""
     return "{}.{}".format(*split_name(name)[::2])
 
 
 class ExportReport:
-    """Writers name what they carry over, so a parameter added later cannot vanish unnoticed."""
+    """The record of one export. A parameter that no writer claims is reported as left out."""
 
     def __init__(self, robot: Robot) -> None:
         self.robot = robot
@@ -34,30 +34,34 @@ class ExportReport:
         self._ranges.update(kinds if ranges else ())
 
     def span(self, name: str) -> tuple[float, float]:
-        """A parameter's range, or else its value twice."""
+        """Return a parameter's range, or else its value twice."""
         return self.ranges.get(name, (self.robot[name], self.robot[name]))
 
     def omit(self, name: str, instead: str = "") -> None:
+        """Note that the export lacks something, and what it does `instead`."""
         value = self.robot[name] if name in self.robot.parameters else None
         self._omissions.append(Omission(name=name, value=value, instead=instead))
 
     def omit_range(self, name: str, instead: str) -> None:
+        """Note that the export lacks a parameter's range, and what it does `instead`."""
         self._omissions.append(Omission(name=name, range=self.span(name), instead=instead))
 
     def approximate(self, kind: str, instead: str) -> None:
-        """Note that the export has only a likeness of these parameters, where they are in use."""
+        """Note that the export only approximates these parameters, where they are in use."""
         self.carry(kind)
         for name in self.robot.parameters:
             if kind_of(name) == kind and self._in_use(name):
                 self.omit(name, instead)
 
     def randomised(self) -> Ranges:
+        """Return the ranges that the export draws from, by parameter name."""
         return {name: span for name, span in self.ranges.items() if kind_of(name) in self._ranges}
 
     def omissions(self) -> tuple[Omission, ...]:
-        return tuple(dict.fromkeys([*self._untaken(), *self._omissions]))
+        """List everything that the export lacks or only approximates."""
+        return tuple(dict.fromkeys([*self._uncarried(), *self._omissions]))
 
-    def _untaken(self) -> Iterator[Omission]:
+    def _uncarried(self) -> Iterator[Omission]:
         for name, parameter in self.robot.parameters.items():
             if kind_of(name) not in self._values and self._in_use(name):
                 yield Omission(name=name, value=parameter.value)

@@ -1,4 +1,4 @@
-"""What an export gives back."""
+"""The result of an export."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from typing import Any
 
 @dataclass(frozen=True, kw_only=True)
 class Omission:
-    """Something of the robot that the export lacks, or holds only roughly."""
+    """A property of the robot that the export lacks, or only approximates."""
 
     name: str
     """A parameter, a key of robot.toml or a part of the model."""
@@ -17,11 +17,13 @@ class Omission:
     range: tuple[float, float] | None = None
     """Its randomisation range, if that is what is lost."""
     instead: str = ""
-    """What the export does in its place; nothing, if this is empty."""
+    """What the export does in its place, if anything."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class ExportResult:
+    """The files that an export wrote, and what it could not express."""
+
     robot: str
     to: str
     written_for: str
@@ -29,7 +31,7 @@ class ExportResult:
     out: Path
     files: tuple[str, ...]
     randomised: Mapping[str, tuple[float, float]]
-    """By parameter name: the ranges that the export draws from."""
+    """The ranges that the export draws from, by parameter name."""
     unexpressed: tuple[Omission, ...]
     contract: Mapping[str, Any] | None
     """How the policy is wired, if there is one."""

@@ -1,4 +1,4 @@
-"""Any servo law as a PD loop with a torque limit, on a joint with constant friction."""
+"""Approximates any servo as a PD loop with a torque limit and constant friction."""
 
 from trueup.exporters.report import ExportReport, kind_of
 from trueup.robot.robot import Robot
@@ -16,7 +16,10 @@ _JOINT = ("armature", "damping", "friction")
 
 
 def joint_settings(robot: Robot) -> dict[str, dict[str, float]]:
-    """By joint: `kp`, `kd`, `max_torque` (0 is none), `armature`, `damping` and `friction`."""
+    """Return each joint's `kp`, `kd`, `max_torque`, `armature`, `damping` and `friction`.
+
+    They are in SI units, and a `max_torque` of 0 means no limit.
+    """
     motors, settings = plain_values(robot), {}
     for joint in robot.joints:
         own = {x: robot[f"servo.{joint}.{x}"] for x in _JOINT}
@@ -27,48 +30,48 @@ def joint_settings(robot: Robot) -> dict[str, dict[str, float]]:
             else:
                 own[quantity] = motors.get(name, robot[name] if name in robot.parameters else 0.0)
         own["damping"] = motors.get(f"servo.{joint}.damping", own["damping"])
-        own["friction"] += _stand_in(robot, joint)
+        own["friction"] += _friction_excess(robot, joint)
         settings[joint] = own
     return settings
 
 
-def joint_spans(ledger: ExportReport) -> dict[str, dict[str, Span]]:
-    """The least and the most of each setting, over the ranges of all that goes into it."""
-    robot, kinds = ledger.robot, (*_DRIVE[ledger.robot.law], *(f"servo.{x}" for x in _JOINT))
-    ledger.carry(*kinds, ranges=True)
-    ledger.carry("servo.max_torque")
-    ledger.approximate("servo.max_current", "a limit on the torque before back-EMF")
-    ledger.carry(*(["servo.max_current"] if robot.law == "dc_motor" else []), ranges=True)
+def joint_spans(report: ExportReport) -> dict[str, dict[str, Span]]:
+    """Return the range of each joint's settings, over the ranges of their parameters."""
+    robot, kinds = report.robot, (*_DRIVE[report.robot.law], *(f"servo.{x}" for x in _JOINT))
+    report.carry(*kinds, ranges=True)
+    report.carry("servo.max_torque")
+    report.approximate("servo.max_current", "a limit on the torque before back-EMF")
+    report.carry(*(["servo.max_current"] if robot.law == "dc_motor" else []), ranges=True)
     ends = []
     for end in (0, 1):
         # Every setting grows with each of these parameters, but for the resistance.
         values = {
             name: span[end ^ (kind_of(name) == "servo.resistance")]
-            for name, span in ledger.ranges.items()
+            for name, span in report.ranges.items()
             if kind_of(name) in kinds
         }
         ends.append(joint_settings(robot.with_values(values)))
     for joint in robot.joints:
-        if _stand_in(robot, joint):
-            ledger.omit(f"servo.{joint}.friction", "raised to stand in for friction that varies")
+        if _friction_excess(robot, joint):
+            report.omit(f"servo.{joint}.friction", "raised to approximate friction that varies")
     return {j: {x: (low, ends[1][j][x]) for x, low in ends[0][j].items()} for j in robot.joints}
 
 
-def delay_steps(ledger: ExportReport, timestep: float) -> dict[str, tuple[int, int, int]]:
-    """By joint, in physics steps: the delay, and the least and the most of its range."""
-    ledger.carry("servo.delay", ranges=True)
+def delay_steps(report: ExportReport, timestep: float) -> dict[str, tuple[int, int, int]]:
+    """Return each joint's delay, and the ends of its range, in physics steps."""
+    report.carry("servo.delay", ranges=True)
     steps = {}
-    for joint in ledger.robot.joints:
+    for joint in report.robot.joints:
         name = f"servo.{joint}.delay"
-        usual, least, most = (x / timestep for x in (ledger.robot[name], *ledger.span(name)))
+        usual, least, most = (x / timestep for x in (report.robot[name], *report.span(name)))
         steps[joint] = round(usual), round(least), round(most)
         if abs(usual - round(usual)) > 1e-3:
-            ledger.omit(name, f"rounded to whole steps of {1000 * timestep:.3g} ms")
+            report.omit(name, f"rounded to whole steps of {1000 * timestep:.3g} ms")
     return steps
 
 
-def _stand_in(robot: Robot, joint: str) -> float:
-    """A fit leaves a constant in the twin's MJCF for friction that varies; this is its excess."""
+def _friction_excess(robot: Robot, joint: str) -> float:
+    """Return the constant in [N m] that a fit added to the MJCF to approximate varying friction."""
     terms = ("friction_motor", "friction_load", *STRIBECK_TERMS)
     name, stated = f"servo.{joint}.friction", robot.config.parameters
     fitted = stated.get(name, stated.get("servo.*.friction"))

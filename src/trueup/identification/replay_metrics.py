@@ -89,9 +89,9 @@ def score(robot: Robot, segments: Sequence[ReplayData]) -> ScoredReplay:
     for segment, angles in zip(segments, predicted, strict=True):
         if not np.isfinite(angles).all():
             raise DivergedError(
-                f"{robot.model.path}: the simulation blows up when it replays {segment.label}. Look "
-                "for a gain too high for the timestep, a link with almost no inertia, or shapes "
-                "that overlap; a smaller timestep or some armature usually cures it."
+                f"{robot.model.path}: the simulation blows up when it replays {segment.label}. "
+                "Look for a gain too high for the timestep, a link with almost no inertia, or "
+                "shapes that overlap. A smaller timestep or some armature usually cures it."
             )
     return compare(robot.joints, segments, predicted)
 

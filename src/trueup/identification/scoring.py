@@ -35,8 +35,8 @@ def _predict_one_step(robot: Robot, segment: ReplayData) -> tuple[ReplayData, Fl
     innovations = predictor.innovations([Candidate()])[0].swapaxes(0, 1)[predictor.scored.T]
     if np.any(innovations == DIVERGED):
         raise DivergedError(
-            f"{robot.model.path}: the simulation blows up when it replays {segment.label}. A smaller "
-            "timestep or some armature usually cures it."
+            f"{robot.model.path}: the simulation blows up when it replays {segment.label}. A "
+            "smaller timestep or some armature usually cures it."
         )
     rows = np.searchsorted(segment.t, predictor.times.T[predictor.scored.T])
     compared = segment.select(rows)

@@ -1,21 +1,21 @@
-"""`calibrate`: an IMU's errors and mounting, the joints' signs and zeros, or touch thresholds."""
+"""`calibrate` finds an IMU's errors, the joints' signs and zeros, or touch thresholds."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import inf
 from pathlib import Path
 
-from trueup.calibration.imu import ImuEstimate, estimate_imu
-from trueup.calibration.joints import JointsEstimate, estimate_joints
-from trueup.calibration.raw_log import imu_recordings
-from trueup.calibration.touch import TouchEstimate, estimate_touch
-from trueup.calibration.twin import (
+from trueup.calibration.changes import (
     Changes,
     calibrated,
     imu_changes,
     joint_changes,
     touch_changes,
 )
+from trueup.calibration.imu import ImuEstimate, estimate_imu
+from trueup.calibration.joints import JointsEstimate, estimate_joints
+from trueup.calibration.raw_log import imu_trajectories
+from trueup.calibration.touch import TouchEstimate, estimate_touch
 from trueup.dataset.load import input_paths
 from trueup.errors import TrueupError, suggestion
 from trueup.experiments.experiment_log import ExperimentLog, kept
@@ -40,10 +40,10 @@ class _Outcome:
     kind: str
     logs: tuple[str, ...]
     table: str
-    """What it sets of robot.toml's `[calibration]`, as TOML."""
+    """The keys that it sets in robot.toml's `[calibration]`, as TOML."""
     out: Path | None
     iteration: str | None = None
-    """Its name in the project's record, if there is one."""
+    """The twin's name in the project's history, if there is one."""
     warnings: tuple[str, ...]
 
 
@@ -82,14 +82,14 @@ def calibrate(
         kind: `imu`, `joints` or `touch`.
         logs: Files, folders, glob patterns or Logs. An IMU's may be in any unit.
         robot: A Robot, a twin's folder, a robot.toml, a model file or a built-in name.
-        out: A folder for calibration.json, and for the twin; without a robot, for its table.
-        rate: Of the rows of a log without times, Hz.
-        gravity: For `imu`: the local gravity, m/s². By default the standard one.
+        out: A folder for calibration.json, and for the twin or, without a robot, its table.
+        rate: The rate of the rows of a log without times, in [Hz].
+        gravity: For `imu`: the local gravity in [m/s²]. By default the standard one.
         upright: For `imu`: the first pose is the robot upright, and the next is nose down.
         faces: For `imu`: every pose rests on a square face of the robot's base.
         stops: For `joints`: each was swept to both hard stops, which are the model's range.
         force: Replace `out` if it is not empty.
-        keep: Add the twin in `out` to the record, if the working folder is in a project.
+        keep: Add the twin in `out` to the history, if the working folder is in a project.
 
     Raises:
         TrueupError: If an input cannot be used. Nothing is written then.
@@ -103,8 +103,8 @@ def calibrate(
     earlier = robot.config.calibration if robot else CalibrationConfig()
     result: ImuResult | JointsResult | TouchResult
     if kind == "imu":
-        recordings = imu_recordings(logs, robot)
-        imu = estimate_imu(recordings, robot, gravity or STANDARD_GRAVITY, upright, faces)
+        trajectories = imu_trajectories(logs, robot)
+        imu = estimate_imu(trajectories, robot, gravity or STANDARD_GRAVITY, upright, faces)
         changes = imu_changes(imu, earlier)
         result = ImuResult(**vars(imu), **vars(_outcome(kind, logs, robot, folder, changes)))
     elif kind == "touch":

@@ -1,4 +1,4 @@
-"""`export`: a robot or a twin for the user's own trainer."""
+"""`export` writes a robot or a twin for the user's own trainer."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -49,10 +49,10 @@ def export(
     contract = None if robot.config.policy.file is None else load_contract(robot)
     if contract is not None:
         contract.require_inputs()
-    ledger = ExportReport(contract.robot if contract else robot)
+    report = ExportReport(contract.robot if contract else robot)
     with output_folder(Path(out), force) as folder:
-        write(ledger, contract, folder)
-        microduck = contract is not None and _write_policy(contract, folder, ledger.notes)
+        write(report, contract, folder)
+        microduck = contract is not None and _write_policy(contract, folder, report.notes)
         files = [path.relative_to(folder) for path in folder.rglob("*") if path.is_file()]
         result = ExportResult(
             robot=robot.name,
@@ -60,11 +60,11 @@ def export(
             written_for=written_for,
             out=Path(out),
             files=tuple(sorted([_RECORD, *(path.as_posix() for path in files)])),
-            randomised=ledger.randomised(),
-            unexpressed=ledger.omissions(),
+            randomised=report.randomised(),
+            unexpressed=report.omissions(),
             contract=policy_files.contract_data(contract) if contract else None,
             microduck=microduck,
-            notes=tuple(ledger.notes),
+            notes=tuple(report.notes),
             warnings=(*robot.warnings, *(contract.warnings if contract else ())),
         )
         (folder / _RECORD).write_text(record_text(result, FORMAT, "out"), encoding="utf-8")
@@ -72,12 +72,13 @@ def export(
 
 
 def check_tool(name: str) -> None:
+    """Refuse the name of a tool that cannot be exported to."""
     if name not in _TOOLS:
         raise TrueupError(f"Cannot export to '{name}'. {suggestion(name, _TOOLS)}")
 
 
 def _write_policy(contract: Contract, folder: Path, notes: list[str]) -> bool:
-    """Returns whether it suits MicroDuck's runtime."""
+    """Write the policy, and return whether it suits MicroDuck's runtime."""
     if policy_files.is_duck_sized(contract):
         differences = policy_files.duck_differences(contract)
         if not differences:

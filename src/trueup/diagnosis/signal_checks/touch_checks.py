@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from trueup.arrays import Bools, Floats
-from trueup.calibration.touch import TouchLog, clear_rows, pad_states, read_touch, rest_of
+from trueup.calibration.touch import TouchLog, clear_rows, fit_baseline, pad_states, read_touch
 from trueup.dataset.trajectory import Trajectory
 from trueup.diagnosis.check_output import CheckOutput
 from trueup.diagnosis.plots import Plot, excerpt, overview
@@ -74,7 +74,7 @@ def _check_drift(
     for each in logs:
         clear = clear_rows(each)
         for at in np.flatnonzero(working).tolist():
-            if rest := rest_of(each.t[clear[:, at]], each.counts[clear[:, at], at]):
+            if rest := fit_baseline(each.t[clear[:, at]], each.counts[clear[:, at], at]):
                 output.mark_checked("touch.drift")
                 margin = table.on[at] - table.rest[at] if table else robot.config.contact_force
                 if abs(rest.drift) > max(_DRIFT_FRACTION * margin, 4 * rest.noise):

@@ -121,7 +121,7 @@ class FixedBaseFit:
         error, solution, regressed = ends[-1 if whole_wins else 0]
         if self._record(stages.REGRESSED, error, _REGRESSED_GAIN):
             torques.fit = regressed
-            # As the robot's own, the bodies' values are what later stages start from and take as priors.
+            # The bodies' values become the robot's own, so later stages take them as priors.
             bodies = {n: x for n, x in solution.values.items() if not n.startswith("servo.")}
             data.robot = data.robot.with_values(bodies)
             self.best, torques.started = solution.without(bodies), True

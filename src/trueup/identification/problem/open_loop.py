@@ -44,7 +44,7 @@ class OpenLoopProblem:
         self._scene = compile_scene(robot, [], timestep)
 
     def residuals(self, candidates: Sequence[Mapping[str, float]]) -> Floats:
-        """Compute predicted minus measured angles in [rad], of shape (candidates, samples, joints)."""
+        """Compute predicted minus measured angles in [rad], as (candidates, samples, joints)."""
         residuals = predict(self.robot, self._stacked, candidates) - self._stacked.measured
         return np.nan_to_num(residuals, copy=False, nan=DIVERGED_RESIDUAL).clip(
             -DIVERGED_RESIDUAL, DIVERGED_RESIDUAL

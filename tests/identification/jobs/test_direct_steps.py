@@ -23,8 +23,8 @@ def extras(twin, log, rows=None):
     found = Identification(
         twin=twin, plain_friction={}, parameters=(), effects=(), warnings=(), interrupted=False
     )
-    trials = [trial.rows(0, rows or len(trial.t)) for trial in rig.trials(twin, log)]
-    return with_direct_estimates(found, [log], trials, False, 0, silent)
+    segments = [segment.rows(0, rows or len(segment.t)) for segment in rig.trials(twin, log)]
+    return with_direct_estimates(found, [log], segments, False, 0, silent)
 
 
 def values(found):

@@ -1,4 +1,4 @@
-"""A calibration as robot.toml's `[calibration]`, and the twin that has it."""
+"""Turns a calibration into changes to robot.toml's `[calibration]`, and applies them."""
 
 from collections.abc import Mapping, MutableMapping
 from dataclasses import dataclass, field, replace
@@ -16,16 +16,18 @@ from trueup.robot.load import reconfigure
 from trueup.robot.parameters.parameter import match_names
 from trueup.robot.robot import Robot
 
-_MOST_NOISE = 0.05
-"""rad/s. With more, a gyro of unknown scale cannot be in that unit."""
+_MAX_NOISE = 0.05
+"""In [rad/s]. A noisier gyro of unknown scale cannot be in that unit."""
 
 
 @dataclass
 class Changes:
+    """The changes that a calibration makes to a robot."""
+
     table: dict[str, Any] = field(default_factory=dict)
-    """What changes in `[calibration]`."""
+    """The keys that change in `[calibration]`."""
     removed: list[str] = field(default_factory=list)
-    """Parameters for errors that the calibration takes out of the readings."""
+    """The parameters of errors that the calibration removes from the readings."""
     measured: dict[str, float] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
 
@@ -34,6 +36,7 @@ class Changes:
 
 
 def imu_changes(found: ImuEstimate, earlier: CalibrationConfig) -> Changes:
+    """Return the changes for an IMU's mounting, biases, matrices and noise."""
     changes = Changes()
     if found.mounting is not None:
         changes.table["mounting"] = _rounded(found.mounting.quaternion)
@@ -54,7 +57,7 @@ def imu_changes(found: ImuEstimate, earlier: CalibrationConfig) -> Changes:
         changes.removed += [f"imu.bias_{axis}" for axis in "xyz"]
         matrix = np.array(changes.table["gyro"].get("matrix", earlier.gyro.matrix))
         noise = float(np.linalg.norm(matrix * found.gyro.noise.deviation) / np.sqrt(3))
-        if found.gyro.scale is not None or noise < _MOST_NOISE:
+        if found.gyro.scale is not None or noise < _MAX_NOISE:
             changes.measured["imu.noise"] = noise
         else:
             changes.warnings.append(
@@ -65,7 +68,7 @@ def imu_changes(found: ImuEstimate, earlier: CalibrationConfig) -> Changes:
 
 
 def joint_changes(found: JointsEstimate, earlier: CalibrationConfig) -> Changes:
-    """An undetermined joint keeps what it had."""
+    """Return the changes for the joints. An undetermined joint keeps its earlier values."""
     count = len(found.joints)
     signs = list(per_joint(earlier.sign, count, "calibration.sign"))
     zeros = list(per_joint(earlier.zero, count, "calibration.zero"))
@@ -78,6 +81,7 @@ def joint_changes(found: JointsEstimate, earlier: CalibrationConfig) -> Changes:
 
 
 def touch_changes(found: TouchEstimate) -> Changes:
+    """Return the changes for the pads' thresholds. Broken pads are ignored from then on."""
     pads = found.pads
     table = {
         key: [float(f"{getattr(pad, key):z.7g}") for pad in pads] for key in ("rest", "on", "off")
@@ -87,7 +91,7 @@ def touch_changes(found: TouchEstimate) -> Changes:
 
 
 def calibrated(robot: Robot, changes: Changes) -> Robot:
-    """The robot with the changes made in its own robot.toml, comments and all."""
+    """Apply changes to a robot and to the text of its robot.toml, keeping the comments."""
     document = tomlkit.parse(robot.config_text)
     removed = {name: robot[name] for name in changes.removed if name in robot.parameters}
     _merge(document, {"calibration": changes.table})
@@ -109,7 +113,7 @@ def calibrated(robot: Robot, changes: Changes) -> Robot:
 
 
 def _recentred(robot: Robot, removed: Mapping[str, float]) -> dict[str, list[float]]:
-    """A range around an error that is now removed moves with it, to around 0."""
+    """Shift each range around an error that is now removed, so that it lies around zero."""
     ranges = {
         name: span
         for pattern, span in robot.config.ranges.items()

@@ -15,15 +15,17 @@ def wave(t):
     return np.column_stack([np.sin(3 * t) + 0.3 * np.sin(11 * t), 0.5 * np.cos(5 * t)])
 
 
-def trial_of(arm, t, name="log"):
+def segment_of(arm, t, name="log"):
     return rig.trials(arm, Log.from_arrays(t, name=name, q=wave(t), target=wave(t)))[0]
 
 
 def test_errors_pool_over_rows_not_logs(arm):
-    trials = [trial_of(arm, np.arange(rows) * 0.01, str(rows)) for rows in (100, 300)]
-    errors = [np.random.default_rng(len(t.t)).normal(0, len(t.t) * 1e-4, t.q.shape) for t in trials]
+    segments = [segment_of(arm, np.arange(rows) * 0.01, str(rows)) for rows in (100, 300)]
+    errors = [
+        np.random.default_rng(len(t.t)).normal(0, len(t.t) * 1e-4, t.q.shape) for t in segments
+    ]
     found = compare(
-        arm.joints, trials, [t.q + e for t, e in zip(trials, errors, strict=True)]
+        arm.joints, segments, [t.q + e for t, e in zip(segments, errors, strict=True)]
     ).metrics
     pooled = np.concatenate(errors)
     assert found.rmse == pytest.approx(np.sqrt(np.mean(pooled**2)))
@@ -35,14 +37,14 @@ def test_errors_pool_over_rows_not_logs(arm):
 @pytest.mark.parametrize("late", [-0.043, 0.0, 0.017, 0.12])
 def test_lag_on_an_uneven_clock(arm, late):
     t = np.cumsum(np.random.default_rng(0).uniform(0.005, 0.015, 1500))
-    found = compare(arm.joints, [trial_of(arm, t)], [wave(t - late) + 0.2]).metrics
+    found = compare(arm.joints, [segment_of(arm, t)], [wave(t - late) + 0.2]).metrics
     assert found.lag == pytest.approx(late, abs=1e-3)
     assert found.spectral_distance < 0.03
 
 
 def test_spectral_distance_is_the_lost_amplitude(arm):
-    trial = trial_of(arm, np.arange(0, 20, 0.01))
-    found = compare(arm.joints, [trial], [trial.q * [0.6, 1.0]]).metrics
+    segment = segment_of(arm, np.arange(0, 20, 0.01))
+    found = compare(arm.joints, [segment], [segment.q * [0.6, 1.0]]).metrics
     assert found.joints["shoulder"].spectral_distance == pytest.approx(0.4)
     assert found.joints["elbow"].spectral_distance == 0
 

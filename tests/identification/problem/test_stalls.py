@@ -30,22 +30,22 @@ def arm(tmp_path):
     [(TABLE, ON_TABLE, (0, 0), -0.12), (WALL, ON_WALL, (0, -np.pi / 2), -0.33)],
 )
 def test_presses_are_found_and_give_their_plane(arm, world, targets, normal, distance):
-    (trial,) = rig.trials(arm, rig.record(rig.arm_xml(world=world), targets))
-    (blocked,) = find_stalls(arm, [trial], {}, 0.005)
+    (segment,) = rig.trials(arm, rig.record(rig.arm_xml(world=world), targets))
+    (blocked,) = find_stalls(arm, [segment], {}, 0.005)
     rows = blocked.any(axis=1)
-    assert rows[np.abs(trial.t % 6 - 3) < 0.5].mean() > 0.9
-    assert not rows[np.abs(trial.t % 6 - 3) > 1.4].any()
-    plane = find_plane(arm, trial.q[rows], trial.q)
+    assert rows[np.abs(segment.t % 6 - 3) < 0.5].mean() > 0.9
+    assert not rows[np.abs(segment.t % 6 - 3) > 1.4].any()
+    plane = find_plane(arm, segment.q[rows], segment.q)
     assert (plane["obstacle.tilt_x"], plane["obstacle.tilt_y"]) == pytest.approx(normal)
     assert plane["obstacle.distance"] == pytest.approx(distance, abs=0.004)
-    clear = np.concatenate([part.t for part in without_stalls(trial, blocked)])
-    assert len(clear) > 0.5 * len(rows) and not np.isin(trial.t[rows], clear).any()
+    clear = np.concatenate([part.t for part in without_stalls(segment, blocked)])
+    assert len(clear) > 0.5 * len(rows) and not np.isin(segment.t[rows], clear).any()
 
 
 @pytest.mark.parametrize("changes", [{}, {"damping": 1.5, "tip_mass": 0.4}])
 def test_free_motion_is_not_blocked_even_if_the_model_is_off(arm, changes):
-    trials = rig.trials(arm, rig.record(rig.arm_xml(**changes), ON_TABLE))
-    assert not find_stalls(arm, trials, {}, 0.005)[0].any()
+    segments = rig.trials(arm, rig.record(rig.arm_xml(**changes), ON_TABLE))
+    assert not find_stalls(arm, segments, {}, 0.005)[0].any()
 
 
 def test_no_plane_is_claimed_where_the_robot_passes_through(arm):

@@ -115,8 +115,8 @@ def test_a_log_without_commands_is_fitted_and_scored_on_torques(tmp_path):
 def test_base_parameters_are_named_and_their_deviations_hold_under_slow_noise(tmp_path):
     robot = rig.robot(tmp_path)
     log = servoed(rig.arm_xml(), rig.sweep(0, 16), "log")
-    regressor, trial = Regressor(robot), make_uncommanded_data(robot, log)
-    samples = make_samples(regressor, [trial], {log.label: logged_torques(robot, log)})
+    regressor, segment = Regressor(robot), make_uncommanded_data(robot, log)
+    samples = make_samples(regressor, [segment], {log.label: logged_torques(robot, log)})
     base = fit_base(regressor, samples)
     first = {regressor.names[at]: x for at, x in enumerate(base.combinations[0]) if x}
     expected = {"body.upper.iyy": 1, "body.lower.mass": 0.2**2, "servo.shoulder.armature": 1}
@@ -205,8 +205,8 @@ def test_a_sparing_start_moves_only_the_centres_that_are_wrong(tmp_path):
     log = servoed(rig.arm_xml(), rig.sweep(0, 8, 1.2), "log")
     true = rig.robot(tmp_path)
     robot = true.with_values({"body.lower.com_z": 0.05})
-    trials, logged = rig.trials(robot, log), usable_torques(robot, [log])[0]
-    found = TorqueEvidence.gather(robot, trials, logged).sparing.values
+    segments, logged = rig.trials(robot, log), usable_torques(robot, [log])[0]
+    found = TorqueEvidence.gather(robot, segments, logged).sparing.values
     assert [name for name in found if ".com_" in name] == ["body.lower.com_z"]
     assert found["body.lower.com_z"] == pytest.approx(true["body.lower.com_z"], abs=0.005)
 
@@ -215,9 +215,9 @@ def test_a_start_that_replays_worse_is_not_used(tmp_path):
     robot, log = rig.robot(tmp_path), servoed(rig.arm_xml(), rig.sweep(0, 8), "log")
     q, targets, tau = (rig.column(log, quantity) for quantity in ("q", "target", "tau"))
     log = Log.from_arrays(log.channels["q0"].t, q=q, target=targets, tau=tau * [1, 3])
-    trials = rig.trials(robot, log)
-    evidence = TorqueEvidence.gather(robot, trials, usable_torques(robot, [log])[0])
-    search = FixedBaseFit(robot, trials, 0, evidence)
+    segments = rig.trials(robot, log)
+    evidence = TorqueEvidence.gather(robot, segments, usable_torques(robot, [log])[0])
+    search = FixedBaseFit(robot, segments, 0, evidence)
 
     def stop_after_it(step, done):
         if step == "Load-dependent friction":

@@ -122,6 +122,22 @@ def test_the_contract_keeps_the_policys_joint_order(tmp_path, run_module):
         assert result.contract["joints"] == order
 
 
+@pytest.mark.parametrize("tool", ["mjlab", "isaaclab"])
+def test_a_term_that_the_trainer_cannot_read_raises_and_says_what_to_write(
+    tool, tmp_path, run_module
+):
+    (tmp_path / "terms.py").write_text("def clock(tick):\n    return tick.time[:, None]\n")
+    own = {"term": "function", "name": 'a "{clock}"', "function": "terms.py:clock", "size": 1}
+    folder = walker(tmp_path, 17, observations=["joint_pos", own, "joint_pos_error"])
+    trueup.export(folder, to=tool, out=tmp_path / "out")
+    angles, clock, error = run_module(tmp_path / f"out/{tool}_cfg.py").OBSERVATIONS.values()
+    assert str(angles.func) == "mdp.joint_pos_rel"
+    with pytest.raises(NotImplementedError, match=r'a "{clock}".*\(num_envs, 1\).*terms.py:clock'):
+        clock.func(None, **clock.params)
+    with pytest.raises(NotImplementedError, match=r"joint_pos_error.*\(num_envs, 8\).*targets"):
+        error.func(None, **error.params)
+
+
 def test_isaac_lab_gives_up_the_delay_for_gains_that_would_diverge(tmp_path, run_module):
     for kp, kind in ((12, "DelayedPDActuatorCfg"), (5000, "ImplicitActuatorCfg")):
         out, values = tmp_path / str(kp), {"servo.*.kp": kp, "servo.*.delay": 0.02}
