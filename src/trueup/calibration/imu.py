@@ -213,7 +213,7 @@ class _ImuCalibrator:
         if upright:
             first = self.long[0].trajectory
             during = _fused_during if source == "quaternion" else self._gravity_during
-            path = uniform_filter1d(during(first, slice(None)), first.rows(1.0), axis=0)
+            path = uniform_filter1d(during(first, slice(None)), first.rows_in(1.0), axis=0)
             mounting.check_upright(to_base.apply(unit(path)))
         if faces:
             to_base = mounting.from_faces(ups, mounting.nearest_faces(ups, to_base))

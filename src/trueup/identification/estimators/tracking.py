@@ -178,8 +178,8 @@ class Tracker:
             )
             for each in make_variables(self._baseline, state.baseline, _REACH, tied=False)
         ]
-        self.stretches = list(state.stretches)
-        self._earlier = len(self.stretches)
+        self.segments = list(state.stretches)
+        self._earlier = len(self.segments)
 
     def follow(self, segments: Sequence[ReplayData], progress: Progress) -> None:
         for at, segment in enumerate(segments):
@@ -187,12 +187,12 @@ class Tracker:
             moves = travel(segment).any() and cut_windows([segment], HELD_OUT_SECONDS)
             values = {p.name: (p.value, p.low, p.high) for p in self._fit(segment)} if moves else {}
             start, end = segment.t[[0, -1]].tolist()
-            self.stretches.append(Segment(log=segment.name, start=start, end=end, values=values))
+            self.segments.append(Segment(log=segment.name, start=start, end=end, values=values))
 
     def _fit(self, segment: ReplayData) -> list[FittedParameter]:
-        rng = np.random.default_rng([self._seed, len(self.stretches)])
+        rng = np.random.default_rng([self._seed, len(self.segments)])
         start = Solution((), {}).extended(self._baseline, self._variables)
-        last = next((each.values for each in self.stretches[::-1] if each.values), {})
+        last = next((each.values for each in self.segments[::-1] if each.values), {})
         start = replace(start, values={**start.values, **{n: x[0] for n, x in last.items()}})
         data = TrainingData(self._baseline, [segment], rng)
         problem = data.native_problem(cut_windows([segment], _WINDOW))
@@ -211,7 +211,7 @@ class Tracker:
             (name,) = variable.names
             own = [
                 Point(name=name, log=s.log, start=s.start, end=s.end, value=x, low=low, high=high)
-                for s in self.stretches
+                for s in self.segments
                 for x, low, high in ([s.values[name]] if name in s.values else [])
             ]
             points += own
@@ -232,7 +232,7 @@ class Tracker:
                 f"Fewer than {MIN_ESTIMATES} segments of {SEGMENT_SECONDS:g} s determine "
                 f"{listing(brief, 6)}, too few to tell drift from scatter."
             )
-        count = len(self.stretches)
+        count = len(self.segments)
         tracking = Tracking(
             drifts=tuple(drifts),
             points=tuple(points),

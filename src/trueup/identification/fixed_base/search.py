@@ -271,7 +271,7 @@ class FixedBaseFit:
     def _finish(self) -> None:
         data = self.data
         if any(mask.any() for mask in data.stalled):
-            # What looked blocked to an earlier model may be plain to this one.
+            # What looked like a stall to an earlier model may be explained by this one.
             data.stalled = data.find_stalls({**self.best.values, **_NO_OBSTACLE})
         windows = data.sample(self.best.values, 2.0)
         self.best, self.fitted = (

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from trueup.dataset.segments import informative
+from trueup.dataset.segments import informative_segments
 from trueup.identification.estimators.thermal import shows_heat
 from trueup.identification.jobs.replay_job import FitJob
 from trueup.identification.jobs.torque_job import TorqueJob, lacks_commands
@@ -41,7 +41,7 @@ def _shortened(logs: list[Log], held_out: list[Log]) -> list[Log]:
     fingerprints = {log.fingerprint() for log in held_out}
     repeats = [log for log in logs if fingerprints and log.fingerprint() in fingerprints]
     unseen = [log for log in logs if log not in repeats]
-    segments = informative(unseen)
+    segments = informative_segments(unseen)
     if segments == unseen:
         return logs
     kept, given = (

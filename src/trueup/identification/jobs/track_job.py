@@ -57,10 +57,10 @@ class TrackJob(FitJob):
         self._before = score(self._original, self._held_out_nominal)
         tracker = Tracker(self.robot, self._state, self._options.seed)
         tracker.follow(new, part_of(self._progress, 0.0, 0.9))
-        update = {"places": tuple(places), "stretches": tuple(tracker.stretches)}
+        update = {"places": tuple(places), "stretches": tuple(tracker.segments)}
         self._state = self._state.model_copy(update=update)
         parameters, evidence, warnings = tracker.conclusions()
-        if not tracker.stretches:
+        if not tracker.segments:
             warnings = [
                 f"Nothing was tracked, as that takes {SEGMENT_SECONDS + HELD_OUT_SECONDS:g} s of log or more."
             ]

@@ -126,7 +126,7 @@ def levenberg_marquardt(
             dampings = damping * _DAMPINGS
             free = [solution.variables] * len(dampings)
             if attempt == 0 and 0 < len(wanted) < len(solution.variables):
-                # In case the older slopes mislead, one step moves the new variables alone.
+                # In case the older derivatives mislead, one step moves the new variables alone.
                 dampings, free = np.append(dampings, damping), [*free, tuple(wanted)]
             candidates = _steps(objective, solution, residual, dampings, free)
             residuals = problem.residuals(candidates)
