@@ -54,8 +54,8 @@ def blocks(path: Path, limit: int | None = None) -> Iterator[bytes]:
     try:
         size, total = path.stat().st_size, 0
         with path.open("rb") as file:
-            packed = plain_name(path) != path and is_packed(file.peek(4))
-            for block in _unpacked(path, file, size) if packed else _pieces(file):
+            compressed = plain_name(path) != path and is_packed(file.peek(4))
+            for block in _unpacked(path, file, size) if compressed else _pieces(file):
                 if max(size, total := total + len(block)) > limit:
                     raise TrueupError(
                         f"{path}: is over the limit of {limit // MEGABYTE} MB for this kind of "
@@ -116,7 +116,7 @@ def _pieces(stream: BinaryIO) -> Iterator[bytes]:
         size = min(4 * size, _BLOCK)
 
 
-def _unpacked(label: object, stream: BinaryIO, packed: int) -> Iterator[bytes]:
+def _unpacked(label: object, stream: BinaryIO, compressed: int) -> Iterator[bytes]:
     import pyarrow as pa
 
     start, total = stream.read(4), 0
@@ -124,7 +124,7 @@ def _unpacked(label: object, stream: BinaryIO, packed: int) -> Iterator[bytes]:
     codec = next(name for magic, name in _CODECS.items() if start.startswith(magic))
     with parse_errors(label, f"{codec} data"):
         for block in _pieces(pa.CompressedInputStream(stream, codec)):
-            limits.check_unpacked(label, total := total + len(block), packed)
+            limits.check_decompressed(label, total := total + len(block), compressed)
             yield block
 
 

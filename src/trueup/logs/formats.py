@@ -17,13 +17,13 @@ from trueup.logs.readers import bags, sage
 from trueup.logs.readers.arrays import load_npy, load_npz
 from trueup.logs.readers.bam import is_bam, read_bam
 from trueup.logs.readers.candump import is_candump, read_candump
+from trueup.logs.readers.csv_log import read_csv_log
 from trueup.logs.readers.documents import episodes_of, read_document
 from trueup.logs.readers.hdf5 import load_hdf5
 from trueup.logs.readers.lerobot import dataset_of, read_lerobot
 from trueup.logs.readers.matlab import is_binary_mat, load_matlab
 from trueup.logs.readers.parquet import read_parquet
 from trueup.logs.readers.records import load_json, read_json_lines
-from trueup.logs.readers.table import read_table
 from trueup.logs.readers.torch_file import load_pickle, load_torch
 
 FORMATS = (
@@ -66,7 +66,7 @@ def read_file(path: Path, options: ReadOptions) -> list[Log]:
             return _document_logs(path, _DOCUMENTS[suffix](path), options)
         if suffix in _ANY_TEXT and is_binary_mat(start_of(path)):
             return _document_logs(path, load_matlab(path), options)
-    return assemble(_contents(path, options), options)
+    return assemble(_read_raw(path, options), options)
 
 
 def read_imu_file(path: Path, options: ReadOptions) -> list[Log]:
@@ -77,7 +77,7 @@ def read_imu_file(path: Path, options: ReadOptions) -> list[Log]:
     return read_imu_table(path, options)
 
 
-def _contents(path: Path, options: ReadOptions) -> RawFile:
+def _read_raw(path: Path, options: ReadOptions) -> RawFile:
     suffix = plain_name(path).suffix.lower()
     if (path.is_dir() or suffix in _PARQUET) and (root := dataset_of(path)):
         return read_lerobot(path, root, options)
@@ -92,13 +92,13 @@ def _contents(path: Path, options: ReadOptions) -> RawFile:
     if suffix in _PARQUET:
         return _read_parquet(path)
     if suffix in TABLES:
-        return read_table(path, options)
+        return read_csv_log(path, options)
     if suffix not in _ANY_TEXT:
         raise TrueupError(f"{path}: not a known kind of log. {FORMATS}")
     start = start_of(path)
     if is_candump(start):
         return read_candump(path)
-    return read_json_lines(path) if start.startswith(b'{"') else read_table(path, options)
+    return read_json_lines(path) if start.startswith(b'{"') else read_csv_log(path, options)
 
 
 def _document_logs(path: Path, document: Any, options: ReadOptions) -> list[Log]:
@@ -113,13 +113,13 @@ def _document_logs(path: Path, document: Any, options: ReadOptions) -> list[Log]
 
 
 def _read_parquet(path: Path) -> RawFile:
-    contents = read_parquet(path)
-    if {"observation.state[0]", "frame_index"} <= contents.sheets[0].columns.keys():
+    raw = read_parquet(path)
+    if {"observation.state[0]", "frame_index"} <= raw.tables[0].columns.keys():
         raise TrueupError(
             f"{path}: holds LeRobot's frames, whose joints are named in meta/info.json. Give the "
             "data set's folder."
         )
-    return contents
+    return raw
 
 
 def _read_json(path: Path, options: ReadOptions) -> list[Log]:

@@ -12,11 +12,11 @@ from trueup.errors import TrueupError
 from trueup.logs.compression import plain_name, read_all_text
 from trueup.logs.limits import MAX_BYTES
 from trueup.logs.log import Log, make_channels
-from trueup.logs.names.time_column import time_title
+from trueup.logs.names.time_column import find_time_column
 from trueup.logs.normalise.assembly import assemble
 from trueup.logs.options import ReadOptions
 from trueup.logs.raw_table import RawTable
-from trueup.logs.readers.table import read_table
+from trueup.logs.readers.csv_log import read_csv_log
 from trueup.logs.units import split_unit
 
 ASSUMED_RATE = 100.0
@@ -27,7 +27,9 @@ _SPELLINGS = {
     "imu_q": re.compile(r"imu[\s_.-]?q([wxyz])"),
 }
 _SENSOR = re.compile(r"(acc_|gyro_|imu_q)[wxyz]")
-_OURS = re.compile(r"^\W*# ?(trueup format \d|calibration (none|[0-9a-f]{12})\b)", re.MULTILINE)
+_TRUEUP_COMMENT = re.compile(
+    r"^\W*# ?(trueup format \d|calibration (none|[0-9a-f]{12})\b)", re.MULTILINE
+)
 _HEADED = re.compile(r"[,;|\t].*[xyz]|[xyz].*[,;|\t]", re.IGNORECASE)
 _HEAD = 20_000
 _BLOCK = 20
@@ -39,34 +41,32 @@ def read_imu_table(path: Path, options: ReadOptions) -> list[Log]:
     With neither times nor a rate, the log's metadata says `rate = "unknown"`.
     """
     text, rename = read_all_text(path, MAX_BYTES), options.rename
-    if _OURS.search(text[:_HEAD]):
-        return assemble(read_table(path, options), options)
+    if _TRUEUP_COMMENT.search(text[:_HEAD]):
+        return assemble(read_csv_log(path, options), options)
     if not _HEADED.search(text[:_HEAD]) and not rename.keys() & re.findall(r"\w+", text[:_HEAD]):
         return [_read_bare(path, text)]
-    contents = read_table(path, options)
-    (sheet,) = contents.sheets
-    time, titles = time_title(sheet.columns, rename), dict[str, str]()
-    for title in sheet.columns:
+    raw = read_csv_log(path, options)
+    (table,) = raw.tables
+    time, raw_names = find_time_column(table.columns, rename), dict[str, str]()
+    for raw_name in table.columns:
         if (
-            _SENSOR.fullmatch(name := _column(title, rename))
-            and titles.setdefault(name, title) != title
+            _SENSOR.fullmatch(name := _column(raw_name, rename))
+            and raw_names.setdefault(name, raw_name) != raw_name
         ):
             raise TrueupError(
-                f"{path}: two columns, '{titles[name]}' and '{title}', are read as {name}. Remove "
-                "or rename one."
+                f"{path}: two columns, '{raw_names[name]}' and '{raw_name}', are read as "
+                f"{name}. Remove or rename one."
             )
-    if titles:
+    if raw_names:
         # Calibration finds the units, so the readings stay as they are.
-        kept = titles | ({time: time} if time else {})
-        units = {title: unit for title, unit in sheet.units.items() if title == time}
-        contents.sheets = [
-            RawTable({name: sheet.columns[x] for name, x in kept.items()}, units=units)
-        ]
+        kept = raw_names | ({time: time} if time else {})
+        units = {raw_name: unit for raw_name, unit in table.units.items() if raw_name == time}
+        raw.tables = [RawTable({name: table.columns[x] for name, x in kept.items()}, units=units)]
     if time is None and options.rate is None:
-        contents.metadata["rate"] = "unknown"
-    contents.remarks.clear()
+        raw.metadata["rate"] = "unknown"
+    raw.comments.clear()
     of_time = {key: x for key, x in options.units.items() if key in ("t", time)}
-    logs = assemble(contents, replace(options, rate=options.rate or ASSUMED_RATE, units=of_time))
+    logs = assemble(raw, replace(options, rate=options.rate or ASSUMED_RATE, units=of_time))
     if not any(map(_SENSOR.fullmatch, logs[0].channels)):
         raise TrueupError(
             f"{path}: has no columns of an IMU. Name them acc_x, gyro_x or imu_qw, and so on."
@@ -74,9 +74,9 @@ def read_imu_table(path: Path, options: ReadOptions) -> list[Log]:
     return logs
 
 
-def _column(title: str, rename: Mapping[str, str]) -> str:
-    bare = split_unit(title)[0]
-    name = rename.get(title, rename.get(bare, bare)).lower()
+def _column(raw_name: str, rename: Mapping[str, str]) -> str:
+    bare = split_unit(raw_name)[0]
+    name = rename.get(raw_name, rename.get(bare, bare)).lower()
     for prefix, spelling in _SPELLINGS.items():
         if found := spelling.fullmatch(name):
             return prefix + found[1]
@@ -98,10 +98,12 @@ def _read_bare(path: Path, text: str) -> Log:
             rows.append((t, x, y, z))
     if not rows:
         raise TrueupError(f"{path}: is empty. Record or export it again.")
-    table = np.array(rows)
-    sensor = _sensor_of(path, table[:, 1:])
-    columns = {f"{sensor}_{axis}": column for axis, column in zip("xyz", table.T[1:], strict=True)}
-    return Log(plain_name(path).stem, make_channels(str(path), table[:, 0], columns), path=path)
+    samples = np.array(rows)
+    sensor = _sensor_of(path, samples[:, 1:])
+    columns = {
+        f"{sensor}_{axis}": column for axis, column in zip("xyz", samples.T[1:], strict=True)
+    }
+    return Log(plain_name(path).stem, make_channels(str(path), samples[:, 0], columns), path=path)
 
 
 def _sensor_of(path: Path, values: Floats) -> str:

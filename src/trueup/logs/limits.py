@@ -9,19 +9,19 @@ MAX_JSON_BYTES = 128 * MEGABYTE
 MAX_LINE_BYTES = 4 * MEGABYTE
 MAX_COLUMNS = 4096
 MAX_VALUES = 500_000_000
-MAX_TITLE_LENGTH = 256
+MAX_NAME_LENGTH = 256
 MAX_NESTING = 16
 MAX_PIECES = 100_000
 MAX_RATIO, FREE_BYTES = 300, 32 * MEGABYTE
 """Data may unpack to the second size, or else to that many times its own."""
 
 
-def unpacked_limit(packed: int) -> int:
-    return min(max(FREE_BYTES, MAX_RATIO * packed), MAX_BYTES)
+def decompressed_limit(compressed: int) -> int:
+    return min(max(FREE_BYTES, MAX_RATIO * compressed), MAX_BYTES)
 
 
-def check_unpacked(label: object, unpacked: int, packed: int) -> None:
-    if unpacked > (limit := unpacked_limit(packed)):
+def check_decompressed(label: object, decompressed: int, compressed: int) -> None:
+    if decompressed > (limit := decompressed_limit(compressed)):
         raise TrueupError(
             f"{label}: unpacks to more than the limit of {limit // MEGABYTE} MB for a file of its "
             "size. Split the log, or save it uncompressed."

@@ -22,16 +22,16 @@ from trueup.logs.formats import (
     start_of,
 )
 from trueup.logs.log import Log, NoLogError
-from trueup.logs.normalise.pairs import with_commands_told_apart
+from trueup.logs.normalise.file_pairs import relabel_command_files
 from trueup.logs.options import ReadOptions
 from trueup.logs.readers.candump import is_candump
 from trueup.logs.units import unit_of
 
 LogSources = Log | PathLike | Iterable[Log | PathLike]
 
-_ALWAYS = (*TABLES, ".json", ".npz")
+_LOG_SUFFIXES = (*TABLES, ".json", ".npz")
 """In a folder, a file of any other kind may be a copy or no log at all, as a policy's .pt is."""
-_IMU_ALWAYS = (*TABLES, ".mat")
+_IMU_SUFFIXES = (*TABLES, ".mat")
 _MAX_FOLDER_DEPTH = 8
 _RESULTS = (
     "fit",
@@ -47,10 +47,10 @@ _RESULTS = (
 """The JSON files by which a folder shows that it is a command's --out."""
 
 
-class _Need(IntEnum):
+class _Certainty(IntEnum):
     """How sure it is that a path is a log."""
 
-    PERHAPS = 0
+    POSSIBLE = 0
     LIKELY = 1
     """It may turn out to be empty or of something else, but must not be damaged."""
     NAMED = 2
@@ -68,22 +68,22 @@ def read_logs(
         rename: The logs' column or joint names, to ours.
         rate: Of the rows of any file that has no times, Hz. Without it, one is refused.
     """
-    return load_logs(sources, ReadOptions(rename=rename or {}, rate=rate, keep_titles=True))
+    return load_logs(sources, ReadOptions(rename=rename or {}, rate=rate, keep_raw_names=True))
 
 
 def load_logs(sources: LogSources, options: ReadOptions) -> list[Log]:
     """`read_logs`, with all that robot.toml can say."""
-    return _collect(sources, options, read_file, _ALWAYS)
+    return _collect(sources, options, read_file, _LOG_SUFFIXES)
 
 
 def load_imu_logs(sources: LogSources, options: ReadOptions) -> list[Log]:
     """As `load_logs`, for an IMU's readings in any unit. See `read_imu_table`."""
-    return _collect(sources, options, read_imu_file, _IMU_ALWAYS)
+    return _collect(sources, options, read_imu_file, _IMU_SUFFIXES)
 
 
 def log_paths(sources: LogSources) -> list[Path]:
     """The files that `read_logs` would try."""
-    found = [each for each, _ in _sources(sources, _ALWAYS)]
+    found = [each for each, _ in _sources(sources, _LOG_SUFFIXES)]
     if not all(files := [each.files if isinstance(each, Log) else (each,) for each in found]):
         raise TrueupError("These logs must be files, as they go on record.")
     return list(dict.fromkeys(path for each in files for path in each))
@@ -93,12 +93,12 @@ def _collect(
     sources: LogSources,
     options: ReadOptions,
     read: Callable[[Path, ReadOptions], list[Log]],
-    always: tuple[str, ...],
+    suffixes: tuple[str, ...],
 ) -> list[Log]:
     logs: list[Log] = []
-    strays: list[Log] = []
-    passed: list[TrueupError] = []
-    for source, need in _sources(sources, always):
+    unrelated: list[Log] = []
+    skipped: list[TrueupError] = []
+    for source, certainty in _sources(sources, suffixes):
         try:
             found = (
                 [source.renamed(options.rename)]
@@ -106,56 +106,60 @@ def _collect(
                 else read(source, options)
             )
         except TrueupError as error:
-            if need == _Need.NAMED or (need and not isinstance(error, NoLogError)):
+            if certainty == _Certainty.NAMED or (certainty and not isinstance(error, NoLogError)):
                 raise
-            passed.append(error)
+            skipped.append(error)
         else:
             logs += found
-            strays += [log for log in found if need != _Need.NAMED and _says_nothing(log)]
-    if len(strays) < len(logs):
-        logs = [log for log in logs if log not in strays]
-        passed += [NoLogError(f"{x.label}: has no times, and no known column.") for x in strays]
+            unrelated += [
+                log for log in found if certainty != _Certainty.NAMED and _is_unrelated(log)
+            ]
+    if len(unrelated) < len(logs):
+        logs = [log for log in logs if log not in unrelated]
+        skipped += [NoLogError(f"{x.label}: has no times, and no known column.") for x in unrelated]
     if not logs:
-        raise min(passed, key=lambda error: isinstance(error, NoLogError))
-    logs = with_commands_told_apart(logs, options.takes_torques)
-    notes = (f"Left out: {error}" for error in passed)
+        raise min(skipped, key=lambda error: isinstance(error, NoLogError))
+    logs = relabel_command_files(logs, options.takes_torques)
+    notes = (f"Left out: {error}" for error in skipped)
     return [replace(logs[0], warnings=(*logs[0].warnings, *notes)), *logs[1:]]
 
 
-def _says_nothing(log: Log) -> bool:
+def _is_unrelated(log: Log) -> bool:
     """As any table of numbers does, once a rate is stated."""
     return log.metadata.get("clock") == "none" and not any(map(unit_of, log.channels))
 
 
-def _sources(sources: LogSources, always: tuple[str, ...]) -> list[tuple[Log | Path, _Need]]:
+def _sources(sources: LogSources, suffixes: tuple[str, ...]) -> list[tuple[Log | Path, _Certainty]]:
     """Each once."""
     if isinstance(sources, Log | str | os.PathLike):
         sources = [sources]
-    found: list[tuple[Log | Path, _Need]] = []
+    found: list[tuple[Log | Path, _Certainty]] = []
     seen: set[Path] = set()
     for source in sources:
         if isinstance(source, Log):
-            found.append((source, _Need.NAMED))
+            found.append((source, _Certainty.NAMED))
             continue
         if not isinstance(source, str | os.PathLike) or source == "":
             raise TrueupError(
                 f"{source!r:.60} is not a log. Give a path, a glob or a Log from Log.from_arrays."
             )
-        paths = _expand(Path(source), always)
+        paths = _expand(Path(source), suffixes)
         if not paths:
             raise TrueupError(f"{Path(source)}: holds no logs. {FORMATS}")
-        has_others = any(path.suffix.lower() in always or path.is_dir() for path in paths)
+        has_others = any(path.suffix.lower() in suffixes or path.is_dir() for path in paths)
         for path in paths:
             if real_path(path) not in seen:
                 seen.add(real_path(path))
-                is_likely = not has_others or path.suffix.lower() in always or path.is_dir()
-                found.append((path, _Need.NAMED if path == Path(source) else _Need(is_likely)))
+                is_likely = not has_others or path.suffix.lower() in suffixes or path.is_dir()
+                found.append(
+                    (path, _Certainty.NAMED if path == Path(source) else _Certainty(is_likely))
+                )
     if not found:
         raise TrueupError("No logs were given. Name at least one file, folder or glob.")
     return found
 
 
-def _expand(source: Path, always: tuple[str, ...]) -> list[Path]:
+def _expand(source: Path, suffixes: tuple[str, ...]) -> list[Path]:
     matches = [source]
     if not os.path.lexists(source):
         # Path.glob takes no absolute pattern.
@@ -174,12 +178,12 @@ def _expand(source: Path, always: tuple[str, ...]) -> list[Path]:
     # `**` matches a SAGE folder and the files in it too.
     found = set(paths)
     paths = [path for path in paths if found.isdisjoint(path.parents)]
-    return _without_copies(paths, always)
+    return _without_copies(paths, suffixes)
 
 
-def _without_copies(paths: list[Path], always: tuple[str, ...]) -> list[Path]:
+def _without_copies(paths: list[Path], suffixes: tuple[str, ...]) -> list[Path]:
     """`run.mcap` beside `run.csv` is the same run."""
-    kinds = [*always, *TABLES, *OTHERS]
+    kinds = [*suffixes, *TABLES, *OTHERS]
 
     def rank(path: Path) -> tuple[bool, int]:
         return plain_name(path) != path, kinds.index(plain_name(path).suffix.lower())
@@ -187,7 +191,7 @@ def _without_copies(paths: list[Path], always: tuple[str, ...]) -> list[Path]:
     files = sorted((path for path in paths if not path.is_dir()), key=rank, reverse=True)
     chosen = set({plain_name(path).with_suffix(""): path for path in files}.values())
     return [
-        path for path in paths if path in chosen or path.suffix.lower() in always or path.is_dir()
+        path for path in paths if path in chosen or path.suffix.lower() in suffixes or path.is_dir()
     ]
 
 
@@ -198,7 +202,7 @@ def _logs_in(path: Path, depth: int) -> Iterator[Path]:
             yield path
     elif is_one_log(path):
         yield path
-    elif depth and _is_our_output(path):
+    elif depth and _is_output_folder(path):
         return
     elif depth > _MAX_FOLDER_DEPTH:
         raise TrueupError(
@@ -211,7 +215,7 @@ def _logs_in(path: Path, depth: int) -> Iterator[Path]:
                 yield from _logs_in(child, depth + 1)
 
 
-def _is_our_output(folder: Path) -> bool:
+def _is_output_folder(folder: Path) -> bool:
     files = (folder / f"{name}.json" for name in _RESULTS)
     return any(x.is_file() and re.match(rb'\{\s*"format": \d+,', start_of(x)) for x in files)
 

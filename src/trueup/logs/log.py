@@ -37,9 +37,9 @@ VECTORS = {
     "cmd": ("cmd_vx", "cmd_vy", "cmd_wz"),
 }
 """`rpy` lasts only while a file is read, and then becomes `imu_q`."""
-MOST_MISSED = 0.2
+MAX_MISSING_FRACTION = 0.2
 """A column that lacks a greater share of its rows has not merely missed some samples."""
-LONGEST_HOLE, _LONGEST_ROWS = 0.1, 2
+MAX_GAP_SECONDS, _MAX_GAP_ROWS = 0.1, 2
 """A hole is filled if it lasts no longer than the first, s, or has no more rows than the second."""
 _HELD = re.compile(
     r"(target|dtarget|feedforward|a|obs|kp|kd|enabled)(\d+|\..+)|cmd_(vx|vy|wz)|phase"
@@ -235,16 +235,16 @@ class Log:
 def has_few_nans(channel: Channel) -> bool:
     """Whether it has NaNs, and they are few and scattered enough to stand for missed samples."""
     missed = np.isnan(channel.values)
-    if not 0 < missed.mean() < MOST_MISSED or np.isinf(channel.values).any():
+    if not 0 < missed.mean() < MAX_MISSING_FRACTION or np.isinf(channel.values).any():
         return False
-    return not long_holes(channel.t, missed).any()
+    return not long_gaps(channel.t, missed).any()
 
 
-def long_holes(t: Floats, empty: Bools) -> Bools:
+def long_gaps(t: Floats, empty: Bools) -> Bools:
     """The rows of each run of empty ones that is too long to fill, (n,). `t` is in s."""
     long = np.zeros(len(t), bool)
     for start, stop in runs(empty):
-        long[start:stop] = stop - start > _LONGEST_ROWS and t[stop - 1] - t[start] > LONGEST_HOLE
+        long[start:stop] = stop - start > _MAX_GAP_ROWS and t[stop - 1] - t[start] > MAX_GAP_SECONDS
     return long
 
 

@@ -23,11 +23,11 @@ def notes_text(logs: Sequence[Log]) -> str:
     return json.dumps({"format": FORMAT, "logs": [{**x.metadata, "name": x.name} for x in logs]})
 
 
-def read_notes(contents: RawFile, text: str | bytes) -> None:
+def read_notes(raw: RawFile, text: str | bytes) -> None:
     try:
         notes = json.loads(text)
-        check_format(contents.path, notes["format"])
-        contents.episodes = [
+        check_format(raw.path, notes["format"])
+        raw.episodes = [
             {key: x if isinstance(x, str) else float(x) for key, x in each.items()}
             for each in notes["logs"]
         ]
@@ -40,6 +40,6 @@ def read_notes(contents: RawFile, text: str | bytes) -> None:
         OverflowError,
     ) as error:
         raise TrueupError(
-            f"{contents.path}: trueup's note of its logs is damaged. Convert the original again."
+            f"{raw.path}: trueup's note of its logs is damaged. Convert the original again."
         ) from error
-    contents.is_si = True
+    raw.is_si = True

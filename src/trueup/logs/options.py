@@ -27,7 +27,7 @@ class ReadOptions:
     joints: tuple[str, ...] = ()
     takes_torques: bool = False
     """Whether the robot's servos are commanded with torques."""
-    keep_titles: bool = False
+    keep_raw_names: bool = False
     """A column whose meaning is guessed also stays under its own name."""
 
 

@@ -57,8 +57,8 @@ def since_the_policy_started(log: Log) -> Log:
     t = actions[0].t
     changes = t[1:][np.any([np.diff(x.values) != 0 for x in actions if x.t is t], axis=0)]
     edges = np.flatnonzero(np.diff(changes, prepend=t[0]) > _LONGEST_HOLD)
-    spells = [spell for spell in np.split(changes, edges) if len(spell)]
-    longest = max(spells, key=len, default=changes)
+    bursts = [burst for burst in np.split(changes, edges) if len(burst)]
+    longest = max(bursts, key=len, default=changes)
     if not len(edges) or 2 * len(longest) <= len(changes) or longest[0] < changes[edges[0]]:
         return log
     if longest[-1] - longest[0] < _LONGEST_HOLD:

@@ -35,22 +35,22 @@ class RawFile:
     """One file's or one folder's sheets, each with its own rows."""
 
     path: Path
-    sheets: list[RawTable] = field(default_factory=list)
+    tables: list[RawTable] = field(default_factory=list)
     metadata: Metadata = field(default_factory=dict)
     episodes: list[Metadata] = field(default_factory=list)
     """The metadata of each log in a file that `convert` wrote, with its `name`."""
     is_si: bool = False
     """Whether its format fixes its units, so that [log.units] is not meant for it."""
-    remarks: dict[str, str] = field(default_factory=dict)
+    comments: dict[str, str] = field(default_factory=dict)
     """By a unit other than SI, a line of prose that names it."""
     warnings: list[str] = field(default_factory=list)
     guesses: list[ConfigHint] = field(default_factory=list)
     can_frames: CanFrames = field(default_factory=dict)
 
-    def unsettled(self, unit: str, key: str, value: Value) -> TrueupError:
+    def ambiguous_unit(self, unit: str, key: str, value: Value) -> TrueupError:
         """For a unit of the `remarks`: prose does not say for certain which columns it means."""
         return TrueupError(
-            f"{self.path}: the line {self.remarks[unit][:60]!r} speaks of '{unit}', and no "
+            f"{self.path}: the line {self.comments[unit][:60]!r} speaks of '{unit}', and no "
             f"column's title has that unit. State the units, as {line('log.units', key, value)}."
         )
 
@@ -65,7 +65,7 @@ def parsed(text: pl.Series) -> tuple[pl.Series, pl.Series]:
     return values, values.is_null() & text.is_not_null()
 
 
-def numbers(label: object, title: str, column: pl.Series) -> pl.Series:
+def numbers(label: object, raw_name: str, column: pl.Series) -> pl.Series:
     """A column as floats, refused if any cell holds other text."""
     if column.dtype != pl.String:
         return column.cast(pl.Float64)
@@ -73,8 +73,8 @@ def numbers(label: object, title: str, column: pl.Series) -> pl.Series:
     if unreadable.any():
         row = unreadable.arg_true()[0]
         raise TrueupError(
-            f"{label}: column {title} holds {column[row][:40]!r} in data row {row + 1}, which is "
-            "not a plain number such as -1234.5. Repair the cell, or remove the row."
+            f"{label}: column {raw_name} holds {column[row][:40]!r} in data row {row + 1}, which "
+            "is not a plain number such as -1234.5. Repair the cell, or remove the row."
         )
     return values
 

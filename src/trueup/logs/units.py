@@ -74,7 +74,7 @@ _INSIDE = re.compile(
     r"(?<![a-z])(deg(rees?)?(?!_c)|mrad|dps|rpm|ticks|counts)([/_]s(ec)?)?(?![a-z])", re.IGNORECASE
 )
 # "20 ms" and "delay (ms): 20" describe a setting, not the columns.
-_REMARK = re.compile(
+_COMMENT_UNIT = re.compile(
     rf"(?<![\w.])(?<!\d )(?:{_NOT_SI})(?!\w)(?![)\]]? ?[:=,;\t] ?-?\d)", re.IGNORECASE
 )
 
@@ -105,39 +105,39 @@ def is_stated_unit(key: str, unit: str | float) -> bool:
     )
 
 
-def split_note(title: str) -> tuple[str, str]:
+def split_note(raw_name: str) -> tuple[str, str]:
     """`q0 (rad)` or `q0 [rad]` as ("q0", "rad"). An index, as in `q[0]`, is no note."""
-    found = _NOTE.fullmatch(title)
+    found = _NOTE.fullmatch(raw_name)
     if found is None or found[2].strip().isdigit():
-        return title, ""
+        return raw_name, ""
     return found[1].strip(), found[2].strip()
 
 
-def split_unit(title: str) -> tuple[str, str]:
+def split_unit(raw_name: str) -> tuple[str, str]:
     """As `split_note`, and also `q0_deg` or `timeMs`. One letter is as likely part of the name."""
-    bare, note = split_note(title)
-    found = None if note else _ENDING.fullmatch(title)
+    bare, note = split_note(raw_name)
+    found = None if note else _ENDING.fullmatch(raw_name)
     unit = found[2] if found and (found[2] in ("s", "g") or len(found[2]) > 1) else ""
     if found and (is_a_unit(unit) or unit.lower() in ("ticks", "counts", "lsb")):
         return found[1], found[2]
     return bare, note
 
 
-def other_unit_in_name(column: str, title: str) -> str | None:
+def other_unit_in_name(column: str, raw_name: str) -> str | None:
     """The unit that ends a title such as `knee_deg` or `timeMs`, unless it is SI."""
-    found = _SUFFIX.search(title)
+    found = _SUFFIX.search(raw_name)
     # `axis_g` is a seventh joint; only an accelerometer reads in g.
     if not found or (found[1].lower() == "g" and not column.startswith("acc_")):
         return None
     return found[0].rstrip(")]")
 
 
-def other_unit_inside(title: str) -> str | None:
+def other_unit_inside(raw_name: str) -> str | None:
     """The unit within a title such as `pos_deg_0`, unless it is SI."""
-    found = _INSIDE.search(title)
+    found = _INSIDE.search(raw_name)
     return found[0] if found else None
 
 
-def other_units_in_remark(line: str) -> list[str]:
+def other_units_in_comment(line: str) -> list[str]:
     """The units in a line such as `# time in ms, angles in degrees`, but for those of SI."""
-    return _REMARK.findall(line)
+    return _COMMENT_UNIT.findall(line)

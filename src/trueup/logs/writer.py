@@ -15,15 +15,15 @@ from trueup.logs import notes
 from trueup.logs.log import Log
 from trueup.logs.raw_table import EPISODE
 from trueup.logs.readers.bags import SIGNALS
-from trueup.logs.readers.cells import LOGS_NOTE, OUR_MARK
+from trueup.logs.readers.csv_table import FORMAT_COMMENT, LOGS_COMMENT
 from trueup.signals.sampling import hold
 
 
-def csv_header(titles: Sequence[str]) -> str:
+def csv_header(raw_names: Sequence[str]) -> str:
     """One line. A spreadsheet takes none of it for a formula, and the reader undoes that."""
     text = io.StringIO()
-    lines = (re.sub(r"[\x00-\x1f]", " ", title) for title in titles)
-    cells = [re.sub(r"^(?='*[-=+@])", "'", title.strip()) for title in lines]
+    lines = (re.sub(r"[\x00-\x1f]", " ", raw_name) for raw_name in raw_names)
+    cells = [re.sub(r"^(?='*[-=+@])", "'", raw_name.strip()) for raw_name in lines]
     # A spreadsheet in another country splits at semicolons, unless every cell is quoted.
     dialect = csv.unix_dialect if re.search(r"[;|]", "".join(cells)) else csv.excel
     csv.writer(text, dialect, lineterminator="\n").writerow(cells)
@@ -35,7 +35,7 @@ def write_csv(log: Log, path: Path, *, with_format: bool = False) -> None:
     t = next(iter(log.channels.values())).t
     columns = [c.values if c.t is t else hold(c.t, c.values, t) for c in log.channels.values()]
     with path.open("w", newline="", encoding="utf-8") as file:
-        file.write(f"{OUR_MARK} {notes.FORMAT}\n" if with_format else "")
+        file.write(f"{FORMAT_COMMENT} {notes.FORMAT}\n" if with_format else "")
         file.write(csv_header(["t", *log.channels]))
         writer = csv.writer(file, lineterminator="\n")
         for time, row in zip(t.tolist(), np.column_stack(columns), strict=True):
@@ -49,9 +49,9 @@ def write_whole_csv(logs: Sequence[Log], path: Path, *, with_format: bool) -> No
         if len(logs) > 1 or logs[0].metadata:
             # A separator inside a name would begin a cell, which could be a formula.
             note = re.sub(r'("(?:[^"\\]|\\.)*")', _without_separators, notes.notes_text(logs))
-            file.write(f"{OUR_MARK} {notes.FORMAT}\n{LOGS_NOTE}{note}\n".encode())
+            file.write(f"{FORMAT_COMMENT} {notes.FORMAT}\n{LOGS_COMMENT}{note}\n".encode())
         elif with_format:
-            file.write(f"{OUR_MARK} {notes.FORMAT}\n".encode())
+            file.write(f"{FORMAT_COMMENT} {notes.FORMAT}\n".encode())
         file.write(csv_header(table.columns).encode())
         table.write_csv(file, include_header=False)
 
@@ -111,8 +111,8 @@ def _own_table(log: Log) -> pl.DataFrame:
         if len(column) < len(t):
             column = pl.repeat(None, len(t), dtype=pl.Float64, eager=True)
             column = column.scatter(places[id(channel.t)], channel.values)
-        title = name.encode(errors="replace").decode()
-        columns[f"{title} (logged)" if title in ("t", EPISODE) else title] = column
+        raw_name = name.encode(errors="replace").decode()
+        columns[f"{raw_name} (logged)" if raw_name in ("t", EPISODE) else raw_name] = column
     return pl.DataFrame(columns)
 
 

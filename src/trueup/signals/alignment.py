@@ -27,7 +27,7 @@ class ClockMap:
     offset: float = 0.0
     drift: float = 0.0
     origin: float = 0.0
-    doubt: float = 0.0
+    uncertainty: float = 0.0
     """By how much the offset may be wrong, s: the shift that doubles what is left unexplained."""
 
     def __call__(self, t: Floats) -> Floats:
@@ -35,10 +35,10 @@ class ClockMap:
 
     def inverse(self) -> "ClockMap":
         drift = -self.drift / (1 + self.drift)
-        return ClockMap(-self.offset, drift, self.origin + self.offset, self.doubt)
+        return ClockMap(-self.offset, drift, self.origin + self.offset, self.uncertainty)
 
     @property
-    def words(self) -> str:
+    def description(self) -> str:
         size = f"{1e3 * self.offset:+.1f} ms" if abs(self.offset) < 10 else f"{self.offset:+.4f} s"
         return size + f" and {1e6 * self.drift:+.0f} ppm" * (abs(self.drift) >= 5e-7)
 
@@ -77,15 +77,15 @@ def estimate_clock(t: Floats, values: Floats, own_t: Floats, own: Floats) -> Clo
         if not (lags := _lags(_banded(t, values, step), _banded(own_t, own, step), step)):
             return None
         rows, shifts, widths = np.transpose(lags) * step
-        line, doubt = _line(rows, shifts, 0.0), float(np.median(widths))
-        return ClockMap(line.offset + t[0] - own_t[0], line.drift, own_t[0], doubt)
+        line, uncertainty = _line(rows, shifts, 0.0), float(np.median(widths))
+        return ClockMap(line.offset + t[0] - own_t[0], line.drift, own_t[0], uncertainty)
 
     found = next(filter(None, map(within, _BANDS)), None)
     # Where the two are only loosely tied, as a walker's legs and trunk are, jolts time them best.
-    is_loose = found is not None and found.doubt > period
+    is_loose = found is not None and found.uncertainty > period
     if found and is_loose and (sharp := within(_SHARPEST_BAND)):
-        agrees = abs(sharp.offset - found.offset) < found.doubt
-        return replace(sharp, doubt=found.doubt) if agrees else found
+        agrees = abs(sharp.offset - found.offset) < found.uncertainty
+        return replace(sharp, uncertainty=found.uncertainty) if agrees else found
     return found
 
 

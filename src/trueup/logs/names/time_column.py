@@ -13,26 +13,26 @@ _OTHER_NAMES = re.compile(
 )
 
 
-def time_title(titles: Iterable[str], rename: Mapping[str, str]) -> str | None:
+def find_time_column(raw_names: Iterable[str], rename: Mapping[str, str]) -> str | None:
     """The likeliest title of the time."""
-    return next(iter(time_columns(titles, rename)), None)
+    return next(iter(time_columns(raw_names, rename)), None)
 
 
-def time_columns(titles: Iterable[str], rename: Mapping[str, str]) -> list[str]:
+def time_columns(raw_names: Iterable[str], rename: Mapping[str, str]) -> list[str]:
     """The likeliest first; only the one, if it is stated."""
 
-    def rank(title: str) -> int:
-        bare = split_unit(title)[0]
-        if (given := rename.get(title, rename.get(bare))) is not None:
+    def rank(raw_name: str) -> int:
+        bare = split_unit(raw_name)[0]
+        if (given := rename.get(raw_name, rename.get(bare))) is not None:
             return 0 if given.lower() in ("t", "time") else 9
         if (word := letters(bare)) in PLAIN_NAMES:
             return 1 + PLAIN_NAMES.index(word)
         return 5 if _OTHER_NAMES.fullmatch(word) else 6 if word == "date" else 9
 
-    ranks = {title: rank(title) for title in titles}
-    likely = sorted((title for title in ranks if ranks[title] < 9), key=ranks.__getitem__)
+    ranks = {raw_name: rank(raw_name) for raw_name in raw_names}
+    likely = sorted((raw_name for raw_name in ranks if ranks[raw_name] < 9), key=ranks.__getitem__)
     return likely[:1] if likely and not ranks[likely[0]] else likely
 
 
-def letters(title: str) -> str:
-    return re.sub(r"[\W_]", "", title.lower())
+def letters(raw_name: str) -> str:
+    return re.sub(r"[\W_]", "", raw_name.lower())

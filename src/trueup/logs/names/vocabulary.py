@@ -53,14 +53,14 @@ _BASE_WORDS = _COMMANDED.union(
 )
 _DERIVED = _words("error err covariance limit min max offset bias output world")
 _FILTERED = _words("filt filtered smooth smoothed")
-_SECOND_HAND = _words("pose twist odom odometry")
+_INDIRECT = _words("pose twist odom odometry")
 _AXES = {"roll": "x", "pitch": "y", "yaw": "z", **{axis: axis for axis in "wxyz"}}
 _SUPPLY = re.compile(r"(.*/)?((bat|batt|battery|supply|bus|input)_?(v|volts|voltage)|vin|v_?batt?)")
-_GROUP = re.compile(
+_NEUTRAL_PREFIX = re.compile(
     r"((logs?|recordings?|df|policy_(in|out)puts?|(raw_)?(obs|observations?))\.(?=[a-zA-Z]))+"
 )
 """Groups of nested data whose names say nothing of the signals in them."""
-_MOST_TOKENS = 24
+_MAX_TOKENS = 24
 
 
 class Rank(IntEnum):
@@ -70,7 +70,7 @@ class Rank(IntEnum):
     """It names one of the robot's joints, or an axis."""
     NUMBERED = 1
     NAMED = 2
-    SECOND_HAND = 3
+    INDIRECT = 3
     """Odometry or a policy's input, where the reading itself may be logged too."""
 
 
@@ -90,9 +90,9 @@ def axis_of(member: str) -> str | None:
     return _AXES.get(member.lower())
 
 
-def is_from_home(title: str, joint: str) -> bool:
+def is_from_home(raw_name: str, joint: str) -> bool:
     """Whether the title of a joint's angle says that it counts from home, as `dof_pos_rel` does."""
-    return bool(_FROM_HOME & (_words_in(title) - _words_in(joint)))
+    return bool(_FROM_HOME & (_words_in(raw_name) - _words_in(joint)))
 
 
 def side_of(name: str) -> tuple[bool, frozenset[str]]:
@@ -106,49 +106,49 @@ def as_gain(pattern: str) -> str:
     return _TOKEN.sub(lambda x: "kp" if x[0].lower() in _JOINT_KINDS["tau"] else x[0], pattern)
 
 
-def find_clue(title: str, joints: Collection[str]) -> NameMatch | None:
+def match_name(raw_name: str, joints: Collection[str]) -> NameMatch | None:
     """`joints` are the known joints' names, as `spelling.stem` gives them."""
-    if _SUPPLY.fullmatch(title.lower().replace(" ", "_")):
-        return NameMatch("vbat", title, "", Rank.KNOWN)
-    if group := _GROUP.match(title):
-        clue = _clue(title, group.end(), joints)
-        if clue and "policy_input" in group[0]:
-            return replace(clue, rank=Rank.SECOND_HAND)
-        if clue:
-            return clue
-    return _clue(title, 0, joints)
+    if _SUPPLY.fullmatch(raw_name.lower().replace(" ", "_")):
+        return NameMatch("vbat", raw_name, "", Rank.KNOWN)
+    if prefix := _NEUTRAL_PREFIX.match(raw_name):
+        match = _match(raw_name, prefix.end(), joints)
+        if match and "policy_input" in prefix[0]:
+            return replace(match, rank=Rank.INDIRECT)
+        if match:
+            return match
+    return _match(raw_name, 0, joints)
 
 
-def _clue(title: str, group: int, joints: Collection[str]) -> NameMatch | None:
+def _match(raw_name: str, prefix: int, joints: Collection[str]) -> NameMatch | None:
     """From the title's words after the first `group` characters."""
-    spans = [token.span() for token in _TOKEN.finditer(title, group)]
-    if not 0 < len(spans) <= _MOST_TOKENS:
+    spans = [token.span() for token in _TOKEN.finditer(raw_name, prefix)]
+    if not 0 < len(spans) <= _MAX_TOKENS:
         return None
-    for start, stop, rank, of_joints in _members(title, spans, joints):
-        before, member, after = title[:start], title[start:stop], title[stop:]
-        near, far = _context(before[group:], after)
+    for start, stop, rank, of_joints in _members(raw_name, spans, joints):
+        before, member, after = raw_name[:start], raw_name[start:stop], raw_name[stop:]
+        near, far = _context(before[prefix:], after)
         inside = _words_in(member) if rank == Rank.NAMED else set()
         is_cut = member.count("[") != member.count("]")
         if (near | far | inside) & _DERIVED or inside & _FILTERED or is_cut:
             continue
         quantity = (
-            _joint_quantity(near, far, rank, "/" in title)
+            _joint_quantity(near, far, rank, "/" in raw_name)
             if of_joints
             else _base_quantity(near, far, member)
         )
         if quantity:
-            second_hand = quantity in ("imu_q", "rpy", "gyro") and far & _SECOND_HAND
-            second_hand = second_hand or near & _FROM_HOME
-            pattern = f"{before}*{after}" if member else title
-            return NameMatch(quantity, pattern, member, Rank.SECOND_HAND if second_hand else rank)
+            indirect = quantity in ("imu_q", "rpy", "gyro") and far & _INDIRECT
+            indirect = indirect or near & _FROM_HOME
+            pattern = f"{before}*{after}" if member else raw_name
+            return NameMatch(quantity, pattern, member, Rank.INDIRECT if indirect else rank)
     return None
 
 
 def _members(
-    title: str, spans: list[tuple[int, int]], joints: Collection[str]
+    raw_name: str, spans: list[tuple[int, int]], joints: Collection[str]
 ) -> Iterator[tuple[int, int, Rank, bool]]:
     """Each part of a title that may tell it from the rest of its family, the likeliest first."""
-    words = [title[start:stop].lower() for start, stop in spans]
+    words = [raw_name[start:stop].lower() for start, stop in spans]
     for length in range(len(words), 0, -1) if joints else ():
         for first in range(len(words) - length + 1):
             name = "".join(words[first : first + length])
@@ -158,21 +158,21 @@ def _members(
         yield *spans[-1], Rank.KNOWN, False
     elif words[-1][-1] in "wxyz" and words[-1][:-1] in _BASE_WORDS:
         yield spans[-1][1] - 1, spans[-1][1], Rank.KNOWN, False
-    if topic := re.fullmatch(r".+/([^/\[\]]+)/(position|velocity|effort)", title):
+    if topic := re.fullmatch(r".+/([^/\[\]]+)/(position|velocity|effort)", raw_name):
         yield *topic.span(1), Rank.NAMED, True
     for span in [span for span, word in zip(spans, words, strict=True) if word.isdigit()][-1:]:
         yield *span, Rank.NUMBERED, False
         yield *span, Rank.NUMBERED, True
-    strange = [at for at, word in enumerate(words) if word not in _JOINT_WORDS]
-    if not strange:
-        yield len(title), len(title), Rank.NAMED, True
-    elif "/" not in title and _may_name_a_joint(words[strange[0] : strange[-1] + 1], words):
-        yield spans[strange[0]][0], spans[strange[-1]][1], Rank.NAMED, True
+    unknown = [at for at, word in enumerate(words) if word not in _JOINT_WORDS]
+    if not unknown:
+        yield len(raw_name), len(raw_name), Rank.NAMED, True
+    elif "/" not in raw_name and _may_name_a_joint(words[unknown[0] : unknown[-1] + 1], words):
+        yield spans[unknown[0]][0], spans[unknown[-1]][1], Rank.NAMED, True
 
 
-def _may_name_a_joint(name: list[str], title: list[str]) -> bool:
+def _may_name_a_joint(name: list[str], raw_name: list[str]) -> bool:
     """By their words: `hip_pitch` and `torso_joint` may, and `base_pitch` or `foot_x` may not."""
-    if " ".join([*name, "joint"]) in " ".join(title):
+    if " ".join([*name, "joint"]) in " ".join(raw_name):
         return True
     return name[0] not in {*_AXES, *_OF_THE_BASE} and name[-1] not in {*"wxyz", *_OF_THE_BASE}
 

@@ -26,7 +26,7 @@ _PREFIX = re.compile(r"^(field)?(header)?(stamp|time|tv)?")
 UNITS = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
 DAY, _HOUR = 86400.0, 3600.0
 _WRAPS = [2.0**bits / x for bits in (15, 16, 24, 31, 32) for x in UNITS.values()]
-LEAST_ROWS = 20
+MIN_ROWS = 20
 _SLIP, _SLIP_SECONDS = 10, 0.1
 """A row this many periods out of place, or this long, was only written late."""
 
@@ -36,43 +36,45 @@ class Stamps:
     """A sheet's times, (n,), with NaN for an empty cell."""
 
     values: Floats
-    title: str | None = None
+    raw_name: str | None = None
     """Of their column, while their unit is still to be settled. Otherwise they are in s."""
 
 
-def take_clock(contents: RawFile, sheet: RawTable, options: ReadOptions) -> Stamps | None:
+def take_clock(raw: RawFile, table: RawTable, options: ReadOptions) -> Stamps | None:
     """Take the time column out of a sheet, if it has one."""
-    if sheet.t is not None:
-        return Stamps(sheet.t)
-    if not (titles := time_columns(sheet.columns, options.rename) or _running(sheet, options)):
+    if table.t is not None:
+        return Stamps(table.t)
+    if not (
+        raw_names := time_columns(table.columns, options.rename) or _running_time(table, options)
+    ):
         return None
-    title, fraction = titles[0], _take_fraction(sheet, titles[0])
-    if fraction is None and len(titles) > 1:
-        title = next((x for x in titles if _advances(sheet.columns[x])), title)
-    is_plain = title == titles[0] and letters(split_unit(title)[0]) in PLAIN_NAMES
-    if title not in options.rename and not is_plain:
-        contents.guesses.append(ConfigHint("log.rename", title, "t", f"'{title}' is the time"))
-    column = sheet.columns.pop(title)
+    raw_name, fraction = raw_names[0], _take_fraction(table, raw_names[0])
+    if fraction is None and len(raw_names) > 1:
+        raw_name = next((x for x in raw_names if _advances(table.columns[x])), raw_name)
+    is_plain = raw_name == raw_names[0] and letters(split_unit(raw_name)[0]) in PLAIN_NAMES
+    if raw_name not in options.rename and not is_plain:
+        raw.guesses.append(ConfigHint("log.rename", raw_name, "t", f"'{raw_name}' is the time"))
+    column = table.columns.pop(raw_name)
     # No other column may keep the time's name.
-    for other in [x for x in sheet.columns if x.lower() == "t" and x not in options.rename]:
-        del sheet.columns[other]
-        contents.warnings.append(f"'{other}' was left out, as '{title}' is the time.")
+    for other in [x for x in table.columns if x.lower() == "t" and x not in options.rename]:
+        del table.columns[other]
+        raw.warnings.append(f"'{other}' was left out, as '{raw_name}' is the time.")
     if column.dtype == pl.String and parsed(column)[1].any():
         column = _dates(column)
     if column.dtype.is_temporal():
-        return Stamps(_unwrapped(contents, _seconds(column), [DAY, _HOUR]))
-    column = numbers(contents.path, title, column)
-    raw = floats(column)
-    if (bad := np.flatnonzero(np.isinf(raw))).size:
+        return Stamps(_unwrapped(raw, _seconds(column), [DAY, _HOUR]))
+    column = numbers(raw.path, raw_name, column)
+    times = floats(column)
+    if (bad := np.flatnonzero(np.isinf(times))).size:
         raise TrueupError(
-            f"{contents.path}: the time in data row {bad[0] + 1} is infinite. Remove that row."
+            f"{raw.path}: the time in data row {bad[0] + 1} is infinite. Remove that row."
         )
     if fraction is not None:
-        return Stamps(raw + fraction)
-    return Stamps(_unwrapped(contents, raw, _WRAPS), title)
+        return Stamps(times + fraction)
+    return Stamps(_unwrapped(raw, times, _WRAPS), raw_name)
 
 
-def advancing(contents: RawFile, t: Floats, rows: Rows) -> list[Rows]:
+def split_at_restarts(raw: RawFile, t: Floats, rows: Rows) -> list[Rows]:
     """Some rows in the order of their times, as one piece for each start of the clock."""
     if isinstance(rows, slice):
         own = t[rows]
@@ -80,32 +82,32 @@ def advancing(contents: RawFile, t: Floats, rows: Rows) -> list[Rows]:
             return [rows]
         rows = np.arange(len(t))[rows]
     if not (timed := np.isfinite(t[rows])).all():
-        contents.warnings.append(f"{np.sum(~timed)} rows have no time, and were left out.")
+        raw.warnings.append(f"{np.sum(~timed)} rows have no time, and were left out.")
         rows = rows[timed]
     steps = np.diff(t[rows])
     if not (steps < 0).any():
         return [rows]
     if len(steps) > 1 and not (steps > 0).any():
-        contents.warnings.append("Its rows run from the last to the first, and were turned round.")
+        raw.warnings.append("Its rows run from the last to the first, and were turned round.")
         return [rows[::-1]]
     reach = np.inf if is_shuffled(t[rows]) else max(_SLIP * usual_step(steps), _SLIP_SECONDS)
     restarts = np.flatnonzero(steps < -reach) + 1
     if len(restarts) > MAX_PIECES or any(
         _is_glitch(t, rows, at, reach) for at in restarts.tolist()
     ):
-        check_clock(str(contents.path), t[rows])
-    pieces = [rows[a:b] for a, b in pairwise([0, *restarts, len(rows)]) if b - a >= LEAST_ROWS]
+        check_clock(str(raw.path), t[rows])
+    pieces = [rows[a:b] for a, b in pairwise([0, *restarts, len(rows)]) if b - a >= MIN_ROWS]
     if not pieces:
-        check_clock(str(contents.path), t[rows])
+        check_clock(str(raw.path), t[rows])
     if len(restarts):
         lost = len(rows) - sum(map(len, pieces))
-        contents.warnings.append(
+        raw.warnings.append(
             f"Its clock starts again in data row {rows[restarts[0]] + 1}, so each stretch is a log "
             "of its own."
             + f" {lost} rows in stretches too short to use were left out."
             * (lost > 0)
         )
-    return [_sorted(contents, t, piece) for piece in pieces]
+    return [_sorted(raw, t, piece) for piece in pieces]
 
 
 def _advances(column: pl.Series) -> bool:
@@ -119,36 +121,36 @@ def _advances(column: pl.Series) -> bool:
     return bool(4 * max(np.sum(steps > 0), np.sum(steps < 0)) > 3 * len(steps))
 
 
-def _take_fraction(sheet: RawTable, title: str) -> Floats | None:
+def _take_fraction(table: RawTable, raw_name: str) -> Floats | None:
     """What a column such as `usec` adds to a time in whole seconds, s."""
-    whole = sheet.columns[title]
+    whole = table.columns[raw_name]
     if not whole.dtype.is_numeric():
         return None
-    if not letters(title).endswith(("sec", "secs")) and _advances(whole):
+    if not letters(raw_name).endswith(("sec", "secs")) and _advances(whole):
         return None
     seconds = floats(whole)
-    for other, column in sheet.columns.items():
+    for other, column in table.columns.items():
         ticks = per_si("s", _PREFIX.sub("", letters(other))) or 0
-        if other == title or ticks <= 1 or not column.dtype.is_numeric():
+        if other == raw_name or ticks <= 1 or not column.dtype.is_numeric():
             continue
         part = floats(column) / ticks
         # An empty cell, as NaN, is no evidence against it.
         fits = not ((seconds > np.floor(seconds)) | (part < 0) | (part >= 1)).any()
         # A delay in ms lies within a second too, but does not advance.
         if fits and column.count() and (ticks == 1e9 or _advances(pl.Series(seconds + part))):
-            del sheet.columns[other]
+            del table.columns[other]
             return part
     return None
 
 
-def _running(sheet: RawTable, options: ReadOptions) -> list[str]:
+def _running_time(table: RawTable, options: ReadOptions) -> list[str]:
     """The first title such as `time_since_start` whose column advances, unless a rate is stated."""
-    likely = (x for x in sheet.columns if re.search("time|stamp|elapsed", x.lower()))
-    for title in () if options.rate else likely:
-        column = sheet.columns[title]
-        is_number = column.dtype.is_numeric() and title not in options.rename
+    likely = (x for x in table.columns if re.search("time|stamp|elapsed", x.lower()))
+    for raw_name in () if options.rate else likely:
+        column = table.columns[raw_name]
+        is_number = column.dtype.is_numeric() and raw_name not in options.rename
         if is_number and _advances(column) and not _counts_rows(column):
-            return [title]
+            return [raw_name]
     return []
 
 
@@ -160,34 +162,36 @@ def _counts_rows(column: pl.Series) -> bool:
     return bool(4 * np.sum(np.diff(values) == 1) > 3 * (len(values) - 1) > 0)
 
 
-def counted(contents: RawFile, sheet: RawTable, options: ReadOptions) -> Floats:
+def counted(raw: RawFile, table: RawTable, options: ReadOptions) -> Floats:
     """The times of a sheet that has none: its tick counter, or else its rows, at a stated rate."""
-    likely = (x for x in sheet.columns if _COUNTERS.fullmatch(letters(x)))
+    likely = (x for x in table.columns if _COUNTERS.fullmatch(letters(x)))
     counter = next(
-        (x for x in likely if x not in options.rename and _counts_rows(sheet.columns[x])), None
+        (x for x in likely if x not in options.rename and _counts_rows(table.columns[x])), None
     )
     rate = options.rate
     if counter is not None:
         if rate is None and (rate := options.policy_rate) is not None:
             reason = f"'{counter}' counts the policy's ticks, at {rate:.6g} Hz"
-            contents.guesses.append(ConfigHint("log", "rate", rate, reason))
+            raw.guesses.append(ConfigHint("log", "rate", rate, reason))
         if rate is None:
             raise TrueupError(
-                f"{contents.path}: has no time column `t`, and '{counter}' counts ticks. State "
+                f"{raw.path}: has no time column `t`, and '{counter}' counts ticks. State "
                 f"their rate in Hz, as {line('log', 'rate', 50)}."
             )
-        contents.metadata["clock"] = "counted"
-        ticks = floats(sheet.columns[counter].cast(pl.Float64))
-        return _unwrapped(contents, ticks, [2.0**bits for bits in (8, 16, 32)]) / rate
+        raw.metadata["clock"] = "counted"
+        ticks = floats(table.columns[counter].cast(pl.Float64))
+        return _unwrapped(raw, ticks, [2.0**bits for bits in (8, 16, 32)]) / rate
     if rate is None:
-        titles = list(sheet.columns)
-        named = next((x for x in titles if re.search("time|stamp|tick", x.lower())), titles[0])
+        raw_names = list(table.columns)
+        named = next(
+            (x for x in raw_names if re.search("time|stamp|tick", x.lower())), raw_names[0]
+        )
         raise TrueupError(
-            f"{contents.path}: has no time column `t`. State the rate of its rows in Hz, as "
+            f"{raw.path}: has no time column `t`. State the rate of its rows in Hz, as "
             f"{line('log', 'rate', 50)}; or name the time, as {line('log.rename', named, 't')}."
         )
-    contents.metadata["clock"] = "none"
-    return np.arange(len(next(iter(sheet.columns.values())))) / rate
+    raw.metadata["clock"] = "none"
+    return np.arange(len(next(iter(table.columns.values())))) / rate
 
 
 def _dates(text: pl.Series) -> pl.Series:
@@ -226,20 +230,20 @@ def is_shuffled(t: Floats) -> bool:
     return bool(5 * np.sum(t[1:] < t[:-1]) > len(t) == len(np.unique(t)))
 
 
-def _unwrapped(contents: RawFile, raw: Floats, wraps: list[float]) -> Floats:
-    timed = np.flatnonzero(np.isfinite(raw))
-    steps = np.diff(raw[timed])
-    if not len(back := np.flatnonzero(steps < 0)) or is_shuffled(raw[timed]):
-        return raw
-    usual, added = usual_step(steps), np.zeros(len(raw))
+def _unwrapped(raw: RawFile, times: Floats, wraps: list[float]) -> Floats:
+    timed = np.flatnonzero(np.isfinite(times))
+    steps = np.diff(times[timed])
+    if not len(back := np.flatnonzero(steps < 0)) or is_shuffled(times[timed]):
+        return times
+    usual, added = usual_step(steps), np.zeros(len(times))
     for wrap in wraps:
         # A counter that wraps stays within one span; a restart may fall anywhere.
-        if _SLIP * usual < wrap / 2 and np.ptp(raw[timed]) < wrap:
+        if _SLIP * usual < wrap / 2 and np.ptp(times[timed]) < wrap:
             after = steps[back] + wrap
             added[timed[back[(after > 0) & (after <= 3 * usual)] + 1]] = wrap
     if added.any():
-        contents.warnings.append(f"Its clock wraps round at {added.max():.10g}; that was undone.")
-    return raw + np.cumsum(added)
+        raw.warnings.append(f"Its clock wraps round at {added.max():.10g}; that was undone.")
+    return times + np.cumsum(added)
 
 
 def _is_glitch(t: Floats, rows: Ints, at: int, reach: float) -> bool:
@@ -248,13 +252,13 @@ def _is_glitch(t: Floats, rows: Ints, at: int, reach: float) -> bool:
     return len(around) == 4 and bool(0 < around[3] - around[0] < reach)
 
 
-def _sorted(contents: RawFile, t: Floats, rows: Ints) -> Ints:
+def _sorted(raw: RawFile, t: Floats, rows: Ints) -> Ints:
     steps = np.diff(t[rows])
     if not (steps < 0).any():
         return rows
     ordered = rows[np.argsort(t[rows], kind="stable")]
     if steps.all() and not np.diff(t[ordered]).all():
         # Two rows claim one time, so a stamp is wrong, and not a row's place.
-        check_clock(str(contents.path), t[rows])
-    contents.warnings.append(f"{np.sum(steps < 0)} rows were out of order, and were sorted.")
+        check_clock(str(raw.path), t[rows])
+    raw.warnings.append(f"{np.sum(steps < 0)} rows were out of order, and were sorted.")
     return ordered

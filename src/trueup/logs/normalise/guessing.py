@@ -10,8 +10,8 @@ import polars as pl
 from trueup.errors import listing
 from trueup.logs.log import JOINT_QUANTITIES, VECTORS, quantity_of
 from trueup.logs.names.spelling import stem
-from trueup.logs.names.vocabulary import Rank, as_gain, axis_of, find_clue
-from trueup.logs.normalise.slots import is_never_sent, is_spare
+from trueup.logs.names.vocabulary import Rank, as_gain, axis_of, match_name
+from trueup.logs.normalise.motor_slots import is_never_sent, is_unused
 from trueup.logs.options import ConfigHint, ReadOptions, line
 from trueup.logs.raw_table import RawFile, floats
 from trueup.logs.units import split_unit
@@ -40,17 +40,17 @@ class ColumnGroup:
 
     quantity: str
     pattern: str
-    rank: Rank = Rank.SECOND_HAND
-    titles: dict[str, str] = field(default_factory=dict)
+    rank: Rank = Rank.INDIRECT
+    raw_names: dict[str, str] = field(default_factory=dict)
     """By member."""
 
     @property
     def is_numbered(self) -> bool:
-        return all(member.isascii() and member.isdigit() for member in self.titles)
+        return all(member.isascii() and member.isdigit() for member in self.raw_names)
 
     def columns(self, options: ReadOptions) -> dict[str, str]:
         """Our name for each title; nothing if the members do not make up the quantity."""
-        quantity, members = self.quantity, list(self.titles)
+        quantity, members = self.quantity, list(self.raw_names)
         if members == [""]:
             names = [quantity if quantity == "vbat" else f"{quantity}0"]
         elif self.is_numbered and not self._names_joints(options):
@@ -67,151 +67,149 @@ class ColumnGroup:
         elif quantity in JOINT_QUANTITIES:
             names = [f"{quantity}.{options.rename.get(member, member)}" for member in members]
         elif quantity in ("cmd_v", "cmd_w"):
-            each = {title: f"{quantity}{axis_of(x)}" for x, title in self.titles.items()}
-            return {title: name for title, name in each.items() if name in VECTORS["cmd"]}
+            each = {raw_name: f"{quantity}{axis_of(x)}" for x, raw_name in self.raw_names.items()}
+            return {raw_name: name for raw_name, name in each.items() if name in VECTORS["cmd"]}
         else:
             names = [f"{quantity}{'_' * (quantity != 'imu_q')}{axis_of(x)}" for x in members]
             if sorted(names) != sorted(VECTORS.get(quantity, ())):
                 return {}
         if len(names) != len(members):
             return {}
-        return {self.titles[member]: name for member, name in zip(members, names, strict=True)}
+        return {self.raw_names[member]: name for member, name in zip(members, names, strict=True)}
 
     def _names_joints(self, options: ReadOptions) -> bool:
         """Whether its members are the joints' own names, or are mapped to them."""
-        named = {options.rename.get(member, member) for member in self.titles}
+        named = {options.rename.get(member, member) for member in self.raw_names}
         return self.quantity in JOINT_QUANTITIES and named <= set(options.joints)
 
 
 def guess_names(
-    contents: RawFile,
+    raw: RawFile,
     unknown: Mapping[str, pl.Series],
     known: Collection[str],
     options: ReadOptions,
 ) -> dict[str, str]:
     """Our names for `unknown` titles, for the quantities that no `known` column holds."""
-    families = _families(unknown, options)
-    _sort_torques(families, unknown, known, options)
-    families["projected_gravity"] = [
-        family for family in families["projected_gravity"] if _is_a_direction(family, unknown)
+    groups = _groups(unknown, options)
+    _sort_torques(groups, unknown, known, options)
+    groups["projected_gravity"] = [
+        group for group in groups["projected_gravity"] if _is_a_direction(group, unknown)
     ]
     found: dict[str, str] = {}
     for quantity in MEANINGS:
         names = {*known, *found.values()}
-        if _is_there(quantity, names):
+        if _is_present(quantity, names):
             continue
         angles = [name for name in names if quantity_of(name) == "q"]
         fitting = []
-        for family in families[quantity]:
-            family.quantity = quantity
-            if _fits(family, unknown, angles, families, options):
-                fitting.append(family)
-            elif _may_be_velocity_command(family):
-                families["cmd"].append(family)
+        for group in groups[quantity]:
+            group.quantity = quantity
+            if _fits(group, unknown, angles, groups, options):
+                fitting.append(group)
+            elif _may_be_velocity_command(group):
+                groups["cmd"].append(group)
             else:
-                contents.warnings += _why_unused(family, families, options)
-        for family in _chosen(contents, fitting, unknown, options):
-            columns = family.columns(options)
+                raw.warnings += _why_unused(group, groups, options)
+        for group in _chosen(raw, fitting, unknown, options):
+            columns = group.columns(options)
             found |= columns
-            value = quantity if "" not in family.titles else next(iter(columns.values()))
-            reason = f"'{family.pattern}' is the {MEANINGS[quantity]}"
-            contents.guesses.append(ConfigHint("log.rename", family.pattern, value, reason))
-    for family in families["effort"]:
-        if not all(x in found or is_spare(unknown[x]) for x in family.titles.values()):
-            contents.warnings.append(
-                f"'{family.pattern}' was not used, as a commanded torque may be the controller's "
+            value = quantity if "" not in group.raw_names else next(iter(columns.values()))
+            reason = f"'{group.pattern}' is the {MEANINGS[quantity]}"
+            raw.guesses.append(ConfigHint("log.rename", group.pattern, value, reason))
+    for group in groups["effort"]:
+        if not all(x in found or is_unused(unknown[x]) for x in group.raw_names.values()):
+            raw.warnings.append(
+                f"'{group.pattern}' was not used, as a commanded torque may be the controller's "
                 "total. If it is added to the torque of the gains, say "
-                f'{line("log.rename", family.pattern, "feedforward")}; if not, map it to "".'
+                f'{line("log.rename", group.pattern, "feedforward")}; if not, map it to "".'
             )
     return found
 
 
 def _sort_torques(
-    families: dict[str, list[ColumnGroup]],
+    groups: dict[str, list[ColumnGroup]],
     unknown: Mapping[str, pl.Series],
     known: Collection[str],
     options: ReadOptions,
 ) -> None:
     """Offer commanded and measured torques as `tau` or as `feedforward`, by what else is sent."""
-    families["target"] = [
-        family
-        for family in families["target"]
-        if not all(is_never_sent(unknown[title]) for title in family.titles.values())
+    groups["target"] = [
+        group
+        for group in groups["target"]
+        if not all(is_never_sent(unknown[raw_name]) for raw_name in group.raw_names.values())
     ]
     held = {quantity_of(name) for name in known}
-    sent_positions = held & {"target", "a"} or families["target"] or families["a"]
+    sent_positions = held & {"target", "a"} or groups["target"] or groups["a"]
     by_torque = options.takes_torques and not sent_positions
-    families["tau"] += families.pop("effort" if by_torque else "torque", [])
+    groups["tau"] += groups.pop("effort" if by_torque else "torque", [])
     # A torque that is sent along with the gains is added to theirs. Any other may be their total.
     stated = (pattern for pattern, quantity in options.rename.items() if quantity == "kp")
-    gains = {x.lower() for x in (*stated, *(family.pattern for family in families["kp"]))}
-    families["feedforward"] += [
-        family for family in families["effort"] if as_gain(family.pattern).lower() in gains
+    gains = {x.lower() for x in (*stated, *(group.pattern for group in groups["kp"]))}
+    groups["feedforward"] += [
+        group for group in groups["effort"] if as_gain(group.pattern).lower() in gains
     ]
     if not sent_positions:
-        families["effort"] = []
+        groups["effort"] = []
 
 
-def _may_be_velocity_command(family: ColumnGroup) -> bool:
+def _may_be_velocity_command(group: ColumnGroup) -> bool:
     """Of a family that does not suit the joints, such as `command_*` or `vel_cmd[*]`."""
-    is_triple = family.is_numbered and len(family.titles) == 3
-    is_command = any(word in family.pattern.lower() for word in ("cmd", "command"))
-    return family.quantity in ("target", "dtarget") and is_triple and is_command
+    is_triple = group.is_numbered and len(group.raw_names) == 3
+    is_command = any(word in group.pattern.lower() for word in ("cmd", "command"))
+    return group.quantity in ("target", "dtarget") and is_triple and is_command
 
 
 def _why_unused(
-    family: ColumnGroup, families: Mapping[str, list[ColumnGroup]], options: ReadOptions
+    group: ColumnGroup, groups: Mapping[str, list[ColumnGroup]], options: ReadOptions
 ) -> list[str]:
     """Warnings for a family that does not fit, where a line of robot.toml would make it."""
-    if family.quantity == "q" and list(family.titles) == [""] and len(families["q"]) == 1:
+    if group.quantity == "q" and list(group.raw_names) == [""] and len(groups["q"]) == 1:
         return [
-            f"'{family.pattern}' may be the angle of one joint, but the robot has "
+            f"'{group.pattern}' may be the angle of one joint, but the robot has "
             f"{len(options.joints)}. If so, list only that one as `joints` in robot.toml."
         ]
-    is_quaternion = family.quantity == "imu_q" and family.is_numbered and len(family.titles) == 4
-    if is_quaternion and not families["rpy"]:
+    is_quaternion = group.quantity == "imu_q" and group.is_numbered and len(group.raw_names) == 4
+    if is_quaternion and not groups["rpy"]:
         return [
-            f"'{family.pattern}' was not used, as its order is not known. State it, as "
+            f"'{group.pattern}' was not used, as its order is not known. State it, as "
             f"{line('log', 'quaternion', 'wxyz')}; the other is xyzw."
         ]
     return []
 
 
-def _families(
-    unknown: Mapping[str, pl.Series], options: ReadOptions
-) -> dict[str, list[ColumnGroup]]:
+def _groups(unknown: Mapping[str, pl.Series], options: ReadOptions) -> dict[str, list[ColumnGroup]]:
     renamed = (name for name, joint in options.rename.items() if joint in options.joints)
     joints = {stem(name) for name in (*options.joints, *renamed)}
-    families: dict[tuple[str, str], ColumnGroup] = {}
-    for title, column in sorted(unknown.items(), key=lambda x: x[0].lower().endswith("raw")):
+    groups: dict[tuple[str, str], ColumnGroup] = {}
+    for raw_name, column in sorted(unknown.items(), key=lambda x: x[0].lower().endswith("raw")):
         # What looks like a unit may end a joint's name, as in `base_rotation`.
-        bare, unit = split_unit(title)
+        bare, unit = split_unit(raw_name)
         if unit and any(
-            stem(title).endswith(joint) and joint.endswith(unit.lower()) for joint in joints
+            stem(raw_name).endswith(joint) and joint.endswith(unit.lower()) for joint in joints
         ):
-            bare = title
-        if column.null_count() < len(column) and (clue := find_clue(bare, joints)):
-            key = clue.quantity, clue.pattern
-            family = families.setdefault(key, ColumnGroup(*key))
+            bare = raw_name
+        if column.null_count() < len(column) and (match := match_name(bare, joints)):
+            key = match.quantity, match.pattern
+            group = groups.setdefault(key, ColumnGroup(*key))
             # Two titles for one member differ only in their units; either will do, but `raw` least.
-            family.titles.setdefault(clue.member, title)
-            family.rank = min(family.rank, clue.rank)
+            group.raw_names.setdefault(match.member, raw_name)
+            group.rank = min(group.rank, match.rank)
     by_quantity = defaultdict(list)
-    for family in families.values():
-        by_quantity[family.quantity].append(family)
+    for group in groups.values():
+        by_quantity[group.quantity].append(group)
     return by_quantity
 
 
-def _is_there(quantity: str, names: Collection[str]) -> bool:
+def _is_present(quantity: str, names: Collection[str]) -> bool:
     if quantity.startswith("cmd_"):
         return any(name.startswith(quantity) for name in names)
     wanted = ("imu_q", "rpy") if quantity == "rpy" else (quantity,)
     return any(quantity_of(name) in wanted for name in names)
 
 
-def _is_a_direction(family: ColumnGroup, columns: Mapping[str, pl.Series]) -> bool:
+def _is_a_direction(group: ColumnGroup, columns: Mapping[str, pl.Series]) -> bool:
     """A policy's gravity has length 1 and points down. An IMU's, in m/s², often points up."""
-    parts = [floats(columns[x].cast(pl.Float64, strict=False)) for x in family.titles.values()]
+    parts = [floats(columns[x].cast(pl.Float64, strict=False)) for x in group.raw_names.values()]
     if len(set(map(len, parts))) > 1:
         return False
     with np.errstate(over="ignore"):
@@ -219,77 +217,77 @@ def _is_a_direction(family: ColumnGroup, columns: Mapping[str, pl.Series]) -> bo
     return bool(2 * np.sum(np.abs(lengths - 1) < 0.1) > np.isfinite(lengths).sum())
 
 
-def _may_number(family: ColumnGroup, columns: Mapping[str, pl.Series], count: int) -> bool:
+def _may_number(group: ColumnGroup, columns: Mapping[str, pl.Series], count: int) -> bool:
     """Whether its members are `count`, or would be without spare slots."""
-    if len(family.titles) <= count:
-        return len(family.titles) == count
-    return sum(not is_spare(columns[title]) for title in family.titles.values()) <= count
+    if len(group.raw_names) <= count:
+        return len(group.raw_names) == count
+    return sum(not is_unused(columns[raw_name]) for raw_name in group.raw_names.values()) <= count
 
 
 def _fits(
-    family: ColumnGroup,
+    group: ColumnGroup,
     columns: Mapping[str, pl.Series],
     angles: list[str],
-    families: Mapping[str, list[ColumnGroup]],
+    groups: Mapping[str, list[ColumnGroup]],
     options: ReadOptions,
 ) -> bool:
     """`base_pos` and `cpu_temp` also read as joints, so a family must agree with the others."""
-    names, quantity = list(family.columns(options).values()), family.quantity
+    names, quantity = list(group.columns(options).values()), group.quantity
     if not names or quantity not in JOINT_QUANTITIES:
         return bool(names)
-    if "" in family.titles:
+    if "" in group.raw_names:
         return len(angles or options.joints) <= 1 and (quantity == "q" or bool(angles))
-    if family.is_numbered:
+    if group.is_numbered:
         count = len(angles) or len(options.joints)
         # Too many angles are refused later, by their count, unless robot.toml names others.
         is_stated = any(quantity_of(name) == "q" for name in options.rename.values())
         if quantity == "a" or (quantity == "q" and not is_stated):
             return True
-        return _may_number(family, columns, count or len(names))
+        return _may_number(group, columns, count or len(names))
     joints = {stem(name.partition(".")[2]) for name in names}
     if quantity == "q":
-        others = (f for kind, each in families.items() if kind != "q" for f in each)
-        echoed = any(other.titles.keys() == family.titles.keys() for other in others)
-        is_known = not joints.isdisjoint(map(stem, options.joints)) or family.rank == Rank.KNOWN
-        return is_known or "/" in family.pattern or echoed or len(joints) > 3
+        others = (f for kind, each in groups.items() if kind != "q" for f in each)
+        echoed = any(other.raw_names.keys() == group.raw_names.keys() for other in others)
+        is_known = not joints.isdisjoint(map(stem, options.joints)) or group.rank == Rank.KNOWN
+        return is_known or "/" in group.pattern or echoed or len(joints) > 3
     logged = {stem(name.partition(".")[2]) for name in angles if "." in name}
     if quantity == "target":
-        return family.rank == Rank.KNOWN or joints <= logged or not angles
+        return group.rank == Rank.KNOWN or joints <= logged or not angles
     wanted = {stem(joint) for joint in options.joints}
     if not logged and not wanted and not angles:
-        return "joint" in family.pattern.lower() and len(joints) > 1
+        return "joint" in group.pattern.lower() and len(joints) > 1
     return any(each and each <= joints for each in (logged, wanted))
 
 
 def _chosen(
-    contents: RawFile,
-    families: list[ColumnGroup],
+    raw: RawFile,
+    groups: list[ColumnGroup],
     columns: Mapping[str, pl.Series],
     options: ReadOptions,
 ) -> list[ColumnGroup]:
     """The surest; several if each has other joints. Where rivals differ, none."""
 
-    def doubt(family: ColumnGroup) -> tuple[bool, Rank]:
-        count = len(options.joints) or len(family.titles)
-        is_counted = family.is_numbered and family.quantity in JOINT_QUANTITIES
-        miscounted = is_counted and not _may_number(family, columns, count)
-        return miscounted, family.rank
+    def uncertainty(group: ColumnGroup) -> tuple[bool, Rank]:
+        count = len(options.joints) or len(group.raw_names)
+        is_counted = group.is_numbered and group.quantity in JOINT_QUANTITIES
+        miscounted = is_counted and not _may_number(group, columns, count)
+        return miscounted, group.rank
 
-    def data(family: ColumnGroup) -> dict[str, pl.Series]:
-        return {name: columns[title] for title, name in family.columns(options).items()}
+    def data(group: ColumnGroup) -> dict[str, pl.Series]:
+        return {name: columns[raw_name] for raw_name, name in group.columns(options).items()}
 
-    if len(families) < 2:
-        return families
-    least = min(map(doubt, families))
-    first, *rivals = best = [family for family in families if doubt(family) == least]
-    names = [name for family in best for name in data(family)]
+    if len(groups) < 2:
+        return groups
+    least = min(map(uncertainty, groups))
+    first, *others = best = [group for group in groups if uncertainty(group) == least]
+    names = [name for group in best for name in data(group)]
     if len(set(names)) == len(names):
         return best
     own = data(first)
-    if all(name in own and own[name].equals(x) for f in rivals for name, x in data(f).items()):
+    if all(name in own and own[name].equals(x) for f in others for name, x in data(f).items()):
         return [first]
-    contents.warnings.append(
-        f"Any of {listing(repr(family.pattern) for family in best)} may be the "
+    raw.warnings.append(
+        f"Any of {listing(repr(group.pattern) for group in best)} may be the "
         f"{MEANINGS[first.quantity]}, so none was used. Choose one, as "
         f"{line('log.rename', first.pattern, first.quantity)}."
     )

@@ -14,7 +14,7 @@ from trueup.signals.alignment import ClockMap, estimate_clock
 from trueup.signals.rotations import body_rates, continuous
 from trueup.signals.sampling import interpolate
 
-_MOST_TRIED = 8
+_MAX_CANDIDATES = 8
 _OVERLAP = 0.8
 _WALL_CLOCK = 1e8
 """s. Two such clocks that overlap are of one time; two that count from 0 need not be."""
@@ -25,9 +25,9 @@ _OF_THE_BASE = ("imu_q", "gyro", "acc", "vel", "pos")
 
 
 @dataclass(frozen=True)
-class _Placing:
+class _Alignment:
     mapping: ClockMap
-    words: str
+    description: str
     by_motion: bool = False
 
 
@@ -44,12 +44,12 @@ def join_streams(logs: Sequence[Log], offsets: Mapping[str, float]) -> list[Log]
     joined = {log: log for log in logs if log not in streams}
     mains = [log for log in joined if log.path]
     for stream in streams:
-        found = {x: p for x in _likeliest(stream, mains) if (p := _place(stream, x, offsets))}
+        found = {x: p for x in _candidates(stream, mains) if (p := _align(stream, x, offsets))}
         found = {log: x for log, x in found.items() if x.by_motion} or found
         if len({log.path for log in found}) == 1:
             joined |= {log: _joined(joined[log], stream, x) for log, x in found.items()}
         else:
-            joined[stream] = _left_alone(stream) if mains else stream
+            joined[stream] = _unjoined(stream) if mains else stream
     return [joined[log] for log in logs if log in joined]
 
 
@@ -103,7 +103,7 @@ def _are_disjoint(logs: Sequence[Log]) -> bool:
     return sum(len(_known(log)) for log in logs) == len(set().union(*map(_known, logs)))
 
 
-def _likeliest(stream: Log, mains: Sequence[Log]) -> list[Log]:
+def _candidates(stream: Log, mains: Sequence[Log]) -> list[Log]:
     """Those in its folder, whose names have most in common with its own."""
 
     def parts(log: Log) -> tuple[object, set[str]]:
@@ -112,13 +112,13 @@ def _likeliest(stream: Log, mains: Sequence[Log]) -> list[Log]:
 
     folder, words = parts(stream)
 
-    def kinship(log: Log) -> tuple[bool, bool, int]:
+    def similarity(log: Log) -> tuple[bool, bool, int]:
         own_folder, own = parts(log)
         in_time = log.clock[0] > _WALL_CLOCK and _overlap(log, stream) > 0
         return own_folder == folder, in_time, len(own & words)
 
-    best = max(map(kinship, mains), default=None)
-    return [log for log in mains if kinship(log) == best][:_MOST_TRIED]
+    best = max(map(similarity, mains), default=None)
+    return [log for log in mains if similarity(log) == best][:_MAX_CANDIDATES]
 
 
 def _overlap(main: Log, stream: Log) -> float:
@@ -126,35 +126,39 @@ def _overlap(main: Log, stream: Log) -> float:
     return float(min(main.clock[-1], stream.clock[-1]) - max(main.clock[0], stream.clock[0]))
 
 
-def _place(stream: Log, main: Log, offsets: Mapping[str, float]) -> _Placing | None:
+def _align(stream: Log, main: Log, offsets: Mapping[str, float]) -> _Alignment | None:
     if (stated := _stated(stream, offsets)) is not None:
-        return _Placing(ClockMap(stated), "")
+        return _Alignment(ClockMap(stated), "")
     commands = any(stream.has_quantity(quantity) for quantity in _COMMANDS)
     for (t, values), (own_t, own) in _shared_motion(main, stream):
         if (found := estimate_clock(t, values, own_t, own)) is None:
             continue
         largest = np.abs(found(own_t[[0, -1]]) - own_t[[0, -1]]).max()
-        doubt = f"to within about {max(1e3 * found.doubt, 1):.0f} ms"
-        if largest < max(found.doubt, _LATENCY if commands else 0.001):
-            return _Placing(ClockMap(), f"as it is, since their motion agrees {doubt}", True)
-        return _Placing(found, f"and moved by {found.words}, by their shared motion, {doubt}", True)
+        uncertainty = f"to within about {max(1e3 * found.uncertainty, 1):.0f} ms"
+        if largest < max(found.uncertainty, _LATENCY if commands else 0.001):
+            return _Alignment(
+                ClockMap(), f"as it is, since their motion agrees {uncertainty}", True
+            )
+        return _Alignment(
+            found, f"and moved by {found.description}, by their shared motion, {uncertainty}", True
+        )
     spans = np.ptp(main.clock), np.ptp(stream.clock)
     wanted = _OVERLAP * (min(spans) if main.clock[0] > _WALL_CLOCK else max(spans))
     if _known(stream) - _known(main) and _overlap(main, stream) >= wanted:
         why = "moving commands would hide their delay" if commands else "no shared motion times it"
-        return _Placing(ClockMap(), f"with its times as they are, since {why}")
+        return _Alignment(ClockMap(), f"with its times as they are, since {why}")
     return None
 
 
 def _shared_motion(main: Log, stream: Log) -> Iterator[list[tuple[Floats, Floats]]]:
     """Pairs of signals that may move together, the most direct first. Commands are never one."""
     for own, other in (
-        (_turning, _turning),
+        (_angular_velocity, _angular_velocity),
         (_joint_speeds, _joint_speeds),
-        (_joint_speeds, _turning),
-        (_turning, _joint_speeds),
+        (_joint_speeds, _angular_velocity),
+        (_angular_velocity, _joint_speeds),
         (_accelerations, _accelerations),
-        (_travel, _travel),
+        (_velocity, _velocity),
     ):
         if (first := own(main)) and (second := other(stream)):
             yield [first, second]
@@ -175,7 +179,7 @@ def _vector(log: Log, quantity: str) -> tuple[Floats, Floats] | None:
     return _table(log, VECTORS[quantity])
 
 
-def _slopes(table: tuple[Floats, Floats] | None) -> tuple[Floats, Floats] | None:
+def _derivative(table: tuple[Floats, Floats] | None) -> tuple[Floats, Floats] | None:
     if table is None:
         return None
     t, rows = np.unique(table[0], return_index=True)
@@ -184,10 +188,10 @@ def _slopes(table: tuple[Floats, Floats] | None) -> tuple[Floats, Floats] | None
 
 def _joint_speeds(log: Log) -> tuple[Floats, Floats] | None:
     """From the angles: a logged speed is often filtered, and so late."""
-    return _slopes(_table(log, [name for name in log.channels if quantity_of(name) == "q"]))
+    return _derivative(_table(log, [name for name in log.channels if quantity_of(name) == "q"]))
 
 
-def _turning(log: Log) -> tuple[Floats, Floats] | None:
+def _angular_velocity(log: Log) -> tuple[Floats, Floats] | None:
     if (gyro := _vector(log, "gyro")) or not (attitude := _vector(log, "imu_q")):
         return gyro
     t, rows = np.unique(attitude[0], return_index=True)
@@ -195,17 +199,17 @@ def _turning(log: Log) -> tuple[Floats, Floats] | None:
 
 
 def _accelerations(log: Log) -> tuple[Floats, Floats] | None:
-    return _vector(log, "acc") or _slopes(_joint_speeds(log))
+    return _vector(log, "acc") or _derivative(_joint_speeds(log))
 
 
-def _travel(log: Log) -> tuple[Floats, Floats] | None:
-    return _slopes(_vector(log, "pos")) or _vector(log, "vel") or _joint_speeds(log)
+def _velocity(log: Log) -> tuple[Floats, Floats] | None:
+    return _derivative(_vector(log, "pos")) or _vector(log, "vel") or _joint_speeds(log)
 
 
-def _joined(main: Log, stream: Log, placing: _Placing) -> Log:
+def _joined(main: Log, stream: Log, alignment: _Alignment) -> Log:
     """A column that both have keeps the stream's name before it, as in `head.gyro_x`."""
     assert stream.path is not None
-    clocks = {id(channel.t): placing.mapping(channel.t) for channel in stream.channels.values()}
+    clocks = {id(channel.t): alignment.mapping(channel.t) for channel in stream.channels.values()}
     taken = {quantity_of(name) for name in stream.channels if name in main.channels}
     channels = {
         f"{stream.name}.{name}" if quantity_of(name) in taken else name: Channel(
@@ -214,11 +218,10 @@ def _joined(main: Log, stream: Log, placing: _Placing) -> Log:
         for name, x in stream.channels.items()
     }
     warnings = [*main.warnings, *stream.warnings]
-    if placing.words:
-        reason = (
-            f"{stream.path.name} is of the same run as {main.name}. It was joined {placing.words}"
-        )
-        offset = round(float(placing.mapping(stream.clock[:1])[0] - stream.clock[0]), 4)
+    if alignment.description:
+        reason = f"{stream.path.name} is of the same run as {main.name}. It was joined "
+        reason += alignment.description
+        offset = round(float(alignment.mapping(stream.clock[:1])[0] - stream.clock[0]), 4)
         warnings.append(ConfigHint("log.offsets", stream.path.name, offset, reason).warning)
     return replace(
         main,
@@ -229,7 +232,7 @@ def _joined(main: Log, stream: Log, placing: _Placing) -> Log:
     )
 
 
-def _left_alone(stream: Log) -> Log:
+def _unjoined(stream: Log) -> Log:
     assert stream.path is not None
     setting = line("log.offsets", stream.path.name, 0.0)
     warning = (

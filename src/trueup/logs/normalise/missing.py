@@ -8,13 +8,13 @@ import numpy as np
 from trueup.arrays import Bools, Floats
 from trueup.errors import listing
 from trueup.logs.log import (
-    LONGEST_HOLE,
-    MOST_MISSED,
+    MAX_GAP_SECONDS,
+    MAX_MISSING_FRACTION,
     VECTORS,
     Channel,
     has_few_nans,
     is_held,
-    long_holes,
+    long_gaps,
     quantity_of,
 )
 from trueup.logs.units import unit_of
@@ -22,7 +22,7 @@ from trueup.signals.rotations import continuous
 from trueup.signals.sampling import hold
 
 
-def without_holes(
+def fill_missing(
     t: Floats, columns: Mapping[str, Floats], empty: Mapping[str, Bools], warnings: list[str]
 ) -> dict[str, Channel]:
     """Each quantity on the rows that hold it. Short holes among those rows are filled.
@@ -45,55 +45,57 @@ def without_holes(
     for quantity, names in groups.items():
         if not empty.keys() & names:
             continue
-        holes = {name: empty.get(name, np.zeros(len(t), bool)) for name in names}
-        sampled = ~np.all(list(holes.values()), axis=0)
-        shares = {name: hole[sampled].mean() for name, hole in holes.items()}
-        together = [n for n in names if quantity in VECTORS or shares[n] < MOST_MISSED]
+        gaps = {name: empty.get(name, np.zeros(len(t), bool)) for name in names}
+        sampled = ~np.all(list(gaps.values()), axis=0)
+        fractions = {name: gap[sampled].mean() for name, gap in gaps.items()}
+        together = [n for n in names if quantity in VECTORS or fractions[n] < MAX_MISSING_FRACTION]
         shared = sampled.copy()
         for name in together:
-            shared[sampled] &= ~long_holes(t[sampled], holes[name][sampled])
+            shared[sampled] &= ~long_gaps(t[sampled], gaps[name][sampled])
         for name in names:
-            rows = shared if name in together and shared.sum() > 1 else ~holes[name]
+            rows = shared if name in together and shared.sum() > 1 else ~gaps[name]
             clock = t if rows.all() else clocks.setdefault(np.packbits(rows).tobytes(), t[rows])
-            channels[name] = Channel(clock, _filled(name, t, columns, holes, rows))
+            channels[name] = Channel(clock, _filled(name, t, columns, gaps, rows))
             # Commands may begin later than the readings.
-            first = int(holes[name].argmin()) if is_held(name) else 0
-            if shares[name] < MOST_MISSED and _misses_a_beat(t[first:], holes[name][first:]):
-                missed[name] = int(holes[name].sum())
+            first = int(gaps[name].argmin()) if is_held(name) else 0
+            if fractions[name] < MAX_MISSING_FRACTION and _misses_samples(
+                t[first:], gaps[name][first:]
+            ):
+                missed[name] = int(gaps[name].sum())
     if missed:
         warnings.append(
             f"{sum(missed.values())} cells of {listing(missed, 4)} are empty. They were filled "
-            f"from their neighbours where the hole is under {LONGEST_HOLE:g} s and the row "
+            f"from their neighbours where the hole is under {MAX_GAP_SECONDS:g} s and the row "
             "has the rest of that quantity, and otherwise skipped."
         )
     return channels
 
 
 def _filled(
-    name: str, t: Floats, columns: Mapping[str, Floats], holes: Mapping[str, Bools], rows: Bools
+    name: str, t: Floats, columns: Mapping[str, Floats], gaps: Mapping[str, Bools], rows: Bools
 ) -> Floats:
-    values, hole = columns[name], holes[name]
-    if not hole[rows].any():
+    values, gap = columns[name], gaps[name]
+    if not gap[rows].any():
         return values[rows]
-    filled, wanted = values.copy(), hole & rows
-    whole = ~np.any(list(holes.values()), axis=0)
+    filled, wanted = values.copy(), gap & rows
+    whole = ~np.any(list(gaps.values()), axis=0)
     if is_held(name):
-        filled[wanted] = hold(t[~hole], values[~hole], t[wanted])
-    elif quantity_of(name) == "imu_q" and len(holes) == 4 and whole.any():
+        filled[wanted] = hold(t[~gap], values[~gap], t[wanted])
+    elif quantity_of(name) == "imu_q" and len(gaps) == 4 and whole.any():
         # A quaternion may change its sign from one row to the next.
-        table = np.column_stack([columns[each] for each in holes])
+        table = np.column_stack([columns[each] for each in gaps])
         smooth = continuous(table[whole])
         near = np.column_stack([np.interp(t[wanted], t[whole], x) for x in smooth.T])
         signs = np.where(np.nansum(near * table[wanted], axis=1) < 0, -1, 1)
-        filled[wanted] = signs * near[:, list(holes).index(name)]
+        filled[wanted] = signs * near[:, list(gaps).index(name)]
     else:
-        filled[wanted] = np.interp(t[wanted], t[~hole], values[~hole])
+        filled[wanted] = np.interp(t[wanted], t[~gap], values[~gap])
     return filled[rows]
 
 
-def _misses_a_beat(t: Floats, empty: Bools) -> bool:
+def _misses_samples(t: Floats, empty: Bools) -> bool:
     """False for a stream that keeps its own rate among the rows of another."""
-    if not 0 < empty.mean() < MOST_MISSED:
+    if not 0 < empty.mean() < MAX_MISSING_FRACTION:
         return False
     rows = np.flatnonzero(~empty)
     steps, across = np.diff(t[rows]), np.diff(rows) > 1

@@ -14,12 +14,12 @@ from trueup.errors import TrueupError, listing
 from trueup.logs import limits
 from trueup.logs.compression import parse_errors, read_all
 from trueup.logs.log import JOINT_QUANTITIES, VECTORS, NoLogError
-from trueup.logs.names.time_column import time_title
-from trueup.logs.names.vocabulary import find_clue
+from trueup.logs.names.time_column import find_time_column
+from trueup.logs.names.vocabulary import match_name
 from trueup.logs.options import ConfigHint, ReadOptions
 from trueup.logs.raw_table import RawFile, RawTable
 from trueup.logs.readers.pace import is_pace, read_pace
-from trueup.logs.readers.pickles import Unpickler, built
+from trueup.logs.readers.pickles import SafeUnpickler, to_plain_data
 
 _RATE = re.compile(r"(sampl(e|ing)_?)?(rate|freq(uency)?)|fs|fps|hz|dt", re.IGNORECASE)
 JOINT_NAMES = ("joint_names", "joint_order", "joints", "names")
@@ -35,7 +35,7 @@ def open_archive(path: Path) -> zipfile.ZipFile:
     stated = int.from_bytes(data[data.rfind(b"PK\5\6") + 10 :][:2], "little")
     if stated not in (len(archive.infolist()), 0xFFFF):
         raise ValueError("its directory lacks some members")
-    limits.check_unpacked(path, sum(each.file_size for each in archive.infolist()), len(data))
+    limits.check_decompressed(path, sum(each.file_size for each in archive.infolist()), len(data))
     return archive
 
 
@@ -66,44 +66,46 @@ def _array(path: Path, data: bytes) -> Any:
     if b"'|O'" not in header:
         return np.lib.format.read_array(stream)
     stream.seek(data.index(b"\n", len(header)) + 1)
-    return built(path, Unpickler(path, stream).load())
+    return to_plain_data(path, SafeUnpickler(path, stream).load())
 
 
 def read_arrays(path: Path, named: Mapping[str, Any], options: ReadOptions) -> RawFile:
     """Arrays with a row or a column for each time. A group with its own time is its own stream."""
-    contents, found = RawFile(path), dict(_leaves(path, named, "", 1, [0]))
+    raw, found = RawFile(path), dict(_leaves(path, named, "", 1, [0]))
     if is_pace(found):
         return read_pace(path, found)
-    found = {title: values.squeeze() for title, values in found.items()}
-    nested = [title for title in found if title.endswith(".joint_names")]
+    found = {raw_name: values.squeeze() for raw_name, values in found.items()}
+    nested = [raw_name for raw_name in found if raw_name.endswith(".joint_names")]
     text = next((found[key] for key in (*JOINT_NAMES, *nested) if key in found), np.zeros(0))
     joints = [str(name).strip() for name in text.flat] if text.dtype.kind == "U" else []
-    arrays = {title: x for title, x in found.items() if x.dtype.kind in "biuf"}
-    scalars = {title: float(x.flat[0]) for title, x in arrays.items() if x.size == 1}
-    arrays = {title: x for title, x in arrays.items() if x.size > 1 and x.ndim <= 2}
-    unused = [title for title in found if title not in (*arrays, *scalars, *JOINT_NAMES, *nested)]
+    arrays = {raw_name: x for raw_name, x in found.items() if x.dtype.kind in "biuf"}
+    scalars = {raw_name: float(x.flat[0]) for raw_name, x in arrays.items() if x.size == 1}
+    arrays = {raw_name: x for raw_name, x in arrays.items() if x.size > 1 and x.ndim <= 2}
+    unused = [
+        raw_name for raw_name in found if raw_name not in (*arrays, *scalars, *JOINT_NAMES, *nested)
+    ]
     times = _times(arrays, options)
     for group, time in times.items():
         own = {t: x for t, x in arrays.items() if _group_of(t, times) == group and t != time}
         rows = len(arrays[time])
         columns = {time.removeprefix(group): pl.Series(arrays[time].astype(float))}
-        contents.sheets.append(RawTable(columns | _columns(path, own, rows, joints, unused)))
+        raw.tables.append(RawTable(columns | _columns(path, own, rows, joints, unused)))
     if arrays and not times:
         count = max(max(x.shape) for x in arrays.values())
-        sheet = RawTable(_columns(path, arrays, count, joints, unused))
-        contents.sheets.append(_at_its_rate(contents, sheet, count, scalars, options))
-    if not contents.sheets or not all(sheet.columns for sheet in contents.sheets):
+        table = RawTable(_columns(path, arrays, count, joints, unused))
+        raw.tables.append(_at_its_rate(raw, table, count, scalars, options))
+    if not raw.tables or not all(table.columns for table in raw.tables):
         raise NoLogError(
             f"{path}: holds no arrays of numbers with a row for each time; it has "
             f"{listing(found) or 'nothing'}. Save arrays such as t, q and target."
         )
     if unused:
-        contents.warnings.append(f"Left out, as they have no number a time: {listing(unused)}.")
-    return contents
+        raw.warnings.append(f"Left out, as they have no number a time: {listing(unused)}.")
+    return raw
 
 
 def _leaves(
-    path: Path, value: Any, title: str, depth: int, count: list[int]
+    path: Path, value: Any, raw_name: str, depth: int, count: list[int]
 ) -> Iterator[tuple[str, np.ndarray]]:
     """`count` is of the visits, since a pickle can hold one dict in many places."""
     count[0] += 1
@@ -113,10 +115,10 @@ def _leaves(
     if isinstance(value, Mapping):
         limits.check_depth(path, depth)
         for key, each in value.items():
-            name = f"{title}.{key!s:.80}" if title else f"{key!s:.80}"
+            name = f"{raw_name}.{key!s:.80}" if raw_name else f"{key!s:.80}"
             yield from _leaves(path, each, name, depth + 1, count)
     else:
-        yield title, _plain(path, value)
+        yield raw_name, _plain(path, value)
 
 
 def _plain(path: Path, value: Any) -> np.ndarray:
@@ -127,9 +129,9 @@ def _plain(path: Path, value: Any) -> np.ndarray:
         return np.asarray(value if isinstance(value, _PLAIN) else None)
     rows = [each for each in value if isinstance(each, list | tuple)]
     size = sum(map(len, rows)) + sum(x.size for x in value if isinstance(x, np.ndarray))
-    limits.check_unpacked(path, size, path.stat().st_size)
+    limits.check_decompressed(path, size, path.stat().st_size)
     cells = [cell for row in rows for cell in row] if rows else value
-    if all(isinstance(cell, str) and len(cell) <= limits.MAX_TITLE_LENGTH for cell in cells):
+    if all(isinstance(cell, str) and len(cell) <= limits.MAX_NAME_LENGTH for cell in cells):
         return np.array(cells[: limits.MAX_COLUMNS], dtype=str)
     if any(isinstance(cell, list | tuple | str) or (rows and np.ndim(cell)) for cell in cells):
         return np.array(None)
@@ -142,48 +144,48 @@ def _plain(path: Path, value: Any) -> np.ndarray:
 def _times(arrays: Mapping[str, np.ndarray], options: ReadOptions) -> dict[str, str]:
     """By group, as in `imu.`: the title of its time."""
     groups: dict[str, list[str]] = {}
-    for title, values in arrays.items():
+    for raw_name, values in arrays.items():
         if values.ndim == 1:
-            group, dot, name = title.rpartition(".")
+            group, dot, name = raw_name.rpartition(".")
             groups.setdefault(group + dot, []).append(name)
-    times = {group: time_title(names, options.rename) for group, names in groups.items()}
+    times = {group: find_time_column(names, options.rename) for group, names in groups.items()}
     return {group: group + time for group, time in times.items() if time}
 
 
-def _group_of(title: str, times: Mapping[str, str]) -> str:
-    return max((x for x in times if title.startswith(x)), key=len, default=next(iter(times)))
+def _group_of(raw_name: str, times: Mapping[str, str]) -> str:
+    return max((x for x in times if raw_name.startswith(x)), key=len, default=next(iter(times)))
 
 
 def _columns(
     path: Path, arrays: Mapping[str, np.ndarray], rows: int, joints: list[str], unused: list[str]
 ) -> dict[str, pl.Series]:
     columns: dict[str, pl.Series] = {}
-    for title, values in arrays.items():
-        if title in ("kp", "kd") and values.ndim == 1 and len(values) != rows:
+    for raw_name, values in arrays.items():
+        if raw_name in ("kp", "kd") and values.ndim == 1 and len(values) != rows:
             values = np.broadcast_to(values, (rows, len(values)))
         if rows not in values.shape:
-            unused.append(title)
+            unused.append(raw_name)
             continue
-        table = np.atleast_2d(values.T if len(values) == rows else values)
-        limits.check_shape(path, rows, len(columns) + len(table))
-        titles = [f"{title}[{index}]" for index in range(len(table))]
-        if len(table) == len(set(joints)) == len(joints) and _is_of_joints(title):
-            titles = [f"{title}.{joint}" for joint in joints]
-        for name, column in zip(titles if values.ndim == 2 else [title], table, strict=True):
+        matrix = np.atleast_2d(values.T if len(values) == rows else values)
+        limits.check_shape(path, rows, len(columns) + len(matrix))
+        raw_names = [f"{raw_name}[{index}]" for index in range(len(matrix))]
+        if len(matrix) == len(set(joints)) == len(joints) and _is_of_joints(raw_name):
+            raw_names = [f"{raw_name}.{joint}" for joint in joints]
+        for name, column in zip(raw_names if values.ndim == 2 else [raw_name], matrix, strict=True):
             with np.errstate(invalid="ignore"):
                 columns[name] = pl.Series(column.astype(float))
     return columns
 
 
-def _is_of_joints(title: str) -> bool:
+def _is_of_joints(raw_name: str) -> bool:
     """A gyro has three columns, and so may a robot three joints."""
-    clue = find_clue(f"{title}[0]", ())
-    return title in JOINT_QUANTITIES or not clue or clue.quantity not in (*VECTORS, "obs")
+    match = match_name(f"{raw_name}[0]", ())
+    return raw_name in JOINT_QUANTITIES or not match or match.quantity not in (*VECTORS, "obs")
 
 
 def _at_its_rate(
-    contents: RawFile,
-    sheet: RawTable,
+    raw: RawFile,
+    table: RawTable,
     rows: int,
     scalars: Mapping[str, float],
     options: ReadOptions,
@@ -197,6 +199,6 @@ def _at_its_rate(
         rate = 1 / scalars[key] if key.lower().endswith("dt") else scalars[key]
         if rate != options.rate:
             reason = f"its rows come at {rate:.6g} Hz, by `{key}`"
-            contents.guesses.append(ConfigHint("log", "rate", rate, reason))
-        sheet.t, contents.metadata["clock"] = np.arange(rows) / rate, "counted"
-    return sheet
+            raw.guesses.append(ConfigHint("log", "rate", rate, reason))
+        table.t, raw.metadata["clock"] = np.arange(rows) / rate, "counted"
+    return table

@@ -16,7 +16,7 @@ from trueup.logs.compression import blocks, parse_errors, plain_name, unpack
 from trueup.logs.raw_table import RawFile, RawTable
 from trueup.logs.readers.records import Records, flattened, parse_json
 from trueup.logs.readers.ros_types import Decoder, decoder, require
-from trueup.logs.readers.topics import Topics
+from trueup.logs.readers.topics import TopicTables
 
 SUFFIXES = (".bag", ".db3", ".mcap")
 SIGNALS = "/signals"
@@ -32,8 +32,8 @@ def files_of_bag(folder: Path) -> list[Path]:
 
 
 def read_bag(path: Path) -> RawFile:
-    contents = RawFile(path)
-    bag = _Bag(contents)
+    raw = RawFile(path)
+    bag = _Bag(raw)
     for file in files_of_bag(path) if path.is_dir() else [path]:
         read = {".bag": bag.read_ros1, ".db3": bag.read_sqlite, ".mcap": bag.read_mcap}
         with _unpacked(file) as plain:
@@ -54,18 +54,18 @@ def _unpacked(path: Path) -> Iterator[Path]:
 
 
 class _Bag:
-    def __init__(self, contents: RawFile) -> None:
-        self._contents, self._path = contents, contents.path
-        self._topics, self._ours = Topics(contents), Records(contents.path)
+    def __init__(self, raw: RawFile) -> None:
+        self._read_raw, self._path = raw, raw.path
+        self._topics, self._signals = TopicTables(raw), Records(raw.path)
         self._decoders: dict[tuple[str, str], Decoder | str] = {}
         self._unpacked = self._packed = 0
 
     def finished(self) -> RawFile:
-        if self._ours.count:
-            self._contents.sheets.append(RawTable(self._ours.columns()))
+        if self._signals.count:
+            self._read_raw.tables.append(RawTable(self._signals.columns()))
         else:
             self._topics.finish()
-        return self._contents
+        return self._read_raw
 
     def read_ros1(self, file: Path) -> None:
         require(self._path, "rosbags")
@@ -94,11 +94,11 @@ class _Bag:
         ):
             # A view could be a query without end.
             listed = "SELECT name FROM sqlite_master WHERE type = 'table' AND rootpage > 0"
-            tables = {name for (name,) in base.execute(listed)}
-            if not {"topics", "messages"} <= tables:
+            listed_tables = {name for (name,) in base.execute(listed)}
+            if not {"topics", "messages"} <= listed_tables:
                 raise ValueError("it has no topics and messages")
             defined = "SELECT topic_type, encoded_message_definition FROM message_definitions"
-            texts = dict(base.execute(defined)) if "message_definitions" in tables else {}
+            texts = dict(base.execute(defined)) if "message_definitions" in listed_tables else {}
             topics = {
                 key: (name, self._decoder(name, kind, texts.get(kind, ""), ros1=False))
                 for key, name, kind in base.execute("SELECT id, name, type FROM topics")
@@ -141,7 +141,7 @@ class _Bag:
                 try:
                     record = next(records, None)
                 except (EndOfFile, RecordLengthLimitExceeded, struct.error):
-                    self._contents.warnings.append("It is cut short; what came before was read.")
+                    self._read_raw.warnings.append("It is cut short; what came before was read.")
                     return
                 if record is None:
                     return
@@ -177,20 +177,20 @@ class _Bag:
     def _add(self, topic: str, decode: Decoder | None, nanoseconds: int, data: bytes) -> None:
         if decode is None or topic in self._topics.skipped:
             return
-        if topic == SIGNALS and self._contents.is_si:
-            self._ours.add(flattened(self._path, decode(data)))
+        if topic == SIGNALS and self._read_raw.is_si:
+            self._signals.add(flattened(self._path, decode(data)))
         else:
             self._topics.add(topic, nanoseconds / 1e9, decode(data))
 
     def _take_notes(self, noted: dict[str, str]) -> None:
-        contents = self._contents
+        raw = self._read_raw
         notes.check_format(self._path, int(noted.get("format", notes.FORMAT)))
-        contents.is_si = True
+        raw.is_si = True
         if "logs" in noted:
-            notes.read_notes(contents, noted["logs"])
+            notes.read_notes(raw, noted["logs"])
         if "start" in noted:
-            contents.metadata["start"] = float(noted["start"])
-            contents.metadata["calibration"] = noted.get("calibration", "none")
+            raw.metadata["start"] = float(noted["start"])
+            raw.metadata["calibration"] = noted.get("calibration", "none")
 
     def _unpack(self, data: bytes) -> bytes:
         """Many chunks, each within the limit, must not add up to more than their share."""
@@ -198,5 +198,5 @@ class _Bag:
         self._packed += len(data)
         self._unpacked += len(plain)
         if self._unpacked > max(limits.FREE_BYTES, limits.MAX_RATIO * self._packed):
-            limits.check_unpacked(self._path, self._unpacked, self._packed)
+            limits.check_decompressed(self._path, self._unpacked, self._packed)
         return plain

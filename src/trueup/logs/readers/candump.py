@@ -12,8 +12,8 @@ from trueup.logs.compression import text_blocks
 from trueup.logs.limits import MAX_COLUMNS, check_shape
 from trueup.logs.log import CanFrames, CanIdFrames
 from trueup.logs.raw_table import RawFile, RawTable
+from trueup.logs.readers.csv_log import CUT_SHORT
 from trueup.logs.readers.robstride import refuse_native
-from trueup.logs.readers.table import CUT_SHORT
 
 PREFIX, ERRORS = "can.", "error"
 """A channel `can.can0.1a2` has the length of each frame of that id."""
@@ -36,22 +36,22 @@ def is_candump(start: bytes) -> bool:
 
 def read_candump(path: Path) -> RawFile:
     """Read the frames, and make a table of frame lengths for each id."""
-    contents = RawFile(path, is_si=True)
-    contents.can_frames = _frames(contents)
+    raw = RawFile(path, is_si=True)
+    raw.can_frames = _frames(raw)
     # The first table gives the log its clock, so ids with a single frame come last.
-    ordered = sorted(contents.can_frames.items(), key=lambda item: len(item[1].t) < 2)
+    ordered = sorted(raw.can_frames.items(), key=lambda item: len(item[1].t) < 2)
     for (interface, name), frames in ordered:
         column = pl.Series(frames.lengths.astype(float))
-        contents.sheets.append(RawTable({f"{PREFIX}{interface}.{name}": column}, frames.t))
-    return contents
+        raw.tables.append(RawTable({f"{PREFIX}{interface}.{name}": column}, frames.t))
+    return raw
 
 
-def _frames(contents: RawFile) -> CanFrames:
+def _frames(raw: RawFile) -> CanFrames:
     found: dict[tuple[bytes, bytes], tuple[array[float], bytearray]] = {}
-    path, number = contents.path, 0
+    path, number = raw.path, 0
     for block in text_blocks(path):
         *lines, unfinished = block.split(b"\n")
-        contents.warnings += [CUT_SHORT] * bool(unfinished.strip() and not _is_whole(unfinished))
+        raw.warnings += [CUT_SHORT] * bool(unfinished.strip() and not _is_whole(unfinished))
         for line in (*lines, *[unfinished] * _is_whole(unfinished)):
             number += 1
             if not (match := _LOGGED.fullmatch(line) or _SHOWN.fullmatch(line)):
@@ -77,8 +77,8 @@ def _frames(contents: RawFile) -> CanFrames:
     for (interface, name), (times, kept) in sorted(found.items()):
         order = np.argsort(times, kind="stable")
         table = np.frombuffer(kept, np.uint8).reshape(-1, 1 + _KEPT_BYTES)[order]
-        spoken = CanIdFrames(np.asarray(times)[order], table[:, 0], table[:, 1:])
-        frames[interface.decode(), name.decode()] = spoken
+        of_id = CanIdFrames(np.asarray(times)[order], table[:, 0], table[:, 1:])
+        frames[interface.decode(), name.decode()] = of_id
     if not frames:
         raise TrueupError(f"{path}: holds no whole frame. Record it again, with candump -L.")
     return frames

@@ -11,7 +11,7 @@ _OTHER = {".": ",", ",": "."}
 _BLANKS = " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}"
 
 
-def decimal_mark(path: Path, text: pl.DataFrame, titles: list[str]) -> tuple[str, bool]:
+def decimal_mark(path: Path, text: pl.DataFrame, raw_names: list[str]) -> tuple[str, bool]:
     """The mark of a table's first rows, and whether they show that digits are also grouped."""
 
     def example(pattern: str, but_not: str = "$.") -> str | None:
@@ -19,7 +19,7 @@ def decimal_mark(path: Path, text: pl.DataFrame, titles: list[str]) -> tuple[str
         found = cells.str.contains(rf"^\s*[-+]?{pattern}\s*$") & ~cells.str.contains(but_not)
         for at, row in enumerate(text.select(found.arg_true().first()).row(0)):
             if row is not None:
-                return f"{text[row, at][:40]!r} (column {titles[at]}, data row {row + 1})"
+                return f"{text[row, at][:40]!r} (column {raw_names[at]}, data row {row + 1})"
         return None
 
     if not text.height or not example(rf"[\d.]*[,{_BLANKS}][\d.,{_BLANKS}]*\d([eE][-+]?\d+)?"):

@@ -9,8 +9,8 @@ import numpy as np
 
 from trueup.errors import TrueupError
 from trueup.logs.compression import plain_name
-from trueup.logs.limits import MAX_NESTING, MAX_TITLE_LENGTH
-from trueup.logs.names.spans import is_named_by_spans
+from trueup.logs.limits import MAX_NAME_LENGTH, MAX_NESTING
+from trueup.logs.names.slices import is_named_by_slices
 from trueup.logs.names.spelling import match_joints
 from trueup.logs.options import ReadOptions, line
 from trueup.logs.raw_table import RawFile
@@ -48,9 +48,9 @@ def read_document(path: Path, document: Any, options: ReadOptions) -> RawFile:
     if isinstance(document, dict) and len(found) != 1:
         return read_arrays(path, document, options)
     rows = max((x for _, x in found), key=len, default=document if is_list else [document])
-    contents = read_records(path, rows)
-    _name_joints(contents, document, options)
-    return contents
+    raw = read_records(path, rows)
+    _name_joints(raw, document, options)
+    return raw
 
 
 def _is_bare_row(row: Any) -> bool:
@@ -73,35 +73,37 @@ def _parts(value: Any, depth: int, key: str = "") -> Iterator[tuple[str, Any]]:
             yield from _parts(each, depth + 1)
 
 
-def _name_joints(contents: RawFile, document: Any, options: ReadOptions) -> None:
+def _name_joints(raw: RawFile, document: Any, options: ReadOptions) -> None:
     """By a list of joints beside the rows, if any of its names is the robot's or is mapped."""
     lists = (x for key, x in _parts(document, 1) if key in JOINT_NAMES and isinstance(x, list))
-    names = [x[:MAX_TITLE_LENGTH] for x in next(lists, ()) if isinstance(x, str)]
+    names = [x[:MAX_NAME_LENGTH] for x in next(lists, ()) if isinstance(x, str)]
     mapped = [options.rename.get(name, name) for name in names]
     if len(set(names)) < len(names) or not match_joints(mapped, options.joints):
         return
-    (sheet,) = contents.sheets
-    for title in sheet.columns:
-        start = title.removesuffix(f"[{len(names) - 1}]")
-        if start != title and f"{start}[{len(names)}]" not in sheet.columns:
-            sheet.joints |= {f"{start}[{at}]": name for at, name in enumerate(names)}
+    (table,) = raw.tables
+    for raw_name in table.columns:
+        start = raw_name.removesuffix(f"[{len(names) - 1}]")
+        if start != raw_name and f"{start}[{len(names)}]" not in table.columns:
+            table.joints |= {f"{start}[{at}]": name for at, name in enumerate(names)}
 
 
 def _bare_table(path: Path, rows: Any, options: ReadOptions) -> dict[str, Any]:
     """Rows of numbers, by the titles in the first row or in robot.toml."""
-    name, titles = plain_name(path).stem, list(options.columns)
+    name, raw_names = plain_name(path).stem, list(options.columns)
     if isinstance(rows, list) and all(isinstance(x, str) for x in rows[0]):
-        titles, rows = [x[:MAX_TITLE_LENGTH] for x in rows[0]], rows[1:]
-    elif is_named_by_spans(name, options):
+        raw_names, rows = [x[:MAX_NAME_LENGTH] for x in rows[0]], rows[1:]
+    elif is_named_by_slices(name, options):
         return {name: rows}
-    elif not titles:
+    elif not raw_names:
         raise TrueupError(
             f"{path}: holds rows of numbers, but no names for their columns. Name them in order, "
             f"as {line('log', 'columns', ['t', 'q0', 'q1', '...'])}."
         )
-    if np.ndim(rows[:1]) != 2 or any(len(row) != len(titles) for row in rows):
+    if np.ndim(rows[:1]) != 2 or any(len(row) != len(raw_names) for row in rows):
         raise TrueupError(
-            f"{path}: has {len(titles)} names of columns, but rows of another length. Name each."
+            f"{path}: has {len(raw_names)} names of columns, but rows of another length. Name each."
         )
     columns = rows.T if isinstance(rows, np.ndarray) else zip(*rows, strict=True)
-    return {title: column for title, column in zip(titles, columns, strict=True) if title}
+    return {
+        raw_name: column for raw_name, column in zip(raw_names, columns, strict=True) if raw_name
+    }

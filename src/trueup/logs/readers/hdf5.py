@@ -14,7 +14,7 @@ from trueup.logs.compression import parse_errors, plain_name, read_all
 from trueup.logs.names.spelling import joined_levels
 
 _OF_MATLAB = ("#refs#", "#subsystem#")
-_MOST_OBJECTS = 100_000
+_MAX_OBJECTS = 100_000
 
 
 def load_hdf5(path: Path) -> dict[str, Any]:
@@ -59,8 +59,8 @@ class _Reader:
 
         # One group can be linked in many places.
         self._objects += 1
-        if self._objects > _MOST_OBJECTS:
-            raise ValueError(f"it has over the limit of {_MOST_OBJECTS:,} groups and data sets")
+        if self._objects > _MAX_OBJECTS:
+            raise ValueError(f"it has over the limit of {_MAX_OBJECTS:,} groups and data sets")
         if isinstance(found, h5py.Group):
             return self.group(found, depth)
         if not isinstance(found, h5py.Dataset) or found.is_virtual or found.external:
@@ -68,7 +68,7 @@ class _Reader:
         if found.shape is None or sum(size > 1 for size in found.shape) > 2:
             return None
         self._bytes += prod(found.shape) * found.dtype.itemsize
-        limits.check_unpacked(self._path, self._bytes, self._size)
+        limits.check_decompressed(self._path, self._bytes, self._size)
         if "MATLAB_class" in found.attrs:
             return self._of_matlab(found, depth)
         if found.dtype.names:
@@ -98,7 +98,7 @@ def _decoded(values: np.ndarray) -> np.ndarray | None:
     if not all(isinstance(each, str | bytes) for each in values.flat):
         return None
     text = [x if isinstance(x, str) else x.decode(errors="replace") for x in values.flat]
-    return np.array([x[: limits.MAX_TITLE_LENGTH] for x in text]).reshape(values.shape)
+    return np.array([x[: limits.MAX_NAME_LENGTH] for x in text]).reshape(values.shape)
 
 
 def _pandas_frame(members: dict[str, Any], of_index: Mapping[str, Any]) -> dict[str, Any]:
@@ -109,11 +109,11 @@ def _pandas_frame(members: dict[str, Any], of_index: Mapping[str, Any]) -> dict[
             continue
         items = name.removesuffix("values") + "items"
         if items in members:
-            titles = map(str, members[items])
+            raw_names = map(str, members[items])
         else:
             levels = (members[f"{items}_level{x}"][members[f"{items}_label{x}"]] for x in "01")
-            titles = map(joined_levels, *(map(str, level) for level in levels))
-        columns |= dict(zip(titles, block.T, strict=True))
+            raw_names = map(joined_levels, *(map(str, level) for level in levels))
+        columns |= dict(zip(raw_names, block.T, strict=True))
     name, kind = (np.asarray(of_index.get(key, b"")).astype(str).item() for key in ("name", "kind"))
     if kind.startswith(("datetime64", "timedelta64")):
         name = f"time [{kind.partition('[')[2].rstrip(']') or 'ns'}]"

@@ -19,12 +19,12 @@ from trueup.logs.readers.records import load_json
 from trueup.logs.units import RANGE, per_si
 
 _FEATURES = {"observation.state": "q", "action": "target"}
-_DEGREES_A_TICK = 360 / 4095
+_DEGREES_PER_TICK = 360 / 4095
 """As LeRobot has it, for Feetech's STS3215 and Dynamixel's X series."""
 _DAMIAO_DEGREES = float(np.degrees(25 / 65535))
 """The step of the motors of OpenArm, which all read in degrees."""
-_MOST_TICKS = 4096
-_LEAST_LEVELS = 12
+_MAX_TICKS = 4096
+_MIN_LEVELS = 12
 _GRIPPER = "gripper"
 _IN_RADIANS = ".q"
 """Ends the names of Unitree's joints, whose angles LeRobot leaves as the SDK has them."""
@@ -45,7 +45,7 @@ def read_lerobot(path: Path, root: Path, options: ReadOptions) -> RawFile:
     if not isinstance(fps, float) or not 0 < fps < 1e6:
         raise TrueupError(f"{root / 'meta/info.json'}: states no `fps`. Restore that file.")
     frames = _frames(sorted(path.glob("data/**/*.parquet")) if path.is_dir() else [path], path)
-    contents = RawFile(path, metadata={"clock": "counted"}, is_si=True)
+    raw = RawFile(path, metadata={"clock": "counted"}, is_si=True)
     logged = {
         (quantity, joint): floats(frames[f"{feature}[{index}]"])
         for feature, quantity in _FEATURES.items()
@@ -56,7 +56,7 @@ def read_lerobot(path: Path, root: Path, options: ReadOptions) -> RawFile:
         scales = dict.fromkeys(states, 1.0)
     else:
         calibration = _calibration(root, info, options, states)
-        scales = _radians(contents, states, calibration, str(info.get("robot_type")), options)
+        scales = _radians(raw, states, calibration, str(info.get("robot_type")), options)
     if not scales:
         raise TrueupError(
             f"{path}: `observation.state` names no joint, as `elbow.pos` or `kLeftKnee.q` would, "
@@ -68,23 +68,23 @@ def read_lerobot(path: Path, root: Path, options: ReadOptions) -> RawFile:
         if joint in scales
     }
     t = floats(frames["frame_index"]) / fps
-    contents.sheets.append(RawTable(columns | {EPISODE: frames[EPISODE]}, t))
+    raw.tables.append(RawTable(columns | {EPISODE: frames[EPISODE]}, t))
     episodes = frames[EPISODE].unique(maintain_order=True)
-    contents.episodes = [{"name": f"episode_{each:06.0f}"} for each in episodes]
-    contents.warnings.append(
+    raw.episodes = [{"name": f"episode_{each:06.0f}"} for each in episodes]
+    raw.warnings.append(
         "LeRobot counts frames and does not time them, so jitter cannot be seen. Its `action` is "
         "what was asked for, before any safety limit."
     )
-    return contents
+    return raw
 
 
 def _frames(files: list[Path], source: Path) -> pl.DataFrame:
     parts, keys = [], [EPISODE, "frame_index"]
     for file in files:
-        (sheet,) = read_parquet(file, (*keys, *_FEATURES).__contains__).sheets
-        if missing := [x for x in (*keys, "observation.state[0]") if x not in sheet.columns]:
+        (table,) = read_parquet(file, (*keys, *_FEATURES).__contains__).tables
+        if missing := [x for x in (*keys, "observation.state[0]") if x not in table.columns]:
             raise TrueupError(f"{file}: lacks {listing(missing)}, which LeRobot's frames have.")
-        parts.append(pl.DataFrame({x: numbers(file, x, c) for x, c in sheet.columns.items()}))
+        parts.append(pl.DataFrame({x: numbers(file, x, c) for x, c in table.columns.items()}))
         limits.check_shape(source, sum(part.height for part in parts), parts[-1].width)
     if not parts:
         raise TrueupError(f"{source}: has no data/**/*.parquet. Download the whole data set.")
@@ -102,9 +102,9 @@ def _names(info: dict[str, Any], feature: str) -> list[str] | None:
     return [str(name) for name in names] if isinstance(names, list) else None
 
 
-def _joints(root: Path, info: dict[str, Any], feature: str, titles: list[str]) -> dict[int, str]:
+def _joints(root: Path, info: dict[str, Any], feature: str, raw_names: list[str]) -> dict[int, str]:
     """By place in the feature. A base's wheel speeds, `x.vel` and so on, are no joints."""
-    count = sum(title.startswith(f"{feature}[") for title in titles)
+    count = sum(raw_name.startswith(f"{feature}[") for raw_name in raw_names)
     names = _names(info, feature)
     if not count or names is None or (len(names) == 1 and count > 1):
         names = [str(index) for index in range(count)]
@@ -154,7 +154,7 @@ def _travels(document: Any) -> dict[str, float]:
 
 
 def _radians(
-    contents: RawFile,
+    raw: RawFile,
     states: Mapping[str, Floats],
     calibration: tuple[Path | None, dict[str, float]],
     robot_type: str,
@@ -166,13 +166,13 @@ def _radians(
     arm = [joint for joint in states if _GRIPPER not in joint]
     is_openarm = "openarm" in robot_type.lower()
     unit = options.units.get("q") or (
-        "deg"
-        if is_openarm
-        else _guessed_unit(contents, {x: states[x] for x in arm}, steps, travels)
+        "deg" if is_openarm else _guessed_unit(raw, {x: states[x] for x in arm}, steps, travels)
     )
     if unit != RANGE:
         arm = [
-            x for x in states if x in arm or is_openarm or not _may_be_share(states[x], steps[x])
+            x
+            for x in states
+            if x in arm or is_openarm or not _may_be_percentage(states[x], steps[x])
         ]
     fixed = 1 / (per_si("rad", unit) or np.nan) if isinstance(unit, str) else unit
     scales, lost = {}, []
@@ -182,28 +182,28 @@ def _radians(
             continue
         span, step = 200 if joint in arm else 100, steps[joint]
         if step and joint in travels and abs(abs(travels[joint]) * step / span - 1) > 0.01:
-            contents.warnings.append(
+            raw.warnings.append(
                 f"{file} does not suit the values of {joint}, and is not used there."
             )
             travels = {name: x for name, x in travels.items() if name != joint}
         if travel := travels.get(joint) or (step and span / step):
-            scales[joint] = float(np.radians(travel * _DEGREES_A_TICK / span))
+            scales[joint] = float(np.radians(travel * _DEGREES_PER_TICK / span))
         else:
             lost.append(joint)
     remedy = f"Name the follower's calibration, as {line('log', 'calibration', 'follower.json')}."
     if set(lost) & set(arm):
-        raise TrueupError(f"{contents.path}: the travel of {listing(lost)} is not known. {remedy}")
+        raise TrueupError(f"{raw.path}: the travel of {listing(lost)} is not known. {remedy}")
     if lost:
-        contents.warnings.append(f"{listing(lost)} runs from 0 to 100, and was left out. {remedy}")
+        raw.warnings.append(f"{listing(lost)} runs from 0 to 100, and was left out. {remedy}")
     elif len(arm) < len(states) and fixed != 1:
-        contents.warnings.append("The gripper's angle counts from the start of its travel.")
+        raw.warnings.append("The gripper's angle counts from the start of its travel.")
     if file and not options.calibration:
         reason = f"{file} is the robot's calibration"
-        contents.guesses.append(ConfigHint("log", "calibration", str(file.absolute()), reason))
+        raw.guesses.append(ConfigHint("log", "calibration", str(file.absolute()), reason))
     return scales
 
 
-def _may_be_share(values: Floats, step: float | None) -> bool:
+def _may_be_percentage(values: Floats, step: float | None) -> bool:
     """Whether a gripper may run from 0 to 100. LeRobot's early versions let it go 10 beyond."""
     with np.errstate(invalid="ignore"):
         return not (np.abs(values - 50) > 60).any() and (step is None or _divides(step, 100))
@@ -211,18 +211,18 @@ def _may_be_share(values: Floats, step: float | None) -> bool:
 
 def _divides(step: float, span: float) -> bool:
     """Whether `span` is a whole number of steps, and no more than a servo has in a turn."""
-    return round(span / step) <= _MOST_TICKS and abs(span / step - round(span / step)) < 0.1
+    return round(span / step) <= _MAX_TICKS and abs(span / step - round(span / step)) < 0.1
 
 
 def _guessed_unit(
-    contents: RawFile,
+    raw: RawFile,
     arm: Mapping[str, Floats],
     steps: Mapping[str, float | None],
     travels: Mapping[str, float],
 ) -> str:
     seen = [step for joint in arm if (step := steps[joint])]
     largest = max((np.nanmax(np.abs(x), initial=0) for x in arm.values()), default=0)
-    if seen and any(np.allclose(seen, x, rtol=1e-3) for x in (_DEGREES_A_TICK, _DAMIAO_DEGREES)):
+    if seen and any(np.allclose(seen, x, rtol=1e-3) for x in (_DEGREES_PER_TICK, _DAMIAO_DEGREES)):
         unit, why = "deg", "they move in steps of an encoder's tick in degrees"
     elif largest > 100.001:
         unit, why = "deg", "they go past 100"
@@ -232,13 +232,11 @@ def _guessed_unit(
         unit, why = "rad", "they stay within one turn in radians"
     else:
         raise TrueupError(
-            f"{contents.path}: LeRobot does not store units, and these angles may be degrees or "
+            f"{raw.path}: LeRobot does not store units, and these angles may be degrees or "
             f"shares of each motor's range. State which, as {line('log.units', 'q', 'deg')}; the "
             f'other is "{RANGE}".'
         )
-    contents.guesses.append(
-        ConfigHint("log.units", "q", unit, f"the angles' unit is {unit}: {why}")
-    )
+    raw.guesses.append(ConfigHint("log.units", "q", unit, f"the angles' unit is {unit}: {why}"))
     return unit
 
 
@@ -246,7 +244,7 @@ def _step(values: Floats) -> float | None:
     """The size of an encoder's tick, if the values lie on such a lattice."""
     levels = np.unique(values[np.isfinite(values) & (np.abs(values) != 100) & (values != 0)])
     gaps = np.diff(levels)
-    if len(levels) < _LEAST_LEVELS or gaps.min() < 0.01:
+    if len(levels) < _MIN_LEVELS or gaps.min() < 0.01:
         return None
     ticks = np.round(gaps / np.median(gaps[gaps < 1.5 * gaps.min()]))
     step = float(gaps.sum() / ticks.sum())

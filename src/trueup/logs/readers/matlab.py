@@ -50,8 +50,10 @@ def _variables(path: Path, data: bytes) -> tuple[dict[str, Any], dict[str, None]
     with parse_errors(path, "a .mat file", _REMEDY), warnings.catch_warnings():
         for kind, body in _elements(memoryview(data)[_HEADER:], order):
             if kind == _COMPRESSED:
-                plain = zlib.decompressobj().decompress(body, limits.unpacked_limit(len(data)) + 1)
-                limits.check_unpacked(path, total := total + len(plain), len(data))
+                plain = zlib.decompressobj().decompress(
+                    body, limits.decompressed_limit(len(data)) + 1
+                )
+                limits.check_decompressed(path, total := total + len(plain), len(data))
                 ((kind, body),) = _elements(memoryview(plain), order)
             if kind == _MATRIX and len(body) and _is_plain(path, body, order, 1):
                 parts += [struct.pack(f"{order}II", kind, len(body)), bytes(body)]
@@ -82,18 +84,18 @@ def _is_plain(path: Path, matrix: memoryview, order: str, depth: int) -> bool:
         return True
     (_, flags), (_, sizes), *parts = _elements(matrix, order)
     word, _ = struct.unpack(f"{order}II", flags)
-    if (family := word & 0xFF) not in (_CELL, _STRUCT, _TEXT, *_NUMBERS) or word & _COMPLEX:
+    if (group := word & 0xFF) not in (_CELL, _STRUCT, _TEXT, *_NUMBERS) or word & _COMPLEX:
         return False
     shape, parts = struct.unpack(f"{order}{len(sizes) // 4}i", sizes), parts[1:]
     count = prod(shape)
     if min(shape) < 0 or max(count, *shape) > len(matrix):
         raise ValueError("an array is larger than its data")
-    if family not in (_CELL, _STRUCT):
+    if group not in (_CELL, _STRUCT):
         ((kind, values),) = parts
-        if kind not in _SIZES or (family != _TEXT and len(values) != count * _SIZES[kind]):
+        if kind not in _SIZES or (group != _TEXT and len(values) != count * _SIZES[kind]):
             raise ValueError("an array's size is not that of its data")
         return True
-    if family == _STRUCT:
+    if group == _STRUCT:
         (_, length), (_, names), *parts = parts
         count *= len(names) // struct.unpack(f"{order}i", length)[0]
     if len(parts) != count or any(kind != _MATRIX for kind, _ in parts):

@@ -57,15 +57,15 @@ def read_pace(path: Path, found: Mapping[str, np.ndarray]) -> RawFile:
             )
         columns[_QUANTITIES[key]] = values
     check_shape(path, t.size, len(columns) * columns["q"].shape[1])
-    named = {f"{name}{at}": x for name, table in columns.items() for at, x in enumerate(table.T)}
+    named = {f"{name}{at}": x for name, matrix in columns.items() for at, x in enumerate(matrix.T)}
     with np.errstate(invalid="ignore"):
-        sheet = RawTable(
+        table = RawTable(
             {n: pl.Series(x.astype(float)) for n, x in {"t": t.ravel(), **named}.items()}
         )
-    contents = RawFile(path, [sheet])
+    raw = RawFile(path, [table])
     if "des_dof_torque" in found:
-        contents.warnings.append(
+        raw.warnings.append(
             "`des_dof_torque` is not used: the file does not say whether it is a feed-forward "
             "torque or the controller's total."
         )
-    return contents
+    return raw

@@ -13,11 +13,11 @@ import numpy as np
 from trueup.errors import TrueupError
 from trueup.logs import limits
 
-_MOST_TUPLES = 1000
+_MAX_TUPLES = 1000
 """Within one tuple."""
 
 
-class Array:
+class OpaqueArray:
     """Keeps a real array out of a pickle's reach."""
 
     __slots__ = ("values",)
@@ -29,7 +29,7 @@ class Array:
         raise pickle.UnpicklingError("an array is given a state")
 
 
-class Unpickler(pickle.Unpickler):
+class SafeUnpickler(pickle.Unpickler):
     """Reads the next pickle of a stream. `built` turns what it loads into plain data.
 
     If it `takes_instances`, an instance of any class stands as the dict of its attributes. The
@@ -53,10 +53,10 @@ class Unpickler(pickle.Unpickler):
             "builtins.dict": lambda: {},
             "builtins.bytes": lambda: b"",
             "numpy.ndarray": lambda: None,
-            "numpy.dtype": lambda *x: _Stated(*x),
-            "numpy.core.multiarray._reconstruct": lambda *_: _Stated(),
+            "numpy.dtype": lambda *x: _NumpyStub(*x),
+            "numpy.core.multiarray._reconstruct": lambda *_: _NumpyStub(),
             "numpy.core.multiarray.scalar": lambda kind, x: kind.values(x)[0].item(),
-            "numpy.core.numeric._frombuffer": lambda data, kind, shape, order: Array(
+            "numpy.core.numeric._frombuffer": lambda data, kind, shape, order: OpaqueArray(
                 kind.values(data).reshape(shape, order=order)
             ),
             "_codecs.encode": lambda text, _: text.encode("latin1"),
@@ -80,7 +80,7 @@ class Unpickler(pickle.Unpickler):
         return Instance
 
 
-def built(path: Path, loaded: Any) -> Any:
+def to_plain_data(path: Path, loaded: Any) -> Any:
     """Dicts, lists, arrays, numbers and text, with None for anything else."""
     # A pickle can hold one object in many places, so what is built is counted.
     spent, size = 0, path.stat().st_size
@@ -89,12 +89,12 @@ def built(path: Path, loaded: Any) -> Any:
         nonlocal spent
         if isinstance(value, _Instance):
             value = value.attributes
-        if isinstance(value, Array | _Stated):
-            value = value.values if isinstance(value, Array) else value.array()
+        if isinstance(value, OpaqueArray | _NumpyStub):
+            value = value.values if isinstance(value, OpaqueArray) else value.array()
         if not isinstance(value, np.ndarray | dict | list | tuple):
             return value if isinstance(value, int | float | str) else None
         spent += value.nbytes if isinstance(value, np.ndarray) else 64 * (len(value) + 1)
-        limits.check_unpacked(path, spent, size)
+        limits.check_decompressed(path, spent, size)
         if isinstance(value, np.ndarray):
             return value
         limits.check_depth(path, depth)
@@ -129,12 +129,12 @@ def _check_operations(stream: io.BytesIO) -> None:
             if pickletools.markobject in before:
                 start = marks.pop() - before.index(pickletools.markobject)
             size = 1 + sum(stack[start:]) if "TUPLE" in name or "FROZENSET" in name else 0
-            if size > _MOST_TUPLES:
+            if size > _MAX_TUPLES:
                 raise pickle.UnpicklingError("its tuples nest too deeply")
             stack[start:] = [size] * len(operation.stack_after)
 
 
-class _Stated:
+class _NumpyStub:
     """Stands in for a NumPy object, whose own `__setstate__` trusts what it is given."""
 
     def __init__(self, *arguments: Any) -> None:

@@ -14,7 +14,7 @@ from trueup.logs import limits
 from trueup.logs.compression import read_all_text, text_blocks
 from trueup.logs.log import NoLogError
 from trueup.logs.raw_table import RawFile, RawTable
-from trueup.logs.readers.table import CUT_SHORT
+from trueup.logs.readers.csv_log import CUT_SHORT
 
 Cell = Any
 """A number or a text."""
@@ -28,79 +28,81 @@ class Records:
         self._label, self.count = label, 0
         self._shapes: dict[tuple[str, ...], tuple[array[int], array[float]]] = {}
         self._text: dict[str, dict[int, str]] = {}
-        self._titles: dict[str, None] = {}
+        self._header_cells: dict[str, None] = {}
 
     def add(self, row: dict[str, Cell]) -> None:
         try:
             values = array("d", row.values())
         except TypeError:
-            for title in [title for title, cell in row.items() if isinstance(cell, str)]:
-                self._text.setdefault(title, {})[self.count] = str(row.pop(title))
-                self._titles[title] = None
+            for raw_name in [raw_name for raw_name, cell in row.items() if isinstance(cell, str)]:
+                self._text.setdefault(raw_name, {})[self.count] = str(row.pop(raw_name))
+                self._header_cells[raw_name] = None
             values = array("d", row.values())
-        if (titles := tuple(row)) not in self._shapes:
-            self._shapes[titles] = array("q"), array("d")
-            self._titles |= dict.fromkeys(titles)
-        rows, table = self._shapes[titles]
+        if (raw_names := tuple(row)) not in self._shapes:
+            self._shapes[raw_names] = array("q"), array("d")
+            self._header_cells |= dict.fromkeys(raw_names)
+        rows, matrix = self._shapes[raw_names]
         rows.append(self.count)
-        table.extend(values)
+        matrix.extend(values)
         self.count += 1
-        limits.check_shape(self._label, self.count, len(self._titles))
+        limits.check_shape(self._label, self.count, len(self._header_cells))
 
     def columns(self) -> dict[str, pl.Series]:
-        parts: dict[str, list[tuple[Any, Any]]] = {title: [] for title in self._titles}
-        for titles, (rows, table) in self._shapes.items():
-            for at, title in enumerate(titles):
-                parts[title].append((np.asarray(rows), np.asarray(table)[at :: len(titles)]))
-        return {title: self._column(title, each) for title, each in parts.items()}
+        parts: dict[str, list[tuple[Any, Any]]] = {raw_name: [] for raw_name in self._header_cells}
+        for raw_names, (rows, matrix) in self._shapes.items():
+            for at, raw_name in enumerate(raw_names):
+                parts[raw_name].append((np.asarray(rows), np.asarray(matrix)[at :: len(raw_names)]))
+        return {raw_name: self._column(raw_name, each) for raw_name, each in parts.items()}
 
-    def _column(self, title: str, parts: list[tuple[Any, Any]]) -> pl.Series:
+    def _column(self, raw_name: str, parts: list[tuple[Any, Any]]) -> pl.Series:
         values, empty = np.zeros(self.count), np.ones(self.count, bool)
         for rows, part in parts:
             values[rows], empty[rows] = part, False
         column = pl.Series(values).scatter(np.flatnonzero(empty), None)
-        if text := self._text.get(title):
+        if text := self._text.get(raw_name):
             spelled = [cell.encode(errors="replace").decode() for cell in text.values()]
             column = column.cast(pl.String).scatter(list(text), spelled)
         return column
 
 
-def flattened(label: object, record: Any, separator: str = ".", title: str = "") -> dict[str, Cell]:
+def flattened(
+    label: object, record: Any, separator: str = ".", raw_name: str = ""
+) -> dict[str, Cell]:
     """`{"imu": {"gyro": [1, 2]}}` as `imu.gyro[0]` and `imu.gyro[1]`.
 
     Lists beside a list of joint names, as in a JointState, are titled by those names.
     """
     row: dict[str, Cell] = {}
 
-    def visit(title: str, value: Any, depth: int) -> None:
+    def visit(raw_name: str, value: Any, depth: int) -> None:
         if isinstance(value, np.ndarray):
             # A policy's vectors often have a further axis of length 1. Pictures are passed over.
             is_signal = value.size <= limits.MAX_COLUMNS // 2 and value.squeeze().ndim < 3
             value = value.squeeze().tolist() if is_signal else None
         if isinstance(value, int | float):
-            row[title] = value
+            row[raw_name] = value
         elif isinstance(value, str):
-            row[title] = value[: limits.MAX_TITLE_LENGTH]
+            row[raw_name] = value[: limits.MAX_NAME_LENGTH]
         elif isinstance(value, dict | list):
             limits.check_depth(label, depth)
             limits.check_shape(label, 0, len(row) + len(value))
-            for name, each in _children(title, value, separator):
+            for name, each in _children(raw_name, value, separator):
                 if type(each) is float:
                     row[name] = each
                 else:
-                    visit(name[-limits.MAX_TITLE_LENGTH :], each, depth + 1)
+                    visit(name[-limits.MAX_NAME_LENGTH :], each, depth + 1)
 
-    visit(title, record, 1)
+    visit(raw_name, record, 1)
     return row
 
 
 def _children(
-    title: str, value: dict[str, Any] | list[Any], separator: str
+    raw_name: str, value: dict[str, Any] | list[Any], separator: str
 ) -> Iterator[tuple[str, Any]]:
     if isinstance(value, list):
-        yield from ((f"{title}[{index}]", each) for index, each in enumerate(value))
+        yield from ((f"{raw_name}[{index}]", each) for index, each in enumerate(value))
         return
-    start = title + separator if title else ""
+    start = raw_name + separator if raw_name else ""
     key = next((key for key in _NAME_KEYS if isinstance(value.get(key), list)), "")
     names = value[key] if key else []
     if not all(isinstance(name, str) for name in names) or len(set(names)) < len(names):
@@ -136,7 +138,7 @@ def load_json(path: Path) -> Any:
 
 
 def read_json_lines(path: Path) -> RawFile:
-    contents, records, count = RawFile(path), Records(path), 0
+    raw, records, count = RawFile(path), Records(path), 0
     for block in text_blocks(path):
         *lines, unfinished = block.decode().split("\n")
         for line in (*lines, *[unfinished] * bool(unfinished)):
@@ -147,18 +149,18 @@ def read_json_lines(path: Path) -> RawFile:
                 except TrueupError:
                     if line is not unfinished or not records.count:
                         raise
-                    contents.warnings.append(CUT_SHORT)
+                    raw.warnings.append(CUT_SHORT)
                 else:
                     records.add(_row(path, record, f"line {count}"))
-    contents.sheets.append(_sheet(path, records))
-    return contents
+    raw.tables.append(_raw_table(path, records))
+    return raw
 
 
 def read_records(path: Path, entries: list[Any]) -> RawFile:
     records = Records(path)
     for number, entry in enumerate(entries, 1):
         records.add(_row(path, entry, f"entry {number}"))
-    return RawFile(path, [_sheet(path, records)])
+    return RawFile(path, [_raw_table(path, records)])
 
 
 def _row(path: Path, record: Any, place: str) -> dict[str, Cell]:
@@ -170,7 +172,7 @@ def _row(path: Path, record: Any, place: str) -> dict[str, Cell]:
     return flattened(path, record)
 
 
-def _sheet(path: Path, records: Records) -> RawTable:
+def _raw_table(path: Path, records: Records) -> RawTable:
     if not (columns := records.columns()):
         raise NoLogError(f"{path}: is empty. Record or export it again.")
     return RawTable(columns)

@@ -10,7 +10,7 @@ UNSUPPORTED = (
 )
 _COMMAND, _STATE, _REPORT = 1, 2, 24
 """Kinds of frame, in the top five bits of a 29-bit id."""
-_WARMEST = 1600
+_MAX_TEMPERATURE = 1600
 """In tenths of a degree Celsius. The motors stop at 145 °C."""
 
 
@@ -21,7 +21,7 @@ def native_sender(extended_id: int) -> int | None:
 
 def is_mit_reply(data: bytes) -> bool:
     """It ends in ten times the temperature, which a CubeMars reply would have at -34 °C or less."""
-    return len(data) == 8 and 0 < int.from_bytes(data[6:]) <= _WARMEST
+    return len(data) == 8 and 0 < int.from_bytes(data[6:]) <= _MAX_TEMPERATURE
 
 
 def refuse_native(source: object, names: Iterable[str]) -> None:

@@ -14,8 +14,8 @@ from trueup.files import MEGABYTE, read_text
 from trueup.logs.log import check_clock
 from trueup.logs.options import ReadOptions
 from trueup.logs.raw_table import RawFile, RawTable
-from trueup.logs.readers.cells import CsvTable, read_cells
-from trueup.logs.readers.table import CUT_SHORT
+from trueup.logs.readers.csv_log import CUT_SHORT
+from trueup.logs.readers.csv_table import CsvTable, read_csv_table
 
 FILES = ("control.csv", "state_motor.csv", "joint_list.txt")
 
@@ -33,31 +33,33 @@ def read_sage(folder: Path) -> RawFile:
             "is missing; if these are other logs, name the files instead of the folder."
         )
     joints = _joints(folder / "joint_list.txt")
-    contents = RawFile(folder)
+    raw = RawFile(folder)
     for file, quantities in (
         ("state_motor.csv", {"positions": "q", "velocities": "dq"}),
         ("control.csv", {"positions": "target"}),
     ):
-        cells = read_cells(folder / file, _stamp_title, ReadOptions())
-        cells = replace(cells, columns={title.lower(): x for title, x in cells.columns.items()})
-        for title in {"timestamp", "positions"} - cells.columns.keys():
+        cells = read_csv_table(folder / file, _stamp_column, ReadOptions())
+        cells = replace(
+            cells, columns={raw_name.lower(): x for raw_name, x in cells.columns.items()}
+        )
+        for raw_name in {"timestamp", "positions"} - cells.columns.keys():
             raise TrueupError(
-                f"{cells.path}: has no column `{title}`; it has {listing(cells.columns)}. SAGE "
+                f"{cells.path}: has no column `{raw_name}`; it has {listing(cells.columns)}. SAGE "
                 "names the time `timestamp`, and the joint angles `positions`."
             )
         columns = {
             f"{quantity}.{joint}": pl.Series(values)
-            for title, quantity in quantities.items()
-            if title in cells.columns
-            for joint, values in zip(joints, _lists(cells, title, len(joints)).T, strict=True)
+            for raw_name, quantity in quantities.items()
+            if raw_name in cells.columns
+            for joint, values in zip(joints, _lists(cells, raw_name, len(joints)).T, strict=True)
         }
-        contents.sheets.append(RawTable(columns, _seconds(cells)))
-        contents.warnings += [CUT_SHORT] * cells.was_cut
-    return contents
+        raw.tables.append(RawTable(columns, _seconds(cells)))
+        raw.warnings += [CUT_SHORT] * cells.was_cut
+    return raw
 
 
-def _stamp_title(titles: Sequence[str]) -> str | None:
-    return next((title for title in titles if title.lower() == "timestamp"), None)
+def _stamp_column(raw_names: Sequence[str]) -> str | None:
+    return next((raw_name for raw_name in raw_names if raw_name.lower() == "timestamp"), None)
 
 
 def _joints(path: Path) -> list[str]:

@@ -2,9 +2,9 @@
 
 import re
 
-STAMP_TITLE = "time"
+STAMP_COLUMN = "time"
 _STAMP = re.compile(r"^(\d\d:\d\d:\d\d[.:]\d{3}) -> ?", re.MULTILINE)
-_REMARK = re.compile(r"[ \t]*($|#|//)", re.MULTILINE)
+_COMMENT = re.compile(r"[ \t]*($|#|//)", re.MULTILINE)
 _VALUE = re.compile(r"[ \t]*(?:[-+.\d]|nan\b|inf\b)")
 
 
@@ -20,10 +20,10 @@ def stamps_as_cells(text: str, separator: str) -> str:
     """With each row's stamp as its first cell, and a title for that before the header."""
 
     def cell(stamp: re.Match[str]) -> str:
-        if _REMARK.match(text, stamp.end()):
+        if _COMMENT.match(text, stamp.end()):
             return ""
         if not _VALUE.match(text, stamp.end()):
-            return STAMP_TITLE + separator
+            return STAMP_COLUMN + separator
         return f"{stamp[1][:8]}.{stamp[1][9:]}{separator}"
 
     return _STAMP.sub(cell, text)

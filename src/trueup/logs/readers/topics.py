@@ -30,11 +30,11 @@ class _Topic:
     stamps: "array[float]" = field(default_factory=lambda: array("d"))
 
 
-class Topics:
+class TopicTables:
     """Gathers the messages of one bag."""
 
-    def __init__(self, contents: RawFile) -> None:
-        self._contents = contents
+    def __init__(self, raw: RawFile) -> None:
+        self._read_raw = raw
         self._topics: dict[str, _Topic] = {}
         self.skipped: dict[str, str] = {}
         """By topic: why its messages are not wanted."""
@@ -44,44 +44,42 @@ class Topics:
         if not isinstance(message, dict):
             self.skipped[topic] = "holds no fields"
             return
-        own = self._topics.get(topic) or _Topic(Records(self._contents.path))
+        own = self._topics.get(topic) or _Topic(Records(self._read_raw.path))
         stamp = _seconds(message.get("header"), "stamp")
-        for ahead, fields in _moments(message):
-            if (kept := _pruned(fields, 1)) is None:
+        for ahead, fields in _timed_fields(message):
+            if (kept := _signal_fields(fields, 1)) is None:
                 self.skipped[topic] = "is too large for a signal"
                 return
-            own.records.add(flattened(self._contents.path, kept, "/", topic))
+            own.records.add(flattened(self._read_raw.path, kept, "/", topic))
             own.received.append(received + ahead)
             own.stamps.append(stamp + ahead if stamp > 0 else np.nan)
             self._topics[topic] = own
         if len(self._topics) > MAX_COLUMNS:
-            raise TrueupError(f"{self._contents.path}: has over the limit of {MAX_COLUMNS} topics.")
+            raise TrueupError(f"{self._read_raw.path}: has over the limit of {MAX_COLUMNS} topics.")
 
     def finish(self) -> None:
         """Add the sheets to the contents, all on the clock of the joints' stamps."""
-        contents = self._contents
+        raw = self._read_raw
         found = {name: x for name, x in self._topics.items() if name not in self.skipped}
-        tables = {name: _numeric(topic.records.columns()) for name, topic in found.items()}
-        names = sorted((x for x in found if tables[x]), key=lambda x: _precedence(tables[x]))
+        numeric = {name: _numeric(topic.records.columns()) for name, topic in found.items()}
+        names = sorted((x for x in found if numeric[x]), key=lambda x: _precedence(numeric[x]))
         if not names:
             reasons = listing(f"{topic} {why}" for topic, why in self.skipped.items())
             raise TrueupError(
-                f"{contents.path}: has no topic of numbers{' (' * bool(reasons)}{reasons}"
+                f"{raw.path}: has no topic of numbers{' (' * bool(reasons)}{reasons}"
                 f"{')' * bool(reasons)}. Record /joint_states and the joints' commands."
             )
         to_ours = self._recorder_to_reference({name: found[name] for name in names})
         for name in names:
             received = to_ours(np.asarray(found[name].received))
             t = self._times(name, np.asarray(found[name].stamps), received)
-            columns = tables[name]
+            columns = numeric[name]
             if t is not received:
                 columns[f"{name}/lag"] = pl.Series(received - t)
             order = np.argsort(t, kind="stable")
-            contents.sheets.append(
-                RawTable({x: c.gather(order) for x, c in columns.items()}, t[order])
-            )
+            raw.tables.append(RawTable({x: c.gather(order) for x, c in columns.items()}, t[order]))
         if unread := [f"{x} {why}" for x, why in self.skipped.items() if why]:
-            contents.warnings.append(f"Topics that were left out: {listing(unread, 4)}.")
+            raw.warnings.append(f"Topics that were left out: {listing(unread, 4)}.")
 
     def _recorder_to_reference(self, topics: dict[str, _Topic]) -> ClockMap:
         for name, topic in topics.items():
@@ -90,7 +88,7 @@ class Topics:
                 if _is_same_clock(received - stamps):
                     break
                 mapping = lower_envelope(stamps, received).inverse()
-                self._contents.warnings.append(
+                self._read_raw.warnings.append(
                     f"The recorder's clock is {-mapping.offset:+.4g} s from that of {name}. "
                     "Messages without stamps were moved by that, so a command delay lacks the "
                     f"least time that {name} took to arrive."
@@ -104,9 +102,9 @@ class Topics:
         if _is_same_clock(received - stamps):
             return stamps
         mapping = lower_envelope(stamps, received)
-        self._contents.warnings.append(
-            f"{name} is stamped by another clock, and was moved by {mapping.words} to when its "
-            "quickest messages arrived."
+        self._read_raw.warnings.append(
+            f"{name} is stamped by another clock, and was moved by {mapping.description} to when "
+            "its quickest messages arrived."
         )
         return mapping(stamps)
 
@@ -119,7 +117,7 @@ def _seconds(fields: Any, key: str) -> float:
     return parts[0] + parts[1] / 1e9 if all(isinstance(x, int | float) for x in parts) else 0.0
 
 
-def _moments(message: dict[str, Any]) -> Iterator[tuple[float, dict[str, Any]]]:
+def _timed_fields(message: dict[str, Any]) -> Iterator[tuple[float, dict[str, Any]]]:
     """The message's fields, and how long after its time they apply. A trajectory has several."""
     names, points = message.get("joint_names"), message.get("points")
     if isinstance(names, list) and isinstance(points, list):
@@ -143,7 +141,7 @@ def _named_point(names: list[Any], point: Any) -> dict[str, Any]:
     return {"name": names} | {new: fields.get(old) for old, new in _OF_A_POINT.items()}
 
 
-def _pruned(fields: dict[str, Any], depth: int) -> dict[str, Any] | None:
+def _signal_fields(fields: dict[str, Any], depth: int) -> dict[str, Any] | None:
     """Without what no analysis reads; None if the message is not a signal."""
     kept = {}
     for key, value in fields.items():
@@ -151,22 +149,22 @@ def _pruned(fields: dict[str, Any], depth: int) -> dict[str, Any] | None:
             return None
         if key not in _UNUSED and not key.endswith("covariance"):
             kept[key] = (
-                _pruned(value, depth + 1) if isinstance(value, dict) and depth < 4 else value
+                _signal_fields(value, depth + 1) if isinstance(value, dict) and depth < 4 else value
             )
     return kept
 
 
 def _numeric(columns: dict[str, pl.Series]) -> dict[str, pl.Series]:
     """ROS fills what a driver does not measure with NaN."""
-    numeric = {title: x for title, x in columns.items() if x.dtype != pl.String}
-    unmeasured = (title for title in numeric if title.endswith(("/effort", "/velocity")))
-    blank = {title for title in unmeasured if numeric[title].is_nan().all()}
-    return {title: x for title, x in numeric.items() if title not in blank}
+    numeric = {raw_name: x for raw_name, x in columns.items() if x.dtype != pl.String}
+    unmeasured = (raw_name for raw_name in numeric if raw_name.endswith(("/effort", "/velocity")))
+    blank = {raw_name for raw_name in unmeasured if numeric[raw_name].is_nan().all()}
+    return {raw_name: x for raw_name, x in numeric.items() if raw_name not in blank}
 
 
 def _precedence(columns: dict[str, pl.Series]) -> tuple[bool, bool]:
-    angles = [title for title in columns if title.endswith("/position")]
-    return not angles, not any("state" in title for title in angles)
+    angles = [raw_name for raw_name in columns if raw_name.endswith("/position")]
+    return not angles, not any("state" in raw_name for raw_name in angles)
 
 
 def _is_a_clock(stamps: Floats, received: Floats) -> bool:

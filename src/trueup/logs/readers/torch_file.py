@@ -11,7 +11,7 @@ import numpy as np
 
 from trueup.logs.compression import parse_errors, read_all
 from trueup.logs.readers.arrays import open_archive
-from trueup.logs.readers.pickles import Array, Unpickler, built
+from trueup.logs.readers.pickles import OpaqueArray, SafeUnpickler, to_plain_data
 
 _STORAGES = {
     "DoubleStorage": "f8",
@@ -38,7 +38,9 @@ def load_torch(path: Path) -> Any:
         def storage(key: str, code: str, _: int) -> np.ndarray:
             return np.frombuffer(archive.read(f"{folder}data/{key}"), order + code)
 
-        return built(path, _TorchUnpickler(path, io.BytesIO(archive.read(name)), storage).load())
+        return to_plain_data(
+            path, _TorchUnpickler(path, io.BytesIO(archive.read(name)), storage).load()
+        )
 
 
 def load_pickle(path: Path) -> Any:
@@ -47,10 +49,10 @@ def load_pickle(path: Path) -> Any:
     with parse_errors(path, "a pickle", _REMEDY):
         while not dumped or stream.tell() < len(data):
             dumped.append(_TorchUnpickler(path, stream, None, takes_instances=True).load())
-        return built(path, dumped[0] if len(dumped) == 1 else dumped)
+        return to_plain_data(path, dumped[0] if len(dumped) == 1 else dumped)
 
 
-class _TorchUnpickler(Unpickler):
+class _TorchUnpickler(SafeUnpickler):
     """`storage` gives a storage's values by its key, its type and its length."""
 
     def __init__(
@@ -81,10 +83,10 @@ class _TorchUnpickler(Unpickler):
             raise pickle.UnpicklingError("a storage is of no known type")
         if key not in self._storages:
             self._storages[key] = self._storage(key, code, length)
-        return Array(self._storages[key])
+        return OpaqueArray(self._storages[key])
 
 
-def _pickled_storage(path: Path, data: bytes) -> Array:
+def _pickled_storage(path: Path, data: bytes) -> OpaqueArray:
     """A tensor's storage in a plain pickle: five pickles, and then its length and its values."""
 
     def storage(_: str, code: str, length: int) -> np.ndarray:
@@ -95,13 +97,17 @@ def _pickled_storage(path: Path, data: bytes) -> Array:
 
     stream = io.BytesIO(data)
     *_, found = [_TorchUnpickler(path, stream, storage).load() for _ in range(4)]
-    return Array(found.values)
+    return OpaqueArray(found.values)
 
 
-def _tensor(storage: Array, offset: int, shape: tuple[int, ...], strides: tuple[int, ...]) -> Array:
+def _tensor(
+    storage: OpaqueArray, offset: int, shape: tuple[int, ...], strides: tuple[int, ...]
+) -> OpaqueArray:
     flat = storage.values
     if flat.ndim != 1 or not flat.flags.c_contiguous or min((offset, *shape, *strides)) < 0:
         raise pickle.UnpicklingError("a tensor lies outside its storage")
     size = flat.itemsize
     # NumPy checks that the view stays inside the buffer.
-    return Array(np.ndarray(shape, flat.dtype, flat, offset * size, [x * size for x in strides]))
+    return OpaqueArray(
+        np.ndarray(shape, flat.dtype, flat, offset * size, [x * size for x in strides])
+    )

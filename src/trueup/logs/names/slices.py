@@ -8,19 +8,19 @@ from trueup.logs.limits import MAX_COLUMNS
 from trueup.logs.log import JOINT_QUANTITIES, VECTORS
 from trueup.logs.options import ReadOptions
 
-_SPAN = re.compile(r"(.+)\[(\d{1,9}):(\d{1,9})\]")
+_SLICE = re.compile(r"(.+)\[(\d{1,9}):(\d{1,9})\]")
 
 
-def is_named_by_spans(array: str, options: ReadOptions) -> bool:
+def is_named_by_slices(array: str, options: ReadOptions) -> bool:
     """Whether robot.toml speaks of the columns of an array, or of a file of that name."""
     return any(key.startswith(f"{array}[") for key in options.rename)
 
 
-def with_spans_spelled_out(options: ReadOptions) -> ReadOptions:
+def expand_slices(options: ReadOptions) -> ReadOptions:
     """With a key for each column of a span. As in Python, its end is not part of it."""
     rename: dict[str, str] = {}
     for key, quantity in options.rename.items():
-        if not (span := _SPAN.fullmatch(key)):
+        if not (span := _SLICE.fullmatch(key)):
             continue
         places = range(int(span[2]), int(span[3]))[:MAX_COLUMNS]
         names = list(VECTORS.get(quantity, ()))

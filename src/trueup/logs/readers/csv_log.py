@@ -7,12 +7,12 @@ import polars as pl
 
 from trueup.errors import TrueupError
 from trueup.logs.limits import check_shape
-from trueup.logs.names.time_column import time_title
+from trueup.logs.names.time_column import find_time_column
 from trueup.logs.notes import check_format, read_notes
 from trueup.logs.options import ReadOptions
 from trueup.logs.raw_table import RawFile, RawTable
-from trueup.logs.readers.cells import LOGS_NOTE, read_cells
-from trueup.logs.units import other_units_in_remark
+from trueup.logs.readers.csv_table import LOGS_COMMENT, read_csv_table
+from trueup.logs.units import other_units_in_comment
 
 CUT_SHORT = "Its last line is cut short, and was left out."
 _BY_ARRIVAL = (
@@ -23,39 +23,39 @@ _NOTE = re.compile(r"# (start(?= \d+\.\d+[,;\t]*$)|calibration) ([\w.]+)[,;\t]*"
 _STATISTICS = ["Series", "Current", "Min", "Max", "Average"]
 
 
-def read_table(path: Path, options: ReadOptions) -> RawFile:
-    cells = read_cells(path, lambda titles: time_title(titles, options.rename), options)
+def read_csv_log(path: Path, options: ReadOptions) -> RawFile:
+    cells = read_csv_table(
+        path, lambda raw_names: find_time_column(raw_names, options.rename), options
+    )
     if list(cells.columns) == _STATISTICS:
         raise TrueupError(f"{path}: holds PlotJuggler's statistics. Export the data instead.")
     columns: dict[str, pl.Series] = {}
-    for title, column in cells.columns.items():
-        spread = _spread(path, title, column)
-        columns |= spread if spread.keys().isdisjoint(cells.columns) else {title: column}
+    for raw_name, column in cells.columns.items():
+        spread = _flatten(path, raw_name, column)
+        columns |= spread if spread.keys().isdisjoint(cells.columns) else {raw_name: column}
         check_shape(path, len(column), len(columns))
-    contents = RawFile(path, [RawTable(columns, units=cells.units)], is_si=bool(cells.notes))
-    contents.warnings += [CUT_SHORT] * cells.was_cut
-    contents.warnings += [_BY_ARRIVAL] * cells.by_arrival
-    for line in (*cells.notes, *cells.remarks):
+    raw = RawFile(path, [RawTable(columns, units=cells.units)], is_si=bool(cells.notes))
+    raw.warnings += [CUT_SHORT] * cells.was_cut
+    raw.warnings += [_BY_ARRIVAL] * cells.by_arrival
+    for line in (*cells.notes, *cells.comments):
         if stated := re.fullmatch(r"#\s*trueup format (\d{1,9})\W*", line):
             check_format(path, int(stated[1]))
     for line in cells.notes:
-        if line.startswith(LOGS_NOTE):
-            read_notes(contents, line.removeprefix(LOGS_NOTE).rstrip(",;\t"))
+        if line.startswith(LOGS_COMMENT):
+            read_notes(raw, line.removeprefix(LOGS_COMMENT).rstrip(",;\t"))
         elif note := _NOTE.fullmatch(line):
-            contents.metadata[note[1]] = float(note[2]) if note[1] == "start" else note[2]
-    contents.remarks = {
-        x: line for line in cells.remarks for x in other_units_in_remark(line[:1000])
-    }
-    return contents
+            raw.metadata[note[1]] = float(note[2]) if note[1] == "start" else note[2]
+    raw.comments = {x: line for line in cells.comments for x in other_units_in_comment(line[:1000])}
+    return raw
 
 
-def _spread(path: Path, title: str, column: pl.Series) -> dict[str, pl.Series]:
+def _flatten(path: Path, raw_name: str, column: pl.Series) -> dict[str, pl.Series]:
     """Cells such as `[0.1, 0.2]`, which is how Python prints a list, as a column for each item."""
     if column.dtype != pl.String or not column.str.contains(r"^\s*[\[(].*[\])]\s*$").all():
-        return {title: column}
+        return {raw_name: column}
     items = column.str.replace_all(r"np\.\w+", "").str.extract_all(r"[^\s,\[\]()]+")
     widths = items.list.len().drop_nulls().unique()
     if len(widths) != 1 or widths[0] < 2:
-        return {title: column}
+        return {raw_name: column}
     check_shape(path, len(column), widths[0])
-    return {f"{title}[{at}]": items.list.get(at) for at in range(widths[0])}
+    return {f"{raw_name}[{at}]": items.list.get(at) for at in range(widths[0])}

@@ -13,7 +13,7 @@ STOP_VALUES = {"target": 2.146e9, "dtarget": 16000.0}
 _WITH_THE_TARGET = ("dtarget", "feedforward", "kp", "kd")
 
 
-def is_spare(column: pl.Series) -> bool:
+def is_unused(column: pl.Series) -> bool:
     """Whether it holds nothing but zeros, NaNs and stop values."""
     values = column.cast(pl.Float64, strict=False).fill_nan(None)
     return bool(values.is_in([0.0, *STOP_VALUES.values()]).all())
@@ -22,19 +22,19 @@ def is_spare(column: pl.Series) -> bool:
 def is_never_sent(column: pl.Series) -> bool:
     """Whether a column of targets holds a stop value, and never a target."""
     stopped = column.cast(pl.Float64, strict=False) == STOP_VALUES["target"]
-    return bool(stopped.any()) and is_spare(column)
+    return bool(stopped.any()) and is_unused(column)
 
 
-def without_spare_slots(
-    contents: RawFile, names: Mapping[str, str], data: Mapping[str, pl.Series], joints: int
+def drop_unused_slots(
+    raw: RawFile, names: Mapping[str, str], data: Mapping[str, pl.Series], joints: int
 ) -> dict[str, str]:
     """Our names by title, with the slots in use numbered from 0, if they are as many as `joints`.
 
     The measured angles show which slots are in use, as commands are often sent to all of them.
     """
-    titles = {name: title for title, name in names.items()}
-    slots = {quantity: _numbered(titles, quantity) for quantity in JOINT_QUANTITIES}
-    used = [at for at, title in enumerate(slots["q"]) if not is_spare(data[title])]
+    raw_names = {name: raw_name for raw_name, name in names.items()}
+    slots = {quantity: _numbered(raw_names, quantity) for quantity in JOINT_QUANTITIES}
+    used = [at for at, raw_name in enumerate(slots["q"]) if not is_unused(data[raw_name])]
     if len(used) != joints:
         used = list(range(joints)) if max(used, default=0) < joints else []
     renamed = dict(names)
@@ -44,13 +44,13 @@ def without_spare_slots(
         if len(own) == len(slots["q"]):
             kept = used
         else:
-            kept = list(range(joints)) * all(is_spare(data[title]) for title in own[joints:])
+            kept = list(range(joints)) * all(is_unused(data[raw_name]) for raw_name in own[joints:])
         if kept:
             renamed |= dict.fromkeys(own, "")
             renamed |= {own[slot]: f"{quantity}{at}" for at, slot in enumerate(kept)}
     if skipped := [str(at) for at in range(max(used, default=0)) if at not in used]:
-        contents.warnings.append(f"Motor slots with no readings were skipped: {listing(skipped)}.")
-    return {title: name for title, name in renamed.items() if name}
+        raw.warnings.append(f"Motor slots with no readings were skipped: {listing(skipped)}.")
+    return {raw_name: name for raw_name, name in renamed.items() if name}
 
 
 def without_stop_values(columns: Mapping[str, pl.Series]) -> dict[str, pl.Series]:
@@ -71,9 +71,9 @@ def without_stop_values(columns: Mapping[str, pl.Series]) -> dict[str, pl.Series
     return kept
 
 
-def _numbered(titles: Mapping[str, str], quantity: str) -> Sequence[str]:
+def _numbered(raw_names: Mapping[str, str], quantity: str) -> Sequence[str]:
     """The titles of its columns from number 0 up to the first that is missing."""
     found: list[str] = []
-    while (title := titles.get(f"{quantity}{len(found)}")) is not None:
-        found.append(title)
+    while (raw_name := raw_names.get(f"{quantity}{len(found)}")) is not None:
+        found.append(raw_name)
     return found

@@ -8,7 +8,7 @@ from itertools import accumulate, islice
 from pathlib import Path
 
 from trueup.errors import TrueupError
-from trueup.logs.limits import MAX_TITLE_LENGTH, check_shape
+from trueup.logs.limits import MAX_NAME_LENGTH, check_shape
 from trueup.logs.log import NoLogError
 from trueup.logs.names.spelling import joined_levels
 from trueup.logs.options import line as toml_line
@@ -30,10 +30,10 @@ TimeFinder = Callable[[Sequence[str]], str | None]
 
 
 @dataclass(frozen=True)
-class Layout:
+class CsvLayout:
     separator: str
     """Of the rows. A space stands for any run of blanks."""
-    titles: list[str]
+    raw_names: list[str]
     """Empty for a column that has none, up to the last that has one."""
     header: int
     """The header's place among the lines; the first row's, if there is none."""
@@ -44,7 +44,7 @@ class Layout:
 
 def find_layout(
     path: Path, lines: list[str], time_of: TimeFinder, stated: Sequence[str] | str = ()
-) -> Layout:
+) -> CsvLayout:
     """From the first lines that are not blank.
 
     If there is no header, `stated` are the titles, or the name of the array that the table is.
@@ -57,8 +57,8 @@ def find_layout(
         or _timed_header(path, lines, time_of)
         or _other_header(path, lines, stated)
     )
-    width = max(index for index, title in enumerate(layout.titles) if title) + 1
-    layout = _with_units(path, lines, replace(layout, titles=layout.titles[:width]))
+    width = max(index for index, raw_name in enumerate(layout.raw_names) if raw_name) + 1
+    layout = _with_units(path, lines, replace(layout, raw_names=layout.raw_names[:width]))
     row = next((x for x in lines[layout.first_row :] if not COMMENT.match(x)), "")
     # NumPy's savetxt takes the header as it is given, whatever it separates the rows by.
     if layout.separator not in row and len(split(path, row, other := _separator(row))) == width:
@@ -86,12 +86,12 @@ def _separator(line: str) -> str:
     return separator if separator in bare else " "
 
 
-def _titles(path: Path, line: str) -> tuple[str, list[str]]:
+def _header_cells(path: Path, line: str) -> tuple[str, list[str]]:
     # NumPy's savetxt writes the header as a comment.
     line = re.sub(r"^\s*(#+|//|% ) *", "", line)
     separator = _separator(line)
     check_shape(path, 0, len(line.split()) if separator == " " else line.count(separator) + 1)
-    cells = (cell.strip()[:MAX_TITLE_LENGTH] for cell in split(path, line, separator))
+    cells = (cell.strip()[:MAX_NAME_LENGTH] for cell in split(path, line, separator))
     # The apostrophe keeps a spreadsheet from taking a title for a formula.
     return separator, [re.sub(r"^'(?='*[-=+@])", "", cell) for cell in cells]
 
@@ -118,47 +118,47 @@ def _reach(path: Path, lines: list[str]) -> int:
     return min(places[-1] if places else len(lines), MAX_COMMENT_LINES + MAX_PREAMBLE_LINES)
 
 
-def _two_row_header(path: Path, lines: list[str]) -> Layout | None:
+def _two_row_header(path: Path, lines: list[str]) -> CsvLayout | None:
     """pandas' header for columns with two levels, or a spreadsheet's with merged cells."""
     for index, line in enumerate(lines[:-2]):
         if COMMENT.match(line):
             continue
         (separator, upper), (_, lower), (_, below) = (
-            _titles(path, each) for each in lines[index : index + 3]
+            _header_cells(path, each) for each in lines[index : index + 3]
         )
         if _holds_values(upper):
             return None
         if not len(upper) == len(lower) == len(below) or not _are_levels(upper, lower):
             continue
         firsts = accumulate(upper, _or_merged)
-        titles = [
+        raw_names = [
             joined_levels(a, b) if b else own
             for a, b, own in zip(firsts, lower, upper, strict=True)
         ]
         # pandas gives the index's name a row of its own.
         names_index = bool(below[0]) and not _is_value(below[0]) and not any(below[1:])
         if names_index:
-            titles[0] = below[0]
-        elif not titles[0] and _DATE.fullmatch(below[0]):
-            titles[0] = "time"
-        named = [title for title in titles if title]
+            raw_names[0] = below[0]
+        elif not raw_names[0] and _DATE.fullmatch(below[0]):
+            raw_names[0] = "time"
+        named = [raw_name for raw_name in raw_names if raw_name]
         is_units = 2 * sum(map(_is_unit_cell, below)) > len(below)
         if len(set(named)) == len(named) and (names_index or is_units or _holds_values(below)):
-            return Layout(separator, titles, index, index + 2 + names_index)
+            return CsvLayout(separator, raw_names, index, index + 2 + names_index)
     return None
 
 
-def _or_merged(left: str, title: str) -> str:
-    return title or left
+def _or_merged(left: str, raw_name: str) -> str:
+    return raw_name or left
 
 
 def _are_levels(upper: list[str], lower: list[str]) -> bool:
     """Whether the lower row holds titles, and neither row makes a header by itself."""
-    over, under = ([title for title in row if title] for row in (upper, lower))
+    over, under = ([raw_name for raw_name in row if raw_name] for row in (upper, lower))
     if len(over) < 2 or not under or 2 * sum(map(_is_unit_cell, under)) > len(under):
         return False
     lacks_some = any(a and not b for a, b in zip(upper, lower, strict=True)) or not lower[0]
-    if any(_is_value(title) and (lower[0] or not title.isdecimal()) for title in under):
+    if any(_is_value(raw_name) and (lower[0] or not raw_name.isdecimal()) for raw_name in under):
         return False
     upper_repeats = len(set(over)) < len(over)
     is_merged = any(b and not a for a, b in zip(upper[1:], lower[1:], strict=True))
@@ -167,11 +167,11 @@ def _are_levels(upper: list[str], lower: list[str]) -> bool:
     return lacks_some and upper_repeats
 
 
-def _timed_header(path: Path, lines: list[str], time_of: TimeFinder) -> Layout | None:
+def _timed_header(path: Path, lines: list[str], time_of: TimeFinder) -> CsvLayout | None:
     """A remark such as `Time,12:30` looks like a header too, so go on until the data begins."""
     found, place = None, 0
     for index, line in enumerate(lines):
-        separator, titles = _titles(path, line)
+        separator, raw_names = _header_cells(path, line)
         is_comment = bool(COMMENT.match(line))
         if found and not is_comment:
             below = split(path, line, found.separator if found.separator in line else separator)
@@ -179,23 +179,23 @@ def _timed_header(path: Path, lines: list[str], time_of: TimeFinder) -> Layout |
                 return found
         if found and is_comment and not COMMENT.match(lines[found.header]):
             continue
-        named = [title for title in titles if title]
+        named = [raw_name for raw_name in raw_names if raw_name]
         time = time_of(named) if len(named) > 1 else None
         is_units = found and all(map(_is_unit_cell, named))
         # Prose has spaces too, so such a header needs a row of its own width.
         below = next((x for x in lines[index + 1 : index + 9] if not COMMENT.match(x)), "")
-        is_prose = separator == " " and len(split(path, below, " ")) != len(titles)
+        is_prose = separator == " " and len(split(path, below, " ")) != len(raw_names)
         if time and not (is_units or is_prose or sum(map(_is_value, named)) * 2 >= len(named)):
-            found, place = Layout(separator, titles, index, index + 1), titles.index(time)
+            found, place = CsvLayout(separator, raw_names, index, index + 1), raw_names.index(time)
     return found
 
 
-def _other_header(path: Path, lines: list[str], stated: Sequence[str] | str) -> Layout:
+def _other_header(path: Path, lines: list[str], stated: Sequence[str] | str) -> CsvLayout:
     rows = (
         (index, separator, cells)
         for index, line in enumerate(lines)
         if not COMMENT.match(line)
-        for separator, cells in [_titles(path, line)]
+        for separator, cells in [_header_cells(path, line)]
         if _holds_values(cells)
     )
     first, separator, cells = next(rows, (0, ",", []))
@@ -211,36 +211,36 @@ def _other_header(path: Path, lines: list[str], stated: Sequence[str] | str) -> 
     width = max(index for index, cell in enumerate(cells) if cell) + 1
     above = sorted(range(first), key=lambda at: (bool(COMMENT.match(lines[at])), -at))
     for index in above:
-        own, titles = _titles(path, lines[index])
+        own, raw_names = _header_cells(path, lines[index])
         # pandas gives an index of dates no title.
-        if len(titles) > 1 and not titles[0] and _DATE.fullmatch(cells[0]):
-            titles[0] = "time"
-        named = [title for title in titles if title]
+        if len(raw_names) > 1 and not raw_names[0] and _DATE.fullmatch(cells[0]):
+            raw_names[0] = "time"
+        named = [raw_name for raw_name in raw_names if raw_name]
         fits = max(width - 1, 2) <= len(named) <= len(cells)
         is_banner = stated and own != separator
         if fits and not is_banner and not all(map(_is_unit_cell, named)):
-            return Layout(separator, titles, index, index + 1)
+            return CsvLayout(separator, raw_names, index, index + 1)
     if not stated:
         example = ["t", *(f"q{index}" for index in range(min(width - 1, 2))), "..."]
         raise TrueupError(
             f"{path}: no header line names its {width} columns; the file begins "
             f"{lines[0][:60]!r}. Name them in order, as {toml_line('log', 'columns', example)}."
         )
-    titles = [f"{stated}[{at}]" for at in range(width)] if isinstance(stated, str) else [*stated]
-    return Layout(separator, titles, first, first)
+    raw_names = [f"{stated}[{at}]" for at in range(width)] if isinstance(stated, str) else [*stated]
+    return CsvLayout(separator, raw_names, first, first)
 
 
 def _is_unit_cell(cell: str) -> bool:
     return not _is_value(cell) and is_a_unit(cell.strip("()[] "))
 
 
-def _with_units(path: Path, lines: list[str], layout: Layout) -> Layout:
+def _with_units(path: Path, lines: list[str], layout: CsvLayout) -> CsvLayout:
     """A row of units may stand under the header, or over it."""
     for index in (layout.first_row, layout.header - 1):
         if 0 <= index < len(lines):
-            cells = _titles(path, lines[index])[1]
+            cells = _header_cells(path, lines[index])[1]
             filled = [cell for cell in cells if cell]
-            fits = len(cells) >= len(layout.titles) >= len(filled) and not any(
+            fits = len(cells) >= len(layout.raw_names) >= len(filled) and not any(
                 map(_is_value, cells)
             )
             if fits and 2 * sum(map(_is_unit_cell, filled)) > max(len(filled), 2):

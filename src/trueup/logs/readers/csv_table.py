@@ -16,28 +16,28 @@ from trueup.errors import TrueupError
 from trueup.logs.compression import count, plain_name, text_blocks
 from trueup.logs.limits import check_shape
 from trueup.logs.log import NoLogError
-from trueup.logs.names.spans import is_named_by_spans
+from trueup.logs.names.slices import is_named_by_slices
 from trueup.logs.options import ReadOptions
 from trueup.logs.raw_table import floats, numbers, parsed
-from trueup.logs.readers.decimals import decimal_mark, with_points
-from trueup.logs.readers.layout import (
+from trueup.logs.readers.csv_layout import (
     COMMENT,
     MAX_COMMENT_LINES,
     MAX_PREAMBLE_LINES,
-    Layout,
+    CsvLayout,
     TimeFinder,
     find_layout,
     split,
 )
+from trueup.logs.readers.decimals import decimal_mark, with_points
 from trueup.logs.readers.serial_monitor import (
-    STAMP_TITLE,
+    STAMP_COLUMN,
     has_stamps,
     stamps_as_cells,
     without_stamps,
 )
 
-OUR_MARK = "# trueup format"
-LOGS_NOTE = "# logs "
+FORMAT_COMMENT = "# trueup format"
+LOGS_COMMENT = "# logs "
 _BLANK = " \t,;|\"'"
 _TO_POINTS = bytes.maketrans(b",", b".")
 _MOST_REMARKS = 1000
@@ -54,18 +54,18 @@ class CsvTable:
     """By title, from a row of units."""
     notes: list[str]
     """The comments at the top of a file that trueup wrote."""
-    remarks: list[str]
+    comments: list[str]
     """All other lines above the header, and comments below it."""
     was_cut: bool
     by_arrival: bool
     """Whether the times are those at which a serial monitor showed the lines."""
 
-    def numbers(self, title: str) -> Floats:
+    def numbers(self, raw_name: str) -> Floats:
         """A column as floats; empty cells are NaN."""
-        return floats(numbers(self.path, title, self.columns[title]))
+        return floats(numbers(self.path, raw_name, self.columns[raw_name]))
 
 
-def read_cells(path: Path, time_of: TimeFinder, options: ReadOptions) -> CsvTable:
+def read_csv_table(path: Path, time_of: TimeFinder, options: ReadOptions) -> CsvTable:
     """Read a table. `time_of` gives the time's title among a line's, which marks the header."""
     blocks = text_blocks(path)
     lines = _first_lines(blocks)
@@ -73,17 +73,19 @@ def read_cells(path: Path, time_of: TimeFinder, options: ReadOptions) -> CsvTabl
         # The monitor's stamps are the time only where nothing better is.
         bare = [line for line in map(without_stamps, lines) if line.strip(_BLANK)]
         layout = find_layout(path, bare, time_of, options.columns)
-        by_arrival = not (options.rate or time_of([title for title in layout.titles if title]))
-        mend: Callable[[str], str] = (
+        by_arrival = not (
+            options.rate or time_of([raw_name for raw_name in layout.raw_names if raw_name])
+        )
+        convert_stamps: Callable[[str], str] = (
             partial(stamps_as_cells, separator=layout.separator) if by_arrival else without_stamps
         )
-        lines = mend("\n".join(lines)).split("\n")
-        blocks = (mend(block.decode()).encode() for block in blocks)
+        lines = convert_stamps("\n".join(lines)).split("\n")
+        blocks = (convert_stamps(block.decode()).encode() for block in blocks)
         if by_arrival and options.columns:
-            options = replace(options, columns=(STAMP_TITLE, *options.columns))
+            options = replace(options, columns=(STAMP_COLUMN, *options.columns))
     notes = []
-    if lines[0].startswith(OUR_MARK):
-        while lines[0].startswith((OUR_MARK, LOGS_NOTE, "# start ", "# calibration ")):
+    if lines[0].startswith(FORMAT_COMMENT):
+        while lines[0].startswith((FORMAT_COMMENT, LOGS_COMMENT, "# start ", "# calibration ")):
             notes.append(lines.pop(0))
             lines = lines or [""]
     *lines, unfinished = lines
@@ -92,9 +94,9 @@ def read_cells(path: Path, time_of: TimeFinder, options: ReadOptions) -> CsvTabl
     if notes and not sample:
         raise NoLogError(f"{path}: is a recording with no rows. Record it again.")
     name = plain_name(path).stem
-    stated = name if is_named_by_spans(name, options) else options.columns
+    stated = name if is_named_by_slices(name, options) else options.columns
     layout = find_layout(path, sample, time_of, stated)
-    if repeated := [x for x, times in Counter(layout.titles).items() if x and times > 1]:
+    if repeated := [x for x, times in Counter(layout.raw_names).items() if x and times > 1]:
         raise TrueupError(f"{path}: two columns are called {repeated[0]}. Remove or rename one.")
     above = [x for at, x in enumerate(sample[: layout.header]) if at != layout.units_row]
     # The recorder ends every row, so one without an end may have lost digits.
@@ -102,8 +104,8 @@ def read_cells(path: Path, time_of: TimeFinder, options: ReadOptions) -> CsvTabl
     if layout.first_row <= len(lines):
         head = "\n".join([*lines[layout.first_row :], unfinished]).encode()
         rows.read(chain([head], blocks))
-    units = dict(zip(layout.titles, layout.units, strict=False))
-    return CsvTable(path, rows.columns(), units, notes, rows.remarks, rows.was_cut, by_arrival)
+    units = dict(zip(layout.raw_names, layout.units, strict=False))
+    return CsvTable(path, rows.columns(), units, notes, rows.comments, rows.was_cut, by_arrival)
 
 
 def _first_lines(blocks: Iterator[bytes]) -> list[str]:
@@ -143,13 +145,13 @@ class _Rows:
     """Gathers a table's rows. The first block shows which columns are numbers, and how spelled."""
 
     def __init__(
-        self, path: Path, layout: Layout, mark: str | None, ends_rows: bool, remarks: list[str]
+        self, path: Path, layout: CsvLayout, mark: str | None, ends_rows: bool, comments: list[str]
     ) -> None:
         self._path, self._layout, self._ends_rows = path, layout, ends_rows
         self._mark, self._grouped = mark, mark is not None
         self._frames: list[pl.DataFrame] = []
         self._count = 0
-        self.remarks, self.was_cut = remarks, False
+        self.comments, self.was_cut = comments, False
 
     def read(self, blocks: Iterator[bytes]) -> None:
         """Later blocks are parsed while the next is fetched."""
@@ -177,7 +179,11 @@ class _Rows:
             raise NoLogError(f"{self._path}: has a header but no rows. Record or export it again.")
         frame = pl.concat(self._frames, how="vertical_relaxed", rechunk=False)
         self._frames.clear()
-        return {title: frame.to_series(at) for at, title in enumerate(self._layout.titles) if title}
+        return {
+            raw_name: frame.to_series(at)
+            for at, raw_name in enumerate(self._layout.raw_names)
+            if raw_name
+        }
 
     def _regular(self, block: bytes) -> pl.DataFrame | None:
         """Many times faster, for rows of one width with no quotes, comments or odd numbers."""
@@ -210,10 +216,10 @@ class _Rows:
 
     def _line_by_line(self, block: bytes, is_last: bool) -> pl.DataFrame:
         layout, rows = self._layout, []
-        header = [title for title in layout.titles if title]
+        header = [raw_name for raw_name in layout.raw_names if raw_name]
         for line in block.decode().split("\n"):
             if COMMENT.match(line):
-                self.remarks += [line] * (len(self.remarks) < _MOST_REMARKS)
+                self.comments += [line] * (len(self.comments) < _MOST_REMARKS)
             elif line.strip(_BLANK):
                 row = self._cells(line)
                 # A logger that starts again writes its header again.
@@ -224,7 +230,7 @@ class _Rows:
             rows.pop()
         text = self._text(rows)
         if self._mark is None:
-            self._mark, self._grouped = decimal_mark(self._path, text, layout.titles)
+            self._mark, self._grouped = decimal_mark(self._path, text, layout.raw_names)
         if self._mark == "," or self._grouped:
             text = text.select(with_points(pl.all(), self._mark, self._grouped))
         read = ((column, *parsed(column)) for column in text)
@@ -240,7 +246,7 @@ class _Rows:
         return line.replace(self._layout.separator, "\0")
 
     def _is_cut(self, rows: list[str], is_unfinished: bool) -> bool:
-        width = len(self._layout.titles)
+        width = len(self._layout.raw_names)
         *above, last = (row.split("\0")[width - 1 :] for row in rows[-_ROWS_COMPARED:])
         if not last or (is_unfinished and self._ends_rows):
             return True
@@ -253,7 +259,7 @@ class _Rows:
         return own < min(digits) - (3 if len(set(digits)) > 1 else 0)
 
     def _text(self, rows: list[str]) -> pl.DataFrame:
-        width = len(self._layout.titles)
+        width = len(self._layout.raw_names)
         for index, row in enumerate(rows):
             cells = row.count("\0") + 1
             # A cell too many or too few would shift the rest of its row into the wrong columns.

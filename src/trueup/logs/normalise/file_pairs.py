@@ -10,7 +10,7 @@ from trueup.logs.names.vocabulary import side_of
 _AS_COMMANDS = {"q": "target", "dq": "dtarget", "tau": "feedforward"}
 
 
-def with_commands_told_apart(logs: list[Log], takes_torques: bool) -> list[Log]:
+def relabel_command_files(logs: list[Log], takes_torques: bool) -> list[Log]:
     """The angles of `run_desired.csv` beside `run_measured.csv` become targets, and so on."""
     runs: dict[object, dict[bool, list[Log]]] = defaultdict(lambda: defaultdict(list))
     for log in logs:
