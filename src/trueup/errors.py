@@ -1,11 +1,26 @@
 """The one exception that bad input raises, and helpers for its messages."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
 class TrueupError(Exception):
     """Input that cannot be used. The message names the file, the place and the remedy."""
+
+
+@contextmanager
+def parse_errors(
+    path: object, kind: str, remedy: str = "Copy or record it again."
+) -> Iterator[None]:
+    """Turn any exception of another library's parser into a TrueupError that names the file."""
+    try:
+        yield
+    except TrueupError:
+        raise
+    except Exception as error:
+        reason = " ".join(str(error).split())[:100] or type(error).__name__
+        raise TrueupError(f"{path}: not {kind}, or a damaged one ({reason}). {remedy}") from error
 
 
 def listing(names: Iterable[str], most: int = 8) -> str:

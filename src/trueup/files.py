@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
 
 from trueup.errors import TrueupError
 
@@ -29,19 +30,31 @@ def check_file(path: Path) -> None:
         raise TrueupError(f"{path}: {fault}. Check the path.")
 
 
-def read_bytes(path: Path, limit: int) -> bytes:
-    """The contents of a regular file of at most `limit` bytes."""
+def check_size(path: Path, size: int, limit: int | None) -> None:
+    """Refuse a file of more than `limit` bytes, if there is a limit."""
+    if limit is not None and size > limit:
+        raise TrueupError(
+            f"{path}: {size / MEGABYTE:.0f} MB is over the limit of {limit // MEGABYTE} MB for "
+            "this kind of file. Split it, or check that it is the right file."
+        )
+
+
+@contextmanager
+def open_file(path: Path, limit: int | None = None) -> Iterator[BinaryIO]:
+    """Open a regular file of at most `limit` bytes for reading."""
     check_file(path)
     try:
-        size = path.stat().st_size
-        if size > limit:
-            raise TrueupError(
-                f"{path}: {size / MEGABYTE:.0f} MB is over the limit of {limit // MEGABYTE} MB "
-                "for this kind of file. Split it, or check that it is the right file."
-            )
-        return path.read_bytes()
+        check_size(path, path.stat().st_size, limit)
+        with path.open("rb") as file:
+            yield file
     except OSError as error:
         raise TrueupError(f"{path}: cannot be read ({error.strerror}).") from error
+
+
+def read_bytes(path: Path, limit: int) -> bytes:
+    """Return the contents of a regular file of at most `limit` bytes."""
+    with open_file(path, limit) as file:
+        return file.read()
 
 
 def read_text(path: Path, limit: int) -> str:

@@ -1,13 +1,12 @@
 """The kinds of log, and the reader for each."""
 
 from collections.abc import Callable
-from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from trueup.errors import TrueupError
-from trueup.logs.compression import blocks, plain_name
+from trueup.logs.compression import plain_name, read_start
 from trueup.logs.imu_table import read_imu_table
 from trueup.logs.log import Log
 from trueup.logs.normalise.assembly import assemble
@@ -51,20 +50,15 @@ def is_one_log(folder: Path) -> bool:
     return bool(sage.is_sage_folder(folder) or bags.files_of_bag(folder) or dataset_of(folder))
 
 
-def start_of(path: Path) -> bytes:
-    with closing(blocks(path)) as each:  # type: ignore[type-var]
-        return next(each, b"")[:4096]
-
-
 def read_file(path: Path, options: ReadOptions) -> list[Log]:
     """The logs in a file, or in a folder that `is_one_log`."""
     suffix = plain_name(path).suffix.lower()
     if not path.is_dir():
-        if suffix == ".json" or (suffix in _JSON_LINES and start_of(path).startswith(b"[")):
+        if suffix == ".json" or (suffix in _JSON_LINES and read_start(path).startswith(b"[")):
             return _read_json(path, options)
         if suffix in _DOCUMENTS:
             return _document_logs(path, _DOCUMENTS[suffix](path), options)
-        if suffix in _ANY_TEXT and is_binary_mat(start_of(path)):
+        if suffix in _ANY_TEXT and is_binary_mat(read_start(path)):
             return _document_logs(path, load_matlab(path), options)
     return assemble(_read_raw(path, options), options)
 
@@ -72,7 +66,7 @@ def read_file(path: Path, options: ReadOptions) -> list[Log]:
 def read_imu_file(path: Path, options: ReadOptions) -> list[Log]:
     """As `read_file`, but a table's readings stay in the units that they have."""
     suffix = plain_name(path).suffix.lower()
-    if path.is_dir() or suffix not in (*TABLES, *_ANY_TEXT) or is_binary_mat(start_of(path)):
+    if path.is_dir() or suffix not in (*TABLES, *_ANY_TEXT) or is_binary_mat(read_start(path)):
         return read_file(path, options)
     return read_imu_table(path, options)
 
@@ -95,7 +89,7 @@ def _read_raw(path: Path, options: ReadOptions) -> RawFile:
         return read_csv_log(path, options)
     if suffix not in _ANY_TEXT:
         raise TrueupError(f"{path}: not a known kind of log. {FORMATS}")
-    start = start_of(path)
+    start = read_start(path)
     if is_candump(start):
         return read_candump(path)
     return read_json_lines(path) if start.startswith(b'{"') else read_csv_log(path, options)

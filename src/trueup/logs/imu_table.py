@@ -9,7 +9,7 @@ import numpy as np
 
 from trueup.arrays import Floats
 from trueup.errors import TrueupError
-from trueup.logs.compression import plain_name, read_all_text
+from trueup.logs.compression import plain_name
 from trueup.logs.limits import MAX_BYTES
 from trueup.logs.log import Log, make_channels
 from trueup.logs.names.time_column import find_time_column
@@ -17,6 +17,7 @@ from trueup.logs.normalise.assembly import assemble
 from trueup.logs.options import ReadOptions
 from trueup.logs.raw_table import RawTable
 from trueup.logs.readers.csv_log import read_csv_log
+from trueup.logs.text import read_all_text
 from trueup.logs.units import split_unit
 
 ASSUMED_RATE = 100.0

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from trueup.errors import TrueupError
 from trueup.files import PathLike, real_path
-from trueup.logs.compression import plain_name
+from trueup.logs.compression import plain_name, read_start
 from trueup.logs.formats import (
     FORMATS,
     OTHERS,
@@ -19,7 +19,6 @@ from trueup.logs.formats import (
     is_one_log,
     read_file,
     read_imu_file,
-    start_of,
 )
 from trueup.logs.log import Log, NoLogError
 from trueup.logs.normalise.file_pairs import relabel_command_files
@@ -217,11 +216,11 @@ def _logs_in(path: Path, depth: int) -> Iterator[Path]:
 
 def _is_output_folder(folder: Path) -> bool:
     files = (folder / f"{name}.json" for name in _RESULTS)
-    return any(x.is_file() and re.match(rb'\{\s*"format": \d+,', start_of(x)) for x in files)
+    return any(x.is_file() and re.match(rb'\{\s*"format": \d+,', read_start(x)) for x in files)
 
 
 def _is_a_can_log(path: Path) -> bool:
     try:
-        return is_candump(start_of(path))
+        return is_candump(read_start(path))
     except TrueupError:
         return False

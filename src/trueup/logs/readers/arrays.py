@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from trueup.errors import TrueupError, listing
+from trueup.errors import TrueupError, listing, parse_errors
 from trueup.logs import limits
-from trueup.logs.compression import parse_errors, read_all
+from trueup.logs.compression import read_all
 from trueup.logs.log import JOINT_QUANTITIES, VECTORS, NoLogError
 from trueup.logs.names.time_column import find_time_column
 from trueup.logs.names.vocabulary import match_name

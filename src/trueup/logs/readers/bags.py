@@ -2,23 +2,23 @@
 
 import sqlite3
 import struct
-import tempfile
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from trueup.files import check_file
+from trueup.errors import parse_errors
 from trueup.logs import limits, notes
-from trueup.logs.compression import blocks, parse_errors, plain_name, unpack
+from trueup.logs.compression import decompress, decompressed, plain_name
 from trueup.logs.raw_table import RawFile, RawTable
 from trueup.logs.readers.records import Records, flattened, parse_json
 from trueup.logs.readers.ros_types import Decoder, decoder, require
 from trueup.logs.readers.topics import TopicTables
 
 SUFFIXES = (".bag", ".db3", ".mcap")
+_ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 SIGNALS = "/signals"
 """The topic of trueup's own MCAP."""
 
@@ -36,21 +36,9 @@ def read_bag(path: Path) -> RawFile:
     bag = _Bag(raw)
     for file in files_of_bag(path) if path.is_dir() else [path]:
         read = {".bag": bag.read_ros1, ".db3": bag.read_sqlite, ".mcap": bag.read_mcap}
-        with _unpacked(file) as plain:
+        with decompressed(file) as plain:
             read[plain_name(file).suffix.lower()](plain)
     return bag.finished()
-
-
-@contextmanager
-def _unpacked(path: Path) -> Iterator[Path]:
-    check_file(path)
-    if plain_name(path) == path:
-        yield path
-        return
-    with tempfile.TemporaryDirectory() as scratch:
-        with (plain := Path(scratch, plain_name(path).name)).open("wb") as file:
-            file.writelines(blocks(path))
-        yield plain
 
 
 class _Bag:
@@ -58,7 +46,7 @@ class _Bag:
         self._read_raw, self._path = raw, raw.path
         self._topics, self._signals = TopicTables(raw), Records(raw.path)
         self._decoders: dict[tuple[str, str], Decoder | str] = {}
-        self._unpacked = self._packed = 0
+        self._plain_size = self._compressed_size = 0
 
     def finished(self) -> RawFile:
         if self._signals.count:
@@ -74,7 +62,7 @@ class _Bag:
         remedy = "If its recorder was killed, run `rosbag reindex` on it."
         with parse_errors(self._path, "a ROS 1 bag", remedy), Reader(file) as reader:
             for place, chunk in reader.chunks.items():
-                reader.chunks[place] = chunk._replace(decompressor=self._unpack)
+                reader.chunks[place] = chunk._replace(decompressor=self._decompress)
             decoders = {
                 each.id: self._decoder(each.topic, each.msgtype, each.msgdef.data, ros1=True)
                 for each in reader.connections
@@ -106,7 +94,7 @@ class _Bag:
             wanted = ",".join(str(int(key)) for key, (_, decode) in topics.items() if decode)
             query = f"SELECT topic_id, timestamp, data FROM messages WHERE topic_id IN ({wanted})"
             for key, time, data in base.execute(query):
-                self._add(*topics[key], time, self._unpack(data))
+                self._add(*topics[key], time, self._message(data))
 
     def read_mcap(self, file: Path) -> None:
         require(self._path, "mcap")
@@ -119,7 +107,7 @@ class _Bag:
                 if isinstance(record, Message):
                     topic, decode = channels[record.channel_id]
                     if decode:
-                        self._add(topic, decode, record.log_time, self._unpack(record.data))
+                        self._add(topic, decode, record.log_time, self._message(record.data))
                 elif isinstance(record, Schema):
                     schemas[record.id] = record
                 elif isinstance(record, Channel) and record.id not in channels:
@@ -148,7 +136,7 @@ class _Bag:
                 if not isinstance(record, Chunk):
                     yield record
                 elif stream.tell() < size:
-                    plain = replace(record, compression="", data=self._unpack(record.data))
+                    plain = replace(record, compression="", data=self._decompress(record.data))
                     yield from breakup_chunk(plain, validate_crc=True)
 
     def _channel_decoder(self, channel: Any, schema: Any) -> Decoder | None:
@@ -192,11 +180,15 @@ class _Bag:
             raw.metadata["start"] = float(noted["start"])
             raw.metadata["calibration"] = noted.get("calibration", "none")
 
-    def _unpack(self, data: bytes) -> bytes:
-        """Many chunks, each within the limit, must not add up to more than their share."""
-        plain = unpack(self._path, data)
-        self._packed += len(data)
-        self._unpacked += len(plain)
-        if self._unpacked > max(limits.FREE_BYTES, limits.MAX_RATIO * self._packed):
-            limits.check_decompressed(self._path, self._unpacked, self._packed)
+    def _message(self, data: bytes) -> bytes:
+        """Return a message's plain bytes. ROS 2 may compress each one, and always with zstd."""
+        return self._decompress(data) if data.startswith(_ZSTD_MAGIC) else data
+
+    def _decompress(self, data: bytes) -> bytes:
+        """Decompress a chunk or a message. Together they must also keep to the limit's ratio."""
+        plain = decompress(self._path, data)
+        self._compressed_size += len(data)
+        self._plain_size += len(plain)
+        if self._plain_size > max(limits.FREE_BYTES, limits.MAX_RATIO * self._compressed_size):
+            limits.check_decompressed(self._path, self._plain_size, self._compressed_size)
         return plain

@@ -8,12 +8,12 @@ import numpy as np
 import polars as pl
 
 from trueup.errors import TrueupError
-from trueup.logs.compression import text_blocks
 from trueup.logs.limits import MAX_COLUMNS, check_shape
 from trueup.logs.log import CanFrames, CanIdFrames
 from trueup.logs.raw_table import RawFile, RawTable
 from trueup.logs.readers.csv_log import CUT_SHORT
 from trueup.logs.readers.robstride import refuse_native
+from trueup.logs.text import text_blocks
 
 PREFIX, ERRORS = "can.", "error"
 """A channel `can.can0.1a2` has the length of each frame of that id."""

@@ -13,7 +13,7 @@ import polars as pl
 
 from trueup.arrays import Floats
 from trueup.errors import TrueupError
-from trueup.logs.compression import count, plain_name, text_blocks
+from trueup.logs.compression import plain_name
 from trueup.logs.limits import check_shape
 from trueup.logs.log import NoLogError
 from trueup.logs.names.slices import is_named_by_slices
@@ -35,6 +35,7 @@ from trueup.logs.readers.serial_monitor import (
     stamps_as_cells,
     without_stamps,
 )
+from trueup.logs.text import count, text_blocks
 
 FORMAT_COMMENT = "# trueup format"
 LOGS_COMMENT = "# logs "

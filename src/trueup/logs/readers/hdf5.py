@@ -1,6 +1,5 @@
 """HDF5 as nested dicts of arrays. MATLAB's version 7.3 and pandas' `to_hdf` write it too."""
 
-import io
 from collections.abc import Mapping
 from math import prod
 from pathlib import Path
@@ -8,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from trueup.files import check_file
+from trueup.errors import parse_errors
 from trueup.logs import limits
-from trueup.logs.compression import parse_errors, plain_name, read_all
+from trueup.logs.compression import decompressed
 from trueup.logs.names.spelling import joined_levels
 
 _OF_MATLAB = ("#refs#", "#subsystem#")
@@ -24,9 +23,11 @@ def load_hdf5(path: Path) -> dict[str, Any]:
     """
     import h5py
 
-    check_file(path)
-    source = path if plain_name(path) == path else io.BytesIO(read_all(path))
-    with parse_errors(path, "an HDF5 file"), h5py.File(source, "r", locking=False) as file:
+    with (
+        decompressed(path) as plain,
+        parse_errors(path, "an HDF5 file"),
+        h5py.File(plain, "r", locking=False) as file,
+    ):
         return _Reader(path).group(file, 1)
 
 

@@ -9,8 +9,9 @@ from math import prod
 from pathlib import Path
 from typing import Any
 
+from trueup.errors import parse_errors
 from trueup.logs import limits
-from trueup.logs.compression import parse_errors, read_all
+from trueup.logs.compression import read_all
 from trueup.logs.readers.hdf5 import load_hdf5
 
 _HEADER = 128

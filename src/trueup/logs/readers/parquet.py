@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from trueup.errors import TrueupError
+from trueup.errors import TrueupError, parse_errors
 from trueup.files import check_file
 from trueup.logs import limits, notes
-from trueup.logs.compression import parse_errors, plain_name, read_all
+from trueup.logs.compression import plain_name, read_all
 from trueup.logs.raw_table import RawFile, RawTable
 
 _PANDAS_INDEX = "__index_level_"

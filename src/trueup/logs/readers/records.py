@@ -11,10 +11,10 @@ import polars as pl
 
 from trueup.errors import TrueupError
 from trueup.logs import limits
-from trueup.logs.compression import read_all_text, text_blocks
 from trueup.logs.log import NoLogError
 from trueup.logs.raw_table import RawFile, RawTable
 from trueup.logs.readers.csv_log import CUT_SHORT
+from trueup.logs.text import read_all_text, text_blocks
 
 Cell = Any
 """A number or a text."""

@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from trueup.logs.compression import parse_errors, read_all
+from trueup.errors import parse_errors
+from trueup.logs.compression import read_all
 from trueup.logs.readers.arrays import open_archive
 from trueup.logs.readers.pickles import OpaqueArray, SafeUnpickler, to_plain_data
 
