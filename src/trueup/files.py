@@ -1,13 +1,14 @@
 """Reading within limits, and writing folders whole or not at all."""
 
 import codecs
+import io
 import os
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, TextIO
 
 from trueup.errors import TrueupError
 
@@ -15,6 +16,7 @@ PathLike = str | os.PathLike[str]
 MEGABYTE = 2**20
 LOGS, BRINGUP = Path("data", "real_robot_logs"), Path("data", "bringup")
 """Where runs are logged, and where bring-up keeps its record, unless the user says otherwise."""
+_ENCODINGS = ("utf-8", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 _SCRATCH = ".trueup-"
 
 
@@ -58,24 +60,32 @@ def read_bytes(path: Path, limit: int) -> bytes:
 
 
 def read_text(path: Path, limit: int) -> str:
-    """The text of a file in UTF-8, UTF-16 or Windows-1252, with plain newlines."""
-    return decoded(path, read_bytes(path, limit))
+    """Return the text of a file in UTF-8, UTF-16 or Windows-1252, with plain newlines."""
+    with open_file(path, limit) as file, as_text(file) as stream:
+        check_text(path, text := stream.read())
+    return text
 
 
-def decoded(path: Path, data: bytes, lines_above: int = 0) -> str:
-    """`read_text`, for a part of the file."""
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        text = data.decode("utf-16" if wide else "utf-8-sig")
-    except UnicodeDecodeError:
-        text = data.removeprefix(codecs.BOM_UTF8).decode("cp1252", errors="replace")
+def as_text(file: BinaryIO, sample_size: int = -1) -> TextIO:
+    """Wrap a file as text, in the encoding that its first `sample_size` bytes (or all) show."""
+    import chardet  # It is slow to import.
+
+    sample = file.read(sample_size).removeprefix(codecs.BOM_UTF8)
+    file.seek(-len(sample), os.SEEK_CUR)
+    found = chardet.detect(
+        sample, include_encodings=_ENCODINGS, no_match_encoding="cp1252", max_bytes=len(sample) + 1
+    )
+    return io.TextIOWrapper(file, found["encoding"] or "utf-8", errors="replace")
+
+
+def check_text(path: Path, text: str, lines_above: int = 0) -> None:
+    """Refuse text that holds a zero byte. `lines_above` counts the file's lines before it."""
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + lines_above + 1
         raise TrueupError(
             f"{path}: line {line} holds a zero byte, so this is not a text file, or a damaged "
             "one. Save it as UTF-8 text, or remove the damaged part."
         )
-    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def check_output(out: Path, force: bool, inputs: Iterable[Path] = ()) -> None:

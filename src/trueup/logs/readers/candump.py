@@ -11,9 +11,8 @@ from trueup.errors import TrueupError
 from trueup.logs.limits import MAX_COLUMNS, check_shape
 from trueup.logs.log import CanFrames, CanIdFrames
 from trueup.logs.raw_table import RawFile, RawTable
-from trueup.logs.readers.csv_log import CUT_SHORT
 from trueup.logs.readers.robstride import refuse_native
-from trueup.logs.text import text_blocks
+from trueup.logs.text import CUT_SHORT, text_blocks
 
 PREFIX, ERRORS = "can.", "error"
 """A channel `can.can0.1a2` has the length of each frame of that id."""
@@ -50,7 +49,7 @@ def _frames(raw: RawFile) -> CanFrames:
     found: dict[tuple[bytes, bytes], tuple[array[float], bytearray]] = {}
     path, number = raw.path, 0
     for block in text_blocks(path):
-        *lines, unfinished = block.split(b"\n")
+        *lines, unfinished = block.encode().split(b"\n")
         raw.warnings += [CUT_SHORT] * bool(unfinished.strip() and not _is_whole(unfinished))
         for line in (*lines, *[unfinished] * _is_whole(unfinished)):
             number += 1

@@ -12,9 +12,9 @@ from trueup.logs.notes import check_format, read_notes
 from trueup.logs.options import ReadOptions
 from trueup.logs.raw_table import RawFile, RawTable
 from trueup.logs.readers.csv_table import LOGS_COMMENT, read_csv_table
+from trueup.logs.text import CUT_SHORT
 from trueup.logs.units import other_units_in_comment
 
-CUT_SHORT = "Its last line is cut short, and was left out."
 _BY_ARRIVAL = (
     "Its times are those at which the serial monitor showed the lines, which come late and in "
     "bursts. Print millis() in a column called time_ms, or state `rate` under [log]."

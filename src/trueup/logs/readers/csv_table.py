@@ -35,7 +35,7 @@ from trueup.logs.readers.serial_monitor import (
     stamps_as_cells,
     without_stamps,
 )
-from trueup.logs.text import count, text_blocks
+from trueup.logs.text import text_blocks
 
 FORMAT_COMMENT = "# trueup format"
 LOGS_COMMENT = "# logs "
@@ -68,7 +68,7 @@ class CsvTable:
 
 def read_csv_table(path: Path, time_of: TimeFinder, options: ReadOptions) -> CsvTable:
     """Read a table. `time_of` gives the time's title among a line's, which marks the header."""
-    blocks = text_blocks(path)
+    blocks: Iterator[bytes] = (block.encode() for block in text_blocks(path))
     lines = _first_lines(blocks)
     if by_arrival := has_stamps(lines):
         # The monitor's stamps are the time only where nothing better is.
@@ -115,7 +115,7 @@ def _first_lines(blocks: Iterator[bytes]) -> list[str]:
     for block in blocks:
         head += (block := re.sub(rb"\n\s*\n", b"\n", block))
         plain += block.count(b"\n") - len(re.findall(rb"(?m)^[ \t]*(#|//|% )", block))
-        is_long = len(head) > 2**26 or count(head, b"\n") > 2 * MAX_COMMENT_LINES
+        is_long = len(head) > 2**26 or head.count(b"\n") > 2 * MAX_COMMENT_LINES
         if plain > 2 * MAX_PREAMBLE_LINES or is_long:
             break
     return head.decode().split("\n")
@@ -198,10 +198,10 @@ class _Rows:
             if b"." in block or separator == b",":
                 return None
             block = block.translate(_TO_POINTS)
-        lines, width = count(block, b"\n"), len(schema)
+        lines, width = block.count(b"\n"), len(schema)
         if block[: block.index(b"\n")].count(separator) == width:
             block = block.replace(separator + b"\n", b"\n")
-        if count(block, separator) != lines * (width - 1):
+        if block.count(separator) != lines * (width - 1):
             return None
         try:
             frame = pl.read_csv(

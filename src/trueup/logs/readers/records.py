@@ -13,8 +13,7 @@ from trueup.errors import TrueupError
 from trueup.logs import limits
 from trueup.logs.log import NoLogError
 from trueup.logs.raw_table import RawFile, RawTable
-from trueup.logs.readers.csv_log import CUT_SHORT
-from trueup.logs.text import read_all_text, text_blocks
+from trueup.logs.text import CUT_SHORT, read_all_text, text_blocks
 
 Cell = Any
 """A number or a text."""
@@ -140,7 +139,7 @@ def load_json(path: Path) -> Any:
 def read_json_lines(path: Path) -> RawFile:
     raw, records, count = RawFile(path), Records(path), 0
     for block in text_blocks(path):
-        *lines, unfinished = block.decode().split("\n")
+        *lines, unfinished = block.split("\n")
         for line in (*lines, *[unfinished] * bool(unfinished)):
             count += 1
             if line.strip() and not line.lstrip().startswith(("#", "//")):

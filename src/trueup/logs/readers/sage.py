@@ -14,8 +14,8 @@ from trueup.files import MEGABYTE, read_text
 from trueup.logs.log import check_clock
 from trueup.logs.options import ReadOptions
 from trueup.logs.raw_table import RawFile, RawTable
-from trueup.logs.readers.csv_log import CUT_SHORT
 from trueup.logs.readers.csv_table import CsvTable, read_csv_table
+from trueup.logs.text import CUT_SHORT
 
 FILES = ("control.csv", "state_motor.csv", "joint_list.txt")
 
