@@ -1,14 +1,14 @@
 """Delimited text as columns, for the readers of CSV-based formats."""
 
 import re
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from trueup.arrays import Floats
@@ -40,10 +40,9 @@ from trueup.logs.text import text_blocks
 FORMAT_COMMENT = "# trueup format"
 LOGS_COMMENT = "# logs "
 _BLANK = " \t,;|\"'"
-_TO_POINTS = bytes.maketrans(b",", b".")
-_MOST_REMARKS = 1000
+_MAX_COMMENTS = 1000
 _ROWS_COMPARED = 50
-_SMALL_BLOCK, _AHEAD = 2**17, 2
+_SMALL_BLOCK = 2**17
 
 
 @dataclass(frozen=True)
@@ -68,7 +67,7 @@ class CsvTable:
 
 def read_csv_table(path: Path, time_of: TimeFinder, options: ReadOptions) -> CsvTable:
     """Read a table. `time_of` gives the time's title among a line's, which marks the header."""
-    blocks: Iterator[bytes] = (block.encode() for block in text_blocks(path))
+    blocks = text_blocks(path)
     lines = _first_lines(blocks)
     if by_arrival := has_stamps(lines):
         # The monitor's stamps are the time only where nothing better is.
@@ -81,7 +80,7 @@ def read_csv_table(path: Path, time_of: TimeFinder, options: ReadOptions) -> Csv
             partial(stamps_as_cells, separator=layout.separator) if by_arrival else without_stamps
         )
         lines = convert_stamps("\n".join(lines)).split("\n")
-        blocks = (convert_stamps(block.decode()).encode() for block in blocks)
+        blocks = map(convert_stamps, blocks)
         if by_arrival and options.columns:
             options = replace(options, columns=(STAMP_COLUMN, *options.columns))
     notes = []
@@ -101,48 +100,33 @@ def read_csv_table(path: Path, time_of: TimeFinder, options: ReadOptions) -> Csv
         raise TrueupError(f"{path}: two columns are called {repeated[0]}. Remove or rename one.")
     above = [x for at, x in enumerate(sample[: layout.header]) if at != layout.units_row]
     # The recorder ends every row, so one without an end may have lost digits.
-    rows = _Rows(path, layout, options.decimal, any(x.startswith("# start ") for x in notes), above)
+    rows = _RowParser(
+        path, layout, options.decimal, any(x.startswith("# start ") for x in notes), above
+    )
     if layout.first_row <= len(lines):
-        head = "\n".join([*lines[layout.first_row :], unfinished]).encode()
+        head = "\n".join([*lines[layout.first_row :], unfinished])
         rows.read(chain([head], blocks))
     units = dict(zip(layout.raw_names, layout.units, strict=False))
     return CsvTable(path, rows.columns(), units, notes, rows.comments, rows.was_cut, by_arrival)
 
 
-def _first_lines(blocks: Iterator[bytes]) -> list[str]:
-    """Enough to hold the header. The last is what follows the last newline."""
-    head, plain = b"", 0
+def _first_lines(blocks: Iterator[str]) -> list[str]:
+    """Take enough lines to hold the header. The last item is what follows the last newline."""
+    head, plain = "", 0
     for block in blocks:
-        head += (block := re.sub(rb"\n\s*\n", b"\n", block))
-        plain += block.count(b"\n") - len(re.findall(rb"(?m)^[ \t]*(#|//|% )", block))
-        is_long = len(head) > 2**26 or head.count(b"\n") > 2 * MAX_COMMENT_LINES
+        head += (block := re.sub(r"\n\s*\n", "\n", block))
+        plain += block.count("\n") - len(re.findall(r"(?m)^[ \t]*(#|//|% )", block))
+        is_long = len(head) > 2**26 or head.count("\n") > 2 * MAX_COMMENT_LINES
         if plain > 2 * MAX_PREAMBLE_LINES or is_long:
             break
-    return head.decode().split("\n")
-
-
-def _with_the_end_marked(blocks: Iterator[bytes]) -> Iterator[tuple[bytes, bool]]:
-    """The last rows come as a block of their own, so that a line cut short has some above it."""
-    last = b""
-    for block in blocks:
-        if last and len(block) > _SMALL_BLOCK:
-            yield last, False
-            last = b""
-        last += block
-    start = len(last)
-    for _ in range(_ROWS_COMPARED):
-        start = max(last.rfind(b"\n", 0, start), 0)
-    if start and len(last) > _SMALL_BLOCK:
-        yield last[: start + 1], False
-        last = last[start + 1 :]
-    yield last, True
+    return head.split("\n")
 
 
 def _filled(row: str) -> list[str]:
     return [cell.strip() for cell in row.split("\0") if cell.strip()]
 
 
-class _Rows:
+class _RowParser:
     """Gathers a table's rows. The first block shows which columns are numbers, and how spelled."""
 
     def __init__(
@@ -154,20 +138,17 @@ class _Rows:
         self._count = 0
         self.comments, self.was_cut = comments, False
 
-    def read(self, blocks: Iterator[bytes]) -> None:
-        """Later blocks are parsed while the next is fetched."""
-        waiting: deque[tuple[bytes, Future[pl.DataFrame | None]]] = deque()
-        with ThreadPoolExecutor(_AHEAD) as pool:
-            for block, is_last in _with_the_end_marked(blocks):
-                is_routine = bool(self._frames) and not is_last
-                if is_routine:
-                    waiting.append((block, pool.submit(self._regular, block)))
-                while len(waiting) > _AHEAD * is_routine:
-                    earlier, parsing = waiting.popleft()
-                    frame = parsing.result()
-                    self._add(self._line_by_line(earlier, False) if frame is None else frame)
-                if not is_routine:
-                    self._add(self._line_by_line(block, is_last))
+    def read(self, blocks: Iterator[str]) -> None:
+        """Parse all blocks. The last rows stay together, to show whether the last is cut short."""
+        pending = ""
+        for block in blocks:
+            pending += block
+            if len(pending) > _SMALL_BLOCK:
+                body, *last_rows = pending.rsplit("\n", _ROWS_COMPARED)
+                frame = self._parse_regular(body) if self._frames else None
+                self._add(self._parse_lines(body, is_last=False) if frame is None else frame)
+                pending = "\n".join(last_rows)
+        self._add(self._parse_lines(pending, is_last=True))
 
     def _add(self, frame: pl.DataFrame) -> None:
         if frame.height:
@@ -186,47 +167,43 @@ class _Rows:
             if raw_name
         }
 
-    def _regular(self, block: bytes) -> pl.DataFrame | None:
-        """Many times faster, for rows of one width with no quotes, comments or odd numbers."""
-        separator, schema = self._layout.separator.encode(), self._frames[0].schema
-        if (
-            any(odd[:1] in block and odd in block for odd in (b'"', b"#", b"//", b"% "))
-            or self._grouped
-        ):
+    def _parse_regular(self, block: str) -> pl.DataFrame | None:
+        """Parse a block quickly, or return None if it has quotes, comments or irregular rows."""
+        separator, schema = self._layout.separator, self._frames[0].schema
+        if self._grouped or any(x[0] in block and x in block for x in ('"', "#", "//", "% ")):
             return None
         if self._mark == ",":
-            if b"." in block or separator == b",":
+            if "." in block or separator == ",":
                 return None
-            block = block.translate(_TO_POINTS)
-        lines, width = block.count(b"\n"), len(schema)
-        if block[: block.index(b"\n")].count(separator) == width:
-            block = block.replace(separator + b"\n", b"\n")
-        if block.count(separator) != lines * (width - 1):
-            return None
+            block = block.replace(",", ".")
+        if block.endswith(separator) and block.partition("\n")[0].count(separator) == len(schema):
+            block = block[:-1].replace(separator + "\n", "\n")
         try:
             frame = pl.read_csv(
-                block,
-                separator=separator.decode(),
+                data := block.encode(),
+                separator=separator,
                 has_header=False,
                 schema=schema,
                 quote_char=None,
             )
         except pl.exceptions.PolarsError:
             return None
-        return frame if frame.height == lines else None
+        # Polars pads short rows with nulls, and only the count of separators shows them.
+        separators = np.count_nonzero(np.frombuffer(data, np.uint8) == ord(separator))
+        return frame if separators == frame.height * (frame.width - 1) else None
 
-    def _line_by_line(self, block: bytes, is_last: bool) -> pl.DataFrame:
+    def _parse_lines(self, block: str, is_last: bool) -> pl.DataFrame:
         layout, rows = self._layout, []
         header = [raw_name for raw_name in layout.raw_names if raw_name]
-        for line in block.decode().split("\n"):
+        for line in block.split("\n"):
             if COMMENT.match(line):
-                self.comments += [line] * (len(self.comments) < _MOST_REMARKS)
+                self.comments += [line] * (len(self.comments) < _MAX_COMMENTS)
             elif line.strip(_BLANK):
                 row = self._cells(line)
                 # A logger that starts again writes its header again.
                 if row.strip("\0 ") and not (header[0] in row and _filled(row) == header):
                     rows.append(row)
-        if is_last and len(rows) > 1 and self._is_cut(rows, not block.endswith(b"\n")):
+        if is_last and len(rows) > 1 and self._is_cut(rows, not block.endswith("\n")):
             self.was_cut = True
             rows.pop()
         text = self._text(rows)
