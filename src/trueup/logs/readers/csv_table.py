@@ -172,10 +172,8 @@ class _RowParser:
         separator, schema = self._layout.separator, self._frames[0].schema
         if self._grouped or any(x[0] in block and x in block for x in ('"', "#", "//", "% ")):
             return None
-        if self._mark == ",":
-            if "." in block or separator == ",":
-                return None
-            block = block.replace(",", ".")
+        if self._mark == "," and ("." in block or separator == ","):
+            return None
         if block.endswith(separator) and block.partition("\n")[0].count(separator) == len(schema):
             block = block[:-1].replace(separator + "\n", "\n")
         try:
@@ -185,6 +183,7 @@ class _RowParser:
                 has_header=False,
                 schema=schema,
                 quote_char=None,
+                decimal_comma=self._mark == ",",
             )
         except pl.exceptions.PolarsError:
             return None
@@ -209,8 +208,7 @@ class _RowParser:
         text = self._text(rows)
         if self._mark is None:
             self._mark, self._grouped = decimal_mark(self._path, text, layout.raw_names)
-        if self._mark == "," or self._grouped:
-            text = text.select(with_points(pl.all(), self._mark, self._grouped))
+        text = with_points(text, self._mark, self._grouped)
         read = ((column, *parsed(column)) for column in text)
         return pl.DataFrame([x if unreadable.any() else values for x, values, unreadable in read])
 

@@ -1,4 +1,4 @@
-"""Decimal commas and thousands separators. Beside `0,5`, a `1.200` may well be twelve hundred."""
+"""Choosing a table's decimal mark, and removing its thousands separators."""
 
 from pathlib import Path
 
@@ -7,50 +7,56 @@ import polars as pl
 from trueup.errors import TrueupError
 from trueup.logs.options import line
 
-_OTHER = {".": ",", ",": "."}
 _BLANKS = " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}"
+_THOUSANDS = {".": f"[,{_BLANKS}]", ",": f"[.{_BLANKS}]"}
+"""By decimal mark, the pattern of a thousands separator."""
+_GROUPED = {mark: rf"[1-9]\d{{0,2}}({each}\d{{3}})+" for mark, each in _THOUSANDS.items()}
+_FRACTION = {mark: rf"\d*[{mark}]\d+([eE][-+]?\d+)?" for mark in ".,"}
 
 
-def decimal_mark(path: Path, text: pl.DataFrame, raw_names: list[str]) -> tuple[str, bool]:
-    """The mark of a table's first rows, and whether they show that digits are also grouped."""
+def decimal_mark(path: Path, text: pl.DataFrame, names: list[str]) -> tuple[str, bool]:
+    """Return the decimal mark of a table's first rows, and whether they group thousands.
 
-    def example(pattern: str, but_not: str = "$.") -> str | None:
-        cells = pl.all()
-        found = cells.str.contains(rf"^\s*[-+]?{pattern}\s*$") & ~cells.str.contains(but_not)
+    A table is refused if it mixes both marks, or if all its commas could group thousands.
+    """
+
+    def example(found: pl.Expr) -> str | None:
         for at, row in enumerate(text.select(found.arg_true().first()).row(0)):
             if row is not None:
-                return f"{text[row, at][:40]!r} (column {raw_names[at]}, data row {row + 1})"
+                return f"{text[row, at][:40]!r} (column {names[at]}, data row {row + 1})"
         return None
 
-    if not text.height or not example(rf"[\d.]*[,{_BLANKS}][\d.,{_BLANKS}]*\d([eE][-+]?\d+)?"):
-        return ".", False
     for mark in ".,":
-        if example(rf"{_grouped(mark)}[{mark}]\d+"):
+        if example(_is(rf"{_GROUPED[mark]}[{mark}]\d+")):
             return mark, True
-    comma, point = (example(rf"\d*[{mark}]\d+([eE][-+]?\d+)?") for mark in ",.")
-    sure = example(r"\d*,\d+([eE][-+]?\d+)?", but_not=rf"^\s*[-+]?{_grouped('.')}\s*$")
-    if comma and (point or not sure):
-        found = f"with commas, as {comma}, and with points, as {point}" if point else f"as {comma}"
+    if not (comma := example(_is(_FRACTION[","]))):
+        return ".", False
+    point = example(_is(_FRACTION["."]))
+    certain = example(_is(_FRACTION[","]) & ~_is(_GROUPED["."]))
+    if point or not certain:
+        problem = f"the comma in {comma} could be a decimal or a thousands separator"
+        if point and certain:
+            problem = f"mixes decimal commas, as in {comma}, with points, as in {point}"
         raise TrueupError(
-            f"{path}: has numbers {found}, so a mark may part thousands or decimals. State the "
-            f"decimal mark, as {line('log', 'decimal', ',' if sure else '.')}."
+            f"{path}: {problem}. State the decimal mark, as "
+            f"{line('log', 'decimal', ',' if certain else '.')}."
         )
-    return "," if comma else ".", False
+    return ",", False
 
 
-def with_points(cells: pl.Expr, mark: str, grouped: bool) -> pl.Expr:
-    """Numbers as Python spells them. One with the wrong mark is spoilt, so that it is refused."""
-    other = _OTHER[mark]
+def with_points(text: pl.DataFrame, mark: str, grouped: bool) -> pl.DataFrame:
+    """Respell numbers with a decimal point. One with the wrong mark is labelled, to be refused."""
+    cells = pl.all()
     if grouped:
-        is_grouped = cells.str.contains(rf"^\s*[-+]?{_grouped(mark)}([{mark}]\d*)?\s*$")
-        bare = cells.str.replace_all(f"[{other}{_BLANKS}]", "")
-        cells = pl.when(is_grouped).then(bare).otherwise(cells)
+        is_grouped = _is(rf"{_GROUPED[mark]}([{mark}]\d*)?")
+        bare = cells.str.replace_all(_THOUSANDS[mark], "")
+        text = text.select(pl.when(is_grouped).then(bare).otherwise(cells))
     if mark == ".":
-        return cells
-    has_point = cells.str.contains(r"^\s*[-+]?\d*\.\d+([eE][-+]?\d+)?\s*$")
+        return text
     spelled = cells.str.replace(r"^(\s*[-+\u2212]?\d*),(\d*([eE][-+]?\d+)?\s*)$", "${1}.${2}")
-    return pl.when(has_point).then(cells + " (among decimal commas)").otherwise(spelled)
+    labelled = cells + " (among decimal commas)"
+    return text.select(pl.when(_is(_FRACTION["."])).then(labelled).otherwise(spelled))
 
 
-def _grouped(mark: str) -> str:
-    return rf"[1-9]\d{{0,2}}([{_OTHER[mark]}{_BLANKS}]\d{{3}})+"
+def _is(number: str) -> pl.Expr:
+    return pl.all().str.contains(rf"^\s*[-+]?{number}\s*$")
