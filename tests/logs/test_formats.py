@@ -19,6 +19,7 @@ from trueup.logs import limits
 from trueup.logs.loading import load_logs
 from trueup.logs.log import Channel
 from trueup.logs.options import ReadOptions
+from trueup.logs.readers.parquet_footer import read_footer
 
 JOINTS = ("hip", "knee")
 
@@ -292,6 +293,43 @@ def test_any_zeroed_byte_of_a_parquet_footer_gives_a_log_or_an_error(tmp_path):
         except TrueupError:
             refused += 1
     assert 0 < refused < len(whole)
+
+
+def test_a_parquet_footer_gives_the_sizes_that_arrow_reads(tmp_path):
+    columns = {f"c{at}": np.arange(900.0) for at in range(20)} | {"q": [[1, None, 1]] * 900}
+    pq.write_table(pa.table(columns), path := tmp_path / "a.parquet", row_group_size=500)
+    footer, stated = read_footer(path), pq.read_metadata(path)
+    size = sum(stated.row_group(at).column(3).total_uncompressed_size for at in range(2))
+    assert (footer.rows, footer.leaves, footer.metadata) == (900, 21, stated.metadata)
+    assert (footer.sizes["c3"], footer.sizes["q"]) == (size, 2700)
+
+
+@pytest.mark.parametrize("codec", ["none", "snappy", "gzip", "brotli", "lz4", "zstd"])
+def test_parquet_columns_of_every_type_become_numbers_or_are_left_out(tmp_path, codec):
+    columns = {
+        "__index_level_0__": pa.array([5, 6], pa.timestamp("s", "Europe/Paris")),
+        "half": pa.array(np.array([1, 2], np.float16)),
+        "decimal": pa.array([1, 2], pa.decimal128(9, 2)),
+        "flag": [False, True],
+        "fixed": pa.array([[1, 3], [2, 4]], pa.list_(pa.int8(), 2)),
+        "nested": [{"a": [1.0]}, {"a": [2.0]}],
+        "^.*$": pa.array(["1", "2"]).dictionary_encode(),
+        "picture": [b"a", b"b"],
+        "day": pa.array([1, 2], pa.date32()),
+        "id": pa.array([bytes(16)] * 2, pa.uuid()),
+    }
+    pq.write_table(pa.table(columns), path := tmp_path / "[a].parquet", compression=codec)
+    (log,) = read_logs(path)
+    assert log.clock.tolist() == [5, 6]
+    assert {name: x.values.tolist() for name, x in log.channels.items()} == {
+        name: [1, 2] for name in ("half", "decimal", "fixed[0]", "nested.a[0]", "^.*$")
+    } | {"flag": [0, 1], "fixed[1]": [3, 4]}
+
+
+def test_a_file_that_was_decompressed_but_kept_its_suffix_is_read(tmp_path):
+    saved.csv(tmp_path / "run.csv", RUN, JOINTS)
+    path = (tmp_path / "run.csv").rename(tmp_path / "run.csv.gz")
+    np.testing.assert_array_equal(table(load(path), "q"), RUN["q"])
 
 
 def test_the_real_pace_file_matches_its_export(shared):
