@@ -185,17 +185,3 @@ def test_a_wrong_address_is_refused_at_once(monkeypatch, address, words):
     with socket.socket() as unheard, pytest.raises(trueup.TrueupError, match=words):
         unheard.bind(("127.0.0.1", 0))
         trueup.margins("duck", ray=address.format(unheard.getsockname()[1]))
-
-
-def test_a_dashboards_port_is_refused_at_once(monkeypatch):
-    monkeypatch.setattr(ray, "is_initialized", lambda: False)
-    with socket.create_server(("127.0.0.1", 0)) as server:
-
-        def answer():
-            with server.accept()[0] as line:
-                line.recv(100)
-                line.sendall(b"HTTP/1.1 400 Bad Request\r\n\r\n")
-
-        threading.Thread(target=answer, daemon=True).start()
-        with pytest.raises(trueup.TrueupError, match="is not Ray"):
-            trueup.margins("duck", ray=f"127.0.0.1:{server.getsockname()[1]}")

@@ -3,8 +3,9 @@
 import logging
 import os
 import socket
+import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, redirect_stdout
 from unittest.mock import patch
 from urllib.parse import urlsplit
 
@@ -13,10 +14,8 @@ import ray
 from trueup.errors import TrueupError
 from trueup.parallel.threads import cores
 
-_PATIENCE = 5.0
-"""s. Ray itself would try a dead address for minutes."""
-_HTTP2_GREETING, _SETTINGS_FRAME = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n", b"\x04"
-"""Ray speaks gRPC, whose servers answer the one with the other (RFC 9113, 3.4)."""
+_CONNECT_TIMEOUT = 5.0
+"""The time in [s] to wait for a listener. Ray itself would try a dead address for minutes."""
 
 
 @contextmanager
@@ -31,8 +30,8 @@ def connected(address: str) -> Iterator[None]:
     if address not in ("local", "auto"):
         _require_listener(address)
     with ExitStack() as stack:
-        # Ray tells of a lost worker on stdout, whatever its options say.
-        stack.enter_context(patch("ray._private.worker.print_to_stdstream", create=True))
+        # Ray reports a lost worker on stdout whatever its options say, which would spoil --json.
+        stack.enter_context(redirect_stdout(sys.stderr))
         stack.callback(ray.shutdown)
         try:
             if address == "local":
@@ -71,15 +70,9 @@ def _require_listener(address: str) -> None:
     if not (host and port):
         raise TrueupError(f"--ray {address}: give local, auto, HOST:PORT or ray://HOST:PORT.")
     try:
-        with socket.create_connection((host, port), _PATIENCE) as line:
-            if os.environ.get("RAY_USE_TLS", "0").lower() in ("1", "true"):
-                return
-            line.sendall(_HTTP2_GREETING)
-            answer = line.recv(4, socket.MSG_WAITALL)
+        socket.create_connection((host, port), _CONNECT_TIMEOUT).close()
     except (OSError, UnicodeError) as error:
-        raise TrueupError(f"--ray {address}: nothing answers there ({error}).") from error
-    if answer[3:] != _SETTINGS_FRAME:
         raise TrueupError(
-            f"--ray {address}: what answers there is not Ray. Its head is usually on port 6379, or "
-            "on 10001 for ray://; 8265 is its dashboard."
-        )
+            f"--ray {address}: nothing answers there ({error}). Ray's head is usually on port "
+            "6379, or on 10001 for ray://."
+        ) from error
