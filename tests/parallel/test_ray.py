@@ -185,3 +185,26 @@ def test_a_wrong_address_is_refused_at_once(monkeypatch, address, words):
     with socket.socket() as unheard, pytest.raises(trueup.TrueupError, match=words):
         unheard.bind(("127.0.0.1", 0))
         trueup.margins("duck", ray=address.format(unheard.getsockname()[1]))
+
+
+def test_no_local_cluster_starts_if_a_patched_name_is_gone(monkeypatch):
+    monkeypatch.setattr(ray, "is_initialized", lambda: False)
+    monkeypatch.setattr(ray, "shutdown", lambda: None)
+    monkeypatch.setattr(ray, "init", lambda *_, **__: pytest.fail("Ray was started."))
+    monkeypatch.delattr("ray._private.node.Node.start_api_server")
+    with pytest.raises(trueup.TrueupError, match="no start_api_server"), using_ray("local"):
+        pass
+
+
+def test_the_private_settings_last_only_for_their_block(monkeypatch):
+    from ray._private import node, ray_constants
+
+    def state():
+        reports = os.environ["RAY_USAGE_STATS_ENABLED"]
+        return reports, ray_constants.ENABLE_RAY_CLUSTER, node.Node.start_api_server
+
+    monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "unchanged")
+    before = state()
+    with kept_private():
+        assert state()[:2] == ("0", False) and node.Node.start_api_server(None) is None
+    assert state() == before

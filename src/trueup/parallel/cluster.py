@@ -6,7 +6,7 @@ import socket
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, redirect_stdout
-from unittest.mock import patch
+from pkgutil import resolve_name
 from urllib.parse import urlsplit
 
 import ray
@@ -16,6 +16,11 @@ from trueup.parallel.threads import cores
 
 _CONNECT_TIMEOUT = 5.0
 """The time in [s] to wait for a listener. Ray itself would try a dead address for minutes."""
+_SWITCHED_OFF = ("RAY_USAGE_STATS_ENABLED", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER")
+_PATCHES = (
+    ("ray._private.ray_constants", "ENABLE_RAY_CLUSTER", False),
+    ("ray._private.node:Node", "start_api_server", lambda *args, **kwargs: None),
+)
 
 
 @contextmanager
@@ -33,9 +38,10 @@ def connected(address: str) -> Iterator[None]:
         # Ray reports a lost worker on stdout whatever its options say, which would spoil --json.
         stack.enter_context(redirect_stdout(sys.stderr))
         stack.callback(ray.shutdown)
+        if address == "local":
+            stack.enter_context(kept_private())
         try:
             if address == "local":
-                stack.enter_context(kept_private())
                 ray.init("local", num_cpus=cores(), num_gpus=0, include_dashboard=False, **quiet)
             else:
                 ray.init(address, **quiet)
@@ -47,17 +53,27 @@ def connected(address: str) -> Iterator[None]:
 
 @contextmanager
 def kept_private() -> Iterator[None]:
-    """Nodes that start within this are bound to loopback, and report nothing.
+    """Bind the nodes that start within this block to loopback, and keep them from reporting.
 
-    Even with usage statistics off, Ray's API server asks for the cloud's metadata, and no option
-    leaves that server out.
+    Even with usage statistics off, Ray's API server asks for the cloud's metadata. No option leaves
+    that server out, so private names are patched, and nothing starts if one of them is gone.
     """
-    settings = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
-    with (
-        patch.dict(os.environ, settings),
-        patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
-        patch("ray._private.node.Node.start_api_server"),
-    ):
+    with ExitStack() as stack:
+        for owner_name, name, value in _PATCHES:
+            try:
+                owner = resolve_name(owner_name)
+                stack.callback(setattr, owner, name, getattr(owner, name))
+            except (ImportError, AttributeError) as error:
+                raise TrueupError(
+                    f"--ray local: a cluster of Ray {ray.__version__} cannot be kept off the "
+                    f"network, as it has no {name}. In trueup's clone: pip install '.[ray]'"
+                ) from error
+            setattr(owner, name, value)
+        for name in _SWITCHED_OFF:
+            if name in os.environ:
+                stack.callback(os.environ.update, {name: os.environ[name]})
+            stack.callback(os.environ.pop, name, None)
+            os.environ[name] = "0"
         yield
 
 
