@@ -31,7 +31,7 @@ from trueup.policy.contract import Contract, load_contract
 from trueup.sim.episode_log import episode_log
 from trueup.sim.fault_injection import FaultInjection
 from trueup.sim.rollout import Scenario, rollout
-from trueup.tasks.walk import make_walk
+from trueup.tasks.registry import task_of
 
 SECONDS, HEALTHY, SIZE_SLACK = 20, 8, 0.25
 PERIODS = (7.3, 3.1, 1.3, 0.61)
@@ -155,7 +155,7 @@ def attempt(shared: Path, run: Run) -> Outcome:
         contract = contract.changed(rate=contract.rate * np.prod([each.rate for each in injected]))
         commands = np.zeros((round(SECONDS * contract.rate), 1, 3))
         if robot.floating:
-            commands = make_walk(contract).commands(SECONDS, 1, rng)
+            commands = task_of(robot).scenario(contract, 1, SECONDS, rng).commands
         script = Scenario(commands=commands, **vars(injection))
         episodes = rollout([contract], script, run.seed[-1], keep_log=True, finer=True)
         minimal = run.seed[-1] % 2 and all(RECIPES[code].minimal for code, _ in run.causes)

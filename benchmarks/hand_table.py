@@ -26,10 +26,10 @@ from trueup.robot.load import reconfigure
 from trueup.robot.robot import Robot
 from trueup.sim.ranges import training_ranges
 from trueup.sim.rollout import Scenario, rollout
-from trueup.tasks.baoding import Baoding, Spin
-from trueup.training.distil import copy_cycle
+from trueup.tasks.baoding import Baoding
+from trueup.tasks.periodic import PeriodicPolicy, PhaseTracker, find_cycle
+from trueup.training.distil import distil
 from trueup.training.initial_policy import InitialPolicy, from_scratch
-from trueup.training.periodic import PeriodicPolicy, find_cycle
 from trueup.training.ppo import PpoTrainer
 from trueup.training.vector_env import EnvConfig
 
@@ -159,7 +159,7 @@ def scores(case: str, contract: Contract, pads: Robot, virtual: Robot, seconds: 
 
 def open_loop() -> Contract:
     slew = hand.robot().config.policy.slew
-    return cycle(slew).playing(untrained(rung_robot(touch=False, slew=slew))[1])
+    return cycle(slew).in_contract(untrained(rung_robot(touch=False, slew=slew))[1])
 
 
 def policy() -> Rows:
@@ -177,7 +177,7 @@ def policy() -> Rows:
 
 
 def error_use(case: str, contract: Contract) -> Rows:
-    for term in ablate_terms(contract, Spin(contract), [], 0, silent)[0]:
+    for term in ablate_terms(contract, Baoding, [], 0, silent)[0]:
         if term.name in ("joint_pos_error", "touch"):
             yield (
                 case,
@@ -213,7 +213,8 @@ def ladder() -> Rows:
             ranges=dict(ranges),
             from_scratch=True,
         )
-        learner = PpoTrainer(lesson, copy_cycle(cycle(limit), lesson, start.mlp, 0, silent), 0)
+        teacher, inputs = PhaseTracker(cycle(limit), contract), np.arange(contract.inputs)
+        learner = PpoTrainer(lesson, distil(teacher, inputs, lesson, start.mlp, 0, silent), 0)
         for _ in range(LADDER_ITERATIONS):
             learner.iterate()
         path = contract.policy.path.with_name("trained.onnx")

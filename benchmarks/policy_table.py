@@ -19,8 +19,8 @@ from mujoco.batch import Batch
 
 from trueup import Policy, load_robot
 from trueup.policy.contract import load_contract
-from trueup.sim.rollout import Scenario, rollout
-from trueup.tasks.walk import make_walk
+from trueup.sim.rollout import rollout
+from trueup.tasks.walking import Walking
 
 Settings = dict[str, Any]
 
@@ -80,7 +80,7 @@ def margins(go1: Path) -> Iterator[Figure]:
 def loop(go1: Path) -> Iterator[Figure]:
     """Bare stepping is timed inside the loop itself, so that it meets the very same contacts."""
     contract = load_contract(load_robot(go1))
-    script = Scenario(commands=make_walk(contract).commands(10, 200, np.random.default_rng(0)))
+    script = Walking.scenario(contract, 200, 10, np.random.default_rng(0))
     spent = {Batch: 0.0, Policy: 0.0}
 
     def timed(owner: type, name: str) -> Any:

@@ -19,8 +19,8 @@ from trueup.signals.rotations import tilt_quaternion
 from trueup.sim.randomiser import DomainRandomiser
 from trueup.sim.ranges import training_ranges
 from trueup.sim.rollout import Episodes, Scenario, rollout
-from trueup.tasks.walk import make_walk
-from trueup.training.scoring import stands
+from trueup.tasks.stand_up import stands
+from trueup.tasks.walking import Walking
 
 DELAY = 0.045
 
@@ -31,7 +31,7 @@ def go1(shared: Path, out: Path) -> Iterator[Figure]:
     result = trueup("train", robot, *options)
     yield Figure("time, s", result["seconds"])
     yield Figure("samples, millions", result["samples"] / 1e6)
-    ranges = make_walk(load_contract(load_robot(robot))).ranges
+    ranges = Walking.command_ranges(load_contract(load_robot(robot)))
     original, late, new = (
         plain_go1.measure(robot / "scene.xml", folder / "policy.onnx", ranges, delay)
         for folder, delay in ((robot, 0.0), (robot, DELAY), (out, DELAY))
@@ -75,9 +75,8 @@ def walking(robot: str | Path) -> Iterator[Figure]:
     )
     wander = np.linalg.norm((stand.position[-1] - stand.position[0])[:, :2], axis=1)
     yield Figure("median travel while standing, mm", 1000 * np.median(wander))
-    commands = make_walk(load_contract(load_robot(robot))).commands(
-        20, 200, np.random.default_rng(1)
-    )
+    contract = load_contract(load_robot(robot))
+    commands = Walking.scenario(contract, 200, 20, np.random.default_rng(1)).commands
     yield Figure(
         "falls in 200 walks, %", 100 - 100 * episodes(robot, commands).standing[-1].mean(), 5
     )

@@ -1,6 +1,7 @@
 """Reading within limits, and writing folders whole or not at all."""
 
 import codecs
+import hashlib
 import io
 import os
 import shutil
@@ -86,6 +87,12 @@ def check_text(path: Path, text: str, lines_above: int = 0) -> None:
             f"{path}: line {line} holds a zero byte, so this is not a text file, or a damaged "
             "one. Save it as UTF-8 text, or remove the damaged part."
         )
+
+
+def hash_of(path: Path) -> str:
+    """Return the SHA-256 of a file, in hexadecimal."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def check_output(out: Path, force: bool, inputs: Iterable[Path] = ()) -> None:

@@ -14,7 +14,7 @@ from typer.testing import CliRunner
 import trueup
 from trueup.cli import app
 from trueup.evaluation import margins
-from trueup.evaluation import scenarios as drills
+from trueup.tasks import scenarios
 
 
 def run(*arguments):
@@ -91,7 +91,7 @@ def test_replay_prints_a_table_or_json(project):
     ],
 )
 def test_policy_commands_print_text_or_json(tmp_path, monkeypatch, words, status, shown, key):
-    monkeypatch.setattr(drills, "SECONDS", 4.0)
+    monkeypatch.setattr(scenarios, "SECONDS", 4.0)
     monkeypatch.setattr(margins, "SECONDS", 2.0)
     arguments = [*words.split(), balancer.write(tmp_path)]
     text, data = run(*arguments), run(*arguments, "--json")

@@ -16,9 +16,9 @@ import rig
 
 import trueup
 from trueup.evaluation import margins as probing
-from trueup.evaluation import scenarios as drills
 from trueup.parallel.pools import pool, using_ray
 from trueup.sim import replay
+from trueup.tasks import recovery, scenarios
 from trueup.to_json import plain_data
 
 ray = pytest.importorskip("ray")
@@ -80,8 +80,9 @@ def test_a_fit_is_the_same_on_ray_though_a_worker_dies(cluster, project, tmp_pat
 def test_episodes_are_the_same_on_ray_though_a_worker_dies(
     cluster, tmp_path, monkeypatch, command, options
 ):
-    for name in ("SECONDS", "_PUSH_SECONDS", "_LYING_SECONDS"):
-        monkeypatch.setattr(drills, name, 1.5)
+    monkeypatch.setattr(scenarios, "SECONDS", 1.5)
+    for name in ("_PUSH_SECONDS", "_LYING_SECONDS"):
+        monkeypatch.setattr(recovery, name, 1.5)
     monkeypatch.setattr(probing, "SECONDS", 1.0)
     monkeypatch.setattr(probing, "_GENERATIONS", 1)
     alone = getattr(trueup, command)("duck", **options, seed=3)

@@ -6,7 +6,7 @@ import pytest
 import trueup
 from trueup.sim.clearance import contact_distances
 from trueup.sim.hand_log import Poses
-from trueup.tasks.baoding import turns
+from trueup.tasks.ball_turns import turns
 
 MIMIC = """<mujoco><option gravity="0 0 0"/><worldbody><body>
 <joint name="drive" armature="0.01"/><geom size="0.02" contype="0" conaffinity="0"/>

@@ -12,8 +12,8 @@ from trueup.sim.ranges import training_ranges
 from trueup.tasks.walking import Walking
 from trueup.training.initial_policy import from_scratch
 from trueup.training.mirror import find_mirror
+from trueup.training.scoring import GaitMeter
 from trueup.training.vector_env import EnvConfig, VectorEnv
-from trueup.training.world_updater import GaitMeter
 
 MEMORIES = {
     "servo.*.delay": 0.03,
@@ -157,7 +157,7 @@ def test_mirrored_actions_give_mirrored_observations():
 
     duck = load_contract(load_robot("duck")).as_deployed()
     arena = VectorEnv(EnvConfig(contract=duck, task=Still, command_ranges=STILL), 2, 0)
-    mirror = find_mirror(duck, arena.foot_places, arena.world.standing_height)
+    mirror = find_mirror(duck, arena.home_feet, arena.world.standing_height)
     action = np.random.default_rng(0).normal(0, 0.3, 14)
     for _ in range(5):
         arena.step(np.array([action, mirror.actions.signs * action[mirror.actions.source]]))
@@ -170,7 +170,7 @@ def test_mirrored_actions_give_mirrored_observations():
 
 
 def test_a_lopsided_pose_has_no_mirror(crawling):
-    contract, feet = crawling.contract, VectorEnv(crawling, 1, 0).foot_places
+    contract, feet = crawling.contract, VectorEnv(crawling, 1, 0).home_feet
     assert find_mirror(contract, feet, 0.18) is not None
     lopsided = replace(contract.robot, home=crawler.HOME + 0.2 * (np.arange(8) == 0))
     assert find_mirror(replace(contract, robot=lopsided), feet, 0.18) is None

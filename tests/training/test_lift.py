@@ -9,8 +9,8 @@ from rsl_rl.models import MLPModel
 from tensordict import TensorDict
 
 from trueup import Policy
-from trueup.training.extract_mlp import extract_mlp, interface_of
-from trueup.training.mlp import ACTIVATIONS, fresh_mlp, plain_interface, write_onnx
+from trueup.training.extract_mlp import extract_mlp, signature_of
+from trueup.training.mlp import ACTIVATIONS, plain_signature, random_mlp, write_onnx
 from trueup.training.network import Network, array, tensor
 
 RNG = np.random.default_rng(0)
@@ -58,11 +58,11 @@ def assert_survives(policy, folder):
     """Lifted into torch and written back, it acts the same behind the same tensors."""
     network, expected = Network(extract_mlp(policy)), policy(INPUTS, {})[0]
     np.testing.assert_allclose(array(network(tensor(INPUTS))), expected, atol=1e-4)
-    write_onnx(network.mlp(), interface_of(policy), folder / "again.onnx")
+    write_onnx(network.mlp(), signature_of(policy), folder / "again.onnx")
     onnx.checker.check_model(folder / "again.onnx", full_check=True)
     again = Policy(folder / "again.onnx")
     np.testing.assert_allclose(again(INPUTS, {})[0], expected, atol=1e-4)
-    assert vars(interface_of(again)) == vars(interface_of(policy))
+    assert vars(signature_of(again)) == vars(signature_of(policy))
 
 
 def test_playgrounds_shape(tmp_path):
@@ -87,9 +87,9 @@ def test_rsl_rls_own_export(tmp_path, normalised):
 
 @pytest.mark.parametrize("activation", ACTIVATIONS)
 def test_torch_and_onnx_agree_on_each_activation(tmp_path, activation):
-    mlp = fresh_mlp([5, 8, 8, 3], RNG)
+    mlp = random_mlp([5, 8, 8, 3], RNG)
     mlp = type(mlp)(**vars(mlp) | {"activation": activation, "deviation": np.full(5, 0.05)})
-    write_onnx(mlp, plain_interface(5, 3), tmp_path / "given.onnx")
+    write_onnx(mlp, plain_signature(5, 3), tmp_path / "given.onnx")
     assert_survives(Policy(tmp_path / "given.onnx"), tmp_path)
 
 
@@ -108,7 +108,7 @@ def test_what_only_looks_like_an_mlp_is_not_lifted(tmp_path, middle):
 
 
 def test_new_and_constant_inputs_leave_the_actions_alone():
-    mlp, places = fresh_mlp([5, 8, 3], RNG), np.array([0, 1, 4, 5, 6])
+    mlp, places = random_mlp([5, 8, 3], RNG), np.array([0, 1, 4, 5, 6])
     wide = RNG.normal(size=(20, 7))
     expected = Network(mlp)(tensor(wide[:, places]))
     torch.testing.assert_close(

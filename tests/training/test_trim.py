@@ -4,18 +4,19 @@ import pytest
 
 import trueup
 from trueup.policy.contract import load_contract
-from trueup.tasks.walk import make_walk
 from trueup.tasks.walking import Walking
-from trueup.training import action_bias as trim
+from trueup.training import action_bias
 from trueup.training.mlp import Mlp
 from trueup.training.network import Network, array, tensor
 from trueup.training.vector_env import EnvConfig
 
 
-def trimmer_of(folder, mlp, **top):
+def search_of(folder, mlp, **top):
     contract = load_contract(trueup.load_robot(balancer.write(folder, **top)))
-    lesson = EnvConfig(contract=contract, task=Walking, command_ranges=make_walk(contract).ranges)
-    return trim.ActionBiasSearch(lesson, mlp, np.ones(2)), contract
+    config = EnvConfig(
+        contract=contract, task=Walking, command_ranges=Walking.command_ranges(contract)
+    )
+    return action_bias.ActionBiasSearch(config, mlp, np.ones(2)), contract
 
 
 @pytest.mark.parametrize("squashed", [False, True])
@@ -23,18 +24,18 @@ def test_the_folded_network_acts_as_the_one_that_was_tried(tmp_path, squashed):
     rng = np.random.default_rng(0)
     layers = tuple((rng.normal(0, 0.3, (b, a)), rng.normal(size=b)) for a, b in ((14, 8), (8, 2)))
     mlp = Mlp(mean=balancer.MEAN, deviation=balancer.DEVIATION, layers=layers, squashed=squashed)
-    trimmer, seen = trimmer_of(tmp_path, mlp)[0], rng.normal(0, 0.1, (5, 14))
-    trimmer.setting = np.array([0.2, -0.1, 0.3])
-    tried = trimmer.act(seen, np.tile(trimmer.setting, (5, 1)))
-    np.testing.assert_allclose(array(Network(trimmer.trimmed())(tensor(seen))), tried, atol=1e-4)
+    search, seen = search_of(tmp_path, mlp)[0], rng.normal(0, 0.1, (5, 14))
+    search.x = np.array([0.2, -0.1, 0.3])
+    tried = search.act(seen, np.tile(search.x, (5, 1)))
+    np.testing.assert_allclose(array(Network(search.folded())(tensor(seen))), tried, atol=1e-4)
 
 
-def test_trimming_takes_out_a_lopsided_action(tmp_path, monkeypatch):
-    monkeypatch.setattr(trim, "_PAIRS", 16)
-    monkeypatch.setattr(trim, "_SECONDS", 2.0)
+def test_the_search_takes_out_a_lopsided_action(tmp_path, monkeypatch):
+    monkeypatch.setattr(action_bias, "_PAIRS", 16)
+    monkeypatch.setattr(action_bias, "_SECONDS", 2.0)
     layer = balancer.GAINS.T, np.array([0.15, 0.15])
     mlp = Mlp(mean=np.zeros(14), deviation=np.ones(14), layers=(layer,))
-    trimmer = trimmer_of(tmp_path, mlp)[0]
+    search = search_of(tmp_path, mlp)[0]
     for generation in range(6):
-        trimmer.improve(0, generation)
-    assert trimmer.trimmed().layers[0][1].mean() == pytest.approx(0, abs=0.06)
+        search.improve(0, generation)
+    assert search.folded().layers[0][1].mean() == pytest.approx(0, abs=0.06)

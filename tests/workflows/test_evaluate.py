@@ -7,8 +7,8 @@ import pytest
 
 import trueup
 from trueup import Log, TrueupError
-from trueup.evaluation import scenarios as drills
 from trueup.signals.rotations import tilt_quaternion
+from trueup.tasks import scenarios
 
 
 @pytest.fixture(scope="module")
@@ -95,7 +95,7 @@ def test_a_fixed_base_or_no_policy_is_refused(tmp_path, project):
 
 @pytest.mark.slow
 def test_a_third_party_policy_walks_until_it_is_delayed(shared, monkeypatch):
-    monkeypatch.setattr(drills, "EPISODES", 24)
+    monkeypatch.setattr(scenarios, "EPISODES", 24)
     prompt, late = (
         trueup.evaluate(shared / "robots" / "go1", episodes=24, set={"servo.*.delay": delay})
         for delay in (0.0, 0.05)

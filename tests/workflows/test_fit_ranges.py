@@ -10,7 +10,7 @@ import trueup
 from trueup import TrueupError
 from trueup.cli import app
 from trueup.dataset.windows import make_windows
-from trueup.evaluation.perturbations import find_gaps
+from trueup.evaluation.perturbations import find_perturbations
 from trueup.experiments import aspects
 from trueup.policy.contract import load_contract
 from trueup.robot.ranges import fitted_ranges, with_fitted_ranges
@@ -101,7 +101,7 @@ def test_margins_expect_what_a_fitted_range_adds_to_the_usual_one(tmp_path):
     robot = trueup.load_robot(balancer.write(tmp_path))
     wide = {f"servo.{joint}.delay": (0.0, 0.07) for joint in robot.joints}
     usual, fitted = (
-        find_gaps(load_contract(each), 0.3, 2.0, ["servo.*.delay"])[0].expected
+        find_perturbations(load_contract(each), 0.3, ["servo.*.delay"])[0].expected
         for each in (robot, with_fitted_ranges(robot, wide)[0])
     )
     assert usual[1] < 0.05 and fitted == pytest.approx((0.0, 0.07))

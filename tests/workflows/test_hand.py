@@ -6,7 +6,6 @@ import pytest
 
 import trueup
 from trueup.demos.virtual_hand import virtual_hand
-from trueup.evaluation import spins
 from trueup.exporters.report import ExportReport
 from trueup.hardware.runtime.safety import SafetyLimits, SafetyMonitor
 from trueup.policy.contract import load_contract
@@ -14,13 +13,16 @@ from trueup.robot.load import reconfigure
 from trueup.robot.twin import write_twin
 from trueup.signals.statistics import median
 from trueup.sim.rollout import Scenario, rollout
-from trueup.training.periodic import PeriodicPolicy, PhaseTracker, find_cycle, require_echo
+from trueup.tasks.baoding import Baoding
+from trueup.tasks.periodic import PeriodicPolicy, PhaseTracker, find_cycle, last_action_term
 
 
 def test_the_shipped_policy_turns_other_balls_with_slack_tendons():
     virtual = virtual_hand(hand.robot(), 7).with_values({"touch.*.offset": 0, "touch.*.drift": 0})
     virtual = virtual.with_values({"touch.*.gain": 1, "touch.*.noise": 0})
-    figures = spins.spin(load_contract(virtual), 8, 0, seconds=10, finer=True)[0]
+    contract = load_contract(virtual)
+    episodes = Baoding.simulate(contract, 8, 10, 0, finer=True, until_fall=True)
+    figures = Baoding.measure(contract, episodes)
     assert figures["rotations"].value > 3 and figures["drop_rate"].value < 0.3
 
 
@@ -114,7 +116,7 @@ def test_the_search_for_a_cycle_repeats_by_its_seed_and_needs_the_last_actions()
     terms = [term for term in robot.config.policy.observations if term.term != "actions"]
     deaf = reconfigure(robot, policy=robot.config.policy.model_copy(update={"observations": terms}))
     with pytest.raises(trueup.TrueupError, match="needs `actions`"):
-        require_echo(load_contract(deaf, check_sizes=False))
+        last_action_term(load_contract(deaf, check_sizes=False))
 
 
 def test_baoding_needs_two_balls(tmp_path):

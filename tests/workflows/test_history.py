@@ -10,14 +10,14 @@ from typer.testing import CliRunner
 import trueup
 from trueup import TrueupError
 from trueup.cli import app
-from trueup.evaluation import scenarios as drills
+from trueup.tasks import scenarios
 
 
 @pytest.fixture(autouse=True)
 def in_a_project(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(drills, "SECONDS", 4.0)
-    monkeypatch.setattr(drills, "EPISODES", 40)
+    monkeypatch.setattr(scenarios, "SECONDS", 4.0)
+    monkeypatch.setattr(scenarios, "EPISODES", 40)
     (tmp_path / "experiments").mkdir()
 
 

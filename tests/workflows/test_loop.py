@@ -16,20 +16,20 @@ from trueup.cli import app
 from trueup.commissioning import tiers
 from trueup.demos import duck as demo_duck
 from trueup.diagnosis import corrections
-from trueup.evaluation import scenarios as drills
 from trueup.experiments.project import Project
 from trueup.findings import Correction, Finding
 from trueup.identification.problem import usable_segments
 from trueup.pipeline import hardware_steps as loop_floor
 from trueup.pipeline import offline_steps as loop_desk
 from trueup.policy.calibration import Calibration
+from trueup.tasks import scenarios
 
 
 @pytest.fixture(autouse=True)
 def in_a_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(drills, "SECONDS", 6.0)
-    monkeypatch.setattr(drills, "EPISODES", 16)
+    monkeypatch.setattr(scenarios, "SECONDS", 6.0)
+    monkeypatch.setattr(scenarios, "EPISODES", 16)
 
 
 def test_the_first_walks_come_from_another_process(tmp_path, monkeypatch):

@@ -216,7 +216,7 @@ def test_the_configuration_lies_beside_the_log(tmp_path):
         ({"faults": ["timing.latency=9"]}, "outside 0 to 0.25"),
         ({"faults": ["servo.dead@soon"]}, "not a number"),
         ({"faults": ["velocity.frame"]}, "no sensor of its velocity"),
-        ({"command": ("1", "x", "0")}, "three numbers"),
+        ({"command": ("1", "x", "0")}, "the numbers vx,vy,wz"),
         ({"tier": "joints"}, "--tier must be"),
         ({"seconds": float("nan")}, "--seconds must be above 0"),
     ],

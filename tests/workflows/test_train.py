@@ -11,12 +11,13 @@ from typer.testing import CliRunner
 import trueup
 from trueup import Policy, TrueupError
 from trueup.cli import app
-from trueup.evaluation import scenarios as drills
 from trueup.policy.contract import load_contract
+from trueup.tasks import scenarios
+from trueup.tasks.metrics import PolicyScore
 from trueup.tasks.walking import Walking
 from trueup.training import distil, ppo
 from trueup.training import job as train_job
-from trueup.training.scoring import PolicyScore, evaluate_policy
+from trueup.training.scoring import evaluate_policy
 from trueup.training.vector_env import EnvConfig
 
 TASK = """
@@ -32,8 +33,8 @@ class Reach(trueup.Task):
 
 @pytest.fixture(autouse=True)
 def short_trials(monkeypatch):
-    monkeypatch.setattr(drills, "SECONDS", 3.0)
-    monkeypatch.setattr(drills, "EPISODES", 36)
+    monkeypatch.setattr(scenarios, "SECONDS", 3.0)
+    monkeypatch.setattr(scenarios, "EPISODES", 36)
 
 
 @pytest.fixture

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 def ablate(
     robot: options.RobotArgument,
     logs: options.OptionalLogsArgument = None,
+    task: options.TaskOption = None,
     settings: options.SetOption = None,
     seed: options.SeedOption = 0,
     trust_code: options.TrustOption = False,
@@ -27,7 +28,7 @@ def ablate(
     """
     with output.working() as progress:
         loaded = options.load(robot, settings, trust_code)
-        result = trueup.ablate(loaded, logs or None, seed=seed, progress=progress)
+        result = trueup.ablate(loaded, logs or None, task=task, seed=seed, progress=progress)
     output.print_warnings(result.warnings)
     if as_json:
         output.print_json(result)

@@ -11,12 +11,14 @@ import trueup
 from trueup.cli import options, output
 
 if TYPE_CHECKING:
+    from trueup.tasks.task import Task
     from trueup.workflows.evaluate import EvaluateResult
 
 
 def evaluate(
     robot: options.RobotArgument,
     logs: options.OptionalLogsArgument = None,
+    task: options.TaskOption = None,
     baseline: Annotated[
         str | None,
         typer.Option(metavar="POLICY", help="An ONNX file, or a robot, to simulate beside it."),
@@ -36,10 +38,15 @@ def evaluate(
     as_json: options.JsonOption = False,
 ) -> None:
     """Measure a policy's gait or rotations, in simulation or from hardware logs."""
+    from trueup.tasks.registry import find_task, task_of
+
     with output.working() as progress:
+        loaded = options.load(robot, None, trust_code)
+        chosen = find_task(task) if task else None
         result = trueup.evaluate(
-            options.load(robot, None, trust_code),
+            loaded,
             logs or None,
+            task=chosen,
             baseline=baseline,
             set=options.parse_settings(settings),
             episodes=episodes,
@@ -54,35 +61,30 @@ def evaluate(
     if as_json:
         output.print_json(result)
     else:
-        _print_summary(result)
+        _print_summary(result, chosen or task_of(loaded))
         output.print_notes([f"Wrote {video}"] if video else [])
 
 
-def _print_summary(result: EvaluateResult) -> None:
-    from trueup.evaluation.spins import SECONDS
-    from trueup.workflows.evaluate import METRICS
-
+def _print_summary(result: EvaluateResult, task: type[Task]) -> None:
     columns = {"logs" if result.source == "logs" else "policy": result}
     if result.baseline:
         columns["baseline"] = result.baseline
     for title, each in columns.items():
         if each.source == "logs":
             print(f"From {each.episodes} log{'s' * (each.episodes > 1)}.")
-        elif each.commands is None:
-            if title == "policy" or result.source == "logs":
-                print(f"Simulated: {each.episodes} spins of up to {SECONDS:g} s.")
-        elif title == "policy" or result.commands is None:
-            ranges = ", ".join(
-                f"{axis} {output.span(span)}" for axis, span in each.commands.items()
-            )
-            print(f"Simulated: {each.episodes} walks of 20 s, with {ranges}.")
+        elif title == "policy" or result.source == "logs":
+            spans = (f"{name} {output.span(x)}" for name, x in (each.commands or {}).items())
+            commands = f", with {', '.join(spans)}" if each.commands else ""
+            print(f"Simulated: {each.episodes} {task.episode_label}{commands}.")
     rows = [["", *(cell for title in columns for cell in (title, "95% interval")), ""]]
     for name in result.metrics:
         cells = [
-            (output.number(e.metrics[name]), output.span(e.intervals[name]))
+            (output.number(e.metrics.get(name)), output.span(e.intervals.get(name)))
             for e in columns.values()
         ]
-        rows.append([name, *(cell for pair in cells for cell in pair), METRICS[name].unit])
+        rows.append(
+            [name, *(cell for pair in cells for cell in pair), task.metric_units.get(name, "")]
+        )
     print()
     output.print_table(rows, left=(0, -1))
     output.print_notes(f"{name} needs {needs}." for name, needs in result.missing.items())

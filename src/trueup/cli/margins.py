@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 def margins(
     robot: options.RobotArgument,
+    task: options.TaskOption = None,
     only: Annotated[
         list[str] | None,
         typer.Option(metavar="NAME", help="A parameter or pattern to try. May repeat."),
@@ -31,7 +32,9 @@ def margins(
     """
     with output.working() as progress:
         loaded = options.load(robot, settings, trust_code)
-        result = trueup.margins(loaded, only=only or (), seed=seed, ray=ray, progress=progress)
+        result = trueup.margins(
+            loaded, task=task, only=only or (), seed=seed, ray=ray, progress=progress
+        )
     output.print_warnings(result.warnings)
     if as_json:
         output.print_json(result)
@@ -41,7 +44,7 @@ def margins(
 
 
 def _print_summary(result: MarginsResult) -> None:
-    from trueup.evaluation.margins import FAILING
+    from trueup.evaluation.failures import FAILING
 
     print(result.summary)
     if result.worst_case is None:

@@ -33,6 +33,9 @@ SetOption = Annotated[
         help="Fix a parameter, as in 'servo.*.delay=0.04'. May repeat.",
     ),
 ]
+TaskOption = Annotated[
+    str | None, typer.Option(help="walk, stand_up, baoding, or your file.py:Class.")
+]
 SeedOption = Annotated[
     int, typer.Option("--seed", metavar="N", min=0, help="The same seed gives the same result.")
 ]

@@ -15,8 +15,9 @@ def run(
     drivers: hardware.DriverOption,
     tier: Annotated[str, typer.Option(help="shadow, suspended, tethered or free.")] = "free",
     command: Annotated[
-        str, typer.Option(metavar="VX,VY,WZ", help="In m/s and rad/s; or random.")
-    ] = "0,0,0",
+        str | None,
+        typer.Option(metavar="VX,VY,WZ", help="In m/s and rad/s, or the task's own; or random."),
+    ] = None,
     seconds: Annotated[
         float | None,
         typer.Option(metavar="S", help="By default until Ctrl-C, or 20 in simulated time."),
@@ -48,7 +49,7 @@ def run(
             options.load(robot, settings, trust_code),
             drivers,
             tier=tier,
-            command=command if command == "random" else command.split(","),  # type: ignore[arg-type]
+            command=command if command in (None, "random") else command.split(","),  # type: ignore[arg-type]
             seconds=seconds,
             override=override,
             faults=faults or (),

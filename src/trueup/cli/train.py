@@ -11,15 +11,13 @@ import trueup
 from trueup.cli import options, output
 
 if TYPE_CHECKING:
-    from trueup.workflows.train import TrainResult
+    from trueup.training.result import TrainResult
 
 
 def train(
     robot: options.RobotArgument,
     out: Annotated[Path, typer.Option(metavar="DIR", help="For the twin with its new policy.")],
-    task: Annotated[
-        str | None, typer.Option(help="walk, stand_up, baoding, or your file.py:Class.")
-    ] = None,
+    task: options.TaskOption = None,
     minutes: Annotated[float, typer.Option(metavar="M", help="For the whole run.")] = 10.0,
     iterations: Annotated[
         int | None, typer.Option(metavar="N", help="Stop after this many instead, to repeat a run.")

@@ -114,7 +114,11 @@ class Tiers:
             )
         else:
             plan = policy_plan(
-                self.contract, "suspended", lambda _: np.zeros(3), seconds, self.seed
+                self.contract,
+                "suspended",
+                lambda _: np.array(self.contract.robot.config.task.idle_command),
+                seconds,
+                self.seed,
             )
         plan = replace(plan, name="loop", checks=SafetyLimits(moves=plan.checks.moves, timeout=1.0))
         with drivers.connect_emulated() as connection:

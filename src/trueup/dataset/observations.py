@@ -13,7 +13,7 @@ from trueup.robot.robot import Robot
 from trueup.signals.rotations import from_projected_gravity
 from trueup.signals.sampling import hold
 
-_VECTORS = {"base_lin_vel": "vel", "base_ang_vel": "gyro", "command": "cmd"}
+_VECTORS = {"base_lin_vel": "vel", "base_ang_vel": "gyro"}
 _OF_JOINTS = {"joint_pos_absolute": "q", "joint_vel": "dq", "motor_temperature": "temp"}
 
 
@@ -88,6 +88,8 @@ def _readings(robot: Robot, term: Term, t: Floats, values: Floats) -> Iterator[t
     names: Sequence[str] = ()
     if kind in _OF_JOINTS:
         names = [f"{_OF_JOINTS[kind]}.{joint}" for joint in joints]
+    elif kind == "command":
+        names = robot.config.task.command_columns
     elif kind in _VECTORS:
         names = VECTORS[_VECTORS[kind]]
     elif kind == "projected_gravity":

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from trueup.arrays import Bools, Floats
-from trueup.dataset.trajectory import PER_JOINT, VECTORS, Trajectory
+from trueup.dataset.trajectory import PER_JOINT, Trajectory, vector_columns
 from trueup.errors import TrueupError, listing
 from trueup.logs.log import Log
 from trueup.policy.contract import Contract, Term
@@ -38,7 +38,7 @@ def read_ticks(contract: Contract, log: Log) -> Trajectory:
     vectors = ("quaternion", "gyro_body", "velocity_body", "command", "voltage")
     per_joint = ("q", "dq", "temperature", "torque", "current")
     wanted: dict[str, Sequence[str] | None] = {
-        **{name: VECTORS[name] for name in vectors},
+        **{name: vector_columns(robot)[name] for name in vectors},
         **{name: log.joint_columns(PER_JOINT[name], robot.joints) for name in per_joint},
         "action": log.joint_columns("a", contract.joints),
         "touch": [f"touch{index}" for index in range(len(robot.config.touch))],
@@ -94,13 +94,15 @@ def _missing(
         if term in contract.unstated:
             missing[term] = f"obs0, ..., as nothing else gives {term.name}"
         elif lacking := [name for name in absent if name in needed]:
-            missing[term] = ", ".join(column for name in lacking for column in _columns(name))
+            missing[term] = ", ".join(
+                column for name in lacking for column in _columns(contract, name)
+            )
     return missing
 
 
-def _columns(signal: str) -> Sequence[str]:
+def _columns(contract: Contract, signal: str) -> Sequence[str]:
     quantity = "a" if signal == "action" else PER_JOINT.get(signal, signal)
-    return VECTORS.get(signal, (f"{quantity}0", "..."))
+    return vector_columns(contract.robot).get(signal, (f"{quantity}0", "..."))
 
 
 def _widths(contract: Contract) -> dict[str, int]:
@@ -108,7 +110,7 @@ def _widths(contract: Contract) -> dict[str, int]:
     robot = contract.robot
     widths = dict.fromkeys(("q", "dq", "temperature"), len(robot.joints))
     for name in ("quaternion", "gyro_body", "velocity_body", "command"):
-        widths[name] = len(VECTORS[name])
+        widths[name] = len(vector_columns(robot)[name])
     return widths | {"touch": len(robot.config.touch), "action": len(contract.joints)}
 
 

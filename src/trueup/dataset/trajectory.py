@@ -39,6 +39,11 @@ PER_JOINT = {
 _SIGNALS = (*PER_JOINT, *VECTORS, "action", "touch", "observation")
 
 
+def vector_columns(robot: Robot) -> dict[str, tuple[str, ...]]:
+    """Return `VECTORS` with the columns of the robot's own command."""
+    return {**VECTORS, "command": robot.config.task.command_columns}
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Trajectory:
     """The signals of a log on one clock, under the field names of `Readings`.

@@ -23,7 +23,6 @@ from trueup.robot.robot import Robot
 from trueup.robot.twin import write_twin
 from trueup.signals.rotations import compose, from_rotation_vector, inverse, to_rotation_vector
 from trueup.sim.rollout import Episodes, Scenario, rollout
-from trueup.tasks.walk import make_walk
 
 _FACTORS = {"kt": (0.85, 0.88), "armature": (1.1, 1.3), "friction": (1.5, 2.5)}
 """How far its servos are from the preset's."""
@@ -80,7 +79,7 @@ def on_virtual(twin: Robot, virtual: Robot) -> Robot:
 
 def walk_on_virtual(robot: Robot, seed: int) -> Walks:
     contract = load_contract(robot).as_deployed()
-    return walk_out(contract, make_walk(contract), seed, finer=True)
+    return walk_out(contract, seed, finer=True)
 
 
 @contextmanager

@@ -10,7 +10,6 @@ import numpy as np
 from trueup.calibration.changes import Changes, calibrated
 from trueup.demos.virtual_hand import spin_on, virtual_hand, with_one_threshold
 from trueup.errors import listing
-from trueup.evaluation.gait import Figures
 from trueup.policy.contract import load_contract
 from trueup.progress import Progress
 from trueup.report.animation import animation
@@ -18,6 +17,7 @@ from trueup.report.demo_page import hand_headline, hand_page
 from trueup.robot.load import BUILTIN, load_robot
 from trueup.robot.robot import Robot
 from trueup.robot.twin import write_twin
+from trueup.tasks.metrics import Statistics
 from trueup.workflows.calibrate import TouchResult, calibrate
 from trueup.workflows.diagnose import diagnose
 from trueup.workflows.fit import fit
@@ -190,5 +190,5 @@ class HandDemo:
         self._tell(sentence)
 
 
-def _values(figures: Figures) -> dict[str, float]:
+def _values(figures: Statistics) -> dict[str, float]:
     return {name: figure.value for name, figure in figures.items() if figure}

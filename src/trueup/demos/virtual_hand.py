@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from trueup.evaluation import spins
-from trueup.evaluation.gait import Figures
 from trueup.policy.contract import Contract
 from trueup.robot.config.runtime_config import TouchCalibration
 from trueup.robot.load import reconfigure
 from trueup.robot.robot import Robot
 from trueup.sim.rollout import Episodes
+from trueup.tasks.metrics import Statistics
+from trueup.tasks.registry import task_of
 
 _PADS = {
     "gain": (150, 400),
@@ -53,7 +53,7 @@ def with_one_threshold(hand: Robot, threshold: float) -> Robot:
 
 def spin_on(
     virtual: Robot, contract: Contract, count: int, seconds: float, seed: int
-) -> tuple[Figures, Episodes]:
+) -> tuple[Statistics, Episodes]:
     """A twin's policy, calibration and limits, on the virtual hand once its pads are warm."""
     values = {}
     for part in virtual.config.touch:
@@ -65,4 +65,6 @@ def spin_on(
         update={key: getattr(contract.robot.config, key) for key in ("calibration", "policy")}
     )
     on_it = replace(contract, robot=replace(virtual, config=config).with_values(values))
-    return spins.spin(on_it.as_deployed(), count, seed, seconds=seconds, finer=True)
+    task, deployed = task_of(virtual), on_it.as_deployed()
+    episodes = task.simulate(deployed, count, seconds, seed, finer=True, until_fall=True)
+    return dict(task.measure(deployed, episodes)), episodes

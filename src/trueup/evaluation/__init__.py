@@ -1,1 +1,1 @@
-"""Measuring how well a robot's model, or its policy, does."""
+"""Margins, ablations and counterfactuals of a policy, for any task."""

@@ -1,4 +1,4 @@
-"""Which inputs a policy uses, and whether hardware gives them as simulation does."""
+"""Ablation: which inputs a policy uses, and whether hardware gives them as simulation does."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -9,19 +9,21 @@ from trueup.arrays import Bools, Floats, Ints
 from trueup.dataset.policy_inputs import logged_observations, missing_columns
 from trueup.dataset.trajectory import Trajectory
 from trueup.errors import TrueupError
-from trueup.evaluation.gait import logged_track
+from trueup.evaluation.failures import failed_episodes
 from trueup.policy.contract import Contract, Term
 from trueup.progress import Progress
 from trueup.signals.statistics import proportion
-from trueup.sim.rollout import Episodes, Scenario, rollout
-from trueup.tasks.exam import Exam
+from trueup.sim.rollout import Episodes, rollout
+from trueup.tasks.gait import logged_trace
+from trueup.tasks.scenarios import repeated
+from trueup.tasks.task import Task
 
 _EPISODES, _SECONDS = 32, 8.0
 _PROBED_EPISODES, _PROBED_TICKS = 8, 200
 _UNUSED = 0.05
-_ODD_RATIO = 4.0
-_SILENT = 0.04
-"""Below this share of its term's size when walking, an input is as good as silent."""
+_MISMATCH_RATIO = 4.0
+_NEGLIGIBLE = 0.04
+"""An input below this fraction of its term's simulated size counts as zero."""
 _LOGGED_SECONDS = 20.0
 _COPIES = 4
 _FALLING_SECONDS = 2.0
@@ -29,7 +31,7 @@ _FALLING_SECONDS = 2.0
 
 @dataclass(frozen=True, kw_only=True)
 class InputUse:
-    """One value of a term, over all its frames of history."""
+    """How a policy uses one value of a term, over all its frames of history."""
 
     name: str
     sensitivity: float
@@ -37,14 +39,14 @@ class InputUse:
     simulated: float
     """Its root mean square, as the policy gets it."""
     logged: float | None
-    """The same in the logs."""
+    """Its root mean square in the logs."""
     mismatch: bool
     """Whether the two are more than four times apart, beyond what a fall in the logs explains."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class TermUse(InputUse):
-    """A whole term, and how the robot does in closed loop with it held at its mean."""
+    """How a policy uses a whole term, and how it does in closed loop with that held constant."""
 
     use: str
     """`essential` if the robot then fails, `used` if only the actions change, or else `unused`."""
@@ -57,37 +59,38 @@ class TermUse(InputUse):
 
 
 def ablate_terms(
-    contract: Contract, exam: Exam, logs: Sequence[Trajectory], seed: int, progress: Progress
+    contract: Contract, task: type[Task], logs: Sequence[Trajectory], seed: int, progress: Progress
 ) -> tuple[list[TermUse], float]:
-    """Each term's use, and the failure rate with nothing knocked out."""
+    """Hold each term at its mean in turn. Return each one's use, and the intact failure rate."""
     progress("Running the policy", 0.0)
-    commands = exam.commands(_SECONDS, _EPISODES, np.random.default_rng(seed))
-    intact = rollout([contract], Scenario(commands=commands), seed, keep_observations=True)
+    scenario = task.scenario(contract, _EPISODES, _SECONDS, np.random.default_rng(seed))
+    intact = rollout([contract], scenario, seed, keep_observations=True)
     assert intact.observations is not None
     seen = _while_standing(intact)
-    mean, usual = seen.mean(axis=0), float(np.median(exam.task_error(intact)))
+    errors = task.task_error(contract, intact)
+    mean, typical = seen.mean(axis=0), float(np.median(errors))
 
-    progress("Knocking terms out", 0.15)
+    progress("Holding each term at its mean", 0.15)
     held = np.zeros((len(contract.terms), _EPISODES, contract.inputs), dtype=bool)
     for index, term in enumerate(contract.terms):
         held[index, :, term.inputs.ravel()] = True
     mask = held.reshape(-1, contract.inputs)
-    script = Scenario(
-        commands=np.tile(commands, (1, len(held), 1)),
-        on_observations=lambda x: np.where(mask, mean, x),
+    ablations = replace(
+        repeated(scenario, len(held)), on_observations=lambda x: np.where(mask, mean, x)
     )
-    knocked = rollout([contract], script, seed)
-    failed = exam.failures(knocked, usual).reshape(len(held), -1)
-    fell = ~knocked.standing[-1].reshape(len(held), -1)
+    ablated = rollout([contract], ablations, seed)
+    failed = failed_episodes(ablated, task.task_error(contract, ablated), typical)
+    failed = failed.reshape(len(held), -1)
+    fell = ~ablated.standing[-1].reshape(len(held), -1)
 
     progress("Sensitivities", 0.75)
     sensitivity = _sensitivity(contract, intact, mean)
-    simulated, logged = _sizes(contract, exam, logs, seed) if logs else (_rms(seen), None)
-    walking = _term_sizes(contract, seen)
-    floor = np.maximum(_SILENT * walking, 1e-6)
-    # Every input of a robot that is falling is stirred up, whichever of them is to blame.
-    lively = np.maximum(walking, _rms(seen))
-    stirred = np.sqrt(simulated**2 + _falling_share(contract, logs) * lively**2)
+    simulated, logged = _sizes(contract, task, logs, seed) if logs else (_rms(seen), None)
+    term_sizes = _term_sizes(contract, seen)
+    floor = np.maximum(_NEGLIGIBLE * term_sizes, 1e-6)
+    # Every input of a robot that is falling grows, whichever of them is to blame.
+    largest = np.maximum(term_sizes, _rms(seen))
+    with_falls = np.sqrt(simulated**2 + _falling_fraction(contract, logs) * largest**2)
 
     def use(name: str, inputs: Ints) -> InputUse:
         def size(values: Floats) -> float:
@@ -95,8 +98,8 @@ def ablate_terms(
 
         shown = size(logged) if logged is not None and np.isfinite(size(logged)) else None
         apart = shown is not None and (
-            shown > _ODD_RATIO * max(size(stirred), size(floor))
-            or size(simulated) > _ODD_RATIO * max(shown, size(floor))
+            shown > _MISMATCH_RATIO * max(size(with_falls), size(floor))
+            or size(simulated) > _MISMATCH_RATIO * max(shown, size(floor))
         )
         return InputUse(
             name=name,
@@ -106,7 +109,7 @@ def ablate_terms(
             mismatch=apart,
         )
 
-    intact_rate = float(exam.failures(intact, usual).mean())
+    intact_rate = float(failed_episodes(intact, errors, typical).mean())
     uses, missing = [], [missing_columns(contract, ticks) for ticks in logs]
     for term, failures, falls in zip(contract.terms, failed, fell, strict=True):
         whole, rate = use(term.name, term.inputs), proportion(failures)
@@ -134,7 +137,7 @@ def ablate_terms(
 
 
 def _while_standing(episodes: Episodes) -> Floats:
-    """Observations, (samples, inputs). Each episode gives at least its first."""
+    """Return the observations before any fall, (samples, inputs), and each episode's first."""
     assert episodes.observations is not None
     kept: Bools = episodes.standing.copy()
     kept[0] = True
@@ -142,7 +145,10 @@ def _while_standing(episodes: Episodes) -> Floats:
 
 
 def _sensitivity(contract: Contract, episodes: Episodes, mean: Floats) -> Callable[[Ints], float]:
-    """Recorded observations are played to the network in order, so that its memory is right."""
+    """Return a function that gives the actions' relative change when some inputs are held.
+
+    Recorded observations are fed to the network in order, so that any recurrent state is right.
+    """
     assert episodes.observations is not None
     longest = np.argsort(-episodes.standing.sum(axis=0), kind="stable")[:_PROBED_EPISODES]
     recorded = episodes.observations[:_PROBED_TICKS, longest]
@@ -166,27 +172,28 @@ def _sensitivity(contract: Contract, episodes: Episodes, mean: Floats) -> Callab
             rows.append(action)
         return np.array(rows)[valid]
 
-    usual = actions(recorded)
-    variation = max(float(_rms(usual.std(axis=0))), 1e-6)
+    typical = actions(recorded)
+    variation = max(float(_rms(typical.std(axis=0))), 1e-6)
 
     def sensitivity(inputs: Ints) -> float:
         changed = recorded.copy()
         changed[..., inputs] = mean[inputs]
-        return float(_rms((actions(changed) - usual).ravel())) / variation
+        return float(_rms((actions(changed) - typical).ravel())) / variation
 
     return sensitivity
 
 
 def _sizes(
-    contract: Contract, exam: Exam, logs: Sequence[Trajectory], seed: int
+    contract: Contract, task: type[Task], logs: Sequence[Trajectory], seed: int
 ) -> tuple[Floats, Floats]:
-    """Each input's size in simulation, under the logs' commands, and in the logs until a fall."""
+    """Return each input's RMS (inputs,) in simulation under the logs' commands, and in the logs."""
     rng = np.random.default_rng(seed)
     squares, counts = np.zeros(contract.inputs), np.zeros(contract.inputs)
-    longest = min(max(len(ticks.t) for ticks in logs) / exam.rate, _LOGGED_SECONDS)
-    commands = exam.commands(longest, _COPIES * len(logs), rng)
+    longest = min(max(len(ticks.t) for ticks in logs) / contract.rate, _LOGGED_SECONDS)
+    scenario = task.scenario(contract, _COPIES * len(logs), longest, rng)
+    commands = scenario.commands
     for index, ticks in enumerate(logs):
-        until = logged_track(contract, ticks).fall or len(ticks.t)
+        until = logged_trace(contract, ticks).fall or len(ticks.t)
         observations, shown = logged_observations(contract, ticks)
         squares += shown * np.square(observations[:until]).sum(axis=0)
         counts += shown * until
@@ -196,22 +203,22 @@ def _sizes(
             if "command" in ticks.signals:
                 rows = start + np.arange(len(commands)) % until
                 commands[:, _COPIES * index + copy] = ticks.signals["command"][rows]
-    episodes = rollout([contract], Scenario(commands=commands), seed, keep_observations=True)
+    episodes = rollout([contract], scenario, seed, keep_observations=True)
     return _rms(_while_standing(episodes)), np.sqrt(squares / np.where(counts, counts, np.nan))
 
 
-def _falling_share(contract: Contract, logs: Sequence[Trajectory]) -> float:
-    """Of the logged ticks that are compared, those that lead up to a fall."""
+def _falling_fraction(contract: Contract, logs: Sequence[Trajectory]) -> float:
+    """Return the fraction of the compared log ticks that lead up to a fall."""
     falling = compared = 0.0
     for ticks in logs:
-        fall = logged_track(contract, ticks).fall
+        fall = logged_trace(contract, ticks).fall
         compared += fall or len(ticks.t)
         falling += min(fall, _FALLING_SECONDS * contract.rate) if fall < len(ticks.t) else 0
     return falling / max(compared, 1)
 
 
 def _term_sizes(contract: Contract, seen: Floats) -> Floats:
-    """For each input, the root mean square of its whole term."""
+    """Return for each input the root mean square of its whole term, of shape (inputs,)."""
     sizes = np.zeros(contract.inputs)
     for term in contract.terms:
         sizes[term.inputs] = _rms(seen[:, term.inputs].ravel())
@@ -224,7 +231,8 @@ def _labels(contract: Contract, term: Term) -> list[str]:
         "joints": [robot.joints[index] for index in term.joints],
         "actions": contract.joints,
         "touch": robot.config.touch,
-        3: ("vx", "vy", "wz") if term.config.term == "command" else "xyz",
+        "command": contract.command_names,
+        3: "xyz",
     }.get(term.kind.width, range(width))
     return [f"{term.name}.{name}" for name in names]
 

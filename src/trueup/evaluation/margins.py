@@ -1,48 +1,46 @@
 """How far each parameter can go before a policy fails, alone and in the worst combination."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 
 from trueup.arrays import Bools, Floats
+from trueup.evaluation.failures import FAILING, failed_episodes
 from trueup.evaluation.perturbations import Perturbation
 from trueup.policy.contract import Contract
 from trueup.progress import Progress
 from trueup.signals.statistics import Statistic, proportion, threshold
-from trueup.sim.rollout import Scenario
 from trueup.sim.shared_rollout import run_episodes
-from trueup.tasks.exam import Exam
+from trueup.tasks.task import Task
 
 SECONDS = 8.0
-FAILING = 0.25
-"""The share of failed episodes at which a policy counts as failing."""
-_ROUGH_EPISODES, _FINE_EPISODES = 20, 44
+_COARSE_EPISODES, _FINE_EPISODES = 20, 44
 _BASE_EPISODES = 64
 _GENERATIONS, _POPULATION = 5, 96
 _TOO_CLOSE = 0.8
-"""A gap that uses more than this share of its margin needs action."""
+"""A parameter that uses more than this fraction of its margin needs action."""
 
 Side = tuple[Perturbation, float]
-"""A gap, and one end of its searched range."""
+"""A perturbation, and one end of its searched range."""
 Verdict = Literal["fix the hardware", "retrain", "measure", "ignore"]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Margin:
-    """One parameter. Where it has a value for each joint, figures are their mean."""
+    """The margin of one parameter. Where it has a value for each joint, these are their mean."""
 
     name: str
     unit: str
     value: float
-    """The robot's."""
+    """The robot's own value."""
     measured: bool
     """Whether that value was fitted or set, or is only the model's."""
     trained: tuple[float, float] | None
     searched: tuple[float, float]
     fails_below: float | None
-    """None if the policy bears all that was searched on this side."""
+    """Where the policy starts to fail. It is None if it tolerates this whole side of the range."""
     fails_above: float | None
     interval_below: tuple[float, float] | None
     interval_above: tuple[float, float] | None
@@ -55,7 +53,7 @@ class WorstCase:
     """The most harmful combination that was found inside the ranges."""
 
     failure_rate: float
-    """On fresh episodes."""
+    """The fraction of fresh episodes that fail."""
     interval: tuple[float, float] | None
     values: Mapping[str, float]
     ranges: Mapping[str, tuple[float, float]]
@@ -64,162 +62,187 @@ class WorstCase:
 
 
 class MarginSearch:
-    """Runs episodes in which some gaps are turned away from a base that the policy can bear."""
+    """Runs episodes with parameters moved away from base values at which the policy works."""
 
     def __init__(
-        self, contract: Contract, exam: Exam, gaps: Sequence[Perturbation], seed: int
+        self, contract: Contract, task: type[Task], perturbations: Sequence[Perturbation], seed: int
     ) -> None:
-        self._contract, self._exam, self.gaps = contract, exam, gaps
+        self._contract, self._task, self.perturbations = contract, task, perturbations
         self.rng = np.random.default_rng(seed)
-        self.base = {gap: gap.values for gap in gaps}
-        self._usual = 1.0
-        modelled = {gap: gap.modelled for gap in gaps}
-        self.as_is = self.at_base = self._settle()
-        if any(np.any(gap.values != gap.modelled) for gap in gaps):
+        self.base = {perturbation: perturbation.values for perturbation in perturbations}
+        self._typical_error = 1.0
+        modelled = {perturbation: perturbation.modelled for perturbation in perturbations}
+        self.as_is = self.at_base = self._run_base()
+        if any(
+            np.any(perturbation.values != perturbation.modelled) for perturbation in perturbations
+        ):
             actual, self.base = self.base, modelled
-            self.at_base = self._settle()
-            model_usual, self.base = self._usual, actual
+            self.at_base = self._run_base()
+            model_error, self.base = self._typical_error, actual
             self.as_is = proportion(self.run({}, _BASE_EPISODES)[0])
-            # A robot that already fails has no margins, so each gap is then tried on the model.
+            # A robot that already fails has no margins, so the unfitted model is the base.
             if self.as_is.value >= FAILING:
-                self.base, self._usual = modelled, model_usual
+                self.base, self._typical_error = modelled, model_error
             else:
-                self.at_base = self._settle()
+                self.at_base = self._run_base()
 
-    def level(self, gap: Perturbation) -> float:
-        return gap.level(self.base[gap])
+    def level(self, perturbation: Perturbation) -> float:
+        """Return the base level of a perturbation."""
+        return perturbation.level(self.base[perturbation])
 
     def run(self, levels: Mapping[Perturbation, Floats], count: int) -> tuple[Bools, Floats]:
-        """Which episodes fail, and how badly each does. A level of NaN leaves a gap at its base."""
-        values: dict[str, Floats] = {}
-        for gap in self.gaps:
-            for name, value in zip(gap.names, self.base[gap], strict=True):
-                values.setdefault(name, np.full(count, value))
-            if gap in levels:
-                for name, turned in gap.at(levels[gap], self.rng).items():
-                    values[name] = np.where(np.isnan(turned), values[name], turned)
-        script = Scenario(commands=self._exam.commands(SECONDS, count, self.rng), values=values)
-        episodes = run_episodes(self._contract, script, int(self.rng.integers(2**31)))
-        self._disobedience = self._exam.task_error(episodes)
-        harm = np.minimum(self._disobedience, 2.0) + 2 * (1 - episodes.standing.mean(axis=0))
-        return self._exam.failures(episodes, self._usual), harm
+        """Run `count` episodes at the given levels (count,), where NaN stands for the base.
 
-    def _settle(self) -> Statistic:
-        self._usual = np.inf
+        Returns:
+            Whether each episode fails, and how badly it does, each of shape (count,).
+        """
+        values: dict[str, Floats] = {}
+        for perturbation in self.perturbations:
+            for name, value in zip(perturbation.names, self.base[perturbation], strict=True):
+                values.setdefault(name, np.full(count, value))
+            if perturbation in levels:
+                for name, moved in perturbation.at(levels[perturbation], self.rng).items():
+                    values[name] = np.where(np.isnan(moved), values[name], moved)
+        scenario = self._task.scenario(self._contract, count, SECONDS, self.rng)
+        scenario = replace(scenario, values={**scenario.values, **values})
+        episodes = run_episodes(self._contract, scenario, int(self.rng.integers(2**31)))
+        self._errors = self._task.task_error(self._contract, episodes)
+        cost = np.minimum(self._errors, 2.0) + 2 * (1 - episodes.standing.mean(axis=0))
+        return failed_episodes(episodes, self._errors, self._typical_error), cost
+
+    def _run_base(self) -> Statistic:
+        """Measure the typical task error at the base, and return the rate of falls there."""
+        self._typical_error = np.inf
         failed = self.run({}, _BASE_EPISODES)[0]
-        self._usual = float(np.median(self._disobedience))
+        self._typical_error = float(np.median(self._errors))
         return proportion(failed)
 
 
-def find_margins(prober: MarginSearch, progress: Progress) -> list[Margin]:
-    """Each side of each gap gets a rough ladder of episodes, then a fine one around its edge."""
+def find_margins(search: MarginSearch, progress: Progress) -> list[Margin]:
+    """Sweep each side of each parameter coarsely, and then finely where the policy fails."""
     sides = [
-        (gap, end)
-        for gap in prober.gaps
-        for end in gap.searched
-        if abs(end - prober.level(gap)) > 1e-6 * np.ptp(gap.searched)
+        (perturbation, end)
+        for perturbation in search.perturbations
+        for end in perturbation.searched
+        if abs(end - search.level(perturbation)) > 1e-6 * np.ptp(perturbation.searched)
     ]
-    shares = {side: np.linspace(0, 1, _ROUGH_EPISODES + 1)[1:] ** 1.5 for side in sides}
-    progress("Rough margins", 0.05)
-    failed = _climb(prober, shares)
+    fractions = {side: np.linspace(0, 1, _COARSE_EPISODES + 1)[1:] ** 1.5 for side in sides}
+    progress("Coarse margins", 0.05)
+    failed = _sweep(search, fractions)
     finer = {}
     for side in sides:
         if failed[side].any():
-            rough = threshold(shares[side], failed[side], FAILING, prober.rng)
-            centre = rough.value if rough else 1.0
+            coarse = threshold(fractions[side], failed[side], FAILING, search.rng)
+            centre = coarse.value if coarse else 1.0
             finer[side] = np.linspace(0.55 * centre, min(1.35 * centre + 0.03, 1), _FINE_EPISODES)
     progress("Fine margins", 0.35)
     edges: dict[tuple[Perturbation, bool], Statistic] = {}
-    for (gap, end), more in _climb(prober, finer).items():
-        sizes = np.append(shares[gap, end], finer[gap, end])
-        edge = threshold(sizes, np.append(failed[gap, end], more), FAILING, prober.rng)
+    for (perturbation, end), more in _sweep(search, finer).items():
+        sizes = np.append(fractions[perturbation, end], finer[perturbation, end])
+        edge = threshold(sizes, np.append(failed[perturbation, end], more), FAILING, search.rng)
         if edge is not None and edge.interval is not None:
-            start = prober.level(gap)
+            start = search.level(perturbation)
             value, *ends = (start + x * (end - start) for x in (edge.value, *edge.interval))
-            edges[gap, end > start] = Statistic(value, (min(ends), max(ends)))
-    return [_margin(gap, edges.get((gap, False)), edges.get((gap, True))) for gap in prober.gaps]
+            edges[perturbation, end > start] = Statistic(value, (min(ends), max(ends)))
+    return [
+        _margin(perturbation, edges.get((perturbation, False)), edges.get((perturbation, True)))
+        for perturbation in search.perturbations
+    ]
 
 
-def find_worst_case(prober: MarginSearch, progress: Progress) -> WorstCase:
-    """The cross-entropy method, over every gap's expected range."""
-    gaps = [gap for gap in prober.gaps if gap.expected[1] > gap.expected[0]]
-    low, high = np.reshape([gap.expected for gap in gaps], (-1, 2)).T
+def find_worst_case(search: MarginSearch, progress: Progress) -> WorstCase:
+    """Search all expected ranges for the worst combination, by the cross-entropy method."""
+    perturbations = [
+        perturbation
+        for perturbation in search.perturbations
+        if perturbation.expected[1] > perturbation.expected[0]
+    ]
+    low, high = np.reshape([perturbation.expected for perturbation in perturbations], (-1, 2)).T
 
     def run(points: Floats) -> tuple[Bools, Floats]:
-        return prober.run(
-            dict(zip(gaps, (low + points * (high - low)).T, strict=True)), len(points)
+        return search.run(
+            dict(zip(perturbations, (low + points * (high - low)).T, strict=True)), len(points)
         )
 
-    centre, spread = np.full(len(gaps), 0.5), np.full(len(gaps), 0.45)
-    for generation in range(_GENERATIONS if gaps else 0):
+    centre, spread = np.full(len(perturbations), 0.5), np.full(len(perturbations), 0.45)
+    for generation in range(_GENERATIONS if perturbations else 0):
         progress("The worst combination", 0.75 + 0.22 * generation / _GENERATIONS)
-        points = centre + spread * prober.rng.normal(size=(_POPULATION, len(gaps)))
-        harm = run(points.clip(0, 1))[1]
-        worst = points[np.argsort(harm)[-_POPULATION // 4 :]]
+        points = centre + spread * search.rng.normal(size=(_POPULATION, len(perturbations)))
+        cost = run(points.clip(0, 1))[1]
+        worst = points[np.argsort(cost)[-_POPULATION // 4 :]]
         centre, spread = worst.mean(axis=0), np.maximum(worst.std(axis=0), 0.2)
     point = centre.clip(0, 1)
     rate = proportion(run(np.tile(point, (_BASE_EPISODES, 1)))[0])
     pushed = [
         index for index in np.argsort(-np.abs(centre - 0.5)) if abs(centre[index] - 0.5) > 0.45
     ]
-    names = [gap.pattern for gap in gaps]
+    names = [perturbation.pattern for perturbation in perturbations]
     return WorstCase(
         failure_rate=rate.value,
         interval=rate.interval,
         values=dict(zip(names, (low + point * (high - low)).tolist(), strict=True)),
-        ranges={gap.pattern: gap.expected for gap in gaps},
+        ranges={perturbation.pattern: perturbation.expected for perturbation in perturbations},
         culprits=tuple(names[index] for index in pushed[:5]),
     )
 
 
-def _climb(prober: MarginSearch, ladders: Mapping[Side, Floats]) -> dict[Side, Bools]:
-    """One episode at each share of the way from the base to an end. Which of them fail?"""
+def _sweep(search: MarginSearch, grids: Mapping[Side, Floats]) -> dict[Side, Bools]:
+    """Run one episode at each fraction of the way from the base to an end; return which fail."""
     failed: dict[Side, Bools] = {}
     # Backlash doubles a model's joints, so only its own episodes should pay for it.
     for costly in (False, True):
         batch = {
-            side: x
-            for side, x in ladders.items()
-            if side[0].pattern.endswith(".backlash") == costly
+            side: x for side, x in grids.items() if side[0].pattern.endswith(".backlash") == costly
         }
         starts = np.cumsum([0, *map(len, batch.values())])
-        levels = {gap: np.full(starts[-1], np.nan) for gap, _ in batch}
-        for ((gap, end), shares), start in zip(batch.items(), starts, strict=False):
-            levels[gap][start : start + len(shares)] = prober.level(gap) + shares * (
-                end - prober.level(gap)
-            )
+        levels = {perturbation: np.full(starts[-1], np.nan) for perturbation, _ in batch}
+        for ((perturbation, end), fractions), start in zip(batch.items(), starts, strict=False):
+            levels[perturbation][start : start + len(fractions)] = search.level(
+                perturbation
+            ) + fractions * (end - search.level(perturbation))
         if batch:
-            outcomes = np.split(prober.run(levels, int(starts[-1]))[0], starts[1:-1])
+            outcomes = np.split(search.run(levels, int(starts[-1]))[0], starts[1:-1])
             failed |= dict(zip(batch, outcomes, strict=True))
     return failed
 
 
-def _margin(gap: Perturbation, below: Statistic | None, above: Statistic | None) -> Margin:
-    value, modelled = gap.level(gap.values), gap.level(gap.modelled)
+def _margin(perturbation: Perturbation, below: Statistic | None, above: Statistic | None) -> Margin:
+    value, modelled = (
+        perturbation.level(perturbation.values),
+        perturbation.level(perturbation.modelled),
+    )
 
     def too_close(level: float) -> bool:
         edges = [edge.value for edge in (below, above) if edge and edge.value != modelled]
         return any((level - modelled) / (edge - modelled) > _TOO_CLOSE for edge in edges)
 
-    untrained = gap.trained is not None and not gap.trained[0] <= value <= gap.trained[1]
+    untrained = (
+        perturbation.trained is not None
+        and not perturbation.trained[0] <= value <= perturbation.trained[1]
+    )
     verdict: Verdict = "ignore"
-    if gap.measured and too_close(value):
-        verdict, reason = gap.remedy, "the robot is past, or close to, where the policy fails"
-    elif gap.measured:
-        reason = (
-            "outside training, but the policy bears it" if untrained else "well inside the margin"
+    if perturbation.measured and too_close(value):
+        verdict, reason = (
+            perturbation.remedy,
+            "the robot is past, or close to, where the policy fails",
         )
-    elif any(map(too_close, gap.expected)):
+    elif perturbation.measured:
+        reason = (
+            "outside training, but the policy tolerates it"
+            if untrained
+            else "well inside the margin"
+        )
+    elif any(map(too_close, perturbation.expected)):
         verdict, reason = "measure", "not measured, and the policy fails near its likely range"
     else:
-        reason = "not measured, but the policy bears its likely range"
+        reason = "not measured, but the policy tolerates its likely range"
     return Margin(
-        name=gap.pattern,
-        unit=gap.unit,
+        name=perturbation.pattern,
+        unit=perturbation.unit,
         value=value,
-        measured=gap.measured,
-        trained=gap.trained,
-        searched=gap.searched,
+        measured=perturbation.measured,
+        trained=perturbation.trained,
+        searched=perturbation.searched,
         fails_below=below.value if below else None,
         fails_above=above.value if above else None,
         interval_below=below.interval if below else None,

@@ -1,4 +1,4 @@
-"""The ways in which a real robot differs from its model, each as one number that can be turned."""
+"""The ways in which a real robot may differ from its model, each reduced to one number."""
 
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -9,27 +9,28 @@ from trueup.arrays import Floats
 from trueup.errors import TrueupError
 from trueup.policy.contract import Contract
 from trueup.robot.load import values_before_measuring
+from trueup.robot.mass import total_mass
 from trueup.robot.nominal import joint_sizes
 from trueup.robot.parameters.parameter import abbreviate, match_names
 from trueup.robot.parameters.perturbation_specs import PERTURBATION_SPECS, PerturbationSpec, Remedy
 from trueup.robot.ranges import by_name, fitted_ranges
 from trueup.robot.robot import Robot
 
-_OF_A_FREE_BASE = ("imu.", "ground.", "payload.", "body.")
+_FLOATING_BASE_ONLY = ("imu.", "ground.", "payload.", "body.")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Perturbation:
-    """Parameters that move together. Their level is their mean, or for offsets their size."""
+    """Parameters that move together. Their level is their mean, or for offsets their mean size."""
 
     pattern: str
     names: tuple[str, ...]
     unit: str
     remedy: Remedy
     values: Floats
-    """The robot's."""
+    """The robot's values, of shape (names,)."""
     modelled: Floats
-    """Before any fit or --set."""
+    """The values before any fit or --set."""
     measured: bool
     trained: tuple[float, float] | None
     searched: tuple[float, float]
@@ -38,13 +39,15 @@ class Perturbation:
 
     @property
     def signed(self) -> bool:
+        """Whether the values are offsets, whose signs are drawn at random."""
         return self.pattern.startswith("servo.") and self.pattern.endswith(".offset")
 
     def level(self, values: Floats) -> float:
+        """Reduce values of shape (names,) to one level."""
         return float(np.mean(np.abs(values) if self.signed else values))
 
     def at(self, levels: Floats, rng: np.random.Generator) -> dict[str, Floats]:
-        """Parameter values for a simulation at each level. Joints keep their proportions."""
+        """Return parameter values for each level (count,). Joints keep their proportions."""
         shape = np.ones((len(self.names), 1))
         if self.signed:
             shape = rng.choice([-1.0, 1.0], (len(self.names), len(levels)))
@@ -53,17 +56,21 @@ class Perturbation:
         return dict(zip(self.names, shape * levels, strict=True))
 
 
-def find_gaps(
-    contract: Contract, height: float, mass: float, patterns: list[str]
+def find_perturbations(
+    contract: Contract, height: float, patterns: list[str]
 ) -> list[Perturbation]:
-    """The usual gaps that the robot has, and any other parameter that was set or given a range."""
+    """Return one perturbation for each pattern, with lengths that scale with `height` [m].
+
+    Without patterns, these are the common ones that apply to the robot, and any other parameter
+    that was set or given a range.
+    """
     robot = contract.robot
     model = robot.model.compiled
     base = model.body(robot.root_body).name
-    kinds = {kind.pattern.format(base=base): kind for kind in PERTURBATION_SPECS}
+    specs = {spec.pattern.format(base=base): spec for spec in PERTURBATION_SPECS}
     if not patterns:
-        patterns = [p for p in kinds if any(fnmatchcase(name, p) for name in robot.parameters)]
-        patterns = [p for p in patterns if robot.floating or not p.startswith(_OF_A_FREE_BASE)]
+        patterns = [p for p in specs if any(fnmatchcase(name, p) for name in robot.parameters)]
+        patterns = [p for p in patterns if robot.floating or not p.startswith(_FLOATING_BASE_ONLY)]
         covered = {name for pattern in patterns for name in match_names(pattern, robot.parameters)}
         ranged = [*robot.config.ranges, *contract.config.trained, *_pinned_patterns(robot)]
         for pattern in ranged:
@@ -72,21 +79,21 @@ def find_gaps(
                 patterns.append(pattern)
     sizes = {
         "": 1.0,
-        "mass": mass,
+        "mass": total_mass(robot),
         "height": height,
         "torque": joint_sizes(model, robot.joints)[0].mean(),
     }
     earlier = values_before_measuring(robot)
     return [
-        _gap(contract, pattern, kinds.get(pattern), sizes, earlier)
+        _perturbation(contract, pattern, specs.get(pattern), sizes, earlier)
         for pattern in dict.fromkeys(patterns)
     ]
 
 
-def _gap(
+def _perturbation(
     contract: Contract,
     pattern: str,
-    kind: PerturbationSpec | None,
+    spec: PerturbationSpec | None,
     sizes: dict[str, float],
     earlier: dict[str, float],
 ) -> Perturbation:
@@ -96,20 +103,20 @@ def _gap(
     # One quantity may have two units, where some joints slide and others turn.
     quantities = {name.rpartition(".")[2] for name in names}
     if len({parameter.unit for parameter in parameters}) > 1 and len(quantities) > 1:
-        raise TrueupError(f"'{pattern}' matches parameters of different kinds. Give each its own.")
+        raise TrueupError(f"'{pattern}' matches parameters of different specs. Give each its own.")
     values = np.array([parameter.value for parameter in parameters])
     modelled = np.array([earlier.get(name, robot[name]) for name in names])
     first, centre = parameters[0], float(modelled.mean())
-    if kind is None:
+    if spec is None:
         middle = np.arcsinh(values.mean() / first.scale)
         searched, usual = (
             first.scale * np.sinh(middle + k * first.spread * np.array([-1, 1]))
             for k in (max(2.5, 1.5 / first.spread) if first.value else 2.5, 0.3)
         )
     else:
-        size = max(centre, first.scale) if kind.per == "value" else sizes[kind.per]
-        shift = centre if kind.per == "height" else 0.0
-        searched, usual = (shift + size * np.array(span) for span in (kind.searched, kind.usual))
+        size = max(centre, first.scale) if spec.per == "value" else sizes[spec.per]
+        shift = centre if spec.per == "height" else 0.0
+        searched, usual = (shift + size * np.array(span) for span in (spec.searched, spec.usual))
     signed = pattern.startswith("servo.") and pattern.endswith(".offset")
     trained, ranged, fitted = (
         _range(robot, table, names, signed)
@@ -129,7 +136,7 @@ def _gap(
         pattern=pattern,
         names=names,
         unit=first.unit,
-        remedy=kind.remedy if kind else "retrain",
+        remedy=spec.remedy if spec else "retrain",
         values=values,
         modelled=modelled,
         measured=any(name in earlier for name in names),

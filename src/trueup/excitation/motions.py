@@ -16,7 +16,7 @@ from trueup.robot.robot import Robot
 from trueup.signals.sampling import hold
 from trueup.sim.motion_check import DEFAULT_SPEED, SPEED_WINDOW, Motion, joint_limits
 from trueup.sim.rollout import Scenario, rollout
-from trueup.tasks.walk import make_walk
+from trueup.tasks.registry import task_of
 
 KINDS = ("chirp", "steps", "policy")
 _MAX_VALUES = 50_000_000
@@ -90,11 +90,10 @@ def shape(
 def simulated(robot: Robot, t: Floats, seed: int) -> Floats:
     """Return the policy's targets (ticks, joints) at times `t` of one simulated episode."""
     contract, rng = load_contract(robot).as_deployed(), np.random.default_rng(seed)
-    commands = np.zeros((int(t[-1] * contract.rate) + 2, 1, 3))
-    if robot.floating:
-        commands = make_walk(contract).commands(len(commands) / contract.rate, 1, rng)
+    task, seconds = task_of(robot), (int(t[-1] * contract.rate) + 2) / contract.rate
+    commands = task.scenario(contract, 1, seconds, rng).commands
     episode = rollout([contract], Scenario(commands=commands), seed, keep_log=True)
-    if robot.config.task.name == "walk" and not episode.standing[-1, 0]:
+    if task.stays_upright(robot) and not episode.standing[-1, 0]:
         raise TrueupError("The policy falls in simulation, so its motion is not played.")
     times = np.arange(len(commands)) / contract.rate
     return hold(times, episode.logged["target"][:, 0], t + 1e-9)

@@ -10,7 +10,7 @@ import mujoco
 import numpy as np
 
 from trueup.experiments.iteration import Change
-from trueup.experiments.object_store import hash_of
+from trueup.files import hash_of
 from trueup.robot.parameters.parameter import abbreviate
 from trueup.robot.referenced_files import referenced_files
 from trueup.robot.robot import Robot

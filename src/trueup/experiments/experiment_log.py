@@ -13,13 +13,14 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from trueup.errors import TrueupError
 from trueup.experiments import aspects, scores
 from trueup.experiments.iteration import Change, Iteration, Step
-from trueup.experiments.object_store import hash_of
 from trueup.experiments.project import Project, find_project
 from trueup.experiments.provenance import provenance
+from trueup.files import hash_of
 from trueup.findings import Finding
 from trueup.logs.log import Log
 from trueup.logs.writer import write_csv
 from trueup.progress import Progress, silent
+from trueup.robot.config.robot_config import TaskConfig
 from trueup.robot.load import load_robot
 from trueup.robot.robot import Robot
 from trueup.robot.twin import copy_robot
@@ -29,7 +30,7 @@ from trueup.tasks.task import Task
 if TYPE_CHECKING:
     from trueup.identification.options import FitOptions
     from trueup.identification.result import FitResult
-    from trueup.workflows.train import TrainResult
+    from trueup.training.result import TrainResult
 
 Result = TypeVar("Result", bound=Any)
 _RESULT_FILES = ("fit.json", "posterior.json", "track.json", "calibration.json", "train.json")
@@ -238,7 +239,7 @@ class ExperimentLog:
         last = next((each.options for each in earlier if each.step == "train"), dict[str, Any]())
         for key, aspect in _OUTSIDE_ROBOT_TOML.items():
             before, after = (x.get(key) or None for x in (last, options))
-            if before != after and (before, after) != (None, "walk"):
+            if before != after and (before, after) != (None, TaskConfig().name):
                 change = Change(key=f"train --{key}", before=before, after=after)
                 changes[aspect] = (change, *changes.get(aspect, ()))
         return changes

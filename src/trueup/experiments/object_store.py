@@ -1,6 +1,5 @@
 """Files kept by the hash of their contents, so that nothing is stored twice."""
 
-import hashlib
 import os
 import re
 import shutil
@@ -12,6 +11,7 @@ from typing import IO
 
 from trueup.errors import TrueupError
 from trueup.experiments.iteration import Files
+from trueup.files import hash_of
 
 
 class ObjectStore:
@@ -74,11 +74,6 @@ class ObjectStore:
         if not re.fullmatch(r"[0-9a-f]{64}", digest):
             raise TrueupError(f"The record holds {digest!r:.80}, which is no hash.")
         return self._folder / digest[:2] / digest[2:]
-
-
-def hash_of(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def settle(file: IO[bytes]) -> None:

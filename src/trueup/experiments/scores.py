@@ -7,24 +7,22 @@ import numpy as np
 from trueup.dataset.infer_config import infer_config
 from trueup.dataset.policy_inputs import read_ticks
 from trueup.dataset.replay_data import make_replay_data
-from trueup.evaluation import gait, scenarios
 from trueup.identification.replay_metrics import score
 from trueup.logs.log import Log
 from trueup.policy.contract import Contract, load_contract
 from trueup.robot.mass import total_mass
 from trueup.robot.robot import Robot
 from trueup.signals.statistics import Statistic, ratio
-from trueup.sim.rollout import Episodes, Scenario
-from trueup.sim.shared_rollout import run_episodes
-from trueup.tasks.walk import Walk, make_walk
+from trueup.sim.rollout import Episodes
+from trueup.tasks import gait, scenarios
+from trueup.tasks.registry import task_of
 
-UNITS = {name: metric.unit for name, metric in gait.METRICS.items()} | {"rmse": "rad"}
+UNITS = gait.UNITS | {"rmse": "rad"}
 _BLOCK_SECONDS = 2.0
 
 
 def walks(robot: Robot) -> bool:
-    config = robot.config
-    return robot.floating and config.policy.file is not None and config.task.name == "walk"
+    return robot.config.policy.file is not None and task_of(robot).tracks_velocity
 
 
 def simulate(robot: Robot, seed: int = 0, commands_of: Robot | None = None) -> dict[str, Statistic]:
@@ -32,23 +30,24 @@ def simulate(robot: Robot, seed: int = 0, commands_of: Robot | None = None) -> d
     if not walks(robot):
         return {}
     contract = load_contract(robot)
-    walk = make_walk(contract if commands_of is None else load_contract(commands_of))
-    return walk_out(contract, Walk(contract.rate, walk.ranges, walk.height), seed)[0]
+    if commands_of is not None:
+        ranges = task_of(commands_of).command_ranges(load_contract(commands_of))
+        contract = scenarios.with_command_ranges(contract, ranges)
+    return walk_out(contract, seed)[0]
 
 
 def walk_out(
-    contract: Contract, walk: Walk, seed: int, finer: bool = False
+    contract: Contract, seed: int, finer: bool = False
 ) -> tuple[dict[str, Statistic], Episodes]:
-    commands = walk.commands(scenarios.SECONDS, scenarios.EPISODES, np.random.default_rng(seed))
-    episodes = run_episodes(
-        contract, Scenario(commands=commands), seed, finer=finer, until_fall=True
+    episodes = task_of(contract.robot).simulate(
+        contract, scenarios.EPISODES, scenarios.SECONDS, seed, finer=finer, until_fall=True
     )
-    return _figures(contract, gait.simulated_tracks(contract, episodes)), episodes
+    return _figures(contract, gait.simulated_traces(contract, episodes)), episodes
 
 
 def measure(contract: Contract, logs: Sequence[Log]) -> dict[str, Statistic]:
     """The same metrics from logs, as far as their columns allow."""
-    return _figures(contract, [gait.logged_track(contract, read_ticks(contract, x)) for x in logs])
+    return _figures(contract, [gait.logged_trace(contract, read_ticks(contract, x)) for x in logs])
 
 
 def replay_error(robot: Robot, logs: Sequence[Log]) -> Statistic:
@@ -69,6 +68,6 @@ def replay_error(robot: Robot, logs: Sequence[Log]) -> Statistic:
     )
 
 
-def _figures(contract: Contract, tracks: Sequence[gait.Track]) -> dict[str, Statistic]:
-    figures = gait.walking_figures(tracks, total_mass(contract.robot))
+def _figures(contract: Contract, tracks: Sequence[gait.GaitTrace]) -> dict[str, Statistic]:
+    figures = gait.walking_metrics(tracks, total_mass(contract.robot))
     return {name: figure for name in gait.METRICS if (figure := figures.get(name))}

@@ -12,6 +12,7 @@ from trueup.exporters.servos import joint_settings
 from trueup.policy.conditioning import conditioning_tables
 from trueup.policy.contract import Contract
 from trueup.policy.importers.microduck import HOME
+from trueup.tasks.registry import task_of
 
 POLICY_FILE = "policy.onnx"
 _INPUTS, _RATE = 61, 50
@@ -110,7 +111,7 @@ def write_duck_policy(contract: Contract, folder: Path) -> None:
     }
     helper.set_model_props(model, {**contract.policy.metadata, **metadata})
     onnx.save(model, folder / POLICY_FILE)
-    walks = robot.config.task.name == "walk"
+    walks = task_of(robot.with_base("free")).tracks_velocity
     manifest = {
         "schema_version": 2,
         "model_api": 1,

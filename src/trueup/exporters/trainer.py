@@ -17,8 +17,8 @@ from trueup.policy.conditioning import conditioning_tables
 from trueup.policy.contract import Contract, Term
 from trueup.robot.robot import Robot
 from trueup.sim.rollout import decimation
-from trueup.tasks.exam import COMMAND_SECONDS
-from trueup.tasks.walk import make_walk
+from trueup.tasks.registry import task_of
+from trueup.tasks.scenarios import COMMAND_SECONDS
 
 Key = TypeVar("Key", bound=Hashable)
 _DEFAULT_RATE = 50.0
@@ -182,7 +182,7 @@ def commands(setup: Setup, **robot: str) -> dict[str, Any]:
     contract = setup.contract
     if contract is None or not _walks(setup):
         return {}
-    x, y, z = (tuple(span) for span in make_walk(contract).ranges.tolist())
+    x, y, z = (tuple(span) for span in task_of(contract.robot).command_ranges(contract).tolist())
     kind = "UniformVelocityCommandCfg"
     ranges = call(f"{kind}.Ranges", lin_vel_x=x, lin_vel_y=y, ang_vel_z=z)
     interval = (COMMAND_SECONDS, COMMAND_SECONDS)
@@ -222,7 +222,7 @@ def observations(
         elif config.term == "gait_phase" and (_walks(setup) or not config.rests):
             keys = ("period", "phases", "cosine_first", "rests")
             function, params = "gait_phase", {key: getattr(config, key) for key in keys}
-        elif config.term not in ("command", "gait_phase"):
+        elif config.term not in ("command", "gait_phase") or setup.robot.config.task.command:
             function, params = "unwritten_term", _unwritten(term)
             report.omit(f"policy.observations.{term.name}", "raises an error until you write it")
         scale = tuple(config.scale) if isinstance(config.scale, list) else config.scale
@@ -247,7 +247,7 @@ def _unwritten(term: Term) -> dict[str, Any]:
 
 
 def _walks(setup: Setup) -> bool:
-    return setup.robot.floating and setup.robot.config.task.name == "walk"
+    return task_of(setup.robot).tracks_velocity and not setup.robot.config.task.command
 
 
 def _noise(report: ExportReport, term: Term) -> Any:

@@ -27,6 +27,8 @@ def column_names(robot: Robot, key: str, width: int) -> list[str]:
     """Return the columns of a key of `Driver.read`. `width` counts only for keys of free size."""
     if key in _PER_JOINT:
         return [f"{_PER_JOINT[key]}.{joint}" for joint in robot.joints]
+    if key == "command":
+        return list(robot.config.task.command_columns)
     if key == "followers":
         return [f"q.{each.follower}" for each in robot.couplings]
     sensor, dot, kind = key.rpartition(".")

@@ -6,7 +6,7 @@ from trueup.dataset.infer_config import is_from_a_stand
 from trueup.dataset.load import read_files
 from trueup.errors import TrueupError
 from trueup.experiments.iteration import Iteration
-from trueup.experiments.object_store import hash_of
+from trueup.files import hash_of
 from trueup.logs.loading import LogSources, log_paths
 from trueup.logs.log import Log
 from trueup.logs.normalise.merge import join_streams

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from trueup.evaluation import scenarios
 from trueup.experiments import scores
 from trueup.experiments.hardware_tests import add_bringup, add_run
 from trueup.experiments.iteration import FALLS, HardwareTest, Iteration
@@ -15,6 +14,7 @@ from trueup.hardware.runtime.connection import DriverSource, DriverSpec
 from trueup.hardware.runtime.operator import Ask
 from trueup.hardware.runtime.session import RunResult
 from trueup.pipeline.offline_steps import CurrentLogs, OfflineSteps
+from trueup.tasks import scenarios
 from trueup.workflows.bringup import bringup
 from trueup.workflows.record import record
 from trueup.workflows.run import run

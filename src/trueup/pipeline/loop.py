@@ -21,7 +21,7 @@ from trueup.pipeline.runner import Ending, LoopRunner
 from trueup.progress import Progress, silent
 from trueup.robot.load import RobotSource, load_robot
 from trueup.robot.robot import Robot
-from trueup.tasks.baoding import turns_balls
+from trueup.tasks.registry import task_of
 from trueup.workflows.export import check_tool
 
 _USUAL_GOAL = {"fall_rate": 0.1}
@@ -103,7 +103,7 @@ def loop(
         raise TrueupError("--fault needs --driver virtual.")
     home = Project(Path(project).resolve()) if project else find_project() or Project(Path.cwd())
     given = _given(robot, home, trust_code)
-    if given is not None and turns_balls(given):
+    if given is not None and "fall_rate" not in task_of(given).metric_units:
         raise TrueupError(
             "`loop` has goals for walking alone. For a hand, run `gaps`, `calibrate touch`, `fit` "
             "and `train` in turn."

@@ -62,6 +62,11 @@ class Contract(Broadcast):
         """In the order of the policy's outputs."""
         return tuple(self.robot.joints[index] for index in self.actions.order)
 
+    @property
+    def command_names(self) -> tuple[str, ...]:
+        """The names of the command's values, which are vx, vy and wz by default."""
+        return self.robot.config.task.command_names
+
     @cached_property
     def unstated(self) -> tuple[Term, ...]:
         """The terms that nothing gives values for. With any, logs can be read but nothing run."""
@@ -291,6 +296,7 @@ def _bind_term(
         else {
             "joints": len(joints),
             "actions": len(actions.order),
+            "command": len(robot.config.task.command_names),
             "touch": len(robot.config.touch),
             "phases": 2 * len(term.phases),
             "size": term.size or int(np.size(term.fixed_value)),

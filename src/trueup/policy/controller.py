@@ -91,7 +91,8 @@ class Controller:
 
         Args:
             readings: What the sensors report now.
-            command: vx and vy in m/s, and wz in rad/s; (3,) or (count, 3).
+            command: The task's command, of shape (commands,) or (count, commands). By default it
+                is vx and vy in [m/s] and wz in [rad/s].
         """
         return self.act(self.observe(readings, command))
 
@@ -106,12 +107,14 @@ class Controller:
     def observe(self, readings: Readings, command: ArrayLike = 0.0) -> Floats:
         """The first half of `step`: the policy's input, (count, inputs)."""
         self._check_shapes(readings)
-        commands = np.empty((self.count, 3))
+        names = self.contract.command_names
+        commands = np.empty((self.count, len(names)))
         try:
             commands[:] = command
         except ValueError as error:
             raise TrueupError(
-                f"`command` must be vx, vy and wz, of shape (3,) or ({self.count}, 3)."
+                f"`command` must be {', '.join(names)}, of shape ({len(names)},) or "
+                f"{commands.shape}."
             ) from error
         self._before = dict(self._state)
         self._readings = self.conditioning.readings(self._state, readings, self._ticks == 0)

@@ -20,7 +20,7 @@ class Tick:
 
     readings: Readings
     command: Floats
-    """vx and vy in m/s, and wz in rad/s, in the body frame, (count, 3)."""
+    """The command, (count, commands): by default vx, vy [m/s] and wz [rad/s] in the body frame."""
     time: Floats
     """Since the reset, s, (count,)."""
     action: Floats
@@ -37,7 +37,7 @@ class TermKind:
     read: Callable[[Tick, TermConfig, Ints], Floats]
     """Takes the indices of the term's joints among the robot's."""
     width: int | str
-    """A number, or what sets it: `joints`, `actions`, `touch`, `phases` or `size`."""
+    """A number, or what sets it: `joints`, `actions`, `command`, `touch`, `phases` or `size`."""
     reading: str | None = None
     """The field of Readings that it needs."""
     sensor: Sensor | None = None
@@ -100,7 +100,7 @@ TERMS = {
     ),
     "joint_vel": _reading("Joint speeds, rad/s", "dq", "joints", None),
     "actions": TermKind("The last actions; 0 at a reset", lambda tick, *_: tick.action, "actions"),
-    "command": TermKind("vx and vy, m/s, and wz, rad/s", lambda tick, *_: tick.command, 3),
+    "command": TermKind("The task's command", lambda tick, *_: tick.command, "command"),
     "gait_phase": TermKind(
         "The sines, then the cosines, of a clock with a `period`",
         _gait_phase,

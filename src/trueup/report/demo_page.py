@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from trueup.evaluation.gait import Figures
 from trueup.experiments.history_rows import HistoryRow
 from trueup.experiments.iteration import Metrics
 from trueup.report import figures
 from trueup.report.history_page import history_values
 from trueup.report.pages import render
+from trueup.tasks.metrics import Statistics
 
 _CARDS = (
     ("Walks that end in a fall", "fall_rate"),
@@ -53,14 +53,14 @@ def demo_page(
     )
 
 
-def hand_headline(before: Figures, after: Figures, seconds: float) -> str:
+def hand_headline(before: Statistics, after: Statistics, seconds: float) -> str:
     old, new = (figure.value if (figure := each["rotations"]) else 0.0 for each in (before, after))
     return f"In {seconds:g} s the virtual hand made {old:z.1f} rotations. Now it makes {new:z.1f}."
 
 
 def hand_page(
-    before: Figures,
-    after: Figures,
+    before: Statistics,
+    after: Statistics,
     scene: Mapping[str, Any],
     story: Sequence[str],
     hidden: Sequence[Sequence[str]],

@@ -31,6 +31,15 @@ def proportion(outcomes: ArrayLike) -> Statistic:
     )
 
 
+def mean(values: Floats) -> Statistic:
+    """Return the mean of values (count,), with the normal approximation to its interval."""
+    value = float(np.mean(values))
+    if len(values) < 2:
+        return Statistic(value)
+    half = Z95 * float(np.std(values, ddof=1) / np.sqrt(len(values)))
+    return Statistic(value, (value - half, value + half))
+
+
 def median(values: Floats) -> Statistic:
     """With the interval between two of the values themselves, which assumes nothing of them."""
     ordered, count = np.sort(values), len(values)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from trueup.dataset.selection import object_columns
-from trueup.dataset.trajectory import VECTORS
+from trueup.dataset.trajectory import vector_columns
 from trueup.logs.log import Log
 from trueup.sim.rollout import Episodes
 
@@ -17,7 +17,7 @@ def episode_log(episodes: Episodes, index: int, *, with_imu: bool = True) -> Log
     signals = {name: values[:rows, index] for name, values in signals.items()}
     columns = {name: signals[name] for name in ("q", "dq", "target", "a")}
     for name in ("quaternion", "gyro_body", "velocity_body", "command") if with_imu else ():
-        columns |= dict(zip(VECTORS[name], signals[name].T, strict=True))
+        columns |= dict(zip(vector_columns(episodes.robot)[name], signals[name].T, strict=True))
     robot = episodes.robot
     if "touch" in signals:
         columns["touch"] = signals["touch"]

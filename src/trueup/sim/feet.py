@@ -57,10 +57,13 @@ class Feet:
         """Return the world positions before the last physics step, in [m], (count, feet, 3)."""
         return np.asarray(self._positions[:, self.soles])
 
-    def balance(self) -> Floats:
-        """Locate the centre of mass over the middle of the feet, in home heights, (count, 3)."""
+    def balance(self, rise: Floats) -> Floats:
+        """Locate the centre of mass over the middle of the feet, in home heights, (count, 3).
+
+        `rise` is the height of any terrain under each robot, in [m], of shape (count,).
+        """
         middle = self.positions().mean(axis=1) if len(self) else self._centres.copy()
-        middle[:, 2] = self._ground.height
+        middle[:, 2] = self._ground.height + rise
         return np.asarray((self._centres - middle) / max(abs(self._centre_height), 1e-3))
 
     def centre_of_mass(self) -> Floats:

@@ -17,6 +17,7 @@ from trueup.signals.rotations import inverse, rotate
 from trueup.sim.fault_injection import FaultInjection
 from trueup.sim.objects import GraspRegion
 from trueup.sim.simulation import Simulation
+from trueup.sim.terrain import Terrain
 
 FALL_TILT = np.pi / 3
 """The tilt beyond which a robot has fallen, in [rad]."""
@@ -129,10 +130,11 @@ def rollout(
     fallen = np.zeros(count, dtype=bool)
 
     region = GraspRegion(robot) if robot.config.objects else None
+    terrain = Terrain(sim)
 
     def is_upright(quaternion: Floats, position: Floats, objects: Floats) -> Bools:
         level = rotate(quaternion, up_body)[..., 2] > np.cos(FALL_TILT)
-        high = position[..., 2] - sim.ground_height > heights / 2
+        high = position[..., 2] - sim.ground_height - terrain.rise(position) > heights / 2
         up = np.asarray((level & high) | (not robot.floating))
         return up & region.has(objects) if region else up
 

@@ -1,1 +1,1 @@
-"""What a robot is asked to do."""
+"""The tasks that a policy is trained and judged on, with their commands, rewards and metrics."""

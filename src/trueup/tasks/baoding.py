@@ -1,33 +1,46 @@
-"""Baoding: turning two balls about each other in the palm."""
+"""The Baoding task: turning two balls about each other in the palm."""
+
+from collections.abc import Mapping, Sequence
+from typing import ClassVar
 
 import numpy as np
 
 from trueup.arrays import Bools, Floats, Ints
 from trueup.errors import TrueupError
+from trueup.logs.log import Log
 from trueup.policy.contract import Contract
+from trueup.progress import Progress
 from trueup.robot.robot import Robot
+from trueup.signals.statistics import Statistic, median, proportion
 from trueup.sim.objects import GraspRegion
+from trueup.sim.ranges import Ranges
 from trueup.sim.rollout import Episodes
-from trueup.tasks.exam import Exam
-from trueup.tasks.task import Task, World
-from trueup.tasks.walking import roughness
+from trueup.tasks import scenarios
+from trueup.tasks.ball_turns import bearing, episode_turns, in_play, logged_turns, wrapped
+from trueup.tasks.metrics import Evaluation, PolicyScore, Statistics
+from trueup.tasks.periodic import PhaseTracker, find_cycle, last_action_term
+from trueup.tasks.ppo_config import PpoConfig
+from trueup.tasks.task import Task, Teacher
+from trueup.tasks.world import World, roughness
 
-_BRISK = 2 * np.pi * 0.8
-"""rad/s. Turning faster earns little more."""
+_EVALUATION_SECONDS = 60.0
+_TOP_SPEED = 2 * np.pi * 0.8
+"""A brisk speed of turning [rad/s]. Turning faster earns little more."""
 _DROP_COST = 100.0
-_STACKED = 0.5
-"""Diameters. Closer than this, seen from above, one ball is on the other and has no bearing."""
+_LEAST_TURNS = 0.5
+"""With fewer turns than this, the balls only rock in the palm."""
 
 
 class Baoding(Task):
-    """Anticlockwise, seen from above."""
+    """Turn two balls about each other, anticlockwise as seen from above."""
 
     seconds = 10.0
+    metric_units: ClassVar[Mapping[str, str]] = {"seconds_held": "s"}
+    episode_label = f"spins of up to {_EVALUATION_SECONDS:g} s"
 
     def __init__(self, world: World) -> None:
         super().__init__(world)
-        require_balls(world.robot)
-        self._hold, self._bearing = GraspRegion(world.robot), np.full(world.count, np.nan)
+        self._grasp, self._bearing = GraspRegion(world.robot), np.full(world.count, np.nan)
 
     def start(self, robots: Ints) -> tuple[Floats, Floats | None]:
         self._bearing[robots] = np.nan
@@ -35,10 +48,10 @@ class Baoding(Task):
 
     def rewards(self) -> dict[str, Floats]:
         world, now = self.world, bearing(self.world.object_position)
-        speed = np.nan_to_num(_wrapped(now - self._bearing)) / (world.period * _BRISK)
+        speed = np.nan_to_num(wrapped(now - self._bearing)) / (world.period * _TOP_SPEED)
         self._bearing = now
-        away = self._hold.offsets(world.object_position)
-        apart = np.linalg.norm(away[:, 0] - away[:, 1], axis=1)
+        offsets = self._grasp.offsets(world.object_position)
+        apart = np.linalg.norm(offsets[:, 0] - offsets[:, 1], axis=1)
         return {
             "turning": 5 * np.clip(speed, -3, 1.5),
             "together": 1 - np.clip(apart - 1.1, 0, 1),
@@ -47,63 +60,86 @@ class Baoding(Task):
         }
 
     def failed(self) -> Bools:
-        return ~in_play(self._hold, self.world.object_position)
+        return ~in_play(self._grasp, self.world.object_position)
 
+    @classmethod
+    def check_robot(cls, robot: Robot) -> None:
+        if len(robot.config.objects) != 2:
+            raise TrueupError(
+                f"Baoding needs two balls, and {robot.name}'s robot.toml lists "
+                f"{len(robot.config.objects)} under `objects`."
+            )
 
-class Spin(Exam):
-    """Baoding, marked by the turns made at up to a brisk speed."""
+    @classmethod
+    def stays_upright(cls, robot: Robot) -> bool:
+        return robot.floating
 
-    def __init__(self, contract: Contract) -> None:
-        require_balls(contract.robot)
-        self._robot = contract.robot
-        super().__init__(contract.rate, np.zeros((3, 2)), GraspRegion(contract.robot).diameter)
+    @classmethod
+    def length_scale(cls, robot: Robot) -> float:
+        return GraspRegion(robot).diameter
 
-    def task_error(self, episodes: Episodes) -> Floats:
-        brisk = _BRISK / (2 * np.pi) * len(episodes.q) * episodes.period
-        return 1 - np.clip(episode_turns(self._robot, episodes)[0] / brisk, -1, 1)
+    @classmethod
+    def task_error(cls, contract: Contract, episodes: Episodes) -> Floats:
+        """Return the shortfall of turns, relative to those at a brisk speed, of shape (count,)."""
+        most = _TOP_SPEED / (2 * np.pi) * len(episodes.q) * episodes.period
+        return 1 - np.clip(episode_turns(contract.robot, episodes)[0] / most, -1, 1)
 
+    @classmethod
+    def metrics(
+        cls, contract: Contract, episodes: Episodes
+    ) -> Mapping[str, Statistic | Floats | None]:
+        turns, held = episode_turns(contract.robot, episodes)
+        return _statistics(turns, held, held < (len(episodes.q) - 0.5) / contract.rate)
 
-def turns_balls(robot: Robot) -> bool:
-    return robot.config.task.name == "baoding"
+    @classmethod
+    def evaluate(cls, contract: Contract, count: int, seed: int, progress: Progress) -> Evaluation:
+        progress("Turning the balls", 0.0)
+        episodes = cls.simulate(contract, count, _EVALUATION_SECONDS, seed, until_fall=True)
+        return Evaluation(metrics=dict(cls.measure(contract, episodes)), episodes=episodes)
 
-
-def require_balls(robot: Robot) -> None:
-    if len(robot.config.objects) != 2:
-        raise TrueupError(
-            f"Baoding needs two balls, and {robot.name}'s robot.toml lists "
-            f"{len(robot.config.objects)} under `objects`."
+    @classmethod
+    def evaluate_logs(cls, contract: Contract, logs: Sequence[Log]) -> Evaluation:
+        cls.check_robot(contract.robot)
+        outcomes = [logged_turns(contract.robot, log) for log in logs]
+        return Evaluation(
+            metrics=_statistics(*map(np.array, zip(*outcomes, strict=True))),
+            warnings=[warning for log in logs for warning in log.warnings],
         )
 
+    @classmethod
+    def policy_score(
+        cls, contract: Contract, ranges: Ranges, seed: int, brief: bool
+    ) -> PolicyScore | None:
+        """Score the turns. The ranges always apply, as real balls differ from the model's."""
+        drawn = scenarios.EPISODES // (2 if brief else 1)
+        values = scenarios.half_randomised(contract.robot, ranges, drawn, seed)
+        count = drawn // 2
+        values = {name: each[:count] for name, each in values.items()}
+        episodes = cls.simulate(contract, count, scenarios.SECONDS, seed, values, until_fall=True)
+        measured = Baoding.measure(contract, episodes) | cls.measure(contract, episodes)
+        metrics = {name: each.value for name, each in measured.items()}
+        drops, turns = metrics["drop_rate"], metrics["rotations"]
+        return PolicyScore(metrics, drops, (1 - drops) * (turns if turns >= _LEAST_TURNS else 0.0))
 
-def bearing(positions: Floats) -> Floats:
-    """Of the first ball from the second, about the vertical, rad. Takes (..., 2, 3)."""
-    between = positions[..., 0, :] - positions[..., 1, :]
-    return np.asarray(np.arctan2(between[..., 1], between[..., 0]))
+    @classmethod
+    def ppo_config(cls, robot: Robot, from_scratch: bool) -> PpoConfig:
+        """Return settings for a network that already turns the balls, as after `warm_start`."""
+        return PpoConfig(noise=0.3, learning_rate=3e-4, discount=0.99)
 
-
-def turns(robot: Robot, positions: Floats) -> tuple[Floats, Bools]:
-    """Signed turns since the start, and whether play goes on, (ticks, ...). A drop stops both.
-
-    Takes the balls' positions, (ticks, ..., 2, 3). Rocking to and fro adds nothing.
-    """
-    playing = np.logical_and.accumulate(in_play(GraspRegion(robot), positions), axis=0)
-    angles = bearing(positions)
-    steps = _wrapped(np.diff(angles, axis=0, prepend=angles[:1]))
-    return np.cumsum(np.where(playing, steps, 0.0), axis=0) / (2 * np.pi), playing
-
-
-def episode_turns(robot: Robot, episodes: Episodes) -> tuple[Floats, Floats]:
-    """Each episode's turns before a drop, and the seconds until then, (count,)."""
-    turned, playing = turns(
-        robot, np.where(episodes.standing[..., None, None], episodes.objects, np.nan)
-    )
-    return turned[-1], playing.sum(axis=0) * episodes.period
-
-
-def in_play(hold: GraspRegion, positions: Floats) -> Bools:
-    across = np.linalg.norm(positions[..., 0, :2] - positions[..., 1, :2], axis=-1)
-    return np.asarray(hold.has(positions) & (across > _STACKED * hold.diameter))
+    @classmethod
+    def warm_start(
+        cls, contract: Contract, ranges: Ranges, seed: int, progress: Progress
+    ) -> Teacher | None:
+        """Search for a periodic motion that turns the balls open loop."""
+        last_action_term(contract)  # This fails before the long search, and not after it.
+        return PhaseTracker(find_cycle(contract, ranges, seed, progress), contract)
 
 
-def _wrapped(angle: Floats) -> Floats:
-    return (angle + np.pi) % (2 * np.pi) - np.pi
+def _statistics(turns: Floats, held: Floats, dropped: Bools) -> Statistics:
+    """Summarise each episode's turns, its time until a drop [s], and whether it ends in one."""
+    return {
+        "rotations": median(turns),
+        "rotations_per_10s": median(10 * turns / np.maximum(held, 1.0)),
+        "drop_rate": proportion(dropped),
+        "seconds_held": median(held),
+    }

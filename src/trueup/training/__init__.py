@@ -1,1 +1,1 @@
-"""Retraining a policy. Only `learner` and `distil` need torch."""
+"""Training a policy with PPO. This is the only package that imports torch."""

@@ -1,50 +1,49 @@
-"""Teaching an MLP to act as a policy of another kind does."""
+"""Distilling any policy into an MLP."""
 
 import numpy as np
 import torch
 
 from trueup.arrays import Ints
-from trueup.policy.runtimes.onnx_policy import Policy
 from trueup.progress import Progress
+from trueup.tasks.task import Teacher
 from trueup.training.mlp import Mlp
 from trueup.training.network import Network, array, tensor
-from trueup.training.periodic import PeriodicPolicy, PhaseTracker
 from trueup.training.vector_env import EnvConfig, VectorEnv
 
-_ROBOTS, _TICKS, _ROUNDS = 128, 80, 10
+_ENVS, _TICKS, _ROUNDS = 128, 80, 10
 _UPDATES, _BATCH = 200, 512
 
 
 def distil(
-    teacher: Policy | PhaseTracker,
-    places: Ints,
-    lesson: EnvConfig,
+    teacher: Teacher,
+    indices: Ints,
+    config: EnvConfig,
     student: Mlp,
     seed: int,
     progress: Progress,
 ) -> Mlp:
-    """DAgger: the student takes over step by step, and the teacher says what it would have done.
+    """Train a student by DAgger: it gradually takes over, and the teacher labels what it sees.
 
-    `places` are those of the teacher's inputs among the student's.
+    `indices` gives the place of each of the teacher's inputs among the student's.
     """
-    arena, network = VectorEnv(lesson, _ROBOTS, seed), Network(student)
+    env, network = VectorEnv(config, _ENVS, seed), Network(student)
     generator, rng = torch.Generator().manual_seed(seed), np.random.default_rng(seed)
     optimiser = torch.optim.Adam(network.parameters(), 2e-3)
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, _ROUNDS * _UPDATES)
-    memory, seen, taught = teacher.initial_state(_ROBOTS), [], []
+    memory, seen, labels = teacher.initial_state(_ENVS), [], []
     for round_ in range(_ROUNDS):
         progress("Distilling the policy into an MLP", round_ / _ROUNDS)
-        alone = rng.random((_ROBOTS, 1)) < 2 * round_ / _ROUNDS
+        student_acts = rng.random((_ENVS, 1)) < 2 * round_ / _ROUNDS
         for _ in range(_TICKS):
-            actions, memory = teacher(arena.observations[:, places], memory)
-            seen.append(tensor(arena.observations))
-            taught.append(tensor(actions))
-            outcome = arena.step(np.where(alone, array(network(seen[-1])), actions))
+            actions, memory = teacher(env.observations[:, indices], memory)
+            seen.append(tensor(env.observations))
+            labels.append(tensor(actions))
+            step = env.step(np.where(student_acts, array(network(seen[-1])), actions))
             for state in memory.values():
-                state[outcome.failed | outcome.timed_out] = 0.0
-        inputs, outputs = torch.cat(seen), torch.cat(taught)
+                state[step.failed | step.timed_out] = 0.0
+        inputs, outputs = torch.cat(seen), torch.cat(labels)
         if not round_:
-            network.follow(inputs, 1.0)
+            network.update_normaliser(inputs, 1.0)
         for _ in range(_UPDATES):
             rows = torch.randint(len(inputs), (_BATCH,), generator=generator)
             optimiser.zero_grad()
@@ -54,10 +53,3 @@ def distil(
             optimiser.step()
             schedule.step()
     return network.mlp()
-
-
-def copy_cycle(
-    cycle: PeriodicPolicy, lesson: EnvConfig, student: Mlp, seed: int, progress: Progress
-) -> Mlp:
-    inputs = np.arange(lesson.contract.inputs)
-    return distil(PhaseTracker(cycle, lesson.contract), inputs, lesson, student, seed, progress)

@@ -1,4 +1,4 @@
-"""Lifting the weights of a plain MLP out of an ONNX graph."""
+"""Extracting the weights of a plain MLP out of an ONNX graph."""
 
 import tempfile
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ from onnx.reference import ReferenceEvaluator
 
 from trueup.arrays import Floats
 from trueup.policy.runtimes.onnx_policy import Policy
-from trueup.training.mlp import ACTIVATIONS, Mlp, OnnxSignature, plain_interface, write_onnx
+from trueup.training.mlp import ACTIVATIONS, Mlp, OnnxSignature, plain_signature, write_onnx
 
 _PASSIVE = ("Identity", "Cast", "Flatten", "Reshape", "Squeeze", "Unsqueeze", "Split", "Slice")
 """Split and Slice are taken to keep the first values, as where a head has means and deviations."""
@@ -22,7 +22,8 @@ class _NotAnMlpError(Exception):
     pass
 
 
-def interface_of(policy: Policy) -> OnnxSignature:
+def signature_of(policy: Policy) -> OnnxSignature:
+    """Return the tensors and the metadata of a policy's file."""
     graph = policy.graph.graph
     return OnnxSignature(
         next(tensor for tensor in graph.input if tensor.name == policy.input),
@@ -32,7 +33,7 @@ def interface_of(policy: Policy) -> OnnxSignature:
 
 
 def extract_mlp(policy: Policy) -> Mlp | None:
-    """The policy's network, if that is an MLP and acts as the file does."""
+    """Return the policy's network, if it is an MLP whose extracted copy acts as the file does."""
     if policy.recurrent:
         return None
     try:
@@ -43,20 +44,20 @@ def extract_mlp(policy: Policy) -> Mlp | None:
         size=(64, policy.inputs)
     )
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "lifted.onnx")
-        write_onnx(mlp, plain_interface(policy.inputs, policy.outputs), path)
+        path = Path(folder, "extracted.onnx")
+        write_onnx(mlp, plain_signature(policy.inputs, policy.outputs), path)
         ours, theirs = Policy(path)(probes, {})[0], policy(probes, {})[0]
     return mlp if np.abs(ours - theirs).max() <= 2e-3 * max(np.abs(theirs).max(), 1) else None
 
 
 def _steps(policy: Policy) -> Iterator[Step]:
-    """From the output backwards. SiLU's two nodes come as one."""
+    """Yield the nodes from the output back to the input. SiLU's two nodes come as one."""
     graph, varying = policy.graph.graph, {policy.input}
-    makers = {name: node for node in graph.node for name in node.output}
+    producers = {name: node for node in graph.node for name in node.output}
     for node in graph.node:
         if varying.intersection(node.input) and node.op_type != "Shape":
             varying.update(node.output)
-    kind = interface_of(policy).input.type.tensor_type
+    kind = signature_of(policy).input.type.tensor_type
     shape = [each.dim_value or 1 for each in kind.shape.dim]
     zeros = np.zeros(shape, onnx.helper.tensor_dtype_to_np_dtype(kind.elem_type))
     with np.errstate(all="ignore"):
@@ -66,9 +67,11 @@ def _steps(policy: Policy) -> Iterator[Step]:
     assert isinstance(values, dict)
     tensor = policy.output
     while tensor != policy.input:
-        node = makers[tensor]
+        node = producers[tensor]
         sources = [name for name in node.input if name in varying]
-        gates = [makers[n] for n in sources if n in makers and makers[n].op_type == "Sigmoid"]
+        gates = [
+            producers[n] for n in sources if n in producers and producers[n].op_type == "Sigmoid"
+        ]
         if node.op_type == "Mul" and len(sources) == 2 and gates:
             node, sources = onnx.NodeProto(op_type="Silu"), [gates[0].input[0]]
         if len(sources) != 1:
@@ -78,6 +81,7 @@ def _steps(policy: Policy) -> Iterator[Step]:
 
 
 def _assemble(steps: list[Step], inputs: int, outputs: int) -> Mlp:
+    """Fold a chain of nodes into a normaliser and layers."""
     gain, shift, clip = np.ones(inputs), np.zeros(inputs), (-np.inf, np.inf)
     layers: list[tuple[Floats, Floats]] = []
     activations: list[str] = []

@@ -8,29 +8,28 @@ from itertools import count
 from pathlib import Path
 
 from trueup.errors import TrueupError
-from trueup.experiments.object_store import hash_of
-from trueup.files import MEGABYTE, check_output, output_file, read_text, real_path
+from trueup.files import MEGABYTE, check_output, hash_of, output_file, read_text, real_path
 
 RECORD, TRAINING = "train.json", "training"
-_CHECKPOINT = "checkpoint.pt"
-_OF_A_RUN = re.compile(r"checkpoint\.pt(\.partial)?|events\.out\.tfevents\..*")
+CHECKPOINT = "checkpoint.pt"
+_RUN_FILE = re.compile(r"checkpoint\.pt(\.partial)?|events\.out\.tfevents\..*")
 
 
 def running_folder(out: Path) -> Path:
-    """Where a run keeps its checkpoint and curves until it ends."""
+    """Return the folder in which a run keeps its checkpoint and curves until it ends."""
     return real_path(out).with_name(f"{real_path(out).name}.{TRAINING}")
 
 
 def find_checkpoint(out: Path, resume: bool, force: bool, inputs: list[Path]) -> Path | None:
-    """The folder to resume from, once both outputs are known to be free."""
+    """Check that the run's folders are free to use, and return the one to resume from, if any."""
     running = running_folder(out)
     check_output(out, force or (resume and (out / RECORD).exists()), inputs)
-    found = [each for each in (running, out / TRAINING) if (each / _CHECKPOINT).exists()]
+    found = [each for each in (running, out / TRAINING) if (each / CHECKPOINT).exists()]
     if resume and not found:
         raise TrueupError(f"Neither {running} nor {out} holds a checkpoint to resume from.")
     if running in found and not (resume or force):
         raise TrueupError(f"{running} holds an unfinished run. Give --resume, or else --force.")
-    ours = running.is_dir() and all(_OF_A_RUN.fullmatch(each.name) for each in running.iterdir())
+    ours = running.is_dir() and all(_RUN_FILE.fullmatch(each.name) for each in running.iterdir())
     if running.exists() and not ours:
         raise TrueupError(f"{running} is needed for the run, and holds other files. Move it.")
     return found[0] if resume else None
@@ -52,13 +51,13 @@ def remove_run(folder: Path) -> None:
 
 
 def hashes_in(folder: Path) -> dict[str, str]:
-    """The SHA-256 of each file, by its path within the folder."""
+    """Return the SHA-256 of each file, by its path within the folder."""
     files = sorted(filter(Path.is_file, folder.rglob("*")))
     return {path.relative_to(folder).as_posix(): hash_of(path) for path in files}
 
 
 def update_twin(out: Path, fresh: Path) -> list[str]:
-    """Bring the twin of an earlier run up to the one in `fresh`. Returns warnings.
+    """Bring the twin of an earlier run up to the one in `fresh`, and return any warnings.
 
     A file that the user has changed stays, if the new run would only write the old one again.
     Otherwise it is renamed, to make room.
@@ -83,7 +82,7 @@ def update_twin(out: Path, fresh: Path) -> list[str]:
 
 
 def _written_earlier(out: Path) -> Mapping[str, str]:
-    """Where the record does not say, every file counts as the user's."""
+    """Return the hashes of what the earlier run wrote. Without them, every file is the user's."""
     try:
         return dict(json.loads(read_text(out / RECORD, 64 * MEGABYTE))["files"])
     except (TrueupError, ValueError, LookupError, TypeError):
@@ -91,7 +90,7 @@ def _written_earlier(out: Path) -> Mapping[str, str]:
 
 
 def _files_of_run(folder: Path) -> list[Path]:
-    return [path for path in folder.glob("*") if _OF_A_RUN.fullmatch(path.name)]
+    return [path for path in folder.glob("*") if _RUN_FILE.fullmatch(path.name)]
 
 
 def _replace(path: Path, source: Path) -> None:

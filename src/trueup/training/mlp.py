@@ -1,4 +1,4 @@
-"""The Mlp: a policy as plain arrays, and writing it as ONNX."""
+"""A multilayer perceptron as plain arrays, and its export to ONNX."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -18,38 +18,37 @@ _OPSET, _IR_VERSION = 13, 7
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Mlp:
+    """An MLP whose inputs are first normalised by a `mean` and a `deviation`, each (inputs,)."""
+
     mean: Floats
     deviation: Floats
     clip: tuple[float, float] = (-np.inf, np.inf)
-    """Of the normalised inputs."""
+    """The limits of the normalised inputs."""
     layers: tuple[tuple[Floats, Floats], ...]
-    """Weights, (outputs, inputs), and biases."""
+    """Each layer's weights (outputs, inputs) and biases (outputs,)."""
     activation: str = "Elu"
     squashed: bool = False
     """Whether a tanh follows the last layer."""
 
-    def widened(self, places: Ints, mean: Floats, deviation: Floats) -> "Mlp":
-        """With more inputs, which it ignores so far. Its own move to `places`."""
+    def widened(self, indices: Ints, mean: Floats, deviation: Floats) -> "Mlp":
+        """Return a copy with more inputs, of zero weight. The old inputs move to `indices`."""
         (old, bias), *rest = self.layers
         weights, mean, deviation = np.zeros((len(old), len(mean))), mean.copy(), deviation.copy()
-        weights[:, places], mean[places], deviation[places] = old, self.mean, self.deviation
+        weights[:, indices], mean[indices], deviation[indices] = old, self.mean, self.deviation
         return replace(self, mean=mean, deviation=deviation, layers=((weights, bias), *rest))
 
-    def blind_to(self, places: Ints, values: Floats) -> "Mlp":
-        """Acting as if these inputs always had these values."""
+    def with_constant_inputs(self, indices: Ints, values: Floats) -> "Mlp":
+        """Return a copy that acts as if the inputs at `indices` always had these values."""
         (weights, bias), *rest = self.layers
-        seen = np.clip((values - self.mean[places]) / self.deviation[places], *self.clip)
-        bias, weights, deviation = (
-            bias + weights[:, places] @ seen,
-            weights.copy(),
-            self.deviation.copy(),
-        )
-        weights[:, places], deviation[places] = 0.0, 1.0
+        normalised = np.clip((values - self.mean[indices]) / self.deviation[indices], *self.clip)
+        bias = bias + weights[:, indices] @ normalised
+        weights, deviation = weights.copy(), self.deviation.copy()
+        weights[:, indices], deviation[indices] = 0.0, 1.0
         return replace(self, deviation=deviation, layers=((weights, bias), *rest))
 
 
-def fresh_mlp(sizes: Sequence[int], rng: np.random.Generator) -> Mlp:
-    """A random network whose actions are all near 0."""
+def random_mlp(sizes: Sequence[int], rng: np.random.Generator) -> Mlp:
+    """Make a random network whose actions are all near 0."""
     layers = [(rng.normal(0, a**-0.5, (b, a)), np.zeros(b)) for a, b in pairwise(sizes)]
     layers[-1] = 0.01 * layers[-1][0], layers[-1][1]
     return Mlp(mean=np.zeros(sizes[0]), deviation=np.ones(sizes[0]), layers=tuple(layers))
@@ -57,16 +56,17 @@ def fresh_mlp(sizes: Sequence[int], rng: np.random.Generator) -> Mlp:
 
 @dataclass(frozen=True, eq=False)
 class OnnxSignature:
-    """What a program that runs the file sees of it."""
+    """The input and output tensors of an ONNX file, and its metadata."""
 
     input: onnx.ValueInfoProto
     output: onnx.ValueInfoProto
     metadata: Mapping[str, str]
 
 
-def plain_interface(
+def plain_signature(
     inputs: int, outputs: int, names: tuple[str, str] = ("obs", "actions")
 ) -> OnnxSignature:
+    """Return a signature of two float tensors with a batch of one, and no metadata."""
     first, last = (
         helper.make_tensor_value_info(name, TensorProto.FLOAT, [1, size])
         for name, size in zip(names, (inputs, outputs), strict=True)
@@ -74,9 +74,10 @@ def plain_interface(
     return OnnxSignature(first, last, {})
 
 
-def write_onnx(mlp: Mlp, interface: OnnxSignature, path: Path) -> None:
-    chain = _Chain(interface.input.name)
-    given, made = (tensor.type.tensor_type for tensor in (interface.input, interface.output))
+def write_onnx(mlp: Mlp, signature: OnnxSignature, path: Path) -> None:
+    """Write an MLP as an ONNX file with the given signature."""
+    chain = _Chain(signature.input.name)
+    given, made = (tensor.type.tensor_type for tensor in (signature.input, signature.output))
     if given.elem_type != TensorProto.FLOAT:
         chain.add("Cast", to=TensorProto.FLOAT)
     if len(given.shape.dim) != 2:
@@ -95,19 +96,21 @@ def write_onnx(mlp: Mlp, interface: OnnxSignature, path: Path) -> None:
         chain.add("Reshape", np.array([-1, *(each.dim_value for each in made.shape.dim[1:])]))
     if made.elem_type != TensorProto.FLOAT:
         chain.add("Cast", to=made.elem_type)
-    chain.nodes[-1].output[0] = interface.output.name
+    chain.nodes[-1].output[0] = signature.output.name
     graph = helper.make_graph(
-        chain.nodes, "policy", [interface.input], [interface.output], chain.constants
+        chain.nodes, "policy", [signature.input], [signature.output], chain.constants
     )
     opsets = [helper.make_opsetid("", _OPSET)]
     model = helper.make_model(
         graph, opset_imports=opsets, ir_version=_IR_VERSION, producer_name="trueup"
     )
-    helper.set_model_props(model, dict(interface.metadata))
+    helper.set_model_props(model, dict(signature.metadata))
     onnx.save(model, path)
 
 
 class _Chain:
+    """Builds an ONNX graph in which each node takes the output of the one before."""
+
     def __init__(self, tensor: str) -> None:
         self.tensor = tensor
         self.nodes: list[onnx.NodeProto] = []

@@ -1,4 +1,4 @@
-"""An Mlp in torch."""
+"""The torch module that trains an Mlp."""
 
 import numpy as np
 import torch
@@ -20,14 +20,18 @@ _ACTIVATIONS = {
 
 
 def tensor(array: np.ndarray) -> torch.Tensor:
+    """Convert an array to a float32 tensor."""
     return torch.tensor(array, dtype=torch.float32)
 
 
 def array(values: torch.Tensor) -> Floats:
+    """Convert a tensor to a float64 array."""
     return np.asarray(values.detach().cpu().double().numpy())
 
 
 class Network(nn.Module):
+    """An Mlp with trainable layers. It maps (count, inputs) to actions (count, outputs)."""
+
     def __init__(self, mlp: Mlp) -> None:
         super().__init__()
         self._clip, self._activation, self._squashed = mlp.clip, mlp.activation, mlp.squashed
@@ -46,12 +50,13 @@ class Network(nn.Module):
             values = layer(self.activate(values) if index else values)
         return values.tanh() if self._squashed else values
 
-    def follow(self, inputs: torch.Tensor, share: float) -> None:
-        """Move the normaliser some of the way to a batch's statistics."""
-        self.mean.lerp_(inputs.mean(dim=0), share)
-        self.deviation.lerp_((inputs - self.mean).square().mean(dim=0).sqrt() + 0.01, share)
+    def update_normaliser(self, inputs: torch.Tensor, fraction: float) -> None:
+        """Move the normaliser a fraction of the way to the statistics of a batch."""
+        self.mean.lerp_(inputs.mean(dim=0), fraction)
+        self.deviation.lerp_((inputs - self.mean).square().mean(dim=0).sqrt() + 0.01, fraction)
 
     def mlp(self) -> Mlp:
+        """Return the present weights as arrays."""
         return Mlp(
             mean=array(self.mean),
             deviation=array(self.deviation),

@@ -1,4 +1,4 @@
-"""A rollout worker: it keeps an VectorEnv, and plays the learner's newest policy in it."""
+"""The rollout worker, which keeps a VectorEnv and runs the trainer's newest policy in it."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -14,12 +14,12 @@ from trueup.training.network import Network, array, tensor
 from trueup.training.vector_env import EnvConfig, VectorEnv
 
 TICKS = 24
-"""Of each robot, in one iteration."""
+"""The steps of each environment in one iteration."""
 
 
 @dataclass(frozen=True, eq=False)
 class RolloutBatch:
-    """Arrays are (ticks, robots, ...), and those of what was seen have one more tick."""
+    """One iteration's samples, of shape (ticks, count, ...). Observations have one more tick."""
 
     policy: np.ndarray
     privileged: np.ndarray
@@ -27,56 +27,55 @@ class RolloutBatch:
     reward: np.ndarray
     failed: Bools
     timed_out: Bools
-    parts: dict[str, float]
-    """Of the reward, each summed over robots and ticks."""
+    terms: dict[str, float]
+    """The named terms of the reward, each summed over environments and ticks."""
 
     @classmethod
-    def joined(cls, shares: list["RolloutBatch"]) -> "RolloutBatch":
+    def concatenate(cls, batches: list["RolloutBatch"]) -> "RolloutBatch":
+        """Join the workers' batches along the axis of environments."""
         arrays = {
-            key: np.concatenate([vars(each)[key] for each in shares], axis=1)
-            for key in vars(shares[0]).keys() - {"parts"}
+            key: np.concatenate([vars(each)[key] for each in batches], axis=1)
+            for key in vars(batches[0]).keys() - {"terms"}
         }
-        parts = {
-            name: sum(each.parts.get(name, 0.0) for each in shares) for name in shares[0].parts
+        terms = {
+            name: sum(each.terms.get(name, 0.0) for each in batches) for name in batches[0].terms
         }
-        return cls(**arrays, parts=parts)
+        return cls(**arrays, terms=terms)
 
 
 class RolloutWorker:
-    def __init__(self, lesson: EnvConfig, count: int, seed: int, coarse: bool) -> None:
-        self._arena, self._rng = (
-            VectorEnv(lesson, count, seed, coarse),
-            np.random.default_rng([seed, 1]),
-        )
+    """Collects samples from its own environments, which carry on from call to call."""
+
+    def __init__(self, config: EnvConfig, count: int, seed: int, coarse: bool) -> None:
+        self._env = VectorEnv(config, count, seed, coarse)
+        self._rng = np.random.default_rng([seed, 1])
 
     @torch.no_grad()
     def __call__(self, policy: Mlp, noise: np.ndarray, difficulty: float) -> RolloutBatch:
-        """`noise` is each action's standard deviation."""
-        arena, network = self._arena, Network(policy)
-        arena.world.difficulty = difficulty
-        seen, acted, parts = [self._seen()], [], defaultdict[str, float](float)
+        """Run the policy with Gaussian noise of these standard deviations, (outputs,)."""
+        env, network = self._env, Network(policy)
+        env.world.difficulty = difficulty
+        seen, acted, terms = [self._observations()], [], defaultdict[str, float](float)
         with one_thread():
             for _ in range(TICKS):
-                means = array(network(tensor(arena.observations)))
+                means = array(network(tensor(env.observations)))
                 actions = (means + noise * self._rng.standard_normal(means.shape)).astype("f4")
-                outcome = arena.step(actions.astype(float))
-                seen.append(self._seen())
-                acted.append(
-                    (actions, outcome.reward.astype("f4"), outcome.failed, outcome.timed_out)
-                )
-                for name, part in outcome.parts.items():
-                    parts[name] += float(part.sum())
+                step = env.step(actions.astype(float))
+                seen.append(self._observations())
+                acted.append((actions, step.reward.astype("f4"), step.failed, step.timed_out))
+                for name, term in step.terms.items():
+                    terms[name] += float(term.sum())
         inputs, privileged = map(np.stack, zip(*seen, strict=True))
         actions, reward, failed, timed_out = map(np.stack, zip(*acted, strict=True))
-        return RolloutBatch(inputs, privileged, actions, reward, failed, timed_out, dict(parts))
+        return RolloutBatch(inputs, privileged, actions, reward, failed, timed_out, dict(terms))
 
-    def _seen(self) -> tuple[np.ndarray, np.ndarray]:
-        return self._arena.observations.astype("f4"), self._arena.privileged().astype("f4")
+    def _observations(self) -> tuple[np.ndarray, np.ndarray]:
+        return self._env.observations.astype("f4"), self._env.privileged().astype("f4")
 
 
 @contextmanager
 def one_thread() -> Iterator[None]:
-    """Torch's idle threads spin, and would take the cores from the physics."""
+    """Keep torch to one thread. Its idle ones spin, and would take cores from the physics."""
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     try:

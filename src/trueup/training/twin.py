@@ -1,4 +1,4 @@
-"""A twin with a new policy."""
+"""Writing a twin that holds a newly trained policy."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -10,45 +10,57 @@ from trueup.robot.config.robot_config import parse_config
 from trueup.robot.parameters.parameter import abbreviate
 from trueup.robot.robot import Robot
 from trueup.robot.twin import write_twin
-from trueup.tasks.choice import TASKS
-from trueup.tasks.walk import AXES
+from trueup.tasks.registry import builtin_name
+from trueup.tasks.scenarios import named_ranges
 from trueup.training.initial_policy import InitialPolicy
 from trueup.training.vector_env import EnvConfig
 
 
-def trained_ranges(lesson: EnvConfig) -> dict[str, tuple[float, float]]:
-    robot = lesson.contract.robot
-    ranges = lesson.ranges | {n: (robot[n],) * 2 for n in robot.parameters if n in robot.pinned}
+def trained_ranges(env: EnvConfig) -> dict[str, tuple[float, float]]:
+    """Return the ranges that training drew from, by pattern. A pinned value is a range too."""
+    robot = env.contract.robot
+    ranges = env.ranges | {n: (robot[n],) * 2 for n in robot.parameters if n in robot.pinned}
     rounded = {name: (_round(low), _round(high)) for name, (low, high) in ranges.items()}
     return abbreviate(rounded, robot.joints)
 
 
-def write_trained(start: InitialPolicy, lesson: EnvConfig, folder: Path) -> None:
-    """The user's own robot.toml changes only where the new policy needs it."""
-    robot = start.robot
+def write_trained(policy: InitialPolicy, env: EnvConfig, folder: Path) -> None:
+    """Write the twin. The user's robot.toml changes only where the new policy needs it to."""
+    robot = policy.robot
     document: Any = tomlkit.parse(robot.config_text)
-    if start.rewired:
+    if policy.inputs_changed:
         if robot.config.home is None:
             document["home"] = robot.home.tolist()
-        # Replaced where it stands, so that a comment above it stays with it.
-        document["policy"] = _wiring(start)
-    document["policy"]["file"] = str(lesson.contract.policy.path)
+        # The table is replaced in place, so that a comment above it stays with it.
+        document["policy"] = _policy_table(policy)
+    document["policy"]["file"] = str(env.contract.policy.path)
     document["policy"].pop("trained", None)
-    document["policy"]["trained"] = {n: list(x) for n, x in trained_ranges(lesson).items()}
+    document["policy"]["trained"] = {n: list(x) for n, x in trained_ranges(env).items()}
     document["policy"]["trained"].add(tomlkit.nl())
-    name = next((name for name, task in TASKS.items() if task is lesson.task), None)
-    if name and name != robot.config.task.name:
-        document.setdefault("task", tomlkit.table())["name"] = name
-    # A new normaliser would otherwise change the ranges that `evaluate` draws from.
-    for axis, span in zip(AXES, lesson.command_ranges.tolist(), strict=True):
-        if name == "walk" and start.rewired and not getattr(robot.config.task, axis):
-            document.setdefault("task", tomlkit.table())[axis] = list(map(_round, span))
-    write_twin(_described_by(robot, tomlkit.dumps(document)), folder)
+    for key, value in _task_changes(policy, env).items():
+        document.setdefault("task", tomlkit.table())[key] = value
+    write_twin(_with_config_text(robot, tomlkit.dumps(document)), folder)
 
 
-def _wiring(start: InitialPolicy) -> dict[str, Any]:
+def _task_changes(policy: InitialPolicy, env: EnvConfig) -> dict[str, Any]:
+    """Return the keys of [task] that must change, so that other commands know the task."""
+    stated, changes = parse_config(policy.robot.config_text, "robot.toml").task, dict[str, Any]()
+    if (name := builtin_name(env.task)) and name != stated.name:
+        changes["name"] = name
+    ranges = named_ranges(env.contract, env.command_ranges)
+    rounded = {key: list(map(_round, span)) for key, span in ranges.items()}
+    if tuple(ranges) != stated.command_names:
+        changes["command"] = rounded
+    elif env.task.tracks_velocity and policy.inputs_changed:
+        # A new normaliser would otherwise change the ranges that `evaluate` draws from.
+        changes |= {key: span for key, span in rounded.items() if key not in stated.ranges}
+    return changes
+
+
+def _policy_table(policy: InitialPolicy) -> dict[str, Any]:
+    """Return the [policy] table of a network whose inputs have changed."""
     dropped = {"file", "trained", "sources", "input", "output"}
-    table = start.config.model_dump(mode="json", exclude_defaults=True, exclude=dropped)
+    table = policy.config.model_dump(mode="json", exclude_defaults=True, exclude=dropped)
     terms = tomlkit.array().multiline(True)
     for term in table["observations"]:
         entry = tomlkit.inline_table()
@@ -57,7 +69,7 @@ def _wiring(start: InitialPolicy) -> dict[str, Any]:
     return table | {"observations": terms}
 
 
-def _described_by(robot: Robot, text: str) -> Robot:
+def _with_config_text(robot: Robot, text: str) -> Robot:
     stated = parse_config(text, "robot.toml")
     config = robot.config.model_copy(update={"policy": stated.policy, "task": stated.task})
     return replace(robot, config=config, config_text=text)

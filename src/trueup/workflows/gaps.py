@@ -9,7 +9,7 @@ from trueup.dataset.infer_config import base_moves, has_attitude, infer_servos
 from trueup.dataset.load import input_paths
 from trueup.dataset.selection import holds_objects, object_columns, with_unique_names
 from trueup.diagnosis.gaps.clips import cut_clips
-from trueup.diagnosis.gaps.cost import Rehearsal
+from trueup.diagnosis.gaps.cost import GapCosts
 from trueup.diagnosis.gaps.dynamics import measure_dynamics
 from trueup.diagnosis.gaps.proprioception import measure_proprioception
 from trueup.diagnosis.gaps.result import Gap
@@ -19,15 +19,13 @@ from trueup.files import PathLike, check_output, output_folder
 from trueup.findings import Unchecked
 from trueup.logs.loading import LogSources
 from trueup.logs.log import Log
-from trueup.policy.contract import load_contract
 from trueup.progress import Progress, silent
 from trueup.report.gaps_page import gaps_page
 from trueup.robot.load import RobotSource, load_robot
 from trueup.robot.parameters.parameter import abbreviate
 from trueup.robot.robot import Robot
 from trueup.sim.rollout import Episodes
-from trueup.tasks.baoding import turns_balls
-from trueup.tasks.choice import make_exam
+from trueup.tasks.registry import has_task, load_task_contract, task_of
 from trueup.to_json import record_text
 from trueup.workflows.inputs import load_dataset
 
@@ -80,16 +78,14 @@ def gaps(
     robot = infer_servos(robot, logs)
     warnings = [*robot.warnings, *(warning for log in logs for warning in log.warnings)]
     progress("Running the policy", 0.0)
-    rehearsal = _rehearsal(robot, seed, warnings)
-    found, unchecked = _measure(
-        robot, logs, rehearsal.episodes if rehearsal else None, seed, progress
-    )
+    costs = _gap_costs(robot, seed, warnings)
+    found, unchecked = _measure(robot, logs, costs.episodes if costs else None, seed, progress)
     if not found:
         raise TrueupError(
             "No gap can be measured. " + " ".join(f"{x.code} needs {x.needs}." for x in unchecked)
         )
     progress("Planting each gap in simulation", 0.8)
-    found = sorted(map(rehearsal.priced, found) if rehearsal else found, key=_rank)
+    found = sorted(map(costs.with_cost, found) if costs else found, key=_rank)
     result = GapsResult(
         passed=not any(gap.open and gap.entered is not False for gap in found),
         summary=_summary(found),
@@ -105,18 +101,18 @@ def gaps(
     return result
 
 
-def _rehearsal(robot: Robot, seed: int, warnings: list[str]) -> Rehearsal | None:
-    if robot.config.policy.file is None or not (robot.floating or turns_balls(robot)):
+def _gap_costs(robot: Robot, seed: int, warnings: list[str]) -> GapCosts | None:
+    if robot.config.policy.file is None or not has_task(robot):
         warnings.append("Without a policy and its task, gaps are ranked by size, not by cost.")
         return None
-    contract = load_contract(robot).as_deployed()
+    contract = load_task_contract(robot, task_of(robot)).as_deployed()
     if contract.unstated:
         warnings.append(f"{contract.refusal()[0]} Gaps are ranked by size, not by cost.")
         return None
-    rehearsal = Rehearsal(contract, make_exam(contract), seed)
-    if not rehearsal.works:
+    costs = GapCosts(contract, task_of(robot), seed)
+    if not costs.works:
         warnings.append("The policy fails on the model too, so gaps are ranked by size alone.")
-    return rehearsal if rehearsal.works else None
+    return costs if costs.works else None
 
 
 def _measure(

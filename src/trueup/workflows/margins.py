@@ -1,35 +1,35 @@
-"""`margins`: how much reality a policy can bear."""
+"""`margins`: how far each parameter can change before a policy fails."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from trueup.errors import check_seed
+from trueup.evaluation.failures import FAILING
 from trueup.evaluation.margins import (
-    FAILING,
     Margin,
     MarginSearch,
     WorstCase,
     find_margins,
     find_worst_case,
 )
-from trueup.evaluation.perturbations import find_gaps
+from trueup.evaluation.perturbations import find_perturbations
 from trueup.parallel.pools import using_ray
-from trueup.policy.contract import load_contract
 from trueup.progress import Progress, silent
 from trueup.robot.load import RobotSource, load_robot
-from trueup.robot.mass import total_mass
-from trueup.tasks.choice import make_exam
+from trueup.tasks.registry import TaskSource, choose_task, load_task_contract
 
 
 @dataclass(frozen=True, kw_only=True)
 class MarginsResult:
+    """The margin of each parameter, and what to do about it."""
+
     passed: bool
-    """Whether the policy bears the robot as it is known, with room in every measured gap."""
+    """Whether the policy works on the robot as it is known, with room in each measured value."""
     summary: str
     failure_rate: float
-    """Of the robot as it is."""
+    """The fraction of episodes that fail on the robot as it is known."""
     margins: tuple[Margin, ...]
-    """Empty if the policy fails even on the unchanged model."""
+    """One row for each parameter. It is empty if the policy fails even on the unchanged model."""
     worst_case: WorstCase | None
     warnings: tuple[str, ...]
 
@@ -37,6 +37,7 @@ class MarginsResult:
 def margins(
     robot: RobotSource,
     *,
+    task: TaskSource | None = None,
     only: Sequence[str] = (),
     set: Mapping[str, float] | None = None,
     seed: int = 0,
@@ -46,29 +47,31 @@ def margins(
     """Find the value of each parameter at which a policy fails, and say what to do about it.
 
     Args:
-        robot: With a policy, and a free base or the Baoding task. A twin brings its values.
-        only: Parameter names or patterns, one a row, in place of the usual ones.
+        robot: A robot with a policy. The fitted values of a twin count as measured.
+        task: `walk`, `stand_up`, `baoding`, `file.py:Class` or a Task; by default robot.toml's.
+        only: Parameter names or patterns, one for each row, in place of the default ones.
         set: Values that were measured, by name or pattern.
         seed: The same seed gives the same result.
         ray: `local`, or the address of a Ray cluster, to spread the work over.
-        progress: Called with what is being done and the share that is behind, 0 to 1.
+        progress: Called with the present step and the fraction that is done.
 
     Raises:
         TrueupError: If an input cannot be used.
     """
     check_seed(seed)
     progress = progress or silent
-    contract = load_contract(load_robot(robot, set))
-    exam = make_exam(contract)
+    robot = load_robot(robot, set)
+    chosen = choose_task(robot, task)
+    contract = load_task_contract(robot, chosen)
     patterns = [only] if isinstance(only, str) else list(only)
-    gaps = find_gaps(contract, exam.height, total_mass(contract.robot), patterns)
+    perturbations = find_perturbations(contract, chosen.length_scale(contract.robot), patterns)
     progress("Running the policy", 0.0)
     with using_ray(ray):
-        prober = MarginSearch(contract, exam, gaps, seed)
-        works = prober.at_base.value < FAILING
-        rows = find_margins(prober, progress) if works else []
-        worst = find_worst_case(prober, progress) if works else None
-    rate = prober.as_is.value
+        search = MarginSearch(contract, chosen, perturbations, seed)
+        works = search.at_base.value < FAILING
+        rows = find_margins(search, progress) if works else []
+        worst = find_worst_case(search, progress) if works else None
+    rate = search.as_is.value
     urgent = [row for row in rows if row.verdict in ("fix the hardware", "retrain")]
     return MarginsResult(
         passed=rate < FAILING and not urgent,

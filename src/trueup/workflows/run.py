@@ -12,7 +12,7 @@ from trueup.files import BRINGUP, LOGS, PathLike
 from trueup.hardware.recording import mcap_log
 from trueup.hardware.runtime.command_sources import TIER_FRACTIONS, Command
 from trueup.hardware.runtime.connection import DriverSource, DriverSpec
-from trueup.hardware.runtime.policy_run import checked_command, command_source, run_policy
+from trueup.hardware.runtime.policy_run import command_source, run_policy
 from trueup.hardware.runtime.session import RunResult, Session, check_positive
 from trueup.policy.contract import load_contract
 from trueup.progress import Progress, silent
@@ -26,7 +26,7 @@ def run(
     driver: DriverSource,
     *,
     tier: str = "free",
-    command: Sequence[float] | Literal["random"] | Command = (0.0, 0.0, 0.0),
+    command: Sequence[float] | Literal["random"] | Command | None = None,
     seconds: float | None = None,
     override: str | None = None,
     faults: Sequence[str] = (),
@@ -51,8 +51,9 @@ def run(
         robot: A Robot, a twin's folder, a robot.toml or a built-in name.
         driver: A name with an optional `:PORT`, a Driver, or several of them.
         tier: `shadow`, `suspended`, `tethered` or `free`. All before it must have passed.
-        command: vx and vy in m/s and wz in rad/s; a function that gives them for a time in s; or
-            `random`, for the task's ranges.
+        command: vx and vy in m/s and wz in rad/s, or the values of `[task.command]`; a function
+            that gives them for a time in s; or `random`, for the task's ranges. By default each is
+            0, or as near 0 as `[task.command]` allows.
         seconds: The duration. By default it runs until stopped, or for 20 s in simulated time.
         override: The reason to run although tiers have not passed. It is recorded.
         faults: Faults for a virtual or an emulated robot, as CODE[:JOINT][=SIZE][@TIME].
@@ -91,7 +92,7 @@ def run(
     warnings = [*robot.warnings, *contract.warnings]
     commands = command_source(contract, command, TIER_FRACTIONS[tier], seed, warnings)
     stated = "a function" if callable(command) else command
-    stated = stated if isinstance(stated, str) else checked_command(stated).tolist()
+    stated = stated if isinstance(stated, str) else commands(0.0).tolist()
     settings = {"tier": tier, "command": stated, "seconds": seconds, "seed": seed}
     session = Session(
         robot=robot,

@@ -9,14 +9,14 @@ from trueup.policy.contract import load_contract
 from trueup.sim import fault_injection
 from trueup.sim.episode_log import episode_log
 from trueup.sim.rollout import Scenario, rollout
-from trueup.tasks.walk import make_walk
+from trueup.tasks.walking import Walking
 
 JOINTS = np.arange(14)
 
 
 def walk(fault, seed):
     duck = load_contract(load_robot("duck"))
-    commands = make_walk(duck).commands(20, 1, np.random.default_rng(seed))
+    commands = Walking.scenario(duck, 1, 20, np.random.default_rng(seed)).commands
     script = Scenario(commands=commands, **vars(fault))
     episodes = rollout([duck.as_deployed()], script, seed, keep_log=True)
     return episode_log(episodes, 0, with_imu=True)

@@ -1,40 +1,40 @@
-"""What a gap costs the task: the policy runs with it planted, and without."""
+"""The cost of a gap, which is the fraction of the task's score that is lost by injecting it."""
 
 from dataclasses import replace
 
 import numpy as np
 
+from trueup.arrays import Floats
 from trueup.diagnosis.gaps.result import Gap
+from trueup.evaluation.counterfactual import Baseline
 from trueup.policy.contract import Contract
-from trueup.signals.statistics import Z95
-from trueup.sim.fault_injection import FaultInjection
-from trueup.sim.rollout import Episodes, Scenario, rollout
-from trueup.tasks.exam import Exam
+from trueup.sim.rollout import Episodes
+from trueup.tasks.task import Task
 
 _EPISODES, _SECONDS = 48, 10.0
 _LEAST_SCORE = 0.1
 
 
-class Rehearsal:
-    def __init__(self, contract: Contract, exam: Exam, seed: int) -> None:
-        self._contract, self._exam, self._seed = contract, exam, seed
-        self._commands = exam.commands(_SECONDS, _EPISODES, np.random.default_rng(seed))
-        self.episodes = self._run(FaultInjection(), keep_log=True)
-        """On the model as it is."""
-        self._scores = 1 - exam.task_error(self.episodes).clip(max=1)
+class GapCosts:
+    """Compares the policy on the model with the policy under each gap."""
 
-    @property
-    def works(self) -> bool:
-        return bool(self._scores.mean() > _LEAST_SCORE)
+    def __init__(self, contract: Contract, task: type[Task], seed: int) -> None:
+        def measure(episodes: Episodes, _: object) -> dict[str, Floats]:
+            return {"score": 1 - task.task_error(contract, episodes).clip(max=1)}
 
-    def priced(self, gap: Gap) -> Gap:
+        scenario = task.scenario(contract, _EPISODES, _SECONDS, np.random.default_rng(seed))
+        self._baseline = Baseline(contract, scenario, measure, seed, until_fall=True)
+        self._score = float(self._baseline.measured["score"].mean())
+        self.episodes = self._baseline.episodes
+        """The episodes on the model as it is."""
+        self.works = self._score > _LEAST_SCORE
+        """Whether the policy does enough of its task on the model for a cost to mean anything."""
+
+    def with_cost(self, gap: Gap) -> Gap:
+        """Return the gap with its cost and that cost's 95% interval."""
         if not gap.open:
             return replace(gap, cost=0.0)
-        scores = 1 - self._exam.task_error(self._run(gap.injection)).clip(max=1)
-        losses = (self._scores - scores) / self._scores.mean()
-        cost, half = float(losses.mean()), Z95 * float(losses.std(ddof=1) / np.sqrt(len(losses)))
-        return replace(gap, cost=cost, cost_interval=(cost - half, min(cost + half, 1.0)))
-
-    def _run(self, injection: FaultInjection, keep_log: bool = False) -> Episodes:
-        script = Scenario(commands=self._commands, **vars(injection))
-        return rollout([self._contract], script, self._seed, keep_log=keep_log, until_fall=True)
+        change = self._baseline.compare(gap.injection)["score"].change(unit=self._score)
+        assert change.interval is not None
+        cost, high, low = (0.0 - each for each in (change.value, *change.interval))
+        return replace(gap, cost=cost, cost_interval=(low, min(high, 1.0)))

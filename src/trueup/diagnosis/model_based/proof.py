@@ -1,8 +1,8 @@
 """Plant a cause in the closed loop, and see whether the symptom comes back."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from trueup.dataset.trajectory import Trajectory, read_trajectory
 from trueup.diagnosis.check_output import FindingDetail
 from trueup.diagnosis.result import VERBS
 from trueup.diagnosis.signal_checks.symptoms import find_symptoms
+from trueup.evaluation.counterfactual import counterfactual
 from trueup.findings import Symptom
 from trueup.policy.contract import Contract
 from trueup.progress import Progress
@@ -19,8 +20,9 @@ from trueup.signals.rotations import compose
 from trueup.signals.sampling import hold
 from trueup.sim.episode_log import episode_log
 from trueup.sim.fault_injection import FaultInjection
-from trueup.sim.rollout import Scenario, rollout
-from trueup.tasks.walk import make_walk
+from trueup.sim.rollout import Episodes, Scenario
+from trueup.tasks.locomotion import is_mobile
+from trueup.tasks.registry import task_of
 
 _EPISODES, _SECONDS = 12, (8.0, 12.0)
 _MOST_PLANTED = 2
@@ -49,12 +51,14 @@ def prove(
         if latency is None or late
         else FaultInjection(values={"servo.*.delay": latency})
     )
-    progress("Planting causes in simulation", 0.0)
-    control, proven = _symptom_counts(contract, commands, usual, seed), {}
-    for at, detail in enumerate(planted):
-        assert detail.injection is not None
-        progress("Planting causes in simulation", (at + 1) / (len(planted) + 1))
-        counts = _symptom_counts(contract, commands, usual | detail.injection, seed)
+    proven = {}
+    scenario = Scenario(commands=commands, **vars(usual))
+    variants = [detail.injection for detail in planted if detail.injection]
+    measure = partial(_symptoms, contract)
+    effects = counterfactual(contract, scenario, variants, measure, seed=seed, progress=progress)
+    for detail, paired in zip(planted, effects, strict=True):
+        control = {code: int(each.baseline.sum()) for code, each in paired.items()}
+        counts = {code: int(each.variant.sum()) for code, each in paired.items()}
         raised = [code for code in VERBS if counts[code] - control[code] >= _MORE_OFTEN * _EPISODES]
         seen = [code for code in VERBS if any(symptom.code == code for symptom in symptoms)]
         told = [
@@ -75,25 +79,22 @@ def _commands(
 ) -> Floats:
     """Half the runs get the log's commands from around its first symptom; the rest, the task's."""
     seconds = float(np.clip(trajectory.t[-1], *_SECONDS))
-    if not contract.robot.floating:
-        return np.zeros((round(seconds * contract.rate), _EPISODES, 3))
-    commands = make_walk(contract).commands(seconds, _EPISODES, np.random.default_rng(seed))
-    if trajectory.command is not None:
+    rng, task = np.random.default_rng(seed), task_of(contract.robot)
+    commands = task.scenario(contract, _EPISODES, seconds, rng).commands
+    if is_mobile(contract.robot) and trajectory.command is not None:
         onset = min((s.start or 0.0 for s in symptoms if s.log == trajectory.log.name), default=0.0)
         times = max(onset - seconds / 2, 0) + np.arange(len(commands)) / contract.rate
-        commands[:, ::2] = hold(trajectory.t, trajectory.command, times)[:, None]
+        commands[:, ::2, :3] = hold(trajectory.t, trajectory.command, times)[:, None]
     return commands
 
 
-def _symptom_counts(
-    contract: Contract, commands: Floats, injection: FaultInjection, seed: int
-) -> Counter[str]:
-    episodes = rollout(
-        [contract], Scenario(commands=commands, **vars(injection)), seed, keep_log=True
-    )
+def _symptoms(
+    contract: Contract, episodes: Episodes, injection: FaultInjection
+) -> dict[str, Floats]:
+    """Return 1 for each episode that shows a symptom and 0 for the others, by its code."""
     # A log's symptoms are judged once its sensors' mistakes are undone, so these are too.
     mounting = imu_mounting(contract.robot)
-    counts: Counter[str] = Counter()
+    shown = {code: np.zeros(_EPISODES) for code in VERBS}
     for index in range(_EPISODES):
         trajectory = read_trajectory(episode_log(episodes, index), contract.robot, contract.actions)
         rows = len(trajectory.t)
@@ -103,5 +104,6 @@ def _symptom_counts(
             s.code
             for s in find_symptoms(replace(trajectory, quaternion=seen, q=episodes.q[:rows, index]))
         }
-        counts.update(found | (set() if episodes.standing[-1, index] else {"fall"}))
-    return counts
+        for code in shown.keys() & (found | (set() if episodes.standing[-1, index] else {"fall"})):
+            shown[code][index] = 1.0
+    return shown

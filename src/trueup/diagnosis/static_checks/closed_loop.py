@@ -17,7 +17,8 @@ from trueup.findings import Finding
 from trueup.policy.contract import Contract
 from trueup.progress import Progress
 from trueup.sim.rollout import Scenario, rollout
-from trueup.tasks.walk import Walk, make_walk
+from trueup.tasks.registry import task_of
+from trueup.tasks.scenarios import random_commands
 
 _SCREEN = (4, 3.0)
 """Episodes, and seconds, for each correction."""
@@ -79,10 +80,11 @@ def check_closed_loop(
         return _without_inputs(contract), None
     if not contract.robot.floating:
         return _on_fixed_base(contract, seed)
-    walk = make_walk(contract, wired_rightly=False)
     progress("Trying other wirings", 0.1)
     changes = {r: c for r, c in contract_corrections(contract).items() if r.code not in confirmed}
-    screened = dict(zip(changes, _run(list(changes.values()), walk, *_SCREEN, seed), strict=True))
+    screened = dict(
+        zip(changes, _run(list(changes.values()), contract, *_SCREEN, seed), strict=True)
+    )
     finalists = sorted(changes, key=lambda r: screened[r].badness + screened[r].oddness / 2)[
         :_FINALISTS
     ]
@@ -93,7 +95,7 @@ def check_closed_loop(
         changes[keyframe] = contract.changed(keyframe.home)
     progress("Running the policy", 0.7)
     runs = [changes[correction] for correction in finalists] + ([] if mismatch else [contract])
-    results = _run(runs, walk, *_CONFIRM, seed + 1)
+    results = _run(runs, contract, *_CONFIRM, seed + 1)
     outcomes = dict(zip(finalists, results, strict=False))
     working = [r for r in finalists if not outcomes[r].falls]
     best = min(working, key=lambda r: outcomes[r].badness + outcomes[r].oddness / 2, default=None)
@@ -112,18 +114,20 @@ def check_closed_loop(
 
 
 def _run(
-    contracts: Sequence[Contract], walk: Walk | None, count: int, seconds: float, seed: int
+    contracts: Sequence[Contract], stated: Contract, count: int, seconds: float, seed: int
 ) -> list[RolloutSummary]:
     """Every contract gets the same commands."""
-    outcomes = {}
+    task, outcomes = task_of(stated.robot), {}
+    ranges = task.command_ranges(stated, trust_normaliser=False)
     for rate in {contract.rate for contract in contracts}:
         alike = [contract for contract in contracts if contract.rate == rate]
-        task = replace(walk or Walk(rate, np.zeros((3, 2)), 1.0), rate=rate)
-        commands = task.commands(seconds, count, np.random.default_rng(seed), hold=seconds / 2)
+        rng = np.random.default_rng(seed)
+        commands = random_commands(ranges, rate, count, seconds, rng, hold=seconds / 2)
         script = Scenario(commands=np.tile(commands, (1, len(alike), 1)))
         episodes = rollout(alike, script, seed, keep_observations=True)
         assert episodes.observations is not None
-        task_error = np.nan_to_num(task.task_error(episodes), nan=2.0).clip(max=2.0)
+        errors = task.task_error(replace(stated, rate=rate), episodes)
+        task_error = np.nan_to_num(errors, nan=2.0).clip(max=2.0)
         for index, contract in enumerate(alike):
             part = slice(index * count, (index + 1) * count)
             standing = episodes.standing[:, part] | (np.arange(len(commands)) == 0)[:, None]
@@ -151,7 +155,7 @@ def _on_fixed_base(contract: Contract, seed: int) -> tuple[list[Finding], Rollou
     """With no task to fail, no wiring can be told from another."""
     if mismatch := contract.mismatch():
         return [_wrong_size(mismatch, None, {})], None
-    (now,) = _run([contract], None, *_SCREEN, seed)
+    (now,) = _run([contract], contract, *_SCREEN, seed)
     return [*_odd_inputs(contract, now), *(_symptoms(now) if now.broken else [])], now
 
 

@@ -26,8 +26,8 @@ from trueup.robot.robot import Robot
 from trueup.sim.motion_check import Motion, check_motion, guarded_conditioning
 from trueup.sim.simulation import Simulation
 from trueup.sim.statics import gravity_torques
-from trueup.tasks.exam import COMMAND_SECONDS
-from trueup.tasks.walk import make_walk
+from trueup.tasks.registry import task_of
+from trueup.tasks.scenarios import COMMAND_SECONDS
 
 Command = Callable[[float], Floats]
 """A function from the time in [s] since the policy took over to the task's command."""
@@ -71,8 +71,11 @@ def default_rate(robot: Robot) -> float:
 
 def random_commands(contract: Contract, fraction: float, seed: int) -> Command:
     """Draw commands from a fraction of the task's ranges, as `evaluate` draws them."""
-    low, high = make_walk(contract).ranges.T if contract.robot.floating else np.zeros((2, 3))
-    draws = fraction * np.random.default_rng(seed).uniform(low, high, (_DRAWS, 3))
+    low, high = task_of(contract.robot).command_ranges(contract).T
+    idle = np.array(contract.robot.config.task.idle_command)
+    draws = idle + fraction * (
+        np.random.default_rng(seed).uniform(low, high, (_DRAWS, len(low))) - idle
+    )
     return lambda t: draws[int(t / COMMAND_SECONDS) % _DRAWS]
 
 
@@ -152,7 +155,7 @@ def policy_plan(
     # Lifting a hanging limb may need more torque than the policy is allowed.
     lifting, sag = Limits(robot, rate, guard_ranges=True), expected_sag(robot, robot.home)
     tilt = robot.config.safety.tilt
-    if tilt is None and robot.floating and robot.config.task.name == "walk":
+    if tilt is None and robot.floating and task_of(robot).stays_upright(robot):
         tilt = DEFAULT_MAX_TILT
     needed = {"q", *(driver_key(term.kind.reading) for term in contract.terms if term.kind.reading)}
 
@@ -184,7 +187,10 @@ def policy_plan(
             yield commands if moves else None
 
     oscillation = partial(limits_for_policy, contract, tier == "suspended", seed) if moves else None
-    extras = command_extras(robot) | {"a": np.zeros(len(contract.joints)), "command": np.zeros(3)}
+    extras = command_extras(robot) | {
+        "a": np.zeros(len(contract.joints)),
+        "command": np.array(robot.config.task.idle_command),
+    }
     return RunPlan(
         name=tier,
         rate=rate,

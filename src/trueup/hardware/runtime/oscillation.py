@@ -8,7 +8,8 @@ from trueup.arrays import Floats
 from trueup.policy.contract import Contract
 from trueup.signals.filters import butterworth
 from trueup.sim.rollout import Scenario, rollout
-from trueup.tasks.walk import make_walk
+from trueup.tasks.registry import task_of
+from trueup.tasks.scenarios import idle_commands, random_commands
 
 _CORNERS, _ORDER = (6.0, 9.0), 4
 """Corner frequencies in [Hz]. Gaits lie below the first, and most overtones below the second."""
@@ -50,9 +51,10 @@ def limits_for_policy(contract: Contract, held: bool, seed: int) -> Floats:
     """
     robot, rng = contract.robot, np.random.default_rng(seed)
     # On a stand there are no commands to draw, and all that happens does so early.
-    commands = np.zeros((round(_SECONDS / 2 * contract.rate), 2, 3))
-    if robot.floating:
-        commands = make_walk(contract).commands(_SECONDS, _EPISODES, rng, hold=1.0)
+    commands = idle_commands(contract, 2, _SECONDS / 2)
+    if robot.floating or robot.config.task.command:
+        ranges = task_of(robot).command_ranges(contract)
+        commands = random_commands(ranges, contract.rate, _EPISODES, _SECONDS, rng, hold=1.0)
     if held:
         contract = replace(contract, robot=robot.on_stand())
     episodes = rollout([contract], Scenario(commands=commands), seed)
@@ -60,7 +62,7 @@ def limits_for_policy(contract: Contract, held: bool, seed: int) -> Floats:
     speeds = np.concatenate([speeds, episodes.angular_velocity_body[1:]], axis=2)
     detector = OscillationDetector(contract.rate)
     sizes = np.array([detector(row) for row in np.nan_to_num(speeds)])
-    if robot.config.task.name == "walk":
+    if task_of(robot).stays_upright(robot):
         sizes *= episodes.standing[1:, None, :, None]
     peaks = sizes.max(axis=(0, 2))
     return np.hstack([_limits(peaks[:, :-3]), _limits(peaks[:, -3:])])

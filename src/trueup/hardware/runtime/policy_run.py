@@ -18,7 +18,7 @@ from trueup.hardware.runtime.command_sources import (
 )
 from trueup.hardware.runtime.session import RunResult, Session
 from trueup.policy.contract import Contract
-from trueup.tasks.walk import AXES, make_walk
+from trueup.tasks.registry import task_of
 
 
 def run_policy(
@@ -73,7 +73,7 @@ def _refusal(
 
 def command_source(
     contract: Contract,
-    command: Sequence[float] | str | Command,
+    command: Sequence[float] | str | Command | None,
     fraction: float,
     seed: int,
     warnings: list[str],
@@ -82,22 +82,25 @@ def command_source(
     if isinstance(command, str) and command == "random":
         return random_commands(contract, fraction, seed)
     if callable(command):
-        return lambda t: checked_command(command(t))
-    steady = checked_command(command)
-    if contract.robot.floating:
-        for axis, value, (low, high) in zip(AXES, steady, make_walk(contract).ranges, strict=True):
+        return lambda t: checked_command(contract, command(t))
+    idle = contract.robot.config.task.idle_command
+    steady = checked_command(contract, idle if command is None else command)
+    if contract.robot.floating or contract.robot.config.task.command:
+        ranges = task_of(contract.robot).command_ranges(contract)
+        for axis, value, (low, high) in zip(contract.command_names, steady, ranges, strict=True):
             if value and not low <= value <= high:
                 warnings.append(f"{axis} = {value:g} is outside the task's {low:g} to {high:g}.")
     return lambda _: steady
 
 
-def checked_command(command: object) -> np.ndarray:
+def checked_command(contract: Contract, command: object) -> np.ndarray:
+    names = contract.command_names
     try:
-        values = np.array(command, dtype=float).reshape(3)
+        values = np.array(command, dtype=float).reshape(len(names))
     except (TypeError, ValueError):
         values = np.full(3, np.nan)
     if not np.isfinite(values).all():
         raise TrueupError(
-            f"A command is three numbers, vx,vy,wz, or `random`; not {command!r:.60}."
+            f"A command is the numbers {','.join(names)}, or `random`; not {command!r:.60}."
         )
     return values

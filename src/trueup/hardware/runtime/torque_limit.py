@@ -7,7 +7,7 @@ import numpy as np
 from trueup.policy.contract import Contract
 from trueup.policy.limits import Limits
 from trueup.sim.rollout import Scenario, rollout
-from trueup.tasks.walk import make_walk
+from trueup.tasks.registry import task_of
 
 _HIGHER = (0.9, 1.0)
 _WALKS, _SECONDS, _MAX_FALLS = 16, 8.0, 1
@@ -16,9 +16,11 @@ _WALKS, _SECONDS, _MAX_FALLS = 16, 8.0, 1
 def min_torque_fraction(contract: Contract, default: float) -> float:
     """Return `default`, or a higher fraction of the torque if only that prevents falls."""
     robot = contract.robot
-    if not robot.floating or robot.config.task.name != "walk":
+    if not robot.floating or not task_of(robot).stays_upright(robot):
         return default
-    commands = default * make_walk(contract).commands(_SECONDS, _WALKS, np.random.default_rng(0))
+    drawn = task_of(robot).scenario(contract, _WALKS, _SECONDS, np.random.default_rng(0)).commands
+    idle = np.array(robot.config.task.idle_command)
+    commands = idle + default * (drawn - idle)
     for fraction in (default, *_HIGHER):
         torque = Limits(robot, contract.rate, fraction).torque
         stated = {} if torque is None else {"torque": torque.tolist()}

@@ -76,6 +76,7 @@ def term_width(term: TermConfig, joints: int) -> int:
     return {
         "joints": len(term.joints or ()) or joints,
         "actions": joints,
+        "command": 3,
         "phases": 2 * len(term.phases),
     }.get(width, term.size or (len(term.value) if isinstance(term.value, list) else 1))
 

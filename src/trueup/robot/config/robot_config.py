@@ -59,6 +59,10 @@ class ImuConfig(Section):
     """The frame of the vectors that the real IMU reports."""
 
 
+VELOCITY_COMMAND = ("vx", "vy", "wz")
+CommandName = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]*$")]
+
+
 class TaskConfig(Section):
     """The [task] table, which names the task and gives the ranges of its commands."""
 
@@ -66,8 +70,33 @@ class TaskConfig(Section):
     vx: Interval | None = None
     vy: Interval | None = None
     wz: Interval | None = None
+    command: dict[CommandName, Interval] = {}
+    """The name and range of each value of a command that replaces vx, vy and wz."""
     every_step: list[str] = []
     """The parameters that training resamples at each tick, and not once an episode."""
+
+    @property
+    def command_names(self) -> tuple[str, ...]:
+        """The names of the command's values, in the order in which the policy gets them."""
+        return tuple(self.command) or VELOCITY_COMMAND
+
+    @property
+    def command_columns(self) -> tuple[str, ...]:
+        """The log column of each value of the command."""
+        return tuple(f"cmd_{name}" for name in self.command_names)
+
+    @property
+    def ranges(self) -> dict[str, tuple[float, float]]:
+        """The ranges that are stated, by the name of the command's value."""
+        velocities = {name: span for name in VELOCITY_COMMAND if (span := getattr(self, name))}
+        return velocities | self.command
+
+    @property
+    def idle_command(self) -> list[float]:
+        """The command if none is given: no velocity, and other values as near 0 as they go."""
+        own = {name: x for name, x in self.command.items() if name not in VELOCITY_COMMAND}
+        spans = (own.get(name, (0.0, 0.0)) for name in self.command_names)
+        return [min(max(0.0, low), high) for low, high in spans]
 
 
 class RobotConfig(Section):
