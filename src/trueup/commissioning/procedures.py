@@ -67,13 +67,19 @@ def tilt_sequence(loop: ControlLoop, operator: Operator, moves: list[TiltTest]) 
         before = after
 
 
+def move_each_joint(
+    loop: ControlLoop, operator: Operator, fraction: float, tests: list[JointTest]
+) -> Steps:
+    """Move one joint at a time from where it hangs, with a fraction of its torque."""
+    # As a generator, this reads the starting pose at the first tick, and not when it is called.
+    yield from _JointTester(loop, operator, fraction, tests).steps()
+
+
 class _Jumped(Exception):
     pass
 
 
-class JointTester:
-    """The procedure that moves one joint at a time, with a fraction of its torque."""
-
+class _JointTester:
     def __init__(
         self, loop: ControlLoop, operator: Operator, fraction: float, tests: list[JointTest]
     ) -> None:

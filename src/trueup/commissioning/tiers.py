@@ -11,8 +11,8 @@ from trueup.commissioning.joint_checks import judge_joints
 from trueup.commissioning.procedures import (
     UPRIGHT,
     JointTest,
-    JointTester,
     TiltTest,
+    move_each_joint,
     tilt_sequence,
 )
 from trueup.commissioning.sensor_checks import judge_rest, judge_shadow, measure_rest
@@ -241,9 +241,7 @@ class Tiers:
         plan = RunPlan(
             name="joints",
             rate=default_rate(robot),
-            steps=lambda loop, operator: JointTester(
-                loop, operator, self.low_torque, tests
-            ).steps(),
+            steps=lambda loop, operator: move_each_joint(loop, operator, self.low_torque, tests),
             # A joint that does not move is this tier's own finding.
             checks=SafetyLimits(moves=True, follows=False),
             needed=["q", *["dq"] * (robot.law == "torque")],

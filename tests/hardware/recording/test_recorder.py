@@ -56,7 +56,7 @@ def test_a_full_disk_leaves_whole_rows_and_the_ring_keeps_the_rest(tmp_path, rec
     kept._file = disk = Disk(kept._file, 5000)
     for row in rows(500):
         kept.add(row)
-    while kept._trouble is None:
+    while kept._error is None:
         time.sleep(0.001)
     disk.room += 10**6 * recovers
     lost, (log, table) = kept.close(), read(kept.path)
