@@ -8,7 +8,8 @@ import numpy as np
 from trueup.arrays import Floats
 from trueup.errors import TrueupError, listing
 from trueup.logs.log import VECTORS, Channel, Log, quantity_of
-from trueup.policy.contract import Term, bind_terms, load_contract
+from trueup.policy.bound_terms import Term, bind_terms
+from trueup.policy.contract import load_contract
 from trueup.robot.robot import Robot
 from trueup.signals.rotations import from_projected_gravity
 from trueup.signals.sampling import hold

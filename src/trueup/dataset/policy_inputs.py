@@ -10,7 +10,8 @@ from trueup.arrays import Bools, Floats
 from trueup.dataset.trajectory import PER_JOINT, Trajectory, vector_columns
 from trueup.errors import TrueupError, listing
 from trueup.logs.log import Log
-from trueup.policy.contract import Contract, Term
+from trueup.policy.bound_terms import Term
+from trueup.policy.contract import Contract
 from trueup.policy.controller import Controller
 from trueup.policy.readings import Readings
 from trueup.signals.sampling import hold

@@ -10,7 +10,8 @@ from trueup.dataset.policy_inputs import logged_observations, missing_columns
 from trueup.dataset.trajectory import Trajectory
 from trueup.errors import TrueupError
 from trueup.evaluation.failures import failed_episodes
-from trueup.policy.contract import Contract, Term
+from trueup.policy.bound_terms import Term
+from trueup.policy.contract import Contract
 from trueup.progress import Progress
 from trueup.signals.statistics import proportion
 from trueup.sim.rollout import Episodes, rollout

@@ -13,8 +13,9 @@ from trueup.exporters.python_text import RawSource, by_name, call, exact
 from trueup.exporters.report import ExportReport
 from trueup.exporters.servos import Span, joint_settings, joint_spans
 from trueup.policy.actions import ActionProcessor, make_action_processor
+from trueup.policy.bound_terms import Term
 from trueup.policy.conditioning import conditioning_tables
-from trueup.policy.contract import Contract, Term
+from trueup.policy.contract import Contract
 from trueup.robot.robot import Robot
 from trueup.sim.rollout import decimation
 from trueup.tasks.registry import task_of

@@ -1,4 +1,4 @@
-"""The Controller: the one path from sensor readings to servo targets."""
+"""The Controller, which is the one path from sensor readings to servo targets."""
 
 from collections.abc import Mapping
 from functools import cached_property
@@ -8,22 +8,24 @@ from numpy.typing import ArrayLike
 
 from trueup.arrays import Bools, Floats
 from trueup.errors import TrueupError
+from trueup.policy.bound_terms import Term
 from trueup.policy.calibration import Calibration
 from trueup.policy.conditioning import Conditioning
-from trueup.policy.contract import Contract, Term, load_contract
+from trueup.policy.contract import Contract, load_contract
 from trueup.policy.readings import Readings
 from trueup.policy.terms import Tick
 from trueup.robot.robot import Robot
 
 
 class Controller:
-    """Runs a robot's policy on a batch of robots, simulated or real. Call `step` at `rate`.
+    """A robot's policy, run on a batch of simulated or real robots. Call `step` at `rate`.
 
     Args:
-        robot: With a [policy] in its robot.toml.
-        count: How many robots.
-        corrupt: Add the noise and delay that the terms had in training. For simulation only.
-        seed: For that noise and delay.
+        robot: A robot with a [policy] in its robot.toml, or its contract.
+        count: The number of robots.
+        corrupt: Whether to add the noise and delay that the terms had in training. This is for
+            simulation only.
+        seed: The seed of that noise and delay.
     """
 
     def __init__(
@@ -48,12 +50,12 @@ class Controller:
             for term in self.contract.terms
         }
         self.faulted: Bools = np.zeros(count, dtype=bool)
-        """Which robots have met a NaN since the reset. Their targets stay as they last were."""
+        """Which robots have met a NaN since their reset, (count,). Their targets are frozen."""
         self.reset()
 
     @property
     def rate(self) -> float:
-        """Hz."""
+        """The policy's rate in [Hz]."""
         return self.contract.rate
 
     @property
@@ -67,45 +69,44 @@ class Controller:
         return self._state["target"]
 
     def reset(self, robots: ArrayLike | None = None) -> None:
-        """Forget the past of all robots, or of those with these indices.
-
-        They are taken to be holding the home pose.
-        """
+        """Reset all robots, or those with these indices. They are taken to hold the home pose."""
         robot, ids = self.contract.robot, np.arange(self.count)
         ids = ids if robots is None else ids[np.asarray(robots)]
         # Callers may still hold the arrays that `step` gave them.
         self._state = {key: value.copy() for key, value in self._state.items()}
         self._state["action"][ids] = 0.0
-        self._state["target"][ids] = self._state["wanted"][ids] = robot.home * (
-            robot.law != "torque"
-        )
+        holding = robot.home * (robot.law != "torque")
+        self._state["target"][ids] = self._state["wanted"][ids] = holding
         self._ticks[ids], self.faulted[ids] = 0, False
         for memory in self._memory.values():
             memory[ids] = 0.0
         for term in self.contract.terms if self._corrupt else ():
-            least, most = np.broadcast_to(term.config.delay, 2)
-            self._delays[term.name][ids] = self._rng.integers(least, most + 1, len(ids))
+            shortest, longest = np.broadcast_to(term.config.delay, 2)
+            self._delays[term.name][ids] = self._rng.integers(shortest, longest + 1, len(ids))
 
     def step(self, readings: Readings, command: ArrayLike = 0.0) -> Floats:
-        """Targets in the order of `robot.joints`, rad, (count, joints).
+        """Run the policy for one tick.
 
         Args:
-            readings: What the sensors report now.
-            command: The task's command, of shape (commands,) or (count, commands). By default it
-                is vx and vy in [m/s] and wz in [rad/s].
+            readings: The current sensor readings.
+            command: The task's command, of shape (commands,) or (count, commands). By default it is
+                vx and vy in [m/s] and wz in [rad/s].
+
+        Returns:
+            Targets in [rad], in the order of `robot.joints`, of shape (count, joints).
         """
         return self.act(self.observe(readings, command))
 
     def drive(self, sample: Mapping[str, ArrayLike], command: ArrayLike = 0.0) -> Floats:
-        """`step` for one real robot: from what a Driver reads to what it writes, (joints,).
+        """Run `step` for one real robot, from what a Driver reads to what it writes, (joints,).
 
-        The calibration and the sensors' frames apply on the way in, and the former on the way out.
+        The calibration applies in both directions, and the sensors' frames apply to the readings.
         """
         readings = Readings.of_one(self.calibration.correct(sample))
         return self.calibration.to_servos(self.step(readings, command)[0])
 
     def observe(self, readings: Readings, command: ArrayLike = 0.0) -> Floats:
-        """The first half of `step`: the policy's input, (count, inputs)."""
+        """Compute the policy's input, of shape (count, inputs), as the first half of `step`."""
         self._check_shapes(readings)
         names = self.contract.command_names
         commands = np.empty((self.count, len(names)))
@@ -134,9 +135,12 @@ class Controller:
     def act(
         self, observations: Floats, ran: Bools | None = None, actions: Floats | None = None
     ) -> Floats:
-        """The second half of `step`. Robots for which `ran` is false miss this tick altogether.
+        """Compute the targets, of shape (count, joints), as the second half of `step`.
 
-        A learner gives its own `actions`, in place of the policy's.
+        Args:
+            observations: The result of `observe`.
+            ran: Which robots run this tick, of shape (count,). The others keep their state.
+            actions: A trainer's actions in place of the policy's, of shape (count, outputs).
         """
         self.contract.require_inputs()
         memory = self._memory
@@ -148,25 +152,27 @@ class Controller:
         self.faulted |= ~np.isfinite(self._state["target"].sum(axis=1))
         skipped = self.faulted if ran is None else self.faulted | ~ran
         if skipped.any():
-            self._state = _keep(self._before, self._state, skipped)
-            memory = _keep(self._memory, memory, skipped)
+            self._state = _restore_rows(self._before, self._state, skipped)
+            memory = _restore_rows(self._memory, memory, skipped)
         self._memory = memory
         return self._state["target"]
 
     def advance(self, actions: Floats) -> None:
-        """End the tick with actions from elsewhere, such as a log."""
-        path = self.contract.actions
-        self._state["action"] = path.clipped(actions)
-        self._state["wanted"] = wanted = path.targets(self._state["action"], self._state["wanted"])
+        """End the tick with actions of shape (count, outputs) from elsewhere, such as a log."""
+        processor = self.contract.actions
+        self._state["action"] = processor.clipped(actions)
+        self._state["wanted"] = wanted = processor.targets(
+            self._state["action"], self._state["wanted"]
+        )
         self.conditioning.commands(self._state, wanted, self._readings, self._ticks == 0)
         self._ticks += 1
 
     def _check_shapes(self, readings: Readings) -> None:
-        """A reading of another shape could be broadcast, and so go unnoticed."""
+        """Refuse a reading of the wrong shape, which could be broadcast and go unnoticed."""
         for name, shape in self._shapes.items():
             if (values := getattr(readings, name)) is not None and np.shape(values) != shape:
                 raise TrueupError(
-                    f"`{name}` has shape {np.shape(values)}, not {shape}, with a row a robot."
+                    f"`{name}` has shape {np.shape(values)}, not {shape}, with one row per robot."
                 )
 
     @cached_property
@@ -189,20 +195,22 @@ class Controller:
         return values if config.scale == 1 else values * config.scale
 
     def _frames(self, term: Term, values: Floats) -> Floats:
-        """(count, frames, width), oldest first. The first reading stands for all before it."""
+        """Return a term's history, (count, frames, width), oldest first and padded by the first."""
         frames, delays = len(term.inputs), self._delays[term.name]
         longest = self._longest_delays[term.name]
         newest = values[:, None]
         if frames + longest == 1:
             return newest
         key = f"history of {term.name}"
-        past = self._state[key] if key in self._state else np.repeat(newest, frames + longest, 1)
-        self._state[key] = past = np.concatenate([past[:, 1:], newest], axis=1)
-        past[self._ticks == 0] = newest[self._ticks == 0]
+        history = self._state[key] if key in self._state else np.repeat(newest, frames + longest, 1)
+        self._state[key] = history = np.concatenate([history[:, 1:], newest], axis=1)
+        history[self._ticks == 0] = newest[self._ticks == 0]
         wanted = (longest - delays)[:, None] + np.arange(frames)
-        return np.take_along_axis(past, wanted[..., None], axis=1) if longest else past
+        return np.take_along_axis(history, wanted[..., None], axis=1) if longest else history
 
 
-def _keep(old: dict[str, Floats], new: dict[str, Floats], robots: Bools) -> dict[str, Floats]:
-    """`new`, but with the rows of some robots as in `old`."""
+def _restore_rows(
+    old: dict[str, Floats], new: dict[str, Floats], robots: Bools
+) -> dict[str, Floats]:
+    """Return `new` with the rows of some robots restored from `old`."""
     return {key: np.where(robots, old.get(key, value).T, value.T).T for key, value in new.items()}

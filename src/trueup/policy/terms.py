@@ -1,4 +1,4 @@
-"""Observation terms: each makes a few of a policy's inputs from what is known at a tick."""
+"""The observation terms, each of which computes some of a policy's inputs at a tick."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -16,28 +16,30 @@ _RESTING_COMMAND = 0.1
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Tick:
-    """What a term, or a user's own function, may look at. The first axis is the batch."""
+    """Everything that a term or a user's own function may read at one tick."""
 
     readings: Readings
     command: Floats
     """The command, (count, commands): by default vx, vy [m/s] and wz [rad/s] in the body frame."""
     time: Floats
-    """Since the reset, s, (count,)."""
+    """The time since the reset in [s], of shape (count,)."""
     action: Floats
-    """The policy's last output, after `action_clip`, in its own order, (count, outputs)."""
+    """The policy's last output after `action_clip`, in its own order, of shape (count, outputs)."""
     target: Floats
-    """The last targets, rad, in the order of `robot.joints`, (count, joints)."""
+    """The last targets in [rad], in the order of `robot.joints`, of shape (count, joints)."""
     home: Floats
-    """rad, in the order of `robot.joints`, (joints,)."""
+    """The home pose in [rad], in the order of `robot.joints`, of shape (joints,)."""
 
 
 @dataclass(frozen=True)
 class TermKind:
+    """The definition of one kind of observation term."""
+
     meaning: str
     read: Callable[[Tick, TermConfig, Ints], Floats]
-    """Takes the indices of the term's joints among the robot's."""
+    """The function from a tick, the config and the joints' indices to values, (count, width)."""
     width: int | str
-    """A number, or what sets it: `joints`, `actions`, `command`, `touch`, `phases` or `size`."""
+    """The width, or what sets it: `joints`, `actions`, `command`, `touch`, `phases` or `size`."""
     reading: str | None = None
     """The field of Readings that it needs."""
     sensor: Sensor | None = None
@@ -107,7 +109,9 @@ TERMS = {
         "phases",
         options=("period", "phases", "cosine_first", "rests"),
     ),
-    "motor_temperature": _reading("Of the windings, °C", "temperature", "joints", "temperature"),
+    "motor_temperature": _reading(
+        "Temperature of the windings, °C", "temperature", "joints", "temperature"
+    ),
     "touch": TermKind(
         "Force on each `touch` part, N, or 0 and 1 by a `threshold`",
         _touch,

@@ -9,7 +9,8 @@ import numpy as np
 
 from trueup.arrays import Floats, Ints
 from trueup.errors import TrueupError
-from trueup.policy.contract import Contract, Term
+from trueup.policy.bound_terms import Term
+from trueup.policy.contract import Contract
 from trueup.progress import Progress, silent
 from trueup.sim.randomiser import DomainRandomiser
 from trueup.sim.ranges import Ranges

@@ -8,7 +8,8 @@ import numpy as np
 
 from trueup.arrays import Ints
 from trueup.errors import TrueupError, suggestion
-from trueup.policy.contract import Contract, Term, bind_terms, load_contract
+from trueup.policy.bound_terms import Term, bind_terms
+from trueup.policy.contract import Contract, load_contract
 from trueup.policy.terms import TERMS
 from trueup.robot.config.policy_config import PolicyConfig, TermConfig
 from trueup.robot.robot import Robot

@@ -6,7 +6,8 @@ import mujoco
 import numpy as np
 
 from trueup.arrays import Floats, Ints
-from trueup.policy.contract import Contract, Term
+from trueup.policy.bound_terms import Term
+from trueup.policy.contract import Contract
 from trueup.robot.config.robot_config import VELOCITY_COMMAND
 from trueup.robot.robot import Robot
 

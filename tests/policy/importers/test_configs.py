@@ -285,6 +285,11 @@ tagged: !Custom {list: !!python/tuple [1, 'null']}
     }
 
 
+def test_a_repeated_group_is_an_ordinary_pattern(read):
+    (env,) = read(ISAAC_ENV.replace(".*_hip:", "(l_|r_)+hip:"))
+    assert env.servo["kp"] == samples.KP
+
+
 def test_tags_run_nothing(read, tmp_path):
     read(DEPLOY + f"extra: !!python/object/apply:os.mkdir ['{tmp_path / 'made'}']\n")
     assert not (tmp_path / "made").exists()

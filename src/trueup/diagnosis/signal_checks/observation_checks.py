@@ -13,7 +13,8 @@ from trueup.diagnosis.check_output import CheckOutput
 from trueup.diagnosis.contract_corrections import contract_corrections
 from trueup.diagnosis.plots import excerpt, overview
 from trueup.errors import TrueupError, listing
-from trueup.policy.contract import Contract, Term
+from trueup.policy.bound_terms import Term
+from trueup.policy.contract import Contract
 from trueup.sim.fault_injection import FaultInjection
 
 _MAX_TICKS, _SAMPLED_TICKS, _MIN_TICKS = 3000, 96, 5
