@@ -15,8 +15,7 @@ from trueup.policy.contract import load_contract
 from trueup.tasks import scenarios
 from trueup.tasks.metrics import PolicyScore
 from trueup.tasks.walking import Walking
-from trueup.training import distil, ppo
-from trueup.training import job as train_job
+from trueup.training import distil, job, ppo
 from trueup.training.scoring import evaluate_policy
 from trueup.training.vector_env import EnvConfig
 
@@ -55,7 +54,7 @@ def test_a_users_task_is_learned_from_scratch_and_a_killed_run_resumes(arm, monk
             raise SystemExit
 
     robot, options = arm
-    monkeypatch.setattr(train_job, "_SAVE_SECONDS", 0)
+    monkeypatch.setattr(job, "_SAVE_SECONDS", 0)
     with pytest.raises(SystemExit):
         trueup.train(robot, iterations=16, progress=kill, **options)
     assert not options["out"].exists()
@@ -138,35 +137,35 @@ def test_fine_tuning_improves_a_policy_and_can_add_an_input(arm, tmp_path):
     assert f"{inputs + 2} inputs" in result.warnings[0]
 
 
-def marks(folder, forwards, turning, delay=0.0, ranges=((-0.6, 0.6), (0, 0), (-1, 1))):
+def score(folder, forwards, turning, delay=0.0, ranges=((-0.6, 0.6), (0, 0), (-1, 1))):
     """Of a balancer that obeys these shares of its commands."""
     gains = balancer.GAINS * np.r_[np.ones(11), forwards, 1, turning][:, None]
     robot = trueup.load_robot(balancer.write(folder, gains=gains), {"servo.*.delay": delay})
-    lesson = EnvConfig(contract=load_contract(robot), task=Walking, command_ranges=np.array(ranges))
-    return evaluate_policy(lesson, 0)
+    config = EnvConfig(contract=load_contract(robot), task=Walking, command_ranges=np.array(ranges))
+    return evaluate_policy(config, 0)
 
 
 def test_a_policy_that_stands_still_loses_even_to_one_that_falls(tmp_path):
     falling, still, slow = (
-        marks(tmp_path, 1, 1, 0.2),
-        marks(tmp_path, 0, 0),
-        marks(tmp_path, 0.7, 0.7),
+        score(tmp_path, 1, 1, 0.2),
+        score(tmp_path, 0, 0),
+        score(tmp_path, 0.7, 0.7),
     )
     assert falling.failures > 0.9 and still.failures == slow.failures == 0
     assert slow.beats(falling) and slow.beats(still) and not still.beats(falling)
 
 
 def test_a_few_falls_fewer_do_not_pay_for_half_the_speed(tmp_path):
-    given, slow = marks(tmp_path, 1, 1), marks(tmp_path, 0.5, 0.5)
+    given, slow = score(tmp_path, 1, 1), score(tmp_path, 0.5, 0.5)
     assert not slow.beats(PolicyScore({}, 0.05, 0.95 * given.score))
 
 
 def test_standing_still_scores_where_nothing_is_commanded(tmp_path):
-    assert marks(tmp_path, 1, 1, ranges=np.zeros((3, 2))).score > 0.9
+    assert score(tmp_path, 1, 1, ranges=np.zeros((3, 2))).score > 0.9
 
 
 def test_speed_is_not_bought_with_turning(tmp_path):
-    given, veering, better = marks(tmp_path, 0.8, 1), marks(tmp_path, 1, 0.3), marks(tmp_path, 1, 1)
+    given, veering, better = score(tmp_path, 0.8, 1), score(tmp_path, 1, 0.3), score(tmp_path, 1, 1)
     assert veering.metrics["speed_error"] < given.metrics["speed_error"]
     assert better.beats(given) and not veering.beats(given)
 

@@ -111,16 +111,16 @@ class Brief(Task):
 @pytest.mark.parametrize("every_step", [False, True])
 def test_values_change_with_each_episode_or_each_step(tmp_path, name, every_step):
     folder = balancer.write(tmp_path, task={"every_step": [name] * every_step})
-    lesson = EnvConfig(
+    config = EnvConfig(
         contract=load_contract(load_robot(folder)),
         task=Brief,
         command_ranges=STILL,
         ranges={name: (0.2, 0.9)},
     )
-    arena, torques, ends = VectorEnv(lesson, 3, 0), [], []
+    env, torques, ends = VectorEnv(config, 3, 0), [], []
     for _ in range(20):
-        ends.append(arena.step(np.full((3, 2), 1.0)).timed_out)
-        torques.append(arena.world.torque[0, 0])
+        ends.append(env.step(np.full((3, 2), 1.0)).timed_out)
+        torques.append(env.world.torque[0, 0])
     assert np.flatnonzero(np.array(ends)[:, 0]).tolist() == [9, 19]
     assert len(set(torques) - {0}) == (18 if every_step else 2)
 
@@ -132,11 +132,11 @@ def crawling(tmp_path):
 
 
 def test_the_gait_of_a_known_trot_is_measured(crawling):
-    arena, meter = VectorEnv(crawling, 1, 0), GaitMeter()
-    arena.world.difficulty = 0
+    env, meter = VectorEnv(crawling, 1, 0), GaitMeter()
+    env.world.difficulty = 0
     for tick, target in enumerate(crawler.trot(0.02 * np.arange(300))):
-        arena.step(2 * (target - crawler.HOME)[None])
-        meter.add(arena.world, np.array([tick > 75]))
+        env.step(2 * (target - crawler.HOME)[None])
+        meter.add(env.world, np.array([tick > 75]))
     assert meter.gait().cadence == pytest.approx(2, rel=0.3)
     assert 0.005 < meter.gait().step_height < 0.04
 
@@ -144,9 +144,9 @@ def test_the_gait_of_a_known_trot_is_measured(crawling):
 @pytest.mark.parametrize(("gain", "soft"), [(200, True), (800, False)])
 def test_on_soft_servos_the_pull_of_home_does_not_fade(gain, soft):
     duck = load_contract(load_robot("duck", {"servo.*.firmware_kp": gain})).as_deployed()
-    arena = VectorEnv(EnvConfig(contract=duck, task=Walking, command_ranges=STILL), 4, 0)
-    arena.world.q[:] = duck.robot.home + np.array([[0.1], [0.15], [0.35], [0.4]])
-    near, _, far = -np.diff(arena.task.rewards()["posture"])
+    env = VectorEnv(EnvConfig(contract=duck, task=Walking, command_ranges=STILL), 4, 0)
+    env.world.q[:] = duck.robot.home + np.array([[0.1], [0.15], [0.35], [0.4]])
+    near, _, far = -np.diff(env.task.rewards()["posture"])
     assert near > 0 and (far > near) == soft
 
 
@@ -156,14 +156,14 @@ def test_mirrored_actions_give_mirrored_observations():
             return np.tile(self.world.robot.home, (len(robots), 1)), None
 
     duck = load_contract(load_robot("duck")).as_deployed()
-    arena = VectorEnv(EnvConfig(contract=duck, task=Still, command_ranges=STILL), 2, 0)
-    mirror = find_mirror(duck, arena.home_feet, arena.world.standing_height)
+    env = VectorEnv(EnvConfig(contract=duck, task=Still, command_ranges=STILL), 2, 0)
+    mirror = find_mirror(duck, env.home_feet, env.world.standing_height)
     action = np.random.default_rng(0).normal(0, 0.3, 14)
     for _ in range(5):
-        arena.step(np.array([action, mirror.actions.signs * action[mirror.actions.source]]))
+        env.step(np.array([action, mirror.actions.signs * action[mirror.actions.source]]))
     for flip, (first, second) in (
-        (mirror.observations, arena.observations),
-        (mirror.privileged, arena.privileged()),
+        (mirror.observations, env.observations),
+        (mirror.privileged, env.privileged()),
     ):
         image = flip.signs * first[flip.source]
         assert np.linalg.norm(image - second) < 0.1 * np.linalg.norm(first - second)

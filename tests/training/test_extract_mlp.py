@@ -102,7 +102,7 @@ def test_torch_and_onnx_agree_on_each_activation(tmp_path, activation):
         ("Mul", "c c", "d"),
     ],
 )
-def test_what_only_looks_like_an_mlp_is_not_lifted(tmp_path, middle):
+def test_what_only_looks_like_an_mlp_is_not_extracted(tmp_path, middle):
     nodes = [("Gemm", "obs w1 b1", "c"), middle, ("Gemm", "d w2 b2", "actions")]
     assert extract_mlp(graph(tmp_path, nodes)) is None
 
