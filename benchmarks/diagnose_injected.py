@@ -128,7 +128,7 @@ def as_logged(log: Log, kept: tuple[str, ...] | None, rng: np.random.Generator) 
 
 def diagnose_unproven(robot: trueup.Robot, log: Log) -> tuple[Finding, ...]:
     """Injecting the findings again changes none of them, and would take a third of the time."""
-    with patch("trueup.diagnosis.run.prove", lambda details, *_: details):
+    with patch("trueup.diagnosis.run.validate_causes", lambda details, *_: details):
         return trueup.diagnose(robot, log).findings
 
 

@@ -11,7 +11,7 @@ import trueup
 from trueup.cli import options, output
 
 if TYPE_CHECKING:
-    from trueup.workflows.gaps import GapsResult
+    from trueup.diagnosis.gaps.result import GapsResult
 
 
 def gaps(

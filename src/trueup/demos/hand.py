@@ -9,6 +9,7 @@ import numpy as np
 
 from trueup.calibration.changes import Changes, calibrated
 from trueup.demos.virtual_hand import spin_on, virtual_hand, with_one_threshold
+from trueup.diagnosis.gaps.result import GapsResult
 from trueup.errors import listing
 from trueup.policy.contract import load_contract
 from trueup.progress import Progress
@@ -21,7 +22,7 @@ from trueup.tasks.metrics import Statistics
 from trueup.workflows.calibrate import TouchResult, calibrate
 from trueup.workflows.diagnose import diagnose
 from trueup.workflows.fit import fit
-from trueup.workflows.gaps import GapsResult, gaps
+from trueup.workflows.gaps import gaps
 from trueup.workflows.record import record
 from trueup.workflows.run import run
 from trueup.workflows.train import train

@@ -13,7 +13,7 @@ from trueup.diagnosis.check_output import CheckOutput
 from trueup.diagnosis.coverage import ruled_out, unchecked
 from trueup.diagnosis.inputs import DiagnosisInput
 from trueup.diagnosis.model_based.physics import check_physics
-from trueup.diagnosis.model_based.proof import prove
+from trueup.diagnosis.model_based.proof import validate_causes
 from trueup.diagnosis.model_based.wiring_selection import imu_hypotheses, joint_hypotheses
 from trueup.diagnosis.plots import Plot
 from trueup.diagnosis.result import DiagnoseResult, Latency, Scope, summarise
@@ -114,8 +114,10 @@ def run_diagnosis(
     details = output.merged()
     if inputs.contract is not None and not inputs.contract.unstated and not quick:
         worst = max(checked, key=lambda each: len(each.symptoms)).trajectory
-        delay, proving = latency.mean if latency else None, part_of(progress, 0.8, 1)
-        details = prove(details, symptoms, inputs.contract, worst, delay, seed, proving)
+        delay, validating = latency.mean if latency else None, part_of(progress, 0.8, 1)
+        details = validate_causes(
+            details, symptoms, inputs.contract, worst, delay, seed, validating
+        )
     findings = tuple(detail.finding for detail in details)
     trajectories = [each.trajectory for each in checked] + undecoded
     not_checked = unchecked(output, trajectories)

@@ -12,7 +12,7 @@ from trueup.sim.rollout import Episodes
 from trueup.tasks.task import Task
 
 _EPISODES, _SECONDS = 48, 10.0
-_LEAST_SCORE = 0.1
+_MIN_SCORE = 0.1
 
 
 class GapCosts:
@@ -27,7 +27,7 @@ class GapCosts:
         self._score = float(self._baseline.measured["score"].mean())
         self.episodes = self._baseline.episodes
         """The episodes on the model as it is."""
-        self.works = self._score > _LEAST_SCORE
+        self.works = self._score > _MIN_SCORE
         """Whether the policy does enough of its task on the model for a cost to mean anything."""
 
     def with_cost(self, gap: Gap) -> Gap:

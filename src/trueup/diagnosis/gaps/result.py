@@ -6,6 +6,7 @@ from typing import Literal
 
 import numpy as np
 
+from trueup.findings import Unchecked
 from trueup.sim.fault_injection import FaultInjection
 
 Kind = Literal["proprioception", "touch", "dynamics"]
@@ -80,6 +81,19 @@ class Gap:
     def fraction_explained(self, remaining: float) -> float:
         """Return the fraction of the excess over the floor that is gone if this error remains."""
         return float(np.clip((self.figure - remaining) / max(self.figure - self.floor, 1e-9), 0, 1))
+
+
+@dataclass(frozen=True, kw_only=True)
+class GapsResult:
+    """The gaps in proprioception, touch and dynamics between a robot and its model."""
+
+    passed: bool
+    """Whether no gap that was measured is both open and met by the task."""
+    summary: str
+    gaps: tuple[Gap, ...]
+    """The gaps by falling cost, and then by how far each exceeds its floor."""
+    unchecked: tuple[Unchecked, ...]
+    warnings: tuple[str, ...]
 
 
 def rms(figures: Sequence[float] | np.ndarray) -> float:

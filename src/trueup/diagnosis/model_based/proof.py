@@ -1,4 +1,4 @@
-"""Plant a cause in the closed loop, and see whether the symptom comes back."""
+"""Validating a cause by injecting it in closed loop, to see whether the symptom comes back."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -25,11 +25,11 @@ from trueup.tasks.locomotion import is_mobile
 from trueup.tasks.registry import task_of
 
 _EPISODES, _SECONDS = 12, (8.0, 12.0)
-_MOST_PLANTED = 2
+_MAX_INJECTED = 2
 _MORE_OFTEN = 0.25
 
 
-def prove(
+def validate_causes(
     details: Sequence[FindingDetail],
     symptoms: Sequence[Symptom],
     contract: Contract,
@@ -38,11 +38,11 @@ def prove(
     seed: int,
     progress: Progress,
 ) -> list[FindingDetail]:
-    """The leads, with what came of planting each of the first faults."""
+    """Return the findings, with the outcome of injecting each of the first faults."""
     faults = [
         detail for detail in details if detail.injection and detail.finding.severity == "fault"
     ]
-    if not (planted := faults[:_MOST_PLANTED]):
+    if not (injected := faults[:_MAX_INJECTED]):
         return list(details)
     commands = _commands(contract, trajectory, symptoms, seed)
     late = any(detail.finding.code == "timing.latency" for detail in details)
@@ -51,12 +51,12 @@ def prove(
         if latency is None or late
         else FaultInjection(values={"servo.*.delay": latency})
     )
-    proven = {}
+    validated = {}
     scenario = Scenario(commands=commands, **vars(usual))
-    variants = [detail.injection for detail in planted if detail.injection]
+    variants = [detail.injection for detail in injected if detail.injection]
     measure = partial(_symptoms, contract)
     effects = counterfactual(contract, scenario, variants, measure, seed=seed, progress=progress)
-    for detail, paired in zip(planted, effects, strict=True):
+    for detail, paired in zip(injected, effects, strict=True):
         control = {code: int(each.baseline.sum()) for code, each in paired.items()}
         counts = {code: int(each.variant.sum()) for code, each in paired.items()}
         raised = [code for code in VERBS if counts[code] - control[code] >= _MORE_OFTEN * _EPISODES]
@@ -66,18 +66,18 @@ def prove(
             for code in seen or raised
         ]
         effect = ", and ".join(told) or "neither falls, shakes nor drifts more than without it"
-        words = f"With this planted, the robot {effect}."
+        sentence = f"With this injected, the robot {effect}."
         reproduced = bool(set(seen) & set(raised)) if seen else None
-        proven[detail] = replace(
-            detail, finding=replace(detail.finding, reproduced=reproduced, simulation=words)
+        validated[detail] = replace(
+            detail, finding=replace(detail.finding, reproduced=reproduced, simulation=sentence)
         )
-    return [proven.get(detail, detail) for detail in details]
+    return [validated.get(detail, detail) for detail in details]
 
 
 def _commands(
     contract: Contract, trajectory: Trajectory, symptoms: Sequence[Symptom], seed: int
 ) -> Floats:
-    """Half the runs get the log's commands from around its first symptom; the rest, the task's."""
+    """Give half the runs the log's commands around its first symptom, and the rest the task's."""
     seconds = float(np.clip(trajectory.t[-1], *_SECONDS))
     rng, task = np.random.default_rng(seed), task_of(contract.robot)
     commands = task.scenario(contract, _EPISODES, seconds, rng).commands
