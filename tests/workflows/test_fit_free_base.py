@@ -72,7 +72,7 @@ def test_a_walk_gives_a_loaded_trunk_and_the_latency(robot, tmp_path):
     masses = [x for name, x in draws.items() if name.endswith(".mass")]
     assert np.sum(masses, axis=0).std() < 0.005 < draws["body.trunk.mass"].std()
     assert result.ranges["body.trunk.com_y"][0] > 0
-    assert "guided replay" in result.validation.summary
+    assert "one step ahead" in result.validation.summary
     stored = json.loads((tmp_path / "twin/fit.json").read_text())["validation"]
     assert stored["guided"] == list(stored["after"]["logs"])
     assert "the replay is guided" in (tmp_path / "twin/report.html").read_text()

@@ -157,7 +157,7 @@ def settled(robot, log, original=None):
     evidence = TorqueEvidence(original or robot, usable_torques(robot, [log])[0])
     problem = OpenLoopProblem(robot, cut_windows(rig.trials(robot, log), 2.0), 0.005)
     return robot.with_values(
-        evidence.settle_scale(robot, Solution((), {}), problem).values
+        evidence.apply_scale(robot, Solution((), {}), problem).values
     ), evidence
 
 
@@ -201,12 +201,12 @@ def test_the_scale_leaves_what_the_logs_do_not_show(tmp_path):
     assert evidence.scale == pytest.approx(2, rel=0.03) and twin["servo.elbow.max_torque"] == 50
 
 
-def test_a_sparing_start_moves_only_the_centres_that_are_wrong(tmp_path):
+def test_a_sparse_start_moves_only_the_centres_that_are_wrong(tmp_path):
     log = servoed(rig.arm_xml(), rig.sweep(0, 8, 1.2), "log")
     true = rig.robot(tmp_path)
     robot = true.with_values({"body.lower.com_z": 0.05})
     segments, logged = rig.trials(robot, log), usable_torques(robot, [log])[0]
-    found = TorqueEvidence.gather(robot, segments, logged).sparing.values
+    found = TorqueEvidence.gather(robot, segments, logged).sparse.values
     assert [name for name in found if ".com_" in name] == ["body.lower.com_z"]
     assert found["body.lower.com_z"] == pytest.approx(true["body.lower.com_z"], abs=0.005)
 

@@ -26,9 +26,9 @@ def arm(tmp_path_factory):
 
 
 class Sum:
-    """An objective: the measurement is the sum of each parameter times its signal."""
+    """A problem in which the measurement is the sum of each parameter times its signal."""
 
-    cheap, window = False, WINDOW
+    cheap, window_index = False, WINDOW
 
     def __init__(self, signals, measured, labels=("log",) * WINDOWS):
         self.signals, self.measured = signals, measured
@@ -58,7 +58,9 @@ def test_intervals_allow_for_a_lacking_effect_and_only_then(arm):
     def misses(drag):
         for seed in range(12):
             measured = 0.5 * SPEED + 0.2 * LOAD + drag * SPEED * (SPEED**2 - 0.6) + noise(seed)
-            damping, _ = Sum({DAMPING: SPEED, FRICTION: LOAD}, measured).appraise(arm).parameters
+            damping, _ = (
+                Sum({DAMPING: SPEED, FRICTION: LOAD}, measured).estimate_uncertainty(arm).parameters
+            )
             yield abs(damping.value - 0.5), (damping.high - damping.low) / 2
 
     error, reach = np.transpose(list(misses(0.0)))
@@ -78,7 +80,7 @@ def test_the_share_of_the_error_that_repeats_is_measured(arm, ripple, share):
 def test_logs_that_disagree_widen_the_interval_where_their_windows_alone_would_not(arm):
     measured = (0.5 + np.repeat([-0.03, 0.03, -0.03, 0.03], 3 * ROWS)) * SPEED + noise(0)
     (apart,), (together,) = (
-        Sum({DAMPING: SPEED}, measured, labels).appraise(arm).parameters
+        Sum({DAMPING: SPEED}, measured, labels).estimate_uncertainty(arm).parameters
         for labels in (np.repeat(list("abcd"), 3), ["a"] * WINDOWS)
     )
     assert apart.high - apart.low > 1.3 * (together.high - together.low)
@@ -86,26 +88,34 @@ def test_logs_that_disagree_widen_the_interval_where_their_windows_alone_would_n
 
 def test_only_what_trades_off_is_named(arm):
     measured = 0.9 * SPEED + 0.2 * LOAD + noise(0)
-    (found,) = Sum({DAMPING: SPEED, KD: SPEED, FRICTION: LOAD}, measured).appraise(arm).inseparable
+    (found,) = (
+        Sum({DAMPING: SPEED, KD: SPEED, FRICTION: LOAD}, measured)
+        .estimate_uncertainty(arm)
+        .inseparable
+    )
     assert {found.rising, found.falling} == {(DAMPING,), (KD,)}
     (found,) = (
-        Sum({DAMPING: SPEED, KD: -SPEED}, 0.3 * SPEED + noise(0, 0.03)).appraise(arm).inseparable
+        Sum({DAMPING: SPEED, KD: -SPEED}, 0.3 * SPEED + noise(0, 0.03))
+        .estimate_uncertainty(arm)
+        .inseparable
     )
     assert set(found.rising) == {DAMPING, KD} and "together" in str(found)
     assert (
-        not Sum({DAMPING: SPEED, KD: 0 * SPEED, FRICTION: LOAD}, measured).appraise(arm).inseparable
+        not Sum({DAMPING: SPEED, KD: 0 * SPEED, FRICTION: LOAD}, measured)
+        .estimate_uncertainty(arm)
+        .inseparable
     )
 
 
 def test_draws_follow_the_curve_along_which_values_trade_off(arm):
     problem = Sum({DAMPING: SPEED, KD: SPEED}, 0.9 * SPEED + noise(0))
-    draws = problem.appraise(arm, bayes=True).posterior.sample(100)
+    draws = problem.estimate_uncertainty(arm, bayes=True).posterior.sample(100)
     assert draws[KD].std() > 0.2
     assert np.quantile(np.abs(draws[DAMPING] + draws[KD] - 0.9), 0.95) < 0.01
 
 
 def test_draws_of_a_determined_value_fill_its_interval(arm):
-    found = Sum({DAMPING: SPEED}, 0.5 * SPEED + noise(0)).appraise(arm, bayes=True)
+    found = Sum({DAMPING: SPEED}, 0.5 * SPEED + noise(0)).estimate_uncertainty(arm, bayes=True)
     (damping,), draws = found.parameters, found.posterior.sample(100)[DAMPING]
     assert 2 * 1.96 * draws.std() == pytest.approx(damping.high - damping.low, rel=0.2)
 
@@ -114,12 +124,14 @@ def test_an_interrupt_while_drawing_loses_only_the_draws(arm):
     def press_ctrl_c(step, done):
         raise KeyboardInterrupt
 
-    found = Sum({DAMPING: SPEED}, 0.5 * SPEED + noise(0)).appraise(arm, True, press_ctrl_c)
+    found = Sum({DAMPING: SPEED}, 0.5 * SPEED + noise(0)).estimate_uncertainty(
+        arm, True, press_ctrl_c
+    )
     assert found.posterior is None and found.ranges and "interrupted" in found.warnings[0]
 
 
 def test_a_range_does_not_spread_along_a_trade_off(arm):
-    found = Sum({DAMPING: SPEED, KD: SPEED}, 0.9 * SPEED + noise(0)).appraise(arm)
+    found = Sum({DAMPING: SPEED, KD: SPEED}, 0.9 * SPEED + noise(0)).estimate_uncertainty(arm)
     assert all(p.high - p.low > 0.5 > 10 * np.ptp(found.ranges[p.name]) for p in found.parameters)
 
 
@@ -133,7 +145,9 @@ def test_a_range_does_not_spread_along_a_trade_off(arm):
 )
 def test_ranges_hold_every_run_and_unit_and_leave_alone_what_does_not_vary(arm, labels, dampings):
     measured = np.repeat(dampings, ROWS) * SPEED + 0.2 * LOAD + noise(0)
-    ranges = Sum({DAMPING: SPEED, FRICTION: LOAD}, measured, labels).appraise(arm).ranges
+    ranges = (
+        Sum({DAMPING: SPEED, FRICTION: LOAD}, measured, labels).estimate_uncertainty(arm).ranges
+    )
     low, high = ranges[DAMPING]
     assert low < min(dampings) + 0.01 and high > max(dampings) - 0.02
     assert high - low < 3.5 * np.ptp(dampings) and np.ptp(ranges[FRICTION]) < (high - low) / 3

@@ -61,9 +61,8 @@ class TrackJob(FitJob):
         self._state = self._state.model_copy(update=update)
         parameters, evidence, warnings = tracker.conclusions()
         if not tracker.segments:
-            warnings = [
-                f"Nothing was tracked, as that takes {SEGMENT_SECONDS + HELD_OUT_SECONDS:g} s of log or more."
-            ]
+            needed = SEGMENT_SECONDS + HELD_OUT_SECONDS
+            warnings = [f"Nothing was tracked, as that takes {needed:g} s of log or more."]
         twin = self.robot.with_values({each.name: each.value for each in parameters})
         self._found = Identification(
             twin=twin,
