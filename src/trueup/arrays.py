@@ -1,4 +1,4 @@
-"""Array type aliases."""
+"""Type aliases for NumPy arrays, and a fast clip."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,5 +9,5 @@ Bools = NDArray[np.bool_]
 
 
 def clipped(x: Floats, low: Floats | float, high: Floats | float) -> Floats:
-    """A third of the cost of `np.clip`, on the arrays of one robot."""
+    """Clip `x` elementwise. For the small arrays of one robot, this is faster than `np.clip`."""
     return np.minimum(np.maximum(x, low), high)

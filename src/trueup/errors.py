@@ -6,7 +6,7 @@ from difflib import get_close_matches
 
 
 class TrueupError(Exception):
-    """Input that cannot be used. The message names the file, the place and the remedy."""
+    """The error for unusable input. Its message names the place, the problem and the remedy."""
 
 
 @contextmanager
@@ -31,7 +31,7 @@ def listing(names: Iterable[str], most: int = 8) -> str:
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:
-    """A sentence that offers the known name nearest to `name`, or else lists the known ones."""
+    """Return a sentence that offers the nearest known name, or else lists the known names."""
     known = list(known)
     nearest = get_close_matches(name, known, n=1)
     return f"Did you mean '{nearest[0]}'?" if nearest else f"Known: {listing(known, 16)}."

@@ -1,4 +1,4 @@
-"""Reading within limits, and writing folders whole or not at all."""
+"""Reading files within limits, and writing files and folders atomically."""
 
 import codecs
 import hashlib
@@ -16,18 +16,18 @@ from trueup.errors import TrueupError
 PathLike = str | os.PathLike[str]
 MEGABYTE = 2**20
 LOGS, BRINGUP = Path("data", "real_robot_logs"), Path("data", "bringup")
-"""Where runs are logged, and where bring-up keeps its record, unless the user says otherwise."""
+"""The default folders for the logs of runs, and for the record of bring-up."""
 _ENCODINGS = ("utf-8", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 _SCRATCH = ".trueup-"
 
 
 def real_path(path: Path) -> Path:
-    """`path.resolve()`, which before Python 3.13 raises on a link that loops."""
+    """Resolve a path. Before Python 3.13, `Path.resolve` raises on a link that loops."""
     return Path(os.path.realpath(path))
 
 
 def check_file(path: Path) -> None:
-    """Refuse all but a regular file: reading a pipe or a device may never end."""
+    """Refuse anything but a regular file, because reading a pipe or a device may never end."""
     if not os.path.isfile(path):  # noqa: PTH113
         fault = "is not a regular file" if os.path.lexists(path) else "no such file"
         raise TrueupError(f"{path}: {fault}. Check the path.")
@@ -146,7 +146,7 @@ def output_folder(out: Path, force: bool) -> Iterator[Path]:
 
 
 def check_output_file(out: Path, force: bool, inputs: Iterable[Path] = ()) -> None:
-    """`check_output`, for one file."""
+    """Refuse an output file that cannot be written, or whose replacement would lose data."""
     resolved = real_path(out)
     try:
         _check_parent(out, resolved)

@@ -1,4 +1,4 @@
-"""The Finding: one thing that is wrong, or worth knowing."""
+"""The findings and symptoms that checks and diagnoses report."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -7,33 +7,35 @@ from typing import Literal
 
 @dataclass(frozen=True, kw_only=True)
 class Correction:
-    """What a finding says of the robot, in a form that can be applied."""
+    """The change to a model or a log that a finding implies."""
 
     values: Mapping[str, float] = field(default_factory=dict)
-    """The parameter values with which a model has this fault."""
+    """The parameter values that give a model this fault."""
     gyro: Sequence[Sequence[float]] | None = None
-    """The matrix that turns what the gyro reads into the truth, in the body frame."""
+    """The 3x3 matrix from the gyro's reading to the true angular velocity in the body frame."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Finding:
+    """A fault or a note, with its evidence and its fix."""
+
     code: str
-    """`family.cause`."""
+    """The fault's code, of the form `family.cause`."""
     severity: Literal["fault", "note"]
     joints: tuple[str, ...] = ()
     value: float | None = None
-    """Its size, in `unit`."""
+    """The fault's size, in `unit`."""
     unit: str = ""
     evidence: str
     fix: str
     since: float | None = None
-    """When it began, s from the start of its log, if it was not there throughout."""
+    """When it began in [s] from the start of its log, or None if it was there throughout."""
     logs: tuple[str, ...] = ()
-    """The logs that show it."""
+    """The names of the logs that show it."""
     reproduced: bool | None = None
-    """Whether planting it in simulation brings a symptom back; None if that was not tried."""
+    """Whether injecting it in simulation reproduces a symptom, or None if that was not tried."""
     simulation: str | None = None
-    """What happened when it was planted, in words."""
+    """A description of what happened when it was injected."""
     correction: Correction | None = field(default=None, repr=False, metadata={"json": False})
 
 
@@ -48,21 +50,23 @@ class Suspect:
 
 @dataclass(frozen=True, kw_only=True)
 class Symptom:
+    """Visible misbehaviour of the robot, with the causes to suspect."""
+
     code: Literal["jitter", "drift", "fall"]
     log: str | None = None
     start: float | None = None
-    """s from the start of the log."""
+    """The time in [s] from the start of the log."""
     stop: float | None = None
     value: float | None = None
     unit: str = ""
     evidence: str = ""
     suspects: tuple[Suspect, ...] = ()
-    """In the order in which to look at them."""
+    """The usual causes, in the order in which to check them."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Unchecked:
-    """Something that could not be looked at."""
+    """A fault that could not be checked for, and what the check needs."""
 
     code: str
     needs: str

@@ -1,15 +1,15 @@
-"""How long jobs tell of their progress."""
+"""Callbacks through which long jobs report their progress."""
 
 from collections.abc import Callable
 
 Progress = Callable[[str, float], None]
-"""Takes what is being done, and the share of the work that is behind, 0 to 1."""
+"""A callback that takes the name of the current step and the fraction done, from 0 to 1."""
 
 
 def silent(step: str, done: float) -> None:
-    """A Progress that tells no one."""
+    """Ignore a report of progress."""
 
 
 def part_of(progress: Progress, start: float, stop: float) -> Progress:
-    """The Progress of a job that is one part of another."""
+    """Return a callback for a subtask that covers the fractions from `start` to `stop`."""
     return lambda step, done: progress(step, start + done * (stop - start))

@@ -10,10 +10,10 @@ _FOLDER = re.compile(r"[^/\\\n\0]{0,255}[/\\]+")
 
 
 def without_folders(value: Any, base: Path = Path()) -> Any:
-    """Text, or plain data, in which each absolute or `..` path is cut down to its last name.
+    """Cut each absolute or `..` path in some text, or in plain data, down to its last name.
 
-    Only folders that exist are cut, which tells a path from a ROS topic or a unit, and finds its
-    end although it holds spaces. A device keeps its path.
+    Only folders that exist are cut. That tells a path from a ROS topic or a unit, and finds its end
+    even if it has spaces. A device keeps its path.
 
     Args:
         value: Text, or dicts and lists that hold some. Keys stay as they are.

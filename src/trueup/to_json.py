@@ -1,4 +1,4 @@
-"""Results as JSON's own types."""
+"""Converting results to JSON."""
 
 import json
 from collections.abc import Mapping
@@ -12,16 +12,16 @@ from trueup.redaction import without_folders
 
 
 def record_text(result: object, version: int, *without: str) -> str:
-    """A result as a stored JSON file, which states its format's version."""
+    """Return the JSON that stores a result, with its format's version and without some keys."""
     record = {"format": version} | plain_data(result)
     record = {key: value for key, value in record.items() if key not in without}
     return json.dumps(without_folders(record), indent=1) + "\n"
 
 
 def plain_data(value: Any) -> Any:
-    """A result as dicts, lists, numbers and text, without fields marked `json: False`.
+    """Convert a result to dicts, lists, numbers and text.
 
-    A field marked `json: "if set"` is left out while it has its default.
+    Fields marked `json: False` are left out, as are those marked `"if set"` that have the default.
     """
     if is_dataclass(value):
         names = [field.name for field in fields(value) if _is_shown(field, value)]

@@ -66,7 +66,8 @@ def test_a_damaged_file_gives_a_sound_log_or_our_error(tmp_path, name):
     saved.SAVERS[name](path := tmp_path / name, a_run(12), JOINTS)
     file = next(path.glob("*.db3")) if path.is_dir() else path
     whole, rng, refused = file.read_bytes(), np.random.default_rng(0), 0
-    for _ in range(25):
+    # Each .mat file takes a process of its own.
+    for _ in range(6 if file.suffix == ".mat" else 25):
         damaged, place = bytearray(whole), rng.integers(len(whole))
         damaged[place : place + rng.choice([1, 4, len(whole)])] = rng.bytes(rng.choice([0, 1, 4]))
         file.write_bytes(damaged)
@@ -219,7 +220,7 @@ def mcap_zeros(path):
         writer.finish()
 
 
-def packed(data, codec):
+def compressed(data, codec):
     stream = pa.BufferOutputStream()
     with pa.CompressedOutputStream(stream, codec) as packing:
         packing.write(data)
@@ -236,8 +237,11 @@ def npz_claiming(path):
 
 ROWS = b"t,q0\n" + b"0,0\n" * 1000
 BEYOND = {
-    "a.csv.gz": (lambda p: p.write_bytes(gzip.compress(ROWS * 30_000, 6)), "unpacks to more"),
-    "a.csv.zst": (lambda p: p.write_bytes(packed(ROWS * 30_000, "zstd")), "unpacks to more"),
+    "a.csv.gz": (lambda p: p.write_bytes(gzip.compress(ROWS * 30_000, 6)), "decompresses to more"),
+    "a.csv.zst": (
+        lambda p: p.write_bytes(compressed(ROWS * 30_000, "zstd")),
+        "decompresses to more",
+    ),
     "line.csv": (lambda p: p.write_bytes(b"7" * 3 * limits.MAX_LINE_BYTES), "line over the limit"),
     "deep.jsonl": (lambda p: p.write_text('{"a":' * 40 + "1" + "}" * 40), "nests deeper"),
     "deeper.jsonl": (lambda p: p.write_text('{"a":' * 100_000 + "\n"), "nests too deeply"),
@@ -249,23 +253,26 @@ BEYOND = {
     "deep.mat": (lambda p: savemat(p, {"a": nested(30, lambda x: {"a": x})}), "nests deeper"),
     "zeros.mat": (
         lambda p: savemat(p, {"q": np.zeros(limits.FREE_BYTES // 4)}, do_compression=True),
-        "unpacks to more",
+        "decompresses to more",
     ),
-    "zeros.pt": (zipped_zeros, "unpacks to more"),
-    "view.pt": (lambda p: torch.save({"q": torch.zeros(1).expand(10**6, 10**4)}, p), "unpacks to"),
+    "zeros.pt": (zipped_zeros, "decompresses to more"),
+    "view.pt": (
+        lambda p: torch.save({"q": torch.zeros(1).expand(10**6, 10**4)}, p),
+        "decompresses to",
+    ),
     "shared.pt": (
         lambda p: write_pickle(p, pickle.dumps({"q": nested(12, lambda x: [x] * 9)})),
-        "unpacks to more",
+        "decompresses to more",
     ),
     "tuples.pt": (lambda p: write_pickle(p, b"})" + b"\x85" * 10**6 + b"Ns."), "nest too deeply"),
     "memo.pt": (lambda p: write_pickle(p, b"}r\xff\xff\xff\x7f."), "not allowed"),
     "claim.npz": (npz_claiming, "not an .npz"),
-    "zeros.mcap": (mcap_zeros, "unpacks to more"),
+    "zeros.mcap": (mcap_zeros, "decompresses to more"),
     "nulls.parquet": (
         lambda p: pq.write_table(
             pa.table({"q": pa.ListArray.from_arrays([0, 4 * 10**7], pa.nulls(4 * 10**7))}), p
         ),
-        "unpacks to more",
+        "decompresses to more",
     ),
     "list.parquet": (
         lambda p: pq.write_table(pa.table({"t": [0], "q": [np.zeros(5000)]}), p),

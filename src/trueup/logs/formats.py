@@ -1,4 +1,4 @@
-"""The kinds of log, and the reader for each."""
+"""Choosing the reader for a file, and turning what it returns into logs."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -40,18 +40,18 @@ _DOCUMENTS: dict[str, Callable[[Path], Any]] = {
     ".npy": load_npy,
 }
 OTHERS = (".json", ".npz", *_JSON_LINES, *_PARQUET, *bags.SUFFIXES, ".mat", *_DOCUMENTS, ".log")
-"""What a folder is searched for besides tables. Of one name, the earliest kind is read."""
+"""The suffixes searched for besides TABLES. Of files with one stem, the earliest kind is read."""
 PLAIN_TEXT = (".txt", ".dat")
 _ANY_TEXT = (*PLAIN_TEXT, ".log", ".mat", ".candump", "")
 
 
 def is_one_log(folder: Path) -> bool:
-    """Whether a folder is itself a recording, or a data set of them."""
+    """Check whether a folder is itself one recording or data set."""
     return bool(sage.is_sage_folder(folder) or bags.files_of_bag(folder) or dataset_of(folder))
 
 
 def read_file(path: Path, options: ReadOptions) -> list[Log]:
-    """The logs in a file, or in a folder that `is_one_log`."""
+    """Read the logs in a file, or in a folder that `is_one_log`."""
     suffix = plain_name(path).suffix.lower()
     if not path.is_dir():
         if suffix == ".json" or (suffix in _JSON_LINES and read_start(path).startswith(b"[")):
@@ -64,7 +64,7 @@ def read_file(path: Path, options: ReadOptions) -> list[Log]:
 
 
 def read_imu_file(path: Path, options: ReadOptions) -> list[Log]:
-    """As `read_file`, but a table's readings stay in the units that they have."""
+    """Read a file as `read_file` does, but leave a CSV's readings in their own units."""
     suffix = plain_name(path).suffix.lower()
     if path.is_dir() or suffix not in (*TABLES, *_ANY_TEXT) or is_binary_mat(read_start(path)):
         return read_file(path, options)

@@ -1,4 +1,4 @@
-"""An IMU's readings as its own tools save them: in any unit, perhaps without times or a header."""
+"""Reading an IMU's raw readings, which may be in any unit and lack times or a header."""
 
 import re
 from collections.abc import Mapping
@@ -21,7 +21,7 @@ from trueup.logs.text import read_all_text
 from trueup.logs.units import split_unit
 
 ASSUMED_RATE = 100.0
-"""Hz, of rows without times. It only sets how many rows make a rest."""
+"""The rate in [Hz] of rows without times. It only sets how many rows make a static interval."""
 _SPELLINGS = {
     "acc_": re.compile(r"(?:a|acc|accel|accelerometer)[\s_.-]?([xyz])"),
     "gyro_": re.compile(r"(?:g|gyr|gyro|gyroscope)[\s_.-]?([xyz])"),
@@ -108,18 +108,18 @@ def _read_bare(path: Path, text: str) -> Log:
 
 
 def _sensor_of(path: Path, values: Floats) -> str:
-    """A gyro reads the same at every rest, and an accelerometer does not."""
+    """Name the sensor of readings (n, 3). Only a gyro reads the same in every static pose."""
     named = [name for name in ("acc", "gyro") if name[:3] in path.stem.lower()]
     if len(named) == 1:
         return named[0]
     values = values[np.isfinite(values).all(axis=1)]
     blocks = values[: len(values) // _BLOCK * _BLOCK].reshape(-1, _BLOCK, 3)
     if len(blocks) > _BLOCK and (spread := values.var(axis=0).sum()):
-        unrest = blocks.var(axis=1).sum(axis=1)
-        rests = blocks[unrest <= 2 * np.quantile(unrest, 0.1)].mean(axis=1)
-        share = rests.var(axis=0).sum() / spread
-        if share < 1e-3 or share > 0.3:
-            return "gyro" if share < 1e-3 else "acc"
+        variances = blocks.var(axis=1).sum(axis=1)
+        still = blocks[variances <= 2 * np.quantile(variances, 0.1)].mean(axis=1)
+        fraction = still.var(axis=0).sum() / spread
+        if fraction < 1e-3 or fraction > 0.3:
+            return "gyro" if fraction < 1e-3 else "acc"
     raise TrueupError(
         f"{path}: has no header, and its numbers do not show which sensor it is of. Put `acc` or "
         "`gyro` in the file's name."

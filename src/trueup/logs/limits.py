@@ -1,10 +1,10 @@
-"""The limits on a log's size, far above real use. docs/logs.md states them."""
+"""The limits on a log's size, which docs/logs.md states. They are far above real use."""
 
 from trueup.errors import TrueupError
 from trueup.files import MEGABYTE
 
 MAX_BYTES = 4096 * MEGABYTE
-"""Of a file, unpacked. Bags are read a message at a time, and may be larger."""
+"""The largest decompressed file. Bags are read one message at a time, and may be larger."""
 MAX_JSON_BYTES = 128 * MEGABYTE
 MAX_LINE_BYTES = 4 * MEGABYTE
 MAX_COLUMNS = 4096
@@ -13,7 +13,7 @@ MAX_NAME_LENGTH = 256
 MAX_NESTING = 16
 MAX_PIECES = 100_000
 MAX_RATIO, FREE_BYTES = 300, 32 * MEGABYTE
-"""Data may unpack to the second size, or else to that many times its own."""
+"""Data may decompress to FREE_BYTES, or to MAX_RATIO times its own size if that is more."""
 
 
 def decompressed_limit(compressed: int) -> int:
@@ -23,8 +23,8 @@ def decompressed_limit(compressed: int) -> int:
 def check_decompressed(label: object, decompressed: int, compressed: int) -> None:
     if decompressed > (limit := decompressed_limit(compressed)):
         raise TrueupError(
-            f"{label}: unpacks to more than the limit of {limit // MEGABYTE} MB for a file of its "
-            "size. Split the log, or save it uncompressed."
+            f"{label}: decompresses to more than the limit of {limit // MEGABYTE} MB for a file of "
+            "its size. Split the log, or save it uncompressed."
         )
 
 

@@ -1,4 +1,4 @@
-"""The Log: named channels in SI units, each on its own clock."""
+"""The `Log` class, and the standard names of its channels."""
 
 from __future__ import annotations
 
@@ -36,11 +36,11 @@ VECTORS = {
     "projected_gravity": tuple(f"projected_gravity_{x}" for x in "xyz"),
     "cmd": ("cmd_vx", "cmd_vy", "cmd_wz"),
 }
-"""`rpy` lasts only while a file is read, and then becomes `imu_q`."""
+"""The channels of each vector quantity, the IMU's among them. Reading turns `rpy` into `imu_q`."""
 MAX_MISSING_FRACTION = 0.2
-"""A column that lacks a greater share of its rows has not merely missed some samples."""
+"""A column that lacks more of its rows than this has not merely missed some samples."""
 MAX_GAP_SECONDS, _MAX_GAP_ROWS = 0.1, 2
-"""A hole is filled if it lasts no longer than the first, s, or has no more rows than the second."""
+"""A gap is filled if it keeps to either of these limits."""
 _HELD = re.compile(
     r"(target|dtarget|feedforward|a|obs|kp|kd|enabled)(\d+|\..+)|cmd_(vx|vy|wz)|phase"
 )
@@ -52,12 +52,12 @@ _QUANTITY = re.compile(
 
 
 class NoLogError(TrueupError):
-    """A file is sound, but empty or of something else. Among a folder's logs it is left out."""
+    """The error for a valid file that is empty or is no log. A folder's search skips such files."""
 
 
 @dataclass(frozen=True, eq=False)
 class Channel:
-    """One signal: times in s, (n,), and values, (n,)."""
+    """One signal, with its times in [s] and its values, both of shape (samples,)."""
 
     t: Floats
     values: Floats
@@ -85,7 +85,7 @@ class Log:
 
     name: str
     channels: Mapping[str, Channel]
-    """By column name: `q0` or `q.knee`, `target0`, `gyro_x` and so on."""
+    """The signals by name, such as `q0` or `q.knee`, `target0` and `gyro_x`."""
     metadata: Mapping[str, float | str] = field(default_factory=dict)
     """What the file says of the rig, such as a bench's `mass`, `length` and `motor`."""
     path: Path | None = None
@@ -96,7 +96,7 @@ class Log:
     streams: tuple[Path, ...] = ()
     """The further files that were joined to it."""
     is_piece: bool = False
-    """Whether its file holds other logs too."""
+    """Whether its file also holds other logs."""
     as_written: bool = False
     """Whether its angles still count from the zero of the program that wrote them."""
     assumed_si: frozenset[str] = frozenset()
@@ -116,17 +116,17 @@ class Log:
         """Make a log from arrays in SI units that share one clock.
 
         Args:
-            t: Times, s, (n,).
+            t: The times in [s], of shape (n,).
             name: What messages and reports call the log.
-            joints: Names for the columns of two-dimensional arrays; numbered if left out.
-            **columns: (n,) arrays become one channel each, as in `vbat=...`. (n, joints) arrays
-                become one a joint: `q=...` gives `q0, q1, ...`.
+            joints: Names for the columns of two-dimensional arrays, which are otherwise numbered.
+            **columns: An array of shape (n,) becomes one channel, as in `vbat=...`. One of shape
+                (n, joints) becomes a channel for each joint: `q=...` gives `q0, q1, ...`.
         """
         return cls(name, make_channels(name, t, columns, joints))
 
     @property
     def label(self) -> str:
-        """How messages refer to this log."""
+        """The name by which messages refer to this log."""
         return f"{self.path} ({self.name})" if self.is_piece else str(self.path or self.name)
 
     @property
@@ -135,12 +135,12 @@ class Log:
 
     @property
     def clock(self) -> Floats:
-        """The times of its first joint angle, or else of its first channel, s."""
+        """The times in [s] of its first joint angle, or else of its first channel."""
         angles = (c for name, c in self.channels.items() if re.fullmatch(r"q(\d+|\..+)", name))
         return next(angles, next(iter(self.channels.values()))).t
 
     def between(self, start: float, stop: float) -> Log:
-        """The samples from `start` to `stop`, s. Commands keep the one that is then in force."""
+        """Cut the log to the times from `start` to `stop` in [s], keeping the commands in force."""
         clocks: dict[tuple[int, int, int], Floats] = {}
         channels, own = {}, self.clock
         for name, channel in self.channels.items():
@@ -154,7 +154,7 @@ class Log:
         return replace(self, channels=channels)
 
     def fingerprint(self) -> str:
-        """A hash of the data, which a copy under another name shares."""
+        """Return a hash of the data, which is the same for a copy under another name."""
         digest = hashlib.sha256()
         for name, channel in sorted(self.channels.items()):
             for part in (
@@ -166,7 +166,7 @@ class Log:
         return digest.hexdigest()
 
     def renamed(self, rename: Mapping[str, str]) -> Log:
-        """This log with its column names, or the joint names in them, replaced."""
+        """Return this log with its column names, or the joint names in them, replaced."""
         channels = {}
         for column, channel in self.channels.items():
             quantity, dot, joint = column.partition(".")
@@ -179,11 +179,11 @@ class Log:
         return replace(self, channels=channels)
 
     def has_quantity(self, quantity: str) -> bool:
-        """Whether any joint has a column of it, numbered or named."""
+        """Check whether any joint has a numbered or named column of a quantity."""
         return any(re.fullmatch(rf"{quantity}(\d+|\..+)", column) for column in self.channels)
 
     def joint_columns(self, quantity: str, joints: Sequence[str]) -> list[str] | None:
-        """The columns that hold `quantity` for each of `joints`, or None if the log has none."""
+        """Return the column of `quantity` for each of `joints`, or None if the log has none."""
         numbered = [c for c in self.channels if re.fullmatch(rf"{quantity}\d+", c)]
         named = [c for c in self.channels if c.startswith(f"{quantity}.")]
         if numbered and named:
@@ -215,7 +215,7 @@ class Log:
         return columns
 
     def finite(self, column: str) -> Channel:
-        """The channel, with a few NaNs filled from their neighbours. More are refused."""
+        """Return a channel with a few NaNs filled from their neighbours, and refuse more."""
         channel = self.channels[column]
         t, values, bad = channel.t, channel.values, ~np.isfinite(channel.values)
         if not bad.any():
@@ -233,7 +233,7 @@ class Log:
 
 
 def has_few_nans(channel: Channel) -> bool:
-    """Whether it has NaNs, and they are few and scattered enough to stand for missed samples."""
+    """Check whether a channel has NaNs that are few and scattered enough to be missed samples."""
     missed = np.isnan(channel.values)
     if not 0 < missed.mean() < MAX_MISSING_FRACTION or np.isinf(channel.values).any():
         return False
@@ -241,7 +241,7 @@ def has_few_nans(channel: Channel) -> bool:
 
 
 def long_gaps(t: Floats, empty: Bools) -> Bools:
-    """The rows of each run of empty ones that is too long to fill, (n,). `t` is in s."""
+    """Mark the `empty` rows in gaps too long to fill. All shapes are (n,), and `t` is in [s]."""
     long = np.zeros(len(t), bool)
     for start, stop in runs(empty):
         long[start:stop] = stop - start > _MAX_GAP_ROWS and t[stop - 1] - t[start] > MAX_GAP_SECONDS
@@ -249,12 +249,12 @@ def long_gaps(t: Floats, empty: Bools) -> Bools:
 
 
 def is_held(column: str) -> bool:
-    """Whether a value stays in force until the next, as a command does, unlike a reading."""
+    """Check whether a column's value stays in force until the next one, as a command does."""
     return bool(_HELD.fullmatch(column))
 
 
 def quantity_of(column: str) -> str:
-    """`q` for `q0` or `q.knee`, `gyro` for `gyro_x`; any other column is its own."""
+    """Return `q` for `q0` or `q.knee`, `gyro` for `gyro_x`, and any unknown name unchanged."""
     found = _QUANTITY.fullmatch(column)
     return next(filter(None, found.groups())) if found else column
 
@@ -262,7 +262,7 @@ def quantity_of(column: str) -> str:
 def make_channels(
     label: str, t: ArrayLike, columns: Mapping[str, ArrayLike], joints: Sequence[str] | None = None
 ) -> dict[str, Channel]:
-    """Channels on one checked clock. `label` names the source in errors."""
+    """Make channels on one checked clock, as `Log.from_arrays` does. `label` is for errors."""
     clock = _numbers(label, "t", t)
     check_clock(label, clock)
     channels: dict[str, Channel] = {}
@@ -271,7 +271,7 @@ def make_channels(
         if values.ndim not in (1, 2) or len(values) != len(clock):
             raise TrueupError(
                 f"{label}: {name} has shape {values.shape}, but there are {len(clock)} times. "
-                "It needs one row a time."
+                "It needs one row for each time."
             )
         names = [name] if values.ndim == 1 else _joint_names(label, name, values.shape[1], joints)
         for key, signal in zip(names, np.atleast_2d(values.T), strict=True):
@@ -291,7 +291,7 @@ def _joint_names(label: str, name: str, count: int, joints: Sequence[str] | None
     if len(joints) != count:
         raise TrueupError(
             f"{label}: {name} has {count} values a row, but {len(joints)} joints are named. "
-            "Name one joint a column."
+            "Name one joint for each column."
         )
     return [f"{name}.{joint}" for joint in joints]
 
@@ -315,6 +315,7 @@ def _numbers(label: str, name: str, values: ArrayLike) -> Floats:
 
 
 def check_clock(label: str, t: Floats) -> None:
+    """Refuse times of shape (n,) that are fewer than two, not finite or out of order."""
     if t.ndim != 1 or len(t) < 2:
         raise NoLogError(f"{label}: a log needs at least two rows, with one time each.")
     if not np.isfinite(t).all():

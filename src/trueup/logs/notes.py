@@ -1,4 +1,4 @@
-"""What trueup writes beside a log's numbers: the format's version, and each log's metadata."""
+"""The header that trueup stores with logs: the format's version, and each log's metadata."""
 
 import json
 from collections.abc import Sequence
@@ -10,7 +10,7 @@ from trueup.logs.raw_table import RawFile
 
 FORMAT = 1
 KEY = "trueup"
-"""Of the metadata of a Parquet or an MCAP."""
+"""The key of that header in the metadata of a Parquet or an MCAP file."""
 
 
 def check_format(path: Path, stated: int) -> None:
@@ -19,11 +19,12 @@ def check_format(path: Path, stated: int) -> None:
 
 
 def notes_text(logs: Sequence[Log]) -> str:
-    """One line of JSON."""
+    """Return the header for some logs, as one line of JSON."""
     return json.dumps({"format": FORMAT, "logs": [{**x.metadata, "name": x.name} for x in logs]})
 
 
 def read_notes(raw: RawFile, text: str | bytes) -> None:
+    """Add a stored header's metadata to a raw file, and mark its units as SI."""
     try:
         notes = json.loads(text)
         check_format(raw.path, notes["format"])
@@ -40,6 +41,6 @@ def read_notes(raw: RawFile, text: str | bytes) -> None:
         OverflowError,
     ) as error:
         raise TrueupError(
-            f"{raw.path}: trueup's note of its logs is damaged. Convert the original again."
+            f"{raw.path}: its trueup metadata is damaged. Convert the original again."
         ) from error
     raw.is_si = True

@@ -1,4 +1,4 @@
-"""What a user can tell the readers, and what the readers guess in its place."""
+"""The options for reading logs, and the hints that name an option in place of a guess."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -12,14 +12,14 @@ Value = str | float | list[str]
 
 @dataclass(frozen=True, kw_only=True)
 class ReadOptions:
-    """robot.toml's [log], and what else the robot says of its logs."""
+    """The settings of [log] in robot.toml, and the facts about the robot that reading needs."""
 
     rename: Mapping[str, str] = field(default_factory=dict)
     units: Mapping[str, str | float] = field(default_factory=dict)
     offsets: Mapping[str, float] = field(default_factory=dict)
     rate: float | None = None
     policy_rate: float | None = None
-    """Hz. It times a log whose clock counts ticks, where no `rate` is stated."""
+    """The rate in [Hz] of a clock that counts the policy's steps, if no `rate` is stated."""
     decimal: Literal[".", ","] | None = None
     columns: tuple[str, ...] = ()
     quaternion: Literal["wxyz", "xyzw"] | None = None
@@ -28,7 +28,7 @@ class ReadOptions:
     takes_torques: bool = False
     """Whether the robot's servos are commanded with torques."""
     keep_raw_names: bool = False
-    """A column whose meaning is guessed also stays under its own name."""
+    """Whether a column whose meaning is guessed also stays under its name in the file."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +46,6 @@ class ConfigHint:
 
 
 def line(table: str, key: str, value: Value) -> str:
-    """How a message tells what to write."""
+    """Describe a line of robot.toml for a message, as in `rate = 50 under [log] in robot.toml`."""
     spelled = f"{tomlkit.key(key).as_string()} = {tomlkit.item(value).as_string()}"
     return f"{spelled} under [{table}] in robot.toml"

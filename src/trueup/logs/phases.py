@@ -1,4 +1,4 @@
-"""The part of a log that is analysed, and the `phase` column that marks it in trueup's own."""
+"""Selecting the part of a log to analyse, by the recorder's `phase` column or by the actions."""
 
 from dataclasses import replace
 from enum import IntEnum
@@ -8,32 +8,34 @@ import numpy as np
 from trueup.logs.log import Channel, Log, quantity_of
 
 _LONGEST_HOLD = 1.0
-"""s. A policy that runs on real readings never repeats its action for so long."""
+"""A policy that runs on real readings never repeats its action for this long, in [s]."""
 
 
 class Phase(IntEnum):
+    """The state of the control loop, as the recorder logs it."""
+
     OFF = 0
     STARTING = 1
-    """On its way to the first pose, perhaps in someone's hands."""
+    """The robot is moving to its first pose, perhaps in someone's hands."""
     RUNNING = 2
     DAMPING = 3
     FALLING = 4
-    """Damping, after too great a tilt."""
+    """The robot is in damping mode because it tilted too far."""
 
 
 def is_our_own(log: Log) -> bool:
-    """Whether trueup's recorder wrote it, and so on a monotonic clock."""
+    """Check whether trueup's recorder wrote a log, which then has a monotonic clock."""
     return "start" in log.metadata
 
 
 def was_driven(log: Log) -> bool:
-    """Of one of our own: whether a policy or a motion was in control. A shadow logs its inputs."""
+    """Check whether a policy or a motion drove the robot in a recorder's log. Shadows do not."""
     phase, in_shadow = log.channels.get("phase"), "obs0" in log.channels
     return phase is not None and not in_shadow and bool(np.sum(phase.values == Phase.RUNNING) > 1)
 
 
 def under_control(log: Log, *, with_fall: bool = False) -> Log:
-    """A recorder's log without its soft start and its damping, which no twin would predict."""
+    """Remove the soft start and the damping from a recorder's log, as no twin predicts them."""
     phase = log.channels.get("phase")
     if phase is None or not is_our_own(log):
         return log
@@ -46,7 +48,7 @@ def under_control(log: Log, *, with_fall: bool = False) -> Log:
 
 
 def since_the_policy_started(log: Log) -> Log:
-    """Another program's log without what precedes the policy's run, such as standing up.
+    """Remove what precedes the policy's run, such as standing up, from another program's log.
 
     Such a program holds its logged action meanwhile, and sends targets that the action does not
     show. A log that has the targets themselves stays whole.

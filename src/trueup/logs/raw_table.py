@@ -1,4 +1,4 @@
-"""What a reader finds in a file: columns under the file's own titles, in its own units."""
+"""What a reader returns: columns under their raw names, and in the file's own units."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -19,20 +19,21 @@ _EMPTY = ["", "na", "n/a", "#n/a", "null", "none", "-", "\N{EM DASH}"]
 
 @dataclass(eq=False)
 class RawTable:
-    """Columns of one length. A null is an empty cell: no sample, unlike a NaN."""
+    """Columns of one length, by raw name. A null is an empty cell, and a NaN is a bad sample."""
 
     columns: dict[str, pl.Series]
     t: Floats | None = None
-    """s, where the format has a clock of its own. Otherwise a column holds it."""
+    """The times in [s], of shape (rows,), if the format has a clock. Otherwise a column has them.
+    """
     units: dict[str, str] = field(default_factory=dict)
-    """By title, where the file states them apart from the titles."""
+    """The units by raw name, if the file states them apart from the names."""
     joints: dict[str, str] = field(default_factory=dict)
-    """By title: the joint of a numbered column, where the file names them apart from the titles."""
+    """The joint of each numbered column by raw name, if the file lists its joints."""
 
 
 @dataclass(eq=False)
 class RawFile:
-    """One file's or one folder's sheets, each with its own rows."""
+    """The tables of one file or folder, each with its own rows."""
 
     path: Path
     tables: list[RawTable] = field(default_factory=list)
@@ -40,23 +41,23 @@ class RawFile:
     episodes: list[Metadata] = field(default_factory=list)
     """The metadata of each log in a file that `convert` wrote, with its `name`."""
     is_si: bool = False
-    """Whether its format fixes its units, so that [log.units] is not meant for it."""
+    """Whether the format fixes the units, so that [log.units] does not apply."""
     comments: dict[str, str] = field(default_factory=dict)
-    """By a unit other than SI, a line of prose that names it."""
+    """For each unit other than SI that the file's comments mention, one such comment."""
     warnings: list[str] = field(default_factory=list)
     guesses: list[ConfigHint] = field(default_factory=list)
     can_frames: CanFrames = field(default_factory=dict)
 
     def ambiguous_unit(self, unit: str, key: str, value: Value) -> TrueupError:
-        """For a unit of the `remarks`: prose does not say for certain which columns it means."""
+        """Make the error for a unit that a comment mentions without naming its columns."""
         return TrueupError(
             f"{self.path}: the line {self.comments[unit][:60]!r} speaks of '{unit}', and no "
-            f"column's title has that unit. State the units, as {line('log.units', key, value)}."
+            f"column's name has that unit. State the units, as {line('log.units', key, value)}."
         )
 
 
 def parsed(text: pl.Series) -> tuple[pl.Series, pl.Series]:
-    """Text as floats, and where it is neither a number nor empty."""
+    """Parse text as floats. Also return a mask of the cells that are neither numbers nor empty."""
     values = text.cast(pl.Float64, strict=False)
     if values.null_count() > text.null_count():
         text = text.str.strip_chars().str.to_lowercase().str.replace("\N{MINUS SIGN}", "-")
@@ -66,7 +67,7 @@ def parsed(text: pl.Series) -> tuple[pl.Series, pl.Series]:
 
 
 def numbers(label: object, raw_name: str, column: pl.Series) -> pl.Series:
-    """A column as floats, refused if any cell holds other text."""
+    """Convert a column to floats, and refuse it if a cell holds other text."""
     if column.dtype != pl.String:
         return column.cast(pl.Float64)
     values, unreadable = parsed(column)
@@ -80,5 +81,5 @@ def numbers(label: object, raw_name: str, column: pl.Series) -> pl.Series:
 
 
 def floats(column: pl.Series) -> Floats:
-    """With NaN for empty cells."""
+    """Convert a column to an array of shape (rows,), with NaN for empty cells."""
     return np.asarray(column.to_numpy(), dtype=float)

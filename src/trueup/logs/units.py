@@ -1,4 +1,4 @@
-"""Our column names with their units, and the other units that a file may state."""
+"""The SI units of the standard columns, and the other units that a file may state."""
 
 import re
 from math import pi
@@ -55,7 +55,7 @@ _PER_SI = {
     "V": {"v|volts?": 1.0, "mv": 1e3},
     "-": {"-|1|raw": 1.0},
 }
-"""By SI unit: the spellings of each unit of its kind, and how many of that make one."""
+"""For each SI unit, the spellings of the units of its kind, and how many of each make one."""
 _NOT_SI = (
     r"deg(?:rees?|s)?(?![ _]?(?:c|celsius|of)\b)|°(?! ?c)|dps|rpm|ticks|counts|mm|cm"
     r"|msec|usec|ms|[uµμ]s(?! [a-z])|ns|(?:milli|micro|nano)sec(?:ond)?s?|millis|micros|mrad"
@@ -80,12 +80,12 @@ _COMMENT_UNIT = re.compile(
 
 
 def unit_of(column: str) -> str | None:
-    """A column's SI unit; None if the column is not ours."""
+    """Return the SI unit of a standard column, or None for any other name."""
     return next((unit for names, unit in _UNITS.items() if re.fullmatch(names, column)), None)
 
 
 def per_si(si_unit: str, unit: str) -> float | None:
-    """How many of `unit` make one `si_unit`; None if it is unknown, or of another kind."""
+    """Return how many of `unit` make one `si_unit`, or None if it is unknown or of another kind."""
     spelled = re.sub(r"[\s.*·_]", "", unit.replace(" per ", "/")).lower()
     return next((x for name, x in _PER_SI[si_unit].items() if re.fullmatch(name, spelled)), None)
 
@@ -95,7 +95,7 @@ def is_a_unit(text: str) -> bool:
 
 
 def is_stated_unit(key: str, unit: str | float) -> bool:
-    """Whether [log.units] may say this of a column, a quantity or a title."""
+    """Check whether [log.units] may give this unit or factor to a column or a quantity."""
     if not isinstance(unit, str):
         return unit > 0 if key == "t" else unit != 0
     si_unit = unit_of(key) or unit_of(f"{key}0") or unit_of(f"{key}_x")
@@ -106,7 +106,7 @@ def is_stated_unit(key: str, unit: str | float) -> bool:
 
 
 def split_note(raw_name: str) -> tuple[str, str]:
-    """`q0 (rad)` or `q0 [rad]` as ("q0", "rad"). An index, as in `q[0]`, is no note."""
+    """Split `q0 (rad)` or `q0 [rad]` into ("q0", "rad"). An index, as in `q[0]`, is not split."""
     found = _NOTE.fullmatch(raw_name)
     if found is None or found[2].strip().isdigit():
         return raw_name, ""
@@ -114,7 +114,7 @@ def split_note(raw_name: str) -> tuple[str, str]:
 
 
 def split_unit(raw_name: str) -> tuple[str, str]:
-    """As `split_note`, and also `q0_deg` or `timeMs`. One letter is as likely part of the name."""
+    """Split a unit off as `split_note` does, or off `q0_deg` or `timeMs`, but rarely one letter."""
     bare, note = split_note(raw_name)
     found = None if note else _ENDING.fullmatch(raw_name)
     unit = found[2] if found and (found[2] in ("s", "g") or len(found[2]) > 1) else ""
@@ -124,7 +124,7 @@ def split_unit(raw_name: str) -> tuple[str, str]:
 
 
 def other_unit_in_name(column: str, raw_name: str) -> str | None:
-    """The unit that ends a title such as `knee_deg` or `timeMs`, unless it is SI."""
+    """Return the unit that ends a name such as `knee_deg` or `timeMs`, unless it is SI."""
     found = _SUFFIX.search(raw_name)
     # `axis_g` is a seventh joint; only an accelerometer reads in g.
     if not found or (found[1].lower() == "g" and not column.startswith("acc_")):
@@ -133,11 +133,11 @@ def other_unit_in_name(column: str, raw_name: str) -> str | None:
 
 
 def other_unit_inside(raw_name: str) -> str | None:
-    """The unit within a title such as `pos_deg_0`, unless it is SI."""
+    """Return the unit within a name such as `pos_deg_0`, unless it is SI."""
     found = _INSIDE.search(raw_name)
     return found[0] if found else None
 
 
 def other_units_in_comment(line: str) -> list[str]:
-    """The units in a line such as `# time in ms, angles in degrees`, but for those of SI."""
+    """Return the units other than SI in a line such as `# time in ms, angles in degrees`."""
     return _COMMENT_UNIT.findall(line)

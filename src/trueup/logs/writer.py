@@ -1,4 +1,4 @@
-"""Writing logs: CSV, Parquet and MCAP."""
+"""Writing logs as CSV, Parquet and MCAP."""
 
 import csv
 import io
@@ -20,7 +20,7 @@ from trueup.signals.sampling import hold
 
 
 def csv_header(raw_names: Sequence[str]) -> str:
-    """One line. A spreadsheet takes none of it for a formula, and the reader undoes that."""
+    """Return a header line, escaped so that a spreadsheet takes no name for a formula."""
     text = io.StringIO()
     lines = (re.sub(r"[\x00-\x1f]", " ", raw_name) for raw_name in raw_names)
     cells = [re.sub(r"^(?='*[-=+@])", "'", raw_name.strip()) for raw_name in lines]
@@ -43,7 +43,7 @@ def write_csv(log: Log, path: Path, *, with_format: bool = False) -> None:
 
 
 def write_whole_csv(logs: Sequence[Log], path: Path, *, with_format: bool) -> None:
-    """Every sample at its own time. Without comments if none is needed, for plainer readers."""
+    """Write every sample at its own time. Comments are added only if they are needed."""
     table = _table(logs)
     with path.open("wb") as file:
         if len(logs) > 1 or logs[0].metadata:
@@ -57,13 +57,14 @@ def write_whole_csv(logs: Sequence[Log], path: Path, *, with_format: bool) -> No
 
 
 def write_parquet(logs: Sequence[Log], path: Path) -> None:
+    """Write every sample at its own time, with the logs' metadata in the footer."""
     # Polars would report a full disk as an error of its own.
     _table(logs).write_parquet(data := io.BytesIO(), metadata={notes.KEY: notes.notes_text(logs)})
     path.write_bytes(data.getbuffer())
 
 
 def write_mcap(logs: Sequence[Log], path: Path) -> None:
-    """One topic of JSON, as `--mcap` records it. Logs follow one another on the viewer's clock."""
+    """Write one JSON topic, as `--mcap` does. The logs follow one another on the viewer's clock."""
     from mcap.writer import Writer
 
     table = _table(logs)
@@ -94,7 +95,7 @@ def _without_separators(text: re.Match[str]) -> str:
 
 
 def _table(logs: Sequence[Log]) -> pl.DataFrame:
-    """A row for each time of any channel. Those not sampled then are null."""
+    """Make a table with a row for each time of any channel, and nulls where one has no sample."""
     tables = [_own_table(log) for log in logs]
     if len(logs) > 1:
         tables = [x.with_columns(pl.lit(at).alias(EPISODE)) for at, x in enumerate(tables)]
@@ -117,7 +118,7 @@ def _own_table(log: Log) -> pl.DataFrame:
 
 
 def _merged(clocks: list[Floats]) -> tuple[Floats, list[Ints]]:
-    """All their times, and each clock's rows among them. A time that one repeats is repeated."""
+    """Return the union of some clocks, with repeated times kept, and each clock's rows in it."""
     if len(clocks) == 1:
         return clocks[0], [np.arange(len(clocks[0]))]
     keys = [t + 1j * (np.arange(len(t)) - np.searchsorted(t, t)) for t in clocks]

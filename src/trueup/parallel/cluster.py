@@ -25,7 +25,7 @@ _PATCHES = (
 
 @contextmanager
 def connected(address: str) -> Iterator[None]:
-    """A connection that the caller's program already has is used, and left open."""
+    """Join or start a cluster. A connection that the program already has is used and left open."""
     if ray.is_initialized():
         if address != "auto":
             raise TrueupError('This program has already joined a Ray cluster. Give ray="auto".')

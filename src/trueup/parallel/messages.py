@@ -1,4 +1,4 @@
-"""Objects on their way to Ray's workers. What is `Broadcast` goes apart, and is unpacked once."""
+"""Serialising objects for Ray's workers. A `Broadcast` object is sent and loaded only once."""
 
 import io
 import pickle
@@ -13,17 +13,20 @@ from ray import cloudpickle
 from trueup.errors import TrueupError
 from trueup.parallel.broadcast import Broadcast
 
-_MOST_KEPT = 32
-_unpacked: OrderedDict[str, Any] = OrderedDict()
+_CACHE_SIZE = 32
+_cache: OrderedDict[str, Any] = OrderedDict()
 
 
 @dataclass(frozen=True)
 class Message:
+    """A pickled object, without the `Broadcast` objects that it refers to."""
+
     data: bytes
     parts: list[Any]
-    """Ray's references to the parcels of the objects that were left out of `data`."""
+    """Ray's references to the messages of the objects that were left out of `data`."""
 
     def open(self) -> Any:
+        """Unpickle the object, fetching those that it refers to."""
         parts = self.parts
 
         class Unpickler(pickle.Unpickler):
@@ -34,20 +37,22 @@ class Message:
 
 
 def fetch(reference: Any) -> Any:
-    """The object in a parcel that a Serialiser has put in Ray's store."""
+    """Return the object that a `Serialiser` put in Ray's store, from a cache if possible."""
     key = reference.hex()
-    _unpacked[key] = _unpacked.pop(key) if key in _unpacked else ray.get(reference).open()
-    while len(_unpacked) > _MOST_KEPT:
-        _unpacked.popitem(last=False)
-    return _unpacked[key]
+    _cache[key] = _cache.pop(key) if key in _cache else ray.get(reference).open()
+    while len(_cache) > _CACHE_SIZE:
+        _cache.popitem(last=False)
+    return _cache[key]
 
 
 class Serialiser:
+    """Pickles objects, and remembers which `Broadcast` objects are in Ray's store."""
+
     def __init__(self) -> None:
         self._stored: WeakKeyDictionary[Broadcast, Any] = WeakKeyDictionary()
 
     def store(self, contents: object) -> Any:
-        """Ray's reference to a parcel of it."""
+        """Put an object's message in Ray's store, and return its reference."""
         if not isinstance(contents, Broadcast):
             return ray.put(self.pack(contents))
         if contents not in self._stored:
@@ -55,6 +60,7 @@ class Serialiser:
         return self._stored[contents]
 
     def pack(self, contents: object) -> Message:
+        """Pickle an object, storing each `Broadcast` object within it separately."""
         parts: list[Any] = []
         store = self.store
 

@@ -1,7 +1,7 @@
-"""The one seam through which work is spread: over threads, or over a Ray cluster.
+"""The interface for spreading work over threads or a Ray cluster, and the pool that is in use.
 
-Callers of `each` cut their work into pieces by its size alone, never by the number of workers. A
-result is then the same wherever its pieces ran, and a piece that was lost can run again.
+Callers of `each` cut their work into chunks by its size alone, never by the number of workers. A
+result is then the same wherever its chunks ran, and a chunk that was lost can run again.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -19,17 +19,19 @@ NO_RAY = "--ray needs the ray extra. In trueup's clone: pip install '.[ray]'"
 
 
 class Pool(Protocol):
+    """A set of workers."""
+
     @property
     def size(self) -> int:
-        """How many residents are worth having."""
+        """The number of actors that can usefully run at once."""
 
     def each(self, work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-        """The results in order. Items that are no sequence are read as needed, one a process."""
+        """Map `work` over `items` in order. A lazy iterable is read as workers become free."""
 
     def actors(self, makers: Sequence[Callable[[], Any]]) -> Callable[..., list[Any]]:
-        """Objects that stay with their workers, and a function that calls each of them.
+        """Make stateful objects on the workers, and return a function that calls all of them.
 
-        One whose worker dies is made afresh, and called again.
+        An actor whose worker dies is made afresh, and called again.
         """
 
 
@@ -37,12 +39,13 @@ _pool: ContextVar[Pool | None] = ContextVar("pool", default=None)
 
 
 def pool() -> Pool:
+    """Return the Ray pool within `using_ray`, and otherwise this machine's threads."""
     return _pool.get() or Threads()
 
 
 @contextmanager
 def using_ray(address: str | None) -> Iterator[None]:
-    """Within this, `pool` is the cluster at an address, or for `local` one on this machine."""
+    """Make `pool` use the Ray cluster at an address. `local` starts one on this machine."""
     if address is None:
         yield
         return
@@ -60,7 +63,7 @@ def using_ray(address: str | None) -> Iterator[None]:
 
 
 def chunks(count: int, most: int) -> list[slice]:
-    """Even slices of a range, none longer than `most`. Their number suits 2 and 4 cores."""
+    """Cut a range into equal slices of at most `most` items, in a number that suits 2 cores."""
     number = -(-count // max(most, 1))
     number = min(number + number % 2 * (number > 1), count)
     return [slice(count * at // number, count * (at + 1) // number) for at in range(number)]

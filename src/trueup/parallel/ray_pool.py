@@ -1,4 +1,4 @@
-"""Work on a Ray cluster. Everything travels in messages, so workers need no shared disk."""
+"""The pool of a Ray cluster. All data travels in messages, so workers need no shared disk."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -16,13 +16,15 @@ from trueup.parallel.threads import limited_to
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 _RETRIES = 10
-"""Of one piece. One that kills every worker it meets must not go on for ever."""
-_MUST_AGREE = ("trueup", "mujoco")
+"""How often a job is retried. A job that kills every worker must not go on for ever."""
+_MATCHED_PACKAGES = ("trueup", "mujoco")
 
 
 class RayPool:
+    """A `Pool` of Ray tasks and actors, which survives the loss of workers and nodes."""
+
     def __init__(self) -> None:
-        self._packer, self._versions = Serialiser(), _versions()
+        self._serialiser, self._versions = Serialiser(), _versions()
         self._task = ray.remote(max_retries=_RETRIES)(_run)
 
     @property
@@ -36,13 +38,13 @@ class RayPool:
         nodes = _node_cores()
         cores, size = 1, sum(nodes)
         if isinstance(items, Sequence):
-            # A piece that is tried again may have to fit on the smallest node.
+            # A job that is tried again may have to fit on the smallest node.
             cores = max(min(size // len(items), *nodes), 1)
-        task, job = self._task.options(num_cpus=cores), [self._packer.store(work)]
+        task, job = self._task.options(num_cpus=cores), [self._serialiser.store(work)]
         waiting: deque[Any] = deque()
         try:
             for item in items:
-                waiting.append(task.remote(self._versions, job, self._packer.pack(item), cores))
+                waiting.append(task.remote(self._versions, job, self._serialiser.pack(item), cores))
                 if len(waiting) > 4 * size:
                     yield _result(waiting.popleft())
             while waiting:
@@ -55,31 +57,31 @@ class RayPool:
         # They reserve no core, so that they still find room when a node is lost.
         host: Any = ray.remote(
             num_cpus=0, max_restarts=-1, max_task_retries=_RETRIES, scheduling_strategy="SPREAD"
-        )(_Host)
-        hosts = [(host.remote(self._versions), [self._packer.store(make)]) for make in makers]
+        )(_ActorHost)
+        hosts = [(host.remote(self._versions), [self._serialiser.store(make)]) for make in makers]
 
         def call(*arguments: object) -> list[Any]:
-            sent = self._packer.store(arguments)
+            sent = self._serialiser.store(arguments)
             return [_result(each) for each in [x.call.remote(maker, sent) for x, maker in hosts]]
 
         return call
 
 
-class _Host:
+class _ActorHost:
     def __init__(self, versions: list[str]) -> None:
         self._versions = versions
-        self._resident: Any = None
+        self._actor: Any = None
 
     def call(self, maker: list[Any], arguments: Message) -> Any:
         with limited_to(1):
-            if self._resident is None:
+            if self._actor is None:
                 _require(self._versions)
-                self._resident = fetch(maker[0])()
-            return self._resident(*arguments.open())
+                self._actor = fetch(maker[0])()
+            return self._actor(*arguments.open())
 
 
 def _run(versions: list[str], job: list[Any], item: Message, cores: int) -> Any:
-    """`job` is in a list, which keeps Ray from fetching what this worker may already have."""
+    """Run one job. It comes in a list, so that Ray does not fetch what this worker has cached."""
     _require(versions)
     with limited_to(cores):
         return fetch(job[0])(item.open())
@@ -109,7 +111,7 @@ def _node_cores() -> list[int]:
 
 @cache
 def _versions() -> list[str]:
-    return [f"{name} {version(name)}" for name in _MUST_AGREE]
+    return [f"{name} {version(name)}" for name in _MATCHED_PACKAGES]
 
 
 def _require(versions: list[str]) -> None:

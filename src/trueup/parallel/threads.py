@@ -1,4 +1,4 @@
-"""Work on this machine. One piece's Python runs while the others are inside MuJoCo."""
+"""The pool of this machine's threads. One job runs Python while the others are inside MuJoCo."""
 
 import os
 import threading
@@ -12,15 +12,15 @@ from threadpoolctl import threadpool_limits
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-_MOST_AT_ONCE = 4
-"""More would only queue for the interpreter. Further cores go to each piece's own batch."""
+_MAX_THREADS = 4
+"""More threads would only wait for the interpreter, so further cores go to each job's batch."""
 
 _cores: ContextVar[int | None] = ContextVar("cores", default=None)
 _abandoned: ContextVar[threading.Event | None] = ContextVar("abandoned", default=None)
 
 
 def cores() -> int:
-    """How many the work at hand may use."""
+    """Return the number of cores that the current job may use."""
     if (given := _cores.get()) is not None:
         return given
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
@@ -28,6 +28,7 @@ def cores() -> int:
 
 @contextmanager
 def limited_to(count: int) -> Iterator[None]:
+    """Make `cores` return `count` within this block."""
     token = _cores.set(count)
     try:
         yield
@@ -37,23 +38,25 @@ def limited_to(count: int) -> Iterator[None]:
 
 @contextmanager
 def physics_first() -> Iterator[None]:
-    """Keep linear algebra to one thread. Its idle ones spin, and would halve the physics' cores."""
+    """Limit BLAS to one thread. Its idle threads spin, and would take cores from the physics."""
     with threadpool_limits(1, "blas"):
         yield
 
 
 def stop_if_abandoned() -> None:
-    """For long pieces: Ctrl-C reaches only the main thread, which then waits for them."""
+    """Stop a long job whose caller has given up, as Ctrl-C reaches only the main thread."""
     if (abandoned := _abandoned.get()) and abandoned.is_set():
         raise CancelledError
 
 
 class Threads:
+    """A `Pool` of this machine's threads."""
+
     size = 1
 
     def each(self, work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
         available, abandoned = cores(), threading.Event()
-        at_once = min(available, len(items), _MOST_AT_ONCE) if isinstance(items, Sequence) else 1
+        at_once = min(available, len(items), _MAX_THREADS) if isinstance(items, Sequence) else 1
         if at_once < 2:
             yield from map(work, items)
             return
@@ -70,4 +73,4 @@ class Threads:
 
     def actors(self, makers: Sequence[Callable[[], Any]]) -> Callable[..., list[Any]]:
         made = [make() for make in makers]
-        return lambda *arguments: [resident(*arguments) for resident in made]
+        return lambda *arguments: [actor(*arguments) for actor in made]

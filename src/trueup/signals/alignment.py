@@ -1,4 +1,4 @@
-"""How one clock stands to another, from the motion that two streams share or from arrival times."""
+"""Estimating the offset and drift between two clocks, from shared motion or arrival times."""
 
 from dataclasses import dataclass, replace
 
@@ -7,28 +7,28 @@ import numpy as np
 from trueup.arrays import Floats
 
 _BANDS, _SHARPEST_BAND = (0.7, 2.0, 6.0), 0.3
-"""Widths of the smoothing to try, in periods of the slower stream."""
+"""The widths of smoothing to try, in periods of the slower stream."""
 _FINEST_PERIOD = 0.005
 _BAND_RATIO = 4.0
-_SEARCHED_SECONDS, _WINDOW_SECONDS, _MOST_WINDOWS = 90.0, (6.0, 45.0), 24
-_LEAST_SECONDS = 2.0
-_MOST_DRIFT = 1e-3
-_RIVALS = 8
+_SEARCHED_SECONDS, _WINDOW_SECONDS, _MAX_WINDOWS = 90.0, (6.0, 45.0), 24
+_MIN_SECONDS = 2.0
+_MAX_DRIFT = 1e-3
+_CANDIDATES = 8
 _FLOOR = 0.02
-"""Of the share left unexplained, so that one exact match does not outweigh all others."""
-_LEAST_EVIDENCE, _LEAST_LEAD = 40.0, 1.25
-"""Over the best other offset: in log-likelihood, and as a ratio."""
+"""A floor on the unexplained variance, so that one exact match does not outweigh all others."""
+_MIN_EVIDENCE, _MIN_LEAD = 40.0, 1.25
+"""How far the best offset must lead the next, in log-likelihood and as a ratio."""
 
 
 @dataclass(frozen=True)
 class ClockMap:
-    """From one clock to another: t + offset + drift * (t - origin), all in s."""
+    """The map `t + offset + drift * (t - origin)` from one clock to another, with times in [s]."""
 
     offset: float = 0.0
     drift: float = 0.0
     origin: float = 0.0
     uncertainty: float = 0.0
-    """By how much the offset may be wrong, s: the shift that doubles what is left unexplained."""
+    """The error of the offset in [s] that would double the unexplained variance."""
 
     def __call__(self, t: Floats) -> Floats:
         return t + (self.offset + self.drift * (t - self.origin))
@@ -39,12 +39,16 @@ class ClockMap:
 
     @property
     def description(self) -> str:
+        """The offset and the drift, as text for a message."""
         size = f"{1e3 * self.offset:+.1f} ms" if abs(self.offset) < 10 else f"{self.offset:+.4f} s"
         return size + f" and {1e6 * self.drift:+.0f} ppm" * (abs(self.drift) >= 5e-7)
 
 
 def lower_envelope(sent: Floats, received: Floats) -> ClockMap:
-    """From the sender's clock to the receiver's, such that the quickest messages take no time."""
+    """Map the sender's clock to the receiver's, so that the quickest messages take no time.
+
+    Both arguments are times in [s], of shape (messages,).
+    """
     lags = received - sent
     parts = np.array_split(np.arange(len(lags)), max(min(len(lags) // 50, 32), 1))
     quickest = [part[lags[part].argmin()] for part in parts]
@@ -52,18 +56,18 @@ def lower_envelope(sent: Floats, received: Floats) -> ClockMap:
 
 
 def estimate_clock(t: Floats, values: Floats, own_t: Floats, own: Floats) -> ClockMap | None:
-    """From the second stream's clock to the first's; None unless one offset stands out.
+    """Map the second stream's clock to the first's, or return None if no offset stands out.
 
-    Some mix of one stream's columns must follow some mix of the other's, with no filter between
-    them: rates against rates, say. Axes, signs and scales need not be known.
+    A linear combination of one stream's columns must follow one of the other's, with no filter
+    between them, as two angular velocities do. Axes, signs and scales need not be known.
 
     Args:
-        t: The first stream's times, s, (n,).
-        values: Its signals, (n, k).
-        own_t: The second stream's times, s, (m,).
-        own: Its signals, (m, l).
+        t: The first stream's times in [s], of shape (n,).
+        values: Its signals, of shape (n, k).
+        own_t: The second stream's times in [s], of shape (m,).
+        own: Its signals, of shape (m, l).
     """
-    if min(len(t), len(own_t)) < 50 or min(np.ptp(t), np.ptp(own_t)) < _LEAST_SECONDS:
+    if min(len(t), len(own_t)) < 50 or min(np.ptp(t), np.ptp(own_t)) < _MIN_SECONDS:
         return None
     period = max(*(float(np.median(np.diff(x))) for x in (t, own_t)), _FINEST_PERIOD)
     if max(np.ptp(t) / len(t), np.ptp(own_t) / len(own_t)) > 20 * period:
@@ -81,7 +85,7 @@ def estimate_clock(t: Floats, values: Floats, own_t: Floats, own: Floats) -> Clo
         return ClockMap(line.offset + t[0] - own_t[0], line.drift, own_t[0], uncertainty)
 
     found = next(filter(None, map(within, _BANDS)), None)
-    # Where the two are only loosely tied, as a walker's legs and trunk are, jolts time them best.
+    # Where the two are only loosely tied, as a walker's legs and trunk are, impacts time them best.
     is_loose = found is not None and found.uncertainty > period
     if found and is_loose and (sharp := within(_SHARPEST_BAND)):
         agrees = abs(sharp.offset - found.offset) < found.uncertainty
@@ -90,7 +94,7 @@ def estimate_clock(t: Floats, values: Floats, own_t: Floats, own: Floats) -> Clo
 
 
 def _banded(t: Floats, values: Floats, step: float) -> Floats:
-    """On an even grid from the first time, within a band of frequencies, and whitened."""
+    """Resample signals on an even grid from their first time, band-pass them and whiten them."""
     from scipy.integrate import cumulative_trapezoid
     from scipy.ndimage import gaussian_filter1d
 
@@ -114,7 +118,7 @@ def _whitened(x: Floats) -> Floats:
 
 
 def _evidence(first: Floats, second: Floats, start: int, stop: int, lag: int) -> float:
-    """The log-likelihood ratio, a sample, that these rows of `second` are `lag` on in `first`."""
+    """Return the log-likelihood ratio per sample that `second` recurs `lag` rows on in `first`."""
     start, stop = max(start, -lag), min(stop, len(first) - lag)
     if stop - start < 8 * (first.shape[1] + second.shape[1]) + 16:
         return 0.0
@@ -126,7 +130,7 @@ def _evidence(first: Floats, second: Floats, start: int, stop: int, lag: int) ->
 
 
 def _lags(first: Floats, second: Floats, step: float) -> list[tuple[float, ...]]:
-    """For windows of `second`: the middle row, how many rows later that is in `first`, and ±."""
+    """Return each window's middle row in `second`, its lag in `first`, and the lag's error."""
     if not first.size or not second.size:
         return []
     length = min(int(_SEARCHED_SECONDS / step), len(second))
@@ -136,21 +140,21 @@ def _lags(first: Floats, second: Floats, step: float) -> list[tuple[float, ...]]
         return []
     low, high = max(0, -lag), min(len(second), len(first) - lag)
     size = int(np.clip((high - low) * step / 8, *_WINDOW_SECONDS) / step)
-    count = int(np.clip((high - low) // size, 1, _MOST_WINDOWS))
+    count = int(np.clip((high - low) // size, 1, _MAX_WINDOWS))
     size = min(size, high - low) if count > 1 else high - low
     middle, found = start + length / 2, list[tuple[float, ...]]()
     starts = np.linspace(low, high - size, count).astype(int).tolist()
     for begin in sorted(starts, key=lambda begin: abs(begin + size / 2 - middle)):
         row = begin + size / 2
         known_row, known, *_ = min([*found, (middle, lag)], key=lambda pair: abs(pair[0] - row))
-        reach = 3 + int(_MOST_DRIFT * abs(row - known_row))
+        reach = 3 + int(_MAX_DRIFT * abs(row - known_row))
         if (own := _peak(first, second, begin, begin + size, round(known), reach)) is not None:
             found.append((row, *own))
     return found
 
 
 def _scores(first: Floats, part: Floats) -> Floats:
-    """How well `part` matches at each place from -len(part) + 1 in `first`."""
+    """Score how well `part` matches `first` at each offset, starting from 1 - len(part)."""
     from scipy.fft import irfft, next_fast_len, rfft
 
     count = len(first) + len(part) - 1
@@ -167,7 +171,7 @@ def _distinct_lag(first: Floats, second: Floats, start: int, stop: int) -> int |
 
     scores = _scores(first, _whitened(second[start:stop]))
     peaks = find_peaks(scores, distance=3 * _BAND_RATIO)[0]
-    lags = peaks[np.argsort(-scores[peaks])[:_RIVALS]] - (stop - 1)
+    lags = peaks[np.argsort(-scores[peaks])[:_CANDIDATES]] - (stop - 1)
     evidence = []
     for lag in lags.tolist():
         # Neighbouring rows are alike, so only one in several counts.
@@ -176,15 +180,15 @@ def _distinct_lag(first: Floats, second: Floats, start: int, stop: int) -> int |
         evidence.append(rows * each - first.shape[1] * second.shape[1] / 2)
     if len(evidence) < 2:
         return None
-    rival, best = np.sort(evidence)[-2:]
-    stands_out = best > max(rival, 0) + _LEAST_EVIDENCE and best > _LEAST_LEAD * rival
+    runner_up, best = np.sort(evidence)[-2:]
+    stands_out = best > max(runner_up, 0) + _MIN_EVIDENCE and best > _MIN_LEAD * runner_up
     return int(lags[np.argmax(evidence)]) if stands_out else None
 
 
 def _peak(
     first: Floats, second: Floats, start: int, stop: int, near: int, reach: int
 ) -> tuple[float, float] | None:
-    """The best lag within `reach` of `near`, to a fraction of a row, and its peak's width."""
+    """Find the best lag within `reach` of `near`, to a fraction of a row, and its peak's width."""
     start, stop = max(start, reach + 2 - near), min(stop, len(first) - near - reach - 2)
     if stop - start < 16:
         return None
@@ -201,8 +205,8 @@ def _peak(
     if best in (0, len(lags) - 1) or evidence[best] < chance:
         return None
     # What is left unexplained is a parabola in the lag, and its logarithm is not.
-    share = 2 / min(first.shape[1], second.shape[1])
-    before, at, after = np.exp(-share * evidence[best - 1 : best + 2])
+    exponent = 2 / min(first.shape[1], second.shape[1])
+    before, at, after = np.exp(-exponent * evidence[best - 1 : best + 2])
     curvature = max(before - 2 * at + after, 1e-12)
     # Less the floor that `_evidence` puts under it.
     width = np.sqrt(2 * max(at - _FLOOR, 0) / curvature)
@@ -210,7 +214,7 @@ def _peak(
 
 
 def _line(t: Floats, offsets: Floats, origin: float) -> ClockMap:
-    """Robust to a few wrong points. There is no drift unless the points show one."""
+    """Fit an offset and a drift, robustly. The drift is zero unless it is significant."""
     x = t - origin
     level = ClockMap(float(np.median(offsets)), 0.0, origin)
     if len(x) < 4 or not np.ptp(x):
@@ -218,8 +222,8 @@ def _line(t: Floats, offsets: Floats, origin: float) -> ClockMap:
     from scipy.stats import siegelslopes
 
     slope, intercept = siegelslopes(offsets, x)
-    misses = np.abs(offsets - intercept - slope * x)
-    near = misses <= 5 * np.median(misses) + 1e-7
+    residuals = np.abs(offsets - intercept - slope * x)
+    near = residuals <= 5 * np.median(residuals) + 1e-7
     x, offsets = x[near], offsets[near]
     if len(x) < 4 or not np.ptp(x):
         return level

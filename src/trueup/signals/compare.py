@@ -1,4 +1,4 @@
-"""How two recordings of one signal differ in time and in frequency."""
+"""Comparing two recordings of one signal, in time and in frequency."""
 
 import numpy as np
 
@@ -8,16 +8,16 @@ SEGMENT_SECONDS = 4.0
 
 
 def shifted_error(measured: Floats, predicted: Floats, period: float, shifts: Floats) -> Floats:
-    """Sum of squared differences between `predicted`, moved earlier by each shift, and `measured`.
+    """Sum the squared differences between `measured` and `predicted`, moved earlier by each shift.
 
     Args:
-        measured: Evenly sampled signals, (n, k).
-        predicted: The same shape.
-        period: Sample period, s.
-        shifts: Shifts to try, s, (m,).
+        measured: Evenly sampled signals, of shape (samples, channels).
+        predicted: Signals of the same shape.
+        period: The sample period in [s].
+        shifts: The shifts to try in [s], of shape (shifts,).
 
     Returns:
-        (m, k). Means are removed, so that a constant offset does not read as a lag.
+        Errors of shape (shifts, channels). Means are removed, so that an offset is not a lag.
     """
     margin = int(np.abs(shifts).max() / period) + 1
     count = len(measured) - 2 * margin
@@ -41,7 +41,7 @@ def shifted_error(measured: Floats, predicted: Floats, period: float, shifts: Fl
 
 
 def best_shift(shifts: Floats, errors: Floats) -> float:
-    """The shift of least error, refined between evenly spaced `shifts`; 0 if all are alike."""
+    """Interpolate the shift of least error among evenly spaced `shifts`, or give 0 if all tie."""
     best = int(np.argmin(errors))
     if np.ptp(errors) <= 1e-9 * errors.max() + 1e-20:
         return 0.0
@@ -53,9 +53,11 @@ def best_shift(shifts: Floats, errors: Floats) -> float:
 
 
 def power_spectrum(values: Floats, period: float) -> tuple[Floats, Floats]:
-    """Welch's power density of evenly sampled `values` (n, k): Hz (m,) and unit²/Hz (m, k).
+    """Estimate the power spectral density of signals (samples, channels) by Welch's method.
 
-    The frequencies depend on the period alone, so spectra of several recordings can be added.
+    Returns:
+        Frequencies in [Hz] of shape (bins,), and densities in [unit²/Hz] of shape (bins, channels).
+        The frequencies depend only on `period`, in [s], so several spectra can be added.
     """
     length = max(round(SEGMENT_SECONDS / period), 8)
     used = min(length, len(values))
@@ -72,14 +74,14 @@ def power_spectrum(values: Floats, period: float) -> tuple[Floats, Floats]:
 
 
 def spectral_distance(measured_power: Floats, predicted_power: Floats) -> float:
-    """Distance between two amplitude spectra, relative to the larger: 0 alike, 1 one is silent."""
+    """Return the relative distance of two amplitude spectra: 0 if equal, and 1 if one is zero."""
     size = max(measured_power.sum(), predicted_power.sum())
     gap = np.sum((np.sqrt(measured_power) - np.sqrt(predicted_power)) ** 2)
     return float(np.sqrt(gap / size)) if size > 1e-24 else 0.0
 
 
 def effective_sample_size(values: Floats) -> float:
-    """About how many independent numbers signals (n, k) hold: n k for white noise, few if slow."""
+    """Estimate the independent values in signals of shape (n, k). White noise has n times k."""
     power = np.abs(np.fft.rfft(values, axis=0)) ** 2
     # A bin holds two numbers, and its scatter doubles the mean of its square.
     return float(4 * power.sum() ** 2 / max(np.square(power).sum(), 1e-300))

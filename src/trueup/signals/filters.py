@@ -1,4 +1,4 @@
-"""Causal filters, one tick at a time, for a batch. The caller keeps their memories."""
+"""Causal filters that advance a batch by one step at a time. The caller keeps their state."""
 
 from abc import ABC, abstractmethod
 
@@ -8,19 +8,19 @@ from trueup.arrays import Floats
 
 
 class Filter(ABC):
-    """Signals are (count, width), and memories (count, width, any)."""
+    """A filter of signals of shape (batch, channels), with a memory of (batch, channels, any)."""
 
     @abstractmethod
     def settled(self, x: Floats) -> Floats:
-        """The memory after `x` has held for ever."""
+        """Return the memory in the steady state of the constant input `x`."""
 
     @abstractmethod
     def step(self, memory: Floats, x: Floats) -> tuple[Floats, Floats]:
-        """The next memory, and the output."""
+        """Return the next memory and the output."""
 
 
 class Linear(Filter):
-    """Second-order sections, as SciPy designs them, run as one state-space system."""
+    """A linear filter, run as the state-space form of SciPy's second-order sections."""
 
     def __init__(self, sections: Floats) -> None:
         size = 2 * len(sections)
@@ -43,20 +43,21 @@ class Linear(Filter):
 
 
 def butterworth(hertz: float, order: int, rate: float, kind: str = "lowpass") -> Linear:
+    """Design a Butterworth filter from its cut-off and the sample rate, both in [Hz]."""
     from scipy.signal import butter  # SciPy is slow to import.
 
     return Linear(butter(order, hertz, kind, fs=rate, output="sos"))
 
 
 def notch(hertz: float, width: float, rate: float) -> Linear:
-    """`width` is between its 3 dB points, Hz."""
+    """Design a notch filter from its centre, its 3 dB width and the sample rate, all in [Hz]."""
     from scipy.signal import iirnotch
 
     return Linear(np.concatenate(iirnotch(hertz, hertz / width, fs=rate))[None])
 
 
 class Median(Filter):
-    """Of the last three. It removes lone spikes, and delays a steady change by one tick."""
+    """The median of three samples. It removes lone spikes, and delays a ramp by one step."""
 
     def settled(self, x: Floats) -> Floats:
         return np.stack([x, x], axis=-1)
@@ -68,7 +69,8 @@ class Median(Filter):
 
 
 class Deadband(Filter):
-    """The output trails the input by half the width, so that a smaller reversal is not passed."""
+    """A backlash filter: the output trails the input by half the width, and ignores small
+    reversals."""
 
     def __init__(self, width: float) -> None:
         self._half = width / 2

@@ -11,22 +11,23 @@ from trueup.arrays import Floats
 # NumPy would take a third of a millisecond a tick for these few numbers.
 _compiled = numba.njit(nogil=True, error_model="numpy")
 _OUTLIER = 3.0
-"""Standard deviations. A speed that is further from its prediction counts for ever less."""
+"""A speed is down-weighted beyond this many standard deviations from its prediction."""
 _FRICTION_SPEED = 0.05
-"""rad/s, below which dry friction is taken to fade."""
+"""The speed in [rad/s] below which the modelled dry friction fades."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class JointFilter:
-    """Each joint has an angle, a speed, and an acceleration that the servo's model lacks.
+    """Estimates each joint's angle, its speed and an acceleration that the servo's model lacks.
 
-    That model is not linear, as torque saturates and friction turns with the speed. Arrays here
-    are (joints,) and per unit of inertia. A memory is a mean and a covariance, (..., 3, 4).
+    The model is nonlinear, as torque saturates and friction changes sign with the speed. The fields
+    that are arrays have shape (joints,), and are per unit of inertia. A memory holds the mean in
+    its first column and then the covariance, and has shape (batch, joints, 3, 4).
     """
 
     period: float
     gain: Floats
-    """Acceleration for a unit of command, less any angle."""
+    """The acceleration per unit of command, or of tracking error if `follows_angle`."""
     follows_angle: bool
     most: Floats
     damping: Floats
@@ -36,13 +37,14 @@ class JointFilter:
     agility: float
 
     def settled(self, q: Floats, dq: Floats | None) -> Floats:
+        """Return the first memory, from angles in [rad] and speeds in [rad/s], (batch, joints)."""
         memory = np.zeros((*q.shape, 3, 4))
         memory[..., 0, 0], memory[..., 1, 0] = q, 0.0 if dq is None else dq
         memory[..., 1:] = np.diag([self.angle_noise, 10 * self.speed_noise, self.agility]) ** 2
         return memory
 
     def step(self, memory: Floats, q: Floats, dq: Floats | None, command: Floats) -> Floats:
-        """The next memory, from readings and the command that held since the last ones."""
+        """Update the memory with readings and the command held since the last, (batch, joints)."""
         following = memory.copy()
         # One layout, as another would be compiled afresh.
         given = [np.array(x, dtype=float, order="C") for x in (q, q if dq is None else dq, command)]
@@ -59,7 +61,7 @@ class JointFilter:
         return servos, np.array(shared, dtype=float), noise
 
     def __post_init__(self) -> None:
-        """Compiles it now, and not in the second tick of a run."""
+        """Compile the filter now, so that it does not delay a step of the control loop."""
         rest = np.zeros((1, len(self.gain)))
         self.step(self.settled(rest, rest), rest, rest, rest)
 
@@ -78,21 +80,21 @@ def _step(
     points = np.empty((6, 3))
     for robot, joint in np.ndindex(q.shape):
         memory = memories[robot, joint]
-        _spread(memory, points)
+        _sigma_points(memory, points)
         for point in points:
-            _move(point, command[robot, joint], servos[joint], shared[0], shared[1])
-        _gather(points, noise, memory)
-        _measure(memory, 0, q[robot, joint], shared[2])
+            _propagate(point, command[robot, joint], servos[joint], shared[0], shared[1])
+        _moments(points, noise, memory)
+        _update(memory, 0, q[robot, joint], shared[2])
         if has_speed:
             innovation = (dq[robot, joint] - memory[1, 0]) ** 2 / (memory[1, 2] + shared[3])
-            _measure(
+            _update(
                 memory, 1, dq[robot, joint], max(innovation / _OUTLIER**2, 1.0) ** 2 * shared[3]
             )
 
 
 @_compiled
-def _spread(memory: Floats, points: Floats) -> None:
-    """The unscented transform with kappa = 0: six points of equal weight, by Cholesky's root."""
+def _sigma_points(memory: Floats, points: Floats) -> None:
+    """Compute the six equally weighted sigma points (kappa = 0), by Cholesky factorisation."""
     root = np.zeros((3, 3))
     for row in range(3):
         for column in range(row + 1):
@@ -108,8 +110,8 @@ def _spread(memory: Floats, points: Floats) -> None:
 
 
 @_compiled
-def _move(point: Floats, command: float, servo: Floats, step: float, follows: float) -> None:
-    """By the implicit midpoint rule, which is stable however stiff the servo."""
+def _propagate(point: Floats, command: float, servo: Floats, step: float, follows: float) -> None:
+    """Advance a sigma point by the implicit midpoint rule, which is stable for a stiff servo."""
     angle, speed, other = point
     gain, most, damping, friction = servo
     wanted = gain * (command - follows * angle)
@@ -122,7 +124,7 @@ def _move(point: Floats, command: float, servo: Floats, step: float, follows: fl
 
 
 @_compiled
-def _gather(points: Floats, noise: Floats, memory: Floats) -> None:
+def _moments(points: Floats, noise: Floats, memory: Floats) -> None:
     for row in range(3):
         memory[row, 0] = points[:, row].mean()
     for row, column in np.ndindex(3, 3):
@@ -133,8 +135,8 @@ def _gather(points: Floats, noise: Floats, memory: Floats) -> None:
 
 
 @_compiled
-def _measure(memory: Floats, state: int, value: float, variance: float) -> None:
-    """The update for a reading of one state, which is linear."""
+def _update(memory: Floats, state: int, value: float, variance: float) -> None:
+    """Apply the linear Kalman update for a measurement of one state."""
     known = memory[state].copy()
     known[0] -= value
     for row, column in np.ndindex(3, 4):

@@ -1,4 +1,4 @@
-"""Rotations. Quaternions are wxyz."""
+"""Batched rotations. Quaternions are wxyz and of shape (..., 4), and angles are in [rad]."""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,7 +11,7 @@ _UP_SIGNS = 2.0 * np.array([1, 1, -1, -1, 1, -1])
 
 
 def tilt_quaternion(tilt_x: ArrayLike, tilt_y: ArrayLike) -> Floats:
-    """The rotation (..., 4) whose rotation vector is (tilt_x, tilt_y, 0), rad."""
+    """Return the quaternions whose rotation vectors are (tilt_x, tilt_y, 0)."""
     x, y = np.broadcast_arrays(tilt_x, tilt_y)
     angle = np.hypot(x, y)
     half_sinc = np.sinc(angle / (2 * np.pi)) / 2
@@ -19,7 +19,7 @@ def tilt_quaternion(tilt_x: ArrayLike, tilt_y: ArrayLike) -> Floats:
 
 
 def tilt_towards(direction: Floats) -> tuple[float, float]:
-    """The (tilt_x, tilt_y) that turns the z axis onto the unit vector `direction`."""
+    """Return the (tilt_x, tilt_y) that rotates the z axis onto a unit vector of shape (3,)."""
     x, y, z = direction
     sine = float(np.hypot(x, y))
     angle = float(np.arctan2(sine, z))
@@ -27,14 +27,14 @@ def tilt_towards(direction: Floats) -> tuple[float, float]:
 
 
 def rotate(quaternion: Floats, vector: ArrayLike) -> Floats:
-    """`vector` (..., 3) turned by `quaternion` (..., 4)."""
+    """Rotate vectors of shape (..., 3). An attitude takes them from the body to the world frame."""
     vector = np.asarray(vector, dtype=float)
     twice_cross = 2 * _cross(quaternion[..., 1:], vector)
     return vector + quaternion[..., :1] * twice_cross + _cross(quaternion[..., 1:], twice_cross)
 
 
 def _cross(a: Floats, b: Floats) -> Floats:
-    """Several times faster than NumPy's on the small batches of a control tick."""
+    """Compute cross products, several times faster than NumPy does for small batches."""
     (ax, ay, az), (bx, by, bz) = ((v[..., 0], v[..., 1], v[..., 2]) for v in (a, b))
     product = np.empty((*np.shape(x := ay * bz - az * by), 3))
     product[..., 0], product[..., 1], product[..., 2] = x, az * bx - ax * bz, ax * by - ay * bx
@@ -42,12 +42,12 @@ def _cross(a: Floats, b: Floats) -> Floats:
 
 
 def inverse(quaternion: Floats) -> Floats:
-    """The opposite rotation of a unit `quaternion` (..., 4)."""
+    """Invert unit quaternions."""
     return quaternion * np.array([1.0, -1.0, -1.0, -1.0])
 
 
 def compose(first: Floats, second: Floats) -> Floats:
-    """The product (..., 4): `first`, and then `second` about the axes that it left."""
+    """Multiply quaternions: `first` is applied, and then `second` about the rotated axes."""
     a, b, c, d = np.moveaxis(first, -1, 0)
     w, x, y, z = np.moveaxis(second, -1, 0)
     return np.stack(
@@ -62,13 +62,13 @@ def compose(first: Floats, second: Floats) -> Floats:
 
 
 def from_rotation_vector(vector: Floats) -> Floats:
-    """The quaternion (..., 4) of a rotation vector (..., 3), rad."""
+    """Convert rotation vectors of shape (..., 3) to quaternions."""
     angle = np.linalg.norm(vector, axis=-1, keepdims=True)
     return np.concatenate([np.cos(angle / 2), vector * np.sinc(angle / (2 * np.pi)) / 2], axis=-1)
 
 
 def to_rotation_vector(quaternion: Floats) -> Floats:
-    """The shorter rotation vector (..., 3), rad, of a unit quaternion (..., 4)."""
+    """Convert unit quaternions to the shortest rotation vectors, of shape (..., 3)."""
     w, axis = quaternion[..., :1], quaternion[..., 1:]
     sine = np.linalg.norm(axis, axis=-1, keepdims=True)
     angle = 2 * np.arctan2(sine, np.abs(w))
@@ -76,13 +76,13 @@ def to_rotation_vector(quaternion: Floats) -> Floats:
 
 
 def body_rates(t: Floats, quaternion: Floats) -> Floats:
-    """The mean angular velocity between rows, in the body frame, rad/s, (n - 1, 3)."""
+    """Differentiate n attitudes at times `t` in [s], to body-frame [rad/s] of shape (n - 1, 3)."""
     turns = to_rotation_vector(compose(inverse(quaternion[:-1]), quaternion[1:]))
     return turns / np.maximum(np.diff(t), 1e-9)[:, None]
 
 
 def up_in_body(quaternion: Floats) -> Floats:
-    """The world's z axis, seen from the body, (..., 3)."""
+    """Return the world's z axis in the body frame, of shape (..., 3)."""
     # `rotate`, with the zeros left out: a control tick has little time for NumPy's calls.
     first, second = (quaternion.take(at, axis=-1) for at in _UP_FACTORS)
     products = _UP_SIGNS * first * second
@@ -90,23 +90,24 @@ def up_in_body(quaternion: Floats) -> Floats:
 
 
 def continuous(quaternion: Floats) -> Floats:
-    """The same attitudes, (n, 4), with signs that let neighbours be interpolated."""
+    """Flip the signs of quaternions of shape (n, 4), so that neighbours can be interpolated."""
     flips = np.cumsum(np.sum(quaternion[1:] * quaternion[:-1], axis=1) < 0)
     return quaternion * np.concatenate([[1.0], (-1.0) ** flips])[:, None]
 
 
 def from_roll_pitch_yaw(roll: Floats, pitch: Floats, yaw: Floats) -> Floats:
-    """The quaternion (n, 4) of turns about the fixed x, y and z axes in that order, rad."""
+    """Return the quaternions (n, 4) of rotations about the fixed x, y and z axes, in that order."""
     pairs = zip((roll, pitch, yaw), np.eye(3), strict=True)
     x, y, z = (from_rotation_vector(angle[:, None] * axis) for angle, axis in pairs)
     return compose(z, compose(y, x))
 
 
 def from_projected_gravity(gravity_body: Floats) -> Floats:
-    """The attitude (n, 4), with zero yaw, of a body that sees gravity along `gravity_body`.
+    """Return the attitudes (n, 4), with zero yaw, that a direction of gravity implies.
 
     Args:
-        gravity_body: Of any length, (n, 3). It is (0, 0, -1) for an upright body.
+        gravity_body: Gravity in the body frame, of any length and of shape (n, 3). It is along (0,
+            0, -1) for an upright body.
     """
     x, y, z = gravity_body.T
     return from_roll_pitch_yaw(np.arctan2(-y, -z), np.arctan2(x, np.hypot(y, z)), np.zeros(len(x)))

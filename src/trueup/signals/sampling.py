@@ -1,4 +1,4 @@
-"""Moving signals between clocks, and reading what a sampled signal says about its source."""
+"""Resampling and inspecting signals. Times are in [s], and values have shape (rows, channels)."""
 
 import numpy as np
 
@@ -6,27 +6,27 @@ from trueup.arrays import Bools, Floats
 
 
 def interpolate(t: Floats, values: Floats, at: Floats) -> Floats:
-    """Linear interpolation of `values` (n, k), constant beyond the ends. Returns (len(at), k)."""
+    """Interpolate linearly at the times `at`, holding the end values. The shape is (len(at), k)."""
     return np.stack([np.interp(at, t, column) for column in values.T], axis=1)
 
 
 def hold(t: Floats, values: Floats, at: Floats) -> Floats:
-    """The latest row of `values` at each time in `at`; the first row before it begins."""
+    """Return the latest row at each time in `at`, or the first row before the signal begins."""
     return values[np.maximum(np.searchsorted(t, at, side="right") - 1, 0)]
 
 
 def held_means(t: Floats, values: Floats, edges: Floats) -> Floats:
-    """Mean of a zero-order hold between successive `edges`.
+    """Average a zero-order hold between successive `edges`.
 
     A command that changes part-way through a physics step then acts for just that part.
 
     Args:
-        t: Times at which the signal changes, (n,).
-        values: The signal, (n, k).
-        edges: Increasing times, (m + 1,).
+        t: The times at which the signal changes, of shape (n,).
+        values: The signal, of shape (n, k).
+        edges: Increasing times, of shape (m + 1,).
 
     Returns:
-        The means, (m, k).
+        The means, of shape (m, k).
     """
     rows = np.maximum(np.searchsorted(t, edges, side="right") - 1, 0)
     span = slice(rows[0], rows[-1] + 1)
@@ -38,7 +38,7 @@ def held_means(t: Floats, values: Floats, edges: Floats) -> Floats:
 
 
 def slope_at(t: Floats, values: Floats, row: int, reach: float = 0.02) -> Floats:
-    """Derivative (k,) of `values` (n, k) at a row, from a parabola through `reach` s each side."""
+    """Differentiate each channel at a row, by fitting a parabola to `reach` seconds each side."""
     first = min(int(np.searchsorted(t, t[row] - reach)), max(row - 1, 0))
     last = max(int(np.searchsorted(t, t[row] + reach, side="right")), first + 3)
     offsets = (t[first:last] - t[row]) / reach
@@ -47,7 +47,7 @@ def slope_at(t: Floats, values: Floats, row: int, reach: float = 0.02) -> Floats
 
 
 def stale_rows(values: Floats) -> Bools:
-    """Rows of `values` (n, k) that repeat the last one although the signal is moving.
+    """Mark the rows that repeat the previous one although the signal is moving, of shape (rows,).
 
     A slow joint also repeats its reading, so a run of repeats counts only if the signal moves by
     several encoder steps on both sides of it. A long run must also end in a jump, by which the
@@ -69,14 +69,14 @@ def stale_rows(values: Floats) -> Bools:
 
 
 def runs(mask: Bools) -> list[tuple[int, int]]:
-    """The (start, stop) index ranges over which `mask` is true."""
+    """Return the (start, stop) index ranges over which a mask of shape (n,) is true."""
     edges = np.flatnonzero(np.diff(np.concatenate([[False], mask, [False]])))
     return list(zip(edges[::2].tolist(), edges[1::2].tolist(), strict=True))
 
 
 def white_noise(values: Floats) -> Floats:
-    """The standard deviation of what is new in each row, for every column.
+    """Estimate the standard deviation of each channel's white noise, of shape (channels,).
 
-    It comes from the smaller fourth differences, in which smooth motion leaves little.
+    It uses the lower quartile of the fourth differences, in which smooth motion leaves little.
     """
     return np.asarray(np.quantile(np.abs(np.diff(values, 4, axis=0)), 0.25, axis=0) / 2.666)

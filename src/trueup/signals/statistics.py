@@ -1,4 +1,4 @@
-"""Figures with 95% intervals."""
+"""Statistics with 95 % confidence intervals. Each input array has one value per episode."""
 
 from dataclasses import dataclass
 
@@ -15,17 +15,19 @@ _RESAMPLES = 300
 
 @dataclass(frozen=True)
 class Statistic:
+    """An estimate and its confidence interval."""
+
     value: float
     interval: tuple[float, float] | None = None
-    """None if there are too few episodes to tell."""
+    """The interval is None if there are too few episodes to compute it."""
 
 
 def proportion(outcomes: ArrayLike) -> Statistic:
-    """The share of true outcomes, with Wilson's interval."""
+    """Return the fraction of true outcomes, with Wilson's interval."""
     hits = np.asarray(outcomes, dtype=float)
-    value, pull = float(hits.mean()), Z95**2 / len(hits)
-    centre = (value + pull / 2) / (1 + pull)
-    half = float(np.sqrt(pull * value * (1 - value) + pull**2 / 4)) / (1 + pull)
+    value, shrinkage = float(hits.mean()), Z95**2 / len(hits)
+    centre = (value + shrinkage / 2) / (1 + shrinkage)
+    half = float(np.sqrt(shrinkage * value * (1 - value) + shrinkage**2 / 4)) / (1 + shrinkage)
     return Statistic(
         value, (max(min(centre - half, value), 0.0), min(max(centre + half, value), 1.0))
     )
@@ -41,7 +43,7 @@ def mean(values: Floats) -> Statistic:
 
 
 def median(values: Floats) -> Statistic:
-    """With the interval between two of the values themselves, which assumes nothing of them."""
+    """Return the median, with a distribution-free interval between two order statistics."""
     ordered, count = np.sort(values), len(values)
     outside = int((count - Z95 * np.sqrt(count) + 1) / 2)
     ends = (float(ordered[outside - 1]), float(ordered[-outside])) if outside > 0 else None
@@ -49,7 +51,7 @@ def median(values: Floats) -> Statistic:
 
 
 def ratio(totals: ArrayLike, weights: ArrayLike) -> Statistic | None:
-    """Sum of totals over sum of weights, neither being negative. One pair an episode."""
+    """Return the sum of `totals` over that of `weights`, both non-negative, or None for 0 / 0."""
     tops, bottoms = np.asarray(totals, dtype=float), np.asarray(weights, dtype=float)
     tops, bottoms = tops[bottoms > 0], bottoms[bottoms > 0]
     if not len(tops):
@@ -65,9 +67,9 @@ def ratio(totals: ArrayLike, weights: ArrayLike) -> Statistic | None:
 def threshold(
     sizes: Floats, failed: Bools, level: float, rng: np.random.Generator
 ) -> Statistic | None:
-    """The size at which the chance of failure reaches `level`; None if it never does.
+    """Estimate the size at which the chance of failure reaches `level`, or None if it never does.
 
-    That chance is only assumed to rise with size. The interval comes from resampling.
+    That chance is only assumed to rise with size. The interval comes from the bootstrap.
     """
     value = _crossing(sizes, failed, level)
     if value == np.inf:

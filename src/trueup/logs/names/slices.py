@@ -1,4 +1,4 @@
-"""Keys of [log.rename] such as `"state[12:24]" = "dq"`, which name a part of an array."""
+"""Keys of [log.rename] such as `"state[12:24]" = "dq"`, which name a slice of an array."""
 
 import re
 from dataclasses import replace
@@ -12,12 +12,12 @@ _SLICE = re.compile(r"(.+)\[(\d{1,9}):(\d{1,9})\]")
 
 
 def is_named_by_slices(array: str, options: ReadOptions) -> bool:
-    """Whether robot.toml speaks of the columns of an array, or of a file of that name."""
+    """Check whether robot.toml names the columns of an array, or of a file with that stem."""
     return any(key.startswith(f"{array}[") for key in options.rename)
 
 
 def expand_slices(options: ReadOptions) -> ReadOptions:
-    """With a key for each column of a span. As in Python, its end is not part of it."""
+    """Give each column of a slice a key of its own. As in Python, a slice excludes its end."""
     rename: dict[str, str] = {}
     for key, quantity in options.rename.items():
         if not (span := _SLICE.fullmatch(key)):
@@ -31,7 +31,7 @@ def expand_slices(options: ReadOptions) -> ReadOptions:
         if not places or len(names) != len(places):
             raise TrueupError(
                 f"'{key}' under [log.rename] has {len(places)} columns, which do not make up "
-                f"'{quantity}'. A span such as [0:3] leaves out its end, and a quaternion needs "
+                f"'{quantity}'. A slice such as [0:3] leaves out its end, and a quaternion needs "
                 "`quaternion` under [log]."
             )
         rename |= {f"{span[1]}[{at}]": name for at, name in zip(places, names, strict=True)}

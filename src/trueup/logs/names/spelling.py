@@ -1,4 +1,4 @@
-"""How joints' names and columns' titles are spelled."""
+"""Matching different spellings of a joint's name."""
 
 import re
 from collections import defaultdict
@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 
 def match_joints(names: Iterable[str], known: Sequence[str]) -> dict[str, str]:
-    """The known joint for each name that has just one, apart from case, `robot/` and `_joint`."""
+    """Map each name to the one known joint that has its `stem`, if there is exactly one."""
     names = list(names)
     by_stem = defaultdict(list)
     for joint in known:
@@ -22,12 +22,13 @@ def match_joints(names: Iterable[str], known: Sequence[str]) -> dict[str, str]:
 
 
 def stem(name: str) -> str:
+    """Return a joint's name without case, punctuation, a `robot/` prefix or a `_joint` suffix."""
     bare = re.sub(r"[\W_]", "", name.rpartition("/")[2].lower())
     return bare.removesuffix("joint") or bare
 
 
 def joined_levels(first: str, second: str) -> str:
-    """One title for a column that has two, as `q.knee` or `q[0]`."""
+    """Join the two levels of a column's name, as in `q.knee` or `q[0]`."""
     if not (first and second):
         return first or second
     return f"{first}[{second}]" if second.isdecimal() else f"{first}.{second}"

@@ -14,12 +14,12 @@ _OTHER_NAMES = re.compile(
 
 
 def find_time_column(raw_names: Iterable[str], rename: Mapping[str, str]) -> str | None:
-    """The likeliest title of the time."""
+    """Return the raw name that is most likely the time, or None."""
     return next(iter(time_columns(raw_names, rename)), None)
 
 
 def time_columns(raw_names: Iterable[str], rename: Mapping[str, str]) -> list[str]:
-    """The likeliest first; only the one, if it is stated."""
+    """Return the raw names that may be the time, the likeliest first, or only a stated one."""
 
     def rank(raw_name: str) -> int:
         bare = split_unit(raw_name)[0]
@@ -35,4 +35,5 @@ def time_columns(raw_names: Iterable[str], rename: Mapping[str, str]) -> list[st
 
 
 def letters(raw_name: str) -> str:
+    """Return a name in lower case, with only its letters and digits."""
     return re.sub(r"[\W_]", "", raw_name.lower())

@@ -1,4 +1,4 @@
-"""The words with which people name a robot's signals, and what one title suggests."""
+"""The common words for a robot's signals, and the quantity that one column's name suggests."""
 
 import re
 from collections.abc import Collection, Iterator
@@ -59,30 +59,30 @@ _SUPPLY = re.compile(r"(.*/)?((bat|batt|battery|supply|bus|input)_?(v|volts|volt
 _NEUTRAL_PREFIX = re.compile(
     r"((logs?|recordings?|df|policy_(in|out)puts?|(raw_)?(obs|observations?))\.(?=[a-zA-Z]))+"
 )
-"""Groups of nested data whose names say nothing of the signals in them."""
+"""The names of nested groups that say nothing about the signals in them."""
 _MAX_TOKENS = 24
 
 
 class Rank(IntEnum):
-    """How sure a clue is, the surest first."""
+    """How certain a match is. Lower is more certain."""
 
     KNOWN = 0
-    """It names one of the robot's joints, or an axis."""
+    """The name holds one of the robot's joints, or an axis."""
     NUMBERED = 1
     NAMED = 2
     INDIRECT = 3
-    """Odometry or a policy's input, where the reading itself may be logged too."""
+    """The column is odometry or a policy's input, and the reading itself may be logged too."""
 
 
 @dataclass(frozen=True)
 class NameMatch:
-    """A title read as one of a family, such as `joint_pos_3` of `joint_pos_*`."""
+    """A raw name read as one member of a group, such as `joint_pos_3` of `joint_pos_*`."""
 
     quantity: str
-    """Ours, or `effort` for a commanded torque and `torque` for a measured one."""
+    """A standard quantity, or `effort` for a commanded torque and `torque` for a measured one."""
     pattern: str
     member: str
-    """What the star stands for; empty if the pattern has none."""
+    """What the star stands for. It is empty if the pattern has no star."""
     rank: Rank
 
 
@@ -91,23 +91,23 @@ def axis_of(member: str) -> str | None:
 
 
 def is_from_home(raw_name: str, joint: str) -> bool:
-    """Whether the title of a joint's angle says that it counts from home, as `dof_pos_rel` does."""
+    """Check whether an angle's name says that it counts from home, as `dof_pos_rel` does."""
     return bool(_FROM_HOME & (_words_in(raw_name) - _words_in(joint)))
 
 
 def side_of(name: str) -> tuple[bool, frozenset[str]]:
-    """Whether a file's name speaks of commands; and its words but for those of either side."""
+    """Return whether a file's name says that it holds commands, and the name's other words."""
     words = _words_in(name)
     return bool(words & _COMMANDED), frozenset(words - _COMMANDED - _MEASURED - {"act", "real"})
 
 
 def as_gain(pattern: str) -> str:
-    """`motor_cmd[*]/kp` for `motor_cmd[*]/tau`: the position gain of the same message."""
+    """Name the position gain beside a torque, such as `motor_cmd[*]/kp` for `motor_cmd[*]/tau`."""
     return _TOKEN.sub(lambda x: "kp" if x[0].lower() in _JOINT_KINDS["tau"] else x[0], pattern)
 
 
 def match_name(raw_name: str, joints: Collection[str]) -> NameMatch | None:
-    """`joints` are the known joints' names, as `spelling.stem` gives them."""
+    """Guess what a column holds. `joints` are the known joints, as `spelling.stem` gives them."""
     if _SUPPLY.fullmatch(raw_name.lower().replace(" ", "_")):
         return NameMatch("vbat", raw_name, "", Rank.KNOWN)
     if prefix := _NEUTRAL_PREFIX.match(raw_name):
@@ -120,7 +120,7 @@ def match_name(raw_name: str, joints: Collection[str]) -> NameMatch | None:
 
 
 def _match(raw_name: str, prefix: int, joints: Collection[str]) -> NameMatch | None:
-    """From the title's words after the first `group` characters."""
+    """Match the words of a name that follow its first `prefix` characters."""
     spans = [token.span() for token in _TOKEN.finditer(raw_name, prefix)]
     if not 0 < len(spans) <= _MAX_TOKENS:
         return None
@@ -147,7 +147,7 @@ def _match(raw_name: str, prefix: int, joints: Collection[str]) -> NameMatch | N
 def _members(
     raw_name: str, spans: list[tuple[int, int]], joints: Collection[str]
 ) -> Iterator[tuple[int, int, Rank, bool]]:
-    """Each part of a title that may tell it from the rest of its family, the likeliest first."""
+    """Yield each part of a name that may be its joint or its axis, the likeliest first."""
     words = [raw_name[start:stop].lower() for start, stop in spans]
     for length in range(len(words), 0, -1) if joints else ():
         for first in range(len(words) - length + 1):
@@ -171,7 +171,7 @@ def _members(
 
 
 def _may_name_a_joint(name: list[str], raw_name: list[str]) -> bool:
-    """By their words: `hip_pitch` and `torso_joint` may, and `base_pitch` or `foot_x` may not."""
+    """Check whether words may name a joint, as `hip_pitch` may and `base_pitch` may not."""
     if " ".join([*name, "joint"]) in " ".join(raw_name):
         return True
     return name[0] not in {*_AXES, *_OF_THE_BASE} and name[-1] not in {*"wxyz", *_OF_THE_BASE}
@@ -182,7 +182,7 @@ def _words_in(text: str) -> set[str]:
 
 
 def _context(before: str, after: str) -> tuple[set[str], set[str]]:
-    """The words of a title, and apart from them those of its topic, which may be any."""
+    """Return the words of a name's last part, and the words of its topic, which may be any."""
     *topic, last = [part for part in f"{before} {after}".split("/") if part.strip()] or [""]
     return _words_in(last), _words_in(" ".join(topic))
 

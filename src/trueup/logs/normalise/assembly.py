@@ -1,4 +1,4 @@
-"""From what a reader found to Logs: clocks, names, units and holes, alike for every format."""
+"""Turning the raw tables of any format into logs, with standard names, SI units and clocks."""
 
 import re
 from dataclasses import replace
@@ -36,7 +36,7 @@ _MAX_KEYS = 256
 
 
 def assemble(raw: RawFile, options: ReadOptions) -> list[Log]:
-    """One log, or one for each episode and each start of its clock. It uses up the sheets."""
+    """Make a log for each episode and each restart of the clock. This consumes the raw tables."""
     options = expand_slices(options)
     if len(raw.tables) == 1:
         raw.tables = _by_key(raw, raw.tables[0], options)
@@ -81,7 +81,7 @@ def assemble(raw: RawFile, options: ReadOptions) -> list[Log]:
 
 
 def _check_is_a_log(raw: RawFile, columns: list[NamedColumn], options: ReadOptions) -> None:
-    """Of a file without times. JSON with no angles is more likely to hold settings or results."""
+    """Refuse JSON with neither times nor angles, which more likely holds settings or results."""
     is_json = plain_name(raw.path).suffix.lower() == ".json"
     if is_json and not any(quantity_of(each.name) == "q" for each in columns):
         rows = max(len(column) for table in raw.tables for column in table.columns.values())
@@ -93,7 +93,7 @@ def _check_is_a_log(raw: RawFile, columns: list[NamedColumn], options: ReadOptio
 
 
 def _by_key(raw: RawFile, table: RawTable, options: ReadOptions) -> list[RawTable]:
-    """A table with a row for each joint or topic, and a column that says which, as one each."""
+    """Split a table that has a row for each joint or topic, by the column that says which."""
     key = next((raw_name for raw_name in table.columns if _KEY.fullmatch(raw_name.lower())), None)
     time = find_time_column(table.columns, options.rename)
     if (
@@ -115,7 +115,7 @@ def _by_key(raw: RawFile, table: RawTable, options: ReadOptions) -> list[RawTabl
         units = {new: table.units[old] for old, new in raw_names.items() if old in table.units}
         filled = {raw_name: x for raw_name, x in columns.items() if x.null_count() < len(x)}
         tables.append(RawTable(filled, units=units))
-    raw.warnings.append(f"Its rows were taken apart by the column '{key}'.")
+    raw.warnings.append(f"Its rows were split by the column '{key}'.")
     return tables
 
 
@@ -167,7 +167,7 @@ def _channels(
 def _with_attitude(
     raw: RawFile, channels: dict[str, Channel], has_unit: bool
 ) -> dict[str, Channel]:
-    """Roll, pitch and yaw as the quaternion that every analysis takes."""
+    """Replace roll, pitch and yaw by the quaternion that every analysis takes."""
     if not all(name in channels for name in VECTORS["rpy"]) or "imu_qw" in channels:
         return channels
     roll, pitch, yaw = (channels.pop(name) for name in VECTORS["rpy"])
@@ -189,7 +189,7 @@ def _with_attitude(
 
 
 def _with_tilt(raw: RawFile, channels: dict[str, Channel]) -> dict[str, Channel]:
-    """Projected gravity as an attitude with zero yaw, where the log has no other."""
+    """Add an attitude with zero yaw from projected gravity, if the log has no other attitude."""
     if not all(name in channels for name in VECTORS["projected_gravity"]) or "imu_qw" in channels:
         return channels
     x, y, z = (channels[name] for name in VECTORS["projected_gravity"])

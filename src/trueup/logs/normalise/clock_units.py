@@ -1,4 +1,4 @@
-"""The unit of a time column: stated, or else settled by its size, its steps and the motion."""
+"""Finding the unit of a time column: as stated, or from its size, its steps and the motion."""
 
 from collections.abc import Iterable, Mapping
 
@@ -16,22 +16,22 @@ from trueup.logs.raw_table import RawFile, RawTable, floats
 from trueup.logs.units import other_unit_in_name, per_si, split_unit
 
 _SINCE_1970 = (9.4e8, 4.2e9)
-"""The years 2000 to 2100, s."""
+"""The years 2000 to 2100 as Unix times, in [s]."""
 _SINCE_1900 = (36526, 73051)
 """The same years in a spreadsheet's days."""
 _SLOWEST, _FASTEST = 0.5, 8e-5
-"""Periods, s, at which a robot is commonly logged."""
+"""The range of periods in [s] at which robots are commonly logged."""
 _SHORTEST = 2e-5
-"""The least period that is believed where something else speaks for it, s."""
+"""The shortest period in [s] that is accepted when other evidence supports it."""
 _MIN_CORRELATION = 0.7
 _MAX_FACTOR = 10
-"""How far the speeds may be from the angles' slopes. The units lie a factor of 1000 apart."""
+"""How far the speeds may be from the angles' derivatives. The units are a factor of 1000 apart."""
 
 
 def seconds(
     raw: RawFile, table: RawTable, stamps: Stamps, columns: list[NamedColumn], options: ReadOptions
 ) -> Floats:
-    """A sheet's times, s; NaN where it has none. `columns` name what else the sheet holds."""
+    """Convert a table's stamps to [s], of shape (rows,). `columns` names its other columns."""
     if stamps.raw_name is None:
         return stamps.values
     ticks = _stated(raw, stamps.raw_name, table.units.get(stamps.raw_name), options)
@@ -39,7 +39,7 @@ def seconds(
 
 
 def _stated(raw: RawFile, raw_name: str, unit: str | None, options: ReadOptions) -> float | None:
-    """The ticks in a second, if the title, the format or robot.toml gives them."""
+    """Return the ticks per second, if the column's name, the format or robot.toml gives them."""
     unit = unit or split_unit(raw_name)[1] or other_unit_in_name("t", raw_name)
     if ticks := per_si("s", unit or letters(raw_name)):
         return ticks
@@ -92,17 +92,17 @@ def _guessed(
 
 
 def _with_period(units: Iterable[str], step: float, least: float, most: float) -> list[str]:
-    """Those of `units` in which `step` lasts from `least` to `most`, s."""
+    """Return the `units` in which `step` lasts from `least` to `most` seconds."""
     return [name for name in units if least <= step / UNITS[name] <= most]
 
 
 def _unit_near(ticks: float, factor: float) -> str | None:
-    """The unit of which a second has `ticks`, to within a `factor`."""
+    """Return the unit that has about `ticks` per second, to within a `factor`."""
     return next(iter(_with_period(UNITS, ticks, 1 / factor, factor)), None)
 
 
 def _by_period(raw: RawFile, step: float) -> str | None:
-    """The one unit that gives a common rate."""
+    """Return the one unit that gives a common rate, and refuse the file if several do."""
     fitting = _with_period(UNITS, step, _FASTEST, _SLOWEST)
     if len(fitting) > 1:
         rates = " or ".join(f"{UNITS[x] / step:.5g} Hz in {x}" for x in fitting)
@@ -114,7 +114,7 @@ def _by_period(raw: RawFile, step: float) -> str | None:
 
 
 def _motion(table: RawTable, columns: list[NamedColumn]) -> dict[str, Floats]:
-    """The sheet's angles and speeds, by our names, in SI where their units are stated."""
+    """Return a table's angles and speeds by standard name, in SI if their units are stated."""
     return {
         each.name: floats(table.columns[each.raw_name].cast(pl.Float64, strict=False)) / each.per_si
         for each in columns
@@ -123,7 +123,7 @@ def _motion(table: RawTable, columns: list[NamedColumn]) -> dict[str, Floats]:
 
 
 def _by_speeds(times: Floats, motion: Mapping[str, Floats], factor: float) -> str | None:
-    """The unit in which the speeds add up to the changes of the angles, if there is one."""
+    """Return the unit in which the speeds integrate to the angles, if there is one."""
     ticks = []
     for name in (name for name in motion if f"d{name}" in motion):
         samples = np.column_stack([times, motion[name], motion[f"d{name}"]])

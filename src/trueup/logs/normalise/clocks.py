@@ -1,4 +1,4 @@
-"""A file's time column: which it is, its wraps and its restarts."""
+"""Extracting a table's times, and handling their wraps, restarts and disorder."""
 
 import re
 from dataclasses import dataclass
@@ -28,20 +28,20 @@ DAY, _HOUR = 86400.0, 3600.0
 _WRAPS = [2.0**bits / x for bits in (15, 16, 24, 31, 32) for x in UNITS.values()]
 MIN_ROWS = 20
 _SLIP, _SLIP_SECONDS = 10, 0.1
-"""A row this many periods out of place, or this long, was only written late."""
+"""A row that is out of place by up to this many periods, or seconds, was only written late."""
 
 
 @dataclass(frozen=True, eq=False)
 class Stamps:
-    """A sheet's times, (n,), with NaN for an empty cell."""
+    """A table's times, of shape (rows,), with NaN for an empty cell."""
 
     values: Floats
     raw_name: str | None = None
-    """Of their column, while their unit is still to be settled. Otherwise they are in s."""
+    """The name of their column while their unit is still unknown, or None if they are in [s]."""
 
 
 def take_clock(raw: RawFile, table: RawTable, options: ReadOptions) -> Stamps | None:
-    """Take the time column out of a sheet, if it has one."""
+    """Remove the time column from a table and return its stamps, if it has one."""
     if table.t is not None:
         return Stamps(table.t)
     if not (
@@ -75,7 +75,7 @@ def take_clock(raw: RawFile, table: RawTable, options: ReadOptions) -> Stamps | 
 
 
 def split_at_restarts(raw: RawFile, t: Floats, rows: Rows) -> list[Rows]:
-    """Some rows in the order of their times, as one piece for each start of the clock."""
+    """Split some rows wherever the clock `t`, in [s], restarts, and sort each segment by time."""
     if isinstance(rows, slice):
         own = t[rows]
         if np.isfinite(own).all() and not (own[1:] < own[:-1]).any():
@@ -88,7 +88,7 @@ def split_at_restarts(raw: RawFile, t: Floats, rows: Rows) -> list[Rows]:
     if not (steps < 0).any():
         return [rows]
     if len(steps) > 1 and not (steps > 0).any():
-        raw.warnings.append("Its rows run from the last to the first, and were turned round.")
+        raw.warnings.append("Its rows run from the last to the first, and were reversed.")
         return [rows[::-1]]
     reach = np.inf if is_shuffled(t[rows]) else max(_SLIP * usual_step(steps), _SLIP_SECONDS)
     restarts = np.flatnonzero(steps < -reach) + 1
@@ -102,16 +102,14 @@ def split_at_restarts(raw: RawFile, t: Floats, rows: Rows) -> list[Rows]:
     if len(restarts):
         lost = len(rows) - sum(map(len, pieces))
         raw.warnings.append(
-            f"Its clock starts again in data row {rows[restarts[0]] + 1}, so each stretch is a log "
-            "of its own."
-            + f" {lost} rows in stretches too short to use were left out."
-            * (lost > 0)
+            f"Its clock starts again in data row {rows[restarts[0]] + 1}, so each segment is a log "
+            "of its own." + f" {lost} rows in segments too short to use were left out." * (lost > 0)
         )
     return [_sorted(raw, t, piece) for piece in pieces]
 
 
 def _advances(column: pl.Series) -> bool:
-    """Unlike a clock of whole seconds, or a temperature that is called T."""
+    """Check whether most rows move one way, unlike whole seconds or a temperature called T."""
     if column.dtype == pl.String:
         values, unreadable = parsed(column)
         if unreadable.any():
@@ -122,7 +120,7 @@ def _advances(column: pl.Series) -> bool:
 
 
 def _take_fraction(table: RawTable, raw_name: str) -> Floats | None:
-    """What a column such as `usec` adds to a time in whole seconds, s."""
+    """Remove a column such as `usec`, and return what it adds to the whole seconds, in [s]."""
     whole = table.columns[raw_name]
     if not whole.dtype.is_numeric():
         return None
@@ -144,7 +142,7 @@ def _take_fraction(table: RawTable, raw_name: str) -> Floats | None:
 
 
 def _running_time(table: RawTable, options: ReadOptions) -> list[str]:
-    """The first title such as `time_since_start` whose column advances, unless a rate is stated."""
+    """Find a column such as `time_since_start` that advances, unless a rate is stated."""
     likely = (x for x in table.columns if re.search("time|stamp|elapsed", x.lower()))
     for raw_name in () if options.rate else likely:
         column = table.columns[raw_name]
@@ -155,7 +153,7 @@ def _running_time(table: RawTable, options: ReadOptions) -> list[str]:
 
 
 def _counts_rows(column: pl.Series) -> bool:
-    """Whether it holds whole numbers that go up by one, but for lost rows and restarts."""
+    """Check whether a column holds whole numbers that mostly go up by one."""
     values = floats(column.cast(pl.Float64, strict=False))
     if np.isinf(values).any() or (values > np.floor(values)).any():
         return False
@@ -163,7 +161,7 @@ def _counts_rows(column: pl.Series) -> bool:
 
 
 def counted(raw: RawFile, table: RawTable, options: ReadOptions) -> Floats:
-    """The times of a sheet that has none: its tick counter, or else its rows, at a stated rate."""
+    """Make times in [s] for a table without any, from its step counter or its rows, and a rate."""
     likely = (x for x in table.columns if _COUNTERS.fullmatch(letters(x)))
     counter = next(
         (x for x in likely if x not in options.rename and _counts_rows(table.columns[x])), None
@@ -195,7 +193,7 @@ def counted(raw: RawFile, table: RawTable, options: ReadOptions) -> Floats:
 
 
 def _dates(text: pl.Series) -> pl.Series:
-    """ISO dates, or else times of day, which need no knowing whether 01/02 is in January."""
+    """Parse ISO dates, or else only the time of day, since a date such as 01/02 is ambiguous."""
     tidy = text.str.strip_chars().str.replace(r"(:\d\d),(\d)", "${1}.${2}").replace("", None)
     iso = tidy.str.replace(r"^(\d{4})[-/](\d\d)[-/](\d\d)[ T]", "${1}-${2}-${3}T")
     iso = iso.str.replace(r"\s*(Z|UTC)$", "+00:00").str.replace(r" ([-+]\d)", "${1}")
@@ -220,13 +218,13 @@ def _seconds(column: pl.Series) -> Floats:
 
 
 def usual_step(steps: Floats) -> float:
-    """Rows that share a stamp say nothing of the period."""
+    """Return the median size of the steps of a clock, ignoring rows that share a stamp."""
     sizes = np.abs(steps[np.isfinite(steps) & (steps != 0)])
     return float(np.median(sizes)) if len(sizes) else 0.0
 
 
 def is_shuffled(t: Floats) -> bool:
-    """As when a spreadsheet has sorted the rows by another column."""
+    """Check whether times are in no order, as when a spreadsheet has sorted by another column."""
     return bool(5 * np.sum(t[1:] < t[:-1]) > len(t) == len(np.unique(t)))
 
 
@@ -242,12 +240,12 @@ def _unwrapped(raw: RawFile, times: Floats, wraps: list[float]) -> Floats:
             after = steps[back] + wrap
             added[timed[back[(after > 0) & (after <= 3 * usual)] + 1]] = wrap
     if added.any():
-        raw.warnings.append(f"Its clock wraps round at {added.max():.10g}; that was undone.")
+        raw.warnings.append(f"Its clock wraps around at {added.max():.10g}; that was undone.")
     return times + np.cumsum(added)
 
 
 def _is_glitch(t: Floats, rows: Ints, at: int, reach: float) -> bool:
-    """Whether the clock goes on as before, around one wrong stamp."""
+    """Check whether a step backwards is one wrong stamp, after which the clock carries on."""
     around = t[rows[max(at - 2, 0) : at + 2]]
     return len(around) == 4 and bool(0 < around[3] - around[0] < reach)
 

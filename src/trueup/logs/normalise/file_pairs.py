@@ -1,4 +1,4 @@
-"""Two files with one header, whose names say which holds the commands and which the readings."""
+"""Pairs of files with the same header, whose names say which has the commands."""
 
 from collections import defaultdict
 from dataclasses import replace
@@ -11,7 +11,7 @@ _AS_COMMANDS = {"q": "target", "dq": "dtarget", "tau": "feedforward"}
 
 
 def relabel_command_files(logs: list[Log], takes_torques: bool) -> list[Log]:
-    """The angles of `run_desired.csv` beside `run_measured.csv` become targets, and so on."""
+    """Relabel the angles of `run_desired.csv` beside `run_measured.csv` as targets, and so on."""
     runs: dict[object, dict[bool, list[Log]]] = defaultdict(lambda: defaultdict(list))
     for log in logs:
         if log.path and log.has_quantity("q") and not any(map(log.has_quantity, ("target", "a"))):
@@ -36,7 +36,7 @@ def relabel_command_files(logs: list[Log], takes_torques: bool) -> list[Log]:
 
 
 def _kept(log: Log, quantities: dict[str, str]) -> Log:
-    """With its angles, speeds and torques as the `quantities` say, or else left out."""
+    """Relabel a log's angles, speeds and torques by `quantities`, and drop those not listed."""
     channels = {}
     for name, channel in log.channels.items():
         if (old := quantity_of(name)) in quantities:

@@ -1,4 +1,4 @@
-"""Choosing, among the families of titles that a file has, one for each of our quantities."""
+"""Guessing which group of a file's columns holds each standard quantity."""
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping
@@ -31,25 +31,25 @@ MEANINGS = JOINT_QUANTITIES | {
     "cmd_w": "commanded turning rate",
     "vbat": "supply voltage",
 }
-"""By what a pattern under [log.rename] may be mapped to."""
+"""The description of each quantity that a pattern under [log.rename] may be mapped to."""
 
 
 @dataclass
 class ColumnGroup:
-    """Titles that differ in one part, a joint or an axis."""
+    """Columns whose names differ in one part, which is a joint or an axis."""
 
     quantity: str
     pattern: str
     rank: Rank = Rank.INDIRECT
     raw_names: dict[str, str] = field(default_factory=dict)
-    """By member."""
+    """The name of each member's column."""
 
     @property
     def is_numbered(self) -> bool:
         return all(member.isascii() and member.isdigit() for member in self.raw_names)
 
     def columns(self, options: ReadOptions) -> dict[str, str]:
-        """Our name for each title; nothing if the members do not make up the quantity."""
+        """Map raw names to standard ones. The map is empty unless they make up the quantity."""
         quantity, members = self.quantity, list(self.raw_names)
         if members == [""]:
             names = [quantity if quantity == "vbat" else f"{quantity}0"]
@@ -78,7 +78,7 @@ class ColumnGroup:
         return {self.raw_names[member]: name for member, name in zip(members, names, strict=True)}
 
     def _names_joints(self, options: ReadOptions) -> bool:
-        """Whether its members are the joints' own names, or are mapped to them."""
+        """Check whether the members are the joints' own names, or are mapped to them."""
         named = {options.rename.get(member, member) for member in self.raw_names}
         return self.quantity in JOINT_QUANTITIES and named <= set(options.joints)
 
@@ -89,7 +89,7 @@ def guess_names(
     known: Collection[str],
     options: ReadOptions,
 ) -> dict[str, str]:
-    """Our names for `unknown` titles, for the quantities that no `known` column holds."""
+    """Map `unknown` columns to standard names, for the quantities that no `known` column holds."""
     groups = _groups(unknown, options)
     _sort_torques(groups, unknown, known, options)
     groups["projected_gravity"] = [
@@ -153,7 +153,7 @@ def _sort_torques(
 
 
 def _may_be_velocity_command(group: ColumnGroup) -> bool:
-    """Of a family that does not suit the joints, such as `command_*` or `vel_cmd[*]`."""
+    """Check whether a group that fits no joints, such as `command_*`, may command the base."""
     is_triple = group.is_numbered and len(group.raw_names) == 3
     is_command = any(word in group.pattern.lower() for word in ("cmd", "command"))
     return group.quantity in ("target", "dtarget") and is_triple and is_command
@@ -162,7 +162,7 @@ def _may_be_velocity_command(group: ColumnGroup) -> bool:
 def _why_unused(
     group: ColumnGroup, groups: Mapping[str, list[ColumnGroup]], options: ReadOptions
 ) -> list[str]:
-    """Warnings for a family that does not fit, where a line of robot.toml would make it."""
+    """Warn of a group that does not fit, if a line of robot.toml would make it fit."""
     if group.quantity == "q" and list(group.raw_names) == [""] and len(groups["q"]) == 1:
         return [
             f"'{group.pattern}' may be the angle of one joint, but the robot has "
@@ -191,7 +191,7 @@ def _groups(unknown: Mapping[str, pl.Series], options: ReadOptions) -> dict[str,
         if column.null_count() < len(column) and (match := match_name(bare, joints)):
             key = match.quantity, match.pattern
             group = groups.setdefault(key, ColumnGroup(*key))
-            # Two titles for one member differ only in their units; either will do, but `raw` least.
+            # Two names for one member differ only in their units; either will do, but `raw` least.
             group.raw_names.setdefault(match.member, raw_name)
             group.rank = min(group.rank, match.rank)
     by_quantity = defaultdict(list)
@@ -208,7 +208,7 @@ def _is_present(quantity: str, names: Collection[str]) -> bool:
 
 
 def _is_a_direction(group: ColumnGroup, columns: Mapping[str, pl.Series]) -> bool:
-    """A policy's gravity has length 1 and points down. An IMU's, in m/s², often points up."""
+    """Check for a unit vector, since an IMU's gravity, in m/s², may point up instead of down."""
     parts = [floats(columns[x].cast(pl.Float64, strict=False)) for x in group.raw_names.values()]
     if len(set(map(len, parts))) > 1:
         return False
@@ -218,7 +218,7 @@ def _is_a_direction(group: ColumnGroup, columns: Mapping[str, pl.Series]) -> boo
 
 
 def _may_number(group: ColumnGroup, columns: Mapping[str, pl.Series], count: int) -> bool:
-    """Whether its members are `count`, or would be without spare slots."""
+    """Check whether a group has `count` members, or would have without its unused motor slots."""
     if len(group.raw_names) <= count:
         return len(group.raw_names) == count
     return sum(not is_unused(columns[raw_name]) for raw_name in group.raw_names.values()) <= count
@@ -231,7 +231,7 @@ def _fits(
     groups: Mapping[str, list[ColumnGroup]],
     options: ReadOptions,
 ) -> bool:
-    """`base_pos` and `cpu_temp` also read as joints, so a family must agree with the others."""
+    """Check a group against the others, since `base_pos` and `cpu_temp` also look like joints."""
     names, quantity = list(group.columns(options).values()), group.quantity
     if not names or quantity not in JOINT_QUANTITIES:
         return bool(names)
@@ -265,7 +265,7 @@ def _chosen(
     columns: Mapping[str, pl.Series],
     options: ReadOptions,
 ) -> list[ColumnGroup]:
-    """The surest; several if each has other joints. Where rivals differ, none."""
+    """Choose the most certain group, or several with distinct joints, or none if they conflict."""
 
     def uncertainty(group: ColumnGroup) -> tuple[bool, Rank]:
         count = len(options.joints) or len(group.raw_names)

@@ -1,4 +1,4 @@
-"""The files of one run as one log: which belong together, and how their clocks stand."""
+"""Merging the files of one run into one log, and aligning their clocks."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -17,10 +17,10 @@ from trueup.signals.sampling import interpolate
 _MAX_CANDIDATES = 8
 _OVERLAP = 0.8
 _WALL_CLOCK = 1e8
-"""s. Two such clocks that overlap are of one time; two that count from 0 need not be."""
+"""Times above this, in [s], are dates. Clocks that count from 0 may overlap by chance."""
 _COMMANDS = ("target", "dtarget", "feedforward", "a")
 _LATENCY = 0.05
-"""s. A smaller offset may be the sensor's own, and must not move the commands beside it."""
+"""A smaller offset, in [s], may be the sensor's latency, and must not move the commands."""
 _OF_THE_BASE = ("imu_q", "gyro", "acc", "vel", "pos")
 
 
@@ -32,11 +32,11 @@ class _Alignment:
 
 
 def join_streams(logs: Sequence[Log], offsets: Mapping[str, float]) -> list[Log]:
-    """Each file without joint angles, such as an IMU's, joins the log of its run if it has one.
+    """Merge each file without joint angles, such as an IMU's, into the log of its run.
 
     Args:
-        logs: As they were read.
-        offsets: By a file's name, with or without its suffix: what to add to its times, s.
+        logs: The logs as they were read.
+        offsets: The time in [s] to add to a file's clock, by its name with or without the suffix.
     """
     streams = [log for log in logs if log.path and _is_a_stream(log, offsets)]
     if len(streams) == len(logs) > 1:
@@ -54,7 +54,7 @@ def join_streams(logs: Sequence[Log], offsets: Mapping[str, float]) -> list[Log]
 
 
 def on_the_joints_clock(log: Log) -> Log:
-    """With the base's readings at the times of the angles, and only while all were logged."""
+    """Resample the base's readings at the times of the angles, over the span that all cover."""
     t = log.clock
     tables = {x: table for x in _OF_THE_BASE if (table := _vector(log, x)) and table[0] is not t}
     if not tables or not log.has_quantity("q"):
@@ -104,7 +104,7 @@ def _are_disjoint(logs: Sequence[Log]) -> bool:
 
 
 def _candidates(stream: Log, mains: Sequence[Log]) -> list[Log]:
-    """Those in its folder, whose names have most in common with its own."""
+    """Return the logs in a stream's folder whose names have most in common with its own."""
 
     def parts(log: Log) -> tuple[object, set[str]]:
         assert log.path is not None
@@ -122,7 +122,7 @@ def _candidates(stream: Log, mains: Sequence[Log]) -> list[Log]:
 
 
 def _overlap(main: Log, stream: Log) -> float:
-    """s."""
+    """Return the time in [s] that two logs both cover."""
     return float(min(main.clock[-1], stream.clock[-1]) - max(main.clock[0], stream.clock[0]))
 
 
@@ -151,7 +151,7 @@ def _align(stream: Log, main: Log, offsets: Mapping[str, float]) -> _Alignment |
 
 
 def _shared_motion(main: Log, stream: Log) -> Iterator[list[tuple[Floats, Floats]]]:
-    """Pairs of signals that may move together, the most direct first. Commands are never one."""
+    """Yield pairs of signals that may move together, the most direct first, but never commands."""
     for own, other in (
         (_angular_velocity, _angular_velocity),
         (_joint_speeds, _joint_speeds),
@@ -187,7 +187,7 @@ def _derivative(table: tuple[Floats, Floats] | None) -> tuple[Floats, Floats] | 
 
 
 def _joint_speeds(log: Log) -> tuple[Floats, Floats] | None:
-    """From the angles: a logged speed is often filtered, and so late."""
+    """Differentiate the angles, because a logged speed is often filtered and therefore late."""
     return _derivative(_table(log, [name for name in log.channels if quantity_of(name) == "q"]))
 
 
@@ -207,7 +207,7 @@ def _velocity(log: Log) -> tuple[Floats, Floats] | None:
 
 
 def _joined(main: Log, stream: Log, alignment: _Alignment) -> Log:
-    """A column that both have keeps the stream's name before it, as in `head.gyro_x`."""
+    """Add a stream's channels to a log. One that both have gets a prefix, as in `head.gyro_x`."""
     assert stream.path is not None
     clocks = {id(channel.t): alignment.mapping(channel.t) for channel in stream.channels.values()}
     taken = {quantity_of(name) for name in stream.channels if name in main.channels}

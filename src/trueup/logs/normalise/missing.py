@@ -1,4 +1,4 @@
-"""Empty cells: rows that belong to another stream, or a sample that was missed."""
+"""Handling empty cells, which are either rows of another stream or missed samples."""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -25,13 +25,13 @@ from trueup.signals.sampling import hold
 def fill_missing(
     t: Floats, columns: Mapping[str, Floats], empty: Mapping[str, Bools], warnings: list[str]
 ) -> dict[str, Channel]:
-    """Each quantity on the rows that hold it. Short holes among those rows are filled.
+    """Put each quantity on the rows that hold it, and fill short gaps among those rows.
 
     Args:
-        t: s, (n,).
-        columns: By name, (n,).
-        empty: Where they are, for the columns that have empty cells.
-        warnings: Is added to.
+        t: The times in [s], of shape (n,).
+        columns: The values by name, of shape (n,).
+        empty: Masks of the empty cells, of shape (n,), for the columns that have any.
+        warnings: The list to which a warning is appended.
     """
     channels = {name: Channel(t, values) for name, values in columns.items()}
     if not empty:
@@ -65,7 +65,7 @@ def fill_missing(
     if missed:
         warnings.append(
             f"{sum(missed.values())} cells of {listing(missed, 4)} are empty. They were filled "
-            f"from their neighbours where the hole is under {MAX_GAP_SECONDS:g} s and the row "
+            f"from their neighbours where the gap is under {MAX_GAP_SECONDS:g} s and the row "
             "has the rest of that quantity, and otherwise skipped."
         )
     return channels
@@ -94,7 +94,7 @@ def _filled(
 
 
 def _misses_samples(t: Floats, empty: Bools) -> bool:
-    """False for a stream that keeps its own rate among the rows of another."""
+    """Tell missed samples from a stream that keeps its own rate among the rows of another."""
     if not 0 < empty.mean() < MAX_MISSING_FRACTION:
         return False
     rows = np.flatnonzero(~empty)
@@ -103,7 +103,7 @@ def _misses_samples(t: Floats, empty: Bools) -> bool:
 
 
 def nan_warnings(channels: Mapping[str, Channel]) -> list[str]:
-    """Of the NaNs that `Log.finite` fills."""
+    """Warn of the NaNs that `Log.finite` will fill."""
     names = [name for name, channel in channels.items() if unit_of(name) and has_few_nans(channel)]
     cells = sum(np.isnan(channels[name].values).sum() for name in names)
     warning = f"{cells} cells of {listing(names, 4)} are NaN. A replay or a fit fills them in."

@@ -1,4 +1,4 @@
-"""A maker's message has a slot for each motor of its largest robot, and placeholders in them."""
+"""Removing the unused motor slots and the placeholder values in a manufacturer's messages."""
 
 from collections.abc import Mapping, Sequence
 
@@ -14,13 +14,13 @@ _WITH_THE_TARGET = ("dtarget", "feedforward", "kp", "kd")
 
 
 def is_unused(column: pl.Series) -> bool:
-    """Whether it holds nothing but zeros, NaNs and stop values."""
+    """Check whether a column holds nothing but zeros, NaNs and stop values."""
     values = column.cast(pl.Float64, strict=False).fill_nan(None)
     return bool(values.is_in([0.0, *STOP_VALUES.values()]).all())
 
 
 def is_never_sent(column: pl.Series) -> bool:
-    """Whether a column of targets holds a stop value, and never a target."""
+    """Check whether a column of targets holds a stop value, and never a real target."""
     stopped = column.cast(pl.Float64, strict=False) == STOP_VALUES["target"]
     return bool(stopped.any()) and is_unused(column)
 
@@ -28,9 +28,10 @@ def is_never_sent(column: pl.Series) -> bool:
 def drop_unused_slots(
     raw: RawFile, names: Mapping[str, str], data: Mapping[str, pl.Series], joints: int
 ) -> dict[str, str]:
-    """Our names by title, with the slots in use numbered from 0, if they are as many as `joints`.
+    """Renumber the slots in use from 0, if there are `joints` of them, and drop the others.
 
-    The measured angles show which slots are in use, as commands are often sent to all of them.
+    `names` and the result map raw names to standard ones. The measured angles show which slots are
+    in use, as commands are often sent to all of them.
     """
     raw_names = {name: raw_name for raw_name, name in names.items()}
     slots = {quantity: _numbered(raw_names, quantity) for quantity in JOINT_QUANTITIES}
@@ -54,7 +55,7 @@ def drop_unused_slots(
 
 
 def without_stop_values(columns: Mapping[str, pl.Series]) -> dict[str, pl.Series]:
-    """Columns of floats, by our names, with empty cells for commands that were not sent.
+    """Empty the cells of commands that were not sent, in columns of floats with standard names.
 
     A joint's gains and torque are placeholders too, up to its first target.
     """
@@ -72,7 +73,7 @@ def without_stop_values(columns: Mapping[str, pl.Series]) -> dict[str, pl.Series
 
 
 def _numbered(raw_names: Mapping[str, str], quantity: str) -> Sequence[str]:
-    """The titles of its columns from number 0 up to the first that is missing."""
+    """Return the raw names of a quantity's columns, from number 0 to the first that is missing."""
     found: list[str] = []
     while (raw_name := raw_names.get(f"{quantity}{len(found)}")) is not None:
         found.append(raw_name)

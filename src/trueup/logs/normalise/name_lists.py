@@ -14,7 +14,7 @@ _ITEM = re.compile(r"(.*?)(\d{1,4})(\]?)")
 _NAMES = re.compile(r"(|.*[./_])(?:joint_?)?names?[_.\[]?", re.IGNORECASE)
 
 _Lists = dict[tuple[str, str], dict[int, str]]
-"""By what stands before and after the number: the title of each item."""
+"""The raw name of each item of each list, by the text before and after the item's number."""
 
 
 def bind_name_lists(raw: RawFile, table: RawTable) -> None:

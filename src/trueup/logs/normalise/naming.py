@@ -1,4 +1,4 @@
-"""From a file's titles to our column names, and from its units to SI."""
+"""Mapping a file's column names to the standard ones, and its units to SI."""
 
 import re
 from collections.abc import Mapping
@@ -32,16 +32,18 @@ _SAME_UNIT = {"target": "q", "dtarget": "dq"}
 
 @dataclass(frozen=True)
 class NamedColumn:
+    """A column's name in the file, with its standard name and its unit."""
+
     raw_name: str
     name: str
     per_si: float = 1.0
-    """What its values are divided by."""
+    """The number by which its values are divided to give SI units."""
     has_unit: bool = False
     """Whether the file or robot.toml gives its unit."""
 
 
 def name_columns(raw: RawFile, options: ReadOptions) -> list[NamedColumn]:
-    """One for each title that is not ignored, and the times must be out of the sheets."""
+    """Name each column that is not ignored. The times must already be out of the tables."""
     data = {raw_name: x for table in raw.tables for raw_name, x in table.columns.items()}
     units = {raw_name: x for table in raw.tables for raw_name, x in table.units.items()}
     names = _by_patterns(raw, list(data), options)
@@ -69,7 +71,7 @@ def name_columns(raw: RawFile, options: ReadOptions) -> list[NamedColumn]:
 
 
 def exact_name(raw_name: str, options: ReadOptions) -> str:
-    """Our name, if the title spells it or is mapped to it; empty if it is mapped to nothing."""
+    """Return the standard name that a raw name spells or is mapped to, or "" if it is ignored."""
     rename = options.rename
     whole, (bare, unit) = _spelled(raw_name, rename), split_unit(raw_name)
     if not unit or raw_name in rename or raw_name.partition(".")[2] in rename:
@@ -99,7 +101,7 @@ def _spelled(raw_name: str, rename: Mapping[str, str]) -> str:
 
 
 def _by_patterns(raw: RawFile, raw_names: list[str], options: ReadOptions) -> dict[str, str]:
-    """What keys such as `"pos_*" = "q"` make of the titles."""
+    """Map raw names to standard ones by the keys with a star, such as `"pos_*" = "q"`."""
     names: dict[str, str] = {}
     for pattern, quantity in options.rename.items():
         before, star, after = pattern.partition("*")
@@ -136,7 +138,7 @@ def _refuse_group(raw: RawFile, group: ColumnGroup) -> dict[str, str]:
 
 
 def _by_name_lists(raw: RawFile, names: dict[str, str], options: ReadOptions) -> dict[str, str]:
-    """`q.elbow` for `q0`, where the file says which joint that is and robot.toml does not."""
+    """Rename `q0` to `q.elbow` if the file says which joint it is and robot.toml does not."""
     named = dict(names)
     for table in raw.tables:
         for raw_name, joint in table.joints.items():
@@ -148,7 +150,7 @@ def _by_name_lists(raw: RawFile, names: dict[str, str], options: ReadOptions) ->
 
 
 def _bind_to_joints(raw: RawFile, names: dict[str, str], options: ReadOptions) -> dict[str, str]:
-    """With the robot's own spelling of its joints, and with numbers that count from 0."""
+    """Use the robot's own spelling of its joints, and make their numbers count from 0."""
     of_joints = [name for name in names.values() if quantity_of(name) in JOINT_QUANTITIES]
     changed: dict[str, str] = {}
     for quantity in dict.fromkeys(map(quantity_of, of_joints)) if options.joints else ():
@@ -170,7 +172,7 @@ def _bind_to_joints(raw: RawFile, names: dict[str, str], options: ReadOptions) -
 def _per_si(
     raw: RawFile, raw_name: str, name: str, unit: str | None, options: ReadOptions
 ) -> float | None:
-    """None if nothing gives the column's unit."""
+    """Return how many of a column's unit make one SI unit, or None if nothing states it."""
     if (si_unit := unit_of(name)) is None:
         return None
     joint = name.partition(".")[2]
@@ -211,7 +213,7 @@ def _in_one_unit(
     quantity: str,
     partner: str,
 ) -> list[NamedColumn]:
-    """`target0` beside `q0 [deg]` is in degrees too, if its values are nearer to that."""
+    """Give `target0` the unit of `q0 [deg]`, and so on, if its values are nearer to that."""
     bare = [x for x in columns if quantity_of(x.name) == quantity and not x.has_unit]
     others = [x for x in columns if quantity_of(x.name) == partner and x.has_unit]
     counts = {each.per_si for each in others}
@@ -234,7 +236,7 @@ def _in_one_unit(
 
 
 def _guess_origin(raw: RawFile, columns: list[NamedColumn]) -> None:
-    """The angles stay as they are, since only the robot knows its home pose."""
+    """Hint that the angles count from home. They stay unchanged, as only the robot knows home."""
     angles = [each for each in columns if quantity_of(each.name) == "q"]
     if angles and all(is_from_home(x.raw_name, x.name.partition(".")[2]) for x in angles):
         reason = f"the angles count from the home pose, as one is called '{angles[0].raw_name}'"
@@ -252,7 +254,7 @@ def _check_unique(raw: RawFile, columns: list[NamedColumn]) -> None:
 
 
 def _check_comments(raw: RawFile, columns: list[NamedColumn]) -> None:
-    """Only a column of a unit's own kind settles it. The clock has answered for units of time."""
+    """Refuse a unit that only a comment mentions. Units of time were checked with the clock."""
 
     def of_kind(unit: str) -> list[NamedColumn]:
         # "degrees" also spells degree/s, as "rads" does rad/s.

@@ -1,4 +1,4 @@
-"""Named arrays as a table: NumPy's .npz, and what .mat, .pt and JSON files hold."""
+"""Reading named arrays as tables, from .npz and .npy files and from other formats' documents."""
 
 import io
 import re
@@ -29,7 +29,7 @@ _PLAIN = (np.ndarray, np.generic, int, float)
 
 
 def open_archive(path: Path) -> zipfile.ZipFile:
-    """A zip whose members are within the limits. zipfile reads no more than a member states."""
+    """Open a zip whose members keep to the limits. zipfile reads no more than a member states."""
     archive = zipfile.ZipFile(io.BytesIO(data := read_all(path)))
     # One damaged length in the directory hides the members after it.
     stated = int.from_bytes(data[data.rfind(b"PK\5\6") + 10 :][:2], "little")
@@ -40,14 +40,14 @@ def open_archive(path: Path) -> zipfile.ZipFile:
 
 
 def load_npz(path: Path) -> dict[str, Any]:
-    """An array of objects that the allow-list does not cover stands as None."""
+    """Load arrays by name. An array of objects that the allow-list does not cover is None."""
     arrays: dict[str, Any] = {}
     with (
         parse_errors(path, "an .npz of plain number arrays", _REMEDY),
-        open_archive(path) as zip,
+        open_archive(path) as archive,
     ):
-        for name in zip.namelist():
-            data = zip.read(name)
+        for name in archive.namelist():
+            data = archive.read(name)
             try:
                 arrays[name.removesuffix(".npy")] = _array(path, data)
             except TrueupError:
@@ -56,7 +56,7 @@ def load_npz(path: Path) -> dict[str, Any]:
 
 
 def load_npy(path: Path) -> Any:
-    """An array; or the dict or the list that `numpy.save` was given."""
+    """Load an array, or the dict or list that `numpy.save` was given."""
     with parse_errors(path, "an .npy of numbers", _REMEDY):
         return _array(path, read_all(path))
 
@@ -70,7 +70,7 @@ def _array(path: Path, data: bytes) -> Any:
 
 
 def read_arrays(path: Path, named: Mapping[str, Any], options: ReadOptions) -> RawFile:
-    """Arrays with a row or a column for each time. A group with its own time is its own stream."""
+    """Read arrays with a row or a column for each time. Each group with a time is one table."""
     raw, found = RawFile(path), dict(_leaves(path, named, "", 1, [0]))
     if is_pace(found):
         return read_pace(path, found)
@@ -100,14 +100,14 @@ def read_arrays(path: Path, named: Mapping[str, Any], options: ReadOptions) -> R
             f"{listing(found) or 'nothing'}. Save arrays such as t, q and target."
         )
     if unused:
-        raw.warnings.append(f"Left out, as they have no number a time: {listing(unused)}.")
+        raw.warnings.append(f"Left out, as they lack a number for each time: {listing(unused)}.")
     return raw
 
 
 def _leaves(
     path: Path, value: Any, raw_name: str, depth: int, count: list[int]
 ) -> Iterator[tuple[str, np.ndarray]]:
-    """`count` is of the visits, since a pickle can hold one dict in many places."""
+    """Yield nested arrays by name. `count` counts visits, as a pickle can repeat one dict."""
     count[0] += 1
     limits.check_shape(path, 0, count[0])
     if isinstance(value, np.ndarray) and value.dtype.names:
@@ -122,7 +122,7 @@ def _leaves(
 
 
 def _plain(path: Path, value: Any) -> np.ndarray:
-    """Numbers or names, in lists up to two deep; anything else as an array of one None."""
+    """Convert numbers or names in lists up to two deep to an array, and all else to None."""
     if isinstance(value, np.ndarray) and value.dtype == object:
         value = value.tolist()
     if not isinstance(value, list | tuple):
@@ -142,7 +142,7 @@ def _plain(path: Path, value: Any) -> np.ndarray:
 
 
 def _times(arrays: Mapping[str, np.ndarray], options: ReadOptions) -> dict[str, str]:
-    """By group, as in `imu.`: the title of its time."""
+    """Return the raw name of the time of each group, by the group's prefix, such as `imu.`."""
     groups: dict[str, list[str]] = {}
     for raw_name, values in arrays.items():
         if values.ndim == 1:
@@ -178,7 +178,7 @@ def _columns(
 
 
 def _is_of_joints(raw_name: str) -> bool:
-    """A gyro has three columns, and so may a robot three joints."""
+    """Check that an array is not a vector such as a gyro's, as a robot may have three joints."""
     match = match_name(f"{raw_name}[0]", ())
     return raw_name in JOINT_QUANTITIES or not match or match.quantity not in (*VECTORS, "obs")
 

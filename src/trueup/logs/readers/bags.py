@@ -1,4 +1,4 @@
-"""ROS 1 bags, ROS 2 bags and MCAP files, read a message at a time and without ROS."""
+"""The reader of ROS 1 bags, ROS 2 bags and MCAP files, which needs no ROS."""
 
 import sqlite3
 import struct
@@ -24,7 +24,7 @@ SIGNALS = "/signals"
 
 
 def files_of_bag(folder: Path) -> list[Path]:
-    """The parts of a ROS 2 bag, in order; none if the folder is not one."""
+    """Return the files of a ROS 2 bag in order, or none if the folder is not one."""
     if not (folder / "metadata.yaml").is_file():
         return []
     files = [x for x in folder.iterdir() if plain_name(x).suffix in SUFFIXES[1:]]
@@ -42,6 +42,8 @@ def read_bag(path: Path) -> RawFile:
 
 
 class _Bag:
+    """Collects the messages of a bag's files, one message at a time."""
+
     def __init__(self, raw: RawFile) -> None:
         self._read_raw, self._path = raw, raw.path
         self._topics, self._signals = TopicTables(raw), Records(raw.path)
@@ -117,7 +119,7 @@ class _Bag:
                     self._take_notes(record.metadata)
 
     def _records(self, file: Path) -> Iterator[Any]:
-        """In the file's order, which needs no index, so a recording that was cut short is read."""
+        """Yield records in file order, which needs no index and so reads a truncated recording."""
         from mcap.exceptions import EndOfFile, RecordLengthLimitExceeded
         from mcap.records import Chunk
         from mcap.stream_reader import StreamReader, breakup_chunk

@@ -1,4 +1,4 @@
-"""BAM's JSON: one servo swinging a pendulum, with the rig in the header."""
+"""The reader of BAM's JSON logs, in which one servo swings a pendulum that the header describes."""
 
 import math
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""`candump -L`, and candump's screen output with times: when each id spoke, and what it said."""
+"""The reader of `candump -L` logs, and of candump's screen output with times."""
 
 import re
 from array import array
@@ -15,7 +15,7 @@ from trueup.logs.readers.robstride import refuse_native
 from trueup.logs.text import CUT_SHORT, text_blocks
 
 PREFIX, ERRORS = "can.", "error"
-"""A channel `can.can0.1a2` has the length of each frame of that id."""
+"""A channel such as `can.can0.1a2` holds the length of each frame of that id."""
 _START = rb"\s*\((\d{1,12}\.\d{1,9})\)\s+([\w.-]{1,32})\s+"
 _ID, _BYTE = rb"([0-9A-Fa-f]{3}|[0-9A-Fa-f]{8})", rb"[0-9A-Fa-f]{2}"
 _LOGGED = re.compile(
@@ -84,6 +84,6 @@ def _frames(raw: RawFile) -> CanFrames:
 
 
 def _is_whole(line: bytes) -> bool:
-    """A line without its end may have lost bytes, unless it has all eight."""
+    """Check a last line that has no newline. It may have lost bytes unless it has all eight."""
     match = _LOGGED.fullmatch(line)
     return bool(match and len(match[4] or b"") == 2 * _KEPT_BYTES and b"##" not in line)

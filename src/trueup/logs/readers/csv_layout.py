@@ -1,4 +1,4 @@
-"""How a table is laid out, from its first lines: separator, header, row of units and remarks."""
+"""Finding a CSV's separator, header and row of units from its first lines."""
 
 import csv
 import re
@@ -15,7 +15,7 @@ from trueup.logs.options import line as toml_line
 from trueup.logs.units import is_a_unit
 
 MAX_PREAMBLE_LINES, MAX_COMMENT_LINES = 200, 100_000
-"""Above the header: lines that are no comments, and lines that are."""
+"""The most lines that may precede the header: other lines, and comments."""
 SEPARATORS = ",;\t|"
 # A row that begins with a spreadsheet's #DIV/0! or #N/A is damaged data, not a comment.
 COMMENT = re.compile(r"(?!#([A-Z/0]+[!?]|N/A|#+)[,;\t|] ?[-\w\"])\s*(#|//|% )")
@@ -31,12 +31,14 @@ TimeFinder = Callable[[Sequence[str]], str | None]
 
 @dataclass(frozen=True)
 class CsvLayout:
+    """The structure of a CSV. Line numbers count from 0, and skip blank lines."""
+
     separator: str
-    """Of the rows. A space stands for any run of blanks."""
+    """The separator of the data rows. A space stands for any run of blanks."""
     raw_names: list[str]
-    """Empty for a column that has none, up to the last that has one."""
+    """The columns' names, up to the last that has one. An unnamed column has an empty name."""
     header: int
-    """The header's place among the lines; the first row's, if there is none."""
+    """The line of the header, or that of the first row if there is no header."""
     first_row: int
     units: tuple[str, ...] = ()
     units_row: int | None = None
@@ -45,9 +47,9 @@ class CsvLayout:
 def find_layout(
     path: Path, lines: list[str], time_of: TimeFinder, stated: Sequence[str] | str = ()
 ) -> CsvLayout:
-    """From the first lines that are not blank.
+    """Find the layout from the first lines that are not blank.
 
-    If there is no header, `stated` are the titles, or the name of the array that the table is.
+    Without a header, `stated` gives the columns' names, or the name of the array that they form.
     """
     if not lines:
         raise NoLogError(f"{path}: is empty. Record or export it again.")
@@ -92,7 +94,7 @@ def _header_cells(path: Path, line: str) -> tuple[str, list[str]]:
     separator = _separator(line)
     check_shape(path, 0, len(line.split()) if separator == " " else line.count(separator) + 1)
     cells = (cell.strip()[:MAX_NAME_LENGTH] for cell in split(path, line, separator))
-    # The apostrophe keeps a spreadsheet from taking a title for a formula.
+    # The apostrophe keeps a spreadsheet from taking a name for a formula.
     return separator, [re.sub(r"^'(?='*[-=+@])", "", cell) for cell in cells]
 
 
@@ -108,7 +110,7 @@ def _holds_values(cells: list[str]) -> bool:
 
 
 def _reach(path: Path, lines: list[str]) -> int:
-    """The place of the last line that may be the header."""
+    """Return the number of the last line that may be the header."""
     plain = (at for at, line in enumerate(lines) if not COMMENT.match(line))
     places = list(islice(plain, MAX_PREAMBLE_LINES + 1))
     if next(iter(places), len(lines)) > MAX_COMMENT_LINES:
@@ -119,7 +121,7 @@ def _reach(path: Path, lines: list[str]) -> int:
 
 
 def _two_row_header(path: Path, lines: list[str]) -> CsvLayout | None:
-    """pandas' header for columns with two levels, or a spreadsheet's with merged cells."""
+    """Find a header of two rows: pandas' for two levels, or a spreadsheet's with merged cells."""
     for index, line in enumerate(lines[:-2]):
         if COMMENT.match(line):
             continue
@@ -153,7 +155,7 @@ def _or_merged(left: str, raw_name: str) -> str:
 
 
 def _are_levels(upper: list[str], lower: list[str]) -> bool:
-    """Whether the lower row holds titles, and neither row makes a header by itself."""
+    """Check that the lower row holds names, and that neither row is a header by itself."""
     over, under = ([raw_name for raw_name in row if raw_name] for row in (upper, lower))
     if len(over) < 2 or not under or 2 * sum(map(_is_unit_cell, under)) > len(under):
         return False
@@ -168,7 +170,7 @@ def _are_levels(upper: list[str], lower: list[str]) -> bool:
 
 
 def _timed_header(path: Path, lines: list[str], time_of: TimeFinder) -> CsvLayout | None:
-    """A remark such as `Time,12:30` looks like a header too, so go on until the data begins."""
+    """Find the last line with a time column before the data, as `Time,12:30` may precede it."""
     found, place = None, 0
     for index, line in enumerate(lines):
         separator, raw_names = _header_cells(path, line)
@@ -212,7 +214,7 @@ def _other_header(path: Path, lines: list[str], stated: Sequence[str] | str) -> 
     above = sorted(range(first), key=lambda at: (bool(COMMENT.match(lines[at])), -at))
     for index in above:
         own, raw_names = _header_cells(path, lines[index])
-        # pandas gives an index of dates no title.
+        # pandas gives an index of dates no name.
         if len(raw_names) > 1 and not raw_names[0] and _DATE.fullmatch(cells[0]):
             raw_names[0] = "time"
         named = [raw_name for raw_name in raw_names if raw_name]
@@ -235,7 +237,7 @@ def _is_unit_cell(cell: str) -> bool:
 
 
 def _with_units(path: Path, lines: list[str], layout: CsvLayout) -> CsvLayout:
-    """A row of units may stand under the header, or over it."""
+    """Add the row of units, which may be directly below or above the header."""
     for index in (layout.first_row, layout.header - 1):
         if 0 <= index < len(lines):
             cells = _header_cells(path, lines[index])[1]

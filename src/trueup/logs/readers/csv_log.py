@@ -1,4 +1,4 @@
-"""CSV: ours, PlotJuggler's, and whatever a spreadsheet or a script saves."""
+"""The reader of CSV logs from trueup, PlotJuggler, spreadsheets and scripts."""
 
 import re
 from pathlib import Path
@@ -50,7 +50,7 @@ def read_csv_log(path: Path, options: ReadOptions) -> RawFile:
 
 
 def _flatten(path: Path, raw_name: str, column: pl.Series) -> dict[str, pl.Series]:
-    """Cells such as `[0.1, 0.2]`, which is how Python prints a list, as a column for each item."""
+    """Split a column of printed lists, such as `[0.1, 0.2]`, into a column for each item."""
     if column.dtype != pl.String or not column.str.contains(r"^\s*[\[(].*[\])]\s*$").all():
         return {raw_name: column}
     items = column.str.replace_all(r"np\.\w+", "").str.extract_all(r"[^\s,\[\]()]+")

@@ -1,4 +1,4 @@
-"""Delimited text as columns, for the readers of CSV-based formats."""
+"""Parsing delimited text into columns, for the formats that are based on CSV."""
 
 import re
 from collections import Counter
@@ -47,11 +47,13 @@ _SMALL_BLOCK = 2**17
 
 @dataclass(frozen=True)
 class CsvTable:
+    """The columns of a CSV, and the lines around them."""
+
     path: Path
     columns: dict[str, pl.Series]
-    """By title: floats, or text if any cell is no number. Empty cells are null."""
+    """The columns by name, as floats, or as text if a cell is no number. Empty cells are null."""
     units: dict[str, str]
-    """By title, from a row of units."""
+    """The units by column name, from a row of units."""
     notes: list[str]
     """The comments at the top of a file that trueup wrote."""
     comments: list[str]
@@ -61,12 +63,12 @@ class CsvTable:
     """Whether the times are those at which a serial monitor showed the lines."""
 
     def numbers(self, raw_name: str) -> Floats:
-        """A column as floats; empty cells are NaN."""
+        """Return a column as floats of shape (rows,), with NaN for empty cells."""
         return floats(numbers(self.path, raw_name, self.columns[raw_name]))
 
 
 def read_csv_table(path: Path, time_of: TimeFinder, options: ReadOptions) -> CsvTable:
-    """Read a table. `time_of` gives the time's title among a line's, which marks the header."""
+    """Read a table. `time_of` picks the time among a line's cells, which marks the header."""
     blocks = text_blocks(path)
     lines = _first_lines(blocks)
     if by_arrival := has_stamps(lines):
@@ -127,7 +129,7 @@ def _filled(row: str) -> list[str]:
 
 
 class _RowParser:
-    """Gathers a table's rows. The first block shows which columns are numbers, and how spelled."""
+    """Parses a table's rows. The first block shows the numeric columns and the decimal mark."""
 
     def __init__(
         self, path: Path, layout: CsvLayout, mark: str | None, ends_rows: bool, comments: list[str]
@@ -213,7 +215,7 @@ class _RowParser:
         return pl.DataFrame([x if unreadable.any() else values for x, values, unreadable in read])
 
     def _cells(self, line: str) -> str:
-        """Quotes are resolved a row at a time, so that a stray one cannot swallow other rows."""
+        """Separate a row's cells by NUL. A stray quote then cannot swallow the rows after it."""
         # NUL is the one separator that no cell can hold: text_blocks refuses it.
         if '"' in line:
             return "\0".join(split(self._path, line, self._layout.separator))

@@ -1,4 +1,4 @@
-"""The layouts of pandas' `to_json`, each as a list of rows."""
+"""Reading the layouts of pandas' `to_json` as lists of rows."""
 
 import re
 from typing import Any
@@ -17,7 +17,7 @@ _SINCE_1970 = 9.4e8
 
 
 def frame_rows(document: Any, options: ReadOptions) -> list[Row] | None:
-    """The rows of a DataFrame, for each `orient` but `values`; None for any other document."""
+    """Return a DataFrame's rows, for any `orient` but `values`, or None for another document."""
     if isinstance(document, list):
         is_frame = document and isinstance(document[0], dict) and all(map(_is_row, document))
         has_levels = is_frame and any(map(_LEVELS.fullmatch, document[0]))
@@ -76,7 +76,7 @@ def _joined(first: Any, second: Any) -> str:
 
 
 def _with_column_names(rows: list[Row], index: list[Any] | None, options: ReadOptions) -> list[Row]:
-    """The index has lost its name. It is the time if it has fractions or dates, and no other is."""
+    """Name the columns. The unnamed index is the time if none other is, unless it counts rows."""
     raw_names = {
         key: joined_levels(*found.groups()) if (found := _LEVELS.fullmatch(key)) else key
         for key in {key for row in rows for key in row}
@@ -91,7 +91,7 @@ def _with_column_names(rows: list[Row], index: list[Any] | None, options: ReadOp
 
 
 def _cell(value: Any) -> Any:
-    """A duration in ISO 8601 as seconds, and any other value as it is."""
+    """Convert an ISO 8601 duration to seconds, and return any other value unchanged."""
     if not isinstance(value, str) or not (found := _DURATION.fullmatch(value)):
         return value
     days, hours, minutes, seconds = map(float, found.groups())

@@ -1,4 +1,4 @@
-"""Dicts and lists as tables, whether they come from JSON, a pickle, HDF5 or another file."""
+"""Reading nested dicts and lists as tables, whether from JSON, a pickle, HDF5 or another file."""
 
 import re
 from collections.abc import Iterator
@@ -22,7 +22,7 @@ _EPISODE = re.compile(r"(demo|episode|ep|traj|trajectory|rollout|run|trial)_?(\d
 
 
 def episodes_of(document: Any) -> dict[str, Any]:
-    """Groups such as `data/demo_0`, in order, each with what lies around it."""
+    """Return groups such as `data/demo_0` in order, each with the values that all of them share."""
     if not isinstance(document, dict):
         return {}
     if isinstance(document.get("data"), dict):
@@ -37,6 +37,7 @@ def episodes_of(document: Any) -> dict[str, Any]:
 
 
 def read_document(path: Path, document: Any, options: ReadOptions) -> RawFile:
+    """Read a document that holds arrays by name, a list of rows or a DataFrame."""
     if (rows := frame_rows(document, options)) is not None:
         return read_records(path, rows)
     if isinstance(document, np.ndarray) and document.dtype.names:
@@ -58,12 +59,12 @@ def _is_bare_row(row: Any) -> bool:
 
 
 def _are_rows(entries: list[Any]) -> bool:
-    """Unlike a pair of settings and rows."""
+    """Check whether a list holds rows, and is not a pair of settings and rows."""
     return bool(entries) and isinstance(entries[0], dict) and not isinstance(entries[-1], list)
 
 
 def _parts(value: Any, depth: int, key: str = "") -> Iterator[tuple[str, Any]]:
-    """It and all that it holds, each with its key, but for what is inside a list of rows."""
+    """Yield a value and all that it nests, each with its key, without entering lists of rows."""
     yield key, value
     if depth < MAX_NESTING and isinstance(value, dict):
         for name, each in value.items():
@@ -74,7 +75,7 @@ def _parts(value: Any, depth: int, key: str = "") -> Iterator[tuple[str, Any]]:
 
 
 def _name_joints(raw: RawFile, document: Any, options: ReadOptions) -> None:
-    """By a list of joints beside the rows, if any of its names is the robot's or is mapped."""
+    """Name the joints by a list beside the rows, if it has a name that the robot knows."""
     lists = (x for key, x in _parts(document, 1) if key in JOINT_NAMES and isinstance(x, list))
     names = [x[:MAX_NAME_LENGTH] for x in next(lists, ()) if isinstance(x, str)]
     mapped = [options.rename.get(name, name) for name in names]
@@ -88,7 +89,7 @@ def _name_joints(raw: RawFile, document: Any, options: ReadOptions) -> None:
 
 
 def _bare_table(path: Path, rows: Any, options: ReadOptions) -> dict[str, Any]:
-    """Rows of numbers, by the titles in the first row or in robot.toml."""
+    """Name the columns of rows of numbers, by the first row or by robot.toml."""
     name, raw_names = plain_name(path).stem, list(options.columns)
     if isinstance(rows, list) and all(isinstance(x, str) for x in rows[0]):
         raw_names, rows = [x[:MAX_NAME_LENGTH] for x in rows[0]], rows[1:]

@@ -1,4 +1,4 @@
-"""HDF5 as nested dicts of arrays. MATLAB's version 7.3 and pandas' `to_hdf` write it too."""
+"""Loading HDF5 as nested dicts of arrays, including MATLAB 7.3 and pandas' `to_hdf` files."""
 
 from collections.abc import Mapping
 from math import prod
@@ -17,9 +17,9 @@ _MAX_OBJECTS = 100_000
 
 
 def load_hdf5(path: Path) -> dict[str, Any]:
-    """Groups, with their attributes, as dicts. What is no table, as pictures are, stands as None.
+    """Load groups and their attributes as dicts. Data that is no table, such as images, is None.
 
-    Links and data that lie in other files are never followed.
+    Links, and data that lies in other files, are never followed.
     """
     import h5py
 
@@ -79,7 +79,7 @@ class _Reader:
         return None if is_ragged else _decoded(np.asarray(found[()]))
 
     def _of_matlab(self, found: Any, depth: int) -> Any:
-        """MATLAB reverses an array's axes, and stores text as numbers and cells as references."""
+        """Load a MATLAB array. Its axes are reversed, text is numbers and cells are references."""
         if "MATLAB_empty" in found.attrs or "MATLAB_object_decode" in found.attrs:
             return None
         limits.check_depth(self._path, depth)
@@ -93,7 +93,7 @@ class _Reader:
 
 
 def _decoded(values: np.ndarray) -> np.ndarray | None:
-    """Numbers as they are, and bytes as text."""
+    """Return numbers unchanged, bytes as text, and None for anything else."""
     if values.dtype.kind in "biufU":
         return values
     if not all(isinstance(each, str | bytes) for each in values.flat):
@@ -103,7 +103,7 @@ def _decoded(values: np.ndarray) -> np.ndarray | None:
 
 
 def _pandas_frame(members: dict[str, Any], of_index: Mapping[str, Any]) -> dict[str, Any]:
-    """`to_hdf` keeps the columns of each type in a block, and their titles beside it."""
+    """Return the columns of a `to_hdf` file, which stores those of each type as one block."""
     columns: dict[str, np.ndarray] = {}
     for name, block in members.items():
         if not name.endswith("_values") or block is None:

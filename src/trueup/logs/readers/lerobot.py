@@ -1,4 +1,4 @@
-"""LeRobot's data sets, v2 and v3: one log an episode. They do not store their units."""
+"""The reader of LeRobot's data sets, v2 and v3, which do not store their units."""
 
 import os
 import re
@@ -20,18 +20,18 @@ from trueup.logs.units import RANGE, per_si
 
 _FEATURES = {"observation.state": "q", "action": "target"}
 _DEGREES_PER_TICK = 360 / 4095
-"""As LeRobot has it, for Feetech's STS3215 and Dynamixel's X series."""
+"""The encoder step that LeRobot assumes for Feetech's STS3215 and Dynamixel's X series."""
 _DAMIAO_DEGREES = float(np.degrees(25 / 65535))
 """The step of the motors of OpenArm, which all read in degrees."""
 _MAX_TICKS = 4096
 _MIN_LEVELS = 12
 _GRIPPER = "gripper"
 _IN_RADIANS = ".q"
-"""Ends the names of Unitree's joints, whose angles LeRobot leaves as the SDK has them."""
+"""The suffix of Unitree's joints, whose angles LeRobot leaves in radians."""
 
 
 def dataset_of(path: Path) -> Path | None:
-    """The data set that a folder is, or that a file of frames belongs to."""
+    """Return the root of the data set that a folder is, or that a file of frames belongs to."""
     nearby = [path] if path.is_dir() else path.absolute().parents[:3]
     return next(
         (x for x in nearby if (x / "meta/info.json").is_file() and (x / "data").is_dir()), None
@@ -39,7 +39,7 @@ def dataset_of(path: Path) -> Path | None:
 
 
 def read_lerobot(path: Path, root: Path, options: ReadOptions) -> RawFile:
-    """`path` is the data set's `root`, or one file of its frames."""
+    """Read all episodes in `path`, which is the data set's `root` or one file of its frames."""
     info = load_json(root / "meta/info.json")
     fps = info.get("fps") if isinstance(info, dict) else None
     if not isinstance(fps, float) or not 0 < fps < 1e6:
@@ -103,7 +103,7 @@ def _names(info: dict[str, Any], feature: str) -> list[str] | None:
 
 
 def _joints(root: Path, info: dict[str, Any], feature: str, raw_names: list[str]) -> dict[int, str]:
-    """By place in the feature. A base's wheel speeds, `x.vel` and so on, are no joints."""
+    """Name the joint at each index of a feature. Wheel speeds such as `x.vel` are no joints."""
     count = sum(raw_name.startswith(f"{feature}[") for raw_name in raw_names)
     names = _names(info, feature)
     if not count or names is None or (len(names) == 1 and count > 1):
@@ -121,7 +121,7 @@ def _joints(root: Path, info: dict[str, Any], feature: str, raw_names: list[str]
 def _calibration(
     root: Path, info: dict[str, Any], options: ReadOptions, states: Mapping[str, Floats]
 ) -> tuple[Path | None, dict[str, float]]:
-    """The file, and each motor's travel in ticks: below 0 where `drive_mode` turns it round."""
+    """Find the calibration file, and each motor's travel in ticks, negative if it is reversed."""
     home = Path(os.environ.get("HF_HOME", Path.home() / ".cache/huggingface"), "lerobot")
     home = Path(os.environ.get("HF_LEROBOT_HOME", home), "calibration")
     home = Path(os.environ.get("HF_LEROBOT_CALIBRATION", home), "robots")
@@ -160,7 +160,7 @@ def _radians(
     robot_type: str,
     options: ReadOptions,
 ) -> dict[str, float]:
-    """By joint: the angle of one of its units."""
+    """Return the size in [rad] of each joint's logged unit."""
     file, travels = calibration
     steps = {joint: _step(values) for joint, values in states.items()}
     arm = [joint for joint in states if _GRIPPER not in joint]
@@ -204,13 +204,13 @@ def _radians(
 
 
 def _may_be_percentage(values: Floats, step: float | None) -> bool:
-    """Whether a gripper may run from 0 to 100. LeRobot's early versions let it go 10 beyond."""
+    """Check whether a gripper may run from 0 to 100. Early versions let it go 10 beyond."""
     with np.errstate(invalid="ignore"):
         return not (np.abs(values - 50) > 60).any() and (step is None or _divides(step, 100))
 
 
 def _divides(step: float, span: float) -> bool:
-    """Whether `span` is a whole number of steps, and no more than a servo has in a turn."""
+    """Check whether `span` is a whole number of steps, and no more than a servo has in a turn."""
     return round(span / step) <= _MAX_TICKS and abs(span / step - round(span / step)) < 0.1
 
 
@@ -227,13 +227,13 @@ def _guessed_unit(
     elif largest > 100.001:
         unit, why = "deg", "they go past 100"
     elif seen and all(_divides(x, 200) for x in seen):
-        unit, why = RANGE, "they move in whole shares of -100 to 100"
+        unit, why = RANGE, "they move in whole fractions of -100 to 100"
     elif largest < 2 * np.pi and not travels:
         unit, why = "rad", "they stay within one turn in radians"
     else:
         raise TrueupError(
             f"{raw.path}: LeRobot does not store units, and these angles may be degrees or "
-            f"shares of each motor's range. State which, as {line('log.units', 'q', 'deg')}; the "
+            f"percent of each motor's range. State which, as {line('log.units', 'q', 'deg')}; the "
             f'other is "{RANGE}".'
         )
     raw.guesses.append(ConfigHint("log.units", "q", unit, f"the angles' unit is {unit}: {why}"))
@@ -241,7 +241,7 @@ def _guessed_unit(
 
 
 def _step(values: Floats) -> float | None:
-    """The size of an encoder's tick, if the values lie on such a lattice."""
+    """Return the size of an encoder's tick, if the values are multiples of one step apart."""
     levels = np.unique(values[np.isfinite(values) & (np.abs(values) != 100) & (values != 0)])
     gaps = np.diff(levels)
     if len(levels) < _MIN_LEVELS or gaps.min() < 0.01:

@@ -1,4 +1,4 @@
-"""PACE's arrays `time`, `dof_pos` and `des_dof_pos`, and perhaps speeds and gains."""
+"""The reader of PACE's arrays `time`, `dof_pos` and `des_dof_pos`, and any speeds and gains."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -27,7 +27,7 @@ def is_pace(arrays: Mapping[str, np.ndarray]) -> bool:
 
 
 def read_pace(path: Path, found: Mapping[str, np.ndarray]) -> RawFile:
-    """Joints are numbered, since the file does not name them."""
+    """Read the arrays as one table. Joints are numbered, since the file does not name them."""
     arrays = {key: found[key] for key in ("time", *_QUANTITIES) if key in found}
     for key, values in arrays.items():
         if values.dtype.kind not in "biuf":
@@ -39,7 +39,7 @@ def read_pace(path: Path, found: Mapping[str, np.ndarray]) -> RawFile:
     for key, values in arrays.items():
         if key in ("kp", "kd") and (values.ndim < 2 or len(values) == 1):
             if values.size not in (1, columns["q"].shape[-1]):
-                raise TrueupError(f"{path}: `{key}` needs one value, or one a joint.")
+                raise TrueupError(f"{path}: `{key}` needs one value, or one per joint.")
             values = np.broadcast_to(values.ravel(), columns["q"].shape)
         if values.ndim < 2:
             values = values.reshape(-1, 1)
@@ -48,7 +48,7 @@ def read_pace(path: Path, found: Mapping[str, np.ndarray]) -> RawFile:
             raise TrueupError(
                 f"{path}: `{key}` has shape {arrays[key].shape}, but `time` has {t.shape}"
                 + (f" and `dof_pos` {shape}" if columns else "")
-                + ". Save one row a time and one column a joint."
+                + ". Save one row per time and one column per joint."
             )
         if shape[-1] > MAX_JOINTS:
             raise TrueupError(

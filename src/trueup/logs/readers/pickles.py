@@ -14,11 +14,11 @@ from trueup.errors import TrueupError
 from trueup.logs import limits
 
 _MAX_TUPLES = 1000
-"""Within one tuple."""
+"""The most tuples that one tuple may contain, at any depth."""
 
 
 class OpaqueArray:
-    """Keeps a real array out of a pickle's reach."""
+    """A wrapper that keeps a pickle from calling the methods of a real array."""
 
     __slots__ = ("values",)
 
@@ -30,9 +30,9 @@ class OpaqueArray:
 
 
 class SafeUnpickler(pickle.Unpickler):
-    """Reads the next pickle of a stream. `built` turns what it loads into plain data.
+    """Reads the next pickle of a stream, for `to_plain_data` to convert.
 
-    If it `takes_instances`, an instance of any class stands as the dict of its attributes. The
+    With `takes_instances`, an instance of any class is read as the dict of its attributes. The
     class itself is never imported.
     """
 
@@ -81,7 +81,7 @@ class SafeUnpickler(pickle.Unpickler):
 
 
 def to_plain_data(path: Path, loaded: Any) -> Any:
-    """Dicts, lists, arrays, numbers and text, with None for anything else."""
+    """Convert unpickled data to dicts, lists, arrays, numbers and text, and the rest to None."""
     # A pickle can hold one object in many places, so what is built is counted.
     spent, size = 0, path.stat().st_size
 
@@ -107,9 +107,9 @@ def to_plain_data(path: Path, loaded: Any) -> Any:
 
 
 def _check_operations(stream: io.BytesIO) -> None:
-    """The unpickler allocates as far as a memo's index says, and hashes nested tuples in C.
+    """Refuse a pickle whose memo indices or nested tuples would exhaust the memory or the C stack.
 
-    So the stack is played through first, with the size of each tuple in place of each object.
+    The opcodes are simulated first, with the size of each tuple in place of each object.
     """
     stack: list[int] = []
     marks: list[int] = []
@@ -135,7 +135,7 @@ def _check_operations(stream: io.BytesIO) -> None:
 
 
 class _NumpyStub:
-    """Stands in for a NumPy object, whose own `__setstate__` trusts what it is given."""
+    """A stand-in for a NumPy object, whose own `__setstate__` trusts what it is given."""
 
     def __init__(self, *arguments: Any) -> None:
         self.arguments = arguments
@@ -145,14 +145,14 @@ class _NumpyStub:
         self.state = state
 
     def values(self, data: bytes | str) -> np.ndarray:
-        """Of a dtype: the flat array in `data`, which Python 2 saved as text."""
+        """Read `data` as a flat array of this dtype. Python 2 saved the bytes as text."""
         if not re.fullmatch(r"[biuf][1248]|U\d\d?", self.arguments[0]):
             raise pickle.UnpicklingError("an array is not of numbers")
         kind = np.dtype(self.arguments[0]).newbyteorder(">" if self.state[1] == ">" else "<")
         return np.frombuffer(data.encode("latin1") if isinstance(data, str) else data, kind)
 
     def array(self) -> Any:
-        """An array of objects comes as a list, and one of no dimensions as its one object."""
+        """Build the array. An array of objects becomes a list, or its one object if it is 0-d."""
         if self.arguments:
             return None
         _, shape, kind, is_fortran, data = self.state
@@ -162,7 +162,7 @@ class _NumpyStub:
 
 
 class _Dict(dict[Any, Any]):
-    """A state dict carries attributes, which a plain dict cannot take."""
+    """A dict that can take attributes, as a PyTorch state dict does."""
 
 
 class _Instance:

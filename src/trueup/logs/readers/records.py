@@ -1,4 +1,4 @@
-"""Nested records as columns: JSON Lines, JSON, and the messages of a bag."""
+"""Flattening nested records into columns, for JSON Lines, JSON and the messages of a bag."""
 
 import json
 from array import array
@@ -16,12 +16,12 @@ from trueup.logs.raw_table import RawFile, RawTable
 from trueup.logs.text import CUT_SHORT, read_all_text, text_blocks
 
 Cell = Any
-"""A number or a text."""
+"""A number or a string."""
 _NAME_KEYS = ("name", "names", "joint_names")
 
 
 class Records:
-    """Gathers rows whose titles may differ from one to the next."""
+    """Collects rows whose keys may differ from one row to the next."""
 
     def __init__(self, label: object) -> None:
         self._label, self.count = label, 0
@@ -67,9 +67,9 @@ class Records:
 def flattened(
     label: object, record: Any, separator: str = ".", raw_name: str = ""
 ) -> dict[str, Cell]:
-    """`{"imu": {"gyro": [1, 2]}}` as `imu.gyro[0]` and `imu.gyro[1]`.
+    """Flatten `{"imu": {"gyro": [1, 2]}}` to the keys `imu.gyro[0]` and `imu.gyro[1]`.
 
-    Lists beside a list of joint names, as in a JointState, are titled by those names.
+    The items of lists beside a list of joint names, as in a JointState, get those names.
     """
     row: dict[str, Cell] = {}
 
@@ -116,7 +116,7 @@ def _children(
 
 
 def parse_json(label: object, text: str | bytes, line: int = 0) -> Any:
-    """`line` is the count of lines above the text."""
+    """Parse JSON, with all numbers as floats. `line` counts the file's lines above the text."""
     try:
         return json.loads(text, parse_int=float)
     except json.JSONDecodeError as error:

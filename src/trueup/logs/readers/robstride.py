@@ -9,18 +9,18 @@ UNSUPPORTED = (
     "one. Log the joints from your own program, as a CSV."
 )
 _COMMAND, _STATE, _REPORT = 1, 2, 24
-"""Kinds of frame, in the top five bits of a 29-bit id."""
+"""The kinds of frame, as the top five bits of a 29-bit id give them."""
 _MAX_TEMPERATURE = 1600
-"""In tenths of a degree Celsius. The motors stop at 145 °C."""
+"""The highest plausible temperature, in tenths of a degree Celsius. The motors stop at 145 °C."""
 
 
 def native_sender(extended_id: int) -> int | None:
-    """The motor whose state a frame with this 29-bit id would be."""
+    """Return the motor that a state frame with this 29-bit id would come from, or None."""
     return extended_id >> 8 & 0xFF if extended_id >> 24 in (_STATE, _REPORT) else None
 
 
 def is_mit_reply(data: bytes) -> bool:
-    """It ends in ten times the temperature, which a CubeMars reply would have at -34 °C or less."""
+    """Check for a reply that ends in ten times the temperature. CubeMars' would mean -34 °C."""
     return len(data) == 8 and 0 < int.from_bytes(data[6:]) <= _MAX_TEMPERATURE
 
 

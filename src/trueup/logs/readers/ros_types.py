@@ -24,12 +24,13 @@ _LONGEST_ARRAY = 257
 
 
 def require(path: Path, package: str) -> None:
+    """Refuse a file if a package of the ros extra is not installed."""
     if not find_spec(package):
         raise TrueupError(f"{path}: needs the ros extra. In trueup's clone: pip install '.[ros]'")
 
 
 def decoder(kind: str, definition: str, *, ros1: bool) -> Decoder | str:
-    """What turns a message into dicts and lists; or else why not, empty if it is no signal."""
+    """Return a message type's decoder, or the reason why it has none, or "" if it is no signal."""
     from rosbags.typesys import Stores, TypesysError, get_typestore
 
     kind = re.sub(r"^(\w+)/(\w+)$", r"\1/msg/\2", kind)
@@ -48,7 +49,8 @@ def decoder(kind: str, definition: str, *, ros1: bool) -> Decoder | str:
 
 
 def _checked_types(kind: str, definition: str, known: dict[str, Any]) -> dict[str, Any]:
-    """rosbags turns definitions into Python, so only plain names reach it, and no constants."""
+    """Parse a definition. rosbags compiles it to Python, so only plain names pass, and no
+    constants."""
     from rosbags.typesys import get_types_from_idl, get_types_from_msg
 
     if len(definition) > _LONGEST_DEFINITION:
@@ -75,7 +77,7 @@ def _names_in(value: Any) -> list[str]:
 
 
 def _count_fields(kind: str, types: dict[str, Any], depth: int) -> int:
-    """Types that hold each other many times over would make code, and messages, without end."""
+    """Count a type's fields, and refuse types that nest or repeat beyond the limits."""
     from rosbags.interfaces import Nodetype
 
     total = 0

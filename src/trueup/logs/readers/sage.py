@@ -1,4 +1,4 @@
-"""SAGE recordings: a folder with control.csv, state_motor.csv and joint_list.txt."""
+"""The reader of SAGE's folders, which hold control.csv, state_motor.csv and joint_list.txt."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -67,12 +67,12 @@ def _joints(path: Path) -> list[str]:
     repeated = [name for name, count in Counter(joints).items() if count > 1]
     if repeated or not joints:
         fault = f"names {repeated[0]} twice" if repeated else "is empty"
-        raise TrueupError(f"{path}: {fault}. List each joint once, one a line.")
+        raise TrueupError(f"{path}: {fault}. List each joint once, on a line of its own.")
     return joints
 
 
 def _seconds(cells: CsvTable) -> Floats:
-    """SAGE stamps hardware in microseconds and simulation in seconds, and says neither."""
+    """Return the times in [s]. SAGE stamps hardware in microseconds, and simulation in seconds."""
     stamps = cells.numbers("timestamp")
     if not np.isfinite(stamps).all():
         check_clock(str(cells.path), stamps)

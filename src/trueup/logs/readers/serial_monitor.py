@@ -1,4 +1,4 @@
-"""Text from Arduino's serial monitor, which can put `12:34:56.789 -> ` before each line."""
+"""Handling the stamp, `12:34:56.789 -> `, that Arduino's serial monitor puts before each line."""
 
 import re
 
@@ -17,7 +17,7 @@ def without_stamps(text: str) -> str:
 
 
 def stamps_as_cells(text: str, separator: str) -> str:
-    """With each row's stamp as its first cell, and a title for that before the header."""
+    """Make each row's stamp its first cell, and add a name for that column to the header."""
 
     def cell(stamp: re.Match[str]) -> str:
         if _COMMENT.match(text, stamp.end()):

@@ -1,4 +1,4 @@
-"""A bag's messages as one sheet a topic, titled as PlotJuggler titles them."""
+"""Turning a bag's messages into one table for each topic, with PlotJuggler's column names."""
 
 from array import array
 from collections.abc import Iterator
@@ -16,9 +16,9 @@ from trueup.logs.readers.records import Records, flattened
 from trueup.signals.alignment import ClockMap, lower_envelope
 
 _LONGEST_LIST = 256
-"""A message with a longer one is a picture, a scan or a map."""
+"""A message with a longer list is an image, a scan or a map."""
 _LAG = (-0.005, 0.1)
-"""How long after its stamp a message from the same computer may be received, s."""
+"""The range of delays in [s] from a stamp to the receipt of a message on the same computer."""
 _UNUSED = ("header", "layout", "child_frame_id", "interface_names")
 _OF_A_POINT = {"positions": "position", "velocities": "velocity", "effort": "effort"}
 
@@ -31,16 +31,16 @@ class _Topic:
 
 
 class TopicTables:
-    """Gathers the messages of one bag."""
+    """Collects the messages of one bag by topic."""
 
     def __init__(self, raw: RawFile) -> None:
         self._read_raw = raw
         self._topics: dict[str, _Topic] = {}
         self.skipped: dict[str, str] = {}
-        """By topic: why its messages are not wanted."""
+        """For each topic that is left out, the reason."""
 
     def add(self, topic: str, received: float, message: Any) -> None:
-        """`message` is plain dicts and lists, and `received` is in s."""
+        """Add a message of plain dicts and lists, which was `received` at a time in [s]."""
         if not isinstance(message, dict):
             self.skipped[topic] = "holds no fields"
             return
@@ -58,7 +58,7 @@ class TopicTables:
             raise TrueupError(f"{self._read_raw.path}: has over the limit of {MAX_COLUMNS} topics.")
 
     def finish(self) -> None:
-        """Add the sheets to the contents, all on the clock of the joints' stamps."""
+        """Add the tables to the raw file, all on the clock of the joints' stamps."""
         raw = self._read_raw
         found = {name: x for name, x in self._topics.items() if name not in self.skipped}
         numeric = {name: _numeric(topic.records.columns()) for name, topic in found.items()}
@@ -118,7 +118,7 @@ def _seconds(fields: Any, key: str) -> float:
 
 
 def _timed_fields(message: dict[str, Any]) -> Iterator[tuple[float, dict[str, Any]]]:
-    """The message's fields, and how long after its time they apply. A trajectory has several."""
+    """Yield a message's fields with their delay in [s], once for each point of a trajectory."""
     names, points = message.get("joint_names"), message.get("points")
     if isinstance(names, list) and isinstance(points, list):
         for point in points:
@@ -142,7 +142,7 @@ def _named_point(names: list[Any], point: Any) -> dict[str, Any]:
 
 
 def _signal_fields(fields: dict[str, Any], depth: int) -> dict[str, Any] | None:
-    """Without what no analysis reads; None if the message is not a signal."""
+    """Drop the fields that no analysis reads, or return None if the message is not a signal."""
     kept = {}
     for key, value in fields.items():
         if isinstance(value, list) and len(value) > _LONGEST_LIST:
@@ -155,7 +155,7 @@ def _signal_fields(fields: dict[str, Any], depth: int) -> dict[str, Any] | None:
 
 
 def _numeric(columns: dict[str, pl.Series]) -> dict[str, pl.Series]:
-    """ROS fills what a driver does not measure with NaN."""
+    """Drop text, and the columns that ROS fills with NaN because they are not measured."""
     numeric = {raw_name: x for raw_name, x in columns.items() if x.dtype != pl.String}
     unmeasured = (raw_name for raw_name in numeric if raw_name.endswith(("/effort", "/velocity")))
     blank = {raw_name for raw_name in unmeasured if numeric[raw_name].is_nan().all()}
@@ -168,7 +168,7 @@ def _precedence(columns: dict[str, pl.Series]) -> tuple[bool, bool]:
 
 
 def _is_a_clock(stamps: Floats, received: Floats) -> bool:
-    """Not if stamps are missing, stand still or start again."""
+    """Check that the stamps are all there, advance and do not restart."""
     if len(stamps) < 2 or not np.isfinite(stamps).all() or np.diff(stamps).min() < -1:
         return False
     return bool(np.mean(np.diff(stamps) == 0) < 0.9 and np.ptp(received) > 0 and np.ptp(stamps) > 0)

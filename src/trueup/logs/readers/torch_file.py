@@ -1,4 +1,4 @@
-"""`torch.save`'s files without torch: a zip around a pickle, or else a run of pickles."""
+"""Loading pickles and the files of `torch.save`, without torch."""
 
 import io
 import pickle
@@ -29,7 +29,7 @@ _REMEDY = "Save a dict of arrays or of tensors, or a list of such rows."
 
 
 def load_torch(path: Path) -> Any:
-    """What was saved, with NumPy arrays for tensors."""
+    """Load what `torch.save` saved, with NumPy arrays in place of tensors."""
     with parse_errors(path, "a file of torch.save", _REMEDY), open_archive(path) as archive:
         name = next(name for name in archive.namelist() if name.endswith("/data.pkl"))
         folder = name.removesuffix("data.pkl")
@@ -45,7 +45,7 @@ def load_torch(path: Path) -> Any:
 
 
 def load_pickle(path: Path) -> Any:
-    """What `pickle.dump` saved; a list, if it was called again and again on one file."""
+    """Load what `pickle.dump` saved, as a list if it was called several times on one file."""
     stream, dumped = io.BytesIO(data := read_all(path)), list[Any]()
     with parse_errors(path, "a pickle", _REMEDY):
         while not dumped or stream.tell() < len(data):
@@ -54,7 +54,7 @@ def load_pickle(path: Path) -> Any:
 
 
 class _TorchUnpickler(SafeUnpickler):
-    """`storage` gives a storage's values by its key, its type and its length."""
+    """Also reads tensors. `storage` returns a storage's values from its key, type and length."""
 
     def __init__(
         self,
@@ -88,7 +88,7 @@ class _TorchUnpickler(SafeUnpickler):
 
 
 def _pickled_storage(path: Path, data: bytes) -> OpaqueArray:
-    """A tensor's storage in a plain pickle: five pickles, and then its length and its values."""
+    """Read a tensor's storage from a plain pickle: five pickles, its length and its values."""
 
     def storage(_: str, code: str, length: int) -> np.ndarray:
         start = len(data) - length * np.dtype(code).itemsize

@@ -108,7 +108,7 @@ def test_pace_takes_one_joint_and_warns_of_unused_torques(tmp_path):
         ({"dof_pos": Q[:, None]}, "`dof_pos` has shape (3, 1, 2)"),
         ({"des_dof_pos": Q[:, :1]}, "`des_dof_pos` has shape (3, 1)"),
         ({"dof_pos": np.zeros((3, 1025))}, "over the limit of 1024"),
-        ({"kp": [1, 2, 3]}, "`kp` needs one value, or one a joint"),
+        ({"kp": [1, 2, 3]}, "`kp` needs one value, or one per joint"),
         ({"dof_pos": Q.astype(object)}, "`dof_pos` is not an array of real numbers"),
         ({"dof_pos": Q * 1j}, "not an array of real numbers"),
         ({"time": [0, 2, 1]}, "backwards in data row 3"),
@@ -141,7 +141,7 @@ def test_size_limits_count_json_on_disk_and_archives_unpacked(tmp_path, monkeypa
     (tmp_path / "a.json").write_text(bam_text())
     np.savez_compressed(tmp_path / "a.npz", **ARRAYS, extra=np.zeros(10_000))
     assert "over the limit" in refusal(tmp_path / "a.json")
-    assert "unpacks to more than the limit" in refusal(tmp_path / "a.npz")
+    assert "decompresses to more than the limit" in refusal(tmp_path / "a.npz")
 
 
 @pytest.mark.parametrize("state", [STATE, STATE.replace("20000", "0.02"), STATE.replace(",", ", ")])

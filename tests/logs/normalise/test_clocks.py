@@ -41,7 +41,7 @@ def dates(spell, zone=None):
         ("time", dates(str, timezone(timedelta(hours=2))), ""),
         ("time", dates(lambda x: f"{x:%Y-%m-%dT%H:%M:%S.%f}Z", UTC), ""),
         ("time", dates(lambda x: f"{x:%d/%m/%Y %H:%M:%S.%f}"), "wraps"),
-        ("t (ms)", (MS + 65000) % 2**16, "wraps round at 65536"),
+        ("t (ms)", (MS + 65000) % 2**16, "wraps around at 65536"),
         ("micros", (MS * 1000 + 2**32 - 10**6) % 2**32, "wraps"),
         ("t", (MS * 1000 + 2**32 - 10**6) % 2**32 / 1e6, "wraps"),
         ("t_us", (MS * 1000 - 10**6) % 2**32 - 2**31, "wraps"),
@@ -84,7 +84,7 @@ def test_a_restart_gives_two_logs_and_stale_rows_before_it_are_left_out(tmp_path
     logs = load(tmp_path, np.r_[9000 + MS[:3], MS[:57], MS[:40]] / 1000)
     assert [(log.name, len(log.clock)) for log in logs] == [("run-1", 57), ("run-2", 40)]
     np.testing.assert_array_equal(logs[1].channels["q0"].values, Q[60:])
-    assert "3 rows in stretches too short" in logs[0].warnings[0]
+    assert "3 rows in segments too short" in logs[0].warnings[0]
 
 
 @pytest.mark.parametrize("wrong", [0.1, 0.94, 77.0])

@@ -190,7 +190,7 @@ def test_hdf5_never_reads_another_file_nor_more_than_the_limit(tmp_path):
     assert list(load(tmp_path / "a.h5").channels) == ["q0", "q1"]
     with h5py.File(tmp_path / "a.h5", "a") as file:
         file.create_dataset("kp", (limits.MAX_BYTES, 2), "f8", chunks=True)
-    with pytest.raises(TrueupError, match="unpacks to more"):
+    with pytest.raises(TrueupError, match="decompresses to more"):
         load(tmp_path / "a.h5")
 
 
