@@ -50,10 +50,6 @@ class Ramp(Walking):
         turn = [np.cos(SLOPE / 2), 0, np.sin(SLOPE / 2), 0]
         spec.worldbody.add_geom(type=box, size=[10, 10, 0.05], pos=[0, 0, 0.95], quat=turn)
 
-    @classmethod
-    def command_spec(cls, robot):
-        return {"vx": (0.0, 0.0), "vy": (0.0, 0.0), "wz": (0.0, 0.0)}
-
     def direct(self):
         self.world.command[:] = [0.6, 0, 0]
 
@@ -97,7 +93,8 @@ def test_training_draws_a_command_that_goes_on_after_the_velocities(tmp_path):
     balancer.save_linear(tmp_path / "policy.onnx", np.vstack([balancer.GAINS, [0, 0]]))
     env = VectorEnv(env_config(robot, Crouch), 32, 0)
     env.step()
-    vx, _, _, height = env.world.command.T
+    vx, _, wz, height = env.world.command.T
+    assert 0.5 < np.abs(wz).max() <= 1
     assert 0.3 < np.abs(vx).max() <= 0.6 and 0.2 <= height.min() < height.max() <= 0.3
     np.testing.assert_array_equal(env.observations[:, -4:], env.world.command)
 

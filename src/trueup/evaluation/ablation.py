@@ -116,17 +116,11 @@ def ablate_terms(
         whole, rate = use(term.name, term.inputs), proportion(failures)
         inputs = tuple(map(use, _labels(contract, term), term.inputs.T))
         needs = {each.get(term) for each in missing}
-        essential = rate.value > intact_rate + 0.25
+        used = "used" if whole.sensitivity > _UNUSED else "unused"
         uses.append(
             TermUse(
                 **vars(replace(whole, mismatch=any(each.mismatch for each in (whole, *inputs)))),
-                use=(
-                    "essential"
-                    if essential
-                    else "used"
-                    if whole.sensitivity > _UNUSED
-                    else "unused"
-                ),
+                use="essential" if rate.value > intact_rate + 0.25 else used,
                 failure_rate=rate.value,
                 interval=rate.interval,
                 fall_rate=float(falls.mean()),

@@ -69,13 +69,11 @@ class MarginSearch:
     ) -> None:
         self._contract, self._task, self.perturbations = contract, task, perturbations
         self.rng = np.random.default_rng(seed)
-        self.base = {perturbation: perturbation.values for perturbation in perturbations}
+        self.base = {each: each.values for each in perturbations}
         self._typical_error = 1.0
-        modelled = {perturbation: perturbation.modelled for perturbation in perturbations}
+        modelled = {each: each.modelled for each in perturbations}
         self.as_is = self.at_base = self._run_base()
-        if any(
-            np.any(perturbation.values != perturbation.modelled) for perturbation in perturbations
-        ):
+        if any(np.any(each.values != each.modelled) for each in perturbations):
             actual, self.base = self.base, modelled
             self.at_base = self._run_base()
             model_error, self.base = self._typical_error, actual
@@ -97,11 +95,11 @@ class MarginSearch:
             Whether each episode fails, and how badly it does, each of shape (count,).
         """
         values: dict[str, Floats] = {}
-        for perturbation in self.perturbations:
-            for name, value in zip(perturbation.names, self.base[perturbation], strict=True):
+        for each in self.perturbations:
+            for name, value in zip(each.names, self.base[each], strict=True):
                 values.setdefault(name, np.full(count, value))
-            if perturbation in levels:
-                for name, moved in perturbation.at(levels[perturbation], self.rng).items():
+            if each in levels:
+                for name, moved in each.at(levels[each], self.rng).items():
                     values[name] = np.where(np.isnan(moved), values[name], moved)
         scenario = self._task.scenario(self._contract, count, SECONDS, self.rng)
         scenario = replace(scenario, values={**scenario.values, **values})
@@ -121,10 +119,10 @@ class MarginSearch:
 def find_margins(search: MarginSearch, progress: Progress) -> list[Margin]:
     """Sweep each side of each parameter coarsely, and then finely where the policy fails."""
     sides = [
-        (perturbation, end)
-        for perturbation in search.perturbations
-        for end in perturbation.searched
-        if abs(end - search.level(perturbation)) > 1e-6 * np.ptp(perturbation.searched)
+        (each, end)
+        for each in search.perturbations
+        for end in each.searched
+        if abs(end - search.level(each)) > 1e-6 * np.ptp(each.searched)
     ]
     fractions = {side: np.linspace(0, 1, _COARSE_EPISODES + 1)[1:] ** 1.5 for side in sides}
     progress("Coarse margins", 0.05)
@@ -137,27 +135,23 @@ def find_margins(search: MarginSearch, progress: Progress) -> list[Margin]:
             finer[side] = np.linspace(0.55 * centre, min(1.35 * centre + 0.03, 1), _FINE_EPISODES)
     progress("Fine margins", 0.35)
     edges: dict[tuple[Perturbation, bool], Statistic] = {}
-    for (perturbation, end), more in _sweep(search, finer).items():
-        sizes = np.append(fractions[perturbation, end], finer[perturbation, end])
-        edge = threshold(sizes, np.append(failed[perturbation, end], more), FAILING, search.rng)
+    for (each, end), more in _sweep(search, finer).items():
+        sizes = np.append(fractions[each, end], finer[each, end])
+        edge = threshold(sizes, np.append(failed[each, end], more), FAILING, search.rng)
         if edge is not None and edge.interval is not None:
-            start = search.level(perturbation)
+            start = search.level(each)
             value, *ends = (start + x * (end - start) for x in (edge.value, *edge.interval))
-            edges[perturbation, end > start] = Statistic(value, (min(ends), max(ends)))
+            edges[each, end > start] = Statistic(value, (min(ends), max(ends)))
     return [
-        _margin(perturbation, edges.get((perturbation, False)), edges.get((perturbation, True)))
-        for perturbation in search.perturbations
+        _margin(each, edges.get((each, False)), edges.get((each, True)))
+        for each in search.perturbations
     ]
 
 
 def find_worst_case(search: MarginSearch, progress: Progress) -> WorstCase:
     """Search all expected ranges for the worst combination, by the cross-entropy method."""
-    perturbations = [
-        perturbation
-        for perturbation in search.perturbations
-        if perturbation.expected[1] > perturbation.expected[0]
-    ]
-    low, high = np.reshape([perturbation.expected for perturbation in perturbations], (-1, 2)).T
+    perturbations = [each for each in search.perturbations if each.expected[1] > each.expected[0]]
+    low, high = np.reshape([each.expected for each in perturbations], (-1, 2)).T
 
     def run(points: Floats) -> tuple[Bools, Floats]:
         return search.run(
@@ -176,12 +170,12 @@ def find_worst_case(search: MarginSearch, progress: Progress) -> WorstCase:
     pushed = [
         index for index in np.argsort(-np.abs(centre - 0.5)) if abs(centre[index] - 0.5) > 0.45
     ]
-    names = [perturbation.pattern for perturbation in perturbations]
+    names = [each.pattern for each in perturbations]
     return WorstCase(
         failure_rate=rate.value,
         interval=rate.interval,
         values=dict(zip(names, (low + point * (high - low)).tolist(), strict=True)),
-        ranges={perturbation.pattern: perturbation.expected for perturbation in perturbations},
+        ranges={each.pattern: each.expected for each in perturbations},
         culprits=tuple(names[index] for index in pushed[:5]),
     )
 
@@ -195,54 +189,44 @@ def _sweep(search: MarginSearch, grids: Mapping[Side, Floats]) -> dict[Side, Boo
             side: x for side, x in grids.items() if side[0].pattern.endswith(".backlash") == costly
         }
         starts = np.cumsum([0, *map(len, batch.values())])
-        levels = {perturbation: np.full(starts[-1], np.nan) for perturbation, _ in batch}
-        for ((perturbation, end), fractions), start in zip(batch.items(), starts, strict=False):
-            levels[perturbation][start : start + len(fractions)] = search.level(
-                perturbation
-            ) + fractions * (end - search.level(perturbation))
+        levels = {each: np.full(starts[-1], np.nan) for each, _ in batch}
+        for ((each, end), fractions), start in zip(batch.items(), starts, strict=False):
+            base = search.level(each)
+            levels[each][start : start + len(fractions)] = base + fractions * (end - base)
         if batch:
             outcomes = np.split(search.run(levels, int(starts[-1]))[0], starts[1:-1])
             failed |= dict(zip(batch, outcomes, strict=True))
     return failed
 
 
-def _margin(perturbation: Perturbation, below: Statistic | None, above: Statistic | None) -> Margin:
-    value, modelled = (
-        perturbation.level(perturbation.values),
-        perturbation.level(perturbation.modelled),
-    )
+def _margin(swept: Perturbation, below: Statistic | None, above: Statistic | None) -> Margin:
+    value, modelled = (swept.level(swept.values), swept.level(swept.modelled))
 
     def too_close(level: float) -> bool:
         edges = [edge.value for edge in (below, above) if edge and edge.value != modelled]
         return any((level - modelled) / (edge - modelled) > _TOO_CLOSE for edge in edges)
 
-    untrained = (
-        perturbation.trained is not None
-        and not perturbation.trained[0] <= value <= perturbation.trained[1]
-    )
+    untrained = swept.trained is not None and not swept.trained[0] <= value <= swept.trained[1]
     verdict: Verdict = "ignore"
-    if perturbation.measured and too_close(value):
-        verdict, reason = (
-            perturbation.remedy,
-            "the robot is past, or close to, where the policy fails",
-        )
-    elif perturbation.measured:
+    if swept.measured and too_close(value):
+        verdict, reason = (swept.remedy, "the robot is past, or close to, where the policy fails")
+    elif swept.measured:
         reason = (
             "outside training, but the policy tolerates it"
             if untrained
             else "well inside the margin"
         )
-    elif any(map(too_close, perturbation.expected)):
+    elif any(map(too_close, swept.expected)):
         verdict, reason = "measure", "not measured, and the policy fails near its likely range"
     else:
         reason = "not measured, but the policy tolerates its likely range"
     return Margin(
-        name=perturbation.pattern,
-        unit=perturbation.unit,
+        name=swept.pattern,
+        unit=swept.unit,
         value=value,
-        measured=perturbation.measured,
-        trained=perturbation.trained,
-        searched=perturbation.searched,
+        measured=swept.measured,
+        trained=swept.trained,
+        searched=swept.searched,
         fails_below=below.value if below else None,
         fails_above=above.value if above else None,
         interval_below=below.interval if below else None,

@@ -103,7 +103,7 @@ def _perturbation(
     # One quantity may have two units, where some joints slide and others turn.
     quantities = {name.rpartition(".")[2] for name in names}
     if len({parameter.unit for parameter in parameters}) > 1 and len(quantities) > 1:
-        raise TrueupError(f"'{pattern}' matches parameters of different specs. Give each its own.")
+        raise TrueupError(f"'{pattern}' matches parameters of different kinds. Give each its own.")
     values = np.array([parameter.value for parameter in parameters])
     modelled = np.array([earlier.get(name, robot[name]) for name in names])
     first, centre = parameters[0], float(modelled.mean())

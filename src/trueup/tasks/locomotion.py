@@ -17,6 +17,7 @@ from trueup.sim.shared_rollout import run_episodes
 from trueup.sim.simulation import Simulation
 from trueup.tasks import gait, recovery, scenarios
 from trueup.tasks.metrics import Evaluation, Statistics
+from trueup.tasks.scenarios import CommandSpec
 from trueup.tasks.task import Task
 
 _FROUDE = 0.5
@@ -51,34 +52,26 @@ class Locomotion(Task):
         return _FROUDE * float(np.sqrt(9.81 * cls.length_scale(robot)))
 
     @classmethod
+    def command_spec(cls, robot: Robot) -> CommandSpec:
+        return robot.config.task.command or cls._natural_ranges(robot)
+
+    @classmethod
     def command_ranges(cls, contract: Contract, *, trust_normaliser: bool = True) -> Floats:
         """Return robot.toml's ranges, or else the trained ones, or else ones for its size."""
-        ranges, spec = super().command_ranges(contract), cls.command_spec(contract.robot)
-        inferred = cls._inferred_ranges(contract, trust_normaliser)
+        robot, ranges = contract.robot, super().command_ranges(contract)
+        spec, natural = cls.command_spec(robot), cls._natural_ranges(robot)
+        seen = _seen_ranges(contract, np.array(list(natural.values())), trust_normaliser)
         trained = contract.metadata.commands if contract.metadata else {}
         for index, axis in enumerate(VELOCITY_COMMAND):
-            if axis not in contract.robot.config.task.ranges and not any(spec[axis]):
-                ranges[index] = trained.get(axis, inferred[index])
+            if axis not in robot.config.task.ranges and spec[axis] == natural[axis]:
+                ranges[index] = trained.get(axis, seen[index])
         return ranges
 
     @classmethod
-    def _inferred_ranges(cls, contract: Contract, trust_normaliser: bool) -> Floats:
-        """Return ranges (3, 2) from the robot's size, cut to what the normaliser has seen."""
-        speed = cls.top_speed(contract.robot)
-        ranges = np.outer([speed, speed / 2, 1.0], [-1.0, 1.0])
-        terms = [term for term in contract.terms if term.config.term in ("command", "function")]
-        if not cls.tracks_velocity or (not terms and not contract.mismatch()):
-            return 0 * ranges
-        if not (trust_normaliser and terms[0].config.term == "command"):
-            return ranges
-        if not contract.policy.normaliser:
-            return ranges
-        mean, deviation = (each[terms[0].inputs[-1]] for each in contract.policy.normaliser)
-        scale = np.where(np.equal(terms[0].config.scale, 0), 1.0, terms[0].config.scale)
-        # A uniform distribution reaches sqrt(3) standard deviations from its mean.
-        reach = np.outer(np.sqrt(3) * deviation / np.abs(scale), [-1, 1])
-        seen = ((mean / scale)[:, None] + reach)[:3]
-        return np.clip(ranges, seen[:, :1], seen[:, 1:]).clip(ranges[:, :1], ranges[:, 1:])
+    def _natural_ranges(cls, robot: Robot) -> CommandSpec:
+        speed = cls.top_speed(robot)
+        tops = np.array([speed, speed / 2, 1.0]) * cls.tracks_velocity
+        return {axis: (-x, x) for axis, x in zip(VELOCITY_COMMAND, tops.tolist(), strict=True)}
 
     @classmethod
     def task_error(cls, contract: Contract, episodes: Episodes) -> Floats:
@@ -137,6 +130,22 @@ class Locomotion(Task):
             episodes=episodes,
             commands=scenarios.named_ranges(contract, cls.command_ranges(contract)),
         )
+
+
+def _seen_ranges(contract: Contract, ranges: Floats, trust_normaliser: bool) -> Floats:
+    """Narrow velocity ranges (3, 2) to what the policy takes, and its normaliser has seen."""
+    terms = [term for term in contract.terms if term.config.term in ("command", "function")]
+    if not ranges.any() or (not terms and not contract.mismatch()):
+        return 0 * ranges
+    normaliser = contract.policy.normaliser
+    if not (trust_normaliser and normaliser and terms and terms[0].config.term == "command"):
+        return ranges
+    mean, deviation = (each[terms[0].inputs[-1]] for each in normaliser)
+    scale = np.where(np.equal(terms[0].config.scale, 0), 1.0, terms[0].config.scale)
+    # A uniform distribution reaches sqrt(3) standard deviations from its mean.
+    reach = np.outer(np.sqrt(3) * deviation / np.abs(scale), [-1, 1])
+    seen = ((mean / scale)[:, None] + reach)[:3]
+    return np.clip(ranges, seen[:, :1], seen[:, 1:]).clip(ranges[:, :1], ranges[:, 1:])
 
 
 def _first(episodes: Episodes, count: int) -> Episodes:

@@ -69,9 +69,8 @@ class ActionBiasSearch:
         scenario = Scenario(commands=np.tile(commands, (1, 2, 1)), values=values)
         episodes = rollout([contract], scenario, int(rng.integers(2**31)), until_fall=True)
         standing = episodes.standing
-        scores = (
-            standing.mean(axis=0) + standing[-1] - self._config.task.task_error(contract, episodes)
-        )
+        errors = self._config.task.task_error(contract, episodes)
+        scores = standing.mean(axis=0) + standing[-1] - errors
         ranks = scores.argsort().argsort() / len(scores)
         gradient = (ranks[:_PAIRS] - ranks[_PAIRS:]) @ perturbations / len(scores)
         rate = _LEARNING_RATE * (1 - 0.75 * generation / GENERATIONS)

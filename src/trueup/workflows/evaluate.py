@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import numpy as np
 
 from trueup.errors import TrueupError, check_seed
 from trueup.files import PathLike
+from trueup.logs.loading import LogSources
 from trueup.parallel.pools import using_ray
 from trueup.progress import Progress, part_of, silent
 from trueup.report.video import check_showing, show
@@ -20,9 +21,6 @@ from trueup.tasks import scenarios
 from trueup.tasks.metrics import Evaluation
 from trueup.tasks.registry import TaskSource, choose_task, load_task_contract, task_of
 from trueup.workflows.inputs import load_dataset
-
-if TYPE_CHECKING:
-    from trueup.logs.loading import LogSources
 
 _MOST_EPISODES = 5000
 
@@ -69,7 +67,7 @@ def evaluate(
         task: `walk`, `stand_up`, `baoding`, `file.py:Class` or a Task; by default robot.toml's.
         baseline: An ONNX file or another robot, which is simulated under the same commands.
         set: Parameter values, by name or pattern, for the baseline too.
-        episodes: The number of simulated episodes, which is 200 by default and at least.
+        episodes: The number of simulated episodes, which is at least 200, the default.
         video: An .mp4 or .gif file for one simulated episode: the first that falls, if any does.
         view: Play that episode in a window, and return when it is closed.
         seed: The same seed gives the same result.

@@ -73,16 +73,10 @@ def margins(
         worst = find_worst_case(search, progress) if works else None
     rate = search.as_is.value
     urgent = [row for row in rows if row.verdict in ("fix the hardware", "retrain")]
+    hopeless = "The policy fails on the unchanged model, so it has no margins. Run `trueup check`."
     return MarginsResult(
         passed=rate < FAILING and not urgent,
-        summary=(
-            _summary(rows, rate)
-            if works
-            else (
-                "The policy fails even before any gap is opened, so it has no margins. Run `trueup"
-                " check`."
-            )
-        ),
+        summary=_summary(rows, rate) if works else hopeless,
         failure_rate=rate,
         margins=tuple(rows),
         worst_case=worst,
