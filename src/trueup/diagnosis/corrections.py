@@ -61,10 +61,8 @@ def _imu_table(robot: Robot, correction: Correction) -> dict[str, object]:
     if robot.config.imu.mounted_at is not None or robot.config.imu.frame != "own":
         return {}
     calibration, table = robot.config.calibration, dict[str, object]()
-    mounting, matrix = (
-        np.divide(calibration.mounting, np.linalg.norm(calibration.mounting)),
-        np.array(calibration.gyro.matrix),
-    )
+    mounting = np.divide(calibration.mounting, np.linalg.norm(calibration.mounting))
+    matrix = np.array(calibration.gyro.matrix)
     tilt, bias = (_vector(correction, f"imu.{name}_") for name in ("tilt", "bias"))
     if tilt.any():
         table["mounting"] = _listed(compose(from_rotation_vector(tilt), mounting))

@@ -65,10 +65,7 @@ def diagnose_dataset(
         inputs = inputs._replace(gains_are_guessed=GUESSED_GAINS in robot.warnings)
     inputs = inputs._replace(robot=robot, contract=contract)
     diagnosis = run_diagnosis(inputs, logs, quick, seed, progress)
-    earlier = [
-        *(robot.warnings if robot else ()),
-        *(warning for log in logs for warning in log.warnings),
-    ]
+    earlier = [*(robot.warnings if robot else ()), *(x for log in logs for x in log.warnings)]
     return replace(diagnosis, result=diagnosis.result.after_warnings(earlier))
 
 
@@ -120,14 +117,14 @@ def run_diagnosis(
         )
     findings = tuple(detail.finding for detail in details)
     trajectories = [each.trajectory for each in checked] + undecoded
-    not_checked = unchecked(output, trajectories)
+    remaining = unchecked(output, trajectories)
     obstacle = _obstacle(output, robot, checked)
     scope = Scope(
         symptoms=visible_symptoms([each.trajectory for each in checked]),
         bus_only=not checked,
         obstacle=obstacle,
         replayed=output.replayed,
-        is_whole=not not_checked,
+        is_whole=not remaining,
     )
     has_faults = any(finding.severity == "fault" for finding in findings)
     result = DiagnoseResult(
@@ -136,7 +133,7 @@ def run_diagnosis(
         summary=summarise(symptoms, findings, scope),
         symptoms=tuple(symptoms),
         findings=findings,
-        unchecked=not_checked,
+        unchecked=remaining,
         ruled_out=ruled_out(output, trajectories),
         latency=latency,
         warnings=tuple(output.warnings),

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -60,6 +61,10 @@ _UNTOUCHED = "touch0, ... with the hand empty, or with the positions of its obje
 _USE_A_CLOCK = "Log a monotonic clock in seconds, such as time.monotonic(), at each tick."
 REFIT = "Run `trueup fit` on logs from a stand to put the measured value in the model."
 _CALIBRATE_TOUCH = "`trueup calibrate touch`, on a run with the hand empty,"
+_imu_fault = partial(FaultType, applies_to="floating", origin="setup")
+_policy_fault = partial(FaultType, applies_to="policy", origin="setup")
+_servo_fault = partial(FaultType, origin="servos")
+_touch_fault = partial(FaultType, applies_to="touch")
 
 FAULTS = {
     "sensor.nan": FaultType(
@@ -79,11 +84,9 @@ FAULTS = {
         fix="Look for a filter or a queue on the later one. Shorten it, or train with it.",
         caused_by=("timing.stale",),
     ),
-    "timing.rate": FaultType(
+    "timing.rate": _policy_fault(
         needs="the policy's `rate`, and a0, ... on a measured clock",
         unit="Hz",
-        applies_to="policy",
-        origin="setup",
         parameters=("loop.overrun_chance",),
         injector=Injector(injectors.slow_reads, 0.05, "s"),
     ),
@@ -105,12 +108,11 @@ FAULTS = {
         " If all ids miss together, look at the sender's loop.",
         applies_to="can",
     ),
-    "timing.latency": FaultType(
+    "timing.latency": _servo_fault(
         needs=_REPLAY,
         unit="s",
         fix="Shorten the path to the servos, with a faster bus and no queue or filter. Or train"
         " with that delay.",
-        origin="servos",
         parameters=("servo.*.delay",),
         least_size=0.012,
         injector=Injector(injectors.set_all_servos, 0.04, "s"),
@@ -134,58 +136,40 @@ FAULTS = {
         informative_log="a log in which each joint carries weight, in several poses",
         injector=Injector(injectors.set_one_servo, 0.15, "rad"),
     ),
-    "imu.quaternion_order": FaultType(
-        needs=_TURNS,
-        applies_to="floating",
-        origin="setup",
-        injector=Injector(injectors.reorder_quaternion),
+    "imu.quaternion_order": _imu_fault(
+        needs=_TURNS, injector=Injector(injectors.reorder_quaternion)
     ),
-    "imu.units": FaultType(
-        needs=_TURNS,
-        applies_to="floating",
-        origin="setup",
-        injector=Injector(injectors.scale_gyro, 180 / np.pi),
-    ),
-    "imu.frame": FaultType(
+    "imu.units": _imu_fault(needs=_TURNS, injector=Injector(injectors.scale_gyro, 180 / np.pi)),
+    "imu.frame": _imu_fault(
         needs=_TURNS,
         fix="Give the gyro as the IMU measures it, in the body's frame, without rotating it.",
-        applies_to="floating",
-        origin="setup",
         injector=Injector(injectors.swap_imu_frame),
     ),
-    "imu.axes": FaultType(
+    "imu.axes": _imu_fault(
         needs=_WALK,
-        applies_to="floating",
-        origin="setup",
         parameters=("imu.tilt_*",),
         injector=Injector(injectors.misalign_imu, 0.0, "rad"),
     ),
-    "imu.bias": FaultType(
+    "imu.bias": _imu_fault(
         needs="imu_qw to imu_qz and gyro_x to gyro_z, for 2 s",
         unit="rad/s",
         fix="Subtract that from the gyro, or zero it at rest at each start.",
-        applies_to="floating",
-        origin="setup",
         parameters=("imu.bias_*",),
         least_size=0.02,
         injector=Injector(lambda request: request.set_size(request.axis("z")), 0.1, "rad/s"),
     ),
-    "imu.tilt": FaultType(
+    "imu.tilt": _imu_fault(
         needs=_WALK,
         unit="rad",
         fix="Mount it square, or undo that rotation in the driver. A sloping floor looks the same"
         " until the robot turns round.",
-        applies_to="floating",
-        origin="setup",
         parameters=("imu.tilt_*",),
         least_size=0.035,
         injector=Injector(lambda request: request.set_size(request.axis("y")), 0.2, "rad"),
     ),
-    "velocity.frame": FaultType(
+    "velocity.frame": _imu_fault(
         needs="vel_x to vel_z, while it walks after a quarter turn",
         fix="In the driver, rotate the velocity by the inverse of the attitude.",
-        applies_to="floating",
-        origin="setup",
         injector=Injector(injectors.swap_velocity_frame),
     ),
     "sensor.spikes": FaultType(
@@ -201,34 +185,25 @@ FAULTS = {
         parameters=("encoder.resolution",),
         injector=Injector(injectors.set_parameter, 0.01, "rad"),
     ),
-    "action.scale": FaultType(
-        needs="a0, ... and `action_scale`, with targets or a model",
-        applies_to="policy",
-        origin="setup",
-        least_size=np.log(1.12),
+    "action.scale": _policy_fault(
+        needs="a0, ... and `action_scale`, with targets or a model", least_size=np.log(1.12)
     ),
     "action.rough": FaultType(
         needs="a0, ...", fix="Train with a penalty on the actions' rate.", applies_to="policy"
     ),
-    "observation.layout": FaultType(
+    "observation.layout": _policy_fault(
         needs=_RERUN,
         fix="On the robot, order the observations as `policy.observations` and `policy.joints` do.",
-        applies_to="policy",
-        origin="setup",
     ),
-    "observation.scale": FaultType(needs=_RERUN, applies_to="policy", origin="setup"),
-    "observation.mismatch": FaultType(
+    "observation.scale": _policy_fault(needs=_RERUN),
+    "observation.mismatch": _policy_fault(
         needs=_RERUN,
         fix="Check that the robot ran this same file, and that it filters no input. Log obs0, ..."
         " to settle it.",
-        applies_to="policy",
-        origin="setup",
     ),
-    "observation.range": FaultType(
+    "observation.range": _policy_fault(
         needs="a policy with a normaliser, and its inputs",
         fix="Keep commands inside the trained ranges, and check those inputs' units and zeros.",
-        applies_to="policy",
-        origin="setup",
     ),
     "servo.dead": FaultType(
         needs="angles and moving commands",
@@ -236,83 +211,74 @@ FAULTS = {
         origin="setup",
         injector=Injector(injectors.cut_torque),
     ),
-    "servo.stall": FaultType(
+    "servo.stall": _servo_fault(
         needs="angles and moving commands",
         unit="s",
         fix="Look for what blocks it there: a table, a cable, another link, or a load above its"
         " torque. Keep targets away from it, since a stalled servo overheats.",
-        origin="servos",
     ),
-    "servo.limit_cycle": FaultType(
+    "servo.limit_cycle": _servo_fault(
         needs="angles, with commands that pause or turn slowly",
         unit="Hz",
         fix="Lower its P gain or raise its D gain, turn off any I term, and take up backlash in the"
         " gears.",
-        origin="servos",
         caused_by=("servo.backlash", "servo.friction", "servo.gain", "timing.latency"),
         injector=Injector(injectors.oscillate, 10.0, "Hz"),
     ),
-    "servo.weak": FaultType(
+    "servo.weak": _servo_fault(
         needs=_REPLAY,
         fix="Compare its gain and its current limit with the other servos'. If they match, replace"
         " it.",
-        origin="servos",
         parameters=("servo.*.strength",),
         least_size=np.log(1.22),
         weakening_sign=-1,
         injector=Injector(injectors.scale_strength, 0.6),
     ),
-    "servo.gain": FaultType(
+    "servo.gain": _servo_fault(
         needs=_REPLAY,
         fix=f"Set the robot's gains to those of training. If they already are, the model is wrong."
         f" {REFIT}",
-        origin="servos",
         parameters=("servo.*.kp", "servo.*.firmware_kp", "servo.*.strength"),
         least_size=np.log(1.22),
         weakening_sign=-1,
         injector=Injector(injectors.scale_gain, 0.5),
     ),
-    "servo.backlash": FaultType(
+    "servo.backlash": _servo_fault(
         needs="a model, and angles and commands with loads that reverse",
         unit="rad",
         fix="Tighten its horn, or replace its gears.",
-        origin="servos",
         parameters=("servo.*.backlash",),
         least_size=0.02,
         informative_log="a log in which each joint's load reverses",
         injector=Injector(injectors.set_all_servos, 0.05, "rad"),
     ),
-    "servo.friction": FaultType(
+    "servo.friction": _servo_fault(
         needs=_REPLAY,
         unit="N m",
         fix=REFIT,
-        origin="servos",
         parameters=("servo.*.friction",),
         least_size=0.7,
         harmless_sign=-1,
     ),
-    "servo.damping": FaultType(
+    "servo.damping": _servo_fault(
         needs=_REPLAY,
         unit="N m s/rad",
         fix=f"Compare kd with that of training. If it is the same, the model is wrong. {REFIT}",
-        origin="servos",
         parameters=("servo.*.damping",),
         least_size=0.5,
     ),
-    "servo.saturation": FaultType(
+    "servo.saturation": _servo_fault(
         needs="tau0, ..., or a model with angles and commands",
         fix="Raise the driver's limit if the motors allow it, or train with that limit.",
-        origin="servos",
         parameters=("servo.*.max_torque", "servo.*.max_speed"),
         least_size=0.2,
         caused_by=("action.scale", "joint.sign", "joint.order", "joint.units", "body.mass"),
     ),
-    "servo.thermal": FaultType(
+    "servo.thermal": _servo_fault(
         needs="a model, and temp0, ... or ten seconds of work",
         fix="Let the motors cool, lower the torque that the pose or the gait holds, or train with"
         " weaker servos. `derate = [50, 65]` under `[limits]` in robot.toml reduces their torque as"
         " they warm.",
-        origin="servos",
         parameters=("servo.*.strength",),
         least_size=0.045,
         informative_log="a longer log, in which the motors work hard",
@@ -328,36 +294,32 @@ FAULTS = {
         least_size=0.03,
         injector=Injector(injectors.set_parameter, 0.3, "rad"),
     ),
-    "touch.stuck": FaultType(
+    "touch.stuck": _touch_fault(
         needs="touch0, ...",
         fix=f"Check their leads. Until then, {_CALIBRATE_TOUCH} turns them off. Also train with"
         " touch.*.stuck_off under [ranges].",
-        applies_to="touch",
         parameters=("touch.*.stuck_on", "touch.*.stuck_off"),
         injector=Injector(injectors.stick_pad, 1.0),
     ),
-    "touch.drift": FaultType(
+    "touch.drift": _touch_fault(
         needs=_UNTOUCHED,
         fix=f"Let the pads warm up before a run. {_CALIBRATE_TOUCH} sets their warm levels.",
-        applies_to="touch",
         parameters=("touch.*.drift",),
         injector=Injector(injectors.drift_pads, 0.1, "N"),
     ),
-    "touch.false_contact": FaultType(
+    "touch.false_contact": _touch_fault(
         needs=_UNTOUCHED,
         fix=f"{_CALIBRATE_TOUCH} gives each pad a threshold above its own noise.",
-        applies_to="touch",
         parameters=("touch.*.false_chance",),
         injector=Injector(lambda request: request.set_size(*request.pads(slice(1))), 0.1),
     ),
-    "touch.brief": FaultType(
-        needs="touch0, ... and targets, while it handles objects", unit="rad/s", applies_to="touch"
+    "touch.brief": _touch_fault(
+        needs="touch0, ... and targets, while it handles objects", unit="rad/s"
     ),
-    "supply.sag": FaultType(
+    "supply.sag": _servo_fault(
         needs="vbat",
         unit="V",
         fix="Charge or replace the battery, and shorten or thicken its leads.",
-        origin="servos",
         parameters=("supply.resistance", "supply.voltage"),
         least_size=0.6,
         weakening_sign=1,
@@ -384,10 +346,9 @@ FAULTS = {
         parameters=("body.*.com_*",),
         least_size=0.07,
     ),
-    "body.inertia": FaultType(
+    "body.inertia": _servo_fault(
         needs=_REPLAY,
         fix="Add what the model lacks, such as a battery, a cover or a boom.",
-        origin="servos",
         parameters=("body.*.inertia", "servo.*.armature"),
         least_size=np.log(1.6),
         caused_by=("timing.stale", "structure.resonance"),

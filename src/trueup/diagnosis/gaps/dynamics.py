@@ -92,10 +92,8 @@ def _drive_joints(sim: Simulation, poses: Poses, rows: Floats, guided: int) -> N
     def spline(values: Floats) -> Floats:
         return np.asarray(CubicSpline(np.arange(len(values)), values)(rows))
 
-    dofs, inertia = (
-        [sim.model.joint(j).dofadr[0] for j in joints],
-        _INERTIA_FACTOR * robot.inertias().max(),
-    )
+    dofs = [sim.model.joint(j).dofadr[0] for j in joints]
+    inertia = _INERTIA_FACTOR * robot.inertias().max()
     batch.expand("dof_armature")[:, dofs] = inertia
     qvel, applied = batch.bind("qvel"), batch.bind("qfrc_applied")
     track = None if poses.objects is None else spline(poses.objects)

@@ -129,10 +129,8 @@ def _check_plateaus(output: CheckOutput, trajectory: Trajectory) -> None:
     output.mark_checked("servo.saturation")
     peaks = np.quantile(np.abs(effort), 0.995, axis=0)
     nearness = np.abs(effort) / np.maximum(peaks, 1e-12)
-    fractions, below = (
-        (nearness > 0.98).mean(axis=0),
-        ((nearness > 0.78) & (nearness <= 0.98)).mean(axis=0),
-    )
+    fractions = (nearness > 0.98).mean(axis=0)
+    below = ((nearness > 0.78) & (nearness <= 0.98)).mean(axis=0)
     active = (effort.std(axis=0) > 0.2 * peaks) & (peaks > 0.3 * peaks.max())
     # A sine spends a third as long at its peak as just below it; a clipped one, far longer.
     flat = active & (fractions > _NOTABLE_PLATEAU) & (fractions > 0.8 * below)

@@ -165,10 +165,8 @@ def _jitter(trajectory: Trajectory) -> Symptom | None:
                 stop=float(t[segments[-1][1]]),
                 value=size,
                 unit="rad/s",
-                evidence=(
-                    f"{who} shakes at {peak:.0f} Hz, by {size:.2g} rad/s, for {seconds:.1f} s from"
-                    f" {t[segments[0][0]]:.1f} s."
-                ),
+                evidence=f"{who} shakes at {peak:.0f} Hz, by {size:.2g} rad/s, for {seconds:.1f} s"
+                f" from {t[segments[0][0]]:.1f} s.",
             )
     return None
 

@@ -223,10 +223,8 @@ def _unusual_inputs(contract: Contract, current: RolloutSummary) -> list[Finding
         return []
     unusual = {}
     for term in contract.terms:
-        shift, spread = (
-            np.abs(current.shift[term.inputs]).max(),
-            np.median(current.spread[term.inputs]),
-        )
+        shift = np.abs(current.shift[term.inputs]).max()
+        spread = np.median(current.spread[term.inputs])
         faint = term.config.term in _VARYING_TERMS and contract.robot.floating and spread < _FAINT
         wild = spread > _FAR_DEVIATIONS and not (current.falls and term.config.term == "actions")
         if shift > _FAR_DEVIATIONS:

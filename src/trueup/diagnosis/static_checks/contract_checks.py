@@ -145,10 +145,8 @@ def _gains_against_model(contract: Contract) -> list[Finding]:
             severity="note",
             joints=joints,
             value=factor,
-            evidence=(
-                f"robot.toml gives {listing(joints, 3)} {factor:.2g} times the kp of the model's"
-                " own actuators."
-            ),
+            evidence=f"robot.toml gives {listing(joints, 3)} {factor:.2g} times the kp of the"
+            " model's own actuators.",
             fix="Make sure that `kp` under [servo] is what the policy was trained with.",
         )
     ]

@@ -46,14 +46,10 @@ def _inertias(robot: Robot) -> list[Finding]:
                 severity=severity,  # type: ignore[arg-type]
                 value=radius,
                 unit="m",
-                evidence=(
-                    f"The inertia of body '{body.name}' puts its mass {radius:.2g} m from its"
-                    f" centre, {problem}."
-                ),
-                fix=(
-                    f"Correct the <inertial> of '{body.name}'. Inertias are in kg m²; CAD often"
-                    " gives g mm²."
-                ),
+                evidence=f"The inertia of body '{body.name}' puts its mass {radius:.2g} m from its"
+                f" centre, {problem}.",
+                fix=f"Correct the <inertial> of '{body.name}'. Inertias are in kg m²; CAD often"
+                " gives g mm².",
             )
         )
     return findings
@@ -88,11 +84,9 @@ def _gains(robot: Robot) -> list[Finding]:
             severity="fault",
             joints=joints,
             value=float(load.max()),
-            evidence=(
-                f"The gains of {listing(joints, 4)} are up to {load.max():.3g} times what a"
-                f" timestep of {step:g} s can integrate, so these joints chatter in simulation"
-                " alone."
-            ),
+            evidence=f"The gains of {listing(joints, 4)} are up to {load.max():.3g} times what a"
+            f" timestep of {step:g} s can integrate, so these joints chatter in simulation"
+            " alone.",
             fix="Give the joints their motors' armature, or shorten the model's timestep.",
         )
     ]
@@ -116,10 +110,8 @@ def _home(robot: Robot) -> list[Finding]:
             value=max(beyond.values()),
             unit="rad",
             evidence=f"The home pose is outside the range of {listing(joints, 4)}.",
-            fix=(
-                "Give `home` in robot.toml: the default pose of training, in radians, in the order"
-                " of `joints`."
-            ),
+            fix="Give `home` in robot.toml: the default pose of training, in radians, in the order"
+            " of `joints`.",
         )
     ]
 
@@ -134,10 +126,8 @@ def _armature(robot: Robot) -> list[Finding]:
             code="servo.armature",
             severity="note",
             joints=joints,
-            evidence=(
-                f"{listing(joints, 4)} have no armature, although a geared rotor often has more"
-                " inertia than its link."
-            ),
+            evidence=f"{listing(joints, 4)} have no armature, although a geared rotor often has"
+            " more inertia than its link.",
             fix="Record the robot on a stand, and run `trueup fit`.",
         )
     ]
