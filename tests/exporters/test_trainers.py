@@ -129,7 +129,7 @@ def test_a_term_that_the_trainer_cannot_read_raises_and_says_what_to_write(
     (tmp_path / "terms.py").write_text("def clock(tick):\n    return tick.time[:, None]\n")
     own = {"term": "function", "name": 'a "{clock}"', "function": "terms.py:clock", "size": 1}
     folder = walker(tmp_path, 17, observations=["joint_pos", own, "joint_pos_error"])
-    trueup.export(folder, to=tool, out=tmp_path / "out")
+    trueup.export(trueup.load_robot(folder, trust_code=True), to=tool, out=tmp_path / "out")
     angles, clock, error = run_module(tmp_path / f"out/{tool}_cfg.py").OBSERVATIONS.values()
     assert str(angles.func) == "mdp.joint_pos_rel"
     with pytest.raises(NotImplementedError, match=r'a "{clock}".*\(num_envs, 1\).*terms.py:clock'):
