@@ -1,6 +1,7 @@
 """Which of a policy's inputs a log shows."""
 
 import balancer
+import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
@@ -13,7 +14,7 @@ FUNCTION = {"term": "function", "name": "own", "function": "terms.py:own", "size
 
 @pytest.fixture(scope="module")
 def columns():
-    return balancer.drive(balancer.commands(0, 1))
+    return balancer.drive(balancer.commands(0, 4)[:50])
 
 
 def bind(folder, term, columns):
@@ -36,13 +37,15 @@ def test_a_function_is_shown_only_if_the_log_has_what_it_reads(
     tmp_path, columns, expression, needed
 ):
     (tmp_path / "terms.py").write_text(f"def own(tick):\n    return {expression}\n")
-    kept = {name: x for name, x in columns.items() if name not in ("a", "temp")}
+    kept = {name: x for name, x in columns.items() if name not in ("a0", "a1")}
     contract, own, ticks = bind(tmp_path, FUNCTION, kept)
     observations, shown = logged_observations(contract, ticks)
     assert missing_columns(contract, ticks).get(own) == needed
     assert shown[own.inputs].ravel().tolist() == [needed is None] * 2
     if needed is None:
-        assert_allclose(observations[:, own.inputs[0]], 2 * columns["q"])
+        assert_allclose(
+            observations[:, own.inputs[0]], 2 * np.column_stack([columns["q0"], columns["q1"]])
+        )
 
 
 def test_an_unstated_term_is_shown_only_by_logged_observations(tmp_path, columns):

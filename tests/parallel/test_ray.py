@@ -67,7 +67,7 @@ def one_worker_killed(monkeypatch, folder, after):
 
 
 def test_a_fit_is_the_same_on_ray_though_a_worker_dies(cluster, project, tmp_path, monkeypatch):
-    monkeypatch.setattr(replay, "SHARE", 48)
+    monkeypatch.setattr(replay, "MAX_BATCH", 48)
     arguments = project / "arm.xml", project / "train/a.csv"
     alone = trueup.fit(*arguments)
     with one_worker_killed(monkeypatch, tmp_path, after=5):

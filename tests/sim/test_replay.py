@@ -63,7 +63,7 @@ def test_readings_and_commands_each_keep_their_own_clock(pendulum, monkeypatch, 
         q = 0.2 + step_response(t - 0.1209) - 0.5 * step_response(t - 0.3542)
         log = log_of(q=(start + t, q), target=(start + np.array([0.1004, 0.3337]), [1.2, 0.7]))
         trials.append(make_replay_data(robot, log))
-    monkeypatch.setattr(replay, "_TRACE_VALUES", 2500)
+    monkeypatch.setattr(replay, "_MAX_TRACE_VALUES", 2500)
     for trial, predicted in zip(trials, replay_logs(robot, trials), strict=True):
         assert_allclose(predicted, trial.q, atol=4e-3)
 

@@ -95,15 +95,13 @@ def _missing(
         if term in contract.unstated:
             missing[term] = f"obs0, ..., as nothing else gives {term.name}"
         elif lacking := [name for name in absent if name in needed]:
-            missing[term] = ", ".join(
-                column for name in lacking for column in _columns(contract, name)
-            )
+            missing[term] = ", ".join(_columns(contract, name) for name in lacking)
     return missing
 
 
-def _columns(contract: Contract, signal: str) -> Sequence[str]:
+def _columns(contract: Contract, signal: str) -> str:
     quantity = "a" if signal == "action" else PER_JOINT.get(signal, signal)
-    return vector_columns(contract.robot).get(signal, (f"{quantity}0", "..."))
+    return ", ".join(vector_columns(contract.robot).get(signal, (f"{quantity}0", "...")))
 
 
 def _widths(contract: Contract) -> dict[str, int]:

@@ -6,9 +6,10 @@ from trueup.exporters.result import Omission
 from trueup.robot.mjcf.contacts import object_friction
 from trueup.robot.parameters import catalog
 from trueup.robot.parameters.parameter import split_name
+from trueup.robot.ranges import Ranges
 from trueup.robot.robot import Robot
 from trueup.robot.write_back import differs
-from trueup.sim.ranges import Ranges, every_step, training_ranges
+from trueup.sim.ranges import every_step, training_ranges
 
 
 def kind_of(name: str) -> str:

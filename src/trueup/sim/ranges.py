@@ -6,8 +6,7 @@ from fnmatch import fnmatchcase
 from trueup.errors import TrueupError, listing
 from trueup.robot.load import values_before_measuring
 from trueup.robot.parameters.parameter import match_names
-from trueup.robot.ranges import Ranges as Ranges
-from trueup.robot.ranges import fitted_ranges
+from trueup.robot.ranges import Ranges, fitted_ranges
 from trueup.robot.robot import Robot
 from trueup.sim.rollout import standing_height
 

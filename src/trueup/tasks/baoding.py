@@ -10,10 +10,10 @@ from trueup.errors import TrueupError
 from trueup.logs.log import Log
 from trueup.policy.contract import Contract
 from trueup.progress import Progress
+from trueup.robot.ranges import Ranges
 from trueup.robot.robot import Robot
 from trueup.signals.statistics import Statistic, median, proportion
 from trueup.sim.objects import GraspRegion
-from trueup.sim.ranges import Ranges
 from trueup.sim.rollout import Episodes
 from trueup.tasks import scenarios
 from trueup.tasks.ball_turns import bearing, episode_turns, in_play, logged_turns, wrapped

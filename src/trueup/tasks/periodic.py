@@ -12,8 +12,8 @@ from trueup.errors import TrueupError
 from trueup.policy.bound_terms import Term
 from trueup.policy.contract import Contract
 from trueup.progress import Progress, silent
+from trueup.robot.ranges import Ranges
 from trueup.sim.randomiser import DomainRandomiser
-from trueup.sim.ranges import Ranges
 from trueup.sim.rollout import Episodes, Scenario, rollout
 from trueup.tasks.ball_turns import turns
 from trueup.tasks.scenarios import idle_commands

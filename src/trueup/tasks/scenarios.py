@@ -6,9 +6,9 @@ import numpy as np
 
 from trueup.arrays import Floats
 from trueup.policy.contract import Contract
+from trueup.robot.ranges import Ranges
 from trueup.robot.robot import Robot
 from trueup.sim.randomiser import DomainRandomiser
-from trueup.sim.ranges import Ranges
 from trueup.sim.rollout import Scenario
 
 EPISODES, SECONDS = 200, 20.0

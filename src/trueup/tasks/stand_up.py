@@ -4,9 +4,9 @@ import numpy as np
 
 from trueup.arrays import Bools, Floats, Ints
 from trueup.policy.contract import Contract
+from trueup.robot.ranges import Ranges
 from trueup.robot.robot import Robot
 from trueup.signals.rotations import tilt_quaternion, up_in_body
-from trueup.sim.ranges import Ranges
 from trueup.sim.rollout import Episodes, Scenario, standing_height
 from trueup.sim.shared_rollout import run_episodes
 from trueup.sim.simulation import Simulation

@@ -12,9 +12,9 @@ from trueup.logs.log import Log
 from trueup.policy.contract import Contract
 from trueup.progress import Progress
 from trueup.robot.config.robot_config import VELOCITY_COMMAND
+from trueup.robot.ranges import Ranges
 from trueup.robot.robot import Robot
 from trueup.signals.statistics import Statistic, mean
-from trueup.sim.ranges import Ranges
 from trueup.sim.rollout import Episodes, Scenario, standing_height
 from trueup.sim.shared_rollout import run_episodes
 from trueup.tasks import gait, scenarios

@@ -6,8 +6,8 @@ import numpy as np
 
 from trueup.arrays import Floats, Ints
 from trueup.policy.contract import Contract
+from trueup.robot.ranges import Ranges
 from trueup.robot.robot import Robot
-from trueup.sim.ranges import Ranges
 from trueup.tasks import gait, scenarios
 from trueup.tasks.locomotion import Locomotion
 from trueup.tasks.metrics import PolicyScore

@@ -11,10 +11,11 @@ from trueup.arrays import Bools, Floats, Ints
 from trueup.errors import TrueupError
 from trueup.policy.contract import Contract
 from trueup.policy.controller import Controller
+from trueup.robot.ranges import Ranges
 from trueup.robot.robot import Robot
 from trueup.sim.objects import GraspRegion
 from trueup.sim.randomiser import DomainRandomiser
-from trueup.sim.ranges import Ranges, every_step
+from trueup.sim.ranges import every_step
 from trueup.sim.rollout import decimation
 from trueup.sim.simulation import Simulation
 from trueup.tasks.task import Task

@@ -17,6 +17,7 @@ from trueup.diagnosis.check_output import CheckOutput
 from trueup.diagnosis.plots import Plot, excerpt, overview
 from trueup.faults import FAULTS
 from trueup.findings import Correction
+from trueup.logs.log import VECTORS
 from trueup.signals.axes import SIGNED_AXES, axes_text
 from trueup.signals.rates import between_rows, clip_outliers, smooth
 from trueup.signals.rotations import inverse, rotate, up_in_body
@@ -121,7 +122,7 @@ def _check_gyro(output: CheckOutput, trajectory: Trajectory) -> Trajectory:
 def _gyro_plot(trajectory: Trajectory, gyro: Floats, rates: Floats) -> Plot:
     wrong = np.abs(clip_outliers(gyro - rates))
     axis = int(wrong.mean(axis=0).argmax())
-    lines = {f"gyro_{'xyz'[axis]}": gyro[:, axis], "from the attitude": rates[:, axis]}
+    lines = {VECTORS["gyro"][axis]: gyro[:, axis], "from the attitude": rates[:, axis]}
     t = between_rows(trajectory.t)
     return excerpt(t, lines, "rad/s", t[smooth(wrong[:, axis], trajectory.rows_in(2)).argmax()], 3)
 
@@ -187,7 +188,7 @@ def _check_accelerometer(output: CheckOutput, trajectory: Trajectory) -> Traject
     best = int(np.argmin(means))
     axis = int(np.abs(directions - up).mean(axis=0).argmax())
     lines = {
-        f"acc_{'xyz'[axis]}": force[:, axis],
+        VECTORS["acc"][axis]: force[:, axis],
         "gravity, from the attitude": _GRAVITY * up[:, axis],
     }
     plot = overview(trajectory.t[::rows], lines, "m/s²")

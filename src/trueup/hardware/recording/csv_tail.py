@@ -12,7 +12,6 @@ from trueup.arrays import Floats
 from trueup.files import MEGABYTE
 from trueup.hardware.recording.subscribers import run_is_over
 
-QUATERNION = ("imu_qw", "imu_qx", "imu_qy", "imu_qz")
 _POLL = 0.2
 
 

@@ -11,7 +11,7 @@ import mujoco
 import numpy as np
 
 from trueup.arrays import Floats
-from trueup.hardware.recording.csv_tail import QUATERNION
+from trueup.logs.log import VECTORS
 from trueup.signals.rotations import compose, inverse, rotate
 
 if TYPE_CHECKING:
@@ -98,7 +98,7 @@ class ForwardKinematics:
                 row.get(f"pos_{axis}", last)
                 for axis, last in zip("xyz", self._position, strict=True)
             ]
-            logged = np.array([row.get(column, np.nan) for column in QUATERNION])
+            logged = np.array([row.get(column, np.nan) for column in VECTORS["imu_q"]])
             if (length := np.linalg.norm(logged)) > 0.5:
                 mujoco.mj_kinematics(self.model, self.data)
                 turn = compose(logged / length, inverse(self._imu_attitude()))

@@ -14,8 +14,9 @@ from rich.live import Live
 from rich.text import Text
 
 from trueup.arrays import Floats
-from trueup.hardware.recording.csv_tail import QUATERNION, CsvTail
+from trueup.hardware.recording.csv_tail import CsvTail
 from trueup.hardware.recording.subscribers import following, printable
+from trueup.logs.log import VECTORS
 from trueup.signals.rotations import up_in_body
 
 _WINDOW = 4.0  # s, covered by a sparkline and by the statistics of the period
@@ -90,12 +91,12 @@ class View:
         periods = 1000 * np.diff(t) if len(t) > 1 else np.array([np.nan])
         median, longest = _cell(np.median(periods), 0, 1), _cell(periods.max(), 0, 1)
         parts = [f"t {t[-1]:.1f} s", f"period {median} ms (longest {longest})"]
-        if QUATERNION[0] in self._index:
-            quaternion = self._latest(QUATERNION)
+        if VECTORS["imu_q"][0] in self._index:
+            quaternion = self._latest(VECTORS["imu_q"])
             up = up_in_body(quaternion / (np.linalg.norm(quaternion) or np.nan))
             parts.append(f"tilt {_cell(np.degrees(np.arccos(up[2].clip(-1, 1))), 0, 1)}°")
-        if "gyro_x" in self._index:
-            rates = self._latest([f"gyro_{axis}" for axis in "xyz"])
+        if VECTORS["gyro"][0] in self._index:
+            rates = self._latest(VECTORS["gyro"])
             parts.append(f"gyro{''.join(_cell(rate, 6, 2) for rate in rates)} rad/s")
         return parts
 
