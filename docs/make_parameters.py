@@ -34,7 +34,7 @@ becomes the target. With the error `e = target - q`, less the deadband, and
 then `strength * kt * clip((duty V - kt dq) / resistance, max_current)` |
 
 Friction is BAM's M6 (Duclusaud, Passault, Padois and Ly, ICRA 2025), whose symbols are given in
-brackets. With terms at 0 it becomes M1 to M5.
+brackets. With some terms at 0 it reduces to M1 to M5.
 """
 
 HEAT = """\
@@ -61,11 +61,11 @@ notes that in a `<numeric>`: in stock MuJoCo, send the same controls and read th
 
 CLOSED_LOOP = """\
 The link, the loop, the encoders, the IMU and the structure act in closed loop, and
-`replay` ignores them. A servo's own loop never sees a sensor's flaws.
+`replay` ignores them. A servo's own loop never sees a sensor's errors.
 
 Latency has a gamma distribution whose mean is `servo.*.delay`. Where `jitter` is the greater of
 the two, the mean is `jitter`, since no latency is negative. Spikes come on top. No message
-overtakes another, so a late one holds up those behind it. Switching torque on or off has the
+overtakes another, so a late one delays those behind it. Switching torque on or off has the
 plain delay.
 """
 
@@ -101,9 +101,7 @@ def effects() -> str:
         "|---|---|",
     ]
     words = ", ".join(f"`{word}`" for word in stages.ON_REQUEST)
-    note = (
-        f"\nThe last ones are tried first, but only [on request](torque.md#more-to-fit): {words}."
-    )
+    note = f"\nThe last five are tried first, but only [on request](fit.md#method): {words}."
     return "\n".join([*head, *rows, note]) + "\n"
 
 
