@@ -174,7 +174,9 @@ def test_a_local_cluster_listens_on_loopback_alone_and_ends_with_its_command(pro
                 assert "dashboard.py" not in " ".join(child.cmdline())
                 hosts |= {x.ip for c in child.net_connections() for x in (c.laddr, c.raddr) if x}
         time.sleep(0.1)
-    assert list(json.loads(process.stdout.read())["robots"]) == ["a", "b"]
+    printed, errors = process.communicate()
+    assert printed.startswith("{"), printed + errors
+    assert list(json.loads(printed)["robots"]) == ["a", "b"]
     assert killed and hosts and hosts <= {"127.0.0.1", "::ffff:127.0.0.1", "::1"}
     left = psutil.wait_procs(children, timeout=10)[1]
     assert all(child.status() == psutil.STATUS_ZOMBIE for child in left)

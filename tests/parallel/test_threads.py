@@ -9,7 +9,7 @@ import pytest
 import rig
 
 import trueup
-from trueup import parallel
+from trueup.parallel import pools
 from trueup.parallel.pools import chunks
 from trueup.parallel.threads import Threads, limited_to, stop_if_abandoned
 from trueup.policy.contract import load_contract
@@ -132,6 +132,6 @@ def test_a_users_function_is_never_in_two_threads(tmp_path):
 
 
 def test_without_the_extra_one_line_names_it(monkeypatch):
-    monkeypatch.setattr(parallel, "find_spec", lambda _: None)
+    monkeypatch.setattr(pools, "find_spec", lambda _: None)
     with pytest.raises(trueup.TrueupError, match=r"pip install '\.\[ray\]'"):
         trueup.margins("duck", ray="local")
