@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
 from ruamel.yaml import YAML
 from ruamel.yaml.composer import Composer, ComposerError
@@ -35,7 +35,7 @@ def read_yaml(path: Path) -> ConfigNode:
     # Parsing up to the limit takes many seconds, and each of these marks begins a value.
     if sum(map(text.count, (",", ": ", "- "))) > MAX_VALUES:
         raise TrueupError(f"{path}: {_TOO_MANY}. Check that it is the right file.")
-    yaml = YAML(typ="safe", pure=True)
+    yaml: Any = YAML(typ="safe", pure=True)
     yaml.Composer, yaml.Constructor = _LimitedComposer, _PlainConstructor
     try:
         documents = [document for document in yaml.load_all(text) if document is not None]
@@ -73,7 +73,7 @@ class _LimitedComposer(Composer):
             if not isinstance(node, ScalarNode) or node.tag == f"{_TAG}null":
                 node = ScalarNode(f"{_TAG}str", f"(line {mark.line + 1})")
             # ruamel.yaml's own check passes over a table that has a merge key.
-            key = _plain_value(self.loader.constructor, node.tag, node)
+            key = _plain_value(self.loader.constructor, str(node.tag), node)
             if (parent, key) in self._keys:
                 raise ComposerError(None, None, f"the key {key!r:.60} is there twice", mark)
             self._keys.add((parent, key))
@@ -92,8 +92,8 @@ def _plain_value(constructor: SafeConstructor, tag: str, node: Node) -> Any:
 
 
 class _PlainConstructor(SafeConstructor):
-    yaml_constructors: ClassVar = {}
-    yaml_multi_constructors: ClassVar = {"": _plain_value}
+    yaml_constructors = {}  # noqa: RUF012
+    yaml_multi_constructors = {"": _plain_value}  # noqa: RUF012
 
 
 def _explain(error: Exception, text: str) -> str:
