@@ -148,6 +148,6 @@ def test_a_column_of_nothing_but_nan_counts_as_absent(robot):
     blank = np.full(len(run["t"]), np.nan)
     result = trueup.evaluate(robot, Log.from_arrays(**run | {"vbat": blank, "vel_x": blank}))
     assert result.metrics["fall_rate"] == 0 and "speed_error" in result.missing
-    run["vel_x"][5] = np.nan
+    run["vel_x"][5] = np.inf
     with pytest.raises(TrueupError, match="vel_x"):
         trueup.evaluate(robot, Log.from_arrays(**run))

@@ -11,6 +11,7 @@ from trueup.dataset.trajectory import Trajectory
 from trueup.diagnosis.check_output import CheckOutput
 from trueup.diagnosis.signal_checks.imu_checks import check_imu
 from trueup.diagnosis.signal_checks.mounting import MountingHypothesis
+from trueup.diagnosis.signal_checks.unit_checks import check_gyro_scale
 from trueup.findings import Correction, Finding
 from trueup.policy.calibration import Calibration, Sample, with_other_frame
 from trueup.robot.robot import Robot
@@ -53,10 +54,10 @@ def judge_frames(
     return checks.findings, checks.measurements
 
 
-def _imu_consistency(recording: Trajectory) -> list[Finding]:
-    case = CheckOutput()
-    check_imu(case, recording)
-    return [lead.finding for lead in case.details]
+def _imu_consistency(trajectory: Trajectory) -> list[Finding]:
+    output = CheckOutput()
+    check_imu(output, check_gyro_scale(output, trajectory))
+    return [detail.finding for detail in output.details]
 
 
 def _fault(code: str, evidence: str, fix: str, value: float | None = None) -> Finding:

@@ -21,7 +21,7 @@ from trueup.robot.robot import Robot
 if TYPE_CHECKING:
     from trueup.logs.loading import LogSources
 
-Purpose = Literal["replay", "metrics", "diagnosis", "conversion"]
+Purpose = Literal["replay", "metrics", "inputs", "diagnosis", "conversion"]
 RobotOrNone = TypeVar("RobotOrNone", bound=Robot | None)
 
 
@@ -50,7 +50,8 @@ def load_dataset(
             "metrics" checks units, zeros and clocks, and corrects them where the data is
             unambiguous. "replay" also checks the commands, splits logs at long gaps and drops
             runs that never moved the robot. "diagnosis" keeps NaNs, bad clocks and every other
-            defect. "conversion" trims nothing, and corrects only what the logger surely caused.
+            defect. "inputs" corrects only what the logger surely caused, and so keeps what the
+            policy may have been fed. "conversion" does the same, and trims nothing.
         walk_error: Tests a joint order on a log in which the base moves. It needs a simulation,
             so the caller supplies it. With None, the robot's order is taken as already settled.
         rate: The rate of the rows of any file that has no times, in [Hz].
@@ -73,12 +74,14 @@ def load_dataset(
         logs = [piece for log in logs for piece in split_at_gaps(log)]
         logs = [log for log in logs if not is_our_own(log) or was_driven(log)] or logs
     ordered = in_logged_order(robot, logs, walk_error) if walk_error else robot
-    if purpose == "metrics" and ordered.joints != robot.joints:
+    if purpose in ("metrics", "inputs") and ordered.joints != robot.joints:
         raise TrueupError(
             f"{logs[0].label}: its numbered columns are not in the order of the model's actuators. "
             "State their order as `joints` in a robot.toml."
         )
-    if purpose != "diagnosis":
+    if purpose == "inputs":
+        logs = converted_logs(logs, ordered)
+    elif purpose != "diagnosis":
         logs = checked_logs(logs, ordered, for_replay=purpose == "replay")
     return Dataset(cast(RobotOrNone, ordered), logs)
 

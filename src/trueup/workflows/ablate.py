@@ -53,7 +53,7 @@ def ablate(
     robot = load_robot(robot, set)
     chosen = choose_task(robot, task)
     contract = load_task_contract(robot, chosen)
-    logs = [] if logs is None else load_dataset(robot, logs, "metrics").logs
+    logs = [] if logs is None else load_dataset(robot, logs, "inputs").logs
     ticks = [read_ticks(contract, log) for log in logs]
     terms, rate = ablate_terms(contract, chosen, ticks, seed, progress or silent)
     warnings = [*robot.warnings, *contract.warnings, *(w for log in logs for w in log.warnings)]

@@ -102,7 +102,8 @@ def converted_logs(logs: Sequence[Log], robot: Robot) -> list[Log]:
         for each in (
             () if trajectory is None else reconcile(trajectory, robot.config.policy.rate)[0]
         ):
-            if each.settled and each.origin == "logger":
+            is_stated_rate = each.quantity in {"dq", "gyro"} - log.assumed_si
+            if each.settled and each.origin == "logger" and not is_stated_rate:
                 log = each.applied(log)
                 continue
             remedy = f"If only the log is written so, say {each.stated}." if each.lines else ""

@@ -7,6 +7,7 @@ import numpy as np
 from trueup.dataset.consistency.angles import RANGE_SLACK, outside
 from trueup.dataset.consistency.check import reconcile
 from trueup.dataset.consistency.discrepancy import Discrepancy
+from trueup.dataset.consistency.imu import gyro_scale
 from trueup.dataset.trajectory import Trajectory, normalised
 from trueup.diagnosis.check_output import CheckOutput
 from trueup.diagnosis.plots import Plot, excerpt, overview
@@ -65,6 +66,14 @@ def check_consistency(
                 "the policy's file, to tell whether it was fed these numbers"
             )
     return corrected, without(log_only)
+
+
+def check_gyro_scale(output: CheckOutput, trajectory: Trajectory) -> Trajectory:
+    """Report a driver's gyro that is not in [rad/s], and return the trajectory corrected."""
+    for found in list(gyro_scale(trajectory)):
+        _report(output, found, trajectory, is_validated=False)
+        trajectory = trajectory.with_log(found.correct(trajectory.log))
+    return trajectory
 
 
 def _policy_observed(
