@@ -16,6 +16,7 @@ from trueup.parallel.threads import cores
 
 _CONNECT_TIMEOUT = 5.0
 """The time in [s] to wait for a listener. Ray itself would try a dead address for minutes."""
+_PORTS = "Ray's head is usually on port 6379, or on 10001 for ray://. Port 8265 is its dashboard."
 _SWITCHED_OFF = ("RAY_USAGE_STATS_ENABLED", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER")
 _PATCHES = (
     ("ray._private.ray_constants", "ENABLE_RAY_CLUSTER", False),
@@ -47,7 +48,10 @@ def connected(address: str) -> Iterator[None]:
                 ray.init(address, **quiet)
         except Exception as error:  # Ray's errors share no narrower base.
             reason = " ".join(str(error).split())[:400]
-            raise TrueupError(f"--ray {address}: cannot join that cluster. {reason}") from error
+            ports = f"{_PORTS} " if ":" in address else ""
+            raise TrueupError(
+                f"--ray {address}: cannot join that cluster. {ports}{reason}"
+            ) from error
         yield
 
 
@@ -88,7 +92,4 @@ def _require_listener(address: str) -> None:
     try:
         socket.create_connection((host, port), _CONNECT_TIMEOUT).close()
     except (OSError, UnicodeError) as error:
-        raise TrueupError(
-            f"--ray {address}: nothing answers there ({error}). Ray's head is usually on port "
-            "6379, or on 10001 for ray://."
-        ) from error
+        raise TrueupError(f"--ray {address}: nothing answers there ({error}). {_PORTS}") from error

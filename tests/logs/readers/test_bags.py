@@ -152,3 +152,19 @@ def test_the_real_bag_has_its_imu_on_its_side_and_its_odometry(shared):
     (log,) = read_logs(shared / "recordings/rosbag-imu")
     assert (len(log.channels["acc_y"].t), len(log.channels["vel_x"].t)) == (11865, 3952)
     assert np.median(log.channels["acc_y"].values) == pytest.approx(9.8, abs=0.3)
+
+
+def test_a_plain_message_that_begins_like_gzip_is_not_decompressed(tmp_path):
+    from mcap.writer import Writer
+
+    counts = [0x8B1E, 0x8B1F, 0x8B20]
+    with (tmp_path / "a.mcap").open("wb") as file:
+        writer = Writer(file)
+        writer.start()
+        schema = writer.register_schema("std_msgs/UInt32", "ros1msg", b"uint32 data")
+        channel = writer.register_channel("/count", "ros1", schema)
+        for row, count in enumerate(counts):
+            writer.add_message(channel, row * 10**7, count.to_bytes(4, "little"), row * 10**7)
+        writer.finish()
+    (log,) = read_logs(tmp_path / "a.mcap")
+    assert log.channels["/count/data"].values.tolist() == counts
