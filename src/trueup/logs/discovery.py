@@ -10,13 +10,7 @@ from pathlib import Path
 from trueup.errors import TrueupError
 from trueup.files import PathLike, real_path
 from trueup.logs.compression import plain_name, read_start
-from trueup.logs.formats import (
-    FORMATS,
-    OTHERS,
-    PLAIN_TEXT,
-    TABLES,
-    is_one_log,
-)
+from trueup.logs.formats import FORMATS, OTHERS, PLAIN_TEXT, TABLES, is_one_log
 from trueup.logs.log import Log
 from trueup.logs.readers.candump import is_candump
 

@@ -6,10 +6,7 @@ from pathlib import Path
 
 from trueup.errors import TrueupError
 from trueup.logs.discovery import IMU_SUFFIXES, LOG_SUFFIXES, Certainty, LogSources, find_sources
-from trueup.logs.formats import (
-    read_file,
-    read_imu_file,
-)
+from trueup.logs.formats import read_file, read_imu_file
 from trueup.logs.log import Log, NoLogError
 from trueup.logs.normalise.file_pairs import relabel_command_files
 from trueup.logs.options import ReadOptions

@@ -15,13 +15,7 @@ from trueup.logs.log import VECTORS, Channel, Log, NoLogError, check_clock, is_h
 from trueup.logs.names.slices import expand_slices
 from trueup.logs.names.time_column import find_time_column
 from trueup.logs.normalise.clock_units import seconds
-from trueup.logs.normalise.clocks import (
-    MIN_ROWS,
-    Rows,
-    counted,
-    split_at_restarts,
-    take_clock,
-)
+from trueup.logs.normalise.clocks import MIN_ROWS, Rows, counted, split_at_restarts, take_clock
 from trueup.logs.normalise.missing import fill_missing, nan_warnings
 from trueup.logs.normalise.motor_slots import without_stop_values
 from trueup.logs.normalise.name_lists import bind_name_lists

@@ -84,10 +84,7 @@ class ColumnGroup:
 
 
 def guess_names(
-    raw: RawFile,
-    unknown: Mapping[str, pl.Series],
-    known: Collection[str],
-    options: ReadOptions,
+    raw: RawFile, unknown: Mapping[str, pl.Series], known: Collection[str], options: ReadOptions
 ) -> dict[str, str]:
     """Map `unknown` columns to standard names, for the quantities that no `known` column holds."""
     groups = _groups(unknown, options)
@@ -260,10 +257,7 @@ def _fits(
 
 
 def _chosen(
-    raw: RawFile,
-    groups: list[ColumnGroup],
-    columns: Mapping[str, pl.Series],
-    options: ReadOptions,
+    raw: RawFile, groups: list[ColumnGroup], columns: Mapping[str, pl.Series], options: ReadOptions
 ) -> list[ColumnGroup]:
     """Choose the most certain group, or several with distinct joints, or none if they conflict."""
 

@@ -184,11 +184,7 @@ def _is_of_joints(raw_name: str) -> bool:
 
 
 def _at_its_rate(
-    raw: RawFile,
-    table: RawTable,
-    rows: int,
-    scalars: Mapping[str, float],
-    options: ReadOptions,
+    raw: RawFile, table: RawTable, rows: int, scalars: Mapping[str, float], options: ReadOptions
 ) -> RawTable:
     likely = [x for x in scalars if _RATE.fullmatch(x) and 1e-6 < scalars[x] < 1e6]
     if not likely and options.rate is None:
