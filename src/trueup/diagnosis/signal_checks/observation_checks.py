@@ -13,6 +13,7 @@ from trueup.diagnosis.check_output import CheckOutput
 from trueup.diagnosis.contract_corrections import contract_corrections
 from trueup.diagnosis.plots import excerpt, overview
 from trueup.errors import TrueupError, listing
+from trueup.logs.log import VECTORS
 from trueup.policy.bound_terms import Term
 from trueup.policy.contract import Contract
 from trueup.sim.fault_injection import FaultInjection
@@ -125,6 +126,8 @@ def _ticks(trajectory: Trajectory, contract: Contract) -> Trajectory | None:
     if len(changed) and (trajectory.period * contract.rate < 0.75 or _has_memory(contract)):
         rows = changed
     rows = rows[:_MAX_TICKS]
+    if (commands := contract.robot.config.task.command_columns) != VECTORS["cmd"]:
+        trajectory = replace(trajectory, command=trajectory.columns(commands) if commands else None)
     touch = [f"touch{index}" for index in range(len(contract.robot.config.touch))]
     ticks = replace(trajectory, touch=trajectory.columns(touch) if touch else None).select(rows)
     logged = trajectory.columns([f"obs{index}" for index in range(contract.inputs)])
