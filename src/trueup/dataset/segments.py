@@ -14,7 +14,7 @@ from trueup.signals.sampling import runs
 _MAX_SECONDS, KEPT_SECONDS, _SEGMENT_SECONDS = 600.0, 360.0, 10.0
 """Logs that last over the first time in all are cut to the second, in segments of the third [s]."""
 _MAX_ROWS = 500
-_PRIOR_INFORMATION = 1e-3
+_RIDGE = 1e-3
 
 
 def informative_segments(logs: Sequence[Log]) -> list[Log]:
@@ -66,10 +66,7 @@ def _near(t: Floats, values: Floats, at: Floats) -> Floats:
 def _greedy(moments: Floats, seconds: Floats) -> np.ndarray:
     sizes = np.sqrt(np.einsum("sjaa->ja", moments) / len(moments)) + 1e-9
     moments = moments / sizes[..., None] / sizes[..., None, :]
-    information, chosen = (
-        _PRIOR_INFORMATION * np.eye(5) + 0 * moments[0],
-        np.zeros(len(moments), bool),
-    )
+    information, chosen = (_RIDGE * np.eye(5) + 0 * moments[0], np.zeros(len(moments), bool))
     while seconds[chosen].sum() < KEPT_SECONDS and not chosen.all():
         gains = np.linalg.slogdet(information + moments)[1].sum(axis=1)
         chosen[best := np.where(chosen, -np.inf, gains).argmax()] = True

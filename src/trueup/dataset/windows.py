@@ -48,11 +48,9 @@ class Windows(Broadcast):
 
         A value that a log states for itself overrides a candidate's.
         """
-        nominal = {name: robot[name] for name in set().union(*candidates)}
-        table = np.array(
-            [list((nominal | dict(each)).values()) for each in candidates], dtype=float
-        )
-        values = dict(zip(nominal, table.T.repeat(len(self.pieces), axis=1), strict=True))
+        base = {name: robot[name] for name in set().union(*candidates)}
+        table = np.array([list((base | dict(each)).values()) for each in candidates], dtype=float)
+        values = dict(zip(base, table.T.repeat(len(self.pieces), axis=1), strict=True))
         conditions = [_start_temperatures(robot, piece) | piece.conditions for piece in self.pieces]
         for name in {name for each in conditions for name in each}:
             stated = np.tile([each.get(name, np.nan) for each in conditions], len(candidates))

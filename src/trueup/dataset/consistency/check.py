@@ -99,9 +99,9 @@ def converted_logs(logs: Sequence[Log], robot: Robot) -> list[Log]:
 
     def converted(log: Log) -> Log:
         trajectory = comparable(log, robot, processor)
-        for each in (
-            () if trajectory is None else reconcile(trajectory, robot.config.policy.rate)[0]
-        ):
+        if trajectory is None:
+            return log
+        for each in reconcile(trajectory, robot.config.policy.rate)[0]:
             is_stated_rate = each.quantity in {"dq", "gyro"} - log.assumed_si
             if each.settled and each.origin == "logger" and not is_stated_rate:
                 log = each.applied(log)

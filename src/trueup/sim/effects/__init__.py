@@ -6,8 +6,13 @@ from trueup.sim.effects.bodies import Bodies
 from trueup.sim.effects.dc_motor import DcMotor
 from trueup.sim.effects.delay import Delay
 from trueup.sim.effects.effect import Effect
-from trueup.sim.effects.encoder import EncoderOffset
-from trueup.sim.effects.encoder_noise import EncoderNoise, SpeedSpikes
+from trueup.sim.effects.encoder import (
+    EncoderNoise,
+    EncoderOffset,
+    Quantisation,
+    SpeedSpikes,
+    StaleReads,
+)
 from trueup.sim.effects.friction import Friction
 from trueup.sim.effects.gear import GearedEncoder, GearedTorque
 from trueup.sim.effects.ground import Ground
@@ -21,9 +26,7 @@ from trueup.sim.effects.obstacle import Obstacle
 from trueup.sim.effects.payload import Payload
 from trueup.sim.effects.pd import PdServo, TorqueServo
 from trueup.sim.effects.profile import TargetProfile
-from trueup.sim.effects.quantisation import Quantisation
 from trueup.sim.effects.residual import ResidualTorque
-from trueup.sim.effects.stale import StaleReads
 from trueup.sim.effects.structure import Structure
 from trueup.sim.effects.target_range import TargetRange
 from trueup.sim.effects.tendons import Followers, Slack

@@ -55,13 +55,13 @@ class Backlash(Effect):
                 _move_to_end(spec, later)
 
     def configure(self) -> None:
-        batch, robot = self.state.batch, self.state.robot
-        passive = [self.state.model.joint(_backlash_joint(name)) for name in robot.joints]
+        batch, robot = self.batch, self.robot
+        passive = [self.model.joint(_backlash_joint(name)) for name in robot.joints]
         self._qpos = np.array([joint.qposadr[0] for joint in passive])
         self._dofs = np.array([joint.dofadr[0] for joint in passive])
         half = self.servo.backlash[..., None] / 2
         batch.expand("jnt_range")[:, [joint.id for joint in passive]] = half * [-1, 1]
-        servos = [self.state.model.joint(name) for name in robot.joints]
+        servos = [self.model.joint(name) for name in robot.joints]
         links = np.array([servo.M0[0] - servo.armature[0] for servo in servos])
         motors = self.servo.armature
         armature = np.maximum(_ARMATURE_FRACTION * motors, _LIGHTEST_MOTOR * links - motors) + 1e-9
@@ -70,14 +70,14 @@ class Backlash(Effect):
         batch.expand("dof_damping")[:, self._dofs] = _DAMPING_RATE * armature
         self._cancelling = -self.servo.damping
         self._at_output = robot.config.servo.encoder == "output"
-        self._blind = self._at_output and self.state.values.any_servo("blind_play")
+        self._blind = self._at_output and self.values.any_servo("blind_play")
 
     def restore(self) -> None:
         self._armature[:, self.state.dofs] = self.servo.armature
 
     def command(self, signals: Signals) -> None:
         if self._blind:
-            gap = self.state.batch.qpos[:, self._qpos]
+            gap = self.batch.qpos[:, self._qpos]
             signals.command = signals.command + self.servo.blind_play * gap
 
     def torque(self, signals: Signals) -> None:
@@ -89,8 +89,8 @@ class Backlash(Effect):
 
     def sense(self, signals: Signals) -> None:
         if self._at_output:
-            signals.angle = signals.angle + self.state.batch.qpos[:, self._qpos]
-            signals.speed = signals.speed + self.state.batch.qvel[:, self._dofs]
+            signals.angle = signals.angle + self.batch.qpos[:, self._qpos]
+            signals.speed = signals.speed + self.batch.qvel[:, self._dofs]
 
 
 def _move_to_end(spec: mujoco.MjSpec, joint: mujoco.MjsJoint) -> None:

@@ -17,11 +17,9 @@ class BaseTilt(Effect):
         )
 
     def configure(self) -> None:
-        values = self.state.values
+        values = self.values
         self._tilt = tilt = tilt_quaternion(values["base.tilt_x"], values["base.tilt_y"])
-        self.state.batch.expand("opt.gravity")[:] = rotate(
-            inverse(tilt), self.state.model.opt.gravity
-        )
+        self.batch.expand("opt.gravity")[:] = rotate(inverse(tilt), self.model.opt.gravity)
 
     def read(self, readings: Readings) -> Readings:
         if readings.quaternion is None:

@@ -15,7 +15,7 @@ class Bodies(Effect):
             body.simple = False
 
     def configure(self) -> None:
-        model, batch, values = self.state.model, self.state.batch, self.state.values
+        model, batch, values = self.model, self.batch, self.values
         for name in values.owners("body"):
             body = model.body(name)
             mass = values[f"body.{name}.mass"]

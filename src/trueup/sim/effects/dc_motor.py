@@ -16,8 +16,8 @@ class DcMotor(Effect):
         return robot.law == "dc_motor"
 
     def configure(self) -> None:
-        self._voltage = self.state.values["supply.voltage"][:, None]
-        self._resistance = self.state.values["supply.resistance"][:, None]
+        self._voltage = self.values["supply.voltage"][:, None]
+        self._resistance = self.values["supply.resistance"][:, None]
         self._sags = bool(self._resistance.any())
 
     def torque(self, signals: Signals) -> None:

@@ -52,7 +52,7 @@ class Delay(Effect):
         if self._switches is None and signals.powered is not None:
             self._switches = DelayLine(self.servo.delay / self.state.timestep)
             # Any steps so far had torque on. A first step says how it was before the reset too.
-            stepped = self.state.batch.bind("time").reshape(-1, 1) > 0
+            stepped = self.batch.bind("time").reshape(-1, 1) > 0
             self._switches.fill(
                 np.arange(self.state.count), np.where(stepped, 1.0, signals.powered)
             )

@@ -40,8 +40,8 @@ class Effect:
         """Change the model before it is compiled. The change may not depend on parameter values."""
 
     def __init__(self, state: SimState) -> None:
-        self.state = state
-        self.servo = state.values.servo
+        self.state, self.robot, self.model = state, state.robot, state.model
+        self.batch, self.values, self.servo = state.batch, state.values, state.values.servo
 
     @cached_property
     def random(self) -> np.random.Generator:

@@ -15,7 +15,7 @@ _LOAD_TERMS = ("friction_load", "stribeck_load", "stribeck_motor_quad", "stribec
 
 class Friction(Effect):
     def configure(self) -> None:
-        state, batch, dofs = self.state, self.state.batch, self.state.dofs
+        state, batch, dofs = self.state, self.batch, self.state.dofs
         self._limit = batch.expand("dof_frictionloss")
         self._limit[:, dofs] = self.servo.friction
         sticks = self.servo.stick[..., None] > 0.5
@@ -53,7 +53,7 @@ class Friction(Effect):
             return
         self._last_speed = self._last_speed.copy()
         self._last_speed[ids] = signals.motor_speed[ids]
-        weights = self.state.batch.expand("dof_invweight0")[:, self.state.dofs]
+        weights = self.batch.expand("dof_invweight0")[:, self.state.dofs]
         softness = (1 - self._solimp[..., 0]) / self._solimp[..., 0]
         self._compliance = np.maximum(softness * weights, 1e-15)
         time_constant, direct_rate = np.moveaxis(self._solref, -1, 0)

@@ -40,7 +40,7 @@ class Ground(Effect):
                 )
 
     def configure(self) -> None:
-        state, batch = self.state, self.state.batch
+        state, batch = self.state, self.batch
         pairs = scenery_contacts(state.model, state.robot.root_body)[:, 2]
         pairs = pairs[pairs >= 0]
         changed = _changed_friction(state.robot, state.values)

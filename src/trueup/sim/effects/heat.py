@@ -33,13 +33,13 @@ class Heat(Effect):
         return bool(_is_on(values).any())
 
     def configure(self) -> None:
-        values = self.state.values
+        values = self.values
         self._on, self._air = _is_on(values), values["air.temperature"][:, None]
         self._ambient = np.where(self._on, self._air, ROOM_TEMPERATURE)
         self._step_fraction = -np.expm1(-self.state.timestep / self.servo.cooling)
         self._rise_per_load = self.servo.heating * self.servo.cooling
         self._temperature = self.servo.temperature
-        self._controls_current = self.state.robot.law != "dc_motor"
+        self._controls_current = self.robot.law != "dc_motor"
 
     def reset(self, ids: Ints, signals: Signals) -> None:
         signals.temperature = self._temperature = self._temperature.copy()

@@ -16,7 +16,7 @@ class ImuDelay(Effect):
     enabled_by = ("imu.delay",)
 
     def configure(self) -> None:
-        steps = self.state.values["imu.delay"][:, None] / self.state.timestep
+        steps = self.values["imu.delay"][:, None] / self.state.timestep
         self._line = DelayLine(np.repeat(steps, 7, axis=1))
 
     def settle(self, ids: Ints, imu: ImuState) -> None:
@@ -34,7 +34,7 @@ class ImuMounting(Effect):
     enabled_by = ("imu.tilt_x", "imu.tilt_y", "imu.tilt_z", "imu.drift_x", "imu.drift_y")
 
     def configure(self) -> None:
-        values = self.state.values
+        values = self.values
         self._mounting = from_rotation_vector(values.vector("imu.tilt_"))
         drift = tilt_quaternion(values["imu.drift_x"], values["imu.drift_y"])
         self._estimated = compose(self._mounting, drift)
@@ -53,8 +53,8 @@ class GyroError(Effect):
     enabled_by = ("imu.bias_x", "imu.bias_y", "imu.bias_z", "imu.noise")
 
     def configure(self) -> None:
-        self._bias = self.state.values.vector("imu.bias_")
-        self._noise = self.state.values["imu.noise"][:, None]
+        self._bias = self.values.vector("imu.bias_")
+        self._noise = self.values["imu.noise"][:, None]
 
     def read(self, readings: Readings) -> Readings:
         if readings.gyro_body is None:

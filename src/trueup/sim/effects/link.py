@@ -31,7 +31,7 @@ class LatencyJitter(Effect):
     enabled_by = ("link.jitter", "link.spike_chance")
 
     def configure(self) -> None:
-        values, step = self.state.values, self.state.timestep
+        values, step = self.values, self.state.timestep
         self._delay = self.servo.delay / step
         self._spike = values["link.spike"] / step
         jitter = values["link.jitter"] / step
@@ -52,7 +52,7 @@ class LatencyJitter(Effect):
 
     def send(self, command: Floats, previous: Floats) -> None:
         extra = self._jitters * (self.random.gamma(self._shape, self._scale) - self._shared)
-        spikes = self.random.random(self.state.count) < self.state.values["link.spike_chance"]
+        spikes = self.random.random(self.state.count) < self.values["link.spike_chance"]
         due = self._now + self._delay
         arrival = np.maximum(due + (extra + spikes * self._spike)[:, None], self._last_arrival)
         self._last_arrival = arrival.copy()

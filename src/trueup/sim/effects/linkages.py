@@ -31,11 +31,11 @@ class Linkages(Effect):
         return bool(robot.model.compiled.eq_active0.any())
 
     def configure(self) -> None:
-        self._closure = LoopClosure(self.state.model, self.state.robot)
+        self._closure = LoopClosure(self.model, self.robot)
         self._jacobians = np.tile(self._closure.home_jacobian, (self.state.count, 1, 1))
 
     def place(self, ids: Ints) -> None:
-        closure, batch = self._closure, self.state.batch
+        closure, batch = self._closure, self.batch
         passive = closure.passive_qpos
         if not len(closure.passive):
             return
@@ -54,7 +54,7 @@ class Linkages(Effect):
         batch.qvel[np.ix_(ids, closure.passive)] = _to_passive(self._jacobians[ids], speeds)
 
     def nudge(self, q: Floats, dq: Floats) -> None:
-        closure, batch = self._closure, self.state.batch
+        closure, batch = self._closure, self.batch
         turns = _to_passive(self._jacobians, q)[:, closure.scalar]
         batch.qpos[:, closure.scalar_qpos] += turns
         batch.qvel[:, closure.passive] += _to_passive(self._jacobians, dq)

@@ -17,9 +17,9 @@ class Mechanics(Effect):
         return bool(values.other_than(robot.model.mechanics))
 
     def configure(self) -> None:
-        model, expand, values = self.state.model, self.state.batch.expand, self.state.values
+        model, expand, values = self.model, self.batch.expand, self.values
         reshaped = set()
-        for name in values.other_than(self.state.robot.model.mechanics):
+        for name in values.other_than(self.robot.model.mechanics):
             match split_name(name):
                 case "body", owner, "link_length":
                     body = model.body(owner)
@@ -38,11 +38,7 @@ class Mechanics(Effect):
             self._set_inertia(owner)
 
     def _set_inertia(self, name: str) -> None:
-        expand, values, body = (
-            self.state.batch.expand,
-            self.state.values,
-            self.state.model.body(name).id,
-        )
+        expand, values, body = (self.batch.expand, self.values, self.model.body(name).id)
         keys = (*catalog.SHAPE, "mass", "inertia")
         table = np.stack([values[f"body.{name}.{key}"] for key in keys], axis=1)
         rows, which = np.unique(table, axis=0, return_inverse=True)

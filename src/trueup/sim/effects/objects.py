@@ -19,12 +19,12 @@ class Objects(Effect):
         return robot.holding and bool(robot.config.objects)
 
     def configure(self) -> None:
-        model, expand, values = self.state.model, self.state.batch.expand, self.state.values
-        for name in self.state.robot.config.objects:
+        model, expand, values = self.model, self.batch.expand, self.values
+        for name in self.robot.config.objects:
             body, size = model.body(name), values[f"object.{name}.size"]
             geoms = np.flatnonzero(model.geom_bodyid == body.id)
             friction = values[f"object.{name}.friction"][:, None]
-            if (friction != object_friction(self.state.robot.model.compiled, name)).any():
+            if (friction != object_friction(self.robot.model.compiled, name)).any():
                 # Otherwise the greater of two geoms' frictions would hold, whatever this one is.
                 expand("geom_priority")[:, geoms] = max(model.geom_priority.max(), 1)
                 expand("geom_friction")[:, geoms, 0] = friction
@@ -38,7 +38,7 @@ class Objects(Effect):
 
     def place(self, ids: Ints) -> None:
         """Start larger objects further apart and higher, so that they overlap nothing."""
-        state, region = self.state, GraspRegion(self.state.robot)
+        state, region = self.state, GraspRegion(self.robot)
         growth = (
             np.transpose([state.values[f"object.{x}.size"] for x in state.robot.config.objects]) - 1
         )

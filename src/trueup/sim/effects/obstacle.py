@@ -28,8 +28,8 @@ class Obstacle(Effect):
         )
 
     def configure(self) -> None:
-        values, batch = self.state.values, self.state.batch
-        geom = self.state.model.geom(OBSTACLE_GEOM).id
+        values, batch = self.values, self.batch
+        geom = self.model.geom(OBSTACLE_GEOM).id
         tilt = tilt_quaternion(values["obstacle.tilt_x"], values["obstacle.tilt_y"])
         distance = values["obstacle.distance"] + _OUT_OF_REACH * (values["obstacle.present"] < 0.5)
         batch.expand("geom_quat")[:, geom] = tilt

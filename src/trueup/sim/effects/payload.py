@@ -11,9 +11,9 @@ class Payload(Effect):
     enabled_by = ("payload.mass",)
 
     def configure(self) -> None:
-        values, root = self.state.values, self.state.robot.root_body
+        values, root = self.values, self.robot.root_body
         mass, centre, moments, axes = (
-            self.state.batch.expand(f"body_{field}")[:, root]
+            self.batch.expand(f"body_{field}")[:, root]
             for field in ("mass", "ipos", "inertia", "iquat")
         )
         added = np.maximum(values["payload.mass"], (MIN_MASS_FRACTION - 1) * mass)

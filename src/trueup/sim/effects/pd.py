@@ -23,7 +23,7 @@ class TorqueServo(Effect):
         self._high = np.where(self.servo.max_torque > 0, self.servo.max_torque, np.inf)
         self._low = -self._high
         self._undamped = self._implicit_kd = np.zeros_like(self._high)
-        plain = all(drive.plain for drive in self.state.robot.drives)
+        plain = all(drive.plain for drive in self.robot.drives)
         self._saturation = None if plain else Saturation(self.state)
 
     def torque(self, signals: Signals) -> None:
@@ -54,8 +54,8 @@ class PdServo(TorqueServo):
 
     def configure(self) -> None:
         super().configure()
-        self._feeds_forward = self.state.values.any_servo("feedforward")
-        self._has_deadband = self.state.values.any_servo("deadband")
+        self._feeds_forward = self.values.any_servo("feedforward")
+        self._has_deadband = self.values.any_servo("deadband")
 
     def restore(self) -> None:
         self._implicit_kd = np.maximum(self.servo.kd - self._explicit_kd, 0)
@@ -66,7 +66,7 @@ class PdServo(TorqueServo):
 
         It is at most half of what would diverge, since no real servo chatters from a timestep.
         """
-        state, option = self.state, self.state.robot.model.compiled.opt
+        state, option = self.state, self.robot.model.compiled.opt
         in_model = np.array([drive.values["kp"] > 0 for drive in state.robot.drives])
         euler = option.integrator == mujoco.mjtIntegrator.mjINT_EULER
         if not (euler and in_model.any()) or state.timestep > option.timestep * (1 + 1e-9):

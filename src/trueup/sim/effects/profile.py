@@ -19,7 +19,7 @@ class TargetProfile(Effect):
     def configure(self) -> None:
         self._target = np.zeros_like(self.servo.max_speed)
         self._speed = np.zeros_like(self._target)
-        self._limited = self.state.values.any_servo("max_speed", "max_acceleration")
+        self._limited = self.values.any_servo("max_speed", "max_acceleration")
 
     def reset(self, ids: Ints, signals: Signals) -> None:
         self._target[ids] = signals.command[ids]

@@ -16,6 +16,6 @@ class ResidualTorque(Effect):
         return robot.residual is not None
 
     def torque(self, signals: Signals) -> None:
-        assert self.state.robot.residual is not None
+        assert self.robot.residual is not None
         features = np.array([signals.angle, signals.speed, signals.torque]).T
-        signals.extra_torque = self.state.robot.residual.torque(features).T
+        signals.extra_torque = self.robot.residual.torque(features).T

@@ -22,7 +22,7 @@ class Structure(Effect):
     def configure(self) -> None:
         from scipy.linalg import expm  # SciPy is slow to import.
 
-        frequency, damping = (self.state.values[f"structure.{n}"] for n in ("frequency", "damping"))
+        frequency, damping = (self.values[f"structure.{n}"] for n in ("frequency", "damping"))
         self._omega = 2 * np.pi * np.maximum(frequency, _MIN_FREQUENCY)[:, None]
         angle = self._omega * self.state.timestep
         system = np.array([[0, 1], [-1, 0]]) - np.multiply.outer(damping, [[0, 0], [0, 2]])

@@ -15,7 +15,7 @@ class TargetRange(Effect):
         return robot.law == "pd" and bool(np.isfinite([d.target_range for d in robot.drives]).any())
 
     def configure(self) -> None:
-        ends = np.array([drive.target_range for drive in self.state.robot.drives]).T
+        ends = np.array([drive.target_range for drive in self.robot.drives]).T
         # Whole tables are several times faster than rows that must be broadcast.
         self._lowest, self._highest = np.repeat(ends[:, None], self.state.count, axis=1)
 

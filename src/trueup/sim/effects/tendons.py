@@ -19,12 +19,12 @@ class Followers(Effect):
         return bool(robot.couplings)
 
     def place(self, ids: Ints) -> None:
-        model, qpos = self.state.model, self.state.batch.qpos
-        for each in self.state.robot.couplings:
+        model, qpos = self.model, self.batch.qpos
+        for each in self.robot.couplings:
             driver, follower = model.joint(each.driver), model.joint(each.follower)
             address = follower.qposadr[0]
             stretch = each.stretch(qpos[ids, driver.qposadr[0]], qpos[ids, address])
-            allowed = np.clip(stretch, *each.ends(self.state.values[each.parameter][ids]))
+            allowed = np.clip(stretch, *each.ends(self.values[each.parameter][ids]))
             angle = qpos[ids, address] + each.sign * (allowed - stretch)
             qpos[ids, address] = np.clip(angle, *follower.range) if follower.limited[0] else angle
 
@@ -53,9 +53,9 @@ class Slack(Effect):
                 tendon.wrap_joint(each.follower, each.sign)
 
     def configure(self) -> None:
-        model, ranges = self.state.model, self.state.batch.expand("tendon_range")
-        for each in self.state.robot.couplings:
-            slack = self.state.values[each.parameter]
+        model, ranges = self.model, self.batch.expand("tendon_range")
+        for each in self.robot.couplings:
+            slack = self.values[each.parameter]
             if each.tendon is None:
                 ends = each.ends(np.maximum(slack, _MIN_SLACK))
                 ranges[:, model.tendon(each.parameter).id] = np.transpose(ends)

@@ -24,12 +24,12 @@ class TouchPads(Effect):
         return bool(values.other_than(perfect))
 
     def configure(self) -> None:
-        values, parts = self.state.values, self.state.robot.config.touch
+        values, parts = self.values, self.robot.config.touch
         self._pad = {
             quantity: np.stack([values[f"touch.{part}.{quantity}"] for part in parts], axis=1)
             for quantity in catalog.TOUCH
         }
-        self._time = self.state.batch.bind("time")
+        self._time = self.batch.bind("time")
         self._stuck = np.zeros_like(self._pad["gain"])
 
     def reset(self, ids: Ints, signals: Signals) -> None:
