@@ -208,6 +208,7 @@ def observations(
                 report.omit(f"policy.{key}", "by term and oldest first: the policy will not run")
     for term in contract.terms:
         config, (frames, width) = term.config, term.inputs.shape
+        # Zeros are right only for the command, or the resting clock, of a robot that never walks.
         function, params = "constant", dict[str, Any](values=[0.0] * width)
         if config.term in readers:
             function, params = readers[config.term]
