@@ -113,13 +113,8 @@ class Tiers:
                 robot, Motion(name="loop", rate=rate, commands=holding, trusted=True)
             )
         else:
-            plan = policy_plan(
-                self.contract,
-                "suspended",
-                lambda _: np.array(self.contract.robot.config.task.idle_command),
-                seconds,
-                self.seed,
-            )
+            idle = np.array(robot.config.task.idle_command)
+            plan = policy_plan(self.contract, "suspended", lambda _: idle, seconds, self.seed)
         plan = replace(plan, name="loop", checks=SafetyLimits(moves=plan.checks.moves, timeout=1.0))
         with drivers.connect_emulated() as connection:
             # Nobody is at this robot, so nobody holds a dead-man switch.

@@ -59,7 +59,8 @@ def test_a_follower_that_cannot_start_leaves_the_block_to_run(monkeypatch, tmp_p
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
 def test_a_follower_outlives_a_signal_to_the_run_and_finishes(tmp_path, number):
     done, script = tmp_path / "done", tmp_path / "unguarded.py"
-    job = f"import trueup.hardware.recording.subscribers as f; f.run_is_over(60) and open({str(done)!r}, 'x')"
+    job = "import trueup.hardware.recording.subscribers as f; "
+    job += f"f.run_is_over(60) and open({str(done)!r}, 'x')"
     script.write_text(
         "import contextlib, functools, os, time\n"
         "from trueup.hardware.recording.subscribers import following\n"
