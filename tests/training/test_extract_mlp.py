@@ -115,5 +115,5 @@ def test_new_and_constant_inputs_leave_the_actions_alone():
         Network(mlp.widened(places, np.ones(7), np.ones(7)))(tensor(wide)), expected
     )
     fixed = INPUTS * [1, 1, 1, 0, 0] + [0, 0, 0, 0.5, 2]
-    blind = mlp.blind_to(np.array([3, 4]), np.array([0.5, 2]))
+    blind = mlp.with_constant_inputs(np.array([3, 4]), np.array([0.5, 2]))
     torch.testing.assert_close(Network(blind)(tensor(INPUTS)), Network(mlp)(tensor(fixed)))
