@@ -82,24 +82,22 @@ class Descent:
         coarse: OneStepPredictor | None = None,
     ) -> None:
         self.predictor, self._coarse = predictor, coarse or predictor
-        self.deviations = deviations = [
-            deviation for group in groups for deviation in group.deviations
-        ]
+        self.deviations = deviations = [d for group in groups for d in group.deviations]
         self._group = np.repeat(np.arange(len(groups)), [len(group.deviations) for group in groups])
         self._dof = np.array([group.dof for group in groups])
         self._optional = np.array([group.optional for group in groups])[self._group]
         self._prior_std, self._difference_steps = np.transpose(
-            [(deviation.prior_std, deviation.difference_step) for deviation in deviations]
+            [(d.prior_std, d.difference_step) for d in deviations]
         )
-        self._low, self._high = np.transpose([deviation.bounds for deviation in deviations])
-        self._scales = np.array([deviation.mode == "scale" for deviation in deviations])
+        self._low, self._high = np.transpose([d.bounds for d in deviations])
+        self._scales = np.array([d.mode == "scale" for d in deviations])
         self._weighing, self._excess = np.zeros(len(deviations)), 0.0
         if mass is not None:
-            self._weighing = np.array([added_mass(deviation) for deviation in deviations]) / (
+            self._weighing = np.array([added_mass(d) for d in deviations]) / (
                 _WEIGHING_ERROR * mass
             )
             self._excess = (mass - total_mass(predictor.robot)) / (_WEIGHING_ERROR * mass)
-        self.x = np.array([start.get(deviation, 0.0) for deviation in deviations])
+        self.x = np.array([start.get(d, 0.0) for d in deviations])
         self._innovations = self._simulate([self.x])[0]
         self._loss = Loss(self._innovations)
         self._jacobians: list[Floats] = []
@@ -114,11 +112,7 @@ class Descent:
         places = np.arange(len(self.deviations))
         for _ in range(3):
             self._loss = Loss(self._innovations)
-            grid = [
-                (at, v)
-                for at, deviation in enumerate(self.deviations)
-                for v in deviation.start_grid
-            ]
+            grid = [(at, v) for at, d in enumerate(self.deviations) for v in d.start_grid]
             points = [np.where(places == at, v, self.x) for at, v in grid]
             if not points or self._take_best(points) < 30 * _SETTLED:
                 return

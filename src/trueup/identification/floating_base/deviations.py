@@ -48,9 +48,7 @@ def apply_deviations(
 ) -> Candidate:
     """Build the candidate in which the deviations take the values `x`, of shape (deviations,)."""
     pairs = zip(deviations, x.tolist(), strict=True)
-    transforms = tuple(
-        deviation.transform(amount) for deviation, amount in pairs if amount and deviation.transform
-    )
+    transforms = tuple(d.transform(amount) for d, amount in pairs if amount and d.transform)
     return Candidate(deviated_values(predictor.value, deviations, x), transforms)
 
 

@@ -69,14 +69,14 @@ class ModelSelection:
         self.deviations = list(
             dict.fromkeys([*(k for cause in causes for k in cause.deviations), *others])
         )
-        self._place = {deviation: index for index, deviation in enumerate(self.deviations)}
-        self._prior_std = np.array([deviation.prior_std for deviation in self.deviations])
-        self._low, self._high = np.transpose([deviation.bounds for deviation in self.deviations])
+        self._place = {d: index for index, d in enumerate(self.deviations)}
+        self._prior_std = np.array([d.prior_std for d in self.deviations])
+        self._low, self._high = np.transpose([d.bounds for d in self.deviations])
         # Some deviations cost time or change the model, and matter little until they are a fault.
         self._dormant = np.array(
             [k.is_backlash or k.mode == "limit" or bool(k.transform) for k in self.deviations]
         )
-        self._backlash = np.array([deviation.is_backlash for deviation in self.deviations])
+        self._backlash = np.array([d.is_backlash for d in self.deviations])
         self._backlash_offset = 0.0
         """The cost that the extra joints for backlash add even when the backlash is zero."""
         self.confounded_with: dict[Cause, Cause] = {}
@@ -86,14 +86,14 @@ class ModelSelection:
         )
 
     def indices(self, causes: Iterable[Cause]) -> list[int]:
-        return [self._place[deviation] for cause in causes for deviation in cause.deviations]
+        return [self._place[d] for cause in causes for d in cause.deviations]
 
     def candidate(self, x: Floats) -> Candidate:
         return self.base | apply_deviations(self.predictor, self.deviations, x)
 
     def run(self, start: dict[Deviation, float], progress: Progress = silent) -> Hypothesis:
         """Add the cause that explains most, until none gains more than the penalty."""
-        x = np.array([start.get(deviation, 0.0) for deviation in self.deviations])
+        x = np.array([start.get(d, 0.0) for d in self.deviations])
         freed = tuple(c for c in self.causes if c.standing or x[self.indices([c])].any())
         (best,) = self.judge([(x, freed)])
         runners_up: dict[Cause, Cause] = {}
@@ -128,7 +128,7 @@ class ModelSelection:
     def without(self, hypothesis: Hypothesis, cause: Cause) -> Floats:
         """Return the hypothesis's `x` with one cause's deviations at rest."""
         x = hypothesis.x.copy()
-        x[self.indices([cause])] = [deviation.rest for deviation in cause.deviations]
+        x[self.indices([cause])] = [d.rest for d in cause.deviations]
         return x
 
     def jacobian(self, deviation: Deviation) -> Floats:
@@ -137,10 +137,7 @@ class ModelSelection:
 
     def visibility(self, hypothesis: Hypothesis, cause: Cause) -> float:
         """Compute the cost of ignoring a fault of twice the smallest size that counts."""
-        slope = max(
-            (self.jacobian(deviation) for deviation in cause.deviations),
-            key=lambda v: np.abs(v).sum(),
-        )
+        slope = max((self.jacobian(d) for d in cause.deviations), key=lambda v: np.abs(v).sum())
         return negative_log_likelihood(
             self.predictor, hypothesis.innovations + 2 * cause.least * slope
         ) - negative_log_likelihood(self.predictor, hypothesis.innovations)
@@ -173,9 +170,7 @@ class ModelSelection:
     def _differentiate(self, hypothesis: Hypothesis) -> None:
         x = hypothesis.x
         steps, backlash = self._difference_steps(x), self._backlash
-        idle = x + np.array([deviation.rest for deviation in self.deviations]) * (
-            np.cumsum(backlash) == 1
-        )
+        idle = x + np.array([d.rest for d in self.deviations]) * (np.cumsum(backlash) == 1)
         *moved, with_idle_backlash = self._innovations([*(x + np.diag(steps)), idle])
         if not x[backlash].any():
             errors = (
@@ -218,7 +213,7 @@ class ModelSelection:
         return [at for at in np.argsort(-moves)[:_REFRESHED].tolist() if moves[at]]
 
     def _difference_steps(self, x: Floats) -> Floats:
-        steps = np.array([deviation.difference_step for deviation in self.deviations])
+        steps = np.array([d.difference_step for d in self.deviations])
         return np.where(x + steps > self._high, -steps, steps)
 
     def _solve(

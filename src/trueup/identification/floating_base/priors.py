@@ -65,9 +65,9 @@ def ground_groups(robot: Robot) -> dict[str, PriorGroup]:
         "Ground restitution": bounce,
     }
     return {
-        name: PriorGroup((deviation,), main=True)
-        for name, deviation in deviations.items()
-        if robot.pinned.isdisjoint(deviation.sizes)
+        name: PriorGroup((d,), main=True)
+        for name, d in deviations.items()
+        if robot.pinned.isdisjoint(d.sizes)
     }
 
 
@@ -75,10 +75,8 @@ def _without(groups: Sequence[PriorGroup], fixed: Collection[str]) -> list[Prior
     kept = []
     for group in groups:
         deviations = [
-            replace(
-                deviation, sizes={n: size for n, size in deviation.sizes.items() if n not in fixed}
-            )
-            for deviation in group.deviations
+            replace(d, sizes={n: size for n, size in d.sizes.items() if n not in fixed})
+            for d in group.deviations
         ]
         kept.append(
             replace(group, deviations=tuple(k for k in deviations if k.sizes or k.transform))
@@ -137,7 +135,7 @@ def _servos(robot: Robot, fixed: Collection[str]) -> Iterator[PriorGroup]:
     ):
         names = [n for q in quantities for n in each(q) if n in robot.parameters and robot[n]]
         deviations.append(_scale(names, prior_std))
-    yield from (PriorGroup((deviation,), main=True) for deviation in deviations)
+    yield from (PriorGroup((d,), main=True) for d in deviations)
     for strength, offset in zip(each(gain), each("offset"), strict=True):
         yield PriorGroup((_scale([strength], 0.03),))
         yield PriorGroup((_add({offset: 1.0}, 0.005, -0.4, 0.4),), optional=True)

@@ -65,10 +65,7 @@ def floating_base_uncertainty(
 def _collinear(
     robot: Robot, descent: Descent, covariance: Floats, unused: Bools
 ) -> list[CollinearGroup]:
-    groups = [
-        [name for name, size in deviation.sizes.items() if size > 0]
-        for deviation in descent.deviations
-    ]
+    groups = [[name for name, size in d.sizes.items() if size > 0] for d in descent.deviations]
     kept = [at for at, names in enumerate(groups) if names and not unused[at]]
     loose = IDENTIFIED * descent.prior_stds()
     hessian = np.linalg.inv(covariance / np.outer(loose, loose))[np.ix_(kept, kept)]
@@ -118,9 +115,9 @@ def _intervals(
     priors = np.linalg.norm(jacobian * prior_stds, axis=1)
     at_bound = {
         name
-        for deviation, amount in zip(deviations, x, strict=True)
-        if np.isclose(amount, deviation.bounds, rtol=1e-3, atol=0).any()
-        for name in deviation.sizes
+        for d, amount in zip(deviations, x, strict=True)
+        if np.isclose(amount, d.bounds, rtol=1e-3, atol=0).any()
+        for name in d.sizes
     }
     assessed = {}
     for name, value, sigma, prior in zip(names, found, sigmas, priors, strict=True):
