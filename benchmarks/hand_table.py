@@ -17,7 +17,7 @@ import numpy as np
 from measure import HEADING, Figure, print_row
 
 import trueup
-from trueup.demos.virtual_hand import flawed_pads, spin_on, virtual_hand, with_one_threshold
+from trueup.demos.virtual_hand import faulty_pads, spin_on, virtual_hand, with_one_threshold
 from trueup.evaluation.ablation import ablate_terms
 from trueup.policy.contract import Contract, load_contract
 from trueup.policy.touch import ContactThreshold
@@ -83,7 +83,7 @@ def touch() -> Rows:
     forces = spins.logged["touch"].swapaxes(0, 1)[spins.standing.T]
     for seed in range(3):
         rng = np.random.default_rng(seed)
-        values = flawed_pads(robot, rng)
+        values = faulty_pads(robot, rng)
         twin, case = calibrated(robot, values, seed)[0], f"pads, seed {seed}"
         pad = {
             key: np.array([values.get(f"touch.{part}.{key}", 0) for part in robot.config.touch])

@@ -1,4 +1,4 @@
-"""Fit a model to arrays. A simulation with a weak, late servo stands in for your robot."""
+"""Fit a model to arrays. A simulation with a weak, delayed servo stands in for your robot."""
 
 from pathlib import Path
 

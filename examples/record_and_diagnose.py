@@ -1,4 +1,4 @@
-"""Record a virtual pendulum whose commands come late, and find that from the log alone."""
+"""Record a virtual pendulum with injected latency, and diagnose that from the log alone."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""Put a model and a guess at its delay on record, and see what the guess does."""
+"""Store a model and a guess at its delay as two iterations, and compare their errors."""
 
 from pathlib import Path
 

@@ -49,7 +49,7 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 
-# onnxruntime starts to report its use as it is imported, and only this variable prevents that.
+# onnxruntime starts its telemetry when it is imported, and only this variable prevents that.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 _HOMES = {
@@ -96,7 +96,7 @@ __all__ = list(_HOMES)
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'trueup' has no attribute {name!r}")
-    # The collector would take a fifth of the time of these imports, and find nothing.
+    # Garbage collection would take a fifth of the time of these imports, and free nothing.
     collecting = gc.isenabled()
     gc.disable()
     try:

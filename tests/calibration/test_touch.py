@@ -6,7 +6,7 @@ import pytest
 
 import trueup
 from trueup.calibration.touch import fit_baseline
-from trueup.demos.virtual_hand import flawed_pads
+from trueup.demos.virtual_hand import faulty_pads
 from trueup.policy.touch import ContactThreshold, latched
 
 T = np.arange(2400) / 40
@@ -87,7 +87,7 @@ def test_the_latch_over_a_log_agrees_with_a_plain_loop():
 
 @pytest.fixture(scope="module")
 def calibrated(tmp_path_factory):
-    values = flawed_pads(hand.robot(), np.random.default_rng(4))
+    values = faulty_pads(hand.robot(), np.random.default_rng(4))
     # Fingers that are spread the wrong way press on each other, which is no noise of a pad.
     motion = np.tile(hand.curls(10), (4, 1))
     motion[::, hand.robot().joints.index("FFJ4")] = 0.3 * np.sin(np.arange(len(motion)) / 30)

@@ -49,7 +49,7 @@ def test_a_rerun_tells_when_the_record_says_otherwise(tmp_path):
     entry["simulated"]["speed_error"]["value"] *= 0.5
     path.write_text(json.dumps(entry))
     answer = command("history", "--rerun", 1)
-    assert answer.exit_code == 1 and "OTHER speed_error" in answer.stdout
+    assert answer.exit_code == 1 and "DIFFERENT speed_error" in answer.stdout
 
 
 @pytest.mark.slow
@@ -80,7 +80,7 @@ def test_a_damaged_record_loses_no_result(tmp_path):
     trueup.history(add=robot)
     (tmp_path / "experiments/001-baseline/iteration.json").write_text("")
     result = trueup.run(robot, "virtual", override="a test", seconds=0.2)
-    assert result.passed and result.log.exists() and "not on record" in result.warnings[-1]
+    assert result.passed and result.log.exists() and "not stored" in result.warnings[-1]
 
 
 def test_two_changes_at_once_are_named_and_their_effect_shared_out(tmp_path):
@@ -129,7 +129,7 @@ def test_two_units_are_compared_from_their_logs(tmp_path):
 @pytest.mark.parametrize(
     ("call", "words"),
     [
-        (lambda: trueup.history(), "Nothing is on record"),
+        (lambda: trueup.history(), "has no iterations"),
         (lambda: trueup.history(restore=1), "go together"),
         (lambda: trueup.compare(1, 2), "No iteration '1'"),
         (lambda: trueup.compare("duck", "nowhere"), "no such iteration"),

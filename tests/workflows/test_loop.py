@@ -19,8 +19,7 @@ from trueup.diagnosis import corrections
 from trueup.experiments.project import Project
 from trueup.findings import Correction, Finding
 from trueup.identification.problem import usable_segments
-from trueup.pipeline import hardware_steps as loop_floor
-from trueup.pipeline import offline_steps as loop_desk
+from trueup.pipeline import hardware_steps, offline_steps
 from trueup.policy.calibration import Calibration
 from trueup.tasks import scenarios
 
@@ -35,7 +34,7 @@ def in_a_folder(tmp_path, monkeypatch):
 def test_the_first_walks_come_from_another_process(tmp_path, monkeypatch):
     monkeypatch.delattr(demo_duck, "walk_on_virtual")
     robot = trueup.load_robot(balancer.write(tmp_path, gains=-balancer.GAINS))
-    with demo_duck.walking_meanwhile(robot, 3) as walks:
+    with demo_duck.walks_in_background(robot, 3) as walks:
         metrics, episodes = walks()
     assert metrics["fall_rate"].value == 1 and episodes.standing.shape[1] == 200
 
@@ -44,7 +43,7 @@ def test_the_first_walks_come_from_another_process(tmp_path, monkeypatch):
 def test_the_demo_finds_what_the_virtual_duck_hides(tmp_path, monkeypatch):
     # Its second process would walk for the full time, so that one is made to fail.
     monkeypatch.setattr(demo_duck, "sys", SimpleNamespace(executable=shutil.which("false")))
-    monkeypatch.setattr(loop_floor, "_MOTION_SECONDS", 6.0)
+    monkeypatch.setattr(hardware_steps, "_MOTION_SECONDS", 6.0)
     monkeypatch.setattr(usable_segments, "_BUDGET", 12_000)
     for tier in ("suspended", "tethered", "free"):
         monkeypatch.setitem(tiers._SECONDS, tier, 3.0)
@@ -84,10 +83,12 @@ def test_a_kill_between_the_halves_of_a_fit_is_made_good(project, monkeypatch):
     wrong = trueup.load_robot(project / "arm.xml").with_values({"body.lower.mass": 0.5})
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(
-            loop_desk.OfflineSteps, "_add_fit", lambda *_: (_ for _ in ()).throw(KeyboardInterrupt)
+            offline_steps.OfflineSteps,
+            "_add_fit",
+            lambda *_: (_ for _ in ()).throw(KeyboardInterrupt),
         )
         trueup.loop(wrong, project / "train")
-    monkeypatch.setattr(loop_desk, "fit", None)
+    monkeypatch.setattr(offline_steps, "fit", None)
     resumed = trueup.loop()
     assert (resumed.ended, resumed.added) == ("retest", ("003-body-model",))
     assert trueup.replay(resumed.twin, project / "test").rmse < 0.005
@@ -140,7 +141,7 @@ def test_it_retrains_only_if_the_twin_calls_for_it_and_can_do_so_later(tmp_path)
 
 
 def test_a_second_loop_is_kept_out(project, tmp_path):
-    with Project(tmp_path).alone(), pytest.raises(TrueupError, match="Another loop"):
+    with Project(tmp_path).loop_lock(), pytest.raises(TrueupError, match="Another loop"):
         trueup.loop(project / "arm.xml", project / "train")
     assert not [*tmp_path.glob("experiments/0*")]
 

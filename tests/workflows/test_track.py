@@ -71,7 +71,7 @@ def test_a_growing_file_is_followed_until_ctrl_c(twin, loaded, tmp_path, monkeyp
     monkeypatch.setattr("trueup.workflows.fit.time.sleep", grow)
     words = [twin.model.path, path, "--track", MASS, "--follow", "--out", tmp_path / "out"]
     done = CliRunner().invoke(app, ["fit", *map(str, words)])
-    assert "Tracked over 2 stretches, 2 new.\nNo drift." in done.stdout
+    assert "Tracked over 2 segments, 2 new.\nNo drift." in done.stdout
     assert len(json.loads((tmp_path / "out/track.json").read_text())["stretches"]) == 2
 
 

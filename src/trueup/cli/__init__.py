@@ -1,4 +1,7 @@
-"""The command line. A command parses, calls a workflow and prints; heavy imports wait till then."""
+"""The command line. Each command parses its arguments, calls one function and prints the result.
+
+Heavy imports wait until a command runs, so that `--help` is quick.
+"""
 
 import signal
 import sys
@@ -40,7 +43,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 _SECTIONS: dict[str, list[Callable[..., None]]] = {
-    "To begin": [demo, init, convert],
+    "Getting started": [demo, init, convert],
     "From logs": [diagnose, gaps, fit, replay],
     "For a policy": [check, evaluate, margins, ablate, train, export],
     "At the robot": [calibrate, bringup, run, excite, record],
@@ -69,17 +72,18 @@ def _options(
     pass
 
 
-def _unwind(number: int, _: object) -> None:
-    """End as on Ctrl-C, so that scratch files are removed. A second signal ends it at once."""
+def _exit_on_signal(number: int, _: object) -> None:
+    """Exit as on Ctrl-C, so that temporary files are removed. A second signal kills at once."""
     signal.signal(number, signal.SIG_DFL)
     raise SystemExit(128 + number)
 
 
 def main() -> None:
+    """Run the command line."""
     for stream in (sys.stdout, sys.stderr):
         # A robot's name, or a unit such as kg m², must not crash a terminal that lacks it.
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
     for number in (getattr(signal, x) for x in ("SIGTERM", "SIGHUP") if hasattr(signal, x)):
         if signal.getsignal(number) == signal.SIG_DFL:
-            signal.signal(number, _unwind)
+            signal.signal(number, _exit_on_signal)
     app(prog_name="trueup")

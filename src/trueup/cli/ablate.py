@@ -1,4 +1,4 @@
-"""`trueup ablate`."""
+"""The `trueup ablate` command."""
 
 from __future__ import annotations
 
@@ -24,16 +24,12 @@ def ablate(
 ) -> None:
     """Find the inputs that a policy uses, and check their scales.
 
-    Exits with 1 if the logs give an input that it uses at another scale.
+    Exits with 1 if an input that the policy uses has a different scale in the logs.
     """
     with output.working() as progress:
         loaded = options.load(robot, settings, trust_code)
         result = trueup.ablate(loaded, logs or None, task=task, seed=seed, progress=progress)
-    output.print_warnings(result.warnings)
-    if as_json:
-        output.print_json(result)
-    else:
-        _print_summary(result, bool(logs))
+    output.print_result(result, as_json, lambda x: _print_summary(x, bool(logs)))
     raise typer.Exit(int(not result.passed))
 
 
@@ -44,10 +40,10 @@ def _print_summary(result: AblateResult, with_logs: bool) -> None:
     )
     rows = [["", "use", "actions change", "fails", "falls", "simulated", "logged", ""]]
     for term in result.terms:
-        shares = [f"{x:.0%}" for x in (term.sensitivity, term.failure_rate, term.fall_rate)]
+        rates = [f"{x:.0%}" for x in (term.sensitivity, term.failure_rate, term.fall_rate)]
         for each in (term, *(one for one in term.inputs if one.mismatch)):
             start = (
-                [term.name, term.use, *shares]
+                [term.name, term.use, *rates]
                 if each is term
                 else [f"  {each.name}", "", f"{each.sensitivity:.0%}", "", ""]
             )

@@ -1,4 +1,4 @@
-"""`trueup calibrate`."""
+"""The `trueup calibrate` command."""
 
 from collections.abc import Iterator, Sequence
 from math import degrees
@@ -42,7 +42,7 @@ def calibrate(
         typer.Option(metavar="DIR", help="Write the result; with --robot, as a twin."),
     ] = None,
     rate: Annotated[
-        float | None, typer.Option(metavar="HZ", help="Of the rows of a log without times.")
+        float | None, typer.Option(metavar="HZ", help="The sample rate of a log without times.")
     ] = None,
     gravity: Annotated[
         float | None, typer.Option(metavar="G", help="imu: the local gravity. Default: 9.80665.")

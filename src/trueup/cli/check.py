@@ -1,4 +1,4 @@
-"""`trueup check`."""
+"""The `trueup check` command."""
 
 import typer
 
@@ -13,7 +13,7 @@ def check(
     trust_code: options.TrustOption = False,
     as_json: options.JsonOption = False,
 ) -> None:
-    """Check a model and its policy's wiring, before any hardware.
+    """Check a model and its policy's configuration, without hardware.
 
     Exits with 1 if it finds a fault.
     """

@@ -1,4 +1,4 @@
-"""`trueup compare`."""
+"""The `trueup compare` command."""
 
 from __future__ import annotations
 
@@ -14,8 +14,8 @@ if TYPE_CHECKING:
     from trueup.experiments.metric_changes import MetricChange
     from trueup.pipeline.compare import CompareResult
 
-_MOST_CHANGES = 6
-_SHARED_OUT = ("fall_rate", "speed_error", "rmse")
+_MAX_CHANGES = 6
+_ATTRIBUTED_METRICS = ("fall_rate", "speed_error", "rmse")
 
 
 def compare(
@@ -23,14 +23,15 @@ def compare(
         str,
         typer.Argument(metavar="A", help="An iteration, a twin, an ONNX file or a unit's logs."),
     ],
-    after: Annotated[str, typer.Argument(metavar="B", help="The same.")],
+    after: Annotated[str, typer.Argument(metavar="B", help="What to compare A with.")],
     robot: Annotated[
-        str | None, typer.Option("--robot", metavar="ROBOT", help="What a policy or logs are of.")
+        str | None,
+        typer.Option("--robot", metavar="ROBOT", help="The robot that a policy or logs belong to."),
     ] = None,
     logs: Annotated[
         list[str] | None,
         typer.Option(
-            "--logs", metavar="LOGS", help="From a stand, for both to replay. May repeat."
+            "--logs", metavar="LOGS", help="Logs from a stand, which both replay. May repeat."
         ),
     ] = None,
     project: options.ProjectOption = None,
@@ -38,7 +39,7 @@ def compare(
     trust_code: options.TrustOption = False,
     as_json: options.JsonOption = False,
 ) -> None:
-    """Show what differs between two iterations, policies or units, and what it does."""
+    """Compare two iterations, policies or units, and show how each metric changes."""
     with output.working() as progress:
         result = trueup.compare(
             before,
@@ -50,15 +51,15 @@ def compare(
             seed=seed,
             progress=progress,
         )
-    output.print_warnings(result.warnings)
-    if as_json:
-        output.print_json(result)
-        return
+    output.print_result(result, as_json, _print_summary)
+
+
+def _print_summary(result: CompareResult) -> None:
     print(f"A: {result.before}\nB: {result.after}")
     _print_changes(result)
-    _print_effects("In simulation", result.simulated)
-    _print_effects("On the robot", result.measured)
-    _print_shares(result)
+    _print_metric_changes("In simulation", result.simulated)
+    _print_metric_changes("On the robot", result.measured)
+    _print_attribution(result)
 
 
 def _print_changes(result: CompareResult) -> None:
@@ -68,7 +69,7 @@ def _print_changes(result: CompareResult) -> None:
         print("\nTheir files describe the same robot.")
     for aspect, changes in result.changes.items():
         apart = set(result.distinct or ())
-        ordered = sorted(changes, key=lambda change: change.key not in apart)[:_MOST_CHANGES]
+        ordered = sorted(changes, key=lambda change: change.key not in apart)[:_MAX_CHANGES]
         rows = [[*change_cells(each), "distinct" * (each.key in apart)] for each in ordered]
         print()
         output.print_table([[aspect.capitalize(), "A", "B", "", ""], *rows], left=(0, 3, 4))
@@ -78,7 +79,7 @@ def _print_changes(result: CompareResult) -> None:
         print(f"\nValues whose intervals in the two fits do not overlap: {len(result.distinct)}.")
 
 
-def _print_effects(title: str, effects: Mapping[str, MetricChange]) -> None:
+def _print_metric_changes(title: str, changes: Mapping[str, MetricChange]) -> None:
     from trueup.report.figures import amount, interval, unit_of
 
     rows = [
@@ -90,21 +91,21 @@ def _print_effects(title: str, effects: Mapping[str, MetricChange]) -> None:
             interval(name, each.difference),
             "clear" * each.clear,
         ]
-        for name, each in effects.items()
+        for name, each in changes.items()
     ]
     if rows:
         print()
         output.print_table([[title, "A", "B", "change", "95% interval", ""], *rows])
 
 
-def _print_shares(result: CompareResult) -> None:
+def _print_attribution(result: CompareResult) -> None:
     from trueup.report.figures import amount, interval, unit_of
 
-    def cell(name: str, effect: MetricChange | None) -> str:
-        difference = effect.difference if effect else None
+    def cell(name: str, change: MetricChange | None) -> str:
+        difference = change.difference if change else None
         return f"{amount(name, difference, '+')} ({interval(name, difference)})"
 
-    names = [name for name in _SHARED_OUT if name in result.simulated]
+    names = [name for name in _ATTRIBUTED_METRICS if name in result.simulated]
     rows = [[aspect, *(cell(n, x.get(n)) for n in names)] for aspect, x in result.shares.items()]
     if rows and names:
         print()

@@ -1,4 +1,4 @@
-"""`trueup convert`."""
+"""The `trueup convert` command."""
 
 from collections import Counter
 from pathlib import Path
@@ -10,7 +10,7 @@ import trueup
 from trueup.cli import options, output
 from trueup.errors import listing
 
-_MOST_LOGS = 12
+_MAX_LOGS = 12
 
 
 def convert(
@@ -23,7 +23,7 @@ def convert(
         typer.Option("--robot", metavar="ROBOT", help="Its robot.toml says how to read the logs."),
     ] = None,
     rate: Annotated[
-        float | None, typer.Option(metavar="HZ", help="Of a log without times, Hz.")
+        float | None, typer.Option(metavar="HZ", help="The sample rate of a log without times.")
     ] = None,
     force: Annotated[bool, typer.Option("--force", help="Replace --out if it exists.")] = False,
     as_json: options.JsonOption = False,
@@ -39,12 +39,12 @@ def convert(
         output.print_json(result)
         return
     rows = [["log", "s", "rows", "columns"]]
-    for log in result.summaries[:_MOST_LOGS]:
+    for log in result.summaries[:_MAX_LOGS]:
         counts = Counter(map(quantity_of, log.columns))
         kinds = (f"{name} ({count})" if count > 1 else name for name, count in counts.most_common())
         rows.append([log.name, f"{log.seconds:.1f}", str(log.rows), listing(kinds)])
     output.print_table(rows, left=(0, -1))
-    if (more := len(result.summaries) - _MOST_LOGS) > 0:
+    if (more := len(result.summaries) - _MAX_LOGS) > 0:
         print(f"and {more} more")
     if out is not None:
         print(f"\nWrote {out}")

@@ -1,4 +1,4 @@
-"""`trueup demo`."""
+"""The `trueup demo` command."""
 
 from pathlib import Path
 from typing import Annotated
@@ -13,14 +13,14 @@ def demo(
     robot: Annotated[str, typer.Option(metavar="duck|hand", help="The virtual robot.")] = "duck",
     out: Annotated[
         Path | None,
-        typer.Option(metavar="DIR", help="Where everything goes; trueup-demo by default."),
+        typer.Option(metavar="DIR", help="The output folder. Default: trueup-demo."),
     ] = None,
-    quick: Annotated[bool, typer.Option("--quick", help="Leave out retraining.")] = False,
+    quick: Annotated[bool, typer.Option("--quick", help="Skip retraining.")] = False,
     seed: options.SeedOption = 0,
     force: options.ForceOption = False,
     as_json: options.JsonOption = False,
 ) -> None:
-    """The whole loop on a virtual robot: diagnose, fit, retrain and retest."""
+    """Run the whole loop on a virtual robot: diagnose, fit, retrain and retest."""
     from trueup.demos.demo import DemoResult
 
     with output.narrating(as_json) as (tell, progress):

@@ -1,4 +1,4 @@
-"""`trueup diagnose`."""
+"""The `trueup diagnose` command."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from trueup.diagnosis.fleet import FleetResult
     from trueup.diagnosis.result import DiagnoseResult, IdTiming
 
-_MOST_SYMPTOMS, _MOST_NEEDS, _MOST_IDS = 4, 3, 32
+_MAX_SYMPTOMS, _MAX_NEEDS, _MAX_IDS = 4, 3, 32
 
 
 def diagnose(
@@ -27,10 +27,10 @@ def diagnose(
             help="Without a ROBOT, only the checks that need no model are run.",
         ),
     ],
-    out: Annotated[Path | None, typer.Option(metavar="DIR", help="For report.html.")] = None,
-    quick: Annotated[bool, typer.Option("--quick", help="Skip what needs physics.")] = False,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Write report.html here.")] = None,
+    quick: Annotated[bool, typer.Option("--quick", help="Skip the checks that simulate.")] = False,
     fleet: Annotated[
-        bool, typer.Option("--fleet", help="Each folder or file of LOGS is a robot of its own.")
+        bool, typer.Option("--fleet", help="Treat each folder or file of LOGS as a separate robot.")
     ] = False,
     settings: options.SetOption = None,
     seed: options.SeedOption = 0,
@@ -60,13 +60,8 @@ def diagnose(
             ray=ray,
             progress=progress,
         )
-    output.print_warnings(result.warnings)
-    if as_json:
-        output.print_json(result)
-    elif fleet:
-        _print_fleet(result, out)
-    else:
-        _print_summary(result, out)
+    print_summary = _print_fleet if fleet else _print_summary
+    output.print_result(result, as_json, lambda x: print_summary(x, out))
     raise typer.Exit(int(not result.passed))
 
 
@@ -83,14 +78,14 @@ def _print_fleet(result: FleetResult, out: Path | None) -> None:
 
 def _print_bus(timings: Sequence[IdTiming]) -> None:
     rows = [["CAN id", "frames", "period, ms", "longest, ms", "late", "follows", "after, ms"]]
-    for each in timings[:_MOST_IDS]:
+    for each in timings[:_MAX_IDS]:
         times = [f"{1000 * x:.3g}" if x else "" for x in (each.period, each.longest, each.latency)]
         late = "" if each.late is None else f"{each.late:.1%}"
         rows.append([each.id, str(each.frames), *times[:2], late, each.follows or "", times[2]])
     print()
     output.print_table(rows)
-    if len(timings) > _MOST_IDS:
-        print(f"and {len(timings) - _MOST_IDS} more, which --json lists")
+    if len(timings) > _MAX_IDS:
+        print(f"and {len(timings) - _MAX_IDS} more, which --json lists")
 
 
 def _print_summary(result: DiagnoseResult, out: Path | None) -> None:
@@ -98,7 +93,7 @@ def _print_summary(result: DiagnoseResult, out: Path | None) -> None:
 
     print(result.summary)
     several = len({symptom.log for symptom in result.symptoms}) > 1
-    for symptom in result.symptoms[:_MOST_SYMPTOMS]:
+    for symptom in result.symptoms[:_MAX_SYMPTOMS]:
         suspects = ", ".join(f"{each.name} {each.status}" for each in symptom.suspects)
         where = f" in {symptom.log}" if several else ""
         print(f"\n{symptom.code}{where}: {symptom.evidence}\n  Usual suspects: {suspects}.")
@@ -109,10 +104,8 @@ def _print_summary(result: DiagnoseResult, out: Path | None) -> None:
         _print_bus(result.bus)
     needs = list(by_need(result.unchecked).items())
     closing = [result.latency.words()] if result.latency else []
-    closing += [
-        f"To check {listing(codes, 3)}, give {need}." for need, codes in needs[:_MOST_NEEDS]
-    ]
-    rest = sum(len(codes) for _, codes in needs[_MOST_NEEDS:])
+    closing += [f"To check {listing(codes, 3)}, give {need}." for need, codes in needs[:_MAX_NEEDS]]
+    rest = sum(len(codes) for _, codes in needs[_MAX_NEEDS:])
     more = f"{rest} more could not be checked. " if rest else ""
     place = f"Report: {out / 'report.html'}" if out else "--out DIR writes a report with plots."
     output.print_notes([*closing, f"{len(result.ruled_out)} causes are ruled out. {more}{place}"])

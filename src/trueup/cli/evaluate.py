@@ -1,4 +1,4 @@
-"""`trueup evaluate`."""
+"""The `trueup evaluate` command."""
 
 from __future__ import annotations
 
@@ -21,10 +21,10 @@ def evaluate(
     task: options.TaskOption = None,
     baseline: Annotated[
         str | None,
-        typer.Option(metavar="POLICY", help="An ONNX file, or a robot, to simulate beside it."),
+        typer.Option(metavar="POLICY", help="An ONNX file or a robot to simulate for comparison."),
     ] = None,
     episodes: Annotated[
-        int, typer.Option(metavar="N", help="How many to simulate; at least 200.")
+        int, typer.Option(metavar="N", help="The number of episodes to simulate, at least 200.")
     ] = 200,
     video: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write one episode as an .mp4 or .gif.")
@@ -37,7 +37,7 @@ def evaluate(
     ray: options.RayOption = None,
     as_json: options.JsonOption = False,
 ) -> None:
-    """Measure a policy's gait or rotations, in simulation or from hardware logs."""
+    """Measure how well a policy does its task, in simulation or from hardware logs."""
     from trueup.tasks.registry import find_task, task_of
 
     with output.working() as progress:

@@ -1,4 +1,4 @@
-"""`trueup excite`."""
+"""The `trueup excite` command."""
 
 from __future__ import annotations
 
@@ -21,22 +21,22 @@ def excite(
     out: Annotated[Path, typer.Option(metavar="FILE", help="The CSV to write.")],
     kind: Annotated[str, typer.Option(help="multisine (optimised), chirp or steps.")] = "multisine",
     standing: Annotated[
-        bool, typer.Option("--standing", help="For a free base on its feet, not hanging.")
+        bool, typer.Option("--standing", help="Design it for a robot that stands on its feet.")
     ] = False,
     joints: options.JointOption = None,
     amplitude: Annotated[
-        float, typer.Option(metavar="RAD", help="The most that a target swings, rad.")
+        float, typer.Option(metavar="RAD", help="The largest amplitude of a joint target.")
     ] = 0.5,
-    seconds: Annotated[float, typer.Option(metavar="S", help="Its length.")] = 30.0,
+    seconds: Annotated[float, typer.Option(metavar="S", help="The motion's duration.")] = 30.0,
     rate: options.RateOption = None,
     settings: options.SetOption = None,
     seed: options.SeedOption = 0,
     force: Annotated[bool, typer.Option("--force", help="Replace --out if it exists.")] = False,
     as_json: options.JsonOption = False,
 ) -> None:
-    """Design a safe motion that shows the parameters, for `record --motion` to play.
+    """Design a safe motion that excites the parameters, for `record --motion` to play.
 
-    For a twin, it aims at what the fit left uncertain.
+    For a twin, the motion targets the parameters that its fit left uncertain.
     """
     with output.working() as progress:
         result = trueup.excite(
@@ -53,11 +53,7 @@ def excite(
             force=force,
             progress=progress,
         )
-    output.print_warnings(result.warnings)
-    if as_json:
-        output.print_json(result)
-    else:
-        _print_summary(result)
+    output.print_result(result, as_json, _print_summary)
 
 
 def _print_summary(result: ExciteResult) -> None:

@@ -1,4 +1,4 @@
-"""`trueup export`."""
+"""The `trueup export` command."""
 
 from __future__ import annotations
 
@@ -24,16 +24,12 @@ def export(
     trust_code: options.TrustOption = False,
     as_json: options.JsonOption = False,
 ) -> None:
-    """Write a robot or a twin for your own trainer, and list what that cannot express."""
+    """Export a robot or a twin to another trainer, and list what that trainer cannot express."""
     with output.working():
         result = trueup.export(
             options.load(robot, settings, trust_code), to=to, out=out, force=force
         )
-    output.print_warnings(result.warnings)
-    if as_json:
-        output.print_json(result)
-    else:
-        _print_summary(result)
+    output.print_result(result, as_json, _print_summary)
 
 
 def _print_summary(result: ExportResult) -> None:
@@ -48,7 +44,7 @@ def _print_summary(result: ExportResult) -> None:
 
 
 def _rows(result: ExportResult) -> list[tuple[str, str, str]]:
-    """What several joints or bodies lack shares a row."""
+    """Return a row for each omission. Joints or bodies with the same omission get one row."""
     from trueup.robot.parameters.parameter import split_name
 
     groups: dict[tuple[str, bool, str], list[Omission]] = {}

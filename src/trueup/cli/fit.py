@@ -1,4 +1,4 @@
-"""`trueup fit`."""
+"""The `trueup fit` command."""
 
 from __future__ import annotations
 
@@ -17,7 +17,10 @@ if TYPE_CHECKING:
 
 
 class FitCommand(Command):
-    """A shell turns `--validate test/*` into many words, and none of them must be trained on."""
+    """A command whose `--validate` takes every path that follows it.
+
+    A shell expands `--validate test/*` to many words, and none of them may become training data.
+    """
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         words: list[str] = []
@@ -45,13 +48,13 @@ def fit(
         list[str] | None,
         typer.Option(
             metavar="LOGS",
-            help="Logs that are only scored. May repeat. By default a "
+            help="Held-out logs, which are only scored. May repeat. By default a "
             "quarter of the data is held out.",
         ),
     ] = None,
     settings: options.SetOption = None,
     mass: Annotated[
-        float | None, typer.Option(metavar="KG", help="The whole robot's weighed mass.")
+        float | None, typer.Option(metavar="KG", help="The measured mass of the whole robot.")
     ] = None,
     also: Annotated[
         list[str] | None,
@@ -63,18 +66,18 @@ def fit(
         bool, typer.Option("--bayes", help="Also store draws from the posterior. Takes longer.")
     ] = False,
     residual: Annotated[
-        bool, typer.Option("--residual", help="Add a small network for what the model lacks.")
+        bool, typer.Option("--residual", help="Add a small network for unmodelled effects.")
     ] = False,
     track: Annotated[
         list[str] | None,
         typer.Option(
             metavar="PATTERN",
-            help="Do not search, but follow these parameters of a twin through the logs. May "
+            help="Track these parameters of a twin through the logs, instead of a full fit. May "
             "repeat.",
         ),
     ] = None,
     follow: Annotated[
-        bool, typer.Option("--follow", help="Go on tracking while the logs grow.")
+        bool, typer.Option("--follow", help="Keep tracking while the logs grow.")
     ] = False,
     seed: options.SeedOption = 0,
     force: options.ForceOption = False,
@@ -87,13 +90,13 @@ def fit(
     its error is of the order of the motion.
     """
     with output.working() as progress:
-        pins = options.parse_settings(settings)
+        fixed = options.parse_settings(settings)
         result = trueup.fit(
             robot,
             logs,
             validate=validate or None,
             out=out,
-            set=pins,
+            set=fixed,
             mass=mass,
             also=also or (),
             bayes=bayes,
@@ -105,12 +108,7 @@ def fit(
             ray=ray,
             progress=progress,
         )
-    output.print_warnings(result.warnings)
-    if as_json:
-        output.print_json(result)
-    else:
-        _print_summary(result)
-        output.print_iteration(result.iteration)
+    output.print_result(result, as_json, _print_summary)
     if not result.validation.passed:
         if as_json:
             output.print_warnings([result.validation.summary])
@@ -131,10 +129,11 @@ def _print_summary(result: FitResult) -> None:
         output.print_table([["What changed most", "original", "twin", ""], *changes], left=(0, -1))
     if result.inseparable:
         print("\nThe logs cannot tell apart:", *result.inseparable, sep="\n  ")
-    kept = [effect.name.lower() for effect in result.effects if effect.kept]
+    selected = [effect.name.lower() for effect in result.effects if effect.kept]
     if tracking := result.tracking:
-        print(f"\nTracked over {tracking.stretches} stretches, {tracking.new_stretches} new.")
+        print(f"\nTracked over {tracking.stretches} segments, {tracking.new_stretches} new.")
         print(*[f"Drift:   {each.summary}" for each in tracking.drifts] or ["No drift."], sep="\n")
     else:
-        print(f"\nEffects: {', '.join(kept) or 'none'}")
+        print(f"\nEffects: {', '.join(selected) or 'none'}")
     print(f"Twin:    {result.out}\nReport:  {Path(result.out or '', 'report.html')}")
+    output.print_iteration(result.iteration)

@@ -1,4 +1,4 @@
-"""`trueup gaps`."""
+"""The `trueup gaps` command."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ def gaps(
     robot: options.RobotArgument,
     logs: options.LogsArgument,
     out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="For report.html and gaps.json.")
+        Path | None, typer.Option(metavar="DIR", help="Write report.html and gaps.json here.")
     ] = None,
     settings: options.SetOption = None,
     seed: options.SeedOption = 0,
@@ -26,27 +26,22 @@ def gaps(
     trust_code: options.TrustOption = False,
     as_json: options.JsonOption = False,
 ) -> None:
-    """Measure proprioception, touch and dynamics apart, and rank them.
+    """Measure the gaps in proprioception, touch and dynamics separately, and rank them.
 
-    Exits with 1 if the task meets a gap.
+    Exits with 1 if a gap affects the task.
     """
     with output.working() as progress:
         loaded = options.load(robot, settings, trust_code)
         result = trueup.gaps(loaded, logs, out=out, seed=seed, force=force, progress=progress)
-    output.print_warnings(result.warnings)
-    if as_json:
-        output.print_json(result)
-    else:
-        _print_summary(result)
-        output.print_notes([f"Page: {out / 'report.html'}"] if out else [])
+    output.print_result(result, as_json, lambda x: _print_summary(x, out))
     raise typer.Exit(int(not result.passed))
 
 
-def _print_summary(result: GapsResult) -> None:
-    from trueup.report.gaps_page import amount, cost, likeness, remark
+def _print_summary(result: GapsResult, out: Path | None) -> None:
+    from trueup.report.gaps_page import amount, cost, explanation, remark
 
     print(f"{result.summary}\n")
-    rows = [["", "figure", "floor", "cost to the task"]]
+    rows = [["", "error", "noise floor", "cost to the task"]]
     for gap in result.gaps:
         rows.append([gap.kind, amount(gap, gap.figure), amount(gap, gap.floor), cost(gap)])
         rows += [
@@ -55,6 +50,7 @@ def _print_summary(result: GapsResult) -> None:
             if x.wrong
         ]
     output.print_table(rows, left=(0, -1))
-    likenesses = [f"{x.kind.capitalize()}: {likeness(x)}" for x in result.gaps if x.looks_like]
+    explanations = [f"{x.kind.capitalize()}: {explanation(x)}" for x in result.gaps if x.looks_like]
     missing = [f"{x.code.capitalize()} needs {x.needs}." for x in result.unchecked]
-    output.print_notes([*likenesses, *missing])
+    output.print_notes([*explanations, *missing])
+    output.print_notes([f"Page: {out / 'report.html'}"] if out else [])

@@ -1,4 +1,4 @@
-"""What `bringup`, `run` and `record` share: options, the stop, the dead-man switch and printing."""
+"""The options, stop signals and output of the commands that drive a robot."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ FaultOption = Annotated[
     typer.Option(
         "--fault",
         metavar="CODE[:JOINT][=SIZE][@TIME]",
-        help="Plant a fault in a simulated robot. May repeat.",
+        help="Inject a fault into a simulated robot. May repeat.",
     ),
 ]
 EmulateOption = Annotated[
@@ -41,26 +41,28 @@ RealTimeOption = Annotated[
     bool, typer.Option("--real-time", help="Run the virtual robot against the wall clock.")
 ]
 TorqueOption = Annotated[
-    float, typer.Option(metavar="SHARE", help="With which bring-up first moves each joint.")
+    float,
+    typer.Option(metavar="FRACTION", help="The torque limit while bring-up first moves a joint."),
 ]
 StopOption = Annotated[
     Path | None, typer.Option("--stop-file", metavar="FILE", help="Stop once this file exists.")
 ]
 DeadManOption = Annotated[
     bool,
-    typer.Option("--dead-man", help="Go on only while stdin gives bytes, as a held key does."),
+    typer.Option("--dead-man", help="Run only while bytes arrive on stdin, as from a held key."),
 ]
 McapOption = Annotated[
     bool, typer.Option("--mcap", help="Also write an MCAP, with transforms and camera frames.")
 ]
 LiveOption = Annotated[bool, typer.Option("--live", help="Show the signals while it runs.")]
-LogsOption = Annotated[Path, typer.Option("--out", metavar="DIR", help="Gains the log.")]
+LogsOption = Annotated[Path, typer.Option("--out", metavar="DIR", help="The folder for the log.")]
 RecordOption = Annotated[
-    Path, typer.Option("--bringup", metavar="DIR", help="Where bring-up keeps its record.")
+    Path, typer.Option("--bringup", metavar="DIR", help="The folder with the results of bring-up.")
 ]
 
 
 def stop_file(path: Path | None) -> Callable[[], bool] | None:
+    """Return a function that says whether the stop file exists, or None without a path."""
     if path is not None and not path.parent.is_dir():
         raise TrueupError(f"--stop-file {path}: its folder does not exist, so it could never stop.")
     return None if path is None else lambda: os.path.lexists(path)
@@ -68,7 +70,10 @@ def stop_file(path: Path | None) -> Callable[[], bool] | None:
 
 @contextmanager
 def dead_man(wanted: bool) -> Iterator[Callable[[], bool] | None]:
-    """Whether stdin has given a byte since the last call. A terminal gives each key at once."""
+    """Yield a function that says whether a byte has arrived on stdin since its last call.
+
+    A terminal is put in cbreak mode, so that each key arrives at once.
+    """
     if not wanted:
         yield None
         return
@@ -96,7 +101,10 @@ def dead_man(wanted: bool) -> Iterator[Callable[[], bool] | None]:
 
 
 def ask(question: str) -> str:
-    """Unbuffered: a thread that waits in `input` holds a lock that Python needs to exit."""
+    """Ask the operator a question on stderr, and return the line that they type.
+
+    It reads unbuffered, because a thread that waits in `input` holds a lock that blocks exit.
+    """
     print(f"\n{question}", end="", file=sys.stderr, flush=True)
     if os.isatty(0) and os.name == "posix":
         import termios
@@ -112,6 +120,7 @@ def ask(question: str) -> str:
 
 
 def finish(result: RunResult, as_json: bool) -> None:
+    """Print the result of `run` or `record`, and exit with 1 unless it passed."""
     output.print_warnings(result.warnings)
     if as_json:
         output.print_json(result)

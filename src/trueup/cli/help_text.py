@@ -1,4 +1,4 @@
-"""The layout of --help, in the words of the manual and without Python's type names."""
+"""The layout of --help, which uses the manual's placeholders instead of Python's type names."""
 
 from typing import Any
 
@@ -6,6 +6,8 @@ from typer.core import TyperCommand, TyperGroup
 
 
 class Command(TyperCommand):
+    """A command whose help lists its arguments and then its options, with their defaults."""
+
     def collect_usage_pieces(self, ctx: Any) -> list[str]:
         return [*(_placeholder(each) for each in self.params if _is_argument(each)), "[OPTIONS]"]
 
@@ -18,7 +20,7 @@ class Command(TyperCommand):
 
 
 class Group(TyperGroup):
-    """Lists the commands under their headings."""
+    """A group whose help lists the commands under section headings."""
 
     def format_commands(self, ctx: Any, formatter: Any) -> None:
         sections: dict[str, list[tuple[str, str]]] = {}
@@ -47,7 +49,9 @@ def _row(parameter: Any) -> tuple[str, str]:
         return _placeholder(parameter), parameter.help or ""
     if parameter.is_flag:
         return parameter.opts[0], parameter.help or ""
-    usual, closing = parameter.default, " Required." * parameter.required
-    if usual is not None and not parameter.required:
-        closing = f" Default: {usual:g}." if isinstance(usual, float) else f" Default: {usual}."
+    default, closing = parameter.default, " Required." * parameter.required
+    if default is not None and not parameter.required:
+        closing = (
+            f" Default: {default:g}." if isinstance(default, float) else f" Default: {default}."
+        )
     return f"{parameter.opts[0]} {_placeholder(parameter)}", f"{parameter.help}{closing}"

@@ -1,4 +1,4 @@
-"""`trueup history`."""
+"""The `trueup history` command."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ import typer
 
 import trueup
 from trueup.cli import options, output
-from trueup.cli.advice import only_own_advice
+from trueup.cli.advice import errors_without_foreign_options
 
 if TYPE_CHECKING:
     from trueup.experiments.history_rows import HistoryRow
@@ -24,32 +24,34 @@ _COLUMNS = {
 def history(
     context: typer.Context,
     project: Annotated[
-        Path | None, typer.Argument(metavar="[DIR]", help="The project; by default the nearest.")
+        Path | None, typer.Argument(metavar="[DIR]", help="The project. Default: the nearest.")
     ] = None,
     baseline: Annotated[
         str | None,
-        typer.Option(metavar="N", help="To hold the others against; by default the first."),
+        typer.Option(metavar="N", help="The iteration to compare with. Default: the first."),
     ] = None,
     add: Annotated[
-        str | None, typer.Option(metavar="ROBOT", help="Put it on record as it stands.")
+        str | None, typer.Option(metavar="ROBOT", help="Add this robot as an iteration.")
     ] = None,
-    name: Annotated[str | None, typer.Option(metavar="WORDS", help="For what --add adds.")] = None,
+    name: Annotated[
+        str | None, typer.Option(metavar="WORDS", help="The name of the iteration that --add adds.")
+    ] = None,
     restore: Annotated[
-        str | None, typer.Option(metavar="N", help="Write its twin and its logs to --out.")
+        str | None, typer.Option(metavar="N", help="Write this iteration's twin and logs to --out.")
     ] = None,
-    out: Annotated[Path | None, typer.Option(metavar="DIR", help="For --restore.")] = None,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Where --restore writes.")] = None,
     rerun: Annotated[
-        str | None, typer.Option(metavar="N", help="Do its simulated steps again, and compare.")
+        str | None, typer.Option(metavar="N", help="Repeat this iteration's steps, and compare.")
     ] = None,
     force: options.ForceOption = False,
     trust_code: options.TrustOption = False,
     as_json: options.JsonOption = False,
 ) -> None:
-    """Show the project's iterations, verify their hashes, and write a page of them.
+    """List the project's iterations, verify their hashes, and write history.html.
 
-    Exits with 1 if the record is damaged, or a rerun comes out otherwise.
+    Exits with 1 if a stored file is damaged, or a rerun gives a different result.
     """
-    with output.working() as progress, only_own_advice(context):
+    with output.working() as progress, errors_without_foreign_options(context):
         result = trueup.history(
             project,
             baseline=baseline,
@@ -62,16 +64,11 @@ def history(
             trust_code=trust_code,
             progress=progress,
         )
-    output.print_warnings(result.warnings)
-    if as_json:
-        output.print_json(result)
-    else:
-        _print_table(result)
-        output.print_notes(_notes(result))
+    output.print_result(result, as_json, _print_summary)
     raise typer.Exit(int(not result.passed))
 
 
-def _print_table(result: HistoryResult) -> None:
+def _print_summary(result: HistoryResult) -> None:
     from trueup.report import figures
 
     columns = [
@@ -82,11 +79,9 @@ def _print_table(result: HistoryResult) -> None:
     ]
 
     def cell(entry: HistoryRow, side: str, metric: str) -> str:
-        effect = entry.against_baseline[side].get(metric)
+        delta = entry.against_baseline[side].get(metric)
         change = (
-            f" ({figures.amount(metric, effect.difference, '+')})"
-            if effect and effect.clear
-            else ""
+            f" ({figures.amount(metric, delta.difference, '+')})" if delta and delta.clear else ""
         )
         return figures.amount(metric, getattr(entry, side).get(metric)) + change
 
@@ -102,6 +97,7 @@ def _print_table(result: HistoryResult) -> None:
         for entry in result.iterations
     ]
     output.print_table([["", "changed", "stage", *titles, "runs"], *rows], left=(0, 1, 2))
+    output.print_notes(_notes(result))
 
 
 def _notes(result: HistoryResult) -> list[str]:
@@ -114,18 +110,19 @@ def _notes(result: HistoryResult) -> list[str]:
     for metric, each in result.prediction.items():
         if metric in _COLUMNS["measured"]:
             gap = f"{figures.factor_of(metric) * each.gap:.3g} {figures.unit_of(metric)}"
-            tie = (
+            correlation = (
                 ""
                 if each.correlation is None
                 else f", with a correlation of {each.correlation:.2f}"
             )
             notes.append(
-                f"Simulation foretold {metric} within {gap} on average{tie} (n = {each.pairs})."
+                f"Simulation predicted {metric} within {gap} on average{correlation} "
+                f"(n = {each.pairs})."
             )
     notes += [f"damaged: {each}" for each in result.problems] or ["Every file matches its hash."]
-    if again := result.rerun:
-        outcome = "the same" if again.same else f"OTHER {', '.join(again.differences)}"
-        steps = " and ".join(again.steps) or "nothing to simulate"
-        notes += [f"Rerun of {again.iteration} ({steps}): {outcome}.", *again.notes]
+    if rerun := result.rerun:
+        outcome = "the same" if rerun.same else f"DIFFERENT {', '.join(rerun.differences)}"
+        steps = " and ".join(rerun.steps) or "nothing to simulate"
+        notes += [f"Rerun of {rerun.iteration} ({steps}): {outcome}.", *rerun.notes]
     places = {"Restored": result.restored, "Page": result.page}
     return notes + [f"{title}: {path}" for title, path in places.items() if path]

@@ -1,4 +1,4 @@
-"""`trueup init`."""
+"""The `trueup init` command."""
 
 from pathlib import Path
 from typing import Annotated

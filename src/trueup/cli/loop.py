@@ -1,4 +1,4 @@
-"""`trueup loop`."""
+"""The `trueup loop` command."""
 
 from typing import Annotated
 
@@ -7,7 +7,7 @@ import typer
 import trueup
 from trueup.cli import hardware_options as hardware
 from trueup.cli import options, output
-from trueup.cli.advice import only_own_advice, own_advice
+from trueup.cli.advice import errors_without_foreign_options, without_foreign_options
 
 
 def loop(
@@ -21,16 +21,18 @@ def loop(
     ] = None,
     drivers: Annotated[
         list[str] | None,
-        typer.Option("--driver", metavar="NAME[:PORT]", help="Retest on it, and repeat."),
+        typer.Option("--driver", metavar="NAME[:PORT]", help="Retest on this robot, and repeat."),
     ] = None,
     goal: Annotated[
         list[str] | None,
-        typer.Option(metavar="METRIC=MOST", help="By default fall_rate=0.1. May repeat."),
+        typer.Option(
+            metavar="METRIC=MAX", help="A metric's limit; fall_rate=0.1 if unset. May repeat."
+        ),
     ] = None,
-    trials: Annotated[int, typer.Option(metavar="N", help="Free walks of 20 s in a retest.")] = 5,
+    trials: Annotated[int, typer.Option(metavar="N", help="The 20 s walks in each retest.")] = 5,
     rounds: Annotated[int, typer.Option(metavar="N", help="The most corrections to try.")] = 5,
     minutes: Annotated[
-        float, typer.Option(metavar="M", help="For each retraining; 0 leaves it out.")
+        float, typer.Option(metavar="M", help="The time for each retraining; 0 skips it.")
     ] = 10.0,
     to: Annotated[
         str, typer.Option(metavar="TOOL", help="Export to mjlab, isaaclab or bam.")
@@ -43,13 +45,13 @@ def loop(
     trust_code: options.TrustOption = False,
     as_json: options.JsonOption = False,
 ) -> None:
-    """Diagnose the newest logs, make the best correction, retrain if need be, and say what next.
+    """Diagnose the newest logs, apply the best correction, retrain if needed, and advise.
 
     Exits with 1 unless the goal is met, or a correction is ready for its retest.
     """
     with (
         output.narrating(as_json, plain=bool(drivers)) as (tell, progress),
-        only_own_advice(context),
+        errors_without_foreign_options(context),
     ):
         from trueup.robot.load import names_a_robot
 
@@ -73,7 +75,7 @@ def loop(
             tell=tell,
             progress=progress,
         )
-    output.print_warnings([own_advice(context, each) for each in result.warnings])
+    output.print_warnings([without_foreign_options(context, each) for each in result.warnings])
     if as_json:
         output.print_json(result)
     else:

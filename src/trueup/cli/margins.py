@@ -1,4 +1,4 @@
-"""`trueup margins`."""
+"""The `trueup margins` command."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ def margins(
     ray: options.RayOption = None,
     as_json: options.JsonOption = False,
 ) -> None:
-    """Find how much of each gap a policy bears, and what to do.
+    """Find how much model error a policy tolerates in each parameter, and what to do about it.
 
     Exits with 1 if the policy fails on the robot, or a measured gap needs action.
     """
@@ -35,11 +35,7 @@ def margins(
         result = trueup.margins(
             loaded, task=task, only=only or (), seed=seed, ray=ray, progress=progress
         )
-    output.print_warnings(result.warnings)
-    if as_json:
-        output.print_json(result)
-    else:
-        _print_summary(result)
+    output.print_result(result, as_json, _print_summary)
     raise typer.Exit(int(not result.passed))
 
 
@@ -62,7 +58,7 @@ def _print_summary(result: MarginsResult) -> None:
     output.print_notes(
         [
             *([on_model] if result.failure_rate >= FAILING else []),
-            "A value in brackets is the model's, not measured. A dash: no failure that way.",
+            "A value in brackets is the model's, not measured. A dash means that it never fails.",
             f"The worst combination found in the likely ranges fails {worst.failure_rate:.0%} of"
             " episodes" + (f": {culprits}." if culprits and worst.failure_rate else "."),
         ]

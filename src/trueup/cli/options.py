@@ -1,4 +1,4 @@
-"""Arguments that several commands share."""
+"""The arguments and options that several commands share."""
 
 from pathlib import Path
 from typing import Annotated
@@ -30,7 +30,7 @@ SetOption = Annotated[
     typer.Option(
         "--set",
         metavar="NAME=VALUE",
-        help="Fix a parameter, as in 'servo.*.delay=0.04'. May repeat.",
+        help="Set a parameter to a fixed value, as in 'servo.*.delay=0.04'. May repeat.",
     ),
 ]
 TaskOption = Annotated[
@@ -41,14 +41,14 @@ SeedOption = Annotated[
 ]
 ProjectOption = Annotated[
     Path | None,
-    typer.Option(metavar="DIR", help="The folder that holds experiments/; by default the nearest."),
+    typer.Option(metavar="DIR", help="The folder that holds experiments/. Default: the nearest."),
 ]
 JointOption = Annotated[
     list[str] | None,
-    typer.Option("--joint", metavar="NAME", help="Move only this one. May repeat."),
+    typer.Option("--joint", metavar="NAME", help="Move only this joint. May repeat."),
 ]
 RateOption = Annotated[
-    float | None, typer.Option(metavar="HZ", help="By default the policy's, or 100.")
+    float | None, typer.Option(metavar="HZ", help="The control rate. Default: the policy's or 100.")
 ]
 RayOption = Annotated[
     str | None,
@@ -59,13 +59,14 @@ JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object,
 
 
 def load(robot: str, settings: list[str] | None, trust_code: bool) -> "trueup.Robot":
+    """Load the ROBOT argument, with the values of --set applied."""
     return trueup.load_robot(robot, parse_settings(settings), trust_code=trust_code)
 
 
 def parse_settings(
     settings: list[str] | None, option: str = "--set", example: str = "'servo.*.delay=0.04'"
 ) -> dict[str, float]:
-    """The values of --set, in order: a later one wins."""
+    """Parse NAME=VALUE arguments in order. The last value of a repeated name wins."""
     values: dict[str, float] = {}
     for setting in settings or []:
         name, _, text = (part.strip() for part in setting.rpartition("="))

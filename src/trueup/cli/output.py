@@ -1,4 +1,4 @@
-"""Printing: results on stdout; progress, warnings and errors on stderr."""
+"""Terminal output. Results go to stdout, and progress, warnings and errors to stderr."""
 
 from __future__ import annotations
 
@@ -7,12 +7,12 @@ import json
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import typer
 
 from trueup.errors import TrueupError
-from trueup.progress import Progress as Report
+from trueup.progress import Progress as ProgressCallback
 
 if TYPE_CHECKING:
     from trueup.findings import Finding
@@ -23,15 +23,20 @@ ERROR_HEADINGS = ("RMSE mrad", "MAE mrad", "lag ms", "spectral distance")
 
 
 @contextmanager
-def working() -> Iterator[Report]:
+def working() -> Iterator[ProgressCallback]:
     """Yield a progress callback that draws on a terminal only. Bad input ends the command."""
     with narrating(as_json=True) as (_, progress):
         yield progress
 
 
 @contextmanager
-def narrating(as_json: bool, plain: bool = False) -> Iterator[tuple[Callable[[str], None], Report]]:
-    """`working`, with a function that prints results as they come. A `plain` one has no bar."""
+def narrating(
+    as_json: bool, plain: bool = False
+) -> Iterator[tuple[Callable[[str], None], ProgressCallback]]:
+    """Yield a function that prints a sentence at once, and the progress callback of `working`.
+
+    Sentences go to stderr with `as_json`, and to stdout otherwise. `plain` hides the progress bar.
+    """
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
@@ -46,26 +51,25 @@ def narrating(as_json: bool, plain: bool = False) -> Iterator[tuple[Callable[[st
     task = bar.add_task("Loading", total=1)
 
     def tell(sentence: str) -> None:
-        if bar.disable:
-            print(sentence, file=sys.stderr if as_json else sys.stdout, flush=True)
-            return
-        bar.stop()
+        if not bar.disable:
+            bar.stop()
         print(sentence, file=sys.stderr if as_json else sys.stdout, flush=True)
-        bar.start()
+        if not bar.disable:
+            bar.start()
 
-    with _refusing_bad_input(), bar:
+    with _exit_on_bad_input(), bar:
         yield tell, lambda step, done: bar.update(task, description=step, completed=done)
 
 
 @contextmanager
-def announcing() -> Iterator[Report]:
-    """`working` in plain lines, as a bar's thread would disturb a control loop."""
-    with _refusing_bad_input():
+def announcing() -> Iterator[ProgressCallback]:
+    """Yield a progress callback that prints lines, since a bar's thread disturbs a control loop."""
+    with _exit_on_bad_input():
         yield lambda step, _: print(step.rstrip(), file=sys.stderr, flush=True)
 
 
 @contextmanager
-def _refusing_bad_input() -> Iterator[None]:
+def _exit_on_bad_input() -> Iterator[None]:
     try:
         yield
     except TrueupError as error:
@@ -82,6 +86,15 @@ def _refusing_bad_input() -> Iterator[None]:
         raise typer.Exit(BAD_INPUT) from error
 
 
+def print_result(result: Any, as_json: bool, print_summary: Callable[[Any], None]) -> None:
+    """Print a result's warnings, and then either its JSON or its summary."""
+    print_warnings(result.warnings)
+    if as_json:
+        print_json(result)
+    else:
+        print_summary(result)
+
+
 def print_json(result: object) -> None:
     from trueup.to_json import plain_data
 
@@ -94,7 +107,7 @@ def print_warnings(warnings: Iterable[str]) -> None:
 
 
 def print_table(rows: Sequence[Sequence[str]], left: Sequence[int] = (0,)) -> None:
-    """Columns are aligned to the right, but for those in `left`."""
+    """Print rows as a table. Columns are right-aligned, except those whose index is in `left`."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     sides = ["<" if {at, at - len(widths)} & set(left) else ">" for at in range(len(widths))]
     for row in rows:
@@ -111,17 +124,18 @@ def print_findings(findings: Iterable[Finding]) -> None:
 
 
 def print_notes(notes: Iterable[str]) -> None:
-    """Lines under a result, if there are any."""
+    """Print a blank line and then the notes, if there are any."""
     if text := "\n".join(notes):
         print(f"\n{text}")
 
 
 def print_iteration(name: str | None) -> None:
     if name:
-        print(f"On record as {name}.")
+        print(f"Stored as iteration {name}.")
 
 
 def number(value: float | None) -> str:
+    """Format a value to about three significant digits, and None as a dash."""
     return "-" if value is None else f"{value:z.0f}" if 100 <= abs(value) < 1e6 else f"{value:z.3g}"
 
 
@@ -130,6 +144,6 @@ def span(interval: tuple[float, float] | None) -> str:
 
 
 def error_row(name: str, errors: Errors) -> list[str]:
-    """Cells to go under ERROR_HEADINGS."""
+    """Return a table row of a name and the cells that go under ERROR_HEADINGS."""
     thousandths = [f"{1000 * value:z.1f}" for value in (errors.rmse, errors.mae, errors.lag)]
     return [name, *thousandths, f"{errors.spectral_distance:.3f}"]

@@ -1,4 +1,4 @@
-"""`trueup record`."""
+"""The `trueup record` command."""
 
 from typing import Annotated
 
@@ -21,15 +21,15 @@ def record(
         ),
     ] = None,
     standing: Annotated[
-        bool, typer.Option("--standing", help="Play it on the robot's feet, guarding its tilt.")
+        bool, typer.Option("--standing", help="The robot stands on its feet; stop if it tilts.")
     ] = False,
     joints: options.JointOption = None,
     amplitude: Annotated[
-        float, typer.Option(metavar="RAD", help="Of a chirp or steps, rad.")
+        float, typer.Option(metavar="RAD", help="The amplitude of a chirp or of steps.")
     ] = 0.2,
     seconds: Annotated[
         float | None,
-        typer.Option(metavar="S", help="By default 20, a file's length, or until Ctrl-C."),
+        typer.Option(metavar="S", help="The duration. Default: 20, a file's, or until Ctrl-C."),
     ] = None,
     rate: options.RateOption = None,
     stop_file: hardware.StopOption = None,
@@ -46,9 +46,9 @@ def record(
     trust_code: options.TrustOption = False,
     as_json: options.JsonOption = False,
 ) -> None:
-    """Play a motion on a robot that hangs, is on a stand or stands, and log it; or only listen.
+    """Play an open-loop motion on a robot and log it, or only log its sensors.
 
-    Exits with 1 if a guard trips.
+    Exits with 1 if a safety limit stops it.
     """
     with output.announcing() as progress, hardware.dead_man(dead_man) as heartbeat:
         result = trueup.record(

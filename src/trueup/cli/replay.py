@@ -1,4 +1,4 @@
-"""`trueup replay`."""
+"""The `trueup replay` command."""
 
 from pathlib import Path
 from typing import Annotated
@@ -25,8 +25,8 @@ def replay(
     """Replay logs open loop, and measure the model's error."""
     with output.working() as progress:
         progress("Replaying", 0.0)
-        pins = options.parse_settings(settings)
-        result = trueup.replay(robot, logs, out=out, set=pins, force=force)
+        fixed = options.parse_settings(settings)
+        result = trueup.replay(robot, logs, out=out, set=fixed, force=force)
     output.print_warnings(result.warnings)
     if as_json:
         output.print_json(result)

@@ -1,4 +1,4 @@
-"""`trueup run`."""
+"""The `trueup run` command."""
 
 from typing import Annotated
 
@@ -16,15 +16,17 @@ def run(
     tier: Annotated[str, typer.Option(help="shadow, suspended, tethered or free.")] = "free",
     command: Annotated[
         str | None,
-        typer.Option(metavar="VX,VY,WZ", help="In m/s and rad/s, or the task's own; or random."),
+        typer.Option(
+            metavar="VX,VY,WZ", help="In m/s and rad/s, the task's own values, or random."
+        ),
     ] = None,
     seconds: Annotated[
         float | None,
-        typer.Option(metavar="S", help="By default until Ctrl-C, or 20 in simulated time."),
+        typer.Option(metavar="S", help="The duration. Default: until Ctrl-C, or 20 if simulated."),
     ] = None,
     override: Annotated[
         str | None,
-        typer.Option(metavar="REASON", help="Run although tiers have not passed. It is logged."),
+        typer.Option(metavar="REASON", help="Run without a passed bring-up, and log the reason."),
     ] = None,
     stop_file: hardware.StopOption = None,
     dead_man: hardware.DeadManOption = False,
@@ -40,9 +42,9 @@ def run(
     trust_code: options.TrustOption = False,
     as_json: options.JsonOption = False,
 ) -> None:
-    """Run the policy on the robot, guarded and logged. It ends in damping mode.
+    """Run the policy on the robot within safety limits, log it, and end in damping mode.
 
-    Exits with 1 if bring-up has not passed, or if a guard trips.
+    Exits with 1 if bring-up has not passed, or if a safety limit stops it.
     """
     with output.announcing() as progress, hardware.dead_man(dead_man) as heartbeat:
         result = trueup.run(

@@ -1,4 +1,4 @@
-"""`trueup train`."""
+"""The `trueup train` command."""
 
 from __future__ import annotations
 
@@ -16,21 +16,21 @@ if TYPE_CHECKING:
 
 def train(
     robot: options.RobotArgument,
-    out: Annotated[Path, typer.Option(metavar="DIR", help="For the twin with its new policy.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where the retrained twin goes.")],
     task: options.TaskOption = None,
-    minutes: Annotated[float, typer.Option(metavar="M", help="For the whole run.")] = 10.0,
+    minutes: Annotated[float, typer.Option(metavar="M", help="The total time allowed.")] = 10.0,
     iterations: Annotated[
-        int | None, typer.Option(metavar="N", help="Stop after this many instead, to repeat a run.")
+        int | None, typer.Option(metavar="N", help="Stop after N iterations, for a repeatable run.")
     ] = None,
     scratch: Annotated[bool, typer.Option("--scratch", help="Train a new network.")] = False,
     add_input: Annotated[
         list[str] | None,
-        typer.Option(metavar="TERM", help="Such as motor_temperature. May repeat."),
+        typer.Option(metavar="TERM", help="Add an observation, as motor_temperature. May repeat."),
     ] = None,
     adversarial: Annotated[
-        bool, typer.Option("--adversarial", help="Draw more often where the policy does worst.")
+        bool, typer.Option("--adversarial", help="Sample more often where the policy does worst.")
     ] = False,
-    resume: Annotated[bool, typer.Option("--resume", help="Go on from the checkpoint.")] = False,
+    resume: Annotated[bool, typer.Option("--resume", help="Continue from the checkpoint.")] = False,
     settings: options.SetOption = None,
     seed: options.SeedOption = 0,
     force: options.ForceOption = False,
@@ -40,7 +40,8 @@ def train(
 ) -> None:
     """Fine-tune the robot's policy on its twin, or train a new one.
 
-    Ctrl-C keeps what it has learned. If that is no better, the old policy stays, with status 1.
+    Ctrl-C keeps what has been learned. If the new policy is no better, the old one stays and
+    the command exits with 1.
     """
     with output.working() as progress:
         result = trueup.train(
@@ -58,19 +59,14 @@ def train(
             ray=ray,
             progress=progress,
         )
-    output.print_warnings(result.warnings)
-    if as_json:
-        output.print_json(result)
-    else:
-        _print_summary(result)
-        output.print_iteration(result.iteration)
+    output.print_result(result, as_json, _print_summary)
     raise typer.Exit(int(not result.improved))
 
 
 def _print_summary(result: TrainResult) -> None:
     if not result.improved:
         print("The new policy is no better, so the twin keeps the old one.")
-        print("--resume with more --minutes goes on from here.")
+        print("To continue training, use --resume with more --minutes.")
     before = dict(result.before or {}) | (vars(result.gait_before) if result.gait_before else {})
     after = dict(result.after) | (vars(result.gait_after) if result.gait_after else {})
     rows = [[name, *(output.number(each.get(name)) for each in (before, after))] for name in after]
@@ -80,3 +76,4 @@ def _print_summary(result: TrainResult) -> None:
         f"\n{result.iterations} iterations, {result.samples / 1e6:.1f} million samples."
         f"\nTwin:    {result.out}\nCurves:  tensorboard --logdir {result.out / 'training'}"
     )
+    output.print_iteration(result.iteration)

@@ -1,4 +1,4 @@
-"""`demo`: the whole loop, on a virtual robot whose flaws the tools are not told."""
+"""The `demo` function, which runs the whole loop on a virtual robot with hidden faults."""
 
 import shutil
 from collections.abc import Callable, Mapping
@@ -8,7 +8,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from trueup.demos import duck as demo_duck
+from trueup.demos import duck as virtual_duck
 from trueup.demos.hand import HandDemo, HandDemoResult
 from trueup.errors import TrueupError, check_seed
 from trueup.experiments.iteration import Metrics
@@ -27,9 +27,9 @@ from trueup.signals.statistics import Statistic
 from trueup.workflows.train import NO_TRAINER, can_train
 
 MINUTES = 4.5
-_TRIALS = 3
+_RETEST_RUNS = 3
 _TORQUE = 0.6
-"""With less, a hanging duck cannot lift its own head."""
+"""The torque fraction of bring-up. With less, a hanging duck cannot lift its own head."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,7 +39,7 @@ class DemoFigures(ReplayMetrics):
     fall_rate: float
     speed: float
     speed_error: float
-    """m/s."""
+    """The error in speed [m/s]."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,9 +48,9 @@ class DemoResult:
 
     summary: str
     before: DemoFigures
-    """The built-in duck's model and policy. The IMU is already put right."""
+    """The figures of the built-in model and policy, with the IMU's mounting already corrected."""
     after: DemoFigures
-    """The twin's."""
+    """The figures of the twin and its policy."""
     retrained: bool
     left_out: str | None
     truth: Mapping[str, float] = field(repr=False)
@@ -69,17 +69,17 @@ def demo(
     tell: Callable[[str], None] | None = None,
     progress: Progress | None = None,
 ) -> DemoResult | HandDemoResult:
-    """Diagnose a flawed virtual robot, fit its model, retrain its policy and retest it.
+    """Diagnose a faulty virtual robot, fit its model, retrain its policy and retest it.
 
     Args:
         robot: `duck` or `hand`.
-        out: A folder for the twin, the page, the logs and the record. By default `trueup-demo`,
-            with a number if that is taken.
-        quick: Leave out retraining.
-        seed: Chooses the hidden differences, and all other chance.
+        out: The folder for the twin, the page, the logs and the iterations. The default is
+            `trueup-demo`, with a number if that exists.
+        quick: Skip retraining.
+        seed: The seed of the hidden faults and of every other random draw.
         force: Replace `out` if it is not empty.
-        tell: Called with each step of the story, as a sentence.
-        progress: Called with what is being done and the share of that which is behind, 0 to 1.
+        tell: Called with a sentence about each step.
+        progress: Called with the current step and the fraction of it that is done.
     """
     check_seed(seed)
     if robot not in ("duck", "hand"):
@@ -92,7 +92,7 @@ def demo(
     if robot == "duck":
         return _duck_demo(target, force, left_out, seed, tell, progress or silent)
     with output_folder(target, force) as folder:
-        result = HandDemo(folder, seed, tell or (lambda _: None), progress or silent).play(left_out)
+        result = HandDemo(folder, seed, tell or (lambda _: None), progress or silent).run(left_out)
     return replace(result, out=target)
 
 
@@ -106,44 +106,46 @@ def _duck_demo(
 ) -> DemoResult:
     story: list[str] = []
 
-    def told(sentence: str) -> None:
+    def narrate(sentence: str) -> None:
         story.append(sentence)
         if tell:
             tell(sentence)
 
     duck = load_robot(BUILTIN / "duck")
-    truth = demo_duck.hidden_differences(duck, seed)
+    truth = virtual_duck.hidden_differences(duck, seed)
     with output_folder(target, force) as folder, ExitStack() as stack:
-        virtual = demo_duck.write_virtual(duck, truth, folder / "virtual-duck")
-        first_walks = stack.enter_context(demo_duck.walking_meanwhile(virtual, seed))
-        told("A duck's policy meets a virtual robot whose flaws nobody has told the tools of.")
-        looped = loop(
+        virtual = virtual_duck.write_virtual(duck, truth, folder / "virtual-duck")
+        first_walks = stack.enter_context(virtual_duck.walks_in_background(virtual, seed))
+        narrate("The duck's policy is tested on a virtual robot with faults hidden from trueup.")
+        result = loop(
             duck,
             driver=f"virtual:{virtual.folder}",
             project=folder,
-            trials=_TRIALS,
+            trials=_RETEST_RUNS,
             rounds=2,
             torque=_TORQUE,
             minutes=0 if left_out else MINUTES,
             seed=seed,
-            tell=told,
+            tell=narrate,
             progress=progress,
         )
-        if (fit := looped.fit) is None:
-            raise TrueupError(f"The demo ended before its fit. {looped.next}")
-        told(left_out or ("The retest meets the goal." if looped.passed else looped.next))
+        if (fit := result.fit) is None:
+            raise TrueupError(f"The demo ended before its fit. {result.next}")
+        narrate(left_out or ("The retest meets the goal." if result.passed else result.next))
         project = Project(folder)
-        links = _lay_out(project, looped.iteration)
+        links = _arrange_output(project, result.iteration)
         progress("Walking the virtual duck 200 times", 0.0)
-        trial = demo_duck.final_trial(duck, load_robot(folder), virtual, first_walks(), seed)
+        evaluation = virtual_duck.final_evaluation(
+            duck, load_robot(folder), virtual, first_walks(), seed
+        )
         errors = fit.validation.before, fit.validation.after
         before, after = (
             {**metrics, "rmse": Statistic(error.rmse)}
-            for metrics, error in zip(trial.metrics, errors, strict=True)
+            for metrics, error in zip(evaluation.metrics, errors, strict=True)
         )
-        hidden = demo_duck.found_beside_truth(duck, virtual, load_robot(folder))
+        hidden = virtual_duck.comparison_rows(duck, virtual, load_robot(folder))
         entries = history(folder).iterations
-        page = demo_page(before, after, trial.scene, story, hidden, entries, links)
+        page = demo_page(before, after, evaluation.scene, story, hidden, entries, links)
         (folder / "report.html").write_text(page, encoding="utf-8")
         shutil.rmtree(project.work)
     return DemoResult(
@@ -165,8 +167,8 @@ def _figures(errors: ReplayMetrics, walked: Metrics) -> DemoFigures:
     return DemoFigures(**(vars(errors) | values))
 
 
-def _lay_out(project: Project, newest: str) -> list[tuple[str, str]]:
-    """Make the folder itself the last twin, with its fit's logs. Returns links to the pages."""
+def _arrange_output(project: Project, newest: str) -> list[tuple[str, str]]:
+    """Put the last twin and its fit's logs in the project's root, and return links to the pages."""
     root, lineage = project.root, project.lineage(project.read(newest))
     fitted = next(each for each in lineage if each.step == "fit")
     project.objects.write_out(lineage[0].robot, root)
@@ -182,5 +184,5 @@ def _lay_out(project: Project, newest: str) -> list[tuple[str, str]]:
         for title, name in pages.items()
         for x in sorted(root.glob(f"{TWINS}/*/{name}"))[:1]
     ]
-    links.append(("the whole record", project.folder / "history.html"))
+    links.append(("the history", project.folder / "history.html"))
     return [(title, path.relative_to(root).as_posix()) for title, path in links]

@@ -1,4 +1,4 @@
-"""The demo's virtual duck: what it hides, and how policies fare on it."""
+"""The demo's virtual duck, with its hidden faults and the evaluation of policies on it."""
 
 import os
 import pickle
@@ -15,7 +15,7 @@ import numpy as np
 
 from trueup.experiments import aspects
 from trueup.experiments.iteration import Metrics
-from trueup.experiments.scores import walk_out
+from trueup.experiments.scores import simulate_walks
 from trueup.policy.contract import load_contract
 from trueup.report.animation import animation
 from trueup.robot.load import load_robot
@@ -25,10 +25,10 @@ from trueup.signals.rotations import compose, from_rotation_vector, inverse, to_
 from trueup.sim.rollout import Episodes, Scenario, rollout
 
 _FACTORS = {"kt": (0.85, 0.88), "armature": (1.1, 1.3), "friction": (1.5, 2.5)}
-"""How far its servos are from the preset's."""
+"""The ranges of the factors by which its servos differ from the preset."""
 _DELAY, _HEAD = (0.03, 0.033), (1.3, 1.36)
-_BACKWARDS = (0.024, 0.0247)
-"""How far the weight on the back of its head moves the centre of mass, m."""
+_HEAD_COM_SHIFT = (0.024, 0.0247)
+"""The range of the backward shift of the head's centre of mass [m]."""
 _UNMODELLED = {
     "link.jitter": 0.002,
     "encoder.resolution": 2 * np.pi / 4096,
@@ -36,24 +36,27 @@ _UNMODELLED = {
     "imu.noise": 0.01,
     "imu.delay": 0.004,
 }
-"""What no fit will find, which keeps the test fair."""
+"""Effects that the fit does not model, which keep the test fair."""
 _SHOWN_FALL = 3.0
-"""s. The page shows the walk whose fall comes nearest to this."""
+"""The page shows the walk whose fall is nearest to this time [s]."""
 _TILTS = [f"imu.tilt_{axis}" for axis in "xyz"]
 Walks = tuple[Metrics, Episodes]
 
 
 @dataclass(frozen=True)
-class FinalTrial:
+class FinalEvaluation:
+    """The metrics and the animation that end the demo."""
+
     metrics: tuple[Metrics, Metrics]
-    """Of the first policy, and of the last."""
+    """The metrics of the first policy and of the last."""
     scene: Mapping[str, Any]
 
 
 def hidden_differences(duck: Robot, seed: int) -> dict[str, float]:
+    """Draw the parameter values in which the virtual duck differs from the model."""
     rng = np.random.default_rng(seed)
     truth = {"imu.tilt_x": np.pi, "body.head.mass": duck["body.head.mass"] * rng.uniform(*_HEAD)}
-    truth["body.head.com_x"] = duck["body.head.com_x"] - rng.uniform(*_BACKWARDS)
+    truth["body.head.com_x"] = duck["body.head.com_x"] - rng.uniform(*_HEAD_COM_SHIFT)
     delay = rng.uniform(*_DELAY)
     factors = {quantity: rng.uniform(*span) for quantity, span in _FACTORS.items()}
     for joint in duck.joints:
@@ -65,12 +68,13 @@ def hidden_differences(duck: Robot, seed: int) -> dict[str, float]:
 
 
 def write_virtual(duck: Robot, truth: Mapping[str, float], folder: Path) -> Robot:
+    """Write the duck with its true values to a new folder, and return it."""
     folder.mkdir()
     return write_twin(duck.with_values(truth), folder)
 
 
 def on_virtual(twin: Robot, virtual: Robot) -> Robot:
-    """A twin's policy on the virtual duck, whose IMU is as askew as its calibration leaves it."""
+    """Put a twin's policy on the virtual duck, with the IMU tilt that its calibration leaves."""
     mounted = from_rotation_vector(np.array([virtual[name] for name in _TILTS]))
     left = compose(mounted, inverse(np.array(twin.config.calibration.mounting)))
     robot = aspects.mixed(twin, virtual, (aspects.BODY, aspects.SERVO, aspects.CALIBRATION))
@@ -78,13 +82,17 @@ def on_virtual(twin: Robot, virtual: Robot) -> Robot:
 
 
 def walk_on_virtual(robot: Robot, seed: int) -> Walks:
+    """Simulate walks with the policy as it is deployed, at a finer timestep than the model's."""
     contract = load_contract(robot).as_deployed()
-    return walk_out(contract, seed, finer=True)
+    return simulate_walks(contract, seed, finer=True)
 
 
 @contextmanager
-def walking_meanwhile(virtual: Robot, seed: int) -> Iterator[Callable[[], Walks]]:
-    """The first policy's walks, with the IMU upright, on the core that bring-up leaves idle."""
+def walks_in_background(virtual: Robot, seed: int) -> Iterator[Callable[[], Walks]]:
+    """Simulate the first policy in a child process, and yield a function that awaits its walks.
+
+    The IMU is upright in these walks. They use the core that bring-up leaves idle.
+    """
     with tempfile.TemporaryDirectory() as scratch:
         answer = Path(scratch, "walks")
         line = [sys.executable, "-m", __name__, str(virtual.folder), str(seed), str(answer)]
@@ -106,22 +114,29 @@ def _first_walks(virtual: Robot, seed: int) -> Walks:
     return walk_on_virtual(virtual.with_values(dict.fromkeys(_TILTS, 0.0)), seed)
 
 
-def final_trial(duck: Robot, twin: Robot, virtual: Robot, before: Walks, seed: int) -> FinalTrial:
+def final_evaluation(
+    duck: Robot, twin: Robot, virtual: Robot, before: Walks, seed: int
+) -> FinalEvaluation:
+    """Compare the policies before and after retraining, or the models if there was none."""
     first, fell = before
     shown = int(np.abs(fell.standing.sum(axis=0) * fell.period - _SHOWN_FALL).argmin())
     if "network" in {x.key for x in aspects.changes(duck, twin).get(aspects.POLICY, ())}:
         last, walked = walk_on_virtual(on_virtual(twin, virtual), seed)
-        return FinalTrial(
+        return FinalEvaluation(
             (first, last), animation(virtual, {"Before": fell, "After": walked}, shown)
         )
-    script = Scenario(commands=fell.command[:, [shown]])
-    old, new = (rollout([load_contract(each)], script, seed) for each in (duck, twin))
-    panels = {"The first model": old, "The virtual robot": _only(fell, shown), "Its twin": new}
-    return FinalTrial((first, first), animation(virtual, panels, 0))
+    scenario = Scenario(commands=fell.command[:, [shown]])
+    old, new = (rollout([load_contract(each)], scenario, seed) for each in (duck, twin))
+    panels = {
+        "The first model": old,
+        "The virtual robot": _single_episode(fell, shown),
+        "Its twin": new,
+    }
+    return FinalEvaluation((first, first), animation(virtual, panels, 0))
 
 
-def found_beside_truth(duck: Robot, virtual: Robot, twin: Robot) -> list[list[str]]:
-    """Rows of a name, and the values in the model, the virtual duck and the twin."""
+def comparison_rows(duck: Robot, virtual: Robot, twin: Robot) -> list[list[str]]:
+    """Return rows of a name and its values in the model, the virtual duck and the twin."""
     robots = duck, virtual, twin
     turns = (
         0.0,
@@ -133,14 +148,14 @@ def found_beside_truth(duck: Robot, virtual: Robot, twin: Robot) -> list[list[st
         ["Latency", *(f"{1000 * each.servo_values('delay').mean():.0f} ms" for each in robots)],
         ["A servo's stiffness", *(f"{each.stiffness().mean():.3f} N m/rad" for each in robots)],
         ["The head's mass", *(f"{1000 * each['body.head.mass']:.0f} g" for each in robots)],
-        ["How far forward that lies", *(f"{1000 * x['body.head.com_x']:.0f} mm" for x in robots)],
+        ["Its centre of mass, x", *(f"{1000 * x['body.head.com_x']:.0f} mm" for x in robots)],
     ]
 
 
-def _only(episodes: Episodes, index: int) -> Episodes:
+def _single_episode(episodes: Episodes, index: int) -> Episodes:
     arrays = {each.name: getattr(episodes, each.name) for each in fields(episodes)}
-    kept = {n: x[:, [index]] for n, x in arrays.items() if np.ndim(x) > 1}
-    return replace(episodes, broken=episodes.broken[[index]], **kept)
+    selected = {n: x[:, [index]] for n, x in arrays.items() if np.ndim(x) > 1}
+    return replace(episodes, broken=episodes.broken[[index]], **selected)
 
 
 if __name__ == "__main__":

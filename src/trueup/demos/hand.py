@@ -1,4 +1,4 @@
-"""The demo on a virtual hand: measure its gaps, calibrate, fit, retrain and retest."""
+"""The hand demo, which measures the gaps, calibrates, fits, retrains and retests."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -29,7 +29,7 @@ from trueup.workflows.train import train
 
 MINUTES = 4.0
 _FIRST_THRESHOLD = 100.0
-"""Counts: a round number, above what most pads read when cold."""
+"""The first touch threshold [counts]: a round number above what most cold pads read."""
 _SPINS, _SECONDS, _SHOWN_SECONDS = 32, 60.0, 12.0
 _PAGES = {"the gaps": "gaps", "the diagnosis": "diagnosis", "the fit": "fit"}
 
@@ -40,9 +40,9 @@ class HandDemoResult:
 
     summary: str
     before: Mapping[str, float]
-    """`evaluate`'s metrics on the virtual hand: the built-in policy, with one touch threshold."""
+    """The metrics on the virtual hand of the built-in policy, with one threshold for all pads."""
     after: Mapping[str, float]
-    """The twin's policy and calibration."""
+    """The metrics with the twin's policy and calibration."""
     retrained: bool
     left_out: str | None
     truth: Mapping[str, float] = field(repr=False)
@@ -52,6 +52,8 @@ class HandDemoResult:
 
 
 class HandDemo:
+    """The steps of the hand demo, which write their files to `folder`."""
+
     def __init__(
         self, folder: Path, seed: int, tell: Callable[[str], None], progress: Progress
     ) -> None:
@@ -60,19 +62,22 @@ class HandDemo:
         self._virtual = self._saved(virtual_hand(self._hand, seed), "virtual-hand")
         self._logs = folder / "logs"
 
-    def play(self, left_out: str | None) -> HandDemoResult:
+    def run(self, left_out: str | None) -> HandDemoResult:
+        """Run every step. `left_out` is the reason to skip retraining, if there is one."""
         table = with_one_threshold(self._hand, _FIRST_THRESHOLD).config.calibration.touch
         assert table is not None
         first = self._saved(calibrated(self._hand, Changes({"touch": table.model_dump()})), "hand")
-        self._told("A hand's policy meets a virtual hand whose flaws nobody has told the tools of.")
+        self._narrate(
+            "The hand's policy is tested on a virtual hand with faults hidden from trueup."
+        )
         self._record(first)
-        measured = self._examine(first)
+        measured = self._diagnose(first)
         twin = self._correct(first)
         with TemporaryDirectory() as scratch:
             trained = None if left_out else self._retrain(twin, Path(scratch, "twin"))
             twin = write_twin(trained or twin, self._folder)
         if left_out:
-            self._told(left_out)
+            self._narrate(left_out)
         self._progress("Turning the balls in the virtual hand", 0.0)
         (before, old), (after, new) = (
             spin_on(self._virtual, load_contract(each), _SPINS, _SECONDS, self._seed)
@@ -80,7 +85,7 @@ class HandDemo:
         )
         scene = animation(self._virtual, {"Before": old, "After": new}, 0, _SHOWN_SECONDS)
         links = [(title, f"{name}/report.html") for title, name in _PAGES.items()]
-        hidden = self._found_beside_truth(twin)
+        hidden = self._comparison_rows(twin)
         page = hand_page(before, after, scene, self._story, hidden, links, _SPINS, _SECONDS)
         (self._folder / "report.html").write_text(page, encoding="utf-8")
         return HandDemoResult(
@@ -97,27 +102,26 @@ class HandDemo:
         )
 
     def _record(self, robot: Robot) -> None:
-        driver, seed, gates = (
-            f"virtual:{self._virtual.folder}",
-            self._seed,
-            self._folder / "bringup",
-        )
+        driver, seed = f"virtual:{self._virtual.folder}", self._seed
+        bringup = self._folder / "bringup"
         self._progress("Recording", 0.0)
         for motion, seconds in (("policy", 45), ("chirp", 15)):
             out = self._logs / "empty"
             record(robot, driver, motion=motion, amplitude=0.5, seconds=seconds, out=out, seed=seed)
         for at in range(2):
             reason, out = "It is a virtual hand.", self._logs / "holding"
-            run(robot, driver, override=reason, out=out, bringup=gates, seed=seed + at, keep=False)
-        self._told("It plays the policy's motion and a chirp empty, and then runs with the balls.")
+            run(
+                robot, driver, override=reason, out=out, bringup=bringup, seed=seed + at, keep=False
+            )
+        self._narrate("The empty hand plays the policy's motion and a chirp, then turns the balls.")
 
-    def _examine(self, robot: Robot) -> GapsResult:
+    def _diagnose(self, robot: Robot) -> GapsResult:
         logs, seed, progress = sorted(self._logs.glob("*/*.csv")), self._seed, self._progress
         measured = gaps(robot, logs, out=self._folder / "gaps", seed=seed, progress=progress)
-        self._told(measured.summary)
+        self._narrate(measured.summary)
         found = diagnose(robot, logs, out=self._folder / "diagnosis", seed=seed, progress=progress)
         codes = [each.code for each in found.findings if each.severity == "fault"]
-        self._told(f"The diagnosis names {listing(codes) if codes else 'no fault'}.")
+        self._narrate(f"The diagnosis names {listing(codes) if codes else 'no fault'}.")
         return measured
 
     def _correct(self, robot: Robot) -> Robot:
@@ -125,7 +129,9 @@ class HandDemo:
         pads = calibrate("touch", logs, robot=robot, out=folder / "calibrated", keep=False)
         assert isinstance(pads, TouchResult)
         out = [f"{pad.name} ({pad.state})" for pad in pads.pads if pad.state != "ok"]
-        self._told(f"Each pad gets its own thresholds. Ignored: {listing(out) if out else 'none'}.")
+        self._narrate(
+            f"Each pad gets its own thresholds. Ignored: {listing(out) if out else 'none'}."
+        )
         fitted = fit(
             folder / "calibrated",
             self._logs / "empty",
@@ -134,27 +140,25 @@ class HandDemo:
             keep=False,
             progress=self._progress,
         )
-        self._told(fitted.validation.summary)
+        self._narrate(fitted.validation.summary)
         left = gaps(fitted.twin, logs, seed=self._seed, progress=self._progress).gaps
         balls = next((gap.looks_like for gap in left if gap.kind == "dynamics"), {})
         if balls:
-            self._told(
-                "On the twin, `gaps` finds that the balls differ too. It takes their values."
-            )
+            self._narrate("`gaps` finds that the balls differ too, so the twin gets their values.")
         return fitted.twin.with_values(balls)
 
     def _retrain(self, twin: Robot, out: Path) -> Robot | None:
         result = train(
             twin, out=out, minutes=MINUTES, seed=self._seed, keep=False, progress=self._progress
         )
-        self._told(
+        self._narrate(
             f"The policy is retrained on the twin, with {result.samples / 1e6:.1f} million samples."
             if result.improved
             else "Retraining on the twin does no better, so the policy stays."
         )
         return load_robot(out) if result.improved else None
 
-    def _found_beside_truth(self, twin: Robot) -> list[list[str]]:
+    def _comparison_rows(self, twin: Robot) -> list[list[str]]:
         robots = self._hand, self._virtual, twin
         table, ball = twin.config.calibration.touch, self._hand.config.objects[0]
         stuck = [
@@ -172,7 +176,7 @@ class HandDemo:
             ["Latency", *(f"{1000 * x.servo_values('delay').mean():.0f} ms" for x in robots)],
             ["Top speed", *(f"{x:.1f} rad/s" if x else "none" for x in speeds)],
             [
-                "Pads out of order",
+                "Faulty pads",
                 "none",
                 ", ".join(stuck),
                 ", ".join(table.ignored if table else ()),
@@ -186,7 +190,7 @@ class HandDemo:
         (self._folder / name).mkdir()
         return write_twin(robot, self._folder / name)
 
-    def _told(self, sentence: str) -> None:
+    def _narrate(self, sentence: str) -> None:
         self._story.append(sentence)
         self._tell(sentence)
 

@@ -1,4 +1,4 @@
-"""The virtual hand of the demo and the benchmarks: what it hides, and how a policy fares on it."""
+"""The virtual hand of the demo and the benchmarks, with its hidden faults."""
 
 from dataclasses import replace
 
@@ -19,7 +19,7 @@ _PADS = {
     "warm_up": (4, 10),
     "noise": (1, 4),
 }
-"""In the counts of a 10-bit converter, per N, and s."""
+"""The ranges of the pads' values, in 10-bit counts. `gain` is per N, and `warm_up` is in s."""
 _SLACK = (0.15, 0.35)
 _OTHER_BALLS = {"object.*.size": 1.1, "object.*.friction": 0.25, "body.ball_?.mass": 0.085}
 _SERVOS = {"servo.*.delay": 0.02, "servo.*.max_speed": 1.6}
@@ -27,7 +27,8 @@ SENSOR_NOISE = {"encoder.noise": 0.001, "object.*.noise": 0.0003}
 _STUCK_ON, _DEAD = 2, 1
 
 
-def flawed_pads(hand: Robot, rng: np.random.Generator) -> dict[str, float]:
+def faulty_pads(hand: Robot, rng: np.random.Generator) -> dict[str, float]:
+    """Draw parameter values for every touch pad, with two pads stuck on and one dead."""
     parts = hand.config.touch
     values = {f"touch.{p}.{key}": rng.uniform(*span) for p in parts for key, span in _PADS.items()}
     for at, part in enumerate(rng.permutation(parts)[: _STUCK_ON + _DEAD]):
@@ -36,14 +37,14 @@ def flawed_pads(hand: Robot, rng: np.random.Generator) -> dict[str, float]:
 
 
 def virtual_hand(hand: Robot, seed: int) -> Robot:
-    """With slack tendons, slow servos, other balls, and pads that drift or are stuck."""
+    """Return the hand with slack tendons, slow servos, other balls and faulty pads."""
     rng = np.random.default_rng(seed)
     slack = {each.parameter: rng.uniform(*_SLACK) for each in hand.couplings}
-    return hand.with_values(slack | flawed_pads(hand, rng) | _OTHER_BALLS | _SERVOS | SENSOR_NOISE)
+    return hand.with_values(slack | faulty_pads(hand, rng) | _OTHER_BALLS | _SERVOS | SENSOR_NOISE)
 
 
 def with_one_threshold(hand: Robot, threshold: float) -> Robot:
-    """As a hand is commonly set up: every pad has the same threshold, and no hysteresis."""
+    """Give every pad the same threshold [counts] and no hysteresis, as is common practice."""
     same = [threshold] * len(hand.config.touch)
     table = TouchCalibration(rest=[0.0] * len(same), on=same, off=same)
     return reconfigure(
@@ -54,7 +55,7 @@ def with_one_threshold(hand: Robot, threshold: float) -> Robot:
 def spin_on(
     virtual: Robot, contract: Contract, count: int, seconds: float, seed: int
 ) -> tuple[Statistics, Episodes]:
-    """A twin's policy, calibration and limits, on the virtual hand once its pads are warm."""
+    """Simulate a twin's policy, calibration and limits on the virtual hand with warm pads."""
     values = {}
     for part in virtual.config.touch:
         values[f"touch.{part}.offset"] = sum(

@@ -1,1 +1,1 @@
-"""The record of a project's iterations, and what can be learned by comparing them."""
+"""Storage and comparison of a project's iterations."""

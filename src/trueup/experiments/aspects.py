@@ -1,4 +1,4 @@
-"""A robot as separate aspects, to tell which of them changed and to swap one at a time."""
+"""The aspects of a robot, such as its servo model or policy, which are compared and swapped."""
 
 import hashlib
 import json
@@ -21,41 +21,50 @@ RANDOMISATION, REWARD, POLICY = "randomisation", "reward", "policy"
 ASPECTS = (BODY, SERVO, CALIBRATION, RUNTIME, RANDOMISATION, REWARD, POLICY)
 _BY_FAMILY = dict.fromkeys(("servo", "supply", "link", "loop", "encoder"), SERVO)
 _BY_FAMILY |= dict.fromkeys(("imu", "touch"), CALIBRATION)
-_ON_THE_WAY_OUT = ("rate", "action_clip", "target_low", "target_high", "low_pass", "slew")
+_ACTION_KEYS = ("rate", "action_clip", "target_low", "target_high", "low_pass", "slew")
 _BY_KEY = {
     **dict.fromkeys(("base", "joints", "held", "contacts", "bench", "touch", "objects"), BODY),
     "servo": SERVO,
     **dict.fromkeys(("calibration", "imu", "imus", "cameras", "log", "sensors"), CALIBRATION),
     **dict.fromkeys(("filters", "limits", "safety", "driver"), RUNTIME),
-    **{f"policy.{key}": RUNTIME for key in _ON_THE_WAY_OUT},
+    **{f"policy.{key}": RUNTIME for key in _ACTION_KEYS},
     **dict.fromkeys(("ranges", "task.every_step"), RANDOMISATION),
     "task": REWARD,
     **dict.fromkeys(("policy", "home"), POLICY),
 }
-"""For the keys of robot.toml. The longer name wins."""
-_SHAPE = (
+"""The aspect of each key of robot.toml. A dotted key overrides its table."""
+_GEOMETRY_FIELDS = (
     *("body_parentid", "body_pos", "body_quat", "site_pos", "site_quat", "mesh_vert"),
     *("jnt_type", "jnt_pos", "jnt_axis", "jnt_range", "jnt_stiffness", "qpos0", "qpos_spring"),
     *("geom_type", "geom_size", "geom_pos", "geom_quat", "geom_friction", "geom_solref"),
     *("geom_solimp", "geom_condim", "geom_contype", "geom_conaffinity", "hfield_data"),
     *("eq_data", "tendon_stiffness", "tendon_range", "wrap_prm"),
 )
-_OPTIONS = ("timestep", "gravity", "iterations", "ls_iterations", "impratio", "cone", "solver")
+_SOLVER_OPTIONS = (
+    "timestep",
+    "gravity",
+    "iterations",
+    "ls_iterations",
+    "impratio",
+    "cone",
+    "solver",
+)
 _NOT_SIMULATED = (
     *("calibration.", "imus.", "cameras.", "imu.frame", "imu.mounted_at", "log.", "safety."),
     *("driver.", "ranges.", "policy.trained.", "task.every_step", "train --"),
 )
-Described = dict[str, dict[str, Any]]
-"""By aspect, and then by parameter or key."""
+AspectValues = dict[str, dict[str, Any]]
+"""Values by aspect, and then by parameter name or key of robot.toml."""
 
 
 def aspect_of(parameter: str) -> str:
+    """Return the aspect that a parameter belongs to."""
     return _BY_FAMILY.get(parameter.partition(".")[0], BODY)
 
 
-def describe(robot: Robot) -> Described:
-    """What decides how it behaves. Comments, file names and where a value is written do not."""
-    described: Described = {aspect: {} for aspect in ASPECTS}
+def describe(robot: Robot) -> AspectValues:
+    """Collect the values that decide a robot's behaviour, whichever file states them."""
+    described: AspectValues = {aspect: {} for aspect in ASPECTS}
     for name, parameter in robot.parameters.items():
         described[aspect_of(name)][name] = parameter.value
     table = robot.config.model_dump(mode="json", exclude_defaults=True)
@@ -65,7 +74,7 @@ def describe(robot: Robot) -> Described:
     for key, value in _flattened(table):
         if (aspect := _aspect_of_key(key)) and key not in ("policy.file", "policy.sources"):
             described[aspect][key] = value
-    described[BODY]["geometry and solver"] = _shape(robot.model.compiled)
+    described[BODY]["geometry and solver"] = _geometry_hash(robot.model.compiled)
     if robot.residual is not None:
         described[SERVO]["residual"] = robot.residual.digest
     policy = robot.config.policy
@@ -78,7 +87,9 @@ def describe(robot: Robot) -> Described:
     return described
 
 
-def hashes(described: Described) -> dict[str, str]:
+def hashes(described: AspectValues) -> dict[str, str]:
+    """Return a SHA-256 hash of each aspect, with floats rounded to five significant digits."""
+
     def rounded(value: Any) -> Any:
         return f"{value:z.5g}" if isinstance(value, float) else value
 
@@ -89,7 +100,7 @@ def hashes(described: Described) -> dict[str, str]:
 
 
 def changes(before: Robot, after: Robot) -> dict[str, tuple[Change, ...]]:
-    """By aspect, the largest first. What every joint shares is one change."""
+    """List the changes in each aspect, largest first. One that all joints have is listed once."""
     old, new, found = describe(before), describe(after), {}
     for aspect in ASPECTS:
         keys = dict.fromkeys([*new[aspect], *old[aspect]])
@@ -100,14 +111,15 @@ def changes(before: Robot, after: Robot) -> dict[str, tuple[Change, ...]]:
             for key, (was, now) in abbreviate(changed, after.joints).items()
         ]
         if listed:
-            found[aspect] = tuple(sorted(listed, key=lambda each: -_size(after, each)))
+            found[aspect] = tuple(sorted(listed, key=lambda each: -_magnitude(after, each)))
     return found
 
 
 def confounded(changed: Collection[str], trained: bool, fitted: bool = False) -> list[str]:
-    """Those whose effects a test cannot tell apart. Training makes a new policy of the others.
+    """Return the changed aspects whose effects one test cannot separate, or none.
 
-    A fit drops the ranges that its values leave, which is part of changing those values.
+    A new policy does not count if it follows from training. Nor does the randomisation after a
+    fit, since a fit drops the ranges that no longer contain its values.
     """
     changed = [aspect for aspect in changed if not (fitted and aspect == RANDOMISATION)]
     follows = trained or RANDOMISATION in changed or REWARD in changed
@@ -116,14 +128,14 @@ def confounded(changed: Collection[str], trained: bool, fitted: bool = False) ->
 
 
 def simulates_alike(changed: Mapping[str, tuple[Change, ...]]) -> bool:
-    """Whether these changes are all of things that only training or a real robot meets."""
+    """Return whether these changes affect only training or a real robot, and no simulation."""
     return all(
         each.key.startswith(_NOT_SIMULATED) for listed in changed.values() for each in listed
     )
 
 
 def mixed(first: Robot, second: Robot, taken: Collection[str]) -> Robot:
-    """The first robot, with some aspects from the second. They must have the same joints."""
+    """Return `first` with the aspects in `taken` from `second`. Both need the same joints."""
     source = {aspect: second if aspect in taken else first for aspect in ASPECTS}
     parameters = {
         name: parameter
@@ -163,9 +175,11 @@ def _aspect_of_key(key: str) -> str | None:
     return _BY_KEY.get(".".join(parts[:2])) or _BY_KEY.get(parts[0])
 
 
-def _shape(model: mujoco.MjModel) -> str:
+def _geometry_hash(model: mujoco.MjModel) -> str:
     digest = hashlib.sha256()
-    values = [getattr(model, name) for name in _SHAPE] + [getattr(model.opt, n) for n in _OPTIONS]
+    values = [getattr(model, name) for name in _GEOMETRY_FIELDS] + [
+        getattr(model.opt, n) for n in _SOLVER_OPTIONS
+    ]
     for value in values:
         digest.update((np.round(np.array(value, dtype=float), 6) + 0.0).tobytes())
     return digest.hexdigest()[:12]
@@ -188,8 +202,8 @@ def _unit(robot: Robot, key: str) -> str:
     return robot.parameters[name].unit if (name := _parameter_name(robot, key)) else ""
 
 
-def _size(robot: Robot, change: Change) -> float:
-    """In the prior's terms. A setting has no size, and comes first; training's notes last."""
+def _magnitude(robot: Robot, change: Change) -> float:
+    """Return a change's size relative to its prior. Settings rank first, training records last."""
     name = _parameter_name(robot, change.key)
     if change.key.startswith("policy.trained."):
         return 0.0

@@ -1,4 +1,4 @@
-"""Adding to a project's record: what `fit`, `calibrate`, `train`, `run` and `loop` share."""
+"""The experiment log, to which `fit`, `calibrate`, `train`, `run` and `loop` add iterations."""
 
 from __future__ import annotations
 
@@ -37,26 +37,34 @@ _RESULT_FILES = ("fit.json", "posterior.json", "track.json", "calibration.json",
 _OUTSIDE_ROBOT_TOML = {"task": aspects.REWARD, "adversarial": aspects.RANDOMISATION}
 
 
-def kept(
+def log_iteration(
     result: Result,
-    note: Callable[[ExperimentLog], Iteration],
+    add: Callable[[ExperimentLog], Iteration],
     robot: Robot,
     progress: Progress | None,
 ) -> Result:
-    """The result, with the name of its iteration. Trouble with the record loses no work."""
+    """Call `add` on the nearest project's log, and return the result with its iteration's name.
+
+    Outside a project the result is unchanged. A failure to store it becomes a warning, so that
+    no work is lost.
+    """
     if (project := find_project()) is None:
         return result
-    keeper = ExperimentLog(project, robot.trusts_code, progress or silent)
+    experiments = ExperimentLog(project, robot.trusts_code, progress or silent)
     try:
         project.start()
-        name = note(keeper).name
+        name = add(experiments).name
     except TrueupError as error:
-        return replace(result, warnings=(*result.warnings, f"It is not on record. {error}"))
-    warnings = [f"{each.name}: {warning}" for each in keeper.added for warning in each.warnings]
+        return replace(result, warnings=(*result.warnings, f"It was not stored. {error}"))
+    warnings = [
+        f"{each.name}: {warning}" for each in experiments.added for warning in each.warnings
+    ]
     return replace(result, iteration=name, warnings=(*result.warnings, *warnings))
 
 
 class ExperimentLog:
+    """Adds iterations to a project, with their files, changes and simulated metrics."""
+
     def __init__(
         self, project: Project, trust_code: bool, progress: Progress, by_loop: bool = False
     ) -> None:
@@ -65,10 +73,11 @@ class ExperimentLog:
         self.added: list[Iteration] = []
 
     def robot(self, iteration: Iteration) -> Robot:
+        """Load an iteration's robot."""
         return self.project.robot(iteration, self._trust_code)
 
-    def entry(self, robot: Robot, name: str | None = None) -> Iteration:
-        """The newest iteration that is this robot. If none is, it is added, beside the nearest."""
+    def find_or_add(self, robot: Robot, name: str | None = None) -> Iteration:
+        """Return the newest iteration that equals this robot, or add it under the most similar."""
         own = aspects.hashes(aspects.describe(robot))
 
         def distance(iteration: Iteration) -> int:
@@ -86,7 +95,7 @@ class ExperimentLog:
         robot: Robot,
         parent: Iteration | None,
         step: Step,
-        words: str,
+        title: str,
         summary: str,
         *,
         source: Iteration | None = None,
@@ -95,8 +104,21 @@ class ExperimentLog:
         findings: Sequence[Finding] = (),
         rmse: Statistic | None = None,
     ) -> Iteration:
-        """`source` is the step's input, if that is not the parent."""
-        self._progress("Adding to the record", 1.0)
+        """Store a robot as a new iteration, and simulate its policy.
+
+        Args:
+            robot: The robot after the step.
+            parent: The iteration that its changes are measured from.
+            step: The kind of step that made it.
+            title: The words of its name, after the number.
+            summary: One sentence about the step.
+            source: The step's input, if that is not the parent.
+            options: The step's options, for a rerun.
+            inputs: The hashes of the stored files that the step read, by path.
+            findings: The findings that led to the step.
+            rmse: The held-out error of a fit [rad].
+        """
+        self._progress("Storing the iteration", 1.0)
         options, source = dict(options or {}), source or parent
         with self.project.writing(), tempfile.TemporaryDirectory() as scratch:
             files = self.store(robot, Path(scratch))
@@ -108,7 +130,7 @@ class ExperimentLog:
             if several := aspects.confounded(changes, step == "train", step == "fit"):
                 warnings.append(
                     f"It changes the {', the '.join(several[:-1])} and the {several[-1]} at once, "
-                    "so a test cannot tell which mattered. `trueup compare` shares the effect out."
+                    "so a test cannot tell which mattered. `trueup compare` separates them."
                 )
             iteration = Iteration(
                 parent=parent.name if parent else None,
@@ -126,11 +148,11 @@ class ExperimentLog:
                 by_loop=self._by_loop and step not in ("start", "edit"),
                 provenance=provenance(self.project),
             )
-        self.added.append(self.project.add(iteration, words))
+        self.added.append(self.project.add(iteration, title))
         return self.added[-1]
 
     def store(self, robot: Robot, scratch: Path, prefix: str = "") -> dict[str, str]:
-        """Its files, by way of an empty folder."""
+        """Store a robot's files through the empty folder `scratch`, and return their hashes."""
         copy_robot(robot, scratch)
         for name in _RESULT_FILES if (robot.folder / "robot.toml").exists() else ():
             if (robot.folder / name).is_file():
@@ -138,21 +160,21 @@ class ExperimentLog:
         return self.project.objects.put_all(scratch, prefix)
 
     def store_logs(self, role: str, logs: Sequence[Log | Path]) -> dict[str, str]:
-        """As `role/place/name`, each with the configuration that our recorder put beside it."""
+        """Store logs as `role/index/name`, with any recorder's TOML, and return their hashes."""
         files: dict[str, str] = {}
         with self.project.writing(), tempfile.TemporaryDirectory() as scratch:
             seen: set[Path] = set()
-            for place, log in enumerate(logs):
+            for index, log in enumerate(logs):
                 paths = [log] if isinstance(log, Path) else list(log.files)
                 if not paths or not paths[0].exists():
                     assert isinstance(log, Log)
-                    write_csv(log, (paths := [Path(scratch, f"log-{place}.csv")])[0])
+                    write_csv(log, (paths := [Path(scratch, f"log-{index}.csv")])[0])
                 # A file may hold several logs.
                 paths = [x for x in (*paths, paths[0].with_suffix(".toml")) if x not in seen]
                 seen.update(paths)
                 for each in filter(Path.exists, paths):
                     # A data set's folder may be a clone, with its `.git` and its credentials.
-                    prefix = f"{role}/{place}/{each.name}"
+                    prefix = f"{role}/{index}/{each.name}"
                     files |= self.project.objects.put_all(each, prefix, hidden=False)
         return files
 
@@ -161,18 +183,19 @@ class ExperimentLog:
         source: Iteration,
         result: FitResult,
         given: Sequence[Log],
-        held: Sequence[Log],
+        held_out: Sequence[Log],
         options: FitOptions,
     ) -> Iteration:
-        asked = {name: value for name, value in vars(options).items() if value}
+        """Add the twin of a fit, with its training and held-out logs."""
+        given_options = {name: value for name, value in vars(options).items() if value}
         return self.add(
             result.twin,
             source,
             "fit",
             "fit",
             result.validation.summary,
-            options={**asked, "seed": result.seed, "interrupted": result.interrupted},
-            inputs=self.store_logs("logs", given) | self.store_logs("validate", held),
+            options={**given_options, "seed": result.seed, "interrupted": result.interrupted},
+            inputs=self.store_logs("logs", given) | self.store_logs("validate", held_out),
             rmse=Statistic(result.validation.after.rmse)
             if result.validation.unit == "rad"
             else None,
@@ -181,12 +204,14 @@ class ExperimentLog:
     def add_calibration(
         self, source: Iteration, twin: Path, logs: Sequence[Log], options: Mapping[str, Any]
     ) -> Iteration:
+        """Add a calibrated twin, with its logs."""
+        sensors = {"imu": "IMU is", "joints": "joints are", "touch": "touch pads are"}
         return self.add(
             load_robot(twin),
             source,
             "calibrate",
             f"calibrate {options['kind']}",
-            f"The {'IMU is' if options['kind'] == 'imu' else 'joints are'} calibrated.",
+            f"The {sensors[options['kind']]} calibrated.",
             options=options,
             inputs=self.store_logs("logs", logs),
         )
@@ -198,6 +223,7 @@ class ExperimentLog:
         task: str | type[Task] | None,
         options: Mapping[str, Any],
     ) -> Iteration:
+        """Add a retrained twin, with the Python file of its task if it has one."""
         import torch  # Training has loaded it.
 
         inputs, named = dict[str, str](), task if isinstance(task, str | None) else task.__name__

@@ -1,4 +1,4 @@
-"""Adding a run or a bring-up to the iteration that it tested."""
+"""Storage of a run or a bring-up with the iteration that it tested."""
 
 from __future__ import annotations
 
@@ -24,69 +24,72 @@ if TYPE_CHECKING:
 
 
 def add_run(
-    keeper: ExperimentLog,
+    experiments: ExperimentLog,
     iteration: Iteration,
     result: RunResult,
     tier: str,
-    hookup: DriverSpec,
+    drivers: DriverSpec,
     seed: int,
 ) -> Iteration:
+    """Store a run and its log, and return the iteration with that test added."""
     assert result.log is not None
-    own = {"command": "run", "ended": result.ended, "seed": seed}
-    return _add(keeper, iteration, result, tier, hookup, [result.log], own)
+    fields = {"command": "run", "ended": result.ended, "seed": seed}
+    return _add(experiments, iteration, result, tier, drivers, [result.log], fields)
 
 
 def add_bringup(
-    keeper: ExperimentLog,
+    experiments: ExperimentLog,
     iteration: Iteration,
     result: BringupResult,
-    hookup: DriverSpec,
+    drivers: DriverSpec,
     seed: int,
 ) -> Iteration:
-    """One that only confirms earlier tiers adds nothing."""
+    """Store a bring-up and its logs, unless it only confirmed tiers that had already passed."""
     if not (ran := {tier.name: tier.log for tier in result.tiers if tier.log}):
         return iteration
     faults = [each.code for each in result.findings if each.severity == "fault"]
-    own = {"command": "bringup", "ended": next(iter(faults), "done"), "seed": seed}
+    fields = {"command": "bringup", "ended": next(iter(faults), "done"), "seed": seed}
     last = [*ran][-1] if result.passed else result.tiers[-1].name
-    return _add(keeper, iteration, result, last, hookup, [*ran.values()], own)
+    return _add(experiments, iteration, result, last, drivers, [*ran.values()], fields)
 
 
 def _add(
-    keeper: ExperimentLog,
+    experiments: ExperimentLog,
     iteration: Iteration,
     result: RunResult | BringupResult,
     tier: str,
-    hookup: DriverSpec,
+    drivers: DriverSpec,
     logs: Sequence[Path],
-    own: dict[str, Any],
+    fields: dict[str, Any],
 ) -> Iteration:
     stage: Stage = "free" if tier == "free" else "constrained"
-    if tier == "loop" or (hookup.simulated and not hookup.virtual):
+    if tier == "loop" or (drivers.simulated and not drivers.virtual):
         stage = "hardware in the loop"
-    seconds, metrics = _measured(keeper.robot(iteration), logs[-1]) if tier == "free" else (0.0, {})
+    seconds, metrics = (
+        _measured(experiments.robot(iteration), logs[-1]) if tier == "free" else (0.0, {})
+    )
     test = HardwareTest(
         tier=tier,
         stage=stage,
-        driver=hookup.name,
-        simulated=hookup.simulated,
+        driver=drivers.name,
+        simulated=drivers.simulated,
         passed=result.passed,
         seconds=seconds,
-        logs=keeper.store_logs("logs", logs),
+        logs=experiments.store_logs("logs", logs),
         findings=result.findings,
         metrics=metrics,
-        provenance=provenance(keeper.project),
-        **own,
+        provenance=provenance(experiments.project),
+        **fields,
     )
-    return keeper.project.add_test(iteration, test)
+    return experiments.project.add_test(iteration, test)
 
 
 def _measured(robot: Robot, path: Path) -> tuple[float, dict[str, Statistic]]:
-    """How long the policy walked, s, and how well. A log may be too short to tell."""
+    """Return how long the policy walked [s] and its metrics, or 0 and none for an unusable log."""
     try:
         (log,) = load_dataset(robot, path, "metrics", walk_error=None).logs
         phase = log.channels["phase"]
-        if not scores.walks(robot) or (phase.values != Phase.RUNNING).any():
+        if not scores.has_walking_policy(robot) or (phase.values != Phase.RUNNING).any():
             return 0.0, {}
         metrics = scores.measure(load_contract(robot), [log])
     except TrueupError:

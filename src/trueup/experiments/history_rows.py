@@ -1,4 +1,4 @@
-"""Iterations as `history` shows them."""
+"""The rows that `history` shows, one for each iteration."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -12,12 +12,14 @@ from trueup.experiments.iteration import (
     Stage,
     Step,
 )
-from trueup.experiments.metric_changes import MetricChange, effects
+from trueup.experiments.metric_changes import MetricChange, metric_changes
 from trueup.findings import Finding
 
 
 @dataclass(frozen=True, kw_only=True)
 class HistoryRow:
+    """An iteration with its metrics, and their differences from the baseline."""
+
     name: str
     parent: str | None
     step: Step
@@ -27,33 +29,36 @@ class HistoryRow:
     """Whether it was tested, and only on virtual or emulated robots."""
     changes: Mapping[str, tuple[Change, ...]]
     findings: tuple[Finding, ...]
-    """Those that led to it."""
+    """The findings that led to this iteration."""
     simulated: Metrics
     measured: Metrics
-    """Over its free runs."""
+    """The metrics over its free runs."""
     runs: int
     against_baseline: Mapping[str, Mapping[str, MetricChange]]
-    """Under `simulated` and `measured`, by metric."""
+    """The changes under the keys `simulated` and `measured`, each by metric."""
     tests: tuple[HardwareTest, ...]
     warnings: tuple[str, ...]
     next: str | None
     provenance: Provenance
 
 
-def entries(iterations: Sequence[Iteration], baseline: Iteration | None) -> tuple[HistoryRow, ...]:
-    return tuple(_entry(iteration, baseline or iteration) for iteration in iterations)
+def history_rows(
+    iterations: Sequence[Iteration], baseline: Iteration | None
+) -> tuple[HistoryRow, ...]:
+    """Return a row for each iteration, compared with the baseline."""
+    return tuple(_row(iteration, baseline or iteration) for iteration in iterations)
 
 
-def _entry(iteration: Iteration, baseline: Iteration) -> HistoryRow:
+def _row(iteration: Iteration, baseline: Iteration) -> HistoryRow:
     shared = HistoryRow.__dataclass_fields__.keys() & vars(iteration).keys()
     return HistoryRow(
         stage=iteration.stage,
         virtual=bool(iteration.tests) and all(test.simulated for test in iteration.tests),
         measured=iteration.measured,
-        runs=len(iteration.walks),
+        runs=len(iteration.free_runs),
         against_baseline={
-            "simulated": effects(baseline.simulated, iteration.simulated),
-            "measured": effects(baseline.measured, iteration.measured),
+            "simulated": metric_changes(baseline.simulated, iteration.simulated),
+            "measured": metric_changes(baseline.measured, iteration.measured),
         },
         **{key: getattr(iteration, key) for key in shared},
     )

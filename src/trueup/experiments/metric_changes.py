@@ -1,4 +1,4 @@
-"""What a change did to each metric, and how much of that each of its aspects did."""
+"""Differences between metrics, and their attribution to the aspects that changed."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -14,21 +14,22 @@ from trueup.signals.statistics import Statistic
 
 @dataclass(frozen=True, kw_only=True)
 class MetricChange:
-    """Intervals are 95%."""
+    """A metric before and after a change, and their difference, with 95% intervals."""
 
     before: Statistic
     after: Statistic
     difference: Statistic
     clear: bool
-    """Whether the difference's interval leaves out 0."""
+    """Whether the difference's interval excludes 0."""
 
 
-def effects(before: Metrics, after: Metrics) -> dict[str, MetricChange]:
-    return {name: _effect(before[name], after[name]) for name in before if name in after}
+def metric_changes(before: Metrics, after: Metrics) -> dict[str, MetricChange]:
+    """Compare each metric that both sides have."""
+    return {name: _metric_change(before[name], after[name]) for name in before if name in after}
 
 
-def _effect(before: Statistic, after: Statistic) -> MetricChange:
-    """Newcombe's interval, which holds for shares near 0 too. It takes the two as independent."""
+def _metric_change(before: Statistic, after: Statistic) -> MetricChange:
+    """Use Newcombe's interval for independent samples, which also holds for rates near 0."""
     value, interval = after.value - before.value, None
     if before.interval and after.interval:
         (low, high), (new_low, new_high) = before.interval, after.interval
@@ -48,9 +49,16 @@ def attribute_change(
     changes: Mapping[str, tuple[Change, ...]],
     score: Callable[[Robot, str], Metrics],
 ) -> dict[str, dict[str, MetricChange]]:
-    """Swap the aspects in one by one, each on top of those before it, so that the shares add up.
+    """Attribute a change to its aspects by swapping them in cumulatively, so the parts add up.
 
-    `score` takes a robot and the aspect that was just swapped in.
+    Args:
+        robots: The robots before and after.
+        ends: Their metrics.
+        changes: What differs between them, by aspect.
+        score: Returns the metrics of a robot, given also the aspect that was just swapped in.
+
+    Returns:
+        The metric changes by aspect. It is empty unless at least two aspects affect simulation.
     """
     seen = [name for name in changes if not aspects.simulates_alike({name: changes[name]})]
     if len(seen) < 2:
@@ -59,4 +67,4 @@ def attribute_change(
         score(aspects.mixed(*robots, seen[: at + 1]), name) for at, name in enumerate(seen[:-1])
     ]
     steps = pairwise([ends[0], *between, ends[1]])
-    return {name: effects(*step) for name, step in zip(seen, steps, strict=True)}
+    return {name: metric_changes(*step) for name, step in zip(seen, steps, strict=True)}

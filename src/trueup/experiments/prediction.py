@@ -1,4 +1,4 @@
-"""How well simulation foretold what the robot did, over the iterations."""
+"""How well simulation predicted the robot's metrics, over the iterations."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,33 +7,35 @@ import numpy as np
 
 from trueup.experiments.iteration import Iteration
 
-_LEAST_PAIRS = 3
+_MIN_PAIRS = 3
 
 
 @dataclass(frozen=True, kw_only=True)
 class Prediction:
+    """The agreement between the simulated and the measured values of one metric."""
+
     pairs: int
-    """Iterations that have the metric from both."""
+    """The number of iterations that have both values."""
     correlation: float | None
-    """Pearson's. None with under three pairs, or if either side never varies."""
+    """Pearson's correlation. It is None with under three pairs, or if either side is constant."""
     gap: float
-    """The mean size of the difference, in the metric's unit."""
+    """The mean absolute difference, in the metric's unit."""
 
 
 def predictions(iterations: Sequence[Iteration]) -> dict[str, Prediction]:
-    """By metric. `fall_rate` has the same correlation as the rate of success."""
+    """Compare simulated with measured values, for each metric that has both."""
     pairs: dict[str, list[tuple[float, float]]] = {}
     for iteration in iterations:
-        for name, figure in iteration.measured.items():
+        for name, measured in iteration.measured.items():
             if name in iteration.simulated:
-                pairs.setdefault(name, []).append((iteration.simulated[name].value, figure.value))
+                pairs.setdefault(name, []).append((iteration.simulated[name].value, measured.value))
     return {name: _prediction(np.array(values)) for name, values in pairs.items()}
 
 
 def _prediction(pairs: np.ndarray) -> Prediction:
-    telling = len(pairs) >= _LEAST_PAIRS and np.ptp(pairs, axis=0).all()
+    defined = len(pairs) >= _MIN_PAIRS and np.ptp(pairs, axis=0).all()
     return Prediction(
         pairs=len(pairs),
-        correlation=float(np.corrcoef(pairs.T)[0, 1]) if telling else None,
+        correlation=float(np.corrcoef(pairs.T)[0, 1]) if defined else None,
         gap=float(np.abs(np.diff(pairs)).mean()),
     )

@@ -1,4 +1,4 @@
-"""A project's `experiments/` folder. Entries appear whole, and never change."""
+"""A project's `experiments/` folder, whose entries are written atomically and never change."""
 
 import hashlib
 import json
@@ -18,16 +18,16 @@ from pydantic import TypeAdapter, ValidationError
 
 from trueup.errors import TrueupError, listing, suggestion
 from trueup.experiments.iteration import HardwareTest, Iteration
-from trueup.experiments.object_store import ObjectStore, settle
+from trueup.experiments.object_store import ObjectStore, sync_and_close
 from trueup.files import MEGABYTE, PathLike, read_text
 from trueup.redaction import without_folders
 from trueup.robot.load import load_robot
 from trueup.robot.robot import Robot
 
 FORMAT = 1
-FOLDER, _MARK, _WORK = "experiments", "trueup.json", ".work"
+FOLDER, _MARKER, _WORK = "experiments", "trueup.json", ".work"
 _NAME = re.compile(r"\d{3,9}-[\w-]+")
-_FOR_GIT = {
+_GIT_FILES = {
     ".gitignore": f"/{_WORK}/\n/history.html\n",
     ".gitattributes": "# Converted line ends would change the hashes.\n/objects/** -text\n",
 }
@@ -36,46 +36,50 @@ _adapter: Any = cache(TypeAdapter)
 
 
 def find_project(start: PathLike | None = None) -> "Project | None":
-    """The nearest at or above a folder. An `experiments/` that holds other things is not ours."""
+    """Find the nearest project at or above a folder. An unrelated `experiments/` is ignored."""
     folder = Path(start or ".").resolve()
     for root in (folder, *folder.parents):
         own = root / FOLDER
         there = os.access(own, os.R_OK | os.X_OK) and own.is_dir()
-        if there and ((own / _MARK).exists() or (root == folder and not _strangers(own))):
+        if there and ((own / _MARKER).exists() or (root == folder and not _visible_entries(own))):
             return Project(root)
     return None
 
 
-def _strangers(folder: Path) -> list[str]:
+def _visible_entries(folder: Path) -> list[str]:
     return [each.name for each in folder.iterdir() if not each.name.startswith(".")]
 
 
 class Project:
+    """The iterations and the object store in the `experiments/` folder under `root`."""
+
     def __init__(self, root: Path) -> None:
         self.root, self.folder = root, root / FOLDER
         self.work = self.folder / _WORK
-        """For drafts, locks and copies. It is no part of the record."""
+        """The folder for drafts, locks and checkouts, which git ignores."""
         self.objects = ObjectStore(self.folder / "objects", self.work)
 
     def start(self) -> None:
+        """Create the folder, or check that the existing one is a project in a known format."""
         with self.writing():
-            if (self.folder / _MARK).exists():
-                _read(self.folder / _MARK)
+            if (self.folder / _MARKER).exists():
+                _read(self.folder / _MARKER)
                 return
-            if self.folder.exists() and (others := _strangers(self.folder)):
+            if self.folder.exists() and (others := _visible_entries(self.folder)):
                 # Another process may have begun in the meantime.
-                if _MARK in others:
+                if _MARKER in others:
                     return
                 raise TrueupError(
                     f"{self.folder} holds {listing(others, 3)}, and so is not trueup's record. "
                     "Work in a folder of its own."
                 )
-            for name, text in _FOR_GIT.items():
+            for name, text in _GIT_FILES.items():
                 if not (self.folder / name).exists():
                     self._write(self.folder / name, text)
-            self._write(self.folder / _MARK, _text({}))
+            self._write(self.folder / _MARKER, _as_json({}))
 
     def names(self) -> list[str]:
+        """Return the names of the iterations, in the order of their numbers."""
         found = (each.name for each in self.folder.glob("*-*") if each.is_dir())
         return sorted(filter(_NAME.fullmatch, found), key=lambda x: (int(x.partition("-")[0]), x))
 
@@ -83,14 +87,15 @@ class Project:
         return list(map(self.read, self.names()))
 
     def read(self, name: str) -> Iteration:
+        """Read an iteration with its tests and advice."""
         folder = self.folder / name
         tests = [_parsed(HardwareTest, path) for path in sorted(folder.glob("test-*.json"))]
-        said = _read(path).get("next") if (path := folder / "next.json").exists() else None
+        advice = _read(path).get("next") if (path := folder / "next.json").exists() else None
         iteration = _parsed(Iteration, folder / "iteration.json")
-        return replace(iteration, name=name, tests=tuple(tests), next=said and str(said))
+        return replace(iteration, name=name, tests=tuple(tests), next=advice and str(advice))
 
     def lineage(self, iteration: Iteration) -> list[Iteration]:
-        """It, its parent and so on, as far as they are there."""
+        """Return an iteration and its ancestors, newest first, up to any that is missing."""
         line, unseen = [iteration], set(self.names()) - {iteration.name}
         while (parent := line[-1].parent) in unseen:
             unseen.remove(parent)
@@ -98,34 +103,35 @@ class Project:
         return line
 
     def matches(self, key: str | int) -> list[str]:
-        """By number, name or path."""
+        """Return the names of the iterations that match a number, a name or a path."""
         key, names = Path(str(key)).name, self.names()
         if re.fullmatch(r"\d{1,9}", key):
             return [name for name in names if int(name.partition("-")[0]) == int(key)]
         return [name for name in names if key in (name, name.partition("-")[2])]
 
     def find(self, key: str | int) -> Iteration:
+        """Read the one iteration that matches `key`, or raise a TrueupError."""
         if len(found := self.matches(key)) > 1:
             raise TrueupError(f"'{key}' could be {listing(found)}. Give the whole name.")
         if not found:
             raise TrueupError(f"No iteration '{key}'. {suggestion(str(key), self.names())}")
         return self.read(found[0])
 
-    def add(self, iteration: Iteration, words: str) -> Iteration:
-        """Give it the next number. Its files must be among the objects already."""
-        slug = re.sub(r"[^a-z0-9]+", "-", words.lower()).strip("-")[:40] or iteration.step
-        entry = _plain(iteration, "name", "tests", "next")
+    def add(self, iteration: Iteration, title: str) -> Iteration:
+        """Store an iteration under the next number. Its files must be in the object store."""
+        slug = re.sub(r"[^a-z0-9]+", "-", title.lower()).strip("-")[:40] or iteration.step
+        entry = _as_dict(iteration, "name", "tests", "next")
         with self.writing(), tempfile.TemporaryDirectory(prefix="draft-", dir=self.work) as drafts:
             (draft := Path(drafts, "new")).mkdir()
-            self._write(draft / "iteration.json", _text(entry))
+            self._write(draft / "iteration.json", _as_json(entry))
             with FileLock(self.work / "numbers.lock"):
                 last = max((int(name.partition("-")[0]) for name in self.names()), default=0)
                 draft.rename(self.folder / (name := f"{last + 1:03}-{slug}"))
         return replace(iteration, name=name)
 
     def add_test(self, iteration: Iteration, test: HardwareTest) -> Iteration:
-        """Its file's name sorts by time, and differs from any on another branch."""
-        text = _text(_plain(test))
+        """Store a test in a file whose name sorts by time and is unique across git branches."""
+        text = _as_json(_as_dict(test))
         stamp = re.sub(r"\D", "", test.provenance.time)[:17]
         digest = hashlib.sha256(text.encode()).hexdigest()[:6]
         with self.writing():
@@ -133,8 +139,9 @@ class Project:
         return self.read(iteration.name)
 
     def close(self, iteration: Iteration, advice: str) -> None:
+        """Mark an iteration as finished by `loop`, with its advice on what to do next."""
         with self.writing():
-            self._write(self.folder / iteration.name / "next.json", _text({"next": advice}))
+            self._write(self.folder / iteration.name / "next.json", _as_json({"next": advice}))
 
     def write_page(self, page: str) -> None:
         with self.writing():
@@ -144,7 +151,7 @@ class Project:
         return load_robot(self.checkout(iteration), trust_code=trust_code)
 
     def checkout(self, iteration: Iteration) -> Path:
-        """A folder with its robot's files, not to be changed."""
+        """Return a cached folder with an iteration's robot files, which must not be modified."""
         digest = hashlib.sha256(repr(sorted(iteration.robot.items())).encode()).hexdigest()
         target = self.work / "robots" / digest[:16] / iteration.name
         if not target.exists():
@@ -161,8 +168,8 @@ class Project:
         return target
 
     @contextmanager
-    def alone(self) -> Iterator[None]:
-        """Keeps a second loop out. The system frees the lock however this process ends."""
+    def loop_lock(self) -> Iterator[None]:
+        """Lock out a second loop. The system releases the lock however this process ends."""
         lock = FileLock(self.work / "loop.lock", blocking=False)
         try:
             with self.writing():
@@ -179,25 +186,26 @@ class Project:
 
     @contextmanager
     def writing(self) -> Iterator[None]:
+        """Turn an OSError in the block into a TrueupError that names the file."""
         try:
             yield
         except OSError as error:
             place = error.filename or self.folder
-            raise TrueupError(f"{place}: {error.strerror}, so it is not on record.") from error
+            raise TrueupError(f"{place}: cannot be written ({error.strerror}).") from error
 
     def _write(self, path: Path, text: str) -> None:
         with self.objects.draft() as (draft, file):
             file.write(text.encode(errors="replace"))
-            settle(file)
+            sync_and_close(file)
             draft.replace(path)
 
 
-def _plain(entry: object, *without: str) -> dict[str, Any]:
+def _as_dict(entry: object, *without: str) -> dict[str, Any]:
     adapter = _adapter(type(entry))
     return dict(adapter.dump_python(entry, mode="json", exclude=set(without), exclude_none=True))
 
 
-def _text(entry: dict[str, Any]) -> str:
+def _as_json(entry: dict[str, Any]) -> str:
     return (
         json.dumps({"format": FORMAT} | without_folders(entry), indent=1, ensure_ascii=False) + "\n"
     )

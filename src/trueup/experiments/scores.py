@@ -21,45 +21,50 @@ UNITS = gait.UNITS | {"rmse": "rad"}
 _BLOCK_SECONDS = 2.0
 
 
-def walks(robot: Robot) -> bool:
+def has_walking_policy(robot: Robot) -> bool:
+    """Return whether the robot has a policy whose task is to follow a velocity command."""
     return robot.config.policy.file is not None and task_of(robot).tracks_velocity
 
 
 def simulate(robot: Robot, seed: int = 0, commands_of: Robot | None = None) -> dict[str, Statistic]:
-    """Its policy's walking metrics, as `evaluate` defines them; none if it does not walk."""
-    if not walks(robot):
+    """Simulate the policy and return the gait metrics of `evaluate`, or none if it does not walk.
+
+    `commands_of` is a robot whose command ranges are used instead, for a fair comparison.
+    """
+    if not has_walking_policy(robot):
         return {}
     contract = load_contract(robot)
     if commands_of is not None:
         ranges = task_of(commands_of).command_ranges(load_contract(commands_of))
         contract = scenarios.with_command_ranges(contract, ranges)
-    return walk_out(contract, seed)[0]
+    return simulate_walks(contract, seed)[0]
 
 
-def walk_out(
+def simulate_walks(
     contract: Contract, seed: int, finer: bool = False
 ) -> tuple[dict[str, Statistic], Episodes]:
+    """Return the gait metrics and the episodes of simulated walks. `finer` shortens the step."""
     episodes = task_of(contract.robot).simulate(
         contract, scenarios.EPISODES, scenarios.SECONDS, seed, finer=finer, until_fall=True
     )
-    return _figures(contract, gait.simulated_traces(contract, episodes)), episodes
+    return _gait_metrics(contract, gait.simulated_traces(contract, episodes)), episodes
 
 
 def measure(contract: Contract, logs: Sequence[Log]) -> dict[str, Statistic]:
-    """The same metrics from logs, as far as their columns allow."""
-    return _figures(contract, [gait.logged_trace(contract, read_ticks(contract, x)) for x in logs])
+    """Compute the gait metrics from logs, as far as their columns allow."""
+    return _gait_metrics(
+        contract, [gait.logged_trace(contract, read_ticks(contract, x)) for x in logs]
+    )
 
 
 def replay_error(robot: Robot, logs: Sequence[Log]) -> Statistic:
-    """The RMSE of open-loop replay, rad. Blocks of a few seconds stand in for episodes."""
+    """Return the RMSE of open-loop replay [rad], with an interval over blocks of 2 s."""
     robot = infer_config(robot, logs)
-    replayed, sums = (
-        score(robot, [make_replay_data(robot, log) for log in logs]),
-        list[np.ndarray](),
-    )
-    for trial, predicted in zip(replayed.segments, replayed.predicted, strict=True):
-        blocks = ((trial.t - trial.t[0]) // _BLOCK_SECONDS).astype(int)
-        squares = np.square(predicted - trial.q).mean(axis=1)
+    replayed = score(robot, [make_replay_data(robot, log) for log in logs])
+    sums = []
+    for segment, predicted in zip(replayed.segments, replayed.predicted, strict=True):
+        blocks = ((segment.t - segment.t[0]) // _BLOCK_SECONDS).astype(int)
+        squares = np.square(predicted - segment.q).mean(axis=1)
         sums.append(np.array([np.bincount(blocks, squares), np.bincount(blocks)]))
     mean = ratio(*np.hstack(sums))
     assert mean is not None
@@ -68,6 +73,6 @@ def replay_error(robot: Robot, logs: Sequence[Log]) -> Statistic:
     )
 
 
-def _figures(contract: Contract, tracks: Sequence[gait.GaitTrace]) -> dict[str, Statistic]:
-    figures = gait.walking_metrics(tracks, total_mass(contract.robot))
-    return {name: figure for name in gait.METRICS if (figure := figures.get(name))}
+def _gait_metrics(contract: Contract, traces: Sequence[gait.GaitTrace]) -> dict[str, Statistic]:
+    metrics = gait.walking_metrics(traces, total_mass(contract.robot))
+    return {name: value for name in gait.METRICS if (value := metrics.get(name))}

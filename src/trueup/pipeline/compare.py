@@ -1,4 +1,4 @@
-"""`compare`: two iterations, policies or units of one robot, side by side."""
+"""The `compare` function, which compares two iterations, policies or units of one robot."""
 
 import tempfile
 from collections.abc import Mapping
@@ -10,7 +10,7 @@ from trueup.dataset.infer_config import is_from_a_stand
 from trueup.errors import TrueupError, check_seed
 from trueup.experiments import aspects, scores
 from trueup.experiments.iteration import Change, Iteration, Metrics
-from trueup.experiments.metric_changes import MetricChange, attribute_change, effects
+from trueup.experiments.metric_changes import MetricChange, attribute_change, metric_changes
 from trueup.experiments.project import Project, find_project
 from trueup.files import PathLike
 from trueup.logs.loading import LogSources
@@ -29,18 +29,20 @@ from trueup.workflows.inputs import load_dataset
 
 @dataclass(frozen=True, kw_only=True)
 class CompareResult:
+    """What differs between two robots, and how each metric changes."""
+
     before: str
     after: str
     changes: Mapping[str, tuple[Change, ...]]
-    """By aspect, the largest first."""
+    """The changes in each aspect, largest first."""
     distinct: tuple[str, ...] | None
-    """If both were fitted: the changed parameters whose 95% intervals do not overlap."""
+    """The changed parameters whose 95% intervals do not overlap, or None unless both are fits."""
     simulated: Mapping[str, MetricChange]
-    """`rmse` is the error of replaying the same logs."""
+    """The changes in simulated metrics. `rmse` is the error of replaying the same logs [rad]."""
     measured: Mapping[str, MetricChange]
-    """From runs of the robot."""
+    """The changes in metrics that were measured on the robot."""
     shares: Mapping[str, Mapping[str, MetricChange]]
-    """If several aspects changed: what each did, when swapped in after those before it."""
+    """The effect of each aspect when it is swapped in after those before it, if several changed."""
     warnings: tuple[str, ...]
 
 
@@ -63,31 +65,31 @@ def compare(
     seed: int = 0,
     progress: Progress | None = None,
 ) -> CompareResult:
-    """Show what differs, and what that does to each metric.
+    """List what differs between two robots, and measure the effect on each metric.
 
     Args:
         before: An iteration's number or name; a robot or a twin; an ONNX file; or the logs of one
             unit, which are fitted if they are from a stand.
-        after: The same.
-        robot: What an ONNX file or a unit's logs are of. By default the other side, or else the
-            newest iteration.
-        logs: From a stand, for both to replay. By default those of the later one's last fit.
-        project: The folder that holds `experiments/`; by default the nearest.
+        after: What to compare it with, in any of the same forms.
+        robot: The robot that an ONNX file or a unit's logs belong to. The default is the other
+            side, or else the newest iteration.
+        logs: Logs from a stand, which both replay. The default is those of the last fit of `after`.
+        project: The folder that holds `experiments/`. The default is the nearest.
         trust_code: Let observation terms run the Python files that robot.toml names.
         seed: The same seed gives the same result.
-        progress: Called with what is being done and the share that is behind, 0 to 1.
+        progress: Called with the current step and the fraction of it that is done.
 
     Raises:
         TrueupError: If an input cannot be used.
     """
     check_seed(seed)
-    home, progress, warnings = find_project(project), progress or silent, list[str]()
+    store, progress, warnings = find_project(project), progress or silent, list[str]()
     with tempfile.TemporaryDirectory() as scratch:
-        known = [_known(each, home, trust_code) for each in (before, after)]
+        known = [_known(each, store, trust_code) for each in (before, after)]
         owner = load_robot(robot, trust_code=trust_code) if robot else None
         owner = owner or next((side.robot for side in known if side), None)
-        if owner is None and home and home.names():
-            owner = home.robot(home.read(home.names()[-1]), trust_code)
+        if owner is None and store and store.names():
+            owner = store.robot(store.read(store.names()[-1]), trust_code)
         first, second = (
             side or _of_robot(Path(str(given)), owner, Path(scratch, str(at)), seed, progress)
             for at, (side, given) in enumerate(zip(known, (before, after), strict=True))
@@ -95,10 +97,10 @@ def compare(
         if first.robot.joints != second.robot.joints:
             raise TrueupError(f"{first.name} and {second.name} have different joints.")
         replayed = load_dataset(second.robot, logs, "metrics").logs if logs else []
-        if not logs and home and second.iteration:
-            replayed = _last_fit_logs(home, second, Path(scratch), warnings)
+        if not logs and store and second.iteration:
+            replayed = _last_fit_logs(store, second, Path(scratch), warnings)
         changes = aspects.changes(first.robot, second.robot)
-        commands_of = first.robot if scores.walks(first.robot) else None
+        commands_of = first.robot if scores.has_walking_policy(first.robot) else None
 
         def score(mixture: Robot, what: str, known: Metrics | None = None) -> Metrics:
             progress(f"Simulating {what}", 0.5)
@@ -113,10 +115,10 @@ def compare(
         start = score(first.robot, first.name, stored(first))
         alike = aspects.simulates_alike(changes)
         ends = start, start if alike else score(second.robot, second.name, stored(second))
-        shares = attribute_change((first.robot, second.robot), ends, changes, score)
+        attributed = attribute_change((first.robot, second.robot), ends, changes, score)
         distinct = _distinct(first.robot, second.robot, changes)
     if changes and alike:
-        warnings.append("Only training or the real robot meets these changes, not a simulation.")
+        warnings.append("These changes affect only training or the real robot, not a simulation.")
     if not (ends[0] or first.measured) and changes:
         warnings.append("There is no walking policy to simulate. Give --logs for both to replay.")
     return CompareResult(
@@ -124,15 +126,15 @@ def compare(
         after=second.name,
         changes=changes,
         distinct=distinct,
-        simulated=effects(*ends),
-        measured=effects(first.measured, second.measured),
-        shares=shares,
+        simulated=metric_changes(*ends),
+        measured=metric_changes(first.measured, second.measured),
+        shares=attributed,
         warnings=tuple(warnings),
     )
 
 
 def _known(given: RobotSource | int, project: Project | None, trust_code: bool) -> _Side | None:
-    """None for a policy or for logs, which need a robot."""
+    """Load an iteration or a robot. Return None for a policy or logs, which need a robot."""
     if isinstance(given, Robot):
         return _Side(name=given.name, robot=given)
     path = Path(str(given))
@@ -153,7 +155,7 @@ def _known(given: RobotSource | int, project: Project | None, trust_code: bool) 
 
 def _of_robot(path: Path, robot: Robot | None, out: Path, seed: int, progress: Progress) -> _Side:
     if robot is None:
-        raise TrueupError(f"{path}: say with --robot which robot it is of.")
+        raise TrueupError(f"{path}: give --robot to say which robot it belongs to.")
     if path.suffix.lower() == ".onnx":
         return _Side(name=str(path), robot=with_policy_file(robot, path))
     logs = load_dataset(robot, path, "metrics", with_fall=True).logs

@@ -1,6 +1,8 @@
-"""Choosing the logs that the loop works from."""
+"""Selection of the logs that the loop works from."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
 
 from trueup.dataset.infer_config import is_from_a_stand
 from trueup.dataset.load import read_files
@@ -11,19 +13,28 @@ from trueup.logs.loading import LogSources, log_paths
 from trueup.logs.log import Log
 from trueup.logs.normalise.merge import join_streams
 from trueup.logs.phases import is_our_own, under_control, was_driven
-from trueup.pipeline.offline_steps import CurrentLogs
 from trueup.policy.calibration import Calibration
 from trueup.robot.robot import Robot
 
-_NEWEST, _MOST_WALKS = 16, 6
+_MAX_FILES, _MAX_WALKS = 16, 6
+
+
+@dataclass(kw_only=True)
+class CurrentLogs:
+    """The paths of the logs that show the robot in its current state."""
+
+    walks: Sequence[Path] = ()
+    stand: Sequence[Path] = ()
+    held_out: Sequence[Path] = ()
+    """Further logs from the stand, which are only scored."""
 
 
 def newest_logs(
     sources: LogSources, robot: Robot, lineage: Sequence[Iteration], warnings: list[str]
 ) -> CurrentLogs:
-    """Those that no iteration has used, if there are any; and none that a correction outdated."""
+    """Choose the newest logs under the current calibration, preferring those not used before."""
     paths = sorted(log_paths(sources), key=lambda path: (path.stat().st_mtime, path))[::-1]
-    digests = {path: path.is_file() and hash_of(path) for path in paths[:_NEWEST]}
+    digests = {path: path.is_file() and hash_of(path) for path in paths[:_MAX_FILES]}
     used = {digest for each in lineage for digest in each.inputs.values()}
     fitted = {x for each in lineage if each.step == "fit" for x in each.inputs.values()}
     outdated = {x for each in lineage if _recalibrates(each) for x in each.inputs.values()}
@@ -40,7 +51,7 @@ def newest_logs(
     usable = [path for path, log in logs.items() if _is_current(log, robot)]
     chosen = [path for path in usable if digests[path] not in used] or usable
     stand = [path for path in chosen if is_from_a_stand(robot, logs[path])]
-    walks = [path for path in chosen if path not in stand][:_MOST_WALKS]
+    walks = [path for path in chosen if path not in stand][:_MAX_WALKS]
     if not (stand or walks):
         raise TrueupError(
             "None of the newest logs shows the robot moving under its present calibration. Record "

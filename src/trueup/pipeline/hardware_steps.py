@@ -1,4 +1,4 @@
-"""The loop's work at the robot: bring it up, let it walk, and record it on a stand."""
+"""The loop's steps on the robot: bring-up, test walks and recording on a stand."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -7,25 +7,26 @@ from typing import Any
 
 from trueup.experiments import scores
 from trueup.experiments.hardware_tests import add_bringup, add_run
-from trueup.experiments.iteration import FALLS, HardwareTest, Iteration
+from trueup.experiments.iteration import FALL_CODES, HardwareTest, Iteration
 from trueup.files import BRINGUP, LOGS
 from trueup.findings import Finding
 from trueup.hardware.runtime.connection import DriverSource, DriverSpec
 from trueup.hardware.runtime.operator import Ask
 from trueup.hardware.runtime.session import RunResult
-from trueup.pipeline.offline_steps import CurrentLogs, OfflineSteps
+from trueup.pipeline.current_logs import CurrentLogs
+from trueup.pipeline.offline_steps import OfflineSteps
 from trueup.tasks import scenarios
 from trueup.workflows.bringup import bringup
 from trueup.workflows.record import record
 from trueup.workflows.run import run
 
 _MOTION_SECONDS = 12.0
-_ENOUGH = 5.0
-"""Of walking to diagnose, s."""
+_DIAGNOSIS_SECONDS = 5.0
+"""The duration of walking that is enough for a diagnosis [s]."""
 
 
 class RobotStopped(Exception):
-    """The operator or a guard has stopped the robot, and nothing more is to move."""
+    """The operator or a safety limit has stopped the robot, which must not move again."""
 
     def __init__(self, findings: Sequence[Finding]) -> None:
         self.findings = tuple(findings)
@@ -33,25 +34,29 @@ class RobotStopped(Exception):
 
 @dataclass(frozen=True, kw_only=True)
 class Retest:
+    """The outcome of one test of the robot, with the logs to diagnose next."""
+
     tiers: int
-    """How many passed."""
+    """The number of bring-up tiers that passed."""
     findings: tuple[Finding, ...] = ()
-    """Of bring-up, if that failed."""
+    """The findings of bring-up, if it failed."""
     runs: Sequence[HardwareTest] = ()
-    evidence: CurrentLogs = field(default_factory=CurrentLogs)
+    current: CurrentLogs = field(default_factory=CurrentLogs)
     replay_error: float = 0.0
-    """Of a robot that does not walk, rad."""
+    """The held-out RMSE of a robot that does not walk [rad]."""
 
     @property
     def score(self) -> tuple[float, ...]:
-        """Higher is better."""
+        """A key that orders retests, in which higher is better."""
         seconds = sum(run.seconds for run in self.runs) / max(len(self.runs), 1)
         return self.tiers, round(seconds), -self.replay_error
 
 
 @dataclass(eq=False)
 class HardwareSteps:
-    desk: OfflineSteps
+    """The steps of the loop that move the robot. The fields are the arguments of `loop`."""
+
+    offline: OfflineSteps
     driver: DriverSource
     faults: Sequence[str]
     trials: int
@@ -60,109 +65,121 @@ class HardwareSteps:
     stop: Callable[[], bool] | None
 
     def retest(self) -> Retest:
-        desk, keeper, hookup = self.desk, self.desk.keeper, self._hookup()
-        desk.progress("Bringing the robot up", 0.0)
-        options = self._common(desk.seed)
-        options["out"] = keeper.project.root / BRINGUP
-        up = bringup(resume=True, torque=self.torque, ask=self.ask, keep=False, **options)
-        desk.head = add_bringup(keeper, desk.head, up, hookup, desk.seed)
-        desk.warnings += up.warnings
-        tiers, last = sum(tier.passed for tier in up.tiers), up.tiers[-1]
-        walked = [tier.log for tier in up.tiers if tier.name in ("tethered", "free") and tier.log]
-        if not up.passed:
-            fault = up.findings[0] if up.findings else None
-            if fault is None or (fault.code.startswith("safety.") and fault.code not in FALLS):
-                raise RobotStopped(up.findings)
-            desk.tell(
+        """Bring the robot up and let it walk, or record it on a stand if it does not walk."""
+        offline, experiments, drivers = self.offline, self.offline.experiments, self._driver_spec()
+        offline.progress("Bringing the robot up", 0.0)
+        options = self._common(offline.seed)
+        options["out"] = experiments.project.root / BRINGUP
+        result = bringup(resume=True, torque=self.torque, ask=self.ask, keep=False, **options)
+        offline.head = add_bringup(experiments, offline.head, result, drivers, offline.seed)
+        offline.warnings += result.warnings
+        tiers, last = sum(tier.passed for tier in result.tiers), result.tiers[-1]
+        walked = [
+            tier.log for tier in result.tiers if tier.name in ("tethered", "free") and tier.log
+        ]
+        if not result.passed:
+            fault = result.findings[0] if result.findings else None
+            if fault is None or (fault.code.startswith("safety.") and fault.code not in FALL_CODES):
+                raise RobotStopped(result.findings)
+            offline.tell(
                 f"Bring-up stops at the tier {last.name}, with {fault.code}. {fault.evidence}"
             )
-            evidence = CurrentLogs(walks=walked[::-1])
-            return Retest(tiers=tiers, findings=up.findings, evidence=evidence)
-        desk.tell(f"Bring-up passes its {tiers} tiers.")
-        if not scores.walks(desk.robot):
-            evidence = self.record_on_stand()
-            error = scores.replay_error(desk.robot, desk.read(evidence.held_out)).value
-            return Retest(tiers=tiers, evidence=evidence, replay_error=error)
-        runs = self._walk(hookup)
-        fell = sum(each.ended in FALLS for each in runs)
-        desk.tell(
+            current = CurrentLogs(walks=walked[::-1])
+            return Retest(tiers=tiers, findings=result.findings, current=current)
+        offline.tell(f"Bring-up passes its {tiers} tiers.")
+        if not scores.has_walking_policy(offline.robot):
+            current = self.record_on_stand()
+            error = scores.replay_error(offline.robot, offline.read(current.held_out)).value
+            return Retest(tiers=tiers, current=current, replay_error=error)
+        runs = self._walk(drivers)
+        fell = sum(each.ended in FALL_CODES for each in runs)
+        offline.tell(
             f"The robot falls in {fell} of {len(runs)} free walks of {scenarios.SECONDS:g} s."
         )
         ranked = sorted(runs, key=lambda each: each.passed)
-        worst = [x for at, x in enumerate(ranked) if sum(y.seconds for y in ranked[:at]) < _ENOUGH]
-        return Retest(tiers=tiers, runs=runs, evidence=CurrentLogs(walks=self._logs_of(worst)))
+        worst = [
+            x
+            for at, x in enumerate(ranked)
+            if sum(y.seconds for y in ranked[:at]) < _DIAGNOSIS_SECONDS
+        ]
+        return Retest(tiers=tiers, runs=runs, current=CurrentLogs(walks=self._logs_of(worst)))
 
     def record_on_stand(self) -> CurrentLogs:
-        desk, robot = self.desk, self.desk.robot
+        """Record chirps, steps and any policy's motion on a stand. The last two are held out."""
+        offline, robot = self.offline, self.offline.robot
         self._prompt("Hang the robot up, clear of everything. All its joints will move.")
         own = ["policy"] * (robot.config.policy.file is not None)
         motions, logs = ["chirp", "steps", *own, "chirp", "steps"], []
-        for place, motion in enumerate(motions):
-            desk.progress(f"Recording on a stand: {motion}", place / len(motions))
-            seconds = _MOTION_SECONDS / (2 if place >= len(motions) - 2 else 1)
-            options = self._common(self._seed(place)) | self._folders()
-            logs.append(_ended_well(record(motion=motion, seconds=seconds, **options), ()))
-        desk.tell(f"Recorded {len(logs)} motions on a stand. Two are held out.")
+        for index, motion in enumerate(motions):
+            offline.progress(f"Recording on a stand: {motion}", index / len(motions))
+            seconds = _MOTION_SECONDS / (2 if index >= len(motions) - 2 else 1)
+            options = self._common(self._seed(index)) | self._folders()
+            logs.append(_checked_log(record(motion=motion, seconds=seconds, **options), ()))
+        offline.tell(f"Recorded {len(logs)} motions on a stand. Two are held out.")
         return CurrentLogs(stand=logs[:-2], held_out=logs[-2:])
 
-    def _walk(self, hookup: DriverSpec) -> list[HardwareTest]:
-        """A real robot is spared further falls once it cannot meet the goal."""
-        desk, runs = self.desk, list[HardwareTest]()
-        allowed = desk.goal.get("fall_rate", 1) * self.trials
-        for trial in range(self.trials):
-            desk.progress(f"Walk {trial + 1} of {self.trials}", trial / self.trials)
-            seed = self._seed(trial)
-            if not (before := _unjudged(desk.head, hookup.name, seed)):
+    def _walk(self, drivers: DriverSpec) -> list[HardwareTest]:
+        """Run the test walks. A real robot stops early once it cannot meet the goal."""
+        offline, runs = self.offline, list[HardwareTest]()
+        allowed = offline.goal.get("fall_rate", 1) * self.trials
+        for index in range(self.trials):
+            offline.progress(f"Walk {index + 1} of {self.trials}", index / self.trials)
+            seed = self._seed(index)
+            if not (before := _unfinished_run(offline.head, drivers.name, seed)):
                 self._prompt("Hold the robot on a clear floor. Let go once it is in its home pose.")
                 options = self._common(seed) | self._folders()
                 result = run(command="random", seconds=scenarios.SECONDS, keep=False, **options)
                 if result.log:
-                    desk.head = add_run(desk.keeper, desk.head, result, "free", hookup, seed)
-                _ended_well(result, FALLS)
-            runs.append(before or desk.head.tests[-1])
-            if not hookup.simulated and sum(not each.passed for each in runs) > allowed:
+                    offline.head = add_run(
+                        offline.experiments, offline.head, result, "free", drivers, seed
+                    )
+                _checked_log(result, FALL_CODES)
+            runs.append(before or offline.head.tests[-1])
+            if not drivers.simulated and sum(not each.passed for each in runs) > allowed:
                 break
         return runs
 
     def _logs_of(self, runs: Sequence[HardwareTest]) -> list[Path]:
-        """From the record, as a run may be from before a kill."""
+        """Restore the logs of runs from the store, since an earlier process may have made them."""
         paths: list[Path] = []
         for each in runs:
-            self.desk.keeper.project.objects.write_out(each.logs, folder := self.desk.new_folder())
+            self.offline.experiments.project.objects.write_out(
+                each.logs, folder := self.offline.new_folder()
+            )
             paths += folder.rglob("*.csv")
         return paths
 
-    def _prompt(self, words: str) -> None:
-        if self.ask and not self._hookup().simulated:
-            self.ask(f"{words} Then press Enter. ")
+    def _prompt(self, instruction: str) -> None:
+        if self.ask and not self._driver_spec().simulated:
+            self.ask(f"{instruction} Then press Enter. ")
 
-    def _seed(self, place: int) -> int:
-        return 1000 * self.desk.seed + place + 1
+    def _seed(self, index: int) -> int:
+        return 1000 * self.offline.seed + index + 1
 
-    def _hookup(self) -> DriverSpec:
-        return DriverSpec(self.desk.robot, self.driver, self.faults)
+    def _driver_spec(self) -> DriverSpec:
+        return DriverSpec(self.offline.robot, self.driver, self.faults)
 
     def _common(self, seed: int) -> dict[str, Any]:
         fixed = {"driver": self.driver, "faults": self.faults, "stop": self.stop}
-        return {"robot": self.desk.robot, "seed": seed, **fixed}
+        return {"robot": self.offline.robot, "seed": seed, **fixed}
 
     def _folders(self) -> dict[str, Any]:
-        root = self.desk.keeper.project.root
+        root = self.offline.experiments.project.root
         return {"out": root / LOGS, "bringup": root / BRINGUP}
 
 
-def _unjudged(iteration: Iteration, driver: str, seed: int) -> HardwareTest | None:
-    """The same walk, from a loop that was killed before it had drawn its conclusion."""
+def _unfinished_run(iteration: Iteration, driver: str, seed: int) -> HardwareTest | None:
+    """Find the same walk, if a loop ran it and was killed before it reached a conclusion."""
     same = (
         test
         for test in iteration.tests
         if (test.command, test.tier, test.driver, test.seed) == ("run", "free", driver, seed)
-        and test.ended in ("done", *FALLS)
+        and test.ended in ("done", *FALL_CODES)
     )
     return None if iteration.next else next(same, None)
 
 
-def _ended_well(result: RunResult, expected: Sequence[str]) -> Path:
+def _checked_log(result: RunResult, expected: Sequence[str]) -> Path:
     if result.log is None or result.ended not in ("done", *expected) or result.damped is False:
         raise RobotStopped(result.findings)
     return result.log

@@ -1,4 +1,4 @@
-"""`history`: the record of a project's iterations, checked against its hashes."""
+"""The `history` function, which lists a project's iterations and verifies their files."""
 
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
@@ -8,7 +8,7 @@ from pathlib import Path
 
 from trueup.errors import TrueupError
 from trueup.experiments.experiment_log import ExperimentLog
-from trueup.experiments.history_rows import HistoryRow, entries
+from trueup.experiments.history_rows import HistoryRow, history_rows
 from trueup.experiments.iteration import Iteration
 from trueup.experiments.prediction import Prediction, predictions
 from trueup.experiments.project import FOLDER, Project, find_project
@@ -21,12 +21,14 @@ from trueup.robot.load import RobotSource, load_robot
 
 @dataclass(frozen=True, kw_only=True)
 class HistoryResult:
+    """A project's iterations, and the outcome of verifying, restoring or rerunning them."""
+
     passed: bool
-    """Whether the record is whole, and any rerun came out the same."""
+    """Whether every stored file is intact, and any rerun gave the same result."""
     baseline: str | None
     iterations: tuple[HistoryRow, ...]
     prediction: Mapping[str, Prediction]
-    """By metric: how well simulation foretold the runs."""
+    """How well simulation predicted the runs, by metric."""
     problems: tuple[str, ...]
     """Files that are missing, changed or damaged."""
     page: Path | None
@@ -53,16 +55,16 @@ def history(
     Iterations are given by number or by name.
 
     Args:
-        project: The folder that holds `experiments/`; by default the nearest.
-        baseline: What the others are held against; by default the first.
-        add: A robot to put on record as it stands. It starts a project, if there is none.
-        name: For that iteration.
+        project: The folder that holds `experiments/`. The default is the nearest.
+        baseline: The iteration that the others are compared with. The default is the first.
+        add: A robot to add as an iteration. This starts a project if there is none.
+        name: The name of that iteration.
         restore: An iteration whose twin and logs are written to `out`.
-        out: A folder for `restore`.
-        rerun: An iteration whose simulated steps are done again, and held against the record.
+        out: The folder for `restore`.
+        rerun: An iteration whose simulated steps are repeated and compared with the stored result.
         force: Replace `out` if it is not empty.
-        trust_code: Let the Python files on record run: observation terms, and a task.
-        progress: Called with what is being done and the share that is behind, 0 to 1.
+        trust_code: Let the stored Python files of observation terms and tasks run.
+        progress: Called with the current step and the fraction of it that is done.
 
     Raises:
         TrueupError: If an input cannot be used.
@@ -71,45 +73,43 @@ def history(
         raise TrueupError("--restore and --out go together: an iteration, and a folder for it.")
     if name is not None and add is None:
         raise TrueupError("--name is for the iteration that --add makes.")
-    home, progress, warnings = find_project(project), progress or silent, list[str]()
+    store, progress, warnings = find_project(project), progress or silent, list[str]()
     if add is not None:
-        robot, home = (
-            load_robot(add, trust_code=trust_code),
-            home or Project(Path(project or ".").resolve()),
-        )
-        home.start()
-        keeper = ExperimentLog(home, robot.trusts_code, progress)
-        added = keeper.entry(robot, name)
+        robot = load_robot(add, trust_code=trust_code)
+        store = store or Project(Path(project or ".").resolve())
+        store.start()
+        experiments = ExperimentLog(store, robot.trusts_code, progress)
+        added = experiments.find_or_add(robot, name)
         warnings += (
-            added.warnings if keeper.added else [f"It is on record already, as {added.name}."]
+            added.warnings if experiments.added else [f"It is already stored as {added.name}."]
         )
-    if home is None or not home.names():
+    if store is None or not store.names():
         raise TrueupError(
-            f"Nothing is on record in {Path(project or '.', FOLDER)}. Start with `trueup loop`, or "
+            f"{Path(project or '.', FOLDER)} has no iterations. Start with `trueup loop`, or "
             "with `trueup history --add ROBOT`."
         )
-    home.start()
+    store.start()
     progress("Verifying", 0.0)
-    iterations, problems = _verified(home)
-    first = next(iter(iterations), None) if baseline is None else home.find(baseline)
+    iterations, problems = _verified(store)
+    first = next(iter(iterations), None) if baseline is None else store.find(baseline)
     if restore is not None and out is not None:
-        _restore(home, home.find(restore), Path(out), force)
+        _restore(store, store.find(restore), Path(out), force)
     again = None
     if rerun is not None:
         with tempfile.TemporaryDirectory() as scratch:
-            again = reruns.rerun(home, home.find(rerun), Path(scratch), trust_code, progress)
-    listed, linearised_residuals = entries(iterations, first), predictions(iterations)
+            again = reruns.rerun(store, store.find(rerun), Path(scratch), trust_code, progress)
+    listed, prediction = history_rows(iterations, first), predictions(iterations)
     base_name = first.name if first else None
-    page: Path | None = home.folder / "history.html"
+    page: Path | None = store.folder / "history.html"
     try:
-        home.write_page(history_page(listed, base_name, linearised_residuals, problems))
+        store.write_page(history_page(listed, base_name, prediction, problems))
     except TrueupError as error:
         page, warnings = None, [*warnings, f"There is no page. {error}"]
     return HistoryResult(
         passed=not problems and (again is None or again.same),
         baseline=base_name,
         iterations=listed,
-        prediction=linearised_residuals,
+        prediction=prediction,
         problems=problems,
         page=page,
         restored=None if out is None else Path(out),
@@ -146,7 +146,7 @@ def _files_of(iteration: Iteration) -> Iterator[tuple[str, str]]:
 def _restore(project: Project, iteration: Iteration, out: Path, force: bool) -> None:
     check_output(out, force, [project.folder])
     if out.resolve().is_relative_to(project.folder):
-        raise TrueupError(f"{out} is inside the record. Choose another --out.")
+        raise TrueupError(f"{out} is inside {project.folder}. Choose another --out.")
     tests: Sequence[Mapping[str, str]] = [test.logs for test in iteration.tests]
     with output_folder(out, force) as folder:
         project.objects.write_out(iteration.robot, folder)

@@ -1,4 +1,4 @@
-"""The loop's work away from the robot: diagnose, correct, retrain and deliver."""
+"""The loop's steps that need no robot: diagnosis, correction, retraining and export."""
 
 import shutil
 import tempfile
@@ -16,6 +16,7 @@ from trueup.files import output_folder
 from trueup.findings import Finding
 from trueup.identification.result import FitResult
 from trueup.logs.log import Log
+from trueup.pipeline.current_logs import CurrentLogs
 from trueup.progress import Progress
 from trueup.robot.load import load_robot
 from trueup.robot.robot import Robot
@@ -29,16 +30,18 @@ from trueup.workflows.margins import margins
 from trueup.workflows.train import train
 
 TWINS = "twins"
-_WHOLE, _MOST_TOLD = "whole fit", 3
+_FULL_FIT, _MAX_REPORTED = "whole fit", 3
 Goal = Mapping[str, float]
-"""The most that each metric may be."""
+"""The upper limit of each metric."""
 
 
-def missed(goal: Goal, metrics: Metrics) -> list[str]:
-    return [name for name, most in goal.items() if name in metrics and metrics[name].value > most]
+def missed_goals(goal: Goal, metrics: Metrics) -> list[str]:
+    """Return the names of the metrics that exceed their limits."""
+    return [name for name, limit in goal.items() if name in metrics and metrics[name].value > limit]
 
 
-def falls(metrics: Metrics) -> str:
+def describe_falls(metrics: Metrics) -> str:
+    """Describe the fall rate and any speed error, as the predicate of a sentence."""
     rate = metrics["fall_rate"].value
     error = (
         f", with a speed error of {metrics['speed_error'].value:.3f} m/s"
@@ -48,21 +51,13 @@ def falls(metrics: Metrics) -> str:
     return f"falls in {100 * rate:.3g}% of walks{error}"
 
 
-@dataclass(kw_only=True)
-class CurrentLogs:
-    """Logs of the robot as it is now."""
-
-    walks: Sequence[Path] = ()
-    stand: Sequence[Path] = ()
-    held_out: Sequence[Path] = ()
-    """More from the stand, only to be scored."""
-
-
 @dataclass(eq=False, kw_only=True)
 class OfflineSteps:
-    keeper: ExperimentLog
+    """The steps of the loop that work from logs. Each one that changes the robot moves `head`."""
+
+    experiments: ExperimentLog
     head: Iteration
-    """The robot as it is now known."""
+    """The iteration that describes the robot now."""
     goal: Goal
     seed: int
     tell: Callable[[str], None]
@@ -71,13 +66,14 @@ class OfflineSteps:
     fitted: FitResult | None = None
     warnings: list[str] = field(default_factory=list)
     _pages: dict[str, Path] = field(default_factory=dict)
-    """Reports that go with the next iteration's twin, by name."""
+    """The reports that go with the next iteration's twin, by file name."""
 
     @property
     def robot(self) -> Robot:
-        return self.keeper.robot(self.head)
+        return self.experiments.robot(self.head)
 
     def diagnose(self, logs: Sequence[Path], quick: bool = False) -> DiagnoseResult:
+        """Diagnose logs, tell the main faults, and save the report for the next twin."""
         out = self.new_folder()
         result = diagnose(
             self.robot, logs, out=out, quick=quick, seed=self.seed, progress=self.progress
@@ -87,33 +83,36 @@ class OfflineSteps:
         count = f"{len(faults)} fault{'s' * (len(faults) > 1)}"
         nothing = "Its sensors, wiring and clock show no fault." if quick else result.summary
         self.tell(f"Diagnosis finds {count}." if faults else nothing)
-        for each in faults[:_MOST_TOLD]:
+        for each in faults[:_MAX_REPORTED]:
             self.tell(f"{each.code}: {_first_sentence(each.evidence)}")
         return result
 
     def correct(self, finding: Finding, findings: Sequence[Finding], logs: Sequence[Path]) -> bool:
-        """By the finding's own figures. Without `logs`, it comes from bring-up."""
+        """Apply a finding, and return whether the robot changed. `logs` is empty for bring-up."""
         robot = corrections.corrected(before := self.robot, finding)
         if robot is None or not aspects.changes(before, robot):
             return False
         kind = "calibration" if corrections.is_mistake(finding) else "model"
-        added = self.keeper.add(
+        added = self.experiments.add(
             robot,
             self.head,
             "correct",
             finding.code,
             f"The {kind} is corrected for {finding.code}.",
             options={"seed": self.seed},
-            inputs=self.keeper.store_logs("logs", logs),
+            inputs=self.experiments.store_logs("logs", logs),
             findings=findings,
         )
         self._advance(added)
         return True
 
-    def fit(self, evidence: CurrentLogs, findings: Sequence[Finding]) -> bool:
-        """Servos and bodies are fitted together, and go on record one after the other."""
+    def fit(self, current: CurrentLogs, findings: Sequence[Finding]) -> bool:
+        """Fit the logs from a stand, and return whether the twin is better.
+
+        Servos and bodies are fitted together, but are stored as two successive iterations.
+        """
         source, robot, out = self.head, self.robot, self.new_folder()
-        logs, held = (self.read(paths) for paths in (evidence.stand, evidence.held_out))
+        logs, held = (self.read(paths) for paths in (current.stand, current.held_out))
         result = fit(
             robot,
             logs,
@@ -128,14 +127,14 @@ class OfflineSteps:
         self.tell(result.validation.summary)
         if result.verdict != "better":
             return False
-        self.fitted, store = result, self.keeper.store_logs
+        self.fitted, store = result, self.experiments.store_logs
         inputs = store("logs", logs) | store("validate", held)
         changes = aspects.changes(robot, result.twin)
         several = aspects.confounded(changes, trained=False, fitted=True)
         if aspects.SERVO in several:
-            whole = self.keeper.store(result.twin, self.new_folder(), _WHOLE)
-            part = servos_of(result.twin, robot, self.new_folder())
-            added = self.keeper.add(
+            whole = self.experiments.store(result.twin, self.new_folder(), _FULL_FIT)
+            part = with_fitted_servos(result.twin, robot, self.new_folder())
+            added = self.experiments.add(
                 part,
                 source,
                 "fit",
@@ -152,18 +151,19 @@ class OfflineSteps:
         return True
 
     def finish_fit(self) -> None:
-        """After a kill between the two iterations of a fit."""
+        """Add the second iteration of a fit, if the loop was killed after the first."""
         if "only" in self.head.options and self.head.source:
-            whole = {n: x for n, x in self.head.inputs.items() if n.startswith(f"{_WHOLE}/")}
-            self.keeper.project.objects.write_out(whole, folder := self.new_folder())
+            whole = {n: x for n, x in self.head.inputs.items() if n.startswith(f"{_FULL_FIT}/")}
+            self.experiments.project.objects.write_out(whole, folder := self.new_folder())
             logs = {n: x for n, x in self.head.inputs.items() if n not in whole}
-            source = self.keeper.project.read(self.head.source)
-            self._add_fit(load_robot(folder / _WHOLE), source, logs, self.head.findings, None)
+            source = self.experiments.project.read(self.head.source)
+            self._add_fit(load_robot(folder / _FULL_FIT), source, logs, self.head.findings, None)
 
     def why_retrain(self, model_changed: bool) -> str | None:
+        """Return the reason to retrain the policy, or None if there is none."""
         if "fall_rate" not in self.head.simulated:
             return None
-        if short := missed(self.goal, self.head.simulated):
+        if short := missed_goals(self.goal, self.head.simulated):
             return f"the policy misses the goal for {listing(short)} on the twin"
         if not model_changed:
             return None
@@ -175,8 +175,8 @@ class OfflineSteps:
         return f"the policy has too little margin in {listing(close)}" if close else None
 
     def retrain(self, minutes: float) -> bool:
-        """A run that was killed goes on from its checkpoint."""
-        project = self.keeper.project
+        """Retrain, from any checkpoint of a killed run, and return whether the policy improved."""
+        project = self.experiments.project
         out = project.work / f"training-{self.head.name}-{self.seed}"
         resumed = any(
             (each / "checkpoint.pt").exists()
@@ -194,15 +194,15 @@ class OfflineSteps:
         )
         self.warnings += result.warnings
         options = {"resumed": resumed, "without_stale_ranges": True}
-        self._advance(self.keeper.add_training(self.head, result, None, options))
+        self._advance(self.experiments.add_training(self.head, result, None, options))
         shutil.rmtree(out)
         if result.interrupted:
             raise KeyboardInterrupt
         return result.improved
 
-    def deliver(self, to: str | None) -> Path:
-        """The head's twin, as a folder for the user. One that is there already is theirs."""
-        project = self.keeper.project
+    def write_twin(self, to: str | None) -> Path:
+        """Write the head's twin under `twins/` and export it. Existing files are not replaced."""
+        project = self.experiments.project
         if not (folder := project.root / TWINS / self.head.name).exists():
             with output_folder(folder, force=False) as fresh:
                 project.objects.write_out(self.head.robot, fresh)
@@ -227,7 +227,7 @@ class OfflineSteps:
         rmse: float | None,
     ) -> None:
         rest = self.head is not source
-        added = self.keeper.add(
+        added = self.experiments.add(
             twin,
             self.head,
             "fit",
@@ -248,9 +248,9 @@ class OfflineSteps:
         self.warnings += [f"{iteration.name}: {each}" for each in iteration.warnings]
         now, then = (x.simulated.get("fall_rate") for x in (iteration, before))
         moved = now and iteration.simulated.get("speed") != before.simulated.get("speed") and then
-        outlook = f" In simulation it {falls(iteration.simulated)}." if moved else ""
+        outlook = f" In simulation it {describe_falls(iteration.simulated)}." if moved else ""
         self.tell(f"{iteration.name}: {iteration.summary}{outlook}")
-        self.deliver(None)
+        self.write_twin(None)
 
     def read(self, paths: Sequence[Path]) -> list[Log]:
         return load_dataset(self.robot, paths, "metrics").logs if paths else []
@@ -259,8 +259,8 @@ class OfflineSteps:
         return Path(tempfile.mkdtemp(dir=self.scratch))
 
 
-def servos_of(twin: Robot, original: Robot, folder: Path) -> Robot:
-    """The twin with only its servos changed, written to an empty folder."""
+def with_fitted_servos(twin: Robot, original: Robot, folder: Path) -> Robot:
+    """Write `original` with the twin's servo model to an empty folder, and return it."""
     others = {n: original[n] for n in original.parameters if aspects.aspect_of(n) != aspects.SERVO}
     servos = {name: twin[name] for name in twin.parameters if name not in others}
     config = original.config.model_copy(update={"servo": twin.config.servo})

@@ -1,4 +1,4 @@
-"""Doing an iteration's simulated steps again, from the record alone."""
+"""Repetition of an iteration's simulated steps from its stored files alone."""
 
 from dataclasses import dataclass, fields
 from math import isclose
@@ -11,7 +11,7 @@ from trueup.experiments.iteration import Iteration, Metrics
 from trueup.experiments.project import Project
 from trueup.experiments.provenance import package_versions
 from trueup.identification.options import FitOptions
-from trueup.pipeline.offline_steps import servos_of
+from trueup.pipeline.offline_steps import with_fitted_servos
 from trueup.progress import Progress
 from trueup.robot.load import load_robot
 from trueup.robot.robot import Robot
@@ -24,19 +24,21 @@ from trueup.workflows.train import NO_TRAINER, can_train, train
 
 @dataclass(frozen=True, kw_only=True)
 class Rerun:
+    """The outcome of repeating an iteration."""
+
     iteration: str
     same: bool
     steps: tuple[str, ...]
-    """What was done again."""
+    """The steps that were repeated."""
     differences: tuple[str, ...]
-    """The aspects and metrics that came out otherwise."""
+    """The aspects and metrics that differ from the stored ones."""
     simulated: Metrics
     notes: tuple[str, ...]
     """What could not be repeated, and what may explain a difference."""
 
 
 def stored_logs(folder: Path, role: str) -> list[Path]:
-    """Among an iteration's inputs, in the order in which they were given."""
+    """Return the logs of one role among an iteration's restored inputs, in their original order."""
     paths = [path for path in folder.glob(f"{role}/*/*") if path.suffix != ".toml"]
     return sorted(paths, key=lambda path: (len(path.parent.name), path))
 
@@ -44,6 +46,7 @@ def stored_logs(folder: Path, role: str) -> list[Path]:
 def rerun(
     project: Project, iteration: Iteration, scratch: Path, trust_code: bool, progress: Progress
 ) -> Rerun:
+    """Repeat an iteration's step and its evaluation in `scratch`, and compare the results."""
     robot, steps, differences = project.robot(iteration, trust_code), [], []
     notes = [why] if (why := _unrepeatable(iteration)) else []
     if iteration.source and not notes:
@@ -84,7 +87,7 @@ def _unrepeatable(iteration: Iteration) -> str | None:
     if iteration.options.get("resumed"):
         return "Its training was resumed from a checkpoint, and cannot be repeated."
     if iteration.step == "correct" and not iteration.inputs:
-        return "Its correction came from bring-up, which takes the robot."
+        return "Its correction came from bring-up, which cannot be repeated without the robot."
     return None
 
 
@@ -111,7 +114,7 @@ def _step(iteration: Iteration, source: Robot, inputs: Path, out: Path, progress
         ).twin
         if "only" in options:
             out.mkdir()
-            servos_of(twin, source, out)
+            with_fitted_servos(twin, source, out)
 
 
 def _train(
@@ -125,7 +128,7 @@ def _train(
     if task and ":" in task:
         if not source.trusts_code:
             raise TrueupError(
-                f"{iteration.name} was trained at a task in Python. Give --trust-code."
+                f"{iteration.name} was trained on a task in a Python file. Give --trust-code."
             )
         task = f"{inputs / 'task.py'}:{task.partition(':')[2].partition(' ')[0]}"
     if options.get("without_stale_ranges"):

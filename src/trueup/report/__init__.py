@@ -1,1 +1,1 @@
-"""Results as pages and as JSON."""
+"""HTML pages and videos that show results."""

@@ -1,4 +1,4 @@
-"""Episodes as shapes and poses, for the player in templates/animation.html."""
+"""Conversion of episodes to shapes and poses, for the player in templates/animation.html."""
 
 from collections.abc import Mapping
 from itertools import product
@@ -16,7 +16,7 @@ from trueup.signals.rotations import compose, inverse, rotate
 from trueup.sim.rollout import Episodes
 from trueup.sim.simulation import Simulation
 
-_FRAMES_A_SECOND = 25
+_FRAME_RATE = 25
 _SECONDS_AFTER_A_FALL = 1.5
 _STEPS = 1000
 """Poses are rounded to one part in this many of the robot's size, and of a unit quaternion."""
@@ -27,12 +27,19 @@ _GEOM = mujoco.mjtGeom
 def animation(
     robot: Robot, panels: Mapping[str, Episodes], episode: int, seconds: float = np.inf
 ) -> dict[str, Any]:
-    """What the `player` macro needs to show one episode of each batch, by title, side by side.
+    """Build the data with which the `player` macro shows episodes side by side.
 
-    Lengths are in m, with the ground at z = 0. A panel's `steps` hold a row a frame, with seven
-    integers a body, the base first: their running sum, times `units`, is each body's position
-    and wxyz quaternion in the world. The true angles come from `robot`'s encoder offsets.
-    A hand with objects gets a `focus` for the camera, and is shown for at most `seconds`.
+    Args:
+        robot: The robot to draw. Its encoder offsets give the true joint angles.
+        panels: A batch of episodes for each panel, by title.
+        episode: The index of the episode to show from each batch.
+        seconds: The longest time to show [s].
+
+    Returns:
+        JSON data with lengths in [m] and the ground at z = 0. A panel's `steps` have one row a
+        frame, with seven integers a body and the base first. Their running sum times `units` is
+        each body's position and wxyz quaternion in the world frame. A fixed base also gets a
+        `focus` for the camera.
     """
     if not (robot.floating or robot.config.objects):
         raise TrueupError(f"{robot.name} has a fixed base, so there is no walk to animate.")
@@ -66,8 +73,8 @@ def animation(
         if fell is not None:
             # Where only the feet collide, a fallen robot would drop through the ground.
             sunk = _geom_heights(model, geoms, bodies, poses).min(axis=1) < -size / 10
-            kept = np.logical_and.accumulate(~sunk | (ticks * episodes.period <= fell))
-            ticks, poses = ticks[kept], poses[kept]
+            visible = np.logical_and.accumulate(~sunk | (ticks * episodes.period <= fell))
+            ticks, poses = ticks[visible], poses[visible]
         # Differences have fewer digits than the poses themselves.
         steps = np.diff(np.rint(poses / units).astype(int), axis=0, prepend=0)
         shown.append(
@@ -79,7 +86,7 @@ def animation(
             }
         )
     return {
-        "rate": _FRAMES_A_SECOND,
+        "rate": _FRAME_RATE,
         "size": size,
         "focus": focus,
         "height": float(sim.base.position[0, 2] - sim.ground_height + above_base),
@@ -91,16 +98,16 @@ def animation(
 
 
 def _shown_ticks(episodes: Episodes, index: int) -> tuple[Ints, float | None]:
-    """The tick of each frame, and the time of the fall in s."""
+    """Return the tick of each frame, of shape (frames,), and the time of any fall [s]."""
     count, standing = len(episodes.q), int(episodes.standing[:, index].sum())
-    # The state of a simulation that has blown up is void.
+    # The state of a simulation that has diverged is meaningless.
     after = 0 if episodes.broken[index] else round(_SECONDS_AFTER_A_FALL / episodes.period)
     state = np.hstack([x[:, index] for x in (episodes.position, episodes.quaternion, episodes.q)])
     finite = int(np.logical_and.accumulate(np.isfinite(state).all(axis=1)).sum())
     if not finite:
-        raise TrueupError(f"Episode {index} blew up at its start, so there is nothing to animate.")
+        raise TrueupError(f"Episode {index} diverged at once, so there is nothing to animate.")
     last = max(min(standing + after, finite) - 1, 0)
-    ticks = np.rint(np.arange(0, last + 0.25, 1 / (_FRAMES_A_SECOND * episodes.period)))
+    ticks = np.rint(np.arange(0, last + 0.25, 1 / (_FRAME_RATE * episodes.period)))
     return ticks.astype(int), round(standing * episodes.period, 3) if standing < count else None
 
 
@@ -117,7 +124,7 @@ def _at_home(robot: Robot) -> mujoco.MjData:
 def _body_poses(
     robot: Robot, bodies: list[int], episodes: Episodes, index: int, ticks: Ints
 ) -> Floats:
-    """Position and quaternion in the world, (ticks, bodies, 7). The first body is the base."""
+    """Return world positions [m] and wxyz quaternions, (ticks, bodies, 7), with the base first."""
     model = robot.model.compiled
     data, poses = mujoco.MjData(model), np.empty((len(ticks), len(bodies), 7))
     for row, qpos in enumerate(episode_qpos(robot, model, episodes, index)[ticks]):
@@ -132,7 +139,7 @@ def _body_poses(
 
 
 def _geom_heights(model: mujoco.MjModel, geoms: Ints, bodies: list[int], poses: Floats) -> Floats:
-    """Of their centres, (ticks, geoms)."""
+    """Return the heights of the geoms' centres [m], of shape (ticks, geoms)."""
     carriers = poses[:, [bodies.index(body) for body in model.geom_bodyid[geoms]]]
     return carriers[..., 2] + rotate(carriers[..., 3:], model.geom_pos[geoms])[..., 2]
 
@@ -153,24 +160,24 @@ def _visible_geoms(robot: Robot) -> Ints:
 
 
 def _colour(model: mujoco.MjModel, geom: int) -> Floats:
-    """As in MuJoCo, a geom's own colour wins over its material's, unless it is the default."""
+    """Return a geom's RGBA. As in MuJoCo, its own wins over its material's, unless it is unset."""
     own, material = model.geom_rgba[geom], model.geom_matid[geom]
     return model.mat_rgba[material] if material >= 0 and tuple(own) == _UNSET_COLOUR else own
 
 
 def _shape(model: mujoco.MjModel, geom: int) -> dict[str, Any]:
-    """A polyhedron, or an ellipsoid of `radii` whose halves are drawn apart by 2 `stretch`."""
+    """Describe a geom as a polyhedron, or an ellipsoid with each half moved by `half_length`."""
     kind, size = _GEOM(model.geom_type[geom]), model.geom_size[geom].round(5)
     radius, half = size[:2].tolist()
     form: dict[str, Any]
     if kind == _GEOM.mjGEOM_SPHERE:
-        form = {"radii": [radius] * 3, "stretch": 0}
+        form = {"radii": [radius] * 3, "half_length": 0}
     elif kind == _GEOM.mjGEOM_ELLIPSOID:
-        form = {"radii": size.tolist(), "stretch": 0}
+        form = {"radii": size.tolist(), "half_length": 0}
     elif kind == _GEOM.mjGEOM_CAPSULE:
-        form = {"radii": [radius] * 3, "stretch": half}
+        form = {"radii": [radius] * 3, "half_length": half}
     elif kind == _GEOM.mjGEOM_CYLINDER:
-        form = {"radii": [radius, radius, 0], "stretch": half}
+        form = {"radii": [radius, radius, 0], "half_length": half}
     elif kind == _GEOM.mjGEOM_BOX:
         form = _hull(size * np.array(list(product((-1, 1), repeat=3))))
     else:
@@ -183,14 +190,14 @@ def _shape(model: mujoco.MjModel, geom: int) -> dict[str, Any]:
 
 
 def _outermost(points: Floats) -> Floats:
-    """The few points that reach farthest along a fan of directions, fitted to their extent."""
+    """Reduce points of shape (n, 3) to those that reach farthest along a fan of directions."""
     fan = np.array([d for d in product(range(-2, 3), repeat=3) if np.gcd.reduce(d) == 1])
     scaled = points / np.maximum(np.ptp(points, axis=0), 1e-9)
     return points[np.unique([np.argmax(scaled @ direction) for direction in fan])].astype(float)
 
 
 def _hull(points: Floats) -> dict[str, Any]:
-    """Triangles run anticlockwise, seen from outside."""
+    """Return the convex hull of points (n, 3), with triangles anticlockwise from outside."""
     hull = ConvexHull(points, qhull_options="QJ")  # QJ lets a flat mesh through.
     a, b, c = np.moveaxis(points[hull.simplices], 1, 0)
     outward = (np.cross(b - a, c - a) * hull.equations[:, :3]).sum(axis=1, keepdims=True) > 0

@@ -1,4 +1,4 @@
-"""The few differences between a model and its twin that a user should hear of first."""
+"""The largest differences between a model and its twin, for the summary of a fit."""
 
 from collections.abc import Iterable
 
@@ -8,13 +8,13 @@ from trueup.identification.result import FitResult
 from trueup.identification.uncertainty.intervals import FittedParameter
 from trueup.robot.parameters.parameter import split_name
 
-_MOST_CHANGES = 8
+_MAX_CHANGES = 8
 
 
 def main_changes(result: FitResult) -> list[tuple[str, str, str, str]]:
-    """Rows of name, original, twin and unit, for values that moved beyond their interval.
+    """Return rows of name, original, twin and unit, for values that moved beyond their interval.
 
-    Servos that are all affected share a row. The most surprising, by the priors, comes first.
+    The servos get one row for each quantity. The largest change relative to its prior is first.
     """
     groups: dict[str, list[FittedParameter]] = {}
     for parameter in result.parameters:
@@ -23,20 +23,22 @@ def main_changes(result: FitResult) -> list[tuple[str, str, str, str]]:
             key = f"servo.*.{quantity}" if family == "servo" else parameter.name
             groups.setdefault(key, []).append(parameter)
 
-    def innovation(parameter: FittedParameter) -> float:
+    def prior_distance(parameter: FittedParameter) -> float:
         prior = result.twin.parameters[parameter.name]
         old, new = np.arcsinh(np.array([parameter.nominal, parameter.value]) / prior.scale)
         return float(abs(new - old) / prior.spread)
 
     rows = []
-    for key, members in sorted(groups.items(), key=lambda group: -max(map(innovation, group[1]))):
+    for key, members in sorted(
+        groups.items(), key=lambda group: -max(map(prior_distance, group[1]))
+    ):
         if len(members) == 1:
             key = members[0].name
         elif len(members) < len(result.twin.joints):
             key += f" ({len(members)} joints)"
         old, new = _span(p.nominal for p in members), _span(p.value for p in members)
         rows.append((key, old, new, members[0].unit))
-    return rows[:_MOST_CHANGES]
+    return rows[:_MAX_CHANGES]
 
 
 def _span(values: Iterable[float]) -> str:

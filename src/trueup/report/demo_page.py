@@ -1,4 +1,4 @@
-"""The page that ends the demo."""
+"""The final page of each demo."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -23,6 +23,7 @@ _HAND_CARDS = (
 
 
 def headline(before: Metrics, after: Metrics) -> str:
+    """Say in a sentence how the duck's fall rate changed."""
     falls = [f"{figures.amount('fall_rate', each['fall_rate'])}%" for each in (before, after)]
     if before["fall_rate"] == after["fall_rate"]:
         return f"The virtual duck falls in {falls[0]} of its walks, and the model now shows why."
@@ -38,7 +39,7 @@ def demo_page(
     entries: Sequence[HistoryRow],
     links: Sequence[tuple[str, str]],
 ) -> str:
-    """`hidden` has rows of a name and three values; `links`, of a title and a relative path."""
+    """Render the duck's page. A `hidden` row is a name and 3 values, a link a title and path."""
     return render(
         "demo.html",
         headline=headline(before, after),
@@ -54,6 +55,7 @@ def demo_page(
 
 
 def hand_headline(before: Statistics, after: Statistics, seconds: float) -> str:
+    """Say in a sentence how the hand's number of rotations changed."""
     old, new = (figure.value if (figure := each["rotations"]) else 0.0 for each in (before, after))
     return f"In {seconds:g} s the virtual hand made {old:z.1f} rotations. Now it makes {new:z.1f}."
 
@@ -68,7 +70,7 @@ def hand_page(
     count: int,
     seconds: float,
 ) -> str:
-    """As `demo_page`, over `count` spins of `seconds`."""
+    """Render the hand's page, like `demo_page`, for `count` episodes that last `seconds`."""
     return render(
         "demo_hand.html",
         headline=hand_headline(before, after, seconds),

@@ -11,39 +11,39 @@ from trueup.diagnosis.result import DiagnoseResult, by_need
 from trueup.diagnosis.signal_checks.symptoms import tilt
 from trueup.report.pages import render
 
-_MOST_LOGS = 12
+_MAX_LOGS = 12
 
 
 def diagnosis_page(
-    result: DiagnoseResult, plots: Sequence[Plot], recordings: Sequence[Trajectory]
+    result: DiagnoseResult, plots: Sequence[Plot], trajectories: Sequence[Trajectory]
 ) -> str:
-    """`plots` has the evidence of each finding."""
+    """Render a diagnosis as HTML. `plots` holds the evidence of each finding, in order."""
     eventful = {s.log for s in result.symptoms} | {f.logs[0] for f in result.findings if f.since}
-    shown = sorted(recordings, key=lambda each: each.log.name not in eventful)[:_MOST_LOGS]
+    shown = sorted(trajectories, key=lambda each: each.log.name not in eventful)[:_MAX_LOGS]
     return render(
         "diagnosis.html",
         result=result,
-        robot=recordings[0].robot,
-        count=len(recordings),
-        seconds=sum(recording.t[-1] for recording in recordings),
+        robot=trajectories[0].robot,
+        count=len(trajectories),
+        seconds=sum(trajectory.t[-1] for trajectory in trajectories),
         needs=by_need(result.unchecked),
         data={
-            "evidence": [_plain(plot) for plot in plots],
-            "timelines": [_timeline(result, recording) for recording in shown],
+            "evidence": [_plot_data(plot) for plot in plots],
+            "timelines": [_timeline(result, trajectory) for trajectory in shown],
         },
     )
 
 
-def _timeline(result: DiagnoseResult, recording: Trajectory) -> dict[str, Any]:
-    t, name, tracks = recording.t, recording.log.name, []
-    if (angle := tilt(recording)) is not None:
+def _timeline(result: DiagnoseResult, trajectory: Trajectory) -> dict[str, Any]:
+    t, name, tracks = trajectory.t, trajectory.log.name, []
+    if (angle := tilt(trajectory)) is not None:
         tracks.append(overview(t, {"tilt": np.degrees(angle)}, "tilt, °"))
-    if recording.gyro_body is not None:
+    if trajectory.gyro_body is not None:
         tracks.append(
-            overview(t, {"gyro": np.linalg.norm(recording.gyro_body, axis=1)}, "gyro, rad/s")
+            overview(t, {"gyro": np.linalg.norm(trajectory.gyro_body, axis=1)}, "gyro, rad/s")
         )
-    if recording.q is not None and recording.sent is not None:
-        error = np.abs(recording.sent - recording.q).max(axis=1)
+    if trajectory.q is not None and trajectory.sent is not None:
+        error = np.abs(trajectory.sent - trajectory.q).max(axis=1)
         tracks.append(overview(t, {"largest joint error": error}, "joint error, rad"))
     tracks.append(overview(t[1:], {"time between rows": 1000 * np.diff(t).round(6)}, "row, ms"))
     events: list[tuple[str, float | None, float | None]] = []
@@ -53,10 +53,10 @@ def _timeline(result: DiagnoseResult, recording: Trajectory) -> dict[str, Any]:
         for f in result.findings
         if f.since is not None and f.logs[0] == name
     ]
-    return {"name": name, "tracks": list(map(_plain, tracks)), "events": events}
+    return {"name": name, "tracks": list(map(_plot_data, tracks)), "events": events}
 
 
-def _plain(plot: Plot) -> dict[str, Any]:
+def _plot_data(plot: Plot) -> dict[str, Any]:
     lines = [
         (name, [float(f"{x:.4g}") for x in np.nan_to_num(values)])
         for name, values in plot.lines.items()

@@ -12,10 +12,10 @@ from trueup.report.changes import main_changes
 from trueup.report.pages import render
 from trueup.robot.parameters.parameter import abbreviate
 
-_MOST_LOGS = 8
-_MOST_POINTS = 150_000
-"""For each of the three kinds of trace, over all logs and joints. It bounds the page's size."""
-_MOST_BINS = 400
+_MAX_LOGS = 8
+_MAX_POINTS = 150_000
+"""The limit on points for each kind of trace, over all logs and joints, to bound page size."""
+_MAX_BINS = 400
 
 
 def fit_page(
@@ -24,7 +24,7 @@ def fit_page(
     after: ScoredReplay,
     model_file: str,
 ) -> str:
-    """One HTML file that needs no network."""
+    """Render a fit as HTML, from the held-out replays of the original model and of the twin."""
     robot = result.twin
     by_name = {p.name: (replace(p, name=""), result.ranges.get(p.name)) for p in result.parameters}
     return render(
@@ -34,35 +34,35 @@ def fit_page(
         rows=abbreviate(by_name, robot.joints).items(),
         changes=main_changes(result),
         model_file=model_file,
-        seconds=sum(trial.duration for trial in after.segments),
+        seconds=sum(segment.duration for segment in after.segments),
         plots={"logs": _traces(before, after), "spectra": _spectra(before, after)},
     )
 
 
 def _traces(before: ScoredReplay, after: ScoredReplay) -> list[dict[str, Any]]:
-    """Logs from the twin's worst to its best."""
-    errors = [after.metrics.logs[trial.name].rmse for trial in after.segments]
+    """Return the traces of a sample of the logs, from the twin's worst to its best."""
+    errors = [after.metrics.logs[segment.name].rmse for segment in after.segments]
     ranked = np.argsort(errors)[::-1]
-    shown = ranked[np.unique(np.linspace(0, len(ranked) - 1, _MOST_LOGS).round().astype(int))]
-    rows = _MOST_POINTS // (len(shown) * after.segments[0].q.shape[1])
+    shown = ranked[np.unique(np.linspace(0, len(ranked) - 1, _MAX_LOGS).round().astype(int))]
+    rows = _MAX_POINTS // (len(shown) * after.segments[0].q.shape[1])
     logs = []
     for index in shown:
-        trial = after.segments[index]
-        kept = slice(None, None, len(trial.t) // max(rows, 100) + 1)
+        segment = after.segments[index]
+        thinned = slice(None, None, len(segment.t) // max(rows, 100) + 1)
         logs.append(
             {
-                "name": f"{trial.name} ({1000 * errors[index]:.1f} mrad)",
-                "t": (trial.t[kept] - trial.t[0]).round(4).tolist(),
-                "measured": _columns(trial.q[kept]),
-                "before": _columns(before.predicted[index][kept]),
-                "after": _columns(after.predicted[index][kept]),
+                "name": f"{segment.name} ({1000 * errors[index]:.1f} mrad)",
+                "t": (segment.t[thinned] - segment.t[0]).round(4).tolist(),
+                "measured": _columns(segment.q[thinned]),
+                "before": _columns(before.predicted[index][thinned]),
+                "after": _columns(after.predicted[index][thinned]),
             }
         )
     return logs
 
 
 def _spectra(before: ScoredReplay, after: ScoredReplay) -> dict[str, Any]:
-    bins = np.unique(np.geomspace(1, len(after.frequencies), _MOST_BINS).astype(int)) - 1
+    bins = np.unique(np.geomspace(1, len(after.frequencies), _MAX_BINS).astype(int)) - 1
     powers = {
         "measured": after.measured_power,
         "before": before.predicted_power,

@@ -18,6 +18,7 @@ def history_page(
     prediction: Mapping[str, Prediction],
     problems: Sequence[str],
 ) -> str:
+    """Render a project's iterations as HTML."""
     values = history_values(entries, baseline, prediction)
     return render("history.html", problems=problems, **values)
 
@@ -25,7 +26,7 @@ def history_page(
 def history_values(
     entries: Sequence[HistoryRow], baseline: str | None, prediction: Mapping[str, Prediction]
 ) -> dict[str, Any]:
-    """For the macros of `record.html`."""
+    """Return the template variables that the macros of `record.html` need."""
     metrics = [m for m in MAIN_METRICS if any(m in e.simulated or m in e.measured for e in entries)]
     first = next((entry for entry in entries if entry.name == baseline), None)
     plots = [
@@ -49,7 +50,7 @@ def history_values(
 
 
 def _points(metric: str, rows: Sequence[Metrics]) -> list[list[float] | None]:
-    """Each a value, and the ends of its interval."""
+    """Return each row's value and interval ends in display units, or None where it has none."""
     found = (row.get(metric) for row in rows)
     return [
         [figures.factor_of(metric) * y for y in (x.value, *(x.interval or [x.value] * 2))]

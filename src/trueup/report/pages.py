@@ -1,9 +1,10 @@
-"""Filling in a page's template."""
+"""Rendering of the HTML templates."""
+
+from importlib.metadata import version
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from plotly.offline import get_plotlyjs
 
-from trueup import __version__
 from trueup.redaction import without_folders
 
 _WITHOUT_PLOTS = ("gaps.html", "fleet.html", "demo_hand.html")
@@ -20,8 +21,10 @@ _templates.filters |= {"milli": lambda x: f"{1000 * x:z.1f}", "short": lambda x:
 
 
 def render(template: str, **values: object) -> str:
-    """One HTML file that needs no network."""
+    """Render a template as one HTML page that needs no network."""
     page = _templates.get_template(template)
     return page.render(
-        plotly=get_plotlyjs() * (template not in _WITHOUT_PLOTS), version=__version__, **values
+        plotly=get_plotlyjs() * (template not in _WITHOUT_PLOTS),
+        version=version("trueup"),
+        **values,
     )

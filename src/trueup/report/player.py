@@ -9,22 +9,25 @@ import mujoco
 import numpy as np
 
 _WIDTH, _HEIGHT = 640, 480
-_FRAMES_A_SECOND = 25
+_FRAME_RATE = 25
 
 
 class Player:
+    """Draws the model and the motion that `report.video` has saved in a folder."""
+
     def __init__(self, folder: Path) -> None:
         self.model = mujoco.MjModel.from_binary_path(str(folder / "scene.mjb"))
         self.data = mujoco.MjData(self.model)
         motion = np.load(folder / "motion.npz")
         self._body, period = int(motion["body"]), float(motion["period"])
-        times = np.arange(0, len(motion["qpos"]) * period - period / 2, 1 / _FRAMES_A_SECOND)
+        times = np.arange(0, len(motion["qpos"]) * period - period / 2, 1 / _FRAME_RATE)
         self._poses = motion["qpos"][(times / period + 1e-6).astype(int)]
         self._own = self.model.body_rootid[self.model.geom_bodyid] == self._body
         next(self.frames())
         self._size = float(np.linalg.norm(np.ptp(self.data.geom_xpos[self._own], axis=0))) or 1.0
 
     def frames(self) -> Iterator[None]:
+        """Move the model to each frame's pose in turn."""
         for pose in self._poses:
             self.data.qpos = pose
             mujoco.mj_kinematics(self.model, self.data)
@@ -33,6 +36,7 @@ class Player:
             yield
 
     def aim(self, camera: mujoco.MjvCamera, options: mujoco.MjvOption) -> None:
+        """Make the camera track the base, and show collision shapes if there are few others."""
         camera.type, camera.trackbodyid = mujoco.mjtCamera.mjCAMERA_TRACKING, self._body
         camera.distance, camera.azimuth, camera.elevation = 2.6 * self._size, 130, -20
         groups = self.model.geom_group[self._own]
@@ -41,6 +45,7 @@ class Player:
             options.geomgroup[groups.clip(0, 5)] = 1
 
     def write(self, path: Path) -> None:
+        """Write the episode to an .mp4 or .gif file."""
         import imageio
 
         self.model.vis.global_.offwidth, self.model.vis.global_.offheight = _WIDTH, _HEIGHT
@@ -48,9 +53,9 @@ class Player:
         camera, options = mujoco.MjvCamera(), mujoco.MjvOption()
         self.aim(camera, options)
         timing = (
-            {"duration": 1000 / _FRAMES_A_SECOND, "loop": 0}
+            {"duration": 1000 / _FRAME_RATE, "loop": 0}
             if path.suffix == ".gif"
-            else {"fps": _FRAMES_A_SECOND}
+            else {"fps": _FRAME_RATE}
         )
         with (
             mujoco.Renderer(self.model, _HEIGHT, _WIDTH) as renderer,
@@ -62,6 +67,7 @@ class Player:
                 writer.append_data(renderer.render())
 
     def view(self) -> None:
+        """Loop the episode in MuJoCo's viewer until the window is closed."""
         import mujoco.viewer
 
         with mujoco.viewer.launch_passive(
@@ -74,7 +80,7 @@ class Player:
                     with viewer.lock():
                         next(frames)
                     viewer.sync()
-                    time.sleep(max(start + index / _FRAMES_A_SECOND - time.monotonic(), 0))
+                    time.sleep(max(start + index / _FRAME_RATE - time.monotonic(), 0))
                     if not viewer.is_running():
                         return
 

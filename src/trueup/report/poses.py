@@ -1,4 +1,4 @@
-"""An episode as the `qpos` of the user's own model, for showing it."""
+"""Conversion of an episode to the `qpos` of the user's own model, for display."""
 
 import mujoco
 import numpy as np
@@ -9,13 +9,17 @@ from trueup.sim.rollout import Episodes
 
 
 def resting_qpos(robot: Robot) -> Floats:
+    """Return the model's `qpos` at rest, of shape (nq,)."""
     model = robot.model.compiled
     keyed = robot.free_joint is not None or robot.config.objects or robot.held
     return np.array(robot.rest_pose() if keyed else model.qpos0)
 
 
 def episode_qpos(robot: Robot, model: mujoco.MjModel, episodes: Episodes, index: int) -> Floats:
-    """(ticks, nq), with any free base at rest. `model` is the robot's, or has gained that joint."""
+    """Return an episode's `qpos`, of shape (ticks, nq), with any floating base left at rest.
+
+    `model` is the robot's own, or a copy that has gained a free joint for the base.
+    """
     rest = resting_qpos(robot)
     qpos = np.tile(rest if len(rest) == model.nq else model.qpos0, (len(episodes.q), 1))
     joints = *robot.joints, *(each.follower for each in robot.couplings)

@@ -10,7 +10,7 @@ from trueup.report.pages import render
 
 
 def torque_page(result: FitResult, predicted: Sequence[PredictedTorques]) -> str:
-    """One HTML file that needs no network."""
+    """Render a fit to torques as HTML, with the held-out segments laid end to end."""
     spans = [each.samples.t - each.samples.t[0] for each in predicted]
     starts = np.cumsum([0, *(span[-1] + span[1] for span in spans[:-1])])
     t = np.concatenate([start + span for start, span in zip(starts, spans, strict=True)])

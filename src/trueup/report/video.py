@@ -1,4 +1,4 @@
-"""Showing an episode: as a video file, or in MuJoCo's viewer.
+"""Display of an episode, as a video file or in MuJoCo's viewer.
 
 Both run in a process of their own. MuJoCo picks its graphics backend when it is first imported,
 and a missing display or driver can end a process without an exception.
@@ -28,7 +28,7 @@ _NO_DISPLAY = sys.platform == "linux" and not (
 
 
 def check_showing(video: Path | None, view: bool, force: bool) -> None:
-    """Refuse before any work what could not be shown after it."""
+    """Raise a TrueupError before any work if the video or the viewer would be refused after it."""
     if view and _NO_DISPLAY:
         raise TrueupError("--view needs a display. Without one, use --video.")
     if video is None:
@@ -60,7 +60,7 @@ def show(robot: Robot, episodes: Episodes, index: int, video: Path | None) -> No
 
 
 def _save_scene(robot: Robot, episodes: Episodes, index: int, folder: Path) -> None:
-    """The user's own model, with its looks, and its `qpos` at each tick."""
+    """Save the user's own model with its visual assets, and its `qpos` at each tick."""
     source = robot.model.compiled
     with compiling(robot.model.path):
         spec = robot.model.spec.copy()
@@ -82,7 +82,7 @@ def _save_scene(robot: Robot, episodes: Episodes, index: int, folder: Path) -> N
     qpos[:, base : base + 7] = np.hstack(
         [episodes.position[:, index], episodes.quaternion[:, index]]
     )
-    # What follows a fall shows nothing more.
+    # The video ends one second after a fall.
     ticks = episodes.standing[:, index].sum() + round(1 / episodes.period)
     mujoco.mj_saveModel(model, str(folder / "scene.mjb"))
     np.savez(

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from trueup.commissioning.bringup import BringupResult, run_tiers
 from trueup.errors import TrueupError, check_seed, listing
-from trueup.experiments.experiment_log import ExperimentLog, kept
+from trueup.experiments.experiment_log import ExperimentLog, log_iteration
 from trueup.experiments.hardware_tests import add_bringup
 from trueup.experiments.iteration import Iteration
 from trueup.files import BRINGUP, PathLike
@@ -72,7 +72,7 @@ def bringup(
     )
     outcome = run_tiers(session, contract, tier, resume, torque, seed, progress or silent)
 
-    def note(keeper: ExperimentLog) -> Iteration:
-        return add_bringup(keeper, keeper.entry(given), outcome, drivers, seed)
+    def add(experiments: ExperimentLog) -> Iteration:
+        return add_bringup(experiments, experiments.find_or_add(given), outcome, drivers, seed)
 
-    return kept(outcome, note, given, None) if keep else outcome
+    return log_iteration(outcome, add, given, None) if keep else outcome

@@ -18,7 +18,7 @@ from trueup.calibration.raw_log import imu_trajectories
 from trueup.calibration.touch import TouchEstimate, estimate_touch
 from trueup.dataset.load import input_paths
 from trueup.errors import TrueupError, suggestion
-from trueup.experiments.experiment_log import ExperimentLog, kept
+from trueup.experiments.experiment_log import ExperimentLog, log_iteration
 from trueup.experiments.iteration import Iteration
 from trueup.files import PathLike, check_output, output_folder
 from trueup.logs.loading import LogSources, load_imu_logs, load_logs
@@ -130,10 +130,10 @@ def calibrate(
     options = {"kind": kind, "rate": rate, "gravity": gravity}
     options |= {"upright": upright, "faces": faces, "stops": stops}
 
-    def note(keeper: ExperimentLog) -> Iteration:
-        return keeper.add_calibration(keeper.entry(robot), folder, logs, options)
+    def add(experiments: ExperimentLog) -> Iteration:
+        return experiments.add_calibration(experiments.find_or_add(robot), folder, logs, options)
 
-    return kept(result, note, robot, None)
+    return log_iteration(result, add, robot, None)
 
 
 def _check(

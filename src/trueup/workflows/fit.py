@@ -9,7 +9,7 @@ from pathlib import Path
 
 from trueup.dataset.load import input_paths
 from trueup.errors import TrueupError, listing
-from trueup.experiments.experiment_log import ExperimentLog, kept
+from trueup.experiments.experiment_log import ExperimentLog, log_iteration
 from trueup.experiments.iteration import Iteration
 from trueup.files import PathLike, check_output, output_folder
 from trueup.identification.jobs.prepare import prepare_fit
@@ -105,10 +105,12 @@ def fit(
             result = _follow(job, logs, Path(out), result, notify)
     result = replace(result, out=Path(out), twin=load_robot(Path(out, "robot.toml")))
 
-    def note(keeper: ExperimentLog) -> Iteration:
-        return keeper.add_fit(keeper.entry(nominal), result, given, held_out, options)
+    def add(experiments: ExperimentLog) -> Iteration:
+        return experiments.add_fit(
+            experiments.find_or_add(nominal), result, given, held_out, options
+        )
 
-    return kept(result, note, nominal, progress) if keep else result
+    return log_iteration(result, add, nominal, progress) if keep else result
 
 
 def _save(job: FitJob, folder: Path, progress: Progress) -> FitResult:

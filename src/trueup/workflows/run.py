@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Literal
 
 from trueup.errors import TrueupError, check_seed, listing
-from trueup.experiments.experiment_log import ExperimentLog, kept
+from trueup.experiments.experiment_log import ExperimentLog, log_iteration
 from trueup.experiments.hardware_tests import add_run
 from trueup.experiments.iteration import Iteration
 from trueup.files import BRINGUP, LOGS, PathLike
@@ -109,7 +109,7 @@ def run(
         session, contract, tier, commands, seconds, seed, Path(bringup), override, warnings
     )
 
-    def note(keeper: ExperimentLog) -> Iteration:
-        return add_run(keeper, keeper.entry(given), result, tier, drivers, seed)
+    def add(experiments: ExperimentLog) -> Iteration:
+        return add_run(experiments, experiments.find_or_add(given), result, tier, drivers, seed)
 
-    return kept(result, note, given, None) if keep and result.ended != "refused" else result
+    return log_iteration(result, add, given, None) if keep and result.ended != "refused" else result

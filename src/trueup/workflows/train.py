@@ -8,7 +8,7 @@ from pathlib import Path
 
 from trueup.dataset.load import input_paths
 from trueup.errors import TrueupError, check_seed
-from trueup.experiments.experiment_log import ExperimentLog, kept
+from trueup.experiments.experiment_log import ExperimentLog, log_iteration
 from trueup.experiments.iteration import Iteration
 from trueup.files import PathLike
 from trueup.parallel.pools import using_ray
@@ -99,10 +99,12 @@ def train(
             raise TrueupError(f"{place}: cannot be written ({error.strerror}).") from error
     flags = {"scratch": scratch, "add_inputs": list(add_inputs), "adversarial": adversarial}
 
-    def note(keeper: ExperimentLog) -> Iteration:
-        return keeper.add_training(keeper.entry(robot), result, task, flags | {"resumed": resume})
+    def add(experiments: ExperimentLog) -> Iteration:
+        return experiments.add_training(
+            experiments.find_or_add(robot), result, task, flags | {"resumed": resume}
+        )
 
-    return kept(result, note, robot, progress) if keep else result
+    return log_iteration(result, add, robot, progress) if keep else result
 
 
 def can_train() -> bool:

@@ -1,5 +1,5 @@
 // The scene and the controls. `root` is the player's element, and `data` what animation() made.
-// Lengths are in m, or in shares of the robot's `size`.
+// Lengths are in m, or in fractions of the robot's `size`.
 
 const { size, rate } = data;
 const solids = data.shapes.map(solid);
@@ -26,11 +26,11 @@ function heading(pose) {
 const orbit = { azimuth: heading(panels[0].frames[0]) - 0.95, elevation: data.focus ? 1 : 0.3 };
 
 function posesAt({ frames }, frame) {
-  const before = frames[Math.floor(frame)], after = frames[Math.ceil(frame)], share = frame % 1;
+  const before = frames[Math.floor(frame)], after = frames[Math.ceil(frame)], fraction = frame % 1;
   return data.bodies.map((_, body) => {
     const a = before.slice(7 * body, 7 * body + 7), b = after.slice(7 * body, 7 * body + 7);
     const sign = a[3] * b[3] + dot(a.slice(4), b.slice(4)) < 0 ? -1 : 1;
-    return a.map((x, k) => x + share * ((k < 3 ? 1 : sign) * b[k] - x));
+    return a.map((x, k) => x + fraction * ((k < 3 ? 1 : sign) * b[k] - x));
   });
 }
 

@@ -24,7 +24,7 @@ function transform(pose) {
   };
 }
 
-function roundMesh({ radii: [a, b, c], stretch }) {
+function roundMesh({ radii: [a, b, c], half_length }) {
   const sides = Math.max(a, b) > data.size / 20 ? 32 : 16;
   // From the equator to a pole: the radius and height of each ring, and of its normal.
   const half = c ? [] : [[1, 0, 1, 0], [1, 0, 0, 1], [0, 0, 0, 1]];
@@ -38,7 +38,7 @@ function roundMesh({ radii: [a, b, c], stretch }) {
     for (let side = 0; side < sides; side++) {
       const x = Math.cos(2 * Math.PI * side / sides), y = Math.sin(2 * Math.PI * side / sides);
       const here = points.length, next = ring * sides + (side + 1) % sides;
-      points.push([a * radius * x, b * radius * y, sign * (height + stretch)]);
+      points.push([a * radius * x, b * radius * y, sign * (height + half_length)]);
       normals.push(unit([out * x / a, out * y / b, sign * up]));
       if (ring) faces.push([here - sides, next - sides, next], [here - sides, next, here]);
     }
@@ -123,16 +123,16 @@ class Layer {
 // The convex outline of points in a plane, by Andrew's monotone chain.
 function outline(points) {
   const chain = sorted => {
-    const kept = [];
+    const hull = [];
     for (const p of sorted) {
-      while (kept.length > 1) {
-        const a = kept[kept.length - 2], b = kept[kept.length - 1];
+      while (hull.length > 1) {
+        const a = hull[hull.length - 2], b = hull[hull.length - 1];
         if ((b[0] - a[0]) * (p[1] - a[1]) > (b[1] - a[1]) * (p[0] - a[0])) break;
-        kept.pop();
+        hull.pop();
       }
-      kept.push(p);
+      hull.push(p);
     }
-    return kept;
+    return hull;
   };
   points.sort((a, b) => a[0] - b[0] || a[1] - b[1]);
   return [...chain(points), ...chain(points.reverse())];

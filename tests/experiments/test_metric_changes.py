@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 from scipy.stats import pearsonr
 
-from trueup.experiments import iteration as kept
-from trueup.experiments.metric_changes import effects
+from trueup.experiments import iteration as stored
+from trueup.experiments.metric_changes import metric_changes
 from trueup.experiments.prediction import predictions
 from trueup.signals.statistics import Statistic, proportion, ratio
 
-WHEN = kept.Provenance(time="", packages={})
+WHEN = stored.Provenance(time="", packages={})
 
 
 @pytest.mark.parametrize(("before", "after"), [(0.02, 0.02), (0.01, 0.3), (0.6, 0.5)])
@@ -16,13 +16,13 @@ def test_the_interval_of_a_difference_holds_the_truth(before, after):
     for _ in range(400):
         sides = [
             {
-                "share": proportion(rng.random(80) < x),
+                "rate": proportion(rng.random(80) < x),
                 "mean": ratio(rng.gamma(4, x, 30), np.ones(30)),
             }
             for x in (before, after)
         ]
-        found = effects(*sides)
-        truths = {"share": after - before, "mean": 4 * (after - before)}
+        found = metric_changes(*sides)
+        truths = {"rate": after - before, "mean": 4 * (after - before)}
         held.append(
             [np.searchsorted(found[n].difference.interval, x) == 1 for n, x in truths.items()]
         )
@@ -33,12 +33,14 @@ def walked(simulated, ends, virtual_ends=()):
     common = {"command": "run", "tier": "free", "stage": "free", "driver": "", "seed": 0}
     common |= {"seconds": 5.0, "logs": {}, "provenance": WHEN, "passed": False}
     tests = [
-        kept.HardwareTest(ended=end, simulated=virtual, **common)
+        stored.HardwareTest(ended=end, simulated=virtual, **common)
         for virtual, each in ((False, ends), (True, virtual_ends))
         for end in each
     ]
     own = {"step": "edit", "summary": "", "robot": {}, "hashes": {}, "provenance": WHEN}
-    return kept.Iteration(simulated={"fall_rate": Statistic(simulated)}, tests=tuple(tests), **own)
+    return stored.Iteration(
+        simulated={"fall_rate": Statistic(simulated)}, tests=tuple(tests), **own
+    )
 
 
 def test_prediction_counts_falls_of_the_real_robot_alone():
