@@ -70,6 +70,7 @@ def test_the_pages_name_only_what_exists():
     theirs = re.findall(
         r'add_argument\(\s*"(--[a-z-]+)', "".join(x.read_text("utf-8") for x in scripts)
     )
+    theirs.append("--index-url")  # The page on installation names this option of pip.
     named = [(page.name, name) for page in pages for name in unknown_names(page.read_text("utf-8"))]
     assert [(page, name) for page, name in named if name not in theirs] == []
 
