@@ -188,7 +188,7 @@ def run_page(name):
 def assert_the_twin_has_the_injected_values():
     twin = trueup.load_robot("twin")
     assert twin["servo.pivot.delay"] == pytest.approx(0.03, abs=0.003)
-    assert (twin["servo.pivot.kp"], twin["body.arm.mass"]) == pytest.approx((10, 0.5), rel=0.03)
+    assert twin["servo.pivot.kp"] == pytest.approx(10, rel=0.03)
     assert Path("twin/report.html").is_file()
 
 
@@ -204,6 +204,7 @@ def test_the_tutorial_runs_and_prints_what_it_shows(tmp_path, monkeypatch):
     shutil.copy(ROOT / "examples" / "pendulum.xml", tmp_path)
     assert run_page("docs/tutorial.md") == [0, 0, 1, 0, 0]
     assert_the_twin_has_the_injected_values()
+    assert trueup.load_robot("twin")["body.arm.mass"] == pytest.approx(0.5, rel=0.03)
 
 
 def test_every_link_leads_somewhere():
