@@ -15,11 +15,11 @@ if TYPE_CHECKING:
     from trueup.calibration.joints import JointsEstimate
     from trueup.calibration.touch import TouchEstimate
 
-_PROTOCOL = """\
+_INSTRUCTIONS = """\
 With torque off, hold the robot in its home pose. Start `trueup record`, and wait 2 s.
 Then take the joints one at a time, in this order, holding the others still. {move}
 """
-_MOVES = {
+_MOVE_BY_STOPS = {
     False: "Move each by 20° or more\nas it says here, and back to the home pose, but not past it.",
     True: "Move each as it says here\nto its stop, then to the other, pausing at each, and back.",
 }
@@ -64,7 +64,7 @@ def calibrate(
     from trueup.calibration.touch import TouchEstimate
 
     if kind == "joints" and robot is not None and not logs and out is None:
-        _print_protocol(robot, stops, as_json)
+        _print_instructions(robot, stops, as_json)
         return
     with output.working() as progress:
         progress("Calibrating", 0.0)
@@ -98,7 +98,8 @@ def calibrate(
         raise typer.Exit(1)
 
 
-def _print_protocol(robot: str, stops: bool, as_json: bool) -> None:
+def _print_instructions(robot: str, stops: bool, as_json: bool) -> None:
+    """Print how to move the joints by hand while recording a log for `calibrate joints`."""
     from trueup.calibration.joints import joint_moves
 
     with output.working():
@@ -107,7 +108,7 @@ def _print_protocol(robot: str, stops: bool, as_json: bool) -> None:
     if as_json:
         output.print_json({"joints": joints})
         return
-    print(_PROTOCOL.format(move=_MOVES[stops]))
+    print(_INSTRUCTIONS.format(move=_MOVE_BY_STOPS[stops]))
     rows = [
         [joint.name, output.number(home), joint.first_move]
         for joint, home in zip(joints, loaded.home, strict=True)
@@ -115,31 +116,31 @@ def _print_protocol(robot: str, stops: bool, as_json: bool) -> None:
     output.print_table([["joint", "home", "move it so that it"], *rows], left=(0, -1))
 
 
-def _print_joints(found: "JointsEstimate") -> None:
+def _print_joints(estimate: "JointsEstimate") -> None:
     rows = [["joint", "sign", "zero", "from", "as its angle grows, it"]]
-    for joint in found.joints:
+    for joint in estimate.joints:
         cells = [f"{joint.sign:+d}", f"{joint.zero:z.4f}"] if joint.sign else ["?", "?"]
         rows.append([joint.name, *cells, joint.zero_from or "", joint.positive])
     output.print_table(rows, left=(0, -2, -1))
-    output.print_notes(f"{joint.name}: {joint.note}" for joint in found.joints if joint.note)
-    if found.undetermined:
+    output.print_notes(f"{joint.name}: {joint.note}" for joint in estimate.joints if joint.note)
+    if estimate.undetermined:
         print("\nJoints marked ? keep the sign and zero that they had.")
 
 
-def _print_touch(found: "TouchEstimate") -> None:
-    print(f"In the pads' own counts, without the first {found.warm_up:.0f} s of warm-up.\n")
+def _print_touch(estimate: "TouchEstimate") -> None:
+    print(f"In the pads' own counts, without the first {estimate.warm_up:.0f} s of warm-up.\n")
     keys = ("rest", "noise", "drift", "on", "off")
     rows = [["pad", *keys, ""]]
-    for pad in found.pads:
+    for pad in estimate.pads:
         flag = "" if pad.state == "ok" else f"{pad.state}: ignored"
         rows.append([pad.name, *(f"{getattr(pad, key):z.4g}" for key in keys), flag])
     output.print_table(rows, left=(0, -1))
 
 
-def _print_imu(found: "ImuEstimate") -> None:
-    acc, gyro, mounting = found.accelerometer, found.gyro, found.mounting
-    print(f"Poses at rest: {found.poses}. In the log's units, raw = scale * true + bias.\n")
-    rows = [*_rows("accelerometer", "m/s²", acc), *_rows("gyro", "rad/s", gyro)]
+def _print_imu(estimate: "ImuEstimate") -> None:
+    acc, gyro, mounting = estimate.accelerometer, estimate.gyro, estimate.mounting
+    print(f"Poses at rest: {estimate.poses}. In the log's units, raw = scale * true + bias.\n")
+    rows = [*_sensor_rows("accelerometer", "m/s²", acc), *_sensor_rows("gyro", "rad/s", gyro)]
     output.print_table([["", "x", "y", "z"], *rows])
     lines = []
     if acc.held_out_error is not None:
@@ -161,17 +162,17 @@ def _print_imu(found: "ImuEstimate") -> None:
     output.print_notes(lines)
 
 
-def _rows(name: str, unit: str, sensor: "Sensor") -> Iterator[list[str]]:
+def _sensor_rows(name: str, unit: str, sensor: "Sensor") -> Iterator[list[str]]:
     if sensor.noise is None:
         return
-    axes = [
+    cross_axis_percent = [
         100 * max((term for other, term in enumerate(axis) if other != index), key=abs)
         for index, axis in enumerate(sensor.axes or ())
     ]
     figures: dict[str, tuple[Sequence[float | None] | None, int]] = {
         f"scale, per {unit}": (sensor.scale, 6),
         "bias": (sensor.bias, 6),
-        "largest cross-axis term, %": (axes, 3),
+        "largest cross-axis term, %": (cross_axis_percent, 3),
         "noise": (sensor.noise.deviation, 3),
         "noise density, per √Hz": (sensor.noise.density, 3),
         "bias instability": (sensor.noise.bias_instability, 3),

@@ -1,4 +1,4 @@
-"""The checks of the tier `joints`: the right joint must move, and read, in the right direction."""
+"""Finding swapped, reversed, offset and dead joints from bring-up's test of each joint."""
 
 from collections.abc import Sequence
 
@@ -21,11 +21,15 @@ _FIXES = {
 
 
 def judge_joints(robot: Robot, tests: Sequence[JointTest], start: Floats) -> list[Finding]:
-    """Return the faults that the tests show. `start` is the initial pose in [rad], (joints,)."""
+    """Return one finding for each kind of fault that the tests show.
+
+    `start` holds the angles read before the tests, in [rad], of shape (joints,).
+    """
     wrong: dict[str, dict[str, str]] = {code: {} for code in _FIXES}
     for test in tests:
         for code, joint, text in _faults(robot, test):
             wrong[code][joint] = text
+    # A swapped or reversed joint may read out of range too, without having a wrong zero.
     if not any(wrong.values()):
         for joint, q, (low, high) in zip(robot.joints, start, robot.ranges().T, strict=True):
             if not low - _RANGE_SLACK < q < high + _RANGE_SLACK:
@@ -36,7 +40,7 @@ def judge_joints(robot: Robot, tests: Sequence[JointTest], start: Floats) -> lis
             code=code,
             severity="fault",
             joints=tuple(joints),
-            evidence=_sentences(joints),
+            evidence=_evidence(joints),
             fix=_FIXES[code],
         )
         for code, joints in wrong.items()
@@ -44,7 +48,7 @@ def judge_joints(robot: Robot, tests: Sequence[JointTest], start: Floats) -> lis
     ]
 
 
-def _sentences(joints: dict[str, str]) -> str:
+def _evidence(joints: dict[str, str]) -> str:
     first, rest = list(joints)[:_MAX_LISTED], list(joints)[_MAX_LISTED:]
     sentences = [f"{joint} {joints[joint]}." for joint in first]
     return " ".join(sentences + [f"Also {listing(rest)}."] * bool(rest))
@@ -52,18 +56,19 @@ def _sentences(joints: dict[str, str]) -> str:
 
 def _faults(robot: Robot, test: JointTest) -> list[tuple[str, str, str]]:
     """Return the code, the joint and the evidence of each fault that one test shows."""
-    sizes = np.abs(test.moved)
+    travel = np.abs(test.moved)
     if test.sight is None:
-        jumped = np.flatnonzero(sizes > sizes.max() / 2)
+        # A joint ran away. A wrong sign makes one unstable, and swapped ids make several so.
+        jumped = np.flatnonzero(travel > travel.max() / 2)
         code = "joint.sign" if len(jumped) == 1 else "joint.order"
         text = "ran {:.2f} rad from where it was told to stay"
-        return [(code, robot.joints[at], text.format(sizes[at])) for at in jumped]
-    joint, most = robot.joints[test.joint], int(sizes.argmax())
-    if sizes[most] < TRAVEL / 2:
+        return [(code, robot.joints[at], text.format(travel[at])) for at in jumped]
+    joint, furthest = robot.joints[test.joint], int(travel.argmax())
+    if travel[furthest] < TRAVEL / 2:
         seen = "did not move" if test.sight == "nothing" else "moved, but its reading hardly did"
         return [("servo.dead", joint, seen)]
-    if most != test.joint and sizes[test.joint] < TRAVEL / 2:
-        return [("joint.order", joint, f"was driven, and {robot.joints[most]} read the motion")]
+    if furthest != test.joint and travel[test.joint] < TRAVEL / 2:
+        return [("joint.order", joint, f"was driven, and {robot.joints[furthest]} read the motion")]
     if test.sight in ("another", "nothing"):
         return [("joint.order", joint, "was driven, and another joint moved")]
     if test.sight == "opposite":

@@ -97,7 +97,7 @@ def _position_control(robot: Robot, logs: Sequence[Log], warnings: list[str]) ->
 
 
 def is_from_a_stand(robot: Robot, log: Log) -> bool:
-    """Tell whether a motion was played with the base held. A policy's log never counts."""
+    """Check whether a motion was played with the base held. A policy's log never counts."""
     if not robot.floating:
         return True
     has_actions = any(name == "a0" or name.startswith("a.") for name in log.channels)
@@ -105,12 +105,12 @@ def is_from_a_stand(robot: Robot, log: Log) -> bool:
 
 
 def has_attitude(log: Log) -> bool:
-    """Tell whether a log has all four columns of the IMU's quaternion."""
+    """Check whether a log has all four columns of the IMU's quaternion."""
     return all(column in log.channels for column in VECTORS["imu_q"])
 
 
 def base_moves(log: Log, threshold: float = MAX_STAND_TILT) -> bool:
-    """Tell whether the base tilts by more than `threshold` in [rad], or is commanded to move."""
+    """Check whether the base tilts by more than `threshold` in [rad], or is commanded to move."""
     w, x, y, z = (log.finite(column).values for column in VECTORS["imu_q"])
     up = np.column_stack([x * z - w * y, y * z + w * x, 0.5 - x * x - y * y]) * 2
     swing = float(np.linalg.norm(up - np.median(up, axis=0), axis=1).max())

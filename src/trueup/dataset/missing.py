@@ -16,23 +16,23 @@ from trueup.signals.sampling import hold
 
 _MAX_VALUE = 1e12
 _MAX_MISSING_FRACTION = 0.5
-_COMPARED = ("q", "dq", "target", "dtarget", "a", "tau", "enabled", "kp", "kd")
+_JOINT_QUANTITIES = ("q", "dq", "target", "dtarget", "a", "tau", "enabled", "kp", "kd")
 
 
 def missing_rows(log: Log) -> dict[str, Bools]:
-    """Mask the rows that are NaN, infinite or absurdly large, in each known column with any."""
+    """Map each standard column that has gaps to a mask of its NaN, infinite or huge values."""
     known = ((name, channel) for name, channel in log.channels.items() if unit_of(name))
     gaps = {name: ~(np.abs(channel.values) < _MAX_VALUE) for name, channel in known}
     return {name: gap for name, gap in gaps.items() if gap.any()}
 
 
 def without_missing(log: Log) -> Log:
-    """Hold the last value over gaps, and drop any quantity that is mostly missing."""
+    """Hold the last value over gaps. Drop a whole quantity if one column is half missing."""
     gaps = missing_rows(log)
-    useless = {
+    dropped = {
         quantity_of(name) for name, gap in gaps.items() if gap.mean() >= _MAX_MISSING_FRACTION
     }
-    channels = {name: x for name, x in log.channels.items() if quantity_of(name) not in useless}
+    channels = {name: x for name, x in log.channels.items() if quantity_of(name) not in dropped}
     for name in gaps.keys() & channels.keys():
         channel, good = channels[name], ~gaps[name]
         channels[name] = Channel(channel.t, hold(channel.t[good], channel.values[good], channel.t))
@@ -40,15 +40,16 @@ def without_missing(log: Log) -> Log:
 
 
 def comparable(log: Log, robot: Robot, processor: ActionProcessor | None) -> Trajectory | None:
-    """Read the signals that can be checked, or give None if the angles or the clock are unusable.
+    """Return a trajectory without gaps for the consistency checks, or None if there can be none.
 
-    Nothing is reported here. Whatever needs a dropped signal says what is wrong with it.
+    It needs usable angles and a usable clock. Any other quantity whose columns do not match the
+    robot's joints is dropped silently, since the code that needs it reports the error.
     """
     kept = {"imu_q", "gyro"}
-    for quantity in _COMPARED:
-        acting = processor.order if processor and quantity == "a" else range(len(robot.joints))
+    for quantity in _JOINT_QUANTITIES:
+        indices = processor.order if processor and quantity == "a" else range(len(robot.joints))
         try:
-            log.joint_columns(quantity, [robot.joints[index] for index in acting])
+            log.joint_columns(quantity, [robot.joints[index] for index in indices])
         except TrueupError:
             continue
         kept.add(quantity)

@@ -105,7 +105,7 @@ def _columns(contract: Contract, signal: str) -> str:
 
 
 def _widths(contract: Contract) -> dict[str, int]:
-    """Give the width of each signal that an observation term can read."""
+    """Return the width of each signal that an observation term can read."""
     robot = contract.robot
     widths = dict.fromkeys(("q", "dq", "temperature"), len(robot.joints))
     for name in ("quaternion", "gyro_body", "velocity_body", "command"):

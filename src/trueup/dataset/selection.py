@@ -33,7 +33,7 @@ def object_columns(robot: Robot) -> list[str]:
 
 
 def holds_objects(robot: Robot, log: Log) -> bool:
-    """Tell whether the robot held its objects: the log tracks them, or a policy was running."""
+    """Check whether the robot held its objects: the log tracks them, or a policy was running."""
     tracked = any(column in log.channels for column in object_columns(robot))
     return tracked or (bool(robot.config.objects) and log.has_quantity("a"))
 

@@ -59,7 +59,7 @@ def as_deployed(robot: Robot) -> tuple[Robot, ActionProcessor | None]:
 
 
 def has_home(robot: Robot) -> bool:
-    """Tell whether the home pose is stated, or is the one that a stated policy uses."""
+    """Check whether the home pose is stated, or is the one that a stated policy uses."""
     has_policy = bool(robot.config.policy.model_fields_set)
     return robot.config.home is not None or (has_policy and bool(robot.home.any()))
 

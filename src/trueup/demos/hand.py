@@ -1,4 +1,4 @@
-"""The hand demo, which measures the gaps, calibrates, fits, retrains and retests."""
+"""The demo that diagnoses, calibrates, fits and retrains a virtual hand that turns balls."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -28,9 +28,10 @@ from trueup.workflows.run import run
 from trueup.workflows.train import train
 
 MINUTES = 4.0
-_FIRST_THRESHOLD = 100.0
-"""The first touch threshold [counts]: a round number above what most cold pads read."""
-_SPINS, _SECONDS, _SHOWN_SECONDS = 32, 60.0, 12.0
+"""The time allowed for retraining."""
+_INITIAL_THRESHOLD = 100.0
+"""The touch threshold before calibration, in raw counts. Most pads read less before warm-up."""
+_EPISODES, _SECONDS, _SHOWN_SECONDS = 32, 60.0, 12.0
 _PAGES = {"the gaps": "gaps", "the diagnosis": "diagnosis", "the fit": "fit"}
 
 
@@ -40,11 +41,12 @@ class HandDemoResult:
 
     summary: str
     before: Mapping[str, float]
-    """The metrics on the virtual hand of the built-in policy, with one threshold for all pads."""
+    """The built-in policy's metrics on the virtual hand, with one threshold for all pads."""
     after: Mapping[str, float]
     """The metrics with the twin's policy and calibration."""
     retrained: bool
     left_out: str | None
+    """The reason that retraining was skipped, or None if it ran."""
     truth: Mapping[str, float] = field(repr=False)
     """The virtual hand's values, where they differ from the model's."""
     out: Path
@@ -64,29 +66,32 @@ class HandDemo:
 
     def run(self, left_out: str | None) -> HandDemoResult:
         """Run every step. `left_out` is the reason to skip retraining, if there is one."""
-        table = with_one_threshold(self._hand, _FIRST_THRESHOLD).config.calibration.touch
+        table = with_one_threshold(self._hand, _INITIAL_THRESHOLD).config.calibration.touch
         assert table is not None
-        first = self._saved(calibrated(self._hand, Changes({"touch": table.model_dump()})), "hand")
+        initial = self._saved(
+            calibrated(self._hand, Changes({"touch": table.model_dump()})), "hand"
+        )
         self._narrate(
             "The hand's policy is tested on a virtual hand with faults hidden from trueup."
         )
-        self._record(first)
-        measured = self._diagnose(first)
-        twin = self._correct(first)
+        self._record(initial)
+        measured = self._diagnose(initial)
+        twin = self._calibrate_and_fit(initial)
         with TemporaryDirectory() as scratch:
             trained = None if left_out else self._retrain(twin, Path(scratch, "twin"))
             twin = write_twin(trained or twin, self._folder)
         if left_out:
             self._narrate(left_out)
         self._progress("Turning the balls in the virtual hand", 0.0)
-        (before, old), (after, new) = (
-            spin_on(self._virtual, load_contract(each), _SPINS, _SECONDS, self._seed)
-            for each in (first, twin)
+        (before, episodes_before), (after, episodes_after) = (
+            spin_on(self._virtual, load_contract(each), _EPISODES, _SECONDS, self._seed)
+            for each in (initial, twin)
         )
-        scene = animation(self._virtual, {"Before": old, "After": new}, 0, _SHOWN_SECONDS)
+        episodes = {"Before": episodes_before, "After": episodes_after}
+        scene = animation(self._virtual, episodes, 0, _SHOWN_SECONDS)
         links = [(title, f"{name}/report.html") for title, name in _PAGES.items()]
-        hidden = self._comparison_rows(twin)
-        page = hand_page(before, after, scene, self._story, hidden, links, _SPINS, _SECONDS)
+        comparison = self._comparison_rows(twin)
+        page = hand_page(before, after, scene, self._story, comparison, links, _EPISODES, _SECONDS)
         (self._folder / "report.html").write_text(page, encoding="utf-8")
         return HandDemoResult(
             summary=hand_headline(before, after, _SECONDS),
@@ -124,13 +129,13 @@ class HandDemo:
         self._narrate(f"The diagnosis names {listing(codes) if codes else 'no fault'}.")
         return measured
 
-    def _correct(self, robot: Robot) -> Robot:
+    def _calibrate_and_fit(self, robot: Robot) -> Robot:
         logs, folder = sorted(self._logs.glob("*/*.csv")), self._folder
         pads = calibrate("touch", logs, robot=robot, out=folder / "calibrated", keep=False)
         assert isinstance(pads, TouchResult)
-        out = [f"{pad.name} ({pad.state})" for pad in pads.pads if pad.state != "ok"]
+        ignored = [f"{pad.name} ({pad.state})" for pad in pads.pads if pad.state != "ok"]
         self._narrate(
-            f"Each pad gets its own thresholds. Ignored: {listing(out) if out else 'none'}."
+            f"Each pad gets its own thresholds. Ignored: {listing(ignored) if ignored else 'none'}."
         )
         fitted = fit(
             folder / "calibrated",
@@ -141,11 +146,11 @@ class HandDemo:
             progress=self._progress,
         )
         self._narrate(fitted.validation.summary)
-        left = gaps(fitted.twin, logs, seed=self._seed, progress=self._progress).gaps
-        balls = next((gap.looks_like for gap in left if gap.kind == "dynamics"), {})
-        if balls:
+        remaining = gaps(fitted.twin, logs, seed=self._seed, progress=self._progress).gaps
+        ball_values = next((gap.looks_like for gap in remaining if gap.kind == "dynamics"), {})
+        if ball_values:
             self._narrate("`gaps` finds that the balls differ too, so the twin gets their values.")
-        return fitted.twin.with_values(balls)
+        return fitted.twin.with_values(ball_values)
 
     def _retrain(self, twin: Robot, out: Path) -> Robot | None:
         result = train(
@@ -159,6 +164,7 @@ class HandDemo:
         return load_robot(out) if result.improved else None
 
     def _comparison_rows(self, twin: Robot) -> list[list[str]]:
+        """Tabulate each hidden fault as the model, the virtual hand and the twin have it."""
         robots = self._hand, self._virtual, twin
         table, ball = twin.config.calibration.touch, self._hand.config.objects[0]
         stuck = [

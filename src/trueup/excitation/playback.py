@@ -1,4 +1,4 @@
-"""Choosing the motion that `record` plays, and the size at which it is safe."""
+"""Building the motion that `record` plays, and scaling it down until it is slow enough."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -17,7 +17,7 @@ from trueup.sim.motion_check import Motion, MotionTooFastError
 
 DEFAULT_SECONDS = 20.0
 _SCALES = (1.0, 0.7, 0.5, 0.25, 0.1)
-"""The sizes at which a chirp or steps are tried, until one passes the check."""
+"""The fractions of its full size at which a chirp or steps are tried, in this order."""
 Plan = TypeVar("Plan")
 
 
@@ -25,19 +25,24 @@ class MotionRequest(NamedTuple):
     """The arguments of `record` that describe its motion."""
 
     motion: PathLike
+    """One of `motions.KINDS`, or the path of a log to play."""
     joints: Sequence[str] | None
-    amplitude: float
+    amplitude: float  # rad
     seconds: float | None
-    rate: float
+    rate: float  # Hz
     seed: int
 
 
 def prepare_motion(
     robot: Robot, request: MotionRequest, standing: bool, plan: Callable[[Motion], Plan]
 ) -> tuple[Plan, float]:
-    """Return `plan(motion)` at the largest scale that is not too fast, and that scale."""
+    """Return `plan(motion)` at the largest scale that `plan` accepts, and that scale.
+
+    `plan` rejects a motion by raising MotionTooFastError. A motion from a file is never scaled.
+    With `standing`, a motion that topples the robot in simulation is refused.
+    """
     for scale in _SCALES:
-        motion = _motion(robot, request, scale)
+        motion = _build_motion(robot, request, scale)
         if standing:
             _require_balance(robot, motion.commands, request.rate)
         try:
@@ -61,7 +66,7 @@ def _require_balance(robot: Robot, commands: Floats, rate: float) -> None:
         )
 
 
-def _motion(robot: Robot, request: MotionRequest, scale: float) -> Motion:
+def _build_motion(robot: Robot, request: MotionRequest, scale: float) -> Motion:
     motion, joints, amplitude, seconds, rate, seed = request
     if motion not in motions.KINDS:
         if not Path(motion).exists():

@@ -78,7 +78,7 @@ class Driver(ABC):
         raise NotImplementedError
 
     def emulate(self, virtual: VirtualRobot) -> AbstractContextManager[Driver]:
-        """Give an unopened copy of this driver, whose device is emulated on a virtual robot."""
+        """Return an unopened copy of this driver, whose device is emulated on a virtual robot."""
         raise TrueupError(f"{type(self).__name__} has no emulated device.")
 
 

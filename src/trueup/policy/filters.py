@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from trueup.signals.kalman import JointFilter
 
 Memory = dict[str, Floats]
-"""The filters' state, as arrays with one row per robot. They are replaced and never modified."""
+"""Each filter's state, with one row per robot. A step replaces the array and never edits it."""
 _READINGS = {"q": "q", "dq": "dq", "gyro": "gyro_body", "velocity": "velocity_body"}
 _KEYS = {
     "low_pass": ({"on", "hertz"}, {"order"}),
@@ -33,6 +33,8 @@ _KEYS = {
 
 @dataclass(frozen=True, eq=False)
 class _BoundFilter:
+    """A filter with its key in `Memory` and its input. `on` is None for the Kalman filter."""
+
     name: str
     on: str | None
     columns: Ints | slice
@@ -40,7 +42,7 @@ class _BoundFilter:
 
 
 class Filters:
-    """A robot's filters, which run in the order of robot.toml at `rate` in [Hz].
+    """A robot's filters, which run at `rate` in [Hz], in the order that robot.toml lists them.
 
     With `targets_only`, those on the readings are left out, so that numba is not needed.
     """
@@ -74,7 +76,11 @@ class Filters:
         return readings
 
     def targets(self, memory: Memory, targets: Floats, sent: Floats, first: Bools) -> Floats:
-        """Filter targets of shape (count, joints). A reset starts from `sent`, to avoid a jump."""
+        """Filter one tick's targets in [rad] or [N m], of shape (count, joints).
+
+        The other arguments are those of `readings`. After a reset, each filter starts in its
+        steady state at `sent`, so that the targets do not jump.
+        """
         for each in self._on_targets:
             targets = _step_filter(each, memory, targets, sent, first)
         return targets
@@ -99,15 +105,18 @@ def _step_kalman(
     at, state = bound.columns, memory.get(bound.name)
     q, dq = readings.q[:, at], None if readings.dq is None else readings.dq[:, at]
     # A NaN must reach the Controller, which stops that robot, but must not stay in the memory.
-    broken = ~np.isfinite(q if dq is None else q + dq)
-    q, dq = np.where(broken, 0.0, q), None if dq is None else np.where(broken, 0.0, dq)
-    now = None if state is None else bound.filter.step(state, q, dq, sent[:, at])
-    if now is None or first.any():
-        now = _reset_where(now, bound.filter.settled(q, dq), first)
-    memory[bound.name] = now
+    invalid = ~np.isfinite(q if dq is None else q + dq)
+    q, dq = np.where(invalid, 0.0, q), None if dq is None else np.where(invalid, 0.0, dq)
+    estimate = None if state is None else bound.filter.step(state, q, dq, sent[:, at])
+    if estimate is None or first.any():
+        estimate = _reset_where(estimate, bound.filter.settled(q, dq), first)
+    memory[bound.name] = estimate
+    # Column 0 of the estimate is the mean, which starts with the angle and the speed.
     angles = np.array(readings.q, dtype=float)
     speeds = np.zeros_like(angles) if readings.dq is None else np.array(readings.dq, dtype=float)
-    angles[:, at], speeds[:, at] = np.where(broken, np.nan, [now[..., 0, 0], now[..., 1, 0]])
+    angles[:, at], speeds[:, at] = np.where(
+        invalid, np.nan, [estimate[..., 0, 0], estimate[..., 1, 0]]
+    )
     return replace(readings, q=angles, dq=speeds)
 
 
@@ -117,8 +126,8 @@ def _reset_where(state: Floats | None, settled: Floats, first: Bools) -> Floats:
 
 def _bind(robot: Robot, config: FilterConfig, rate: float, name: str) -> _BoundFilter:
     needed, optional = _KEYS[config.kind]
-    of_joints = config.on not in ("gyro", "velocity")
-    given = config.model_fields_set - {"kind", *(["joints"] if of_joints else [])}
+    acts_on_joints = config.on not in ("gyro", "velocity")
+    given = config.model_fields_set - {"kind", *(["joints"] if acts_on_joints else [])}
     if missing := needed - given:
         raise TrueupError(f"it needs `{min(missing)}`.")
     if unknown := given - needed - optional:
@@ -131,35 +140,37 @@ def _bind(robot: Robot, config: FilterConfig, rate: float, name: str) -> _BoundF
             f"below {rate / 2:g}."
         )
     columns = robot.joint_indices(config.joints, "joints") if config.joints else slice(None)
-    made: Filter | JointFilter
+    built: Filter | JointFilter
     match config.kind:
         case "low_pass":
-            made = butterworth(hertz, config.order, rate)
+            built = butterworth(hertz, config.order, rate)
         case "notch":
-            made = notch(hertz, width, rate)
+            built = notch(hertz, width, rate)
         case "median":
-            made = Median()
+            built = Median()
         case "deadband":
-            made = Deadband(width)
+            built = Deadband(width)
         case "kalman":
-            made = _joint_filter(robot, config, rate, columns)
-    return _BoundFilter(name, config.on, columns, made)
+            built = _kalman_filter(robot, config, rate, columns)
+    return _BoundFilter(name, config.on, columns, built)
 
 
-def _joint_filter(robot: Robot, config: FilterConfig, rate: float, at: Ints | slice) -> JointFilter:
+def _kalman_filter(
+    robot: Robot, config: FilterConfig, rate: float, at: Ints | slice
+) -> JointFilter:
     if not find_spec("numba"):
         raise TrueupError("it needs the numba extra. In trueup's clone: pip install '.[numba]'")
     from trueup.signals.kalman import JointFilter
 
-    each, inertia = robot.servo_values, robot.inertias()
-    gain = each("strength") if robot.law == "torque" else robot.stiffness()
+    servo, inertia = robot.servo_values, robot.inertias()
+    gain = servo("strength") if robot.law == "torque" else robot.stiffness()
     return JointFilter(
         period=1 / rate,
         gain=(gain / inertia)[at],
         follows_angle=robot.law != "torque",
         most=(robot.peak_torque() / inertia)[at],
-        damping=((each("damping") + robot.servo_damping()) / inertia)[at],
-        friction=(each("friction") / inertia)[at],
+        damping=((servo("damping") + robot.servo_damping()) / inertia)[at],
+        friction=(servo("friction") / inertia)[at],
         angle_noise=config.angle_noise,
         speed_noise=config.speed_noise,
         agility=config.agility,

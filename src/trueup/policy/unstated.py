@@ -12,7 +12,7 @@ from trueup.robot.robot import Robot
 
 
 def is_unstated(term: TermConfig, robot: Robot) -> bool:
-    """Tell whether a term is only a placeholder for an input, whose values would be invented."""
+    """Check whether a term is only a placeholder for an input, whose values would be invented."""
     if term.term == "height_scan":
         # The metadata names the scan, and only robot.toml can say that the ground is flat.
         return robot.config.policy.observations is None

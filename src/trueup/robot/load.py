@@ -64,7 +64,7 @@ def builtin_names() -> list[str]:
 
 
 def names_a_robot(argument: str) -> bool:
-    """Tell whether an argument that could also be a log or a folder of logs is a robot."""
+    """Check whether an argument that could also be a log or a folder of logs is a robot."""
     path = Path(argument)
     if path.suffix.lower() in (".toml", ".xml", ".mjcf", ".urdf", ".onnx"):
         return True

@@ -29,12 +29,12 @@ _STIFF_ITERATIONS = 5
 
 
 def differs(a: float, b: float) -> bool:
-    """Tell whether two values differ by more than writing six digits loses."""
+    """Check whether two values differ by more than writing six digits loses."""
     return not isclose(a, b, rel_tol=2e-5, abs_tol=1e-12)
 
 
 def has_servo(robot: Robot, drive: JointDrive) -> bool:
-    """Tell whether the written MJCF closes the position loop, and not the user's controller."""
+    """Check whether the written MJCF closes the position loop, and not the user's controller."""
     return drive.values["kp"] > 0 or _gets_actuators(robot)
 
 

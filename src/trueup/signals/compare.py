@@ -41,7 +41,7 @@ def shifted_error(measured: Floats, predicted: Floats, period: float, shifts: Fl
 
 
 def best_shift(shifts: Floats, errors: Floats) -> float:
-    """Interpolate the shift of least error among evenly spaced `shifts`, or give 0 if all tie."""
+    """Interpolate the shift of least error among evenly spaced `shifts`, or return 0 on a tie."""
     best = int(np.argmin(errors))
     if np.ptp(errors) <= 1e-9 * errors.max() + 1e-20:
         return 0.0

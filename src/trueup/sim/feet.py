@@ -87,7 +87,7 @@ class Feet:
         return np.asarray((farthest[:, :-1] - farthest[:, -1:]) / _SLOPE)
 
     def sinking(self) -> Floats:
-        """Give the most that any other geom has lost of its home height, from 0 to 1, (count,)."""
+        """Return the largest fraction of its home height that any other geom has lost, (count,)."""
         left = [self._gap(g, self._positions, self._frames) / h for g, h in self._others.items()]
         return np.asarray(1 - np.min([np.ones(len(self._positions)), *left], axis=0))
 

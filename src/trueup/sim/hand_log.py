@@ -65,7 +65,7 @@ class Poses:
 
 
 def logged_poses(robot: Robot, log: Log, t: Floats, objects: bool = True) -> Poses | None:
-    """Read the poses at times in [s], or give None if the log has no joint angles."""
+    """Read the poses at times in [s], or return None if the log has no joint angles."""
     if (q := _table(log, log.joint_columns("q", robot.joints) or [], t)) is None:
         return None
     followers = _tracked(log, [f"q.{each.follower}" for each in robot.couplings], t)

@@ -40,7 +40,7 @@ class ParameterBatch:
         return self._arrays[name]
 
     def any(self, *names: str) -> bool:
-        """Tell whether any of these parameters is ever not zero. `servo.*.NAME` is allowed too."""
+        """Check whether any of these parameters is ever not zero. `servo.*.NAME` is allowed too."""
         return any(map(self._is_nonzero, names))
 
     def other_than(self, nominal: Mapping[str, float]) -> list[str]:
@@ -57,7 +57,7 @@ class ParameterBatch:
         return np.stack([self[prefix + axis] for axis in "xyz"], axis=1)
 
     def any_servo(self, *quantities: str) -> bool:
-        """Tell whether any of these servo parameters exists and is ever not zero."""
+        """Check whether any of these servo parameters exists and is ever not zero."""
         return any(np.any(getattr(self.servo, quantity, 0)) for quantity in quantities)
 
     def owners(self, family: str) -> list[str]:

@@ -86,7 +86,7 @@ def replay_logs(robot: Robot, logs: Sequence[ReplayData]) -> list[Floats]:
 
 
 def runs_compiled(robot: Robot) -> bool:
-    """Tell whether the robot is a bench that the compiled pendulum models completely."""
+    """Check whether the robot is a bench that the compiled pendulum models completely."""
     if not robot.config.bench or robot.law != "dc_motor" or robot.model.compiled.nv != 1:
         return False
     if robot.residual is not None:
@@ -114,7 +114,7 @@ def _suits_pendulum(values: Mapping[str, float | Floats]) -> bool:
 
 
 def _exceeds_pendulum(name: str, value: float | Floats) -> bool:
-    """Tell whether this value enables something that replay shows and the pendulum lacks."""
+    """Check whether this value enables something that replay shows and the pendulum lacks."""
     if name.endswith(".stick"):
         return bool(np.any(value <= 0.5))
     if name.endswith(".gear"):

@@ -129,7 +129,7 @@ def compliance(robot: Robot) -> Floats:
 
 
 def roughness(world: World) -> Floats:
-    """Return the mean squared change of the targets, relative to compliance, (count,)."""
+    """Return the mean squared change of the targets, relative to compliance, of shape (count,)."""
     return np.asarray(np.mean(np.square(world.target_change / world.compliance), axis=1))
 
 

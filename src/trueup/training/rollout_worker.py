@@ -52,7 +52,7 @@ class RolloutWorker:
 
     @torch.no_grad()
     def __call__(self, policy: Mlp, noise: np.ndarray, difficulty: float) -> RolloutBatch:
-        """Run the policy with Gaussian noise of these standard deviations, (outputs,)."""
+        """Run the policy with Gaussian noise of these standard deviations, of shape (outputs,)."""
         env, network = self._env, Network(policy)
         env.world.difficulty = difficulty
         seen, acted, terms = [self._observations()], [], defaultdict[str, float](float)

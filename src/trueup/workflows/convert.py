@@ -100,7 +100,7 @@ def _require_home(logs: Sequence[Log], robot: Robot | None) -> None:
 
 
 def _changes_values(robot: Robot, logs: Sequence[Log]) -> bool:
-    """Tell whether robot.toml changes the logs' numbers, or will once it states the guesses."""
+    """Check whether robot.toml changes the logs' numbers, or will once it states the guesses."""
     stated, guesses = robot.config.log, [guess for log in logs for guess in log.guesses]
     guessed = any(guess.table == "log.units" or guess.key == "angles" for guess in guesses)
     return guessed or bool(stated.units) or stated.angles == "from_home" or stated.zero is not None

@@ -61,7 +61,7 @@ def _not_radians(trajectory: Trajectory, quantity: str) -> Bools:
 
 
 def _as_intended(trajectory: Trajectory) -> bool:
-    """Tell whether the targets match the actions. Wild actions give wild targets, in radians."""
+    """Check whether the targets match the actions. Wild actions give wild targets, in radians."""
     target, intended = trajectory.target, trajectory.intended
     if target is None or intended is None or target.shape != intended.shape:
         return False
@@ -124,7 +124,7 @@ def _in_other_unit(
 
 
 def _unit_is_open(trajectory: Trajectory, quantity: str) -> bool:
-    """Tell whether large angles are suspect. Policies take radians, and a vehicle has wheels."""
+    """Check whether large angles are suspect. Policies take radians, and a vehicle has wheels."""
     is_assumed = quantity == "q" and "q" in trajectory.log.assumed_si
     return (
         is_assumed

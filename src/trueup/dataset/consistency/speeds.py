@@ -1,4 +1,4 @@
-"""Checks of logged speeds against the rates of their angles, and of both against the clock."""
+"""Finding wrong units, signs and clock rates by comparing speeds with differentiated angles."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -18,13 +18,14 @@ from trueup.signals.rotations import body_rates, up_in_body
 from trueup.signals.sampling import stale_rows
 
 SPEED_UNITS = {"deg/s": 180 / np.pi, "rpm": 30 / np.pi, "turns a second": 1 / (2 * np.pi)}
+"""The value of 1 rad/s in each unit."""
 MIN_ROWS = 20
-_SCALES = np.outer(10.0 ** np.arange(-4, 4), [1, 1.5, 2, 2.5, 4, 5]).ravel()
+_OBSERVATION_SCALES = np.outer(10.0 ** np.arange(-4, 4), [1, 1.5, 2, 2.5, 4, 5]).ravel()
 """The round numbers by which training scales an observation."""
 _MIN_FACTOR = np.log(1.5)
-"""The log of the least ratio that is suspect. Sampling alone puts real logs off by up to 1.3."""
+"""The logarithm of the least suspect ratio. Sampling alone gives ratios of up to 1.3."""
 _MIN_SKEW, _MAX_SKEW = 0.04, np.log(6)
-"""The logs of the least and the greatest factor by which a clock may be found fast or slow."""
+"""The logarithms of the least and the greatest factor that count as an error of clock rate."""
 _MAX_ROWS = 20_000
 
 
@@ -53,29 +54,30 @@ def joint_ratios(t: Floats, angles: Floats, speeds: Floats) -> Floats:
 
 
 def ratio_of(pair: RatePair) -> float:
-    """Divide the logged rate by the implied one. Give 1 if a low-pass filter could explain it."""
+    """Return the logged rate over the differentiated one, or 1 if filtering could explain it."""
     frequency = np.diff(pair.implied, axis=0).std() / pair.period / (pair.implied.std() + 1e-300)
+    # A low-pass filter that attenuates a signal also shifts its phase, here by over 0.5 rad.
     is_filtered = 1 < pair.ratio < np.exp(_MAX_SKEW) and pair.lag * frequency > 0.5
     return 1.0 if is_filtered else 1 / pair.ratio
 
 
 def nearest_scale(ratio: float) -> tuple[str | None, float]:
-    """Return the unit of speed that a ratio suggests, or None, with its exact or rounded factor."""
-    scale = _SCALES[np.abs(np.log(_SCALES / ratio)).argmin()]
+    """Return the unit and factor that explain a ratio of speeds, or None and a rounded factor."""
+    scale = _OBSERVATION_SCALES[np.abs(np.log(_OBSERVATION_SCALES / ratio)).argmin()]
     unit = unit_like(ratio, SPEED_UNITS)
-    # Nobody multiplies a speed by 10 or 50, but 0.15 is as likely as turns a second.
+    # Training only scales speeds down, so above 1 a unit wins. Below 1, the nearer one does.
     if unit and (ratio > 1 or abs(np.log(unit[1] / ratio)) < abs(np.log(scale / ratio))):
         return unit
     return None, float(scale if abs(np.log(scale / ratio)) < 0.15 else f"{ratio:.2g}")
 
 
 def is_observation_scale(factor: float) -> bool:
-    """Tell whether a factor is a round number below 1, by which training would scale a rate."""
-    return factor < 1 and factor in _SCALES
+    """Check whether a factor is a round number below 1, by which training would scale a rate."""
+    return factor < 1 and factor in _OBSERVATION_SCALES
 
 
 def is_off(ratio: Floats | float) -> np.ndarray:
-    """Tell whether a ratio of two rates is further from 1 than sampling can explain."""
+    """Check whether a ratio of two rates is further from 1 than sampling can explain."""
     return np.asarray((np.abs(np.log(np.abs(ratio))) > _MIN_FACTOR) | (np.asarray(ratio) < 0))
 
 
@@ -90,7 +92,7 @@ def _most_active_rows(speed: Floats) -> slice:
 def speed_scales(trajectory: Trajectory) -> Iterator[Discrepancy]:
     """Find speeds that are a multiple of the rate of their angles, for all joints or for some."""
     if trajectory.q is not None and trajectory.dq is not None:
-        yield from _scales(
+        yield from _scale_errors(
             trajectory, "dq", joint_ratios(trajectory.t, trajectory.q, trajectory.dq)
         )
     columns = trajectory.log.joint_columns("dtarget", trajectory.joints)
@@ -99,10 +101,11 @@ def speed_scales(trajectory: Trajectory) -> Iterator[Discrepancy]:
         assert speeds is not None
         ratios = joint_ratios(trajectory.t, trajectory.target, speeds)
         # A controller may well send only a fraction of the target's speed, but never a multiple.
-        yield from _scales(trajectory, "dtarget", np.where(ratios > 6, ratios, np.nan))
+        yield from _scale_errors(trajectory, "dtarget", np.where(ratios > 6, ratios, np.nan))
 
 
-def _scales(trajectory: Trajectory, quantity: str, ratios: Floats) -> Iterator[Discrepancy]:
+def _scale_errors(trajectory: Trajectory, quantity: str, ratios: Floats) -> Iterator[Discrepancy]:
+    """Report the scale error that all joints share, then each joint's own sign or scale error."""
     known = np.isfinite(ratios)
     if not known.any():
         return
@@ -118,7 +121,7 @@ def _scales(trajectory: Trajectory, quantity: str, ratios: Floats) -> Iterator[D
             evidence=f"the {noun} are {common:.3g} times what the angles imply"
             + (f", as if in {unit}" if unit else ""),
             origin="logger" if is_observation_scale(common) else "either",
-            settled=abs(np.log(common)) > _MAX_SKEW or _clock_is_sure(trajectory),
+            settled=abs(np.log(common)) > _MAX_SKEW or _clock_is_trusted(trajectory),
             correct=partial(rescaled, columns=columns, factors=common),
             lines=[stated],
             remedy=f"If they were scaled, say {line(*stated)}. If the clock is wrong, say "
@@ -160,7 +163,7 @@ def _scales(trajectory: Trajectory, quantity: str, ratios: Floats) -> Iterator[D
 
 
 def rate_pairs(trajectory: Trajectory) -> dict[str, RatePair]:
-    """Pair the speeds and the gyro with the rates that the angles imply, where they correlate."""
+    """Pair joint speeds and gyro with differentiated angles and attitude, where they correlate."""
     t, pairs = trajectory.t, {}
     if len(t) < MIN_ROWS:
         return {}
@@ -193,19 +196,18 @@ def clock_speed(trajectory: Trajectory, rate: float | None) -> Iterator[Discrepa
     """Find a clock that two signals show to be fast or slow. `rate` is the policy's, in [Hz]."""
     if is_our_own(trajectory.log):
         return
-    seconds = {name: pair.ratio for name, pair in rate_pairs(trajectory).items()}
+    # Each signal gives its own estimate of the true seconds per logged second.
+    skews = {name: pair.ratio for name, pair in rate_pairs(trajectory).items()}
     if rate and trajectory.action is not None:
-        seconds["the policy's rate"] = 1 / (
-            rate * float(np.median(np.diff(loop_times(trajectory))))
-        )
-    off = {name: np.log(x) for name, x in seconds.items() if _MIN_SKEW < abs(np.log(x)) < _MAX_SKEW}
-    logs = list(off.values())
-    if len(off) < 2 or np.ptp(logs) > max(_MIN_SKEW, np.abs(logs).min() / 3):
+        skews["the policy's rate"] = 1 / (rate * float(np.median(np.diff(loop_times(trajectory)))))
+    off = {name: np.log(x) for name, x in skews.items() if _MIN_SKEW < abs(np.log(x)) < _MAX_SKEW}
+    log_skews = list(off.values())
+    if len(off) < 2 or np.ptp(log_skews) > max(_MIN_SKEW, np.abs(log_skews).min() / 3):
         return
-    # Training often scales the gyro and the speeds alike, and a measured clock then shows it.
-    if len(seconds) > len(off) and not trajectory.is_even:
+    # If a measured clock agrees with one signal, the others were probably scaled for training.
+    if len(skews) > len(off) and not trajectory.is_even:
         return
-    factor = float(f"{np.exp(np.median(logs)):.3g}")
+    factor = float(f"{np.exp(np.median(log_skews)):.3g}")
 
     def correct(log: Log) -> Log:
         return retimed(log, lambda clock: clock * factor)
@@ -223,15 +225,15 @@ def clock_speed(trajectory: Trajectory, rate: float | None) -> Iterator[Discrepa
     )
 
 
-def _clock_is_sure(trajectory: Trajectory) -> bool:
-    """Tell whether the clock was measured or stated, or the gyro agrees with it."""
+def _clock_is_trusted(trajectory: Trajectory) -> bool:
+    """Check whether the clock was measured or stated, or the gyro agrees with it."""
     stated = trajectory.robot is None or {"t", "dq"} & trajectory.robot.config.log.units.keys()
     gyro = rate_pairs(trajectory).get("the gyro")
     return bool(stated or not trajectory.is_even or (gyro and not is_off(gyro.ratio)))
 
 
 def _clock_line(trajectory: Trajectory, factor: float) -> tuple[str, str, Value]:
-    """Make the line of robot.toml for a clock each of whose seconds lasted `factor` seconds."""
+    """Return the robot.toml setting for a clock whose second really lasts `factor` seconds."""
     if trajectory.log.metadata.get("clock") == "counted":
         return "log", "rate", float(f"{1 / (factor * trajectory.period):.3g}")
     return unit_line(trajectory.robot, "t", 1 / factor)

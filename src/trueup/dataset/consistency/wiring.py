@@ -53,7 +53,7 @@ class Wiring:
 
 
 def find_wiring(trajectory: Trajectory) -> Wiring | None:
-    """Pair each reading with the command that it follows, or give None if the log cannot tell."""
+    """Pair each reading with the command that it follows, or return None if that is unclear."""
     q, drive = trajectory.q, trajectory.sent
     if drive is None and trajectory.robot is None:
         drive = trajectory.action

@@ -140,7 +140,7 @@ class MicroDuck(Driver):
 
     @contextmanager
     def _connection(self) -> Iterator[socket.socket]:
-        """Give the socket. The block ends silently at a call that would have to wait."""
+        """Yield the socket. The block ends silently at a call that would have to wait."""
         if self._socket is None:
             raise DriverError("There is no connection to MicroDuck's daemon.")
         try:

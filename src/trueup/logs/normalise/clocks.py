@@ -1,4 +1,4 @@
-"""Extracting a table's times, and handling their wraps, restarts and disorder."""
+"""Finding a table's timestamps, and repairing rollovers, restarts and rows out of order."""
 
 import re
 from dataclasses import dataclass
@@ -24,11 +24,13 @@ _COUNTERS = re.compile(
 )
 _PREFIX = re.compile(r"^(field)?(header)?(stamp|time|tv)?")
 UNITS = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
+"""The number of each unit in one second."""
 DAY, _HOUR = 86400.0, 3600.0
 _WRAPS = [2.0**bits / x for bits in (15, 16, 24, 31, 32) for x in UNITS.values()]
+"""The values at which common integer timers roll over, as logged or divided by 1e3, 1e6 or 1e9."""
 MIN_ROWS = 20
-_SLIP, _SLIP_SECONDS = 10, 0.1
-"""A row that is out of place by up to this many periods, or seconds, was only written late."""
+_LATE_PERIODS, _LATE_SECONDS = 10, 0.1
+"""A step back in time within either bound is a row written late, and not a restart."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +47,8 @@ def take_clock(raw: RawFile, table: RawTable, options: ReadOptions) -> Stamps | 
     if table.t is not None:
         return Stamps(table.t)
     if not (
-        raw_names := time_columns(table.columns, options.rename) or _running_time(table, options)
+        raw_names := time_columns(table.columns, options.rename)
+        or _elapsed_time_columns(table, options)
     ):
         return None
     raw_name, fraction = raw_names[0], _take_fraction(table, raw_names[0])
@@ -60,7 +63,7 @@ def take_clock(raw: RawFile, table: RawTable, options: ReadOptions) -> Stamps | 
         del table.columns[other]
         raw.warnings.append(f"'{other}' was left out, as '{raw_name}' is the time.")
     if column.dtype == pl.String and parsed(column)[1].any():
-        column = _dates(column)
+        column = _parse_dates(column)
     if column.dtype.is_temporal():
         return Stamps(_unwrapped(raw, _seconds(column), [DAY, _HOUR]))
     column = numbers(raw.path, raw_name, column)
@@ -75,7 +78,11 @@ def take_clock(raw: RawFile, table: RawTable, options: ReadOptions) -> Stamps | 
 
 
 def split_at_restarts(raw: RawFile, t: Floats, rows: Rows) -> list[Rows]:
-    """Split some rows wherever the clock `t`, in [s], restarts, and sort each segment by time."""
+    """Split `rows` wherever the clock restarts, and return each segment's rows in time order.
+
+    `t` holds the whole table's times in [s]. Rows without a time are dropped with a warning, as
+    are segments that a restart leaves shorter than `MIN_ROWS`.
+    """
     if isinstance(rows, slice):
         own = t[rows]
         if np.isfinite(own).all() and not (own[1:] < own[:-1]).any():
@@ -90,10 +97,12 @@ def split_at_restarts(raw: RawFile, t: Floats, rows: Rows) -> list[Rows]:
     if len(steps) > 1 and not (steps > 0).any():
         raw.warnings.append("Its rows run from the last to the first, and were reversed.")
         return [rows[::-1]]
-    reach = np.inf if is_shuffled(t[rows]) else max(_SLIP * usual_step(steps), _SLIP_SECONDS)
-    restarts = np.flatnonzero(steps < -reach) + 1
+    tolerance = (
+        np.inf if is_shuffled(t[rows]) else max(_LATE_PERIODS * usual_step(steps), _LATE_SECONDS)
+    )
+    restarts = np.flatnonzero(steps < -tolerance) + 1
     if len(restarts) > MAX_PIECES or any(
-        _is_glitch(t, rows, at, reach) for at in restarts.tolist()
+        _is_glitch(t, rows, at, tolerance) for at in restarts.tolist()
     ):
         check_clock(str(raw.path), t[rows])
     pieces = [rows[a:b] for a, b in pairwise([0, *restarts, len(rows)]) if b - a >= MIN_ROWS]
@@ -109,7 +118,7 @@ def split_at_restarts(raw: RawFile, t: Floats, rows: Rows) -> list[Rows]:
 
 
 def _advances(column: pl.Series) -> bool:
-    """Check whether most rows move one way, unlike whole seconds or a temperature called T."""
+    """Check whether over 3/4 of the steps go one way, unlike those of a temperature called T."""
     if column.dtype == pl.String:
         values, unreadable = parsed(column)
         if unreadable.any():
@@ -128,20 +137,20 @@ def _take_fraction(table: RawTable, raw_name: str) -> Floats | None:
         return None
     seconds = floats(whole)
     for other, column in table.columns.items():
-        ticks = per_si("s", _PREFIX.sub("", letters(other))) or 0
-        if other == raw_name or ticks <= 1 or not column.dtype.is_numeric():
+        per_second = per_si("s", _PREFIX.sub("", letters(other))) or 0
+        if other == raw_name or per_second <= 1 or not column.dtype.is_numeric():
             continue
-        part = floats(column) / ticks
+        part = floats(column) / per_second
         # An empty cell, as NaN, is no evidence against it.
         fits = not ((seconds > np.floor(seconds)) | (part < 0) | (part >= 1)).any()
         # A delay in ms lies within a second too, but does not advance.
-        if fits and column.count() and (ticks == 1e9 or _advances(pl.Series(seconds + part))):
+        if fits and column.count() and (per_second == 1e9 or _advances(pl.Series(seconds + part))):
             del table.columns[other]
             return part
     return None
 
 
-def _running_time(table: RawTable, options: ReadOptions) -> list[str]:
+def _elapsed_time_columns(table: RawTable, options: ReadOptions) -> list[str]:
     """Find a column such as `time_since_start` that advances, unless a rate is stated."""
     likely = (x for x in table.columns if re.search("time|stamp|elapsed", x.lower()))
     for raw_name in () if options.rate else likely:
@@ -161,7 +170,7 @@ def _counts_rows(column: pl.Series) -> bool:
 
 
 def counted(raw: RawFile, table: RawTable, options: ReadOptions) -> Floats:
-    """Make times in [s] for a table without any, from its step counter or its rows, and a rate."""
+    """Return times in [s] for a table without any: its step counter or row index over the rate."""
     likely = (x for x in table.columns if _COUNTERS.fullmatch(letters(x)))
     counter = next(
         (x for x in likely if x not in options.rename and _counts_rows(table.columns[x])), None
@@ -192,7 +201,7 @@ def counted(raw: RawFile, table: RawTable, options: ReadOptions) -> Floats:
     return np.arange(len(next(iter(table.columns.values())))) / rate
 
 
-def _dates(text: pl.Series) -> pl.Series:
+def _parse_dates(text: pl.Series) -> pl.Series:
     """Parse ISO dates, or else only the time of day, since a date such as 01/02 is ambiguous."""
     tidy = text.str.strip_chars().str.replace(r"(:\d\d),(\d)", "${1}.${2}").replace("", None)
     iso = tidy.str.replace(r"^(\d{4})[-/](\d\d)[-/](\d\d)[ T]", "${1}-${2}-${3}T")
@@ -229,6 +238,7 @@ def is_shuffled(t: Floats) -> bool:
 
 
 def _unwrapped(raw: RawFile, times: Floats, wraps: list[float]) -> Floats:
+    """Undo a counter's rollovers. `wraps` are the candidate moduli, in the unit of `times`."""
     timed = np.flatnonzero(np.isfinite(times))
     steps = np.diff(times[timed])
     if not len(back := np.flatnonzero(steps < 0)) or is_shuffled(times[timed]):
@@ -236,7 +246,7 @@ def _unwrapped(raw: RawFile, times: Floats, wraps: list[float]) -> Floats:
     usual, added = usual_step(steps), np.zeros(len(times))
     for wrap in wraps:
         # A counter that wraps stays within one span; a restart may fall anywhere.
-        if _SLIP * usual < wrap / 2 and np.ptp(times[timed]) < wrap:
+        if _LATE_PERIODS * usual < wrap / 2 and np.ptp(times[timed]) < wrap:
             after = steps[back] + wrap
             added[timed[back[(after > 0) & (after <= 3 * usual)] + 1]] = wrap
     if added.any():
@@ -244,10 +254,10 @@ def _unwrapped(raw: RawFile, times: Floats, wraps: list[float]) -> Floats:
     return times + np.cumsum(added)
 
 
-def _is_glitch(t: Floats, rows: Ints, at: int, reach: float) -> bool:
+def _is_glitch(t: Floats, rows: Ints, at: int, tolerance: float) -> bool:
     """Check whether a step backwards is one wrong stamp, after which the clock carries on."""
     around = t[rows[max(at - 2, 0) : at + 2]]
-    return len(around) == 4 and bool(0 < around[3] - around[0] < reach)
+    return len(around) == 4 and bool(0 < around[3] - around[0] < tolerance)
 
 
 def _sorted(raw: RawFile, t: Floats, rows: Ints) -> Ints:
@@ -256,7 +266,7 @@ def _sorted(raw: RawFile, t: Floats, rows: Ints) -> Ints:
         return rows
     ordered = rows[np.argsort(t[rows], kind="stable")]
     if steps.all() and not np.diff(t[ordered]).all():
-        # Two rows claim one time, so a stamp is wrong, and not a row's place.
+        # Two rows claim one time, so a stamp is wrong and sorting would hide it.
         check_clock(str(raw.path), t[rows])
     raw.warnings.append(f"{np.sum(steps < 0)} rows were out of order, and were sorted.")
     return ordered

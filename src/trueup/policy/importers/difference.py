@@ -24,7 +24,7 @@ class Difference:
 
 
 def same_number(a: float, b: float, first: ImportedConfig, second: ImportedConfig) -> bool:
-    """Tell whether one number, as each file's format rounds it, could have become both."""
+    """Check whether one number, as each file's format rounds it, could have become both."""
     tolerance = 1e-6 * max(abs(a), abs(b)) + 1e-9
     for value, side in ((a, first), (b, second)):
         if side.decimals is not None:

@@ -29,7 +29,7 @@ def robot_entry(env: ConfigNode) -> ConfigNode:
 
 
 def is_mjlab(env: ConfigNode) -> bool:
-    """Tell whether the file is mjlab's and not Isaac Lab's."""
+    """Check whether the file is mjlab's and not Isaac Lab's."""
     return "entities" in env["scene"]
 
 

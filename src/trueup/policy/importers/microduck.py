@@ -39,7 +39,7 @@ _ARMATURE, _FRICTION, _TORQUE_CONSTANT = 0.0018, 0.0048, 0.36601
 
 
 def recognises(policy: Policy, robot: Robot) -> bool:
-    """Tell whether the sizes and joints are a MicroDuck's, and no stated term says otherwise."""
+    """Check whether the sizes and joints are a MicroDuck's, and no stated term says otherwise."""
     if policy.outputs != len(HOME) or policy.inputs not in _COMMAND_SIZES:
         return False
     names, keys = _listed(policy, "joint_names"), _listed(policy, "observation_names")
@@ -83,7 +83,7 @@ def extra_terms(policy: Policy) -> list[RawTerm]:
 
 
 def is_pose_command(term: TermConfig, robot: Robot) -> bool:
-    """Tell whether a term is a MicroDuck's head or body command, whose zeros mean home."""
+    """Check whether a term is a MicroDuck's head or body command, whose zeros mean home."""
     return (term.name, term.size) in _POSE_COMMANDS.items() and set(HOME) <= set(robot.joints)
 
 

@@ -131,5 +131,5 @@ def rate_of(period: float, entry: ConfigNode) -> float:
 
 
 def varies(values: Mapping[str, float]) -> bool:
-    """Tell whether the values differ between joints, so that their order matters."""
+    """Check whether the values differ between joints, so that their order matters."""
     return len(set(values.values())) > 1

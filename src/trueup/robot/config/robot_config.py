@@ -199,7 +199,7 @@ def _unknown_key(path: list[int | str], known: list[str]) -> str:
 
 
 def _is_type_name(part: int | str) -> bool:
-    """Tell whether a part of an error's location is pydantic's name for a member of a union."""
+    """Check whether a part of an error's location is pydantic's name for a member of a union."""
     return part in ("[key]", "float", "str", "constrained-float", "constrained-int") or str(
         part
     ).startswith(("list[", "tuple[", "literal["))

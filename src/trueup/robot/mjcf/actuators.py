@@ -41,7 +41,7 @@ def scalar_joints(model: mujoco.MjModel) -> list[str]:
 
 
 def is_scalar(model: mujoco.MjModel, joint: int) -> bool:
-    """Tell whether the joint with this id is a hinge or a slide."""
+    """Check whether the joint with this id is a hinge or a slide."""
     return int(model.jnt_type[joint]) in _SCALAR_JOINTS
 
 
@@ -67,7 +67,7 @@ def indirect_actuators(model: mujoco.MjModel, joints: Sequence[int]) -> list[int
 
 
 def is_enabled(model: mujoco.MjModel, actuator: int) -> bool:
-    """Tell whether the model's <option> leaves the actuator with this id switched on."""
+    """Check whether the model's <option> leaves the actuator with this id switched on."""
     group = int(model.actuator_group[actuator])
     grouped_off = 0 <= group < _GROUPS and model.opt.disableactuator >> group & 1
     return not (grouped_off or model.opt.disableflags & mujoco.mjtDisableBit.mjDSBL_ACTUATION)

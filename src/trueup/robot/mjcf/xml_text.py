@@ -40,7 +40,7 @@ class Element:
     children: list[Element] = field(default_factory=list)
 
     def within(self, tag: str) -> bool:
-        """Tell whether any ancestor has this tag."""
+        """Check whether any ancestor has this tag."""
         return self.parent is not None and (self.parent.tag == tag or self.parent.within(tag))
 
 

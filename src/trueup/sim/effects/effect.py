@@ -1,4 +1,4 @@
-"""The base class of all effects."""
+"""The base class of effects, which add backlash, delay, noise and the like to a simulation."""
 
 from __future__ import annotations
 
@@ -20,19 +20,19 @@ from trueup.sim.state import SimState
 class Effect:
     """One piece of physics or firmware, vectorised over simulations and joints.
 
-    An effect may edit the model once, before it is compiled, and then acts at any of three
-    stages of a step: `command`, `torque` and `sense`. In closed loop there are three more, which
-    open-loop replay never runs: `send`, `track` and `read`. It overrides only what it needs.
+    A subclass overrides only the hooks that it needs. `edit` runs once, before the model is
+    compiled. Each physics step runs `command` and `torque` before MuJoCo integrates, and `sense`
+    after. `send`, `track` and `read` run only in closed loop, and never in open-loop replay.
     """
 
     enabled_by: ClassVar[tuple[str, ...]] = ()
-    """The parameters that switch the effect on when any is not zero. With none, it is always on."""
+    """The effect is on if any of these parameters is nonzero, or if none is listed."""
     stream: ClassVar[str | None] = None
     """The name that seeds `random`, if it is not the name of the class."""
 
     @classmethod
     def needed(cls, robot: Robot, values: ParameterBatch) -> bool:
-        """Tell whether the effect does anything at these values. If not, it is never built."""
+        """Check whether the effect does anything at these values. If not, it is never built."""
         return not cls.enabled_by or values.any(*cls.enabled_by)
 
     @classmethod
@@ -56,38 +56,44 @@ class Effect:
         """Undo what steps wrote into the models, ahead of a reset."""
 
     def place(self, ids: Ints) -> None:
-        """Complete the starting poses of the simulations `ids`, once their joints are set."""
+        """Place passive joints and objects in the simulations `ids`, after the driven joints."""
 
     def nudge(self, q: Floats, dq: Floats) -> None:
-        """Follow an observer's correction of the joint angles [rad] and speeds [rad/s]."""
+        """Keep the effect's state consistent after an observer has corrected the joints.
+
+        `q` in [rad] and `dq` in [rad/s] are the increments, of shape (simulations, joints).
+        """
 
     def take_over(self, other: Effect) -> None:
-        """Copy what lasts a whole episode from this effect in the Simulation that began it."""
+        """Copy lasting state, such as stuck pads, from `other` to continue its episode."""
 
     def reset(self, ids: Ints, signals: Signals) -> None:
-        """Restart the simulations `ids` as if `signals` had always held."""
+        """Reset the simulations `ids` to the steady state for constant `signals`."""
 
     def command(self, signals: Signals) -> None:
         """Change the command on its way to the servo."""
 
     def torque(self, signals: Signals) -> None:
-        """Make or change the forces of this step."""
+        """Set or change the torques of this physics step."""
 
     def sense(self, signals: Signals) -> None:
         """Change what the servo's own loop sees, after a step or a reset."""
 
     def send(self, command: Floats, previous: Floats) -> None:
-        """Note a message to the servos and the one before it, once a control tick."""
+        """Receive this control tick's command to the servos, and the previous tick's.
+
+        Both are in [rad], or in [N m] under the torque law, of shape (simulations, joints).
+        """
 
     def track(self, imu: ImuState) -> ImuState:
-        """Change the IMU's motion, after a physics step."""
+        """Return the attitude and angular velocity as the IMU senses them, after a physics step."""
         return imu
 
     def settle(self, ids: Ints, imu: ImuState) -> None:
-        """Restart `track` for the simulations `ids`, as if the IMU had always moved like this."""
+        """Reset the state of `track` in the simulations `ids` to the steady state for `imu`."""
 
     def read(self, readings: Readings) -> Readings:
-        """Change what the sensors report, once a read. Arrays are replaced, never written to."""
+        """Return the readings with this effect's errors, without editing their arrays in place."""
         return readings
 
 
