@@ -39,7 +39,9 @@ def without_missing(log: Log) -> Log:
     return replace(log, channels=channels)
 
 
-def comparable(log: Log, robot: Robot, processor: ActionProcessor | None) -> Trajectory | None:
+def comparable_signals(
+    log: Log, robot: Robot, processor: ActionProcessor | None
+) -> Trajectory | None:
     """Return a trajectory without gaps for the consistency checks, or None if there can be none.
 
     It needs usable angles and a usable clock. Any other quantity whose columns do not match the

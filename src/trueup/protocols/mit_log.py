@@ -60,7 +60,7 @@ def _replies(
     # A cold Damiao motor's temperatures look the same, but its status is in the first byte.
     plain = frames.data[(frames.data[:, 0] == motor.id) & (frames.lengths == 8)]
     ever_on = damiao and (frames.data[:, 0] == mit_frames.ENABLED << 4 | motor.id).any()
-    if len(plain) and not ever_on and all(robstride.is_mit_reply(bytes(x)) for x in plain):
+    if len(plain) and not ever_on and all(robstride.is_robstride_reply(bytes(x)) for x in plain):
         raise TrueupError(
             f"{log.path}: the replies of {motor} are RobStride's. {robstride.UNSUPPORTED}"
         )

@@ -8,7 +8,7 @@ from trueup.dataset.consistency.angles import out_of_range
 from trueup.dataset.consistency.check import reconcile
 from trueup.dataset.consistency.order import WalkError, suited_orders
 from trueup.dataset.consistency.speeds import rate_pairs
-from trueup.dataset.missing import comparable
+from trueup.dataset.missing import comparable_signals
 from trueup.dataset.observations import with_decoded_observations
 from trueup.dataset.stated import as_deployed
 from trueup.dataset.trajectory import retimed
@@ -107,7 +107,7 @@ def with_conventions(names: LogNames, log: Log, robot: Robot, rate: float | None
     if ("log", "rate") in settings:
         counted = settings["log", "rate"] = _rate_of_ticks(log, robot, rate)
         log = retimed(log, lambda t: t * _PROVISIONAL_RATE / float(str(counted.value)))
-    if (recording := comparable(log, robot, path)) is not None:
+    if (recording := comparable_signals(log, robot, path)) is not None:
         found, recording = reconcile(recording, rate)
         for each in [*found, *(out_of_range(recording) if all(x.settled for x in found) else ())]:
             is_the_logs = each.origin == "logger" and (each.settled or each.code == "joint.offset")
@@ -123,7 +123,7 @@ def _rate_of_ticks(log: Log, robot: Robot, stated: float | None) -> ConfigHint:
     """Return the policy's rate, or else the one at which the gyro or the speeds are in [rad/s]."""
     if stated is not None:
         return ConfigHint("log", "rate", stated, "the log counts the policy's ticks")
-    recording = comparable(log, robot, None)
+    recording = comparable_signals(log, robot, None)
     pairs = {} if recording is None else rate_pairs(recording)
     # A policy's inputs are only ever scaled down, so the highest rate is the likeliest.
     for name, pair in sorted(pairs.items(), key=lambda each: each[1].ratio):

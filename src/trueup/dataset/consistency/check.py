@@ -21,7 +21,7 @@ from trueup.dataset.consistency.imu import attitude_frame, gyro_scale, with_head
 from trueup.dataset.consistency.speeds import clock_speed, speed_scales
 from trueup.dataset.consistency.targets import copied_targets, shifted_targets, small_targets
 from trueup.dataset.consistency.wiring import crossed_wiring
-from trueup.dataset.missing import comparable
+from trueup.dataset.missing import comparable_signals
 from trueup.dataset.stated import as_deployed
 from trueup.dataset.trajectory import Trajectory
 from trueup.logs.log import Log
@@ -78,7 +78,7 @@ def checked_logs(logs: Sequence[Log], robot: Robot, *, for_replay: bool) -> list
 
 
 def _checked(log: Log, robot: Robot, processor: ActionProcessor | None, for_replay: bool) -> Log:
-    if (trajectory := comparable(log, robot, processor)) is None:
+    if (trajectory := comparable_signals(log, robot, processor)) is None:
         return log
     found, trajectory = reconcile(trajectory, robot.config.policy.rate)
     for each in found:
@@ -98,7 +98,7 @@ def converted_logs(logs: Sequence[Log], robot: Robot) -> list[Log]:
     robot, processor = as_deployed(robot)
 
     def converted(log: Log) -> Log:
-        trajectory = comparable(log, robot, processor)
+        trajectory = comparable_signals(log, robot, processor)
         if trajectory is None:
             return log
         for each in reconcile(trajectory, robot.config.policy.rate)[0]:

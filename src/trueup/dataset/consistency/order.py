@@ -11,7 +11,7 @@ from trueup.arrays import Floats
 from trueup.dataset.consistency.angles import outside
 from trueup.dataset.consistency.dynamics import CLEAR_RATIO, unexplained
 from trueup.dataset.infer_config import MAX_STAND_TILT
-from trueup.dataset.missing import comparable
+from trueup.dataset.missing import comparable_signals
 from trueup.dataset.trajectory import Trajectory
 from trueup.errors import TrueupError
 from trueup.logs.log import Log
@@ -97,7 +97,7 @@ def suited_orders(robot: Robot, logs: Sequence[Log], walk_error: WalkError) -> d
     if robot.config.joints is not None or not numbered or len(orders := usual_orders(robot)) == 1:
         return {}
     longest = sorted(numbered, key=lambda log: -len(log.clock))[:_MAX_LOGS]
-    trajectories = [x for log in longest if (x := comparable(log, robot, None)) is not None]
+    trajectories = [x for log in longest if (x := comparable_signals(log, robot, None)) is not None]
     if not trajectories:
         return {}
     angles, ranges = np.concatenate([x.q for x in trajectories if x.q is not None]), robot.ranges()

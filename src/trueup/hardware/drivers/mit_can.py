@@ -310,7 +310,7 @@ class MitCan(Driver):
         """Detect a RobStride reply. Damiao's can look alike, but RobStride ignores its polls."""
         if extended:
             found = [m for m in self._motors if m.id == robstride.native_sender(id)]
-        elif robstride.is_mit_reply(data) and not self._damiao:
+        elif robstride.is_robstride_reply(data) and not self._damiao:
             found = [m for m in self._motors if m.id == data[0] and id not in self._ids]
         else:
             return False

@@ -19,7 +19,7 @@ def native_sender(extended_id: int) -> int | None:
     return extended_id >> 8 & 0xFF if extended_id >> 24 in (_STATE, _REPORT) else None
 
 
-def is_mit_reply(data: bytes) -> bool:
+def is_robstride_reply(data: bytes) -> bool:
     """Check whether a reply in MIT mode is RobStride's, which ends in a temperature in 0.1 °C.
 
     In a CubeMars reply, the same two bytes would mean an implausible -34 °C or less.
