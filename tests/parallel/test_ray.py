@@ -66,6 +66,7 @@ def one_worker_killed(monkeypatch, folder, after):
     assert len(workers) > 1 and str(os.getpid()) not in workers
 
 
+@pytest.mark.slow
 def test_a_fit_is_the_same_on_ray_though_a_worker_dies(cluster, project, tmp_path, monkeypatch):
     monkeypatch.setattr(replay, "MAX_BATCH", 48)
     arguments = project / "arm.xml", project / "train/a.csv"
@@ -77,6 +78,7 @@ def test_a_fit_is_the_same_on_ray_though_a_worker_dies(cluster, project, tmp_pat
 @pytest.mark.parametrize(
     ("command", "options"), [("evaluate", {}), ("margins", {"only": "servo.*.delay"})]
 )
+@pytest.mark.slow
 def test_episodes_are_the_same_on_ray_though_a_worker_dies(
     cluster, tmp_path, monkeypatch, command, options
 ):
@@ -98,6 +100,7 @@ def test_a_fleet_is_diagnosed_the_same_on_ray(cluster, project, tmp_path, monkey
     assert plain_data(spread) == plain_data(alone) and list(alone.robots) == ["a", "b"]
 
 
+@pytest.mark.slow
 def test_a_users_task_is_learned_on_rollout_workers_though_one_dies(cluster, tmp_path):
     marker = tmp_path / "killed"
 

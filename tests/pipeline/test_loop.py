@@ -94,6 +94,7 @@ def test_a_kill_between_the_halves_of_a_fit_is_made_good(project, monkeypatch):
     assert trueup.replay(resumed.twin, project / "test").rmse < 0.005
 
 
+@pytest.mark.slow
 def test_with_a_driver_it_corrects_a_sensor_and_meets_the_goal(tmp_path):
     robot = balancer.write(tmp_path / "a")
     result = trueup.loop(robot, driver="virtual", faults=["imu.axes"], trials=2)

@@ -65,7 +65,7 @@ def test_a_stated_range_stays_unless_it_misses_and_neither_confounds_a_fit(drawn
     folder, run = drawn
     before, twin = (trueup.load_robot(each) for each in (folder, folder / "twin"))
     assert twin.config.ranges == {"servo.*.kd": (0.0, 5.0)}
-    assert "outside its range under [ranges]: servo.*.friction." in " ".join(run.stderr.split())
+    assert "servo.*.friction is outside its range under [ranges]" in " ".join(run.stderr.split())
     low, high = training_ranges(twin)["servo.elbow.friction"]
     assert low < rig.TRUE["friction"] < high < 0.3
     changes = aspects.changes(before, twin)

@@ -32,6 +32,7 @@ def test_the_delay_margin_is_where_stock_mujoco_fails(tmp_path):
 @pytest.mark.parametrize(
     ("name", "value", "verdict"), [(DELAY, 0.11, "retrain"), (TILT, -0.3, "fix the hardware")]
 )
+@pytest.mark.slow
 def test_the_gap_that_topples_the_robot_is_the_one_blamed(tmp_path, name, value, verdict):
     pins = {"payload.mass": 0.1, name: value}
     result = trueup.margins(balancer.write(tmp_path), only=[DELAY, TILT, "payload.mass"], set=pins)

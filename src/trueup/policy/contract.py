@@ -98,15 +98,20 @@ class Contract(Broadcast):
         return self.changed(observations=plain)
 
 
-def load_contract(robot: Robot, *, check_sizes: bool = True) -> Contract:
-    """Open a robot's policy, and bind it as robot.toml and the file's own metadata say."""
-    config = robot.config.policy
-    if config.file is None:
+def policy_file(robot: Robot) -> str:
+    """Return the policy's file as robot.toml names it, and refuse a robot that has none."""
+    if robot.config.policy.file is None:
         raise TrueupError(
             f"{robot.name} has no policy. Name its ONNX file under [policy] in robot.toml; "
             "`trueup init MODEL --policy FILE` does so, and `trueup train --scratch` makes one."
         )
-    policy = Policy(referenced_file(robot, config.file), config.input, config.output)
+    return robot.config.policy.file
+
+
+def load_contract(robot: Robot, *, check_sizes: bool = True) -> Contract:
+    """Open a robot's policy, and bind it as robot.toml and the file's own metadata say."""
+    config = robot.config.policy
+    policy = Policy(referenced_file(robot, policy_file(robot)), config.input, config.output)
     metadata = read_metadata(policy, robot)
     warnings = (
         [] if policy.batched else [f"{policy.path.name} cannot be batched, so runs are slow."]

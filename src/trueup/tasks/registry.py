@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from trueup.arrays import Floats
 from trueup.errors import TrueupError, suggestion
 from trueup.files import check_file
-from trueup.policy.contract import Contract, load_contract
+from trueup.policy.contract import Contract, load_contract, policy_file
 from trueup.robot.config.robot_config import TaskConfig
 from trueup.robot.robot import Robot
 from trueup.sim.terrain import mark_terrain
@@ -86,6 +86,7 @@ def find_task(source: TaskSource) -> type[Task]:
 
 def load_task_contract(robot: Robot, task: type[Task]) -> Contract:
     """Bind the robot's policy with the task's command, and place the robot in the task's scene."""
+    policy_file(robot)  # A missing policy is the first thing to say, whatever the task needs.
     return with_task_scene(load_contract(with_task_command(robot, task)), task)
 
 
