@@ -75,7 +75,9 @@ def test_a_walk_gives_a_loaded_trunk_and_the_latency(robot, tmp_path):
     assert "one step ahead" in result.validation.summary
     stored = json.loads((tmp_path / "twin/fit.json").read_text())["validation"]
     assert stored["guided"] == list(stored["after"]["logs"])
-    assert "step ahead, from a state that is corrected" in (tmp_path / "twin/report.html").read_text()
+    assert (
+        "step ahead, from a state that is corrected" in (tmp_path / "twin/report.html").read_text()
+    )
 
 
 @pytest.mark.slow

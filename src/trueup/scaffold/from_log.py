@@ -54,7 +54,7 @@ def log_names(log: Log, robot: Robot, may_drop_joints: bool) -> LogNames:
         count = sum(column[:1] == "q" and column[1:].isdigit() for column in log.channels)
         if count == len(robot.joints):
             found.joints_guess = "the log numbers its columns; this is the order of the actuators"
-        else:
+        elif count or "obs0" not in log.channels:
             found.warnings.append(
                 f"{log.name} has {count} numbered joint angles (q0, q1, ...), and the model "
                 f"{len(robot.joints)} joints. List the logged ones, in order, as `joints`, and "

@@ -67,6 +67,9 @@ WRITTEN = {
         s | {x: s[x] - HOME for x in ("q", "target")} | {"a": as_inputs(s)["a"]}
     ),
     "targets converted twice": lambda s: s | {"target": np.radians(s["target"])},
+    "all in degrees, with actions": lambda s: (
+        s | {x: np.degrees(s[x]) for x in ("q", "dq", "target", "gyro_")} | {"a": as_inputs(s)["a"]}
+    ),
     "speeds in rpm": lambda s: s | {"dq": s["dq"] * 60 / TURN},
     "a scale for each joint": lambda s: s | {"dq": s["dq"] * np.tile([0.05, 0.1], 4)},
     "gyro in deg/s": lambda s: s | {"gyro_": np.degrees(s["gyro_"])},

@@ -149,7 +149,8 @@ def _implied_ratios(trajectory: Trajectory, quantity: str, wrong: Bools, both: b
     """List how many times larger the values are than each other signal implies."""
     angles, ratios = getattr(trajectory, quantity), []
     other = trajectory.sent if quantity == "q" else trajectory.q
-    if other is not None and not both:
+    other = trajectory.intended if both else other
+    if other is not None:
         sizes = (np.linalg.norm(x[:, wrong]) + 1e-12 for x in (angles, other))
         ratios.append(float(np.divide(*sizes)))
     if quantity == "q" and trajectory.dq is not None:
