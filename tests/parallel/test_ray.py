@@ -159,6 +159,7 @@ def trueup_command(*arguments):
     return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
 
 
+@pytest.mark.slow
 def test_a_local_cluster_listens_on_loopback_alone_and_ends_with_its_command(project):
     arguments = project / "arm.xml", project / "train", "--fleet", "--quick", "--json"
     process, hosts, children = (

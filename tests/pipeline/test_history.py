@@ -25,6 +25,7 @@ def command(*words):
     return CliRunner().invoke(app, list(map(str, words)))
 
 
+@pytest.mark.slow
 def test_a_fit_goes_on_record_and_comes_out_the_same_without_its_files(project, tmp_path):
     result = trueup.fit(project / "arm.xml", project / "train", validate=project / "test", out="a")
     first, second = trueup.history(restore="fit", out="back").iterations

@@ -67,6 +67,7 @@ def test_the_demo_finds_what_the_virtual_duck_hides(tmp_path, monkeypatch):
     assert len(links) == 3 and all(link.exists() for link in links)
 
 
+@pytest.mark.slow
 def test_from_logs_it_fits_exports_and_then_finds_nothing_more(project, tmp_path):
     shutil.copytree(project / "train", "data/real_robot_logs")
     first = trueup.loop(project / "arm.xml")

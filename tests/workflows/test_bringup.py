@@ -48,6 +48,7 @@ def first_fault(robot, driver="virtual", **options):
     return None if result.passed else result.findings[0]
 
 
+@pytest.mark.slow
 def test_the_healthy_duck_passes_every_tier_and_may_then_run(rehearsed):
     assert trueup.run("duck", "virtual").ended == "refused"
     ran = CliRunner().invoke(app, ["bringup", "duck", "--driver", "virtual"])

@@ -13,6 +13,7 @@ def rows(result):
     return {row.name: row for row in result.margins}
 
 
+@pytest.mark.slow
 def test_the_delay_margin_is_where_stock_mujoco_fails(tmp_path):
     robot = balancer.write(tmp_path, policy={"trained": {DELAY: [0, 0.01]}})
     result = trueup.margins(robot, only=[DELAY, "encoder.resolution"], set={DELAY: 0.015})

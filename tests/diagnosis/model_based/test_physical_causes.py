@@ -52,6 +52,7 @@ def test_a_healthy_walk_clears_each_cause_and_gives_its_latency(walker, walk):
 
 
 @pytest.mark.parametrize("code", WALKS)
+@pytest.mark.slow
 def test_a_walk_gives_away_its_one_cause(walker, walk, code):
     inject, size, joints = WALKS[code]
     (finding,) = faults(diagnose(walker, as_log(inject(walk))))
