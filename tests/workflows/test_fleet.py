@@ -1,5 +1,6 @@
 import json
 
+import polars as pl
 import pytest
 import rig
 from typer.testing import CliRunner
@@ -52,3 +53,11 @@ def test_a_fleet_that_could_be_read_two_ways_is_refused(tmp_path):
     (tmp_path / "fleet/a/run.csv").rename(tmp_path / "fleet/run.csv")
     with pytest.raises(trueup.TrueupError, match="both folders and logs"):
         trueup.diagnose_fleet(robot, folder)
+
+
+def test_an_inconclusive_robot_is_not_counted_as_faulty(tmp_path):
+    robot, folder = fleet(tmp_path, {"a": 0.0, "b": 0.0})
+    path = tmp_path / "fleet/b/run.csv"
+    pl.read_csv(path, infer_schema_length=None).select(pl.exclude("^target.*$")).write_csv(path)
+    result = trueup.diagnose_fleet(robot, folder, quick=True)
+    assert not result.passed and "0 of 2. The logs of b are inconclusive." in result.summary

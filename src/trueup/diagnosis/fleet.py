@@ -79,8 +79,12 @@ def summarise_fleet(
             if finding.severity == "fault":
                 found.setdefault(finding.code, {})[name] = None
     faults = {code: tuple(found[code]) for code in sorted(found, key=lambda x: -len(found[x]))}
-    failing = sum(not result.passed for result in robots.values())
-    sentences = [f"Robots with a fault or a fall: {failing} of {len(robots)}."]
+    faulty = {name for names in faults.values() for name in names}
+    faulty |= {name for name, x in robots.items() if any(s.code == "fall" for s in x.symptoms)}
+    sentences = [f"Robots with a fault or a fall: {len(faulty)} of {len(robots)}."]
+    inconclusive = [name for name, x in robots.items() if x.inconclusive and name not in faulty]
+    if inconclusive:
+        sentences.append(f"The logs of {listing(inconclusive, 3)} are inconclusive.")
     min_count = max(_COMMON_FRACTION * len(robots), 3)
     if common := [code for code, names in faults.items() if len(names) >= min_count]:
         sentences.append(
@@ -89,7 +93,7 @@ def summarise_fleet(
     if unread:
         sentences.append(f"{len(unread)} more could not be read.")
     return FleetResult(
-        passed=not failing and not unread,
+        passed=not (faulty or inconclusive or unread),
         summary=" ".join(sentences),
         robots=robots,
         faults=faults,
