@@ -6,12 +6,14 @@ from difflib import get_close_matches
 
 import numpy as np
 
+from trueup.arrays import Floats
 from trueup.errors import TrueupError, listing
 from trueup.logs.log import VECTORS, Log
 from trueup.robot.load import BUILTIN, reconfigure
 from trueup.robot.nominal import joint_sizes
 from trueup.robot.parameters.presets import PRESETS, preset_name
 from trueup.robot.robot import Robot
+from trueup.signals.rotations import up_in_body
 
 GUESSED_GAINS = (
     "Neither the model nor the logs state servo gains, so the original model is scored with gains "
@@ -109,11 +111,15 @@ def has_attitude(log: Log) -> bool:
     return all(column in log.channels for column in VECTORS["imu_q"])
 
 
+def tilt_swing(quaternion: Floats) -> float:
+    """Return how far an attitude of shape (rows, 4) tilts from its median, roughly in [rad]."""
+    up = up_in_body(quaternion)
+    return float(np.linalg.norm(up - np.median(up, axis=0), axis=1).max())
+
+
 def base_moves(log: Log, threshold: float = MAX_STAND_TILT) -> bool:
     """Check whether the base tilts by more than `threshold` in [rad], or is commanded to move."""
-    w, x, y, z = (log.finite(column).values for column in VECTORS["imu_q"])
-    up = np.column_stack([x * z - w * y, y * z + w * x, 0.5 - x * x - y * y]) * 2
-    swing = float(np.linalg.norm(up - np.median(up, axis=0), axis=1).max())
+    swing = tilt_swing(np.column_stack([log.finite(name).values for name in VECTORS["imu_q"]]))
     travels = any(np.any(log.channels[c].values) for c in VECTORS["cmd"] if c in log.channels)
     return swing > threshold or travels
 

@@ -13,21 +13,13 @@ import tomlkit
 from trueup.arrays import Floats
 from trueup.errors import TrueupError
 from trueup.policy.contract import Contract
+from trueup.policy.importers.proposal import USUAL_TERMS
 from trueup.robot.config.policy_config import TermConfig
 from trueup.robot.mjcf.model import home_key
 from trueup.robot.robot import Robot
 
 _HOME_TOLERANCE = 0.02
 """Home poses that differ by less than this [rad] count as the same."""
-_USUAL_TERMS = (
-    "base_lin_vel",
-    "base_ang_vel",
-    "projected_gravity",
-    "command",
-    "joint_pos",
-    "joint_vel",
-    "actions",
-)
 _USUAL_SCALES = {
     "base_lin_vel": (1, 2),
     "base_ang_vel": (1, 0.2, 0.25),
@@ -258,7 +250,7 @@ def _resized(contract: Contract) -> Iterator[ContractCorrection]:
     def resized(change: str, fix: str, **keys: Any) -> ContractCorrection:
         return ContractCorrection(code="contract.size", change=change, fix=fix, keys=keys)
 
-    for absent in (term for term in _USUAL_TERMS if all(each.term != term for each in configs)):
+    for absent in (term for term in USUAL_TERMS if all(each.term != term for each in configs)):
         for at in range(len(configs) + 1):
             position = f"after {names[at - 1]}" if at else "first"
             longer = [*configs[:at], TermConfig(term=absent), *configs[at:]]

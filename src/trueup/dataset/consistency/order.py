@@ -10,14 +10,13 @@ import tomlkit
 from trueup.arrays import Floats
 from trueup.dataset.consistency.angles import outside
 from trueup.dataset.consistency.dynamics import CLEAR_RATIO, unexplained
-from trueup.dataset.infer_config import MAX_STAND_TILT
+from trueup.dataset.infer_config import MAX_STAND_TILT, tilt_swing
 from trueup.dataset.missing import comparable_signals
 from trueup.dataset.trajectory import Trajectory
 from trueup.errors import TrueupError
 from trueup.logs.log import Log
 from trueup.robot.load import changed_values, reconfigure
 from trueup.robot.robot import Robot
-from trueup.signals.rotations import up_in_body
 
 Order = tuple[str, ...]
 WalkError = Callable[[Robot, Log], float]
@@ -142,8 +141,7 @@ def _errors(
 def _is_on_a_stand(trajectory: Trajectory) -> bool:
     if not trajectory.free or trajectory.quaternion is None:
         return not trajectory.free or trajectory.action is None
-    up = up_in_body(trajectory.quaternion)
-    return bool(np.linalg.norm(up - np.median(up, axis=0), axis=1).max() < MAX_STAND_TILT)
+    return tilt_swing(trajectory.quaternion) < MAX_STAND_TILT
 
 
 def _depth(model: mujoco.MjModel, joint: str) -> int:

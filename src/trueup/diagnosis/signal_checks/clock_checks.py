@@ -3,7 +3,7 @@
 import numpy as np
 
 from trueup.arrays import Bools, Floats
-from trueup.dataset.consistency.speeds import loop_times, rate_pairs
+from trueup.dataset.consistency.speeds import MIN_ROWS, loop_times, rate_pairs
 from trueup.dataset.trajectory import VECTORS, Trajectory, with_distinct_times
 from trueup.diagnosis.check_output import CheckOutput
 from trueup.diagnosis.plots import excerpt, overview
@@ -27,7 +27,6 @@ _MIN_OVERRUN = 0.005
 """Shorter overruns [s] do not count, since no servo responds to a fast loop's missed tick."""
 _NOTABLE_FRACTION, _HARMFUL_OVERRUNS, _HARMFUL_STALE = 0.005, 0.04, 0.1
 _NOTABLE_LAG, _HARMFUL_LAG = 0.012, 0.025
-_MIN_ROWS = 20
 _USE_A_CLOCK = FAULTS["timing.clock"].fix
 
 
@@ -83,7 +82,7 @@ def _check_synthetic(output: CheckOutput, trajectory: Trajectory) -> bool:
     """Return whether the times are too even to have come from a clock, and note it."""
     steps = np.diff(trajectory.t)
     output.mark_checked("timing.synthetic")
-    if len(steps) < _MIN_ROWS or not trajectory.is_even:
+    if len(steps) < MIN_ROWS or not trajectory.is_even:
         return False
     if not output.has("timing.clock"):
         output.report(
@@ -136,7 +135,7 @@ def _check_overruns(output: CheckOutput, ticks: Floats, synthetic: bool) -> None
         steps < _PAUSE_PERIODS * usual
     )
     paused = steps >= _PAUSE_PERIODS * usual
-    if not synthetic and len(steps) >= _MIN_ROWS:
+    if not synthetic and len(steps) >= MIN_ROWS:
         output.mark_checked("timing.jitter")
     if late.sum() < 3 and not paused.any():
         return
@@ -208,4 +207,4 @@ def _stale(trajectory: Trajectory, name: str, age: float) -> tuple[Bools, float]
     stale, t = stale_rows(values), trajectory.t
     moving = np.diff(values, axis=0).any(axis=1).sum() + stale.sum()
     stale &= t - np.maximum.accumulate(np.where(stale, 0.0, t)) > age
-    return (stale, float(stale.sum() / moving)) if moving >= _MIN_ROWS else None
+    return (stale, float(stale.sum() / moving)) if moving >= MIN_ROWS else None

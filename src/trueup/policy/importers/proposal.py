@@ -11,7 +11,7 @@ from trueup.policy.importers.observations import UNKNOWN_TERM_ADVICE, term_width
 from trueup.policy.runtimes.onnx_policy import Policy
 from trueup.robot.config.policy_config import TermConfig
 
-_USUAL_ORDER = (
+USUAL_TERMS = (
     "base_lin_vel",
     "base_ang_vel",
     "projected_gravity",
@@ -87,7 +87,7 @@ def _width(kind: str, joints: int) -> int:
 def _terms_that_fit(inputs: int, joints: int, floating: bool) -> tuple[tuple[str, ...], int, int]:
     """Return the terms, the length of their history, and how many inputs are left over."""
     of_joints = ("joint_pos", "joint_vel", "actions")
-    sets = [_USUAL_ORDER, _USUAL_ORDER[1:], (*_USUAL_ORDER[1:3], *of_joints)] if floating else []
+    sets = [USUAL_TERMS, USUAL_TERMS[1:], (*USUAL_TERMS[1:3], *of_joints)] if floating else []
     sets += [of_joints, of_joints[:2], of_joints[:1]]
     widths = {kinds: sum(_width(kind, joints) for kind in kinds) for kinds in sets}
     for history in range(1, _MAX_HISTORY + 1):
@@ -107,7 +107,7 @@ class _InputStatistics:
     ) -> None:
         self._mean, self._deviation, self._home = mean, deviation, home
         self._history = history
-        self._widths = {kind: _width(kind, joints) for kind in _USUAL_ORDER}
+        self._widths = {kind: _width(kind, joints) for kind in USUAL_TERMS}
         self._costs: dict[tuple[str, int], float] = {}
 
     def of(self, kinds: Sequence[str]) -> list[tuple[Floats, Floats]]:
@@ -123,7 +123,7 @@ class _InputStatistics:
         for key in self._starts(kinds):
             if key not in self._costs:
                 self._costs[key] = self._term_cost(key[0], *self._at(*key))
-        ranks = [_USUAL_ORDER.index(kind) for kind in kinds if kind != "command"]
+        ranks = [USUAL_TERMS.index(kind) for kind in kinds if kind != "command"]
         unusual = sum(a > b for i, a in enumerate(ranks) for b in ranks[i + 1 :])
         early = "command" in kinds and kinds.index("command") < kinds.index("projected_gravity")
         return sum(self._costs[key] for key in self._starts(kinds)) + 1.5 * (unusual + early)
