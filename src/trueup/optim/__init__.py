@@ -1,0 +1,1 @@
+"""Least squares, priors, covariance and sampling search. Nothing here knows about robots."""
