@@ -11,8 +11,8 @@ from scipy.interpolate import CubicSpline
 
 from trueup.arrays import Floats
 from trueup.diagnosis.gaps.clips import GUIDED, Clips, healthy_copy, reset_to_clips
-from trueup.diagnosis.gaps.greedy_search import Values, greedy_search
-from trueup.diagnosis.gaps.result import OVER_FLOOR, Gap, GapPart, rms
+from trueup.diagnosis.gaps.result import OVER_FLOOR, Gap, GapPart, Values, rms
+from trueup.optim.grid_search import grid_search
 from trueup.robot.mjcf.model import quiet_mujoco
 from trueup.robot.robot import Robot
 from trueup.signals.rotations import compose, inverse, to_rotation_vector
@@ -45,7 +45,9 @@ def measure_dynamics(robot: Robot, clips: Clips, seed: int) -> Gap:
     def errors(candidates: Sequence[Values]) -> Floats:
         return np.array([rms(each) for each in _final_errors(robot, poses, clips, candidates)])
 
-    values = greedy_search(errors, _changes(robot, poses.objects is not None), {}, gap.floor)
+    changes = _changes(robot, poses.objects is not None)
+    start: Values = {}
+    values = grid_search(errors, start, lambda now: [now | x for x in changes], gap.min_gain)
     explained = gap.fraction_explained(errors([values])[0])
     return replace(
         gap, looks_like=values, explained=explained, injection=FaultInjection(values=values)

@@ -9,11 +9,11 @@ from trueup.arrays import Floats
 from trueup.dataset.replay_data import ReplayData, make_replay_data
 from trueup.dataset.splits import cut_windows, pick_windows
 from trueup.dataset.windows import make_windows
-from trueup.diagnosis.gaps.greedy_search import Values, greedy_search
-from trueup.diagnosis.gaps.result import OVER_FLOOR, Gap, GapPart, rms
+from trueup.diagnosis.gaps.result import OVER_FLOOR, Gap, GapPart, Values, rms
 from trueup.identification.estimators.slack import find_slack
 from trueup.identification.problem.open_loop import OpenLoopProblem, typical_error
 from trueup.logs.log import Log
+from trueup.optim.grid_search import grid_search
 from trueup.robot.nominal import joint_sizes
 from trueup.robot.robot import Robot
 from trueup.signals.sampling import white_noise
@@ -95,8 +95,11 @@ def measure_proprioception(
     problem = OpenLoopProblem(robot, pick_windows(segments, _SEARCHED_WINDOWS, rng), timestep)
     wrong = [part.name for part in parts[: len(robot.joints)] if part.wrong]
     changes = [x for joints in {(*wrong,), robot.joints} for x in _changes(robot, joints, replays)]
-    values = greedy_search(
-        lambda each: typical_error(problem.residuals(each)), changes, slack, gap.floor
+    values = grid_search(
+        lambda each: typical_error(problem.residuals(each)),
+        slack,
+        lambda now: [now | x for x in changes],
+        gap.min_gain,
     )
     remaining = rms((replayed(robot.with_values(values)) - rows.measured)[np.isfinite(rows.error)])
     return replace(

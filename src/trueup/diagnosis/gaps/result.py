@@ -12,6 +12,8 @@ from trueup.sim.fault_injection import FaultInjection
 Kind = Literal["proprioception", "touch", "dynamics"]
 OVER_FLOOR = 2.0
 """A figure counts as wrong when it exceeds this many times its floor."""
+_MIN_GAIN = 0.1
+Values = dict[str, float]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,6 +79,10 @@ class Gap:
             parts=tuple(parts),
             logs=tuple(dict.fromkeys(logs)),
         )
+
+    def min_gain(self, errors: Sequence[float]) -> float:
+        """Return how much one more changed value must gain, given the errors so far in order."""
+        return _MIN_GAIN * max(errors[-1], max(errors) / 3, 2 * self.floor)
 
     def fraction_explained(self, remaining: float) -> float:
         """Return the fraction of the excess over the floor that is gone if this error remains."""
