@@ -1,6 +1,7 @@
 import balancer
 import numpy as np
 import pytest
+import torch
 
 import trueup
 from trueup.policy.contract import load_contract
@@ -16,7 +17,7 @@ def search_of(folder, mlp, **top):
     config = EnvConfig(
         contract=contract, task=Walking, command_ranges=Walking.command_ranges(contract)
     )
-    return action_bias.ActionBiasSearch(config, mlp, np.ones(2)), contract
+    return action_bias.ActionBiasSearch(config, mlp, np.ones(2), 0), contract
 
 
 @pytest.mark.parametrize("squashed", [False, True])
@@ -25,8 +26,9 @@ def test_the_folded_network_acts_as_the_one_that_was_tried(tmp_path, squashed):
     layers = tuple((rng.normal(0, 0.3, (b, a)), rng.normal(size=b)) for a, b in ((14, 8), (8, 2)))
     mlp = Mlp(mean=balancer.MEAN, deviation=balancer.DEVIATION, layers=layers, squashed=squashed)
     search, seen = search_of(tmp_path, mlp)[0], rng.normal(0, 0.1, (5, 14))
-    search.x = np.array([0.2, -0.1, 0.3])
-    tried = search.act(seen, np.tile(search.x, (5, 1)))
+    point = np.array([0.2, -0.1, 0.3])
+    search.restore({"trim": torch.tensor(point)})
+    tried = search.act(seen, np.tile(point, (5, 1)))
     np.testing.assert_allclose(array(Network(search.folded())(tensor(seen))), tried, atol=1e-4)
 
 
@@ -37,5 +39,20 @@ def test_the_search_takes_out_a_lopsided_action(tmp_path, monkeypatch):
     mlp = Mlp(mean=np.zeros(14), deviation=np.ones(14), layers=(layer,))
     search = search_of(tmp_path, mlp)[0]
     for generation in range(6):
-        search.improve(0, generation)
+        search.improve(generation)
     assert search.folded().layers[0][1].mean() == pytest.approx(0, abs=0.06)
+
+
+@pytest.mark.parametrize("stop", [0, 2])
+def test_a_restored_search_goes_on_as_if_it_had_not_stopped(tmp_path, monkeypatch, stop):
+    monkeypatch.setattr(action_bias, "_PAIRS", 4)
+    monkeypatch.setattr(action_bias, "_SECONDS", 2.0)
+    mlp = Mlp(mean=np.zeros(14), deviation=np.ones(14), layers=((balancer.GAINS.T, np.zeros(2)),))
+    whole, resumed = (search_of(tmp_path, mlp)[0] for _ in range(2))
+    for generation in range(stop):
+        whole.improve(generation)
+    torch.save(whole.state(), tmp_path / "state.pt")
+    resumed.restore(torch.load(tmp_path / "state.pt", weights_only=True))
+    assert resumed.improve(stop) == whole.improve(stop)
+    ours, theirs = (search.folded().layers[0][1] for search in (resumed, whole))
+    assert np.array_equal(ours, theirs) and ours.any()

@@ -9,6 +9,7 @@ import numpy as np
 from trueup.arrays import Bools, Floats
 from trueup.evaluation.failures import FAILING, failed_episodes
 from trueup.evaluation.perturbations import Perturbation
+from trueup.optim.sampling import minimise
 from trueup.policy.contract import Contract
 from trueup.progress import Progress
 from trueup.signals.statistics import Statistic, proportion, threshold
@@ -19,6 +20,8 @@ SECONDS = 8.0
 _COARSE_EPISODES, _FINE_EPISODES = 20, 44
 _BASE_EPISODES = 64
 _GENERATIONS, _POPULATION = 5, 96
+_FIRST_STD = 0.45
+"""The first spread of the search for the worst case, as a fraction of each range."""
 _TOO_CLOSE = 0.8
 """A parameter that uses more than this fraction of its margin needs action."""
 
@@ -149,7 +152,7 @@ def find_margins(search: MarginSearch, progress: Progress) -> list[Margin]:
 
 
 def find_worst_case(search: MarginSearch, progress: Progress) -> WorstCase:
-    """Search all expected ranges for the worst combination, by the cross-entropy method."""
+    """Search all expected ranges for the worst combination."""
     perturbations = [each for each in search.perturbations if each.expected[1] > each.expected[0]]
     low, high = np.reshape([each.expected for each in perturbations], (-1, 2)).T
 
@@ -158,18 +161,22 @@ def find_worst_case(search: MarginSearch, progress: Progress) -> WorstCase:
             dict(zip(perturbations, (low + points * (high - low)).T, strict=True)), len(points)
         )
 
-    centre, spread = np.full(len(perturbations), 0.5), np.full(len(perturbations), 0.45)
-    for generation in range(_GENERATIONS if perturbations else 0):
-        progress("The worst combination", 0.75 + 0.22 * generation / _GENERATIONS)
-        points = centre + spread * search.rng.normal(size=(_POPULATION, len(perturbations)))
-        cost = run(points.clip(0, 1))[1]
-        worst = points[np.argsort(cost)[-_POPULATION // 4 :]]
-        centre, spread = worst.mean(axis=0), np.maximum(worst.std(axis=0), 0.2)
+    done = iter(range(_GENERATIONS))
+
+    def score(points: Floats) -> Floats:
+        progress("The worst combination", 0.75 + 0.22 * next(done) / _GENERATIONS)
+        return -run(points.clip(0, 1))[1]
+
+    centre, std = np.full(len(perturbations), 0.5), np.full(len(perturbations), _FIRST_STD)
+    if perturbations:
+        seed = int(search.rng.integers(2**31))
+        found = minimise(score, centre, std, seed, population=_POPULATION, generations=_GENERATIONS)
+        centre, std = found.mean, np.maximum(found.std, std)
     point = centre.clip(0, 1)
     rate = proportion(run(np.tile(point, (_BASE_EPISODES, 1)))[0])
-    pushed = [
-        index for index in np.argsort(-np.abs(centre - 0.5)) if abs(centre[index] - 0.5) > 0.45
-    ]
+    # A parameter without effect drifts too, but seldom by more than the search's own spread.
+    shifts = np.abs(centre - 0.5) / std
+    pushed = [index for index in np.argsort(-shifts) if shifts[index] > 1]
     names = [each.pattern for each in perturbations]
     return WorstCase(
         failure_rate=rate.value,

@@ -9,6 +9,7 @@ import numpy as np
 
 from trueup.arrays import Floats, Ints
 from trueup.errors import TrueupError
+from trueup.optim.sampling import minimise
 from trueup.policy.bound_terms import Term
 from trueup.policy.contract import Contract
 from trueup.progress import Progress, silent
@@ -85,13 +86,10 @@ def find_cycle(
     progress: Progress = silent,
     generations: int = GENERATIONS,
 ) -> PeriodicPolicy:
-    """Search by a separable natural evolution strategy, with a new robot in each generation."""
+    """Search for the motion that turns the balls furthest, with a new robot in each generation."""
     rng, scale = np.random.default_rng(seed), np.abs(contract.actions.scale).clip(1e-6)
     spread = np.append((_FIRST_SPREAD[:, None] / scale).ravel(), 0.05)
-    mean = np.zeros_like(spread)
-    utilities = np.maximum(np.log(_CANDIDATES / 2 + 1) - np.log(np.arange(1, _CANDIDATES + 1)), 0)
-    utilities = utilities / utilities.sum() - 1 / _CANDIDATES
-    learning_rate = (3 + np.log(len(mean))) / (5 * np.sqrt(len(mean)))
+    done = iter(range(generations))
 
     def cycle(points: Floats) -> PeriodicPolicy:
         weights = points[..., :-1].reshape(*points.shape[:-1], len(_FIRST_SPREAD), len(scale))
@@ -99,24 +97,24 @@ def find_cycle(
             weights, 2 * np.pi * _FIRST_HERTZ * np.exp(points[..., -1]) / contract.rate
         )
 
-    for generation in range(generations):
-        progress("Searching for a periodic motion", generation / generations)
-        perturbations = rng.normal(size=(_CANDIDATES // 2, len(mean)))
-        perturbations = np.vstack([perturbations, -perturbations])
-        batch = cycle(mean + spread * perturbations)
+    def score(points: Floats) -> Floats:
+        progress("Searching for a periodic motion", next(done) / generations)
         drawn = DomainRandomiser(ranges, 1, rng).values()
         scenario = Scenario(
             commands=idle_commands(contract, _CANDIDATES, _SECONDS),
             values={name: np.tile(values, _CANDIDATES) for name, values in drawn.items()},
         )
         episodes = rollout(
-            [batch.in_contract(contract)], scenario, int(rng.integers(2**31)), until_fall=True
+            [cycle(points).in_contract(contract)],
+            scenario,
+            int(rng.integers(2**31)),
+            until_fall=True,
         )
-        scores = _fitness(contract, episodes)
-        ranked = perturbations[np.argsort(-scores)]
-        mean = mean + spread * (utilities @ ranked)
-        spread = spread * np.exp(learning_rate / 2 * utilities @ (ranked**2 - 1))
-    return cycle(mean)
+        return -_fitness(contract, episodes)
+
+    start = np.zeros_like(spread)
+    found = minimise(score, start, spread, seed, population=_CANDIDATES, generations=generations)
+    return cycle(found.mean)
 
 
 def _fitness(contract: Contract, episodes: Episodes) -> Floats:

@@ -4,6 +4,7 @@ A robot that is heavier or softer than the policy knows needs a lasting change o
 noise changes at every tick, and finds that slowly; whole episodes under one change show it at once.
 """
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -11,6 +12,7 @@ import numpy as np
 import torch
 
 from trueup.arrays import Floats, Ints
+from trueup.optim.sampling import SamplingSearch
 from trueup.sim.randomiser import DomainRandomiser
 from trueup.sim.rollout import Scenario, rollout
 from trueup.tasks.scenarios import random_commands
@@ -22,18 +24,17 @@ GENERATIONS = 30
 _PAIRS, _SECONDS, _COMMAND_SECONDS = 96, 4.0, 2.0
 _GAIN_SPREAD, _OFFSET_SPREAD = 0.08, 0.055
 """The offsets' spread is a fraction of each joint's compliance."""
-_LEARNING_RATE = 9.0
 
 
 class ActionBiasSearch:
-    """An evolution strategy. `x` holds the offsets, and then the logarithm of the gain."""
+    """A search in which a point holds the offsets, and then the logarithm of the gain."""
 
-    def __init__(self, config: EnvConfig, initial: Mlp, compliance: Floats) -> None:
-        self._config, self._initial = config, initial
+    def __init__(self, config: EnvConfig, initial: Mlp, compliance: Floats, seed: int) -> None:
+        self._config, self._initial, self._seed = config, initial, seed
         contract, processor = config.contract, config.contract.actions
         offsets = _OFFSET_SPREAD * compliance[processor.order] / np.abs(processor.scale).clip(1e-6)
         self._spread = np.append(offsets, _GAIN_SPREAD)
-        self.x = np.zeros_like(self._spread)
+        self._begin(np.zeros_like(self._spread))
         # Only the middle half of each range is used. At its ends, a robot falls whatever x is.
         self._ranges = {
             n: ((3 * a + b) / 4, (a + 3 * b) / 4) for n, (a, b) in config.ranges.items()
@@ -52,35 +53,40 @@ class ActionBiasSearch:
         """The number of environment steps in one generation."""
         return 2 * _PAIRS * round(_SECONDS * self._config.contract.rate)
 
-    def improve(self, seed: int, generation: int) -> dict[str, float]:
-        """Run one generation, in which opposite perturbations get the same robot and commands."""
-        rng = np.random.default_rng([seed, generation])
-        perturbations = rng.normal(size=(_PAIRS, len(self.x)))
+    def improve(self, generation: int) -> dict[str, float]:
+        """Run one generation, in which opposite points get the same robot and commands."""
+        rng, points = np.random.default_rng([self._seed, generation]), self._search.ask()
         ranges, contract = self._config.command_ranges, self._config.contract
         commands = random_commands(ranges, contract.rate, _PAIRS, _SECONDS, rng, _COMMAND_SECONDS)
         values = {
             n: np.tile(x, 2)
             for n, x in DomainRandomiser(self._ranges, _PAIRS, rng).values().items()
         }
-        policy = _Population(
-            self, self.x + self._spread * np.vstack([perturbations, -perturbations])
-        )
-        contract = replace(contract, policy=policy)  # type: ignore[arg-type]
+        contract = replace(contract, policy=_Population(self, points))  # type: ignore[arg-type]
         scenario = Scenario(commands=np.tile(commands, (1, 2, 1)), values=values)
         episodes = rollout([contract], scenario, int(rng.integers(2**31)), until_fall=True)
         standing = episodes.standing
         errors = self._config.task.task_error(contract, episodes)
         scores = standing.mean(axis=0) + standing[-1] - errors
-        ranks = scores.argsort().argsort() / len(scores)
-        gradient = (ranks[:_PAIRS] - ranks[_PAIRS:]) @ perturbations / len(scores)
-        rate = _LEARNING_RATE * (1 - 0.75 * generation / GENERATIONS)
-        self.x = self.x + rate * self._spread * gradient
+        self._tell(points, -scores)
         falls = 60 * float(1 - standing[-1].mean()) / _SECONDS
         return {"Trim/score": float(scores.mean()), "Task/failures_a_minute": falls}
 
+    def state(self) -> dict[str, torch.Tensor]:
+        """Return the first mean, and each generation's points with their costs as a last column."""
+        history = np.reshape(self._history, (-1, 2 * _PAIRS, len(self._start) + 1))
+        return {"trim": torch.tensor(self._start), "trim_history": torch.tensor(history)}
+
+    def restore(self, state: Mapping[str, torch.Tensor]) -> None:
+        """Continue from an earlier `state`. Without a history, the search begins at its mean."""
+        self._begin(state["trim"].numpy())
+        for table in state.get("trim_history", ()):
+            self._tell(table[:, :-1].numpy(), table[:, -1].numpy())
+
     def folded(self) -> Mlp:
         """Return the initial network with the gain and the offsets folded into its weights."""
-        initial, offsets, gain = self._initial, self.x[:-1], np.exp(self.x[-1])
+        initial, point = self._initial, self._search.mean
+        offsets, gain = point[:-1], np.exp(point[-1])
         mean, deviation = initial.mean.copy(), initial.deviation.copy()
         for indices, scale in self._last_actions:
             mean[indices] = gain * mean[indices] + offsets * scale
@@ -97,6 +103,17 @@ class ActionBiasSearch:
             inputs[:, indices] = (inputs[:, indices] - offsets * scale) / gains
         actions = gains * array(self._network(tensor(inputs))) + offsets
         return np.asarray(np.tanh(actions) if self._initial.squashed else actions)
+
+    def _begin(self, start: Floats) -> None:
+        self._start = start
+        self._history: list[Floats] = []
+        self._search = SamplingSearch(
+            start, self._spread, self._seed, population=2 * _PAIRS, noisy=True
+        )
+
+    def _tell(self, points: Floats, costs: Floats) -> None:
+        self._search.tell(points, costs)
+        self._history.append(np.column_stack([points, costs]))
 
 
 class _Population:

@@ -44,7 +44,7 @@ class PpoTrainer:
     ) -> None:
         contract, actions = config.contract, config.contract.actions
         self._settings = settings = config.task.ppo_config(contract.robot, config.from_scratch)
-        self._seed, self.iterations, cold = seed, 0, settings.cold_start
+        self.iterations, cold = 0, settings.cold_start
         self.device = "cuda" if torch.cuda.is_available() else "cpu"
         torch.manual_seed(seed)
         env = VectorEnv(config, settings.envs, seed, cold)
@@ -87,7 +87,7 @@ class PpoTrainer:
         )
         self._average = deepcopy(self._network)
         searches = may_search and settings.bias_search
-        self._search = ActionBiasSearch(config, initial, compliance) if searches else None
+        self._search = ActionBiasSearch(config, initial, compliance, seed) if searches else None
 
     @property
     def _updates(self) -> int:
@@ -135,7 +135,7 @@ class PpoTrainer:
         """Return what a checkpoint must hold."""
         own = {"iterations": self.iterations, "average": self._average.state_dict()}
         if self._search:
-            own["trim"] = torch.tensor(self._search.x)
+            own |= self._search.state()
         return own | self._ppo.save()
 
     def restore(self, state: dict[str, Any]) -> None:
@@ -144,11 +144,11 @@ class PpoTrainer:
         self._average.load_state_dict(state["average"])
         self.iterations = int(state["iterations"])
         if self._search:
-            self._search.x = array(state["trim"])
+            self._search.restore(state)
 
     def _search_step(self, search: ActionBiasSearch) -> dict[str, float]:
         with one_thread():
-            scalars = search.improve(self._seed, self.iterations)
+            scalars = search.improve(self.iterations)
         self.iterations += 1
         for network in (self._network, self._average):
             network.load_state_dict(Network(search.folded()).state_dict())
