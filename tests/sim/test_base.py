@@ -1,5 +1,6 @@
 """A free base: its start on the ground, the ground itself, pushes and payloads."""
 
+import crawler
 import mujoco
 import numpy as np
 import pytest
@@ -136,3 +137,27 @@ def test_a_negative_payload_leaves_a_real_body(hopper):
     assert sim.batch.expand("body_inertia")[0, 1].min() > 0
     with pytest.raises(TrueupError, match=r"payload\.mass must lie"):
         Simulation(robot, 1, {"payload.mass": -2})
+
+
+def test_a_nudge_leaves_the_feet_on_the_ground_where_they_are(tmp_path):
+    robot = crawler.robot(tmp_path)
+    sims = Simulation(robot), Simulation(robot)
+    sims[0].track_feet()
+    moved = []
+    for sim in sims:
+        feet = sim.feet
+        sim.step(robot.home, 200)
+        before, bend = feet.positions().copy(), np.tile([[0.02, -0.03]], 4)
+        sim.nudge(bend, 0 * bend, np.zeros((1, 3)), np.zeros((1, 3)))
+        sim.step(robot.home)
+        moved.append(np.abs(feet.positions() - before).max())
+    assert moved[0] < moved[1] / 10
+
+
+def test_a_softer_ground_lets_the_feet_sink_further(tmp_path):
+    robot = crawler.robot(tmp_path)
+    sim = Simulation(robot, 2, {"ground.softness": [1.0, 1.3]})
+    feet = sim.feet
+    sim.step(robot.home, 500)
+    stiff, soft = -feet.heights().mean(axis=1)
+    assert 1.2 < soft / stiff < 1.3**2 * 1.02

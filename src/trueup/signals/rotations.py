@@ -7,6 +7,11 @@ from trueup.arrays import Floats
 
 _UP = np.array([0.0, 0.0, 1.0])
 _UP_FACTORS = np.array([[1, 2, 1, 0, 0, 2], [3, 3, 1, 2, 1, 2]])
+_PRODUCTS = (
+    np.eye(4)[[[0, 1, 2, 3], [1, 0, 3, 2], [2, 3, 0, 1], [3, 2, 1, 0]]]
+    * np.array([[1, 1, 1, 1], [1, -1, 1, -1], [1, -1, -1, 1], [1, 1, -1, -1]])[..., None]
+).reshape(16, 4)
+"""The products of the quaternion units 1, i, j and k with each other."""
 _UP_SIGNS = 2.0 * np.array([1, 1, -1, -1, 1, -1])
 
 
@@ -48,17 +53,8 @@ def inverse(quaternion: Floats) -> Floats:
 
 def compose(first: Floats, second: Floats) -> Floats:
     """Multiply quaternions: `first` is applied, and then `second` about the rotated axes."""
-    a, b, c, d = np.moveaxis(first, -1, 0)
-    w, x, y, z = np.moveaxis(second, -1, 0)
-    return np.stack(
-        [
-            a * w - b * x - c * y - d * z,
-            a * x + b * w + c * z - d * y,
-            a * y - b * z + c * w + d * x,
-            a * z + b * y - c * x + d * w,
-        ],
-        axis=-1,
-    )
+    products = first[..., :, None] * second[..., None, :]
+    return products.reshape(*products.shape[:-2], 16) @ _PRODUCTS
 
 
 def from_rotation_vector(vector: Floats) -> Floats:

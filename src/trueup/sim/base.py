@@ -118,6 +118,20 @@ class Base(BodyProbe):
             self.qpos[:, 3:] = compose(from_rotation_vector(angle_world), self.qpos[:, 3:])
             self.qvel[:, 3:] += rotate(inverse(self.qpos[:, 3:]), speed_world)
 
+    def shift(self, distance_world: Floats, velocity_world: Floats) -> None:
+        """Add a translation [m] and a velocity [m/s] to a floating base, each (count, 3)."""
+        self.qpos[:, :3] += distance_world
+        self.qvel[:, :3] += velocity_world
+
+    def motion_since(self, qpos: Floats, turn_world: Floats) -> Floats:
+        """Express how the joints have moved from `qpos`, and a turn of the base, as `qvel` does."""
+        model, motion = self._batch.model, np.zeros_like(self._qvel)
+        scalar = model.jnt_type >= int(mujoco.mjtJoint.mjJNT_SLIDE)
+        motion[:, model.jnt_dofadr[scalar]] = (self._qpos - qpos)[:, model.jnt_qposadr[scalar]]
+        first = model.body_dofadr[self._body] + 3
+        motion[:, first : first + 3] = rotate(inverse(self.qpos[:, 3:]), turn_world)
+        return motion
+
     def grip(self) -> None:
         """Give a floating base the velocity at which its lowest geom does not slip."""
         if self.free and len(self.ground.parts):

@@ -12,6 +12,8 @@ _NEAR = 0.08
 """In the home pose, a foot is within this fraction of the base's height of the lowest point."""
 _SLOPE = 0.25
 """A point supports the robot as far out as it lies, minus its height divided by this slope."""
+_STANCE_HEIGHT = 0.02
+"""The height at which a foot has mostly left the ground, relative to the centre of mass's."""
 
 
 class Feet:
@@ -48,6 +50,12 @@ class Feet:
         self._positions, self._frames = batch.bind("geom_xpos"), batch.bind("geom_xmat")
         mujoco.mj_comPos(model, data)
         self._centres = batch.bind("subtree_com")[:, robot.root_body]
+        self._axes = batch.bind("cdof")
+        self._chains = np.zeros((len(bodies), model.nv))
+        """1 for the degrees of freedom between each foot and the world."""
+        for chain, body in zip(self._chains, bodies, strict=True):
+            while body:
+                chain[model.dof_bodyid == body], body = 1.0, model.body_parentid[body]
         self._centre_height = (data.subtree_com[robot.root_body] - ground.point)[2] - lowest
 
     def __len__(self) -> int:
@@ -98,6 +106,25 @@ class Feet:
             gaps = [self._gap(geom, self._positions, self._frames) for geom in geoms]
             heights[:, foot] = np.min(gaps, axis=0)
         return heights
+
+    def stance_motion(self, motions: Floats) -> Floats:
+        """Compute how far the feet on the ground move on average, for small changes of the state.
+
+        A foot counts less the higher it is, so the result fades to zero for a robot in the air.
+
+        Args:
+            motions: Changes in the layout of `qvel`, of shape (..., count, nv).
+
+        Returns:
+            Translations in the world frame, of shape (..., count, 3).
+        """
+        fall_off = _STANCE_HEIGHT * abs(self._centre_height) + 1e-9
+        weights = np.exp(-np.maximum(self.heights(), 0) / fall_off)
+        weights /= np.maximum(weights.sum(axis=1, keepdims=True), 1)
+        twists = (motions[..., None, :] * self._chains) @ self._axes
+        levers = self.positions() - self._centres[:, None]
+        moves = twists[..., 3:] + np.cross(twists[..., :3], levers)
+        return np.asarray((weights[..., None] * moves).sum(axis=-2))
 
     def _gap(self, geom: int, positions: Floats, frames: Floats) -> Floats:
         point, normal = self._ground.point, self._ground.normal

@@ -52,6 +52,11 @@ class Sensors:
         """Return the angles of the joints that follow a driven one, in [rad]."""
         return np.asarray(self._qpos[:, self._followers])
 
+    def velocity_world(self) -> Floats:
+        """Return the IMU's true velocity in the world frame, in [m/s], of shape (count, 3)."""
+        body = self._imu.state()
+        return rotate(self._imu.motion(body).quaternion, self._imu.velocity(body))
+
     def read(self, signals: Signals) -> Readings:
         body, air = self._imu.state(), self._values["air.temperature"]
         imu = self._tracked or self._imu.motion(body)

@@ -85,6 +85,7 @@ class Simulation:
             self.batch.bind, ("qpos", "qvel", "qfrc_applied")
         )
         self._damping = self.batch.expand("dof_damping")
+        self._stance: Feet | None = None
         self._failed = np.zeros(count, dtype=bool)
         zeros = np.zeros((count, len(robot.joints)))
         self._signals = Signals(zeros, zeros, None, zeros, zeros, zeros, zeros, zeros)
@@ -246,6 +247,10 @@ class Simulation:
         """
         return self._sensors.read(self._signals)
 
+    def imu_velocity_world(self) -> Floats:
+        """Return the IMU's true velocity in the world frame, in [m/s], of shape (count, 3)."""
+        return self._sensors.velocity_world()
+
     def push(self, velocity_world: ArrayLike) -> None:
         """Add a velocity to a floating base, in the world frame, in [m/s], of shape (count, 3)."""
         self._base.push(velocity_world)
@@ -297,8 +302,15 @@ class Simulation:
         for option, minimum in _CONVERGED_OPTIONS.items():
             np.maximum(setting := self.batch.expand(f"opt.{option}"), minimum, out=setting)
 
+    def track_feet(self) -> None:
+        """Make `nudge` keep the feet in place, from the next step on."""
+        self._stance = self.feet if self._base.free and len(self.feet) else None
+
     def nudge(self, q: Floats, dq: Floats, turn_world: Floats, spin_world: Floats) -> None:
         """Apply an observer's correction to the state.
+
+        After `track_feet` a floating base follows, so that the feet on the ground keep their place
+        and their speed. That estimates its height and velocity from the legs.
 
         Args:
             q: What to add to the joint angles, in [rad].
@@ -307,11 +319,15 @@ class Simulation:
             spin_world: What to add to its angular velocity, in [rad/s], of shape (count, 3).
         """
         q, dq = q / self.values.servo.gear, dq / self.values.servo.gear
+        angles, speeds = self._qpos.copy(), self._qvel.copy()
         self._qpos[:, self._positions] += q
         self._qvel[:, self.dofs] += dq
         for stage in self._nudging:
             stage(q, dq)
         self._base.turn(turn_world, spin_world)
+        if self._stance is not None:
+            motions = self._base.motion_since(angles, turn_world), self._qvel - speeds
+            self._base.shift(*-self._stance.stance_motion(np.array(motions)))
         self._sense()
 
     @cached_property

@@ -262,6 +262,9 @@ GROUND = {
     "friction": ParameterSpec(
         "", "Sliding friction; by default that of the feet", 0.05, 0.4, default=1, high=100
     ),
+    "softness": ParameterSpec(
+        "", "Factor on the time constant of its contacts", 0.01, 0.4, default=1, low=0.1, high=20
+    ),
     "restitution": ParameterSpec(
         "", "Rebound over impact speed; 0 is the model's", 0.1, 1, high=0.95
     ),

@@ -1,4 +1,4 @@
-"""The friction and the restitution of the ground under a floating base."""
+"""The friction, the softness and the restitution of the ground under a floating base."""
 
 import mujoco
 import numpy as np
@@ -22,7 +22,9 @@ class Ground(Effect):
     @classmethod
     def needed(cls, robot: Robot, values: ParameterBatch) -> bool:
         return robot.floating and (
-            values.any("ground.restitution") or bool(_changed_friction(robot, values).any())
+            values.any("ground.restitution")
+            or bool(values.other_than({"ground.softness": 1.0}))
+            or bool(_changed_friction(robot, values).any())
         )
 
     @classmethod
@@ -51,24 +53,30 @@ class Ground(Effect):
         # A friction cone with next to no width is ill-conditioned, so no friction means no cone.
         dimensions = np.maximum(state.model.pair_dim[pairs], 3)
         batch.expand("pair_dim")[chosen] = np.where(friction > _MIN_FRICTION, dimensions, 1)
+        solref = _softened(state.model.pair_solref[pairs], state.values["ground.softness"])
         bouncy = state.values["ground.restitution"] > 0
-        batch.expand("pair_solref")[np.ix_(bouncy, pairs)] = _solref_for_restitution(
-            state.model.pair_solref[pairs],
-            state.values["ground.restitution"][bouncy],
-            state.timestep,
+        solref[bouncy] = _solref_for_restitution(
+            solref[bouncy], state.values["ground.restitution"][bouncy], state.timestep
         )
+        batch.expand("pair_solref")[:, pairs] = solref
 
 
 def _changed_friction(robot: Robot, values: ParameterBatch) -> Bools:
     return values["ground.friction"] != ground_friction(robot.model.compiled, robot.root_body)
 
 
+def _softened(solref: Floats, factors: Floats) -> Floats:
+    """Scale the time constant of each `solref` (pairs, 2), giving shape (factors, pairs, 2)."""
+    powers = np.where(solref[:, :1] <= 0, [-2, -1], [1, 0])
+    return solref * factors[:, None, None] ** powers
+
+
 def _solref_for_restitution(solref: Floats, restitution: Floats, timestep: float) -> Floats:
-    """Lower the damping of each `solref` (pairs, 2), giving shape (restitutions, pairs, 2)."""
-    direct = solref[:, 0] <= 0
-    constant = np.maximum(solref[:, 0], 2 * timestep)
-    stiffness = np.where(direct, -solref[:, 0], 1 / (constant * solref[:, 1]) ** 2)
-    damping = np.where(direct, -solref[:, 1], 2 / constant)
+    """Lower the damping of `solref` (count, pairs, 2) to suit each restitution (count,)."""
+    first, second = np.moveaxis(solref, -1, 0)
+    direct, constant = first <= 0, np.maximum(first, 2 * timestep)
+    stiffness = np.where(direct, -first, 1 / (constant * second) ** 2)
+    damping = np.where(direct, -second, 2 / constant)
     # The spring and damper cannot pull, so the contact ends when their force reaches zero.
     ratios = np.linspace(0.999, 0, 200)
     rebounds = np.exp(-2 * ratios * np.arccos(ratios) / np.sqrt(1 - ratios**2))

@@ -24,8 +24,11 @@ class ImuDelay(Effect):
 
     def track(self, imu: ImuState) -> ImuState:
         now = np.concatenate([imu.quaternion, imu.gyro_body], axis=1)
-        quaternion, gyro = np.split(self._line(now), [4], axis=1)
-        return ImuState(quaternion / np.linalg.norm(quaternion, axis=1, keepdims=True), gyro)
+        late = self._line(now)
+        quaternion = late[:, :4]
+        return ImuState(
+            quaternion / np.sqrt(np.vecdot(quaternion, quaternion))[:, None], late[:, 4:]
+        )
 
 
 class ImuMounting(Effect):
