@@ -46,8 +46,13 @@ def trot(t):
     return HOME + np.minimum(t, 1)[:, None] * np.dstack([hips - knees / 2, knees]).reshape(-1, 8)
 
 
-def record(change=None, delay=0.004, seconds=8.0, during=None, text=None, motion=trot):
-    """Log columns. `change` edits the model first; `during` edits it at each row's time."""
+def record(
+    change=None, delay=0.004, seconds=8.0, during=None, text=None, motion=trot, torques=None
+):
+    """Log columns. `change` edits the model first; `during` edits it at each row's time.
+
+    `torques` is a list that receives the servos' torques at each row.
+    """
     model = mujoco.MjModel.from_xml_string(text or xml())
     model.opt.timestep = 0.002
     data = mujoco.MjData(model)
@@ -60,6 +65,8 @@ def record(change=None, delay=0.004, seconds=8.0, during=None, text=None, motion
     for step in range(10 * len(t)):
         if step % 10 == 0:
             rows.append(np.concatenate([data.qpos, data.qvel]))
+            if torques is not None:
+                torques.append(data.actuator_force.copy())
             if during:
                 during(model, data.time)
         data.ctrl = targets[max(step - late, 0) // 10]

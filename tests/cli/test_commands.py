@@ -163,7 +163,7 @@ def test_ctrl_c_on_a_terminal_writes_the_best_twin_so_far(project, tmp_path):
     ) as process:
         os.close(child_end)
         shown = b""
-        while b"friction" not in shown and b"Link masses" not in shown:
+        while not any(step in shown for step in (b"Further", b"Contact", b"Longer")):
             shown += os.read(terminal, 4096)
         process.send_signal(signal.SIGINT)
         os.set_blocking(terminal, False)

@@ -3,7 +3,7 @@ import pytest
 import rig
 
 from trueup import Log
-from trueup.dataset.splits import cut_windows, hold_out, pick_windows, split_windows, travel
+from trueup.dataset.splits import cut_windows, hold_out, pick_windows, travel
 
 
 @pytest.fixture
@@ -60,12 +60,16 @@ def test_windows_start_fresh_and_do_not_span_a_gap(make):
     assert len(rows_of(windows)) > 980
 
 
-def test_picking_favours_motion_and_checks_on_other_windows(make):
+def test_picking_favours_motion(make):
     windows = cut_windows(
         [make("still", np.zeros((4000, 2))), make("moving", rig.sweep(0, 20))], 1.0
     )
     picked = pick_windows(windows, 15, np.random.default_rng(0))
     assert len(picked) == 15
     assert 10 <= sum(window.name == "moving" for window in picked) < 15
-    fitted, checked = split_windows(windows, 15, np.random.default_rng(0))
-    assert checked and not set(fitted) & set(checked)
+
+
+def test_overlapping_windows_score_every_row_after_their_lead(make):
+    windows = cut_windows([log := make("a", rig.sweep(0, 7))], 1.8, lead=0.3)
+    scored = np.concatenate([window.t[window.t > window.t[0] + 0.29] for window in windows])
+    assert set(scored) == set(log.t[log.t > 0.29]) and max(w.duration for w in windows) < 1.9

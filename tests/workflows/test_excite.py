@@ -10,10 +10,12 @@ from typer.testing import CliRunner
 
 import trueup
 from trueup.cli import app
-from trueup.excitation import design
-from trueup.excitation.information import find_unknowns, gain, information
+from trueup.excitation import design, generate, stance
+from trueup.excitation.information import DesignVariables, find_unknowns, information
 from trueup.excitation.limit_check import measure
 from trueup.excitation.limits import make_limits
+from trueup.optim.differences import FiniteDifferences
+from trueup.progress import silent
 
 TABLE = '<geom name="table" type="box" pos="0.3 0 -0.2" size="0.3 0.2 0.05"/>'
 # A heavy head on a plank, which it tips over if it leans by about half a radian.
@@ -60,6 +62,12 @@ def in_stock_mujoco(xml, targets):
     return [np.array(column[100:]) for column in zip(*rows, strict=True)]
 
 
+def informed(limits, unknowns, offsets):
+    differences = FiniteDifferences()
+    information(limits, unknowns, offsets, differences)
+    return information(limits, unknowns, offsets, differences)
+
+
 @pytest.mark.parametrize("kind", ["multisine", "chirp", "steps"])
 def test_a_motion_keeps_within_the_limits_and_still_uses_them(tmp_path, kind):
     xml = rig.arm_xml(world=TABLE)
@@ -79,21 +87,42 @@ def test_the_information_is_that_of_stock_mujocos_sensitivities(tmp_path):
     unknowns, targets = find_unknowns(limits.robot), rig.sweep(0, 6)
     names = [variable.names[0].rpartition(".")[2] for variable in unknowns.variables]
     chosen = [names.index("armature"), names.index("damping")]
-    matrix = information(limits, unknowns.only(chosen), targets[:, None])[0]
+    both = DesignVariables([unknowns.variables[index] for index in chosen], np.ones(2), 0.005)
+    matrix = informed(limits, both, targets[:, None])[0]
     base, slopes = in_stock_mujoco(rig.arm_xml(), targets)[0], []
     for index in chosen:
         variable, name = unknowns.variables[index], names[index]
         value = variable.value(variable.coordinate(rig.TRUE[name]) + 0.02)
         moved = in_stock_mujoco(rig.arm_xml(**{name: value}), targets)[0]
-        slopes.append((moved - base).ravel() / 0.02 * variable.prior_std)
-    expected = 300 * np.inner(slopes, slopes) / base.size / 0.005**2
+        slopes.append((moved - base).ravel() / 0.02)
+    # Under normal noise, the robust loss has 0.76 of the curvature of least squares.
+    expected = 0.76 * 300 * np.inner(slopes, slopes) / base.size / 0.005**2
     sizes = np.sqrt(np.outer(np.diag(expected), np.diag(expected)))
     np.testing.assert_allclose(matrix / sizes, expected / sizes, atol=0.15)
 
 
-def test_the_choice_of_pieces_covers_every_direction():
+def test_the_choice_of_pieces_covers_every_direction(tmp_path):
+    unknowns = DesignVariables(find_unknowns(write(tmp_path)).variables[:2], np.ones(2), 0.005)
     matrices = np.array([np.diag(x) for x in ([90, 0.0], [80, 0], [70, 0], [0, 9], [12, 1])])
-    assert sorted(design.choose(matrices, 2)) == [0, 3]
+    assert sorted(design.choose(unknowns, matrices, 2)) == [0, 3]
+
+
+def test_a_poor_design_gives_way_to_the_chirp(tmp_path, monkeypatch):
+    def timid(limits, unknowns, ticks, rng, progress):
+        return 0.01 * np.sin(np.arange(ticks) / 20)[:, None] * np.ones(2), unknowns
+
+    monkeypatch.setattr(generate, "design", timid)
+    robot = write(tmp_path)
+    result, chirp = (trueup.excite(robot, kind=kind, seconds=2) for kind in ("multisine", "chirp"))
+    assert result.kind == "chirp" and result.margins == chirp.margins
+    np.testing.assert_array_equal(result.targets, chirp.targets)
+
+
+def test_a_robot_that_topples_at_home_is_given_an_upright_stance(tmp_path):
+    leaning = NODDER.replace('pos="0 0 0.2"', 'pos="0.1 0 0.17"')
+    limits = make_limits(write(tmp_path, leaning), np.arange(1), 0.3, 50.0, standing=True)
+    found = stance.find_stance(limits, np.random.default_rng(0), silent)
+    assert found == pytest.approx([-np.arctan2(0.1, 0.17)], abs=0.1)
 
 
 def test_a_design_beats_a_chirp_and_aims_at_what_a_twin_left_uncertain(tmp_path):
@@ -113,7 +142,8 @@ def test_a_design_beats_a_chirp_and_aims_at_what_a_twin_left_uncertain(tmp_path)
     (inertia, quick), (weight, wide) = aimed_at("armature"), aimed_at("lower.mass")
     assert (chirp.against, quick.against) == ("priors", "fit") and not quick.targets[:, 0].any()
     motions = np.stack([each.targets for each in (quick, wide, chirp)], axis=1)
-    assert [gain(information(limits, x, motions)).argmax() for x in (inertia, weight)] == [0, 1]
+    widths = [x.mean_narrowing(informed(limits, x, motions)) for x in (inertia, weight)]
+    assert np.argmin(widths, axis=1).tolist() == [0, 1]
 
 
 def test_the_file_is_played_as_it_was_designed(tmp_path):

@@ -2,6 +2,7 @@ import json
 import shutil
 import signal
 
+import changing
 import mujoco
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ import rig
 
 import trueup
 from trueup import Log, TrueupError
+from trueup.identification.fixed_base.search import FixedBaseFit
 from trueup.interrupts import first_interrupt_ignored
 
 
@@ -29,6 +31,20 @@ def test_the_true_values_are_found_from_far_away(fitted):
                 rig.TRUE[quantity], rel=0.12
             )
         assert fitted.twin[f"servo.{joint}.delay"] == pytest.approx(rig.DELAY, abs=0.003)
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_a_far_too_stiff_model_never_ends_with_a_delay_in_place_of_its_lag(project, seed):
+    arm, logs = trueup.load_robot(project / "arm.xml"), trueup.read_logs(project / "train")
+    search = FixedBaseFit(arm, rig.trials(arm, *logs), seed)
+
+    def stop_after_the_start(step, done):
+        if done:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        search.run(stop_after_the_start)
+    assert search.twin.servo_values("kp") == pytest.approx(rig.TRUE["kp"], rel=0.05)
 
 
 def test_a_healthy_fit_claims_no_contact_stale_rows_or_bounds(fitted):
@@ -81,6 +97,22 @@ def test_a_payload_and_an_offset_are_found_and_pins_stay(tmp_path):
     assert all(" to " in name for name in result.validation.after.logs)
 
 
+def test_the_held_out_part_is_scored_first_and_fitted_afterwards(tmp_path):
+    """Only the middle of the log, which is held out, has more damping."""
+
+    def damped(model, data):
+        model.dof_damping[:] = rig.TRUE["damping"] * (1 + 0.5 * (6.5 < data.time < 9.5))
+
+    arm, log = rig.robot(tmp_path), changing.record(changing.wander(0, 13), damped)
+    known = {name: arm[name] for name in arm.parameters if not name.endswith(".damping")}
+    result = trueup.fit(arm, log, set=known)
+    (held,) = result.validation.after.logs
+    assert result.validation.refitted and held.startswith("log, 6.")
+    assert result.validation.after.rmse == pytest.approx(result.validation.before.rmse, rel=0.05)
+    (damping, *_) = (p for p in result.parameters if not p.pinned)
+    assert damping.value > 1.005 * rig.TRUE["damping"] and damping.high > 1.03 * rig.TRUE["damping"]
+
+
 def test_a_table_that_the_model_lacks_is_fitted(tmp_path):
     table = rig.arm_xml(world='<geom type="plane" size="1 1 1" pos="0 0 -0.15" friction="0.2"/>')
     poses = [[0.6, 0.1], [0.3, 0.9], [0.8, -0.3], [0.55, 0.3]]
@@ -119,7 +151,7 @@ def test_shapes_that_the_robot_passes_through_are_turned_off(tmp_path):
 
 def test_an_interrupt_keeps_the_best_so_far(project, tmp_path):
     def press_ctrl_c(step, done):
-        if step == "Link masses":
+        if step == "Further effects":
             raise KeyboardInterrupt
 
     result = trueup.fit(

@@ -9,11 +9,14 @@ import pytest
 from crawler import HOME, as_log, record, remounted
 from scipy.spatial.transform import Rotation
 
-from trueup import TrueupError, fit, load_robot
+from trueup import TrueupError, fit
 from trueup.identification.fixed_base.fit import Identification
-from trueup.identification.floating_base.fit import fit_floating_base, with_base_mass
-from trueup.identification.floating_base.priors import prior_groups
-from trueup.identification.floating_base.supports import bind_to_support, is_free
+from trueup.identification.floating_base.fit import (
+    fit_floating_base,
+    start_floating_base,
+    with_base_mass,
+)
+from trueup.identification.floating_base.supports import bind_to_support, is_free, with_sensors
 from trueup.identification.uncertainty.intervals import FittedParameter
 from trueup.progress import silent
 from trueup.robot.mass import total_mass
@@ -45,10 +48,16 @@ def sway(t):
     return HOME + np.outer(front, [1, -2, 1, -2, -1, 2, -1, 2])
 
 
+def fitted(robot, segment, stand=None):
+    search = start_floating_base(robot, [segment], stand, None, 0)
+    return fit_floating_base(robot, search, search.run, stand, silent)
+
+
 def load(model):
     model.body_mass[1], model.body_ipos[1, 1] = 4.0, 0.02
 
 
+@pytest.mark.slow
 def test_a_walk_gives_a_loaded_trunk_and_the_latency(robot, tmp_path):
     log = least(remounted(record(load, delay=0.02), Rotation.from_rotvec([0.04, 0, 0])))
     result = fit(robot, log, mass=4.8, bayes=True, out=tmp_path / "twin")
@@ -62,22 +71,92 @@ def test_a_walk_gives_a_loaded_trunk_and_the_latency(robot, tmp_path):
     assert twin.servo_values("kp") == pytest.approx(12, rel=0.06)
     assert twin["imu.tilt_x"] == pytest.approx(0.04, abs=0.005)
     assert twin["body.fl_shin.mass"] == twin["body.fr_shin.mass"]
-    assert (twin["ground.friction"], twin["ground.restitution"]) == (1, 0)
+    assert (twin["ground.friction"], twin["ground.restitution"]) == pytest.approx((1, 0), abs=0.05)
     assert found["body.trunk.com_y"].identified
-    assert not found["body.fl_thigh.mass"].identified
-    assert any("fl_thigh (mass" in warning for warning in result.warnings)
+    assert found["body.fl_thigh.mass"].value == pytest.approx(0.1, rel=0.1)
     assert not any("proportion" in warning for warning in result.warnings)
     assert result.validation.after.rmse < result.validation.before.rmse / 3
     draws = result.posterior.sample(100)
     masses = [x for name, x in draws.items() if name.endswith(".mass")]
     assert np.sum(masses, axis=0).std() < 0.005 < draws["body.trunk.mass"].std()
     assert result.ranges["body.trunk.com_y"][0] > 0
-    assert "one step ahead" in result.validation.summary
+    assert "0.2 s ahead" in result.validation.summary
+    assert result.validation.refitted
     stored = json.loads((tmp_path / "twin/fit.json").read_text())["validation"]
     assert stored["guided"] == list(stored["after"]["logs"])
-    assert (
-        "step ahead, from a state that is corrected" in (tmp_path / "twin/report.html").read_text()
+    assert "Error against the horizon" in (tmp_path / "twin/report.html").read_text()
+
+
+@pytest.mark.slow
+def test_logs_from_a_stand_and_from_a_hook_make_one_twin(robot):
+    def weaker(model):
+        model.actuator_gainprm[:, 0], model.actuator_biasprm[:, 1] = 9.0, -9.0
+
+    welded = held_by('<weld body1="trunk" solref="0.004 1" solimp="0.999 0.999 0.001"/>')
+    logs = [
+        least(record(weaker, 0.02, seconds=6, text=text), name)
+        for name, text in (("stand", welded), ("hook", HANGING))
+    ]
+    result = fit(robot, logs)
+    assert result.verdict == "better" and result.validation.refitted
+    assert [name[:4] for name in result.validation.guided] == ["hook"]
+    assert "partly predicted 0.2 s ahead" in result.validation.summary
+    assert result.twin.servo_values("kp") == pytest.approx(9, rel=0.1)
+    assert result.twin.servo_values("delay") == pytest.approx(0.021, abs=0.003)
+    assert not any(name.startswith("hook") for name in result.ranges)
+
+
+def test_a_short_walk_gives_the_latency_and_a_weak_servo(robot):
+    def weak(model):
+        model.actuator_gainprm[3, 0], model.actuator_biasprm[3, 1] = 7.0, -7.0
+
+    known = {name: robot[name] for name in robot.parameters if not name.endswith(("kp", "delay"))}
+    segment = bind_to_support(robot.on_stand(), least(record(weak, 0.02, seconds=4)), None, [])
+    found = fitted(robot.with_values(known, pin=True), segment)
+    assert found.twin.servo_values("delay") == pytest.approx(0.02, abs=0.002)
+    assert found.twin.servo_values("kp") == pytest.approx([12, 12, 12, 7, 12, 12, 12, 12], rel=0.05)
+    gains = [parameter for parameter in found.parameters if parameter.name.endswith(".kp")]
+    assert [parameter.high < 10 for parameter in gains] == [at == 3 for at in range(8)]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("factor", [1.0, -1.0])
+def test_measured_torques_set_the_scale_unless_the_twin_does_not_explain_them(robot, factor):
+    torques = []
+
+    def heavier(model):
+        model.body_mass[:] *= 1.3
+        model.body_inertia[:] *= 1.3
+        for values in (model.dof_armature, model.dof_damping, model.actuator_biasprm):
+            values *= 1.3
+        model.actuator_gainprm[:, 0] *= 1.3
+
+    walk = record(heavier, seconds=4, torques=torques)
+    noise = np.random.default_rng(0).normal(0, 0.05, np.shape(torques))
+    log = as_log(walk | {"tau": factor * np.array(torques) + noise, "vel": None, "pos": None})
+    segment = bind_to_support(robot.on_stand(), log, None, [])
+    found = fitted(robot, with_sensors(robot.on_stand(), segment, log))
+    assert total_mass(found.twin) == pytest.approx(3.8 * (1.3 if factor > 0 else 1), rel=0.07)
+    assert any("logged torques" in warning for warning in found.warnings) == (factor < 0)
+
+
+@pytest.mark.slow
+def test_servos_that_fade_as_they_warm_are_found_from_their_temperatures(robot):
+    def fading(model, t):
+        model.actuator_gainprm[:, 0] = 12 * (1 - 0.003 * 12 * t)
+        model.actuator_biasprm[:, 1] = -model.actuator_gainprm[:, 0]
+
+    walk = record(during=fading, seconds=10)
+    log = as_log(
+        walk | {"temp": np.outer(25 + 12 * walk["t"], np.ones(8)), "vel": None, "pos": None}
     )
+    free = ("kp", "delay", "fade", "temperature")
+    known = {name: robot[name] for name in robot.parameters if not name.endswith(free)}
+    twin = fitted(
+        robot.with_values(known, pin=True), bind_to_support(robot.on_stand(), log, None, [])
+    ).twin
+    assert twin.servo_values("fade") == pytest.approx(0.003, rel=0.2)
+    assert twin.servo_values("kp") == pytest.approx(12, rel=0.07)
 
 
 @pytest.mark.slow
@@ -85,7 +164,7 @@ def test_a_slippery_floor_is_found(robot):
     log = least(record(lambda model: model.geom_friction.__setitem__((..., 0), 0.2), seconds=5))
     segment = bind_to_support(robot.on_stand(), log, None, [])
     known = robot.with_values(LEGS_KNOWN | {"servo.*.kp": 12, "servo.*.strength": 1}, pin=True)
-    twin = fit_floating_base(known, [segment], None, None, 0, silent).twin
+    twin = fitted(known, segment).twin
     assert twin["ground.friction"] == pytest.approx(0.2, rel=0.2)
     assert twin["body.trunk.mass"] == pytest.approx(3, rel=0.05)
 
@@ -143,22 +222,13 @@ def test_a_stand_fit_sets_the_scale_that_a_walk_cannot(robot):
         interrupted=False,
     )
     segment = bind_to_support(robot.on_stand(), least(record(heavier, seconds=4)), None, [])
-    found = fit_floating_base(known, [segment], stand, None, 0, silent)
+    found = fitted(known, segment, stand)
     assert found.twin["body.trunk.mass"] == pytest.approx(3.9, rel=0.08)
     assert found.twin.floating and found.twin.config.contacts
     assert "From the stand." in found.warnings
     assert {p.nominal for p in found.parameters if p.name.endswith(".kp")} == {12}
     weighed = with_base_mass(stand, robot, 5.0)
     assert weighed.twin["body.trunk.mass"] == weighed.parameters[-1].value == pytest.approx(4.2)
-
-
-def test_mirrored_bodies_share_their_knobs_and_keep_the_total():
-    duck = load_robot("duck")
-    sizes = [dict(knob.sizes) for part in prior_groups(duck, []) for knob in part.deviations]
-    assert {"body.left_thigh.com_y": 1, "body.right_thigh.com_y": -1} in sizes
-    assert {"body.left_thigh.com_x": 1, "body.right_thigh.com_x": 1} in sizes
-    assert {"body.head.com_y": 1} in sizes
-    assert total_mass(duck) == pytest.approx(duck.model.compiled.body_mass.sum())
 
 
 @pytest.mark.parametrize(
@@ -169,7 +239,7 @@ def test_mirrored_bodies_share_their_knobs_and_keep_the_total():
         ({}, {"mass": 4, "set": {"body.*.mass": 0.4}}, "no body's mass is free"),
         ({"quaternion": np.tile([0.0, 1, 0, 0], (200, 1))}, {}, "does not start upright"),
         ({"quaternion": np.tile([2.0, 0, 0, 0], (200, 1))}, {}, "unit quaternion"),
-        ({"quaternion": None}, {}, "only be fitted with imu_qw"),
+        ({"quaternion": None}, {}, "needs imu_qw"),
     ],
 )
 def test_bad_input_is_refused(robot, tmp_path, change, options, message):

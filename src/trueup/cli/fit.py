@@ -40,6 +40,9 @@ class FitCommand(Command):
         return super().parse_args(ctx, words)
 
 
+_MAX_TRADE_OFFS = 3
+
+
 def fit(
     robot: options.RobotArgument,
     logs: options.LogsArgument,
@@ -49,7 +52,7 @@ def fit(
         typer.Option(
             metavar="LOGS",
             help="Held-out logs, which are only scored. May repeat. By default a "
-            "quarter of the data is held out.",
+            "quarter of the data is held out, and fitted too once the twin has been scored.",
         ),
     ] = None,
     settings: options.SetOption = None,
@@ -124,11 +127,20 @@ def _print_summary(result: FitResult) -> None:
     rows = [output.error_row(name, errors) for name, errors in models.items() if errors]
     headings = [each.replace("rad", validation.unit) for each in output.ERROR_HEADINGS]
     output.print_table([["", *headings], *rows])
+    output.print_horizons({"original": validation.before, "twin": validation.after})
+    if validation.refitted:
+        print("\nAfter this test, the twin was refitted on all the data.")
+    output.print_gait(result.gait)
     if changes := main_changes(result):
         print()
         output.print_table([["What changed most", "original", "twin", ""], *changes], left=(0, -1))
     if result.inseparable:
-        print("\nThe logs cannot tell apart:", *result.inseparable, sep="\n  ")
+        more = len(result.inseparable) - _MAX_TRADE_OFFS
+        lines = [
+            *result.inseparable[:_MAX_TRADE_OFFS],
+            *[f"and {more} more, in the report"] * (more > 0),
+        ]
+        print("\nThe logs cannot tell apart:", *lines, sep="\n  ")
     selected = [effect.name.lower() for effect in result.effects if effect.kept]
     if tracking := result.tracking:
         print(f"\nTracked over {tracking.stretches} segments, {tracking.new_stretches} new.")

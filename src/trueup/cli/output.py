@@ -5,7 +5,7 @@ from __future__ import annotations
 import errno
 import json
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
@@ -15,8 +15,9 @@ from trueup.errors import TrueupError
 from trueup.progress import Progress as ProgressCallback
 
 if TYPE_CHECKING:
+    from trueup.evaluation.gait_comparison import GaitComparison
     from trueup.findings import Finding
-    from trueup.identification.replay_metrics import Errors
+    from trueup.identification.replay_metrics import Errors, ReplayMetrics
 
 BAD_INPUT = 2
 ERROR_HEADINGS = ("RMSE mrad", "MAE mrad", "lag ms", "spectral distance")
@@ -147,3 +148,34 @@ def error_row(name: str, errors: Errors) -> list[str]:
     """Return a table row of a name and the cells that go under ERROR_HEADINGS."""
     thousandths = [f"{1000 * value:z.1f}" for value in (errors.rmse, errors.mae, errors.lag)]
     return [name, *thousandths, f"{errors.spectral_distance:.3f}"]
+
+
+def print_horizons(models: Mapping[str, ReplayMetrics]) -> None:
+    """Print each model's RMSE against the horizon, beside the best prediction without a model."""
+    columns = [{each.seconds: each for each in model.horizons} for model in models.values()]
+    rows = [
+        [
+            f"{seconds:g} s",
+            *(f"{1000 * own[seconds].rmse:.1f}" for own in columns),
+            f"{1000 * each.baseline_rmse:.1f}",
+            each.baseline,
+        ]
+        for seconds, each in columns[-1].items()
+        if all(seconds in own for own in columns)
+    ]
+    if rows:
+        print("\nRMSE in mrad, with a restart from the measured state after each horizon:\n")
+        print_table([["horizon", *models, "no model", ""], *rows], left=(0, -1))
+
+
+def print_gait(gait: GaitComparison | None) -> None:
+    """Print the statistics of the logged gait beside those of each model, if there are any."""
+    if gait is None:
+        return
+    rows = [
+        [name.replace("_", " "), *map(number, values.values()), gait.units[name]]
+        for name, values in gait.statistics.items()
+    ]
+    names = ", ".join(gait.logs)
+    print(f"\nGait in closed loop, under the commands of {gait.seconds:.0f} s of {names}:\n")
+    print_table([["", *next(iter(gait.statistics.values())), ""], *rows], left=(0, -1))

@@ -132,5 +132,5 @@ def _check_base_is_still(robot: Robot, logs: Sequence[Log]) -> None:
         if has_attitude(log) and base_moves(log):
             raise TrueupError(
                 f"{log.label}: the base moves in this log, and open-loop replay needs it held "
-                f"still. `trueup fit --validate` scores such logs. {remedy}"
+                f"still. `trueup replay` scores such logs. {remedy}"
             )

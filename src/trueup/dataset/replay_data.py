@@ -22,7 +22,7 @@ _GAP, _GAP_ROWS = 0.25, 10
 """A replay restarts after a gap that exceeds both this time in [s] and this many periods."""
 MAX_PERIOD = 0.5
 _MAX_ANGLE = 1e4
-_MEASURED = ("t", "q", "fresh", "quaternion", "gyro_body", "temperature")
+_MEASURED = ("t", "q", "fresh", "quaternion", "gyro_body", "acc_body", "torque", "temperature")
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,8 +47,12 @@ class ReplayData:
     conditions: dict[str, float]
     """Parameter values that the log states for itself, such as its gains."""
     quaternion: Floats | None = None
-    """The IMU's attitude as wxyz, (rows, 4). Only one-step prediction uses it and the gyro."""
+    """The IMU's attitude as wxyz, (rows, 4). Only an observer uses it and the next three."""
     gyro_body: Floats | None = None
+    acc_body: Floats | None = None
+    """The accelerometer's specific force in [m/s²], of shape (rows, 3)."""
+    torque: Floats | None = None
+    """The motors' measured torques in [N m], of shape (rows, joints)."""
     hook: Floats | None = None
     """The point by which a floating base hung, in its own frame, in [m], of shape (3,)."""
     temperature: Floats | None = None

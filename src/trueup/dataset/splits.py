@@ -10,7 +10,6 @@ from trueup.arrays import Floats
 from trueup.dataset.replay_data import ReplayData
 
 _HELD_FRACTION = 0.25
-_VALIDATION_FRACTION = 1 / 3
 _MIN_ROWS = 4
 _MIN_MOTION = 0.005
 """The least travel that counts as motion, in [rad]: three steps of a hobby servo's encoder."""
@@ -62,17 +61,21 @@ def _held_rows(data: ReplayData) -> tuple[int, int]:
     return start, max(min(int(fractions[1] * rows), start + rows // 2), start + _MIN_ROWS)
 
 
-def cut_windows(logs: Sequence[ReplayData], seconds: float) -> list[ReplayData]:
-    """Cut logs into windows of about `seconds`, each starting on a fresh reading."""
+def cut_windows(logs: Sequence[ReplayData], seconds: float, lead: float = 0.0) -> list[ReplayData]:
+    """Cut logs into windows of about `seconds`, each starting on a fresh reading.
+
+    Each window overlaps the last by `lead`, in [s], which counts towards its length.
+    """
     windows = []
     for data in (part for whole in logs for part in whole.between_gaps()):
-        count = max(int(np.ceil(data.duration / seconds - 0.05)), 1)
+        span = max(data.duration - lead, 0.0)
+        count = max(int(np.ceil(span / (seconds - lead) - 0.05)), 1)
         fresh = np.flatnonzero(data.fresh)
-        starts = np.searchsorted(
-            data.t[fresh], data.t[0] + np.arange(count) * data.duration / count
-        )
+        starts = np.searchsorted(data.t[fresh], data.t[0] + np.arange(count) * span / count)
         edges = [*np.unique(fresh[starts[starts < len(fresh)]]).tolist(), len(data.t)]
         for start, stop in pairwise(edges):
+            if lead and stop < len(data.t):
+                stop = int(np.searchsorted(data.t, data.t[stop] + lead))
             # A gap in the log would make this window, and so every one in its batch, longer.
             stop = min(stop, int(np.searchsorted(data.t, data.t[start] + 1.1 * seconds)))
             if data.fresh[start:stop].sum() >= _MIN_ROWS and data.t[stop - 1] > data.t[start]:
@@ -94,16 +97,3 @@ def pick_windows(
         chance = np.minimum(chance * count / chance.sum(), 1.0)
     marks = (rng.random() + np.arange(count)) * chance.sum() / count
     return [windows[index] for index in np.unique(np.searchsorted(np.cumsum(chance), marks))]
-
-
-def split_windows(
-    windows: Sequence[ReplayData], count: int, rng: np.random.Generator
-) -> tuple[list[ReplayData], list[ReplayData]]:
-    """Choose at most `count` windows to fit on, and others to validate each effect on."""
-    if len(windows) == 1:
-        return list(windows), list(windows)
-    fitted = pick_windows(
-        windows, max(min(count, int(len(windows) * (1 - _VALIDATION_FRACTION))), 1), rng
-    )
-    chosen = set(fitted)
-    return fitted, pick_windows([w for w in windows if w not in chosen], 3 * count, rng)

@@ -1,13 +1,14 @@
-"""D-optimal design of a motion from segments of multisine."""
+"""Designing a motion from the segments of multisine that most narrow a fit's intervals."""
 
 import numpy as np
 
-from trueup.arrays import Floats, Ints
-from trueup.excitation.information import DesignVariables, gain, information
+from trueup.arrays import Floats
+from trueup.excitation.information import DesignVariables, information
 from trueup.excitation.limit_check import Values, block_ticks, decimation, settling_ticks
 from trueup.excitation.limits import MotionLimits
 from trueup.excitation.multisine import draw_segments, mutate
 from trueup.excitation.scaling import draw_robots, scale_to_limits
+from trueup.optim.differences import FiniteDifferences
 from trueup.progress import Progress
 
 _SEGMENT_SECONDS = 2.5
@@ -16,16 +17,7 @@ _WORK = 14_000_000
 _GENERATIONS, _MAX_TRIES, _MIN_TRIES = 8, 60, 2
 """The numbers of tries are for each segment of the motion."""
 _MAX_SEGMENTS = 16  # A longer motion repeats its segments.
-_MAX_UNKNOWNS, _SCREENING_SEGMENTS = 24, 3
-_PASSES, _STANDING_ROBOTS = 3, 5
-_MIN_INFORMATION = 1e-3
-
-
-def most_informative(matrix: Floats) -> Ints:
-    """Return the indices of the variables worth simulating, from their information matrix."""
-    diagonal = np.diag(matrix)
-    ranked = np.argsort(-diagonal, kind="stable")[:_MAX_UNKNOWNS]
-    return np.sort(ranked[diagonal[ranked] >= min(_MIN_INFORMATION, diagonal.max())])
+_SCREENING_SEGMENTS, _PASSES, _STANDING_ROBOTS = 3, 3, 5
 
 
 def design(
@@ -48,7 +40,8 @@ def design(
         return offsets[:length], used
 
     pool = safe(sizes * draw_segments(limits, length, _SCREENING_SEGMENTS, rng))[0]
-    unknowns = unknowns.only(most_informative(information(limits, unknowns, pool).mean(0)))
+    differences = FiniteDifferences()
+    unknowns = unknowns.most_informed(information(limits, unknowns, pool, differences).mean(0))
     runs = len(unknowns.variables) + 1 + _PASSES * (_STANDING_ROBOTS if robots else 1)
     steps = (length + settling_ticks(limits)) * decimation(limits, exact=False)
     tries = _WORK / (runs * steps * limits.robot.model.compiled.nv)
@@ -61,24 +54,24 @@ def design(
         progress("Designing the motion", generation / _GENERATIONS)
         offspring, used = safe(offspring)
         # A robot that is about to fall is very sensitive, and would seem most informative.
-        gained = information(limits, unknowns, offspring) * (used < 1)[:, None, None]
+        gained = information(limits, unknowns, offspring, differences) * (used < 1)[:, None, None]
         offspring[:, used >= 1] /= 2
         pool, matrices = np.hstack([pool, offspring]), np.concatenate([matrices, gained])
-        chosen = choose(matrices / wanted, wanted)
+        chosen = choose(unknowns, matrices / wanted, wanted)
         offspring = mutate(limits, pool[:, chosen], population, sizes, rng)
     order = np.resize(rng.permutation(chosen), segments)
     motion = np.concatenate(pool[:, order].transpose(1, 0, 2))
     return np.pad(motion, [(0, ticks - len(motion)), (0, 0)]), unknowns
 
 
-def choose(matrices: Floats, count: int) -> list[int]:
-    """Select `count` matrices with the best D-criterion, greedily and then by exchanges."""
+def choose(unknowns: DesignVariables, matrices: Floats, count: int) -> list[int]:
+    """Select `count` matrices for the narrowest intervals, greedily and then by exchanges."""
     chosen: list[int] = []
     for _ in range(4 * count):
         chosen = chosen[len(chosen) == count :]
-        gains = gain(matrices[chosen].sum(axis=0) + matrices)
-        gains[chosen] = -np.inf
-        chosen.append(int(gains.argmax()))
+        widths = unknowns.mean_narrowing(matrices[chosen].sum(axis=0) + matrices)
+        widths[chosen] = np.inf
+        chosen.append(int(widths.argmin()))
     return chosen
 
 

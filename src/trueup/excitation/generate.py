@@ -1,7 +1,10 @@
 """Generating an excitation motion, and verifying it in simulation."""
 
 from collections.abc import Sequence
+from contextlib import suppress
+from copy import deepcopy
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -9,12 +12,13 @@ import numpy as np
 from trueup.arrays import Floats
 from trueup.errors import TrueupError, listing
 from trueup.excitation import motions
-from trueup.excitation.design import design, most_informative
-from trueup.excitation.information import DesignVariables, find_unknowns, information, narrowing
-from trueup.excitation.limit_check import LimitMargin, measure
+from trueup.excitation.design import design
+from trueup.excitation.information import DesignVariables, find_unknowns, information
+from trueup.excitation.limit_check import LimitMargin, Usage, measure
 from trueup.excitation.limits import MotionLimits, make_limits, slewed
 from trueup.excitation.scaling import VERIFIED_ROBOTS, beyond_limits, scale_to_limits, verify
 from trueup.excitation.stance import find_stance
+from trueup.optim.differences import FiniteDifferences
 from trueup.progress import Progress, part_of
 from trueup.robot.robot import Robot
 from trueup.sim.motion_check import Motion, check_motion
@@ -37,6 +41,7 @@ class ExciteResult:
     """A motion, with the figures that simulation predicts for it."""
 
     kind: str
+    """It is `chirp` in place of `multisine` if a chirp is predicted to do better."""
     standing: bool
     seconds: float
     rate: float
@@ -75,17 +80,21 @@ def generate_motion(
     if standing:
         limits = limits.about(find_stance(limits, rng, part_of(progress, 0.0, 0.25)))
     _require_room(limits)
-    max_step = (limits.slew if kind == "steps" else limits.pace) / rate
+    verified = {}
     if kind == "multisine":
-        offsets, unknowns = design(limits, unknowns, len(t), rng, part_of(progress, 0.25, 0.8))
+        # With its own copy of the generator, this is the motion that `--kind chirp` would give.
+        with suppress(TrueupError):
+            verified["chirp"] = _plain(limits, "chirp", t, deepcopy(rng), progress)
+        offsets, unknowns = design(limits, unknowns, len(t), rng, part_of(progress, 0.4, 0.8))
+        verified[kind] = verify(
+            limits, offsets, limits.pace / rate, rng, lambda: progress("Verifying it", 0.8)
+        )
     else:
-        progress(f"Fitting the {kind} into the limits", 0.25)
-        shape = motions.shape(kind, np.maximum(limits.swing, 1e-9), limits.pace, t, rng)
-        offsets = slewed(limits.swing * shape, max_step)[:, None]
-        offsets = scale_to_limits(limits, offsets, {}, _PASSES, max_step)[0][:, 0]
-    offsets, usage = verify(limits, offsets, max_step, rng, lambda: progress("Verifying it", 0.8))
+        verified[kind] = _plain(limits, kind, t, rng, progress)
+    progress("Predicting the intervals", 0.9)
+    best, expected = _narrowest(limits, unknowns, [offsets for offsets, _ in verified.values()])
+    kind, (offsets, usage) = list(verified.items())[best]
     check_motion(robot, Motion(name=f"The {kind}", rate=rate, commands=limits.centre + offsets))
-    expected = _expected(limits, unknowns, offsets)
     return ExciteResult(
         kind=kind,
         standing=standing,
@@ -111,14 +120,31 @@ def _require_room(limits: MotionLimits) -> None:
         raise beyond_limits(still, "Even without any motion")
 
 
-def _expected(
-    limits: MotionLimits, unknowns: DesignVariables, offsets: Floats
-) -> tuple[ExpectedNarrowing, ...]:
-    matrix = information(limits, unknowns, offsets[:, None])[0]
-    ratios = narrowing(matrix).tolist()
-    return tuple(
-        ExpectedNarrowing(names=unknowns.variables[index].names, narrowing=ratios[index])
-        for index in most_informative(matrix)
+def _plain(
+    limits: MotionLimits, kind: str, t: Floats, rng: np.random.Generator, progress: Progress
+) -> tuple[Floats, Usage]:
+    """Scale a chirp or steps into the limits, and verify them."""
+    report = partial(progress, f"Fitting the {kind} into the limits", 0.25)
+    report()
+    max_step = (limits.slew if kind == "steps" else limits.pace) / limits.rate
+    shape = motions.shape(kind, np.maximum(limits.swing, 1e-9), limits.pace, t, rng)
+    offsets = slewed(limits.swing * shape, max_step)[:, None]
+    offsets = scale_to_limits(limits, offsets, {}, _PASSES, max_step)[0][:, 0]
+    return verify(limits, offsets, max_step, rng, report)
+
+
+def _narrowest(
+    limits: MotionLimits, unknowns: DesignVariables, candidates: Sequence[Floats]
+) -> tuple[int, tuple[ExpectedNarrowing, ...]]:
+    """Return the index of the motion that most narrows the intervals, and by how much it does."""
+    offsets, differences = np.stack(candidates, axis=1), FiniteDifferences()
+    unknowns = unknowns.most_informed(information(limits, unknowns, offsets, differences).mean(0))
+    matrices = information(limits, unknowns, offsets, differences)
+    best = int(unknowns.mean_narrowing(matrices).argmin())
+    ratios = unknowns.narrowing(matrices[best]).tolist()
+    return best, tuple(
+        ExpectedNarrowing(names=variable.names, narrowing=ratio)
+        for variable, ratio in zip(unknowns.variables, ratios, strict=True)
     )
 
 

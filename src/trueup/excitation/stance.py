@@ -12,37 +12,36 @@ from trueup.excitation.limits import MotionLimits
 from trueup.excitation.motions import AIM
 from trueup.excitation.multisine import draw_segments
 from trueup.excitation.scaling import draw_robots
+from trueup.optim.sampling import SamplingSearch
 from trueup.progress import Progress
 from trueup.sim.simulation import Simulation
 
-_ROUNDS, _POSES, _BEST = 13, 40, 7
+_GENERATIONS, _POSES, _BEST = 13, 40, 7
 _SECONDS, _RECOVERY = 1.2, 0.5
 _FIRST_DISTURBANCE, _GROWTH = 0.1, 1.35
-"""The fraction of a full motion that poses must tolerate. It grows as they improve."""
+"""The fraction of a full motion that poses must tolerate. It grows once the best ones do."""
 _WIDE, _NARROW = 0.4, 0.03
 """The first standard deviations [rad], along changes that keep the soles flat and all others."""
 _STEADY, _TOLERABLE, _FALLEN = 0.3, 0.6, 2.0  # fractions of the balance limit
 
 
 def find_stance(limits: MotionLimits, rng: np.random.Generator, progress: Progress) -> Floats:
-    """Return the home pose in [rad] if it is steady, or else the best of a cross-entropy search."""
-    mean, disturbance = np.zeros(len(limits.centre)), _FIRST_DISTURBANCE
-    if _unsteadiness(limits, mean[None], disturbance, rng)[0] < _STEADY:
+    """Return the home pose in [rad] if it is steady, or else search for a steadier one."""
+    home, disturbance = np.zeros(len(limits.centre)), _FIRST_DISTURBANCE
+    if _unsteadiness(limits, home[None], disturbance, rng)[0] < _STEADY:
         return limits.centre
     low, high = (AIM * (end - limits.centre) for end in (limits.low, limits.high))
     level = _level_changes(limits)
-    covariance = _WIDE**2 * level + _NARROW**2 * np.eye(len(mean))
-    for done in range(_ROUNDS):
-        progress("Looking for a steady stance", done / _ROUNDS)
-        draws = rng.normal(size=(_POSES - 1, len(mean))) @ np.linalg.cholesky(covariance).T
-        poses = np.clip(mean + np.vstack([0 * mean, draws]), low, high)
-        costs = _unsteadiness(limits, poses, disturbance, rng)
-        best = np.argsort(costs)[:_BEST]
-        steps = poses[best] - mean
-        covariance = 0.75 * covariance + 0.25 * steps.T @ steps / _BEST + _NARROW**2 * level
-        mean = poses[best].mean(axis=0)
-        disturbance *= _GROWTH if costs[best[-1]] < _TOLERABLE and disturbance * _GROWTH < 1 else 1
-    return limits.centre + mean
+    spread = _WIDE * level + _NARROW * (np.eye(len(home)) - level)
+    search = SamplingSearch(home, np.ones(len(home)), int(rng.integers(2**32)), population=_POSES)
+    for done in range(_GENERATIONS):
+        progress("Looking for a steady stance", done / _GENERATIONS)
+        points = search.ask()
+        costs = _unsteadiness(limits, np.clip(points @ spread, low, high), disturbance, rng)
+        search.tell(points, costs)
+        if np.sum(costs < _TOLERABLE) >= _BEST and disturbance * _GROWTH < 1:
+            disturbance *= _GROWTH
+    return np.asarray(limits.centre + np.clip(search.mean @ spread, low, high))
 
 
 def _unsteadiness(

@@ -38,11 +38,39 @@ class Errors:
 
 
 @dataclass(frozen=True, kw_only=True)
+class HorizonError:
+    """The error of a replay that restarts from the measured state at one interval."""
+
+    seconds: float
+    """The interval, which is the furthest that the model predicts."""
+    rmse: float
+    """The root mean square error of the angles over all rows, in [rad]."""
+    baseline: str
+    """The best prediction without a model: `holding still`, `constant speed` or `the targets`."""
+    baseline_rmse: float
+    """Its error on the same rows, in [rad]."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class ReplayMetrics(Errors):
     """The errors pooled over logs, rows and joints, and also for each joint and each log."""
 
     joints: Mapping[str, Errors] = field(repr=False)
     logs: Mapping[str, Errors] = field(repr=False)
+    horizon: float | None = field(default=None, metadata={"json": "if set"})
+    """The time between restarts from the measured state in [s], if any log had them."""
+    horizons: tuple[HorizonError, ...] = field(default=(), repr=False, metadata={"json": "if set"})
+    """The errors of those logs at that horizon and at some others."""
+
+    @property
+    def at_horizon(self) -> HorizonError | None:
+        return next((each for each in self.horizons if each.seconds == self.horizon), None)
+
+    @property
+    def loses_to_baseline(self) -> bool:
+        """Whether a prediction that needs no model does as well at the horizon."""
+        own, moves = self.at_horizon, self.motion > _MIN_MOTION
+        return moves and own is not None and own.rmse >= own.baseline_rmse
 
     @property
     def missed_joints(self) -> list[str]:
@@ -56,10 +84,9 @@ class ReplayMetrics(Errors):
 
     @property
     def is_poor(self) -> bool:
-        """Whether the error is of the order of the motion, for the whole robot or for a joint."""
-        return self.rmse > _POOR_FRACTION * max(self.motion, _MIN_MOTION) or bool(
-            self.missed_joints
-        )
+        """Whether the error is of the order of the motion, or no better than without a model."""
+        is_large = self.rmse > _POOR_FRACTION * max(self.motion, _MIN_MOTION)
+        return is_large or bool(self.missed_joints) or self.loses_to_baseline
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,6 +7,7 @@ from typing import Literal
 
 from trueup.dataset.excitation_check import Excitation
 from trueup.errors import listing
+from trueup.evaluation.gait_comparison import GaitComparison
 from trueup.identification.estimators.tracking import Tracking
 from trueup.identification.inverse_dynamics.regression import TorqueFit
 from trueup.identification.problem.stages import EffectGain
@@ -20,6 +21,10 @@ Verdict = Literal["better", "same", "worse", "poor"]
 
 _SAME_FRACTION = 0.01
 _SAME_RADIANS = 2e-5
+_ADVICE = (
+    "Check the logs' units, signs and joint order, and whether the robot touched or carried "
+    "something; `trueup diagnose` may tell."
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,11 +34,13 @@ class Validation:
     before: ReplayMetrics
     """The errors of the original model."""
     after: ReplayMetrics
-    """The errors of the twin, as it loads from its folder."""
+    """The errors of the twin as it loads from a folder, before any refit."""
     bare: ReplayMetrics | None
     """The errors of the twin's MJCF without its robot.toml, or None if that diverges."""
     guided: tuple[str, ...] = field(default=(), metadata={"json": "if set"})
-    """The logs with a floating base, which are predicted one step ahead and not open loop."""
+    """The logs with a floating base, which are replayed over a horizon and not whole."""
+    refitted: bool = field(default=False, metadata={"json": "if set"})
+    """Whether the twin was fitted again after it was scored, on the held-out data too."""
     unit: str = field(default="rad", metadata={"json": "if set"})
     """The unit of the errors. It is `N m` if the logs have no commands and torques are scored."""
 
@@ -54,7 +61,7 @@ class Validation:
     def summary(self) -> str:
         """The verdict as a sentence."""
         before, after = (f"{1000 * each.rmse:.1f}" for each in (self.before, self.after))
-        how = ", predicted one step ahead," if self.guided else ""
+        how = f", predicted {self.after.horizon or 0:g} s ahead," if self.guided else ""
         how = f", partly{how[1:]}" if 0 < len(self.guided) < len(self.after.logs) else how
         error = f"its RMSE on held-out data{how} is {after} mrad"
         if self.unit != "rad":
@@ -70,7 +77,9 @@ class Validation:
 
     @property
     def _shortfall(self) -> str:
-        missed = self.after.missed_joints
+        missed, own = self.after.missed_joints, self.after.at_horizon
+        if own and self.after.loses_to_baseline:
+            return f"With no model, {own.baseline} gives {1000 * own.baseline_rmse:.1f}. {_ADVICE}"
         worst = max((self.after.joints[name] for name in missed), key=_rmse, default=self.after)
         whose = (
             f"The error of {listing(missed, 3)}"
@@ -79,10 +88,7 @@ class Validation:
         )
         fraction = worst.rmse / max(worst.motion, 1e-12)
         size = f"{'up to ' * (len(missed) > 1)}{fraction:.0%} of" if fraction < 2 else "larger than"
-        return (
-            f"{whose} is {size} the motion itself. Check the logs' units, signs and joint order, "
-            "and whether the robot touched or carried something; `trueup diagnose` may tell."
-        )
+        return f"{whose} is {size} the motion itself. {_ADVICE}"
 
 
 def _rmse(errors: Errors) -> float:
@@ -96,7 +102,8 @@ class FitResult:
     verdict: Verdict
     """How the twin's RMSE compares with the original's, where within 1% is `same`.
 
-    A twin that is not worse is `poor` if its error is over half the motion.
+    A twin that is not worse is `poor` if its error is over half the motion, or on a floating base
+    no lower than that of a prediction without a model.
     """
     validation: Validation
     parameters: tuple[FittedParameter, ...] = field(repr=False)
@@ -123,4 +130,6 @@ class FitResult:
     """The fit of inverse dynamics, if the logs have torques."""
     tracking: Tracking | None = field(default=None, repr=False)
     """The drifts and each segment's values, if `track` was given."""
+    gait: GaitComparison | None = field(default=None, repr=False, metadata={"json": "if set"})
+    """The policy's gait in the logs, on the original and on the twin, if it was compared."""
     twin: Robot = field(repr=False, metadata={"json": False})

@@ -30,7 +30,8 @@ class CrossValidation:
     ) -> None:
         self._place = {variable.names: index for index, variable in enumerate(columns)}
         self._jacobian = Jacobian(list(columns.values()), residual.shape)
-        self._weights = RobustLoss(residual, kinds).weights(residual)
+        self.loss = RobustLoss(residual, kinds)
+        self._weights = self.loss.weights(residual)
         self._folds = block % _FOLDS == np.unique(block % _FOLDS)[:, None]
         self._curvatures = np.array(
             [self._jacobian.curvature(self._weights, rows) for rows in self._folds]
@@ -50,7 +51,12 @@ class CrossValidation:
         """Predict the residuals of each fold after a refit on the others, (samples, channels)."""
         if len(self._folds) == 1:
             return self.refit(solution, residual)[1]
-        gradients = self._jacobian.gradient(self._folds[..., None] * (self._weights * residual))
+        gradients = np.array(
+            [
+                self._jacobian.gradient(rows[:, None] * self._weights * residual)
+                for rows in self._folds
+            ]
+        )
         others = (each.sum(axis=0) - each for each in (gradients, self._curvatures))
         predicted = residual.copy()
         for rows, step in zip(self._folds, self._steps(solution, *others), strict=True):

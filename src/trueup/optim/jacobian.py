@@ -1,17 +1,17 @@
-"""Sparse Jacobians, and their computation by finite differences."""
+"""Jacobians in which each variable moves only some of the channels."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from typing import TypeVar
 
 import numpy as np
 
 from trueup.arrays import Bools, Floats
-from trueup.optim.loss import DIVERGED
-from trueup.optim.variables import Variable
 
 Column = Mapping[int, Floats]
 """The derivatives by one variable, of shape (samples,), for each channel that it moves."""
-Residuals = Callable[[Sequence[Mapping[str, float]]], Floats]
-"""Maps candidate values to residuals of shape (candidates, samples, channels)."""
+Key = TypeVar("Key")
+_MAX_LEVERAGE = 2.25
+"""Relative to the median sample's."""
 
 
 class Jacobian:
@@ -28,11 +28,11 @@ class Jacobian:
         """Compute the change of the residuals, (samples, channels), for a step (variables,)."""
         return np.column_stack([step[moving] @ block for moving, block in self._blocks])
 
-    def gradient(self, weighted: Floats) -> Floats:
-        """Multiply by weighted residuals (..., samples, channels), which gives (..., variables)."""
-        total = np.zeros((*weighted.shape[:-2], self.size))
-        for channel, (moving, block) in enumerate(self._blocks):
-            total[..., moving] += weighted[..., channel] @ block.T
+    def gradient(self, weighted: Floats, rows: Bools | slice = slice(None)) -> Floats:
+        """Multiply some rows by weighted residuals (samples, channels), giving (variables,)."""
+        total = np.zeros(self.size)
+        for (moving, block), own in zip(self._blocks, weighted[rows].T, strict=True):
+            total[moving] += block[:, rows] @ own
         return total
 
     def curvature(self, weights: Floats, rows: Bools | slice = slice(None)) -> Floats:
@@ -51,43 +51,20 @@ class Jacobian:
         return full
 
 
-def finite_differences(
-    residuals: Residuals,
-    values: Mapping[str, float],
-    residual: Floats | None,
-    steps: Mapping[Variable, float],
-    reached: Callable[[Variable], Bools],
-) -> dict[Variable, Column]:
-    """Differentiate in one batch, in which variables that move different channels share a point.
+def with_bounded_leverage(columns: Mapping[Key, Column]) -> dict[Key, Column]:
+    """Shrink the samples of dense columns whose derivatives are far larger than is usual.
 
-    Args:
-        residuals: The function to differentiate.
-        values: Where to differentiate it.
-        residual: Its value there, or None to compute that too.
-        steps: The signed step of each variable's coordinate. It is reversed at a bound.
-        reached: Gives the mask of the channels that a variable can move.
+    Those samples follow an event, such as an impact, that a perturbation has moved by a whole step.
+    They would dominate the curvature, and predict nothing. These are Mallows's weights.
     """
-    candidates: list[dict[str, float]] = []
-    taken: list[Bools] = []
-    placements = {}
-    for variable, step in steps.items():
-        at = variable.coordinate(values[variable.names[0]])
-        if not variable.bounds[0] <= at + step <= variable.bounds[1]:
-            step = -step
-        channels = reached(variable)
-        slot = next((i for i, used in enumerate(taken) if not np.any(used & channels)), len(taken))
-        if slot == len(taken):
-            candidates.append(dict(values))
-            taken.append(np.zeros_like(channels))
-        candidates[slot] |= variable.values(at + step)
-        taken[slot] |= channels
-        placements[variable] = (slot, np.flatnonzero(channels).tolist(), step)
-    if not candidates:
+    if not columns:
         return {}
-    moved = residuals(candidates if residual is not None else [*candidates, values])
-    here = moved[-1] if residual is None else residual
-    changes = np.where((moved == DIVERGED) | (here == DIVERGED), 0.0, moved - here)
+    sizes = np.abs([list(column.values()) for column in columns.values()])
+    sizes /= sizes.mean(axis=(0, 2), keepdims=True) + 1e-300
+    sizes /= sizes.mean(axis=(1, 2), keepdims=True) + 1e-300
+    leverage = np.square(sizes).mean(axis=(0, 1)) + 1e-300
+    weights = np.minimum(_MAX_LEVERAGE * np.median(leverage) / leverage, 1.0)
     return {
-        variable: {channel: changes[slot, :, channel] / step for channel in channels}
-        for variable, (slot, channels, step) in placements.items()
+        key: {channel: weights * slope for channel, slope in column.items()}
+        for key, column in columns.items()
     }

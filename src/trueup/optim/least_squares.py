@@ -13,8 +13,10 @@ from trueup.optim.prior import Prior
 from trueup.optim.quadratic import bounded_minimum
 from trueup.optim.variables import Variable, bounds, coordinates, values_at
 
-_LONGEST_STEP = 1.0
+_LONGEST_STEP = 1.5
 _DAMPING_RANGE, _DAMPING_RATIO = (1e-5, 3.0), 30.0
+_STRETCH_RANGE = (2.5, 6.0)
+"""Noise in a Jacobian looks like curvature and shortens each step, so a longer one is tried too."""
 _SETTLED = 0.003
 """A search has settled once a step lowers the loss by less than this fraction."""
 
@@ -88,37 +90,41 @@ def least_squares(
         solution: The start. The first round computes only the derivatives that it lacks.
         rounds: The most Jacobians to compute.
         attempts: The most steps to take with each Jacobian.
-        tries: The number of dampings that each step tries at once, which is 1 or 3.
+        tries: How many of the usual, a longer and a shorter step to try at once, from 1 to 3.
         on_step: Receives each improvement.
     """
     if not solution.variables:
         return solution
     residual = problem.residuals([solution.values])[0]
-    damping, idle_rounds = 0.003, 0
+    damping, stretch, idle_rounds = 0.003, _STRETCH_RANGE[0], 0
     for round_ in range(rounds):
         wanted = [v for v in solution.variables if round_ or v not in solution.jacobian]
         columns = problem.jacobian(wanted, solution.values, residual) if wanted else {}
         solution = replace(solution, jacobian={**solution.jacobian, **columns})
         jacobian, loss = solution.stacked(residual.shape), RobustLoss(residual, problem.kinds)
-        settled, total = _SETTLED * loss.sample_size / 2, 0.0
+        settled, total, slopes = _SETTLED * loss.sample_size / 2, 0.0, np.cosh(solution.point)
         for attempt in range(attempts):
             point, weights = solution.point, loss.weights(residual)
-            gradient, curvature = jacobian.gradient(weights * residual), jacobian.curvature(weights)
+            # Residuals are more nearly linear in the values than in their coordinates.
+            factors = np.cosh(point) / slopes
+            gradient = factors * jacobian.gradient(weights * residual)
+            curvature = np.outer(factors, factors) * jacobian.curvature(weights)
             if attempt == 0:
                 prior = Prior(solution.variables).adapted(point, gradient, curvature)
             gradient = gradient + prior.precision @ (point - prior.mean)
-            dampings = damping * _DAMPING_RATIO ** (np.arange(tries) - tries // 2)
             hessian = curvature + prior.precision
-            tried = [_step(solution, hessian, gradient, each) for each in dampings]
+            options = [(damping, 1.0), (damping / 10, stretch), (damping * _DAMPING_RATIO, 1.0)]
+            tried = [_step(solution, hessian, gradient, *each) for each in options[:tries]]
             found = problem.residuals([each.values for each in tried])
             costs = [loss(r) + prior.cost(x.point) for r, x in zip(found, tried, strict=True)]
             best = int(np.argmin(costs))
             if (gain := loss(residual) + prior.cost(point) - costs[best]) > 0:
                 solution, residual, total = tried[best], found[best], total + gain
-                damping = max(dampings[best] / 2, _DAMPING_RANGE[0])
+                damping = max(options[best][0] / 2, _DAMPING_RANGE[0])
+                stretch = min(1.5 * stretch, _STRETCH_RANGE[1]) if best == 1 else _STRETCH_RANGE[0]
                 on_step(solution)
             elif attempt == 0:
-                damping = min(dampings[-1] * 10, _DAMPING_RANGE[1])
+                damping = min(options[:tries][-1][0] * 10, _DAMPING_RANGE[1])
                 if tries == 1:
                     continue
             if gain < 5 * settled:
@@ -130,9 +136,14 @@ def least_squares(
     return solution
 
 
-def _step(solution: Solution, hessian: Floats, gradient: Floats, damping: float) -> Solution:
+def _step(
+    solution: Solution, hessian: Floats, gradient: Floats, damping: float, stretch: float
+) -> Solution:
+    """Take a damped step, which is straight in the values, as the cost's valleys are."""
     point = solution.point
-    low, high = bounds(solution.variables) - point
-    low, high = np.clip(low, -_LONGEST_STEP, 0), np.clip(high, 0, _LONGEST_STEP)
+    here, slopes = np.sinh(point), np.cosh(point)
+    ends = np.clip(bounds(solution.variables), point - _LONGEST_STEP, point + _LONGEST_STEP)
+    low, high = (np.sinh(ends) - here) / slopes
     damped = hessian + damping * np.diag(np.diag(hessian))
-    return solution.moved_to(point + bounded_minimum(damped, gradient, low, high))
+    step = bounded_minimum(damped, stretch * gradient, np.minimum(low, 0), np.maximum(high, 0))
+    return solution.moved_to(np.arcsinh(here + slopes * step))

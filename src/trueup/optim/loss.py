@@ -31,7 +31,11 @@ class RobustLoss:
         self.sample_size = float(np.clip(sample_size, *_SAMPLE_SIZE_RANGE))
 
     def __call__(self, residual: Floats) -> float:
-        return float(self.sample_size * np.log(self._sizes(self._softened(residual))).mean() / 2)
+        return self.sample_size * float(np.log(self.size(residual)))
+
+    def size(self, residual: Floats) -> float:
+        """Compute the robust size of residuals, as a geometric mean over the kinds of channel."""
+        return float(np.exp(np.log(self._sizes(self._softened(residual))).mean() / 2))
 
     def weights(self, residual: Floats, power: int = 1) -> Floats:
         """Compute each residual's IRLS weight or, at `power` 3, its weight in the curvature."""

@@ -1,7 +1,6 @@
 """The joint prior of some variables, which is a sum of normal and Student's t terms."""
 
 from collections.abc import Sequence
-from copy import copy
 from functools import cached_property
 
 import numpy as np
@@ -15,26 +14,33 @@ _FIRST_WIDENING = 5.0
 
 
 class Prior:
-    """A normal distribution over coordinates, which `adapted` fits to any heavy tails."""
+    """A normal distribution over coordinates, which `adapted` fits to any heavy tails.
 
-    def __init__(self, variables: Sequence[Variable]) -> None:
+    Args:
+        variables: The variables, with the terms of their priors.
+        variances: The variance of each distinct term, if it is not the term's own.
+    """
+
+    def __init__(self, variables: Sequence[Variable], variances: Floats | None = None) -> None:
         terms = dict.fromkeys(term for variable in variables for term in variable.prior)
         place = {term: index for index, term in enumerate(terms)}
+        self._variables = variables
         self.mean = np.array([variable.prior_mean for variable in variables])
         self._loadings = np.zeros((len(variables), len(terms)))
         for row, variable in enumerate(variables):
             self._loadings[row, [place[term] for term in variable.prior]] = 1.0
-        self._variances = np.array([term.std**2 for term in terms])
+        self._own = np.array([term.std**2 for term in terms])
+        self._variances = self._own if variances is None else variances
         self._tails = np.array([1 / (term.dof + 1) for term in terms])
 
     @cached_property
     def covariance(self) -> Floats:
         """Of shape (variables, variables)."""
-        return self._loadings * self._variances @ self._loadings.T
+        return np.asarray(self._loadings * self._variances @ self._loadings.T, dtype=float)
 
     @cached_property
     def precision(self) -> Floats:
-        return np.linalg.inv(self.covariance)
+        return np.asarray(np.linalg.inv(self.covariance), dtype=float)
 
     def cost(self, point: Floats) -> float:
         """Compute the negative log density of a point, up to a constant."""
@@ -57,14 +63,20 @@ class Prior:
         loadings = self._loadings
         information = loadings.T @ curvature @ loadings
         pull = loadings.T @ (curvature @ (point - self.mean) - gradient)
-        variances = self._variances * np.where(self._tails > 0, _FIRST_WIDENING**2, 1)
+        variances = self._own * np.where(self._tails > 0, _FIRST_WIDENING**2, 1)
         for _ in range(_ITERATIONS):
             sizes = np.sqrt(np.outer(variances, variances))
             posterior = sizes * np.linalg.inv(sizes * information + np.eye(len(pull)))
             squares = np.square(posterior @ pull) + np.diag(posterior)
-            variances = self._variances + self._tails * (squares - self._variances)
-        adapted = copy(self)
-        vars(adapted).pop("covariance", None)
-        vars(adapted).pop("precision", None)
-        adapted._variances, adapted._tails = variances, 0 * self._tails
-        return adapted
+            variances = self._own + self._tails * (squares - self._own)
+        return Prior(self._variables, variances)
+
+    def heavy_tailed_cost(self, point: Floats) -> float:
+        """Compute the negative log density of the likeliest terms that add up to a point."""
+        variances, loadings = self._own, self._loadings
+        for _ in range(_ITERATIONS):
+            scaled = loadings * variances
+            squares = np.square(np.linalg.solve(scaled @ loadings.T, point - self.mean) @ scaled)
+            variances = self._own + self._tails * (squares - self._own)
+        tails = np.maximum(self._tails, 1e-9)
+        return float(np.sum(np.log1p(tails / (1 - tails) * squares / self._own) / tails) / 2)

@@ -18,7 +18,7 @@ def main_changes(result: FitResult) -> list[tuple[str, str, str, str]]:
     """
     groups: dict[str, list[FittedParameter]] = {}
     for parameter in result.parameters:
-        if parameter.identified and not parameter.low <= parameter.nominal <= parameter.high:
+        if not parameter.pinned and not parameter.low <= parameter.nominal <= parameter.high:
             family, _, quantity = split_name(parameter.name)
             key = f"servo.*.{quantity}" if family == "servo" else parameter.name
             groups.setdefault(key, []).append(parameter)

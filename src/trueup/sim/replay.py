@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from importlib.util import find_spec
+from typing import Any
 
 import mujoco
 import numpy as np
@@ -23,6 +24,7 @@ _MAX_TRACE_VALUES = 12_000_000
 """The most angles that one batch records, which bounds its memory."""
 _DIVERGED_SPEED = 1e3
 """A joint speed that only an unstable simulation reaches, in [rad/s]."""
+_SLOW = (".backlash", "structure.frequency")
 _NOT_IN_PENDULUM = (
     ".backlash",
     ".heating",
@@ -52,8 +54,26 @@ def predict(robot: Robot, windows: Windows, candidates: Sequence[Mapping[str, fl
         raise TrueupError(
             "Fitting a bench needs the numba extra. In trueup's clone: pip install '.[numba]'"
         )
-    batches = [candidates[part] for part in chunks(len(candidates), batch_size)]
-    return np.concatenate(list(pool().each(partial(_sampled, robot, windows), batches)))
+    batches = batches_of(candidates, batch_size)
+    predicted = np.empty((len(candidates), *windows.measured.shape))
+    chosen = [[candidates[at] for at in batch] for batch in batches]
+    for batch, found in zip(
+        batches, pool().each(partial(_sampled, robot, windows), chosen), strict=True
+    ):
+        predicted[batch] = found
+    return predicted
+
+
+def batches_of(candidates: Sequence[Mapping[str, Any]], most: int) -> list[list[int]]:
+    """Group the indices of candidates into batches of at most `most`.
+
+    Some effects slow or slightly change every simulation of their batch, so they get their own.
+    """
+    groups: dict[tuple[bool, ...], list[int]] = {}
+    for index, values in enumerate(candidates):
+        slow = (any(n.endswith(end) and np.any(values[n]) for n in values) for end in _SLOW)
+        groups.setdefault(tuple(slow), []).append(index)
+    return [group[part] for group in groups.values() for part in chunks(len(group), most)]
 
 
 def _sampled(robot: Robot, windows: Windows, candidates: Sequence[Mapping[str, float]]) -> Floats:

@@ -45,7 +45,8 @@ def excite(
         robot: A Robot, a twin's folder, a robot.toml, a model file or a built-in name. For a
             twin, the motion aims at what its fit left uncertain.
         out: A CSV file for the targets.
-        kind: `multisine`, which is optimised; `chirp`; or `steps`.
+        kind: `multisine`, `chirp` or `steps`. A multisine is optimised to narrow a fit's intervals,
+            and gives way to the chirp if that is predicted to narrow them more.
         standing: Whether the robot stands on its feet. Otherwise it hangs, or its base is fixed.
         joints: The joints that move. By default all do.
         amplitude: The greatest distance of a target from the centre of its motion, in [rad].

@@ -2,16 +2,21 @@
 
 import tempfile
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
+from trueup.dataset.infer_config import infer_servos
 from trueup.dataset.load import input_paths
+from trueup.dataset.selection import holds_objects
 from trueup.errors import TrueupError, listing
+from trueup.evaluation.gait_comparison import compare_gait
 from trueup.experiments.experiment_log import ExperimentLog, log_iteration
 from trueup.experiments.iteration import Iteration
 from trueup.files import PathLike, check_output, output_folder
+from trueup.identification.floating_base.supports import MIN_SCORED_SECONDS, bind_to_support
 from trueup.identification.jobs.prepare import prepare_fit
 from trueup.identification.jobs.replay_job import FitJob
 from trueup.identification.jobs.track_job import TrackJob
@@ -26,6 +31,7 @@ from trueup.progress import Progress, silent
 from trueup.report.fit_page import fit_page
 from trueup.report.torque_page import torque_page
 from trueup.robot.load import RobotSource, load_robot
+from trueup.robot.robot import Robot
 from trueup.to_json import record_text
 from trueup.workflows.inputs import load_dataset
 
@@ -94,13 +100,14 @@ def fit(
         check_output(Path(out), force, input_paths(nominal, [*given, *held_out]))
     notify = progress or silent
     job = prepare_fit(nominal, given, held_out, options, notify)
+    with_gait = partial(_with_gait, nominal, [*held_out, *given])
     with using_ray(ray), physics_first():
         job.search()
         if out is None:
             with tempfile.TemporaryDirectory() as scratch:
-                return _save(job, Path(scratch), notify)
+                return _save(job, Path(scratch), notify, with_gait)
         with output_folder(Path(out), force) as folder:
-            result = _save(job, folder, notify)
+            result = _save(job, folder, notify, with_gait)
         if follow and isinstance(job, TrackJob):
             result = _follow(job, logs, Path(out), result, notify)
     result = replace(result, out=Path(out), twin=load_robot(Path(out, "robot.toml")))
@@ -113,7 +120,12 @@ def fit(
     return log_iteration(result, add, nominal, progress) if keep else result
 
 
-def _save(job: FitJob, folder: Path, progress: Progress) -> FitResult:
+def _save(
+    job: FitJob,
+    folder: Path,
+    progress: Progress,
+    with_gait: Callable[[FitResult], FitResult] | None = None,
+) -> FitResult:
     """Write the twin into `folder`, and then its validation as JSON and as a page."""
     progress("Validating the twin", 0.9)
     with first_interrupt_ignored(lambda: progress("Ctrl-C again discards the fit", 0.9)):
@@ -122,6 +134,7 @@ def _save(job: FitJob, folder: Path, progress: Progress) -> FitResult:
         if saved.replays is None:
             page = torque_page(result, saved.torques)
         else:
+            result = with_gait(result) if with_gait else result
             page = fit_page(result, *saved.replays, saved.model_file)
         if result.posterior:
             result.posterior.write(folder)
@@ -129,6 +142,20 @@ def _save(job: FitJob, folder: Path, progress: Progress) -> FitResult:
         (folder / "fit.json").write_text(record, encoding="utf-8")
         (folder / "report.html").write_text(page, encoding="utf-8", errors="replace")
     return result
+
+
+def _with_gait(nominal: Robot, logs: Sequence[Log], result: FitResult) -> FitResult:
+    """Add the comparison of the gaits to a result, or else any warning of why there is none."""
+    if nominal.config.policy.file is None or result.tracking:
+        return result
+    logs = [log for log in logs if not holds_objects(nominal, log)]
+    original, base = infer_servos(nominal, logs), nominal.config.base
+    models = {"original": original, "twin": result.twin.with_base(base)}
+    bind = partial(
+        bind_to_support, original.on_stand(), base=base, warnings=[], min_seconds=MIN_SCORED_SECONDS
+    )
+    gait, warnings = compare_gait(models, logs, bind, result.seed)
+    return replace(result, gait=gait, warnings=(*result.warnings, *warnings))
 
 
 def _check_following(options: FitOptions, logs: LogSources, out: PathLike | None) -> None:

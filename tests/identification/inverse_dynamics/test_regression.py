@@ -23,8 +23,9 @@ from trueup.identification.inverse_dynamics.samples import (
     make_samples,
     usable_torques,
 )
+from trueup.identification.problem import stages
 from trueup.identification.problem.open_loop import OpenLoopProblem
-from trueup.identification.problem.solver import Solution
+from trueup.optim.least_squares import Solution
 
 
 def spatial(mass=1.0, friction=0.0, extra=""):
@@ -220,12 +221,12 @@ def test_a_start_that_replays_worse_is_not_used(tmp_path):
     search = FixedBaseFit(robot, segments, 0, evidence)
 
     def stop_after_it(step, done):
-        if step == "Load-dependent friction":
+        if step == stages.FAR:
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
         search.run(stop_after_it)
-    assert not search.gains["Start from the logged torques"].kept
+    assert not search.selection.gains["Start from the logged torques"].kept
     assert search.twin["body.lower.mass"] == robot["body.lower.mass"]
 
 

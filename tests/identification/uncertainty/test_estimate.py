@@ -1,17 +1,14 @@
 """On problems that are nearly linear, so that the answer is known and many seeds are cheap."""
 
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
 import rig
+from linear import Linear
 from scipy.signal import lfilter
 
-from trueup.identification.problem.linearised import Linearised
-from trueup.identification.problem.solver import Solution, levenberg_marquardt
 from trueup.identification.problem.variables import make_variables
-from trueup.identification.uncertainty.estimate import estimate_uncertainty
-from trueup.identification.uncertainty.intervals import systematic_fraction
+from trueup.identification.uncertainty import estimate
+from trueup.identification.uncertainty.intervals import fitted_parameters
 from trueup.progress import silent
 
 WINDOWS, ROWS = 12, 100
@@ -25,28 +22,15 @@ def arm(tmp_path_factory):
     return rig.robot(tmp_path_factory.mktemp("arm")).with_values({KD: 0.3})
 
 
-class Sum:
-    """A problem in which the measurement is the sum of each parameter times its signal."""
+@pytest.fixture(autouse=True)
+def nothing_is_lacking(monkeypatch):
+    monkeypatch.setattr(estimate, "discrepancy_responses", lambda *_: [])
 
-    cheap, window_index = False, WINDOW
 
-    def __init__(self, signals, measured, labels=("log",) * WINDOWS):
-        self.signals, self.measured = signals, measured
-        self.windows = [SimpleNamespace(label=label) for label in labels]
-
-    def residuals(self, candidates):
-        sums = [sum(each[n] * x for n, x in self.signals.items()) for each in candidates]
-        return (np.array(sums) - self.measured)[..., None]
-
-    def reached_joints(self, variable, values):
-        return np.ones(1, dtype=bool)
-
-    def solve(self, arm):
-        start = Solution((), {}).extended(arm, make_variables(arm, self.signals, 4.0))
-        return levenberg_marquardt(self, start, 8, np.random.default_rng(0))
-
+class Sum(Linear):
     def estimate_uncertainty(self, arm, bayes=False, progress=silent):
-        return estimate_uncertainty(arm, self, self.solve(arm), 0, bayes, progress)
+        found = self.solve(make_variables(arm, self.signals, 4.0))
+        return estimate.estimate_uncertainty(arm, self, found, 0, bayes, progress)
 
 
 def noise(seed, size=0.003):
@@ -54,27 +38,12 @@ def noise(seed, size=0.003):
     return lfilter([1], [1, -0.9], white)
 
 
-def test_intervals_allow_for_a_lacking_effect_and_only_then(arm):
-    def misses(drag):
-        for seed in range(12):
-            measured = 0.5 * SPEED + 0.2 * LOAD + drag * SPEED * (SPEED**2 - 0.6) + noise(seed)
-            damping, _ = (
-                Sum({DAMPING: SPEED, FRICTION: LOAD}, measured).estimate_uncertainty(arm).parameters
-            )
-            yield abs(damping.value - 0.5), (damping.high - damping.low) / 2
-
-    error, reach = np.transpose(list(misses(0.0)))
-    biased, wider = np.transpose(list(misses(0.05)))
-    assert np.sum(error < reach) >= 11 and np.median(reach) < 6 * error.mean()
-    assert np.all(biased > reach) and np.all(biased < wider)
-
-
-@pytest.mark.parametrize(("ripple", "share"), [(0.0, 0.0), (0.003 * 2**0.5, 0.5)])
-def test_the_share_of_the_error_that_repeats_is_measured(arm, ripple, share):
-    problem = Sum({DAMPING: SPEED}, 0.5 * SPEED + ripple * np.cos(6 * SPEED) + noise(0))
-    found = problem.solve(arm)
-    fit = Linearised(found, problem.residuals([found.values])[0], WINDOW)
-    assert systematic_fraction(fit) == pytest.approx(share, abs=0.15)
+def test_a_bound_is_named_only_where_it_holds_a_value_back(arm):
+    names = ["body.lower.mass", "body.upper.mass", "servo.elbow.delay"]
+    design = np.random.default_rng(0).normal(size=(3, 400))
+    problem = Linear(dict(zip(names, design, strict=True)), np.array([0.5, 0.41, -0.01]) @ design)
+    found = fitted_parameters(arm, problem, problem.solve(make_variables(arm, names, 2.5)))
+    assert [parameter.at_bound for parameter in found] == [True, False, False]
 
 
 def test_logs_that_disagree_widen_the_interval_where_their_windows_alone_would_not(arm):

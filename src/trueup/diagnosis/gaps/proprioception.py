@@ -11,7 +11,8 @@ from trueup.dataset.splits import cut_windows, pick_windows
 from trueup.dataset.windows import make_windows
 from trueup.diagnosis.gaps.result import OVER_FLOOR, Gap, GapPart, Values, rms
 from trueup.identification.estimators.slack import find_slack
-from trueup.identification.problem.open_loop import OpenLoopProblem, typical_error
+from trueup.identification.problem.open_loop import OpenLoopProblem
+from trueup.identification.problem.replay_problem import typical_error
 from trueup.logs.log import Log
 from trueup.optim.grid_search import grid_search
 from trueup.robot.nominal import joint_sizes

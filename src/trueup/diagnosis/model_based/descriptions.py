@@ -7,9 +7,9 @@ import numpy as np
 
 from trueup.arrays import Floats
 from trueup.dataset.trajectory import Trajectory
+from trueup.diagnosis.model_based.model_selection import Cause
 from trueup.diagnosis.signal_checks.action_checks import scale_fix
 from trueup.faults.table import REFIT
-from trueup.identification.floating_base.model_selection import Cause
 from trueup.robot.parameters.parameter import abbreviate, split_name
 from trueup.robot.robot import Robot
 

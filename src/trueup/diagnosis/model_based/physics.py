@@ -8,14 +8,14 @@ import numpy as np
 from trueup.diagnosis.check_output import CheckOutput
 from trueup.diagnosis.model_based.dead_servos import find_dead_servo
 from trueup.diagnosis.model_based.descriptions import describe
+from trueup.diagnosis.model_based.deviations import apply_deviations
+from trueup.diagnosis.model_based.model_selection import Cause, Hypothesis, ModelSelection
 from trueup.diagnosis.model_based.replay_plots import improvement
 from trueup.diagnosis.model_based.residual_analysis import check_resonance, measure_latency
 from trueup.diagnosis.model_based.suspects import find_causes
 from trueup.diagnosis.model_based.wiring_selection import WiringHypothesis, select_wiring
 from trueup.diagnosis.result import Latency
 from trueup.faults import FAULTS
-from trueup.identification.floating_base.deviations import apply_deviations
-from trueup.identification.floating_base.model_selection import Cause, Hypothesis, ModelSelection
 from trueup.identification.problem.likelihood import COMPLEXITY_PENALTY, negative_log_likelihood
 from trueup.identification.problem.one_step import Candidate, OneStepPredictor
 from trueup.identification.problem.usable_segments import UsableSegments

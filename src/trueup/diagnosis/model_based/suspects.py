@@ -8,9 +8,9 @@ import numpy as np
 
 from trueup.arrays import Floats
 from trueup.dataset.replay_data import ReplayData
+from trueup.diagnosis.model_based.deviations import Deviation
+from trueup.diagnosis.model_based.model_selection import Cause
 from trueup.faults import FAULTS
-from trueup.identification.floating_base.deviations import Deviation
-from trueup.identification.floating_base.model_selection import Cause
 from trueup.identification.problem.one_step import OneStepPredictor
 from trueup.robot.nominal import joint_sizes
 from trueup.robot.robot import Robot

@@ -12,6 +12,8 @@ from trueup.dataset.replay_data import ReplayData
 from trueup.dataset.trajectory import Trajectory
 from trueup.diagnosis.check_output import CheckOutput
 from trueup.diagnosis.contract_corrections import joint_orders
+from trueup.diagnosis.model_based.deviations import Deviation, apply_deviations
+from trueup.diagnosis.model_based.model_selection import Cause
 from trueup.diagnosis.model_based.replay_plots import improvement
 from trueup.diagnosis.plots import Plot
 from trueup.diagnosis.signal_checks.mounting import (
@@ -20,8 +22,6 @@ from trueup.diagnosis.signal_checks.mounting import (
     starts_level,
 )
 from trueup.errors import listing
-from trueup.identification.floating_base.deviations import Deviation, apply_deviations
-from trueup.identification.floating_base.model_selection import Cause
 from trueup.identification.problem.likelihood import (
     COMPLEXITY_PENALTY,
     channel_sample_sizes,

@@ -5,9 +5,9 @@ therefore come from the simulator, while their derivatives treat each joint as a
 spring, which friction can hold still. A step is accepted only if the simulator confirms it.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from itertools import count
 
 import numpy as np
 
@@ -19,6 +19,9 @@ from trueup.identification.problem.open_loop import OpenLoopProblem
 from trueup.identification.problem.stages import EffectGain
 from trueup.identification.problem.traces import Traces, trace
 from trueup.identification.problem.training_data import TrainingData
+from trueup.optim.jacobian import Column
+from trueup.optim.least_squares import Solution, least_squares
+from trueup.optim.variables import PriorTerm, Variable
 from trueup.progress import Progress
 from trueup.robot.residual import HIDDEN_WEIGHTS, UNITS, WEIGHTS, Residual
 from trueup.robot.robot import Robot
@@ -32,8 +35,8 @@ _SIZE = 4.0
 _ROUNDS = 14
 _PRIOR_STDS = np.repeat([2.0, 0.3], [HIDDEN_WEIGHTS, UNITS])
 """The prior standard deviations of the weights about their initial values."""
-_SAMPLE_SIZE = 300
-"""The effective sample size that is assumed for one joint's errors."""
+_LINEAR_SCALE = 1000.0
+"""So large a scale makes the coordinate of a weight proportional to it."""
 _STUCK = 1e-3
 """The speed below which friction holds a joint, in [rad/s]."""
 
@@ -64,41 +67,80 @@ def _problem(
 
 
 class _Training:
-    """Levenberg-Marquardt on the weights, with one block of the normal equations per joint."""
+    """The least-squares problem in the network's weights, which supplies its own Jacobian."""
 
     def __init__(self, problem: OpenLoopProblem, rng: np.random.Generator) -> None:
         self._robot, windows = problem.robot, problem.windows
         self._stacked = make_windows(windows, problem.timestep, self._robot.law == "torque")
-        self._fresh = np.concatenate([window.fresh for window in windows])[:, None]
-        self._baseline = trace(self._robot, self._stacked)
-        self._huber_scales = np.maximum(np.abs(self._baseline.errors).mean(axis=0), 1e-5)
+        self._fresh = np.concatenate([window.fresh for window in windows])
+        self._baseline = self._latest = trace(self._robot, self._stacked)
         stated = [self._robot.with_values(window.conditions) for window in windows]
         self._stiffness = np.transpose([robot.stiffness() for robot in stated])
         self._damping = np.transpose(
             [robot.servo_damping() + robot.servo_values("damping") for robot in stated]
         )
-        self._start = self._initial_network(rng)
+        self._start = self._traced = self._initial_network(rng)
+        self.kinds = np.arange(len(self._robot.joints))
+        self._variables = [
+            Variable(
+                names=(name := f"{joint}.{index}",),
+                scales=(_LINEAR_SCALE,),
+                means=(0.0,),
+                physical=(-np.inf, np.inf),
+                prior=(PriorTerm(name, std / _LINEAR_SCALE),),
+                reach=1.0,
+            )
+            for joint in self._robot.joints
+            for index, std in enumerate(_PRIOR_STDS.tolist())
+        ]
 
     def run(self, progress: Progress) -> Residual:
-        network, traces, damping = self._start, self._baseline, 3.0
-        cost, quadratic = self._cost(network, traces), None
-        for round_ in range(_ROUNDS):
-            progress(NAME, round_ / _ROUNDS)
-            gradient, hessian = quadratic = quadratic or self._quadratic(network, traces)
-            step = np.linalg.solve(hessian + np.diag((1 + damping) / _PRIOR_STDS**2), -gradient)
-            tried = replace(network, weights=network.weights + step[..., 0])
-            replayed = trace(replace(self._robot, residual=tried), self._stacked)
-            if (lower := self._cost(tried, replayed)) < cost:
-                network, traces, cost, quadratic, damping = (
-                    tried,
-                    replayed,
-                    lower,
-                    None,
-                    damping / 2,
-                )
-            else:
-                damping = 6 * (damping + 1)
-        return network
+        steps = count()
+        solution = least_squares(
+            self,
+            Solution().extended(self._variables),
+            _ROUNDS,
+            tries=1,
+            on_step=lambda _: progress(NAME, min(next(steps) / (2 * _ROUNDS), 1.0)),
+        )
+        return self._network(solution.values)
+
+    def residuals(self, candidates: Sequence[Mapping[str, float]]) -> Floats:
+        return np.array([self._traces(self._network(x)).errors[self._fresh] for x in candidates])
+
+    def jacobian(
+        self, variables: Sequence[Variable], values: Mapping[str, float], residual: Floats
+    ) -> dict[Variable, Column]:
+        """Integrate the sensitivity of each joint's angle to the weights of its own network."""
+        network, stacked, dt = self._network(values), self._stacked, self._stacked.timestep
+        traces = self._traces(network)
+        steps, windows = np.round(stacked.step[self._fresh]), stacked.window[self._fresh]
+        resisting = traces.inertias + dt * (self._damping + dt * self._stiffness)
+        free = self._robot.servo_values("friction")[:, None] == 0
+        angle, speed = np.zeros((2, *resisting.shape, WEIGHTS))
+        slopes = np.zeros((len(self.kinds), WEIGHTS, len(steps)))
+        for step, now in enumerate(np.nan_to_num(traces.signals), start=1):
+            yielding = (free | (np.abs(now[..., 1]) > _STUCK)) / resisting
+            push = dt * (network.jacobian(now) - self._stiffness[..., None] * angle)
+            speed = (traces.inertias[..., None] * speed + push) * yielding[..., None]
+            angle = angle + dt * speed
+            samples = np.flatnonzero(steps == step)
+            slopes[..., samples] = _LINEAR_SCALE * angle[:, windows[samples]].swapaxes(1, 2)
+        return {
+            variable: {at // WEIGHTS: slopes[divmod(at, WEIGHTS)]}
+            for at, variable in enumerate(self._variables)
+        }
+
+    def _network(self, values: Mapping[str, float]) -> Residual:
+        """Add the values, which are changes from the initial weights."""
+        changes = np.array([values[variable.names[0]] for variable in self._variables])
+        return replace(self._start, weights=self._start.weights + changes.reshape(-1, WEIGHTS))
+
+    def _traces(self, network: Residual) -> Traces:
+        if not np.array_equal(network.weights, self._traced.weights):
+            self._latest = trace(replace(self._robot, residual=network), self._stacked)
+            self._traced = network
+        return self._latest
 
     def _initial_network(self, rng: np.random.Generator) -> Residual:
         steps, windows = self._stacked.step.astype(np.intp), self._stacked.pieces
@@ -113,40 +155,3 @@ class _Training:
             span=np.maximum((high - low) / 2, 1e-6),
             weights=weights,
         )
-
-    def _softened(self, errors: Floats) -> tuple[Floats, Floats]:
-        """Return the pseudo-Huber factor of each error, and each joint's normalised loss."""
-        factor = np.sqrt(1 + np.square(self._fresh * errors / self._huber_scales))
-        return factor, 2 * (factor.mean(axis=0) - 1) + 1e-6
-
-    def _cost(self, network: Residual, traces: Traces) -> float:
-        away = (network.weights - self._start.weights) / _PRIOR_STDS
-        return float(
-            _SAMPLE_SIZE * np.log(self._softened(traces.errors)[1]).sum() + np.sum(away**2)
-        )
-
-    def _quadratic(self, network: Residual, traces: Traces) -> tuple[Floats, Floats]:
-        """Compute the gradient (joints, weights, 1), and the errors' Gauss-Newton Hessian."""
-        stacked, dt = self._stacked, self._stacked.timestep
-        factor, loss = self._softened(traces.errors)
-        weights = self._fresh * _SAMPLE_SIZE / (factor * loss * self._huber_scales**2 * len(factor))
-        signals = np.nan_to_num(traces.signals)
-        weight_at, error_at = np.zeros((2, len(signals) + 1, *traces.inertias.shape))
-        at: Any = (np.round(stacked.step).astype(np.intp), slice(None), stacked.window)
-        np.add.at(weight_at, at, weights)
-        np.add.at(error_at, at, weights * traces.errors)
-
-        resisting = traces.inertias + dt * (self._damping + dt * self._stiffness)
-        free = self._robot.servo_values("friction")[:, None] == 0
-        angle, speed = np.zeros((2, *resisting.shape, WEIGHTS))
-        gradient = ((network.weights - self._start.weights) / _PRIOR_STDS**2)[..., None]
-        hessian = np.zeros((len(gradient), WEIGHTS, WEIGHTS))
-        for step, now in enumerate(signals, start=1):
-            yielding = (free | (np.abs(now[..., 1]) > _STUCK)) / resisting
-            push = dt * (network.jacobian(now) - self._stiffness[..., None] * angle)
-            speed = (traces.inertias[..., None] * speed + push) * yielding[..., None]
-            angle = angle + dt * speed
-            if weight_at[step].any():
-                gradient += angle.swapaxes(1, 2) @ error_at[step][..., None]
-                hessian += angle.swapaxes(1, 2) @ (weight_at[step][..., None] * angle)
-        return gradient, hessian

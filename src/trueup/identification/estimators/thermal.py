@@ -15,12 +15,13 @@ from trueup.identification.estimators.estimates import (
     normal_estimate,
 )
 from trueup.identification.problem import stages
-from trueup.identification.problem.solver import Solution, levenberg_marquardt
 from trueup.identification.problem.stages import EffectGain
 from trueup.identification.problem.traces import trace
 from trueup.identification.problem.training_data import TrainingData
+from trueup.identification.problem.variables import make_variables
 from trueup.identification.uncertainty.intervals import FittedParameter, fitted_parameters
 from trueup.logs.log import Log, quantity_of
+from trueup.optim.least_squares import Solution, least_squares
 from trueup.robot.robot import Robot
 from trueup.signals.compare import effective_sample_size
 from trueup.signals.sampling import held_means
@@ -35,7 +36,7 @@ _AIR_STD, _FINEST_READING = 5.0, 0.02
 """The prior's width for the air temperature, and the least noise of a reading, in [K]."""
 _MIN_EXPLAINED, _MAX_LOG_STD = 0.9, 0.35
 """The explained fraction of the variance, and the standard error of a constant's logarithm."""
-_WARM = stages.Stage(NAME, ("servo.*.fade", "servo.*.strength"), reach=8.0)
+_FADE_REACH = 8.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,21 +77,20 @@ def fit_heat(twin: Robot, segments: Sequence[ReplayData], seed: int) -> DirectEs
     # The search gave the gains of warm servos, and a twin states them at room temperature.
     warm = twin.with_values({each.name: each.value for each in constants})
     warm_data = TrainingData(warm, segments, rng)
-    fitted, checked = warm_data.split({})
-    variables = stages.core_variables(warm, segments) + stages.stage_variables(
-        warm, _WARM, segments
+    windows = warm_data.sample({}, 2.0)
+    fitted, checked = warm_data.native_problem(windows[::2]), windows[1::2] or windows
+    variables = stages.core_variables(warm, segments)
+    variables += make_variables(
+        warm, [n for j in warm.joints if (n := f"servo.{j}.fade") not in warm.pinned], _FADE_REACH
     )
-    fitted = warm_data.native_problem(fitted.windows)
-    solution = levenberg_marquardt(fitted, Solution((), {}).extended(warm, variables), 4, rng)
-    cold = data.native_problem(checked.windows)
+    solution = least_squares(fitted, Solution().extended(variables), 4)
+    cold = data.native_problem(checked)
     before = cold.error({})
     after = warm_data.native_problem(cold.windows).error(solution.values)
     gain = EffectGain(name=NAME, kept=after < 1.01 * before, before=before, after=after)
     if not gain.kept:
         return DirectEstimates(effects=(gain,))
-    refitted = fitted_parameters(
-        twin, solution, fitted.residuals([solution.values])[0], fitted.window_index
-    )
+    refitted = fitted_parameters(twin, fitted, solution)
     constants = _constants(twin.with_values(solution.values), histories, warms) or constants
     return DirectEstimates(parameters=(*refitted, *constants), effects=(gain,))
 
@@ -118,7 +118,7 @@ def _history(data: TrainingData, segment: ReplayData) -> _History:
 
 def _constants(twin: Robot, histories: Sequence[_History], warms: Bools) -> list[FittedParameter]:
     """Fit the air temperature, and the constants of each joint that one thermal mass explains."""
-    from scipy.optimize import least_squares  # SciPy is slow to import.
+    from scipy import optimize  # SciPy is slow to import.
 
     joints: list[int] = np.flatnonzero(warms).tolist()
     names = [f"servo.{twin.joints[j]}.{key}" for j in joints for key in ("heating", "cooling")]
@@ -154,7 +154,7 @@ def _constants(twin: Robot, histories: Sequence[_History], warms: Bools) -> list
     highest = np.append(np.full(len(names), np.inf), read.min() + 0.5)[free]
     chosen, noise = start[free], np.ones(len(joints))
     for _ in range(3):
-        solved = least_squares(
+        solved = optimize.least_squares(
             weighted, chosen, bounds=(-np.inf, highest), args=(noise,), max_nfev=60
         )
         left = errors(chosen := solved.x)

@@ -17,10 +17,11 @@ from trueup.dataset.splits import cut_windows, travel
 from trueup.errors import TrueupError, listing
 from trueup.identification.estimators.drift import MIN_ESTIMATES, Shape, find_trend
 from trueup.identification.estimators.estimates import interval_estimate
-from trueup.identification.problem.solver import Solution, levenberg_marquardt
 from trueup.identification.problem.training_data import TrainingData
-from trueup.identification.problem.variables import Variable, make_variables
+from trueup.identification.problem.variables import make_variables, widened
 from trueup.identification.uncertainty.intervals import Z95, FittedParameter, fitted_parameters
+from trueup.optim.least_squares import Solution, least_squares
+from trueup.optim.variables import Variable
 from trueup.progress import Progress
 from trueup.robot.config.section import Number, Section
 from trueup.robot.parameters.parameter import match_names
@@ -170,12 +171,7 @@ class Tracker:
         self._twin, self._seed = twin, seed
         self._baseline = twin.with_values(state.baseline)
         self._variables = [
-            replace(
-                each,
-                prior_std=max(
-                    min(_PRIOR_WIDENING * each.prior_std, _MAX_PRIOR_STD), each.prior_std
-                ),
-            )
+            widened(each, float(np.clip(_MAX_PRIOR_STD / each.prior_std, 1, _PRIOR_WIDENING)))
             for each in make_variables(self._baseline, state.baseline, _REACH, tied=False)
         ]
         self.segments = list(state.stretches)
@@ -191,18 +187,13 @@ class Tracker:
 
     def _fit(self, segment: ReplayData) -> list[FittedParameter]:
         rng = np.random.default_rng([self._seed, len(self.segments)])
-        start = Solution((), {}).extended(self._baseline, self._variables)
+        start = Solution().extended(self._variables)
         last = next((each.values for each in self.segments[::-1] if each.values), {})
         start = replace(start, values={**start.values, **{n: x[0] for n, x in last.items()}})
         data = TrainingData(self._baseline, [segment], rng)
         problem = data.native_problem(cut_windows([segment], _WINDOW))
-        found = levenberg_marquardt(problem, start, 2, rng)
-        residual = problem.residuals([found.values])[0]
-        return [
-            p
-            for p in fitted_parameters(self._baseline, found, residual, problem.window_index)
-            if p.identified
-        ]
+        found = least_squares(problem, start, 2)
+        return [p for p in fitted_parameters(self._baseline, problem, found) if p.identified]
 
     def conclusions(self) -> tuple[list[FittedParameter], Tracking, list[str]]:
         """Return each parameter's latest value, the tracking result, and warnings."""

@@ -1,9 +1,7 @@
 """Fits a twin to fixed-base logs, and gathers its uncertainty and its warnings."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
-
-import numpy as np
 
 from trueup.dataset.replay_data import ReplayData
 from trueup.dataset.splits import travel
@@ -19,10 +17,10 @@ from trueup.identification.inverse_dynamics.evidence import TorqueEvidence
 from trueup.identification.inverse_dynamics.regression import TorqueFit
 from trueup.identification.inverse_dynamics.samples import TorquesByLog
 from trueup.identification.problem import stages
-from trueup.identification.problem.solver import Solution, levenberg_marquardt
 from trueup.identification.problem.stages import EffectGain
 from trueup.identification.uncertainty.estimate import Uncertainty, estimate_uncertainty
 from trueup.identification.uncertainty.intervals import FittedParameter
+from trueup.optim.least_squares import Solution, least_squares
 from trueup.progress import Progress, part_of
 from trueup.robot.ranges import with_fitted_ranges
 from trueup.robot.robot import Robot
@@ -65,38 +63,53 @@ def require_motion(segments: Sequence[ReplayData]) -> None:
         )
 
 
-def fit_fixed_base(
+def start_fixed_base(
     robot: Robot,
     segments: Sequence[ReplayData],
     seed: int,
-    progress: Progress,
-    *,
     logged: TorquesByLog | None = None,
     also: Collection[str] = (),
-    bayes: bool = False,
-) -> Identification:
-    """Fit a robot to fixed-base logs. A KeyboardInterrupt keeps the best solution so far.
+) -> FixedBaseFit:
+    """Prepare a search on fixed-base logs.
 
     Args:
         robot: The model, whose values are the means of the priors.
         segments: The training data.
         seed: The seed of every random choice.
-        progress: Receives the current step and the fraction that is done.
         logged: The torques of the logs that have them.
         also: Keys of `stages.ON_REQUEST`.
-        bayes: Whether to draw from the posterior.
     """
     robot = robot.with_values(shared_conditions(segments))
     torques = TorqueEvidence.gather(robot, segments, logged or {})
-    search = FixedBaseFit(robot, segments, seed, torques, also)
+    return FixedBaseFit(robot, segments, seed, torques, also)
+
+
+def fit_fixed_base(
+    search: FixedBaseFit,
+    step: Callable[[Progress], None],
+    progress: Progress,
+    *,
+    intervals: bool = True,
+    bayes: bool = False,
+) -> Identification:
+    """Take a step of a search, and gather its result. A KeyboardInterrupt keeps the best so far.
+
+    Args:
+        search: The search.
+        step: Runs it, or refits it.
+        progress: Receives the current step and the fraction that is done.
+        intervals: Whether to estimate the uncertainty, or to report that of the priors.
+        bayes: Whether to draw from the posterior.
+    """
+    robot, torques, seed = search.data.original, search.torques, search.seed
     interrupted, plain_friction = False, {}
     try:
-        search.run(part_of(progress, 0, 0.5) if bayes else progress)
-        plain_friction = _plain_friction(search, seed)
+        step(part_of(progress, 0, 0.5) if bayes else progress)
+        plain_friction = _plain_friction(search)
     except KeyboardInterrupt:
         interrupted = True
     # The Jacobian of an interrupted search may belong to other windows.
-    best = search.best.without_jacobian() if interrupted else search.best
+    best = search.best if intervals and not interrupted else search.best.without_jacobian()
     uncertainty = estimate_uncertainty(
         robot, search.fitted, best, seed, bayes, part_of(progress, 0.5, 1)
     )
@@ -116,7 +129,7 @@ def fit_fixed_base(
         uncertainty=uncertainty,
         plain_friction=plain_friction,
         parameters=tuple(parameters),
-        effects=tuple(search.gains.values()),
+        effects=tuple(search.selection.gains.values()),
         warnings=tuple(warnings),
         interrupted=interrupted,
         torque=torques.result(),
@@ -132,7 +145,7 @@ def shared_conditions(segments: Sequence[ReplayData]) -> dict[str, float]:
     }
 
 
-def _plain_friction(search: FixedBaseFit, seed: int) -> dict[str, float]:
+def _plain_friction(search: FixedBaseFit) -> dict[str, float]:
     twin, segments = search.twin, search.data.segments
     if not any(twin.servo_values(quantity).any() for quantity in _VARYING_FRICTION):
         return {}
@@ -142,6 +155,6 @@ def _plain_friction(search: FixedBaseFit, seed: int) -> dict[str, float]:
     values = {name: parameter.value for name, parameter in plain.parameters.items()}
     values = {name: value for name, value in values.items() if value != search.data.robot[name]}
     problem = search.data.problem(search.data.sample(values, 0.7), values)
-    start = Solution((), values).extended(plain, variables)
-    found = levenberg_marquardt(problem, start, 2, np.random.default_rng(seed)).values
+    start = Solution((), values).extended(variables)
+    found = least_squares(problem, start, 2).values
     return {variable.names[0]: found[variable.names[0]] for variable in variables}

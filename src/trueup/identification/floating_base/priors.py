@@ -1,250 +1,216 @@
-"""The variables and the priors of a floating-base fit, sized to the robot."""
+"""The variables of a floating-base fit, and their heavy-tailed priors.
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from fnmatch import fnmatchcase
-from functools import partial
+Angles show only ratios: a heavier trunk moves as lighter legs on weaker servos do. A model is
+usually nearly right and occasionally far off in one part, so the priors favour one large change
+over many small ones.
+"""
 
-import mujoco
+from collections.abc import Collection, Hashable, Mapping, Sequence
+from dataclasses import replace
+
 import numpy as np
 
-from trueup.arrays import Floats
 from trueup.dataset.replay_data import ReplayData
-from trueup.identification.floating_base.deviations import Deviation
-from trueup.identification.problem.stages import ON_REQUEST
+from trueup.identification.floating_base.shooting import HOOK
+from trueup.identification.problem import stages
+from trueup.identification.problem.stages import Stage
+from trueup.identification.problem.variables import (
+    make_variables,
+    shared_variable,
+    type_key,
+    untied,
+)
+from trueup.identification.uncertainty.intervals import FittedParameter
+from trueup.optim.variables import PriorTerm, Variable
 from trueup.robot.mass import body_masses, total_mass
 from trueup.robot.nominal import joint_sizes
+from trueup.robot.parameters.parameter import split_name
 from trueup.robot.robot import Robot
+from trueup.signals.statistics import Z95
 
-_FIT_MASS, _FIT_CENTRE, _FIT_INERTIA = 0.02, 0.06, 0.2
-"""The fractions of the total mass above which a body's mass, centre and inertia are fitted."""
-_MAX_MASSES, _MAX_CENTRES = 12, 5
-_CAD_MASS, _CAD_CENTRE = 0.05, 0.1
-"""The usual errors of CAD, as fractions of the mass and of the radius of gyration."""
-
-
-@dataclass(frozen=True, eq=False)
-class PriorGroup:
-    """Deviations that share a heavy-tailed prior, so that they tend to be large together."""
-
-    deviations: tuple[Deviation, ...]
-    main: bool = False
-    """Whether it is fitted from the start, and not only at the end."""
-    optional: bool = False
-    """Whether it is reset to zero unless it exceeds three standard deviations."""
-    dof: float = 2.0
-    """The degrees of freedom of its Student's t prior."""
-
-
-def prior_groups(
-    robot: Robot, segments: Sequence[ReplayData], also: Collection[str] = ()
-) -> list[PriorGroup]:
-    """Return all groups but the ground's, without parameters that are pinned or logged."""
-    fixed = robot.pinned.union(*(segment.conditions for segment in segments))
-    groups = [*_servos(robot, fixed), *_bodies(robot), *_imu()]
-    groups += _requested(
-        robot, also, {n for group in groups for k in group.deviations for n in k.sizes}
-    )
-    if any(segment.hook is not None for segment in segments):
-        groups.append(_hook(robot))
-    return _without(groups, fixed)
+_DOF, _PAYLOAD_DOF = 3.0, 0.5
+"""A heavy body may carry a payload of any size. A lighter tail would keep pulling at it, and
+shrink the whole robot to make it smaller."""
+_GAINS = (".kp", ".kt", ".strength")
+_PER_SERVO = (*_GAINS, ".damping", ".friction")
+_PER_TYPE = (".armature", ".delay", ".smoothing", ".friction_motor", ".friction_load")
+_GAIN_STD, _UNIT_GAIN_STD = 0.1, 0.04
+"""A robot that stands has about its model's gains, whereas a model for a stand may have any."""
+_TYPE_FRACTION = 0.3
+"""The width of the prior between types of servo, as a fraction of that which they share."""
+_TAIL_REACH, _MAX_TAIL = 25.0, 1.5
+"""How far a narrow prior lets a variable move, in standard deviations and as a coordinate."""
+_CENTRE_STD, _CENTRE_REACH = 0.1, 1.2
+"""The usual and the greatest error of a centre of mass, in radii of gyration."""
+_MIN_MASS, _HEAVY = 0.02, 0.15
+"""The fractions of the total mass above which a body's mass, and its centre too, are fitted."""
+_MAX_MASSES, _SAME_MASS = 8, 0.98
+_BODY_STD = 0.05
+"""The usual relative error of one body's mass in CAD, and that which all of them share."""
+_HOOK_STD = 0.2
+_MAX_GRIP = 1.0
 
 
-def ground_groups(robot: Robot) -> dict[str, PriorGroup]:
-    """Return the ground's groups by name. They have no gradient until a foot slips or bounces."""
-    friction = _scale(["ground.friction"], 0.3, np.log([0.15, 0.25, 0.4, 0.65, 1.6]))
-    bounce = Deviation(
-        sizes={"ground.restitution": 1.0},
-        prior_std=0.3,
-        difference_step=0.03,
-        bounds=(-robot["ground.restitution"], 0.9 - min(robot["ground.restitution"], 0.89)),
-        start_grid=(0.25, 0.4, 0.6),
-    )
-    deviations = {
-        "Ground friction": replace(friction, difference_step=0.08),
-        "Ground restitution": bounce,
-    }
-    return {
-        name: PriorGroup((d,), main=True)
-        for name, d in deviations.items()
-        if robot.pinned.isdisjoint(d.sizes)
-    }
+class WalkVariables:
+    """Makes the variables of each stage. At first, all servos share each of them.
 
+    Args:
+        robot: The robot, whose values are the means of the priors.
+        segments: The training data.
+        known: The parameters of a fit on a stand, whose intervals narrow the priors.
+        derived: Parameters that follow from others, and so get no variable.
+    """
 
-def _without(groups: Sequence[PriorGroup], fixed: Collection[str]) -> list[PriorGroup]:
-    kept = []
-    for group in groups:
-        deviations = [
-            replace(d, sizes={n: size for n, size in d.sizes.items() if n not in fixed})
-            for d in group.deviations
+    def __init__(
+        self,
+        robot: Robot,
+        segments: Sequence[ReplayData],
+        known: Mapping[str, FittedParameter],
+        derived: Collection[str],
+    ) -> None:
+        self._robot = replace(robot, pinned=robot.pinned.union(derived))
+        self._segments, self._known = segments, known
+        masses, total = body_masses(robot), total_mass(robot)
+        model = robot.model.compiled
+        self._fractions = {model.body(b).name: mass / total for b, mass in masses.items()}
+        self._root = model.body(robot.root_body).name
+
+    def core(self) -> list[Variable]:
+        """Return the servos' dynamics, the heavy bodies, the IMU's tilt and any hook."""
+        servos = [v for v in self.of(stages.CORE) if self._is_used(v)] + self.of(stages.FADE)
+        heavy = [
+            f"body.{body}.{quantity}"
+            for body, fraction in self._fractions.items()
+            if fraction > _HEAVY or body == self._root
+            for quantity in ("mass", "com_x", "com_y", "com_z", "inertia")
         ]
-        kept.append(
-            replace(group, deviations=tuple(k for k in deviations if k.sizes or k.transform))
-        )
-    return [group for group in kept if group.deviations]
+        hanging = [segment.hook is not None for segment in self._segments]
+        imu = ["imu.delay", *(f"imu.tilt_{axis}" for axis in "xyz")]
+        others = self._alone([*heavy, *imu, *(() if all(hanging) else ["ground.softness"])])
+        return [
+            *servos,
+            *self._other_masses(heavy),
+            *others,
+            *(self._hook() if any(hanging) else ()),
+        ]
 
+    def of(self, stage: Stage) -> list[Variable]:
+        """Return the variables of a stage."""
+        if stage in (stages.MASSES, stages.CENTRES):
+            return []  # Those that a walk shows are in the core.
+        found = stages.stage_variables(self._robot, stage, self._segments)
+        names = [name for variable in found for name in variable.names]
+        if stage is stages.BACKLASH:
+            return [part for variable in found for part in untied(variable)]
+        if not stage.tied or stage.starts:
+            return [self._with_prior(variable) for variable in found if self._shows(variable)]
+        groups: dict[Hashable, list[str]] = {}
+        for name in names:
+            key = split_name(name)[::2], self._robot.parameters[name].unit
+            groups.setdefault(key, []).append(name)
+        shared = (shared_variable(self._robot, each, stage.reach) for each in groups.values())
+        return [self._with_prior(variable) for variable in shared]
 
-def _scale(
-    names: Sequence[str], prior_std: float, start_grid: Sequence[float] | Floats = ()
-) -> Deviation:
-    return Deviation(
-        sizes=dict.fromkeys(names, 1.0),
-        mode="scale",
-        prior_std=prior_std,
-        difference_step=prior_std,
-        bounds=(min([-3, *start_grid]) - 1, 3),
-        start_grid=tuple(start_grid),
-    )
-
-
-def _add(sizes: Mapping[str, float], prior_std: float, low: float, high: float) -> Deviation:
-    return Deviation(
-        sizes=sizes, prior_std=prior_std, difference_step=prior_std, bounds=(low, high)
-    )
-
-
-def _servos(robot: Robot, fixed: Collection[str]) -> Iterator[PriorGroup]:
-    def each(quantity: str) -> list[str]:
-        return [f"servo.{joint}.{quantity}" for joint in robot.joints]
-
-    delays = robot.servo_values("delay")
-    delay = _add(dict.fromkeys(each("delay"), 1.0), 0.02, -delays.min(), 0.25 - delays.max())
-    deviations = [
-        replace(
-            delay, difference_step=0.001, start_grid=(0.005, 0.012, 0.022, 0.035, 0.05, 0.075, 0.11)
-        )
-    ]
-    gain = {"pd": "kp", "dc_motor": "kt", "torque": "strength"}[robot.law]
-    gain = "strength" if any(name in fixed for name in each(gain)) else gain
-    start_grid = np.log([0.004, 0.015, 0.05, 0.15, 0.35, 0.65, 1.6, 3])
-    deviations.append(_scale(each(gain), 0.05, start_grid))
-    torques, inertias, _ = joint_sizes(robot.model.compiled, robot.joints)
-    least = {"armature": 0.1 * inertias, "damping": 0.02 * torques, "friction": 0.02 * torques}
-    for quantity, small in least.items():
-        values = robot.servo_values(quantity)
-        sizes = np.maximum(values, small)
-        low = -float((values / sizes).max())
-        deviation = _add(dict(zip(each(quantity), sizes.tolist(), strict=True)), 0.3, low, 30)
-        deviations.append(replace(deviation, difference_step=0.15))
-    # Terms that the robot's files leave at 0 stay there; a stand shows them far better.
-    for prior_std, quantities in (
-        (0.1, ["resistance"]),
-        (0.2, ["kd"]),
-        (0.2, ["friction_motor", "friction_load"]),
-        (0.3, ["stribeck", "stribeck_motor", "stribeck_load"]),
-    ):
-        names = [n for q in quantities for n in each(q) if n in robot.parameters and robot[n]]
-        deviations.append(_scale(names, prior_std))
-    yield from (PriorGroup((d,), main=True) for d in deviations)
-    for strength, offset in zip(each(gain), each("offset"), strict=True):
-        yield PriorGroup((_scale([strength], 0.03),))
-        yield PriorGroup((_add({offset: 1.0}, 0.005, -0.4, 0.4),), optional=True)
-
-
-def _requested(robot: Robot, also: Collection[str], taken: set[str]) -> list[PriorGroup]:
-    """Return the groups of `--also`. A body's centre or shape needs its mass or inertia fitted."""
-    needs = {"com": ".mass", "inertia": ".inertia"}
-    groups = []
-    for word in also:
-        for name, each in robot.parameters.items():
-            asked = any(fnmatchcase(name, pattern) for pattern in ON_REQUEST[word].patterns)
-            shows = word not in needs or name.rpartition(".")[0] + needs[word] in taken
-            if asked and shows and name not in taken:
-                prior_std = each.spread * float(np.hypot(each.value, each.scale)) / 2
-                low, high = np.clip(
-                    [each.low - each.value, each.high - each.value], -20 * prior_std, 20 * prior_std
-                ).tolist()
-                deviation = replace(
-                    _add({name: 1.0}, prior_std, low, high), difference_step=prior_std / 3
+    def split(self, variable: Variable) -> list[Variable]:
+        """Split a variable into one for each servo, or for each type if servos seldom differ."""
+        if len(variable.names) == 1 or len(variable.prior) > 1:
+            return [variable]
+        if variable.names[0].endswith(".mass"):
+            return self._split_masses(variable)
+        types: dict[Hashable, list[Variable]] = {}
+        for part in untied(variable):
+            types.setdefault(type_key(self._robot, part.names[0]), []).append(part)
+        is_gain, shared = variable.names[0].endswith(_GAINS), variable.prior[0]
+        between = shared.std * (0.5 if is_gain else _TYPE_FRACTION)
+        found = []
+        for parts in types.values():
+            names = tuple(part.names[0] for part in parts)
+            prior = (shared, PriorTerm(("type", *names), between, _DOF))
+            if variable.names[0].endswith(_PER_SERVO):
+                std = min(_UNIT_GAIN_STD if is_gain else np.inf, parts[0].prior[-1].std)
+                found += [
+                    replace(part, prior=(*prior, PriorTerm(part.names[0], std, _DOF)))
+                    for part in parts
+                ]
+            elif variable.names[0].endswith(_PER_TYPE):
+                scales, means = zip(*((p.scale, p.prior_mean) for p in parts), strict=True)
+                found.append(
+                    replace(variable, names=names, scales=scales, means=means, prior=prior)
                 )
-                groups.append(PriorGroup((deviation,), optional=True))
-    return groups
+        return found or [variable]
 
+    def _is_used(self, variable: Variable) -> bool:
+        """Leave out a kd of zero, which damping stands for."""
+        return not variable.names[0].endswith(".kd") or bool(self._robot[variable.names[0]])
 
-def _imu() -> Iterator[PriorGroup]:
-    yield PriorGroup(tuple(_add({f"imu.tilt_{a}": 1.0}, 0.01, -0.5, 0.5) for a in "xyz"), main=True)
-    late = _add({"imu.delay": 1.0}, 0.005, 0, 0.1)
-    yield PriorGroup((replace(late, difference_step=0.002),), main=True, optional=True)
+    def _shows(self, variable: Variable) -> bool:
+        family, body, _ = split_name(variable.names[0])
+        return family != "body" or self._fractions.get(body, 0.0) > _MIN_MASS
 
+    def _other_masses(self, heavy: Collection[str]) -> list[Variable]:
+        """Give all bodies but the heavy ones one factor on their masses."""
+        robot, names = self._robot, (f"body.{body}.mass" for body in self._fractions)
+        free = [n for n in names if n in robot.parameters.keys() - robot.pinned - set(heavy)]
+        shared = [shared_variable(robot, free, stages.MASSES.reach)] if free else []
+        return [self._with_prior(variable) for variable in shared]
 
-def _hook(robot: Robot) -> PriorGroup:
-    size = joint_sizes(robot.model.compiled, robot.joints)[2]
-
-    def moved(axis: Floats, amount: float) -> Callable[[ReplayData], ReplayData]:
-        return lambda t: t if t.hook is None else replace(t, hook=t.hook + amount * size * axis)
-
-    deviations = (
-        Deviation(
-            sizes={},
-            prior_std=0.2,
-            difference_step=0.02,
-            bounds=(-5, 5),
-            transform=partial(moved, axis),
-        )
-        for axis in np.eye(3)
-    )
-    return PriorGroup(tuple(deviations), main=True)
-
-
-def _bodies(robot: Robot) -> Iterator[PriorGroup]:
-    model, masses, total = robot.model.compiled, body_masses(robot), total_mass(robot)
-    pairs = sorted(_mirrored(robot), key=lambda pair: -sum(masses[body] for body in pair))
-    for rank, pair in enumerate(pairs[:_MAX_MASSES]):
-        first = model.body(next(iter(pair)))
-        fraction, is_root = masses[first.id] / total, first.id == robot.root_body
-        if fraction * len(pair) < _FIT_MASS and not is_root:
-            continue
-        bodies = {body: f"body.{model.body(body).name}" for body in pair}
-        weights = {f"{name}.mass": masses[body] for body, name in bodies.items()}
-        deviations = [_add(weights, _CAD_MASS, -0.9, 2 * total / masses[first.id])]
-        if is_root:
-            deviations = [replace(deviations[0], start_grid=(-0.3, 0.2, 0.45, 0.8, 1.5))]
-        if is_root or (fraction >= _FIT_CENTRE and rank < _MAX_CENTRES):
-            gyration = float(np.sqrt(first.inertia.mean() / first.mass[0]))
-            for axis in range(3):
-                sizes = {
-                    f"{bodies[body]}.com_{name}": float(size)
-                    for body, rotation in pair.items()
-                    for name, size in zip("xyz", rotation[:, axis].round(3), strict=True)
-                    if size
-                }
-                deviations.append(_add(sizes, _CAD_CENTRE * gyration, -3 * gyration, 3 * gyration))
-        if main := is_root or fraction >= _FIT_INERTIA:
-            deviations.append(_scale([f"{name}.inertia" for name in bodies.values()], 0.15))
-        yield PriorGroup(tuple(deviations), main=main)
-        if len(pair) == 2:
-            sides = {
-                name: sign * weights[name] for name, sign in zip(weights, (1, -1), strict=True)
-            }
-            yield PriorGroup(
-                (replace(_add(sides, 0.02, -0.6, 0.6), difference_step=0.05),), optional=True
+    def _split_masses(self, variable: Variable) -> list[Variable]:
+        """Part bodies by mass, so that mirror images stay together, as do all the light ones."""
+        groups: list[list[str]] = []
+        for name in sorted(variable.names, key=self._robot.__getitem__, reverse=True):
+            if not groups or self._robot[name] < _SAME_MASS * self._robot[groups[-1][0]]:
+                groups.append([])
+            groups[-1].append(name)
+        least = _MIN_MASS * total_mass(self._robot)
+        own = [g for g in groups[:_MAX_MASSES] if sum(map(self._robot.__getitem__, g)) > least]
+        light = [name for group in groups if group not in own for name in group]
+        return [
+            replace(
+                shared_variable(self._robot, group, 1.0),
+                prior=(*variable.prior, PriorTerm(group[0], _BODY_STD, _DOF)),
+                reach=variable.reach,
             )
+            for group in filter(None, (*own, light))
+        ]
 
+    def _alone(self, names: Sequence[str]) -> list[Variable]:
+        free = [n for n in names if n in self._robot.parameters and n not in self._robot.pinned]
+        return [self._with_prior(v) for v in make_variables(self._robot, free, 4.0, tied=False)]
 
-def _mirrored(robot: Robot) -> list[dict[int, Floats]]:
-    """Pair bodies with their mirror images. Each gets the matrix from the first one's frame."""
-    model = robot.model.compiled
-    data = mujoco.MjData(model)
-    data.qpos = robot.rest_pose()
-    mujoco.mj_kinematics(model, data)
-    ids = [b for b in body_masses(robot) if f"body.{model.body(b).name}.mass" in robot.parameters]
-    base = data.body(robot.root_body)
-    centres, masses = data.xipos[ids] - base.xpos, model.body_mass[ids]
-    alike = np.isclose(masses[:, None], masses, rtol=0.02, atol=0)
-    tolerance = 0.1 * joint_sizes(model, robot.joints)[2]
-    best: list[dict[int, Floats]] = [{body: np.eye(3)} for body in ids]
-    # Sideways is mostly y. A quadruped may be alike front and back too, so y has the first try.
-    for normal in base.xmat.reshape(3, 3).T[[1, 0, 2]] if ids else ():
-        mirror = np.eye(3) - 2 * np.outer(normal, normal)
-        gaps = np.linalg.norm((centres @ mirror)[:, None] - centres, axis=2)
-        image = np.where(alike, gaps, np.inf).argmin(axis=1)
-        pairs = []
-        for at, other in enumerate(image):
-            paired = other != at and image[other] == at and gaps[at, other] < tolerance
-            frames = data.xmat[[ids[at], ids[other]]].reshape(2, 3, 3)
-            if not paired:
-                pairs.append({ids[at]: np.eye(3)})
-            elif at < other:
-                pairs.append({ids[at]: np.eye(3), ids[other]: frames[1].T @ mirror @ frames[0]})
-        best = min(best, pairs, key=len)
-    return best
+    def _hook(self) -> list[Variable]:
+        size = joint_sizes(self._robot.model.compiled, self._robot.joints)[2]
+        return [
+            Variable(
+                names=(name,),
+                scales=(size,),
+                means=(0.0,),
+                physical=(-np.inf, np.inf),
+                prior=(PriorTerm((name,), _HOOK_STD),),
+                reach=2.0,
+            )
+            for name in HOOK
+        ]
+
+    def _with_prior(self, variable: Variable) -> Variable:
+        (term,) = variable.prior
+        std = _GAIN_STD if variable.names[0].endswith((*_GAINS, ".kd")) else term.std
+        std = _BODY_STD if variable.names[0].endswith(".mass") and variable.names[1:] else std
+        reach = max(variable.reach, min(_TAIL_REACH * std, _MAX_TAIL))
+        _, owner, quantity = split_name(variable.names[0])
+        if quantity.startswith("com_"):
+            body = self._robot.model.compiled.body(owner)
+            reach = float(np.sqrt(body.inertia.mean() / body.mass[0])) / variable.scale
+            std, reach = _CENTRE_STD * reach, _CENTRE_REACH * reach
+        if variable.names == ("ground.friction",):
+            # A foot that never slips would raise it without end, and training would rely on that.
+            most = max(self._robot["ground.friction"], _MAX_GRIP)
+            variable = replace(variable, physical=(variable.physical[0], most))
+        if all(name in self._known for name in variable.names):
+            # A measurement is rarely far off, so its prior is normal.
+            ends = np.array([(self._known[n].low, self._known[n].high) for n in variable.names])
+            widths = np.ptp(np.arcsinh(ends.T / variable.scales), axis=0) / (2 * Z95)
+            measured = float(np.clip(widths.mean(), std / 100, std))
+            return replace(variable, prior=(replace(term, std=measured),))
+        is_loaded = quantity == "mass" and len(variable.names) == 1
+        term = replace(term, std=std, dof=_PAYLOAD_DOF if is_loaded else _DOF)
+        return replace(variable, prior=(term,), reach=reach)

@@ -1,7 +1,9 @@
 """Decides what supported the robot in each log: a stand, the ground or a hook."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
 import mujoco
 import numpy as np
@@ -12,6 +14,9 @@ from trueup.dataset.replay_data import ReplayData, joint_signal, make_replay_dat
 from trueup.dataset.splits import cut_windows, hold_out, pick_windows
 from trueup.dataset.trajectory import VECTORS
 from trueup.errors import TrueupError
+from trueup.identification.estimators.thermal import shows_heat
+from trueup.identification.inverse_dynamics.samples import usable_torques
+from trueup.identification.inverse_dynamics.scale import echoes_commands
 from trueup.identification.problem.one_step import Candidate, OneStepPredictor, one_step_timestep
 from trueup.logs.log import Log
 from trueup.robot.mass import body_masses
@@ -21,9 +26,11 @@ from trueup.signals.sampling import interpolate, stale_rows
 from trueup.sim.rollout import FALL_TILT, standing_height
 from trueup.sim.simulation import Simulation
 
-WINDOW_SECONDS = 2.5
-_COARSEST_STEP, _FINE_STEP = 0.005, 0.00125
-_TOPPLING_SECONDS, _MIN_SECONDS = 1.0, 3.0
+WINDOW_SECONDS = 1.8
+_COARSEST_STEP = 0.005
+MIN_SECONDS, MIN_SCORED_SECONDS = 3.0, 1.0
+"""The shortest floating-base log that can be fitted, and that can be replayed."""
+_TOPPLING_SECONDS = 1.0
 _MIN_SWAY = 0.01
 """A base that tilts by less than this, in [rad], counts as fixed."""
 _MAX_ERROR_RATIO = 0.7
@@ -38,7 +45,9 @@ def is_free(segment: ReplayData) -> bool:
     return segment.quaternion is not None
 
 
-def bind_to_support(robot: Robot, log: Log, base: str | None, warnings: list[str]) -> ReplayData:
+def bind_to_support(
+    robot: Robot, log: Log, base: str | None, warnings: list[str], min_seconds: float = MIN_SECONDS
+) -> ReplayData:
     """Convert a log to replay data, which has the IMU's attitude if the base moved freely.
 
     Args:
@@ -46,22 +55,26 @@ def bind_to_support(robot: Robot, log: Log, base: str | None, warnings: list[str
         log: The log to convert.
         base: The `base` that robot.toml states, if any.
         warnings: A list to which warnings are appended.
+        min_seconds: How long a floating base must stay upright.
     """
     segment = make_replay_data(robot, log)
     if base == "free" and not has_attitude(log):
         raise TrueupError(
-            f"{log.label}: a free base can only be fitted with imu_qw to imu_qz. If the robot was "
+            f"{log.label}: a free base needs imu_qw to imu_qz in the log. If the robot was "
             'on a stand, say base = "fixed" in robot.toml.'
         )
     if base == "fixed" or not has_attitude(log) or (base is None and robot.free_joint is None):
         return segment
     if base == "free" or base_moves(log):
-        grounded = _before_any_fall(robot, _with_attitude(segment, log), warnings)
+        grounded = _before_any_fall(robot, _with_attitude(segment, log), warnings, min_seconds)
         return _likelier(robot, grounded, with_fitted_hook(robot, grounded))
-    if not base_moves(log, _MIN_SWAY) or segment.duration < _MIN_SECONDS:
+    if not base_moves(log, _MIN_SWAY) or segment.duration < MIN_SCORED_SECONDS:
         return segment
     # A stand gives a little too, so here only the load on the joints tells.
-    return _likelier(robot, segment, _with_attitude(segment, log))
+    likelier = _likelier(robot, segment, _with_attitude(segment, log))
+    return (
+        _before_any_fall(robot, likelier, warnings, min_seconds) if is_free(likelier) else segment
+    )
 
 
 def walk_error(robot: Robot, log: Log) -> float:
@@ -84,15 +97,37 @@ def hold_out_each(
 
 
 def make_predictor(
-    robot: Robot, windows: Sequence[ReplayData], *, fine: bool = False
+    robot: Robot,
+    windows: Sequence[ReplayData],
+    *,
+    substeps: int = 1,
+    schedule: Callable[[Floats], Floats] | None = None,
 ) -> OneStepPredictor:
-    """Build a predictor near the model's timestep or, if `fine`, at one with negligible error."""
+    """Build a predictor at a timestep of about 5 ms, divided by `substeps`."""
     robot = robot.with_base("free") if is_free(windows[0]) else robot
-    timestep = one_step_timestep(robot, windows[0].period, _COARSEST_STEP)
-    timestep /= np.ceil(timestep / _FINE_STEP - 0.02) if fine else 1
+    windows = with_temperatures(robot, windows)
+    timestep = (
+        one_step_timestep(robot, windows[0].period, _COARSEST_STEP, _COARSEST_STEP) / substeps
+    )
     # MuJoCo runs half a step early, and the twin's delay must suit the model's own step.
     extra_delay = (timestep - robot.model.compiled.opt.timestep) / 2
-    return OneStepPredictor(robot, windows, float(timestep), float(extra_delay))
+    return OneStepPredictor(robot, windows, float(timestep), float(extra_delay), schedule)
+
+
+def with_temperatures(robot: Robot, windows: Sequence[ReplayData]) -> list[ReplayData]:
+    """Let each floating-base window state the logged temperatures of its servos.
+
+    A servo whose heating is modelled starts at its first temperature, and any other keeps its mean.
+    """
+    names = [f"servo.{joint}.temperature" for joint in robot.joints]
+    heats, stated = robot.servo_values("heating") > 0, []
+    for window in windows:
+        if is_free(window) and window.temperature is not None and robot.pinned.isdisjoint(names):
+            own = np.where(heats, window.temperature[0], window.temperature.mean(axis=0)).tolist()
+            conditions = dict(zip(names, own, strict=True)) | window.conditions
+            window = replace(window, conditions=conditions)
+        stated.append(window)
+    return stated
 
 
 def with_fitted_hook(robot: Robot, segment: ReplayData) -> ReplayData:
@@ -115,10 +150,30 @@ def _with_attitude(segment: ReplayData, log: Log) -> ReplayData:
         raise TrueupError(f"{log.label}: imu_qw to imu_qz are not always a unit quaternion.")
     fresh = ~stale_rows(logged)
     quaternion = interpolate(t[fresh], continuous(logged[fresh].round(9)), segment.t)
-    return replace(segment, quaternion=quaternion / np.linalg.norm(quaternion, axis=1)[:, None])
+    return replace(
+        segment,
+        quaternion=quaternion / np.linalg.norm(quaternion, axis=1)[:, None],
+        temperature=segment.temperature if shows_heat([log]) else None,
+    )
 
 
-def _before_any_fall(robot: Robot, segment: ReplayData, warnings: list[str]) -> ReplayData:
+def with_sensors(robot: Robot, segment: ReplayData, log: Log) -> ReplayData:
+    """Add the gyro, the accelerometer and measured torques that a floating-base log has."""
+    for key in ("gyro_body", "acc_body"):
+        if all(column in log.channels for column in VECTORS[key]):
+            with suppress(TrueupError):  # A fit can do without a sensor that dropped out.
+                signal = interpolate(*joint_signal(log, VECTORS[key], held=False), segment.t)
+                signals: dict[str, Any] = {key: signal}
+                segment = replace(segment, **signals)
+    logged = {} if robot.law == "torque" else usable_torques(robot, [log])[0]
+    if logged and not echoes_commands([segment], logged):
+        return replace(segment, torque=logged[log.label].at(robot, segment.t))
+    return segment
+
+
+def _before_any_fall(
+    robot: Robot, segment: ReplayData, warnings: list[str], min_seconds: float
+) -> ReplayData:
     assert segment.quaternion is not None
     upright = Simulation(robot.with_base("free")).read().quaternion
     assert upright is not None
@@ -130,9 +185,9 @@ def _before_any_fall(robot: Robot, segment: ReplayData, warnings: list[str]) -> 
         )
     seconds = segment.t - segment.t[0]
     usable = seconds[down.argmax()] - _TOPPLING_SECONDS if down.any() else seconds[-1]
-    if usable < _MIN_SECONDS:
+    if usable < min_seconds:
         raise TrueupError(
-            f"{segment.label}: the base moves, and such a log needs {_MIN_SECONDS:g} s upright. "
+            f"{segment.label}: the base moves, and such a log needs {min_seconds:g} s upright. "
             'If the robot was on a stand, say base = "fixed" in robot.toml.'
         )
     if down.any():

@@ -20,8 +20,8 @@ from trueup.identification.inverse_dynamics.scale import (
     scale_factors,
 )
 from trueup.identification.problem.open_loop import OpenLoopProblem
-from trueup.identification.problem.solver import Solution
 from trueup.identification.uncertainty.intervals import Z95, FittedParameter
+from trueup.optim.least_squares import Solution
 from trueup.robot.robot import Robot
 
 _GAINS = (".kp", ".kd", ".resistance")

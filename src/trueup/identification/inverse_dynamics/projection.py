@@ -9,8 +9,9 @@ from scipy.optimize import least_squares
 from trueup.arrays import Floats
 from trueup.identification.inverse_dynamics.least_squares import BaseFit
 from trueup.identification.inverse_dynamics.regressor import Regressor
-from trueup.identification.problem.variables import make_variables, prior_covariance
+from trueup.identification.problem.variables import make_variables
 from trueup.identification.uncertainty.intervals import IDENTIFIED, Z95, FittedParameter
+from trueup.optim.prior import Prior
 from trueup.robot.nominal import joint_sizes
 from trueup.sim.parameter_batch import ParameterBatch
 
@@ -42,7 +43,7 @@ def project(regressor: Regressor, base: BaseFit, held: Collection[str] = ()) -> 
     free, joints = len(variables), len(robot.joints)
     masses = np.array([name.endswith(".mass") for name in names], dtype=float)
     covariance = np.eye(free + joints)
-    covariance[:free, :free] = prior_covariance(variables) if variables else 0.0
+    covariance[:free, :free] = Prior(variables).covariance if variables else 0.0
     covariance[:free, :free] += _COMMON_MASS_STD**2 * np.outer(masses, masses)
     prior = np.linalg.inv(np.linalg.cholesky(covariance))
     centre = np.array([*(variable.prior_mean for variable in variables), *[0.0] * joints])

@@ -9,7 +9,7 @@ from trueup.arrays import Floats
 from trueup.dataset.replay_data import ReplayData
 from trueup.dataset.windows import make_windows
 from trueup.identification.inverse_dynamics.samples import TorquesByLog
-from trueup.identification.problem.solver import Solution
+from trueup.optim.least_squares import Solution
 from trueup.robot.parameters.parameter import split_name
 from trueup.robot.robot import Robot
 from trueup.sim.replay import simulate
@@ -101,7 +101,8 @@ def scale_factors(twin: Robot, stated: set[str], factor: float) -> dict[str, flo
 def rescaled(solution: Solution, twin: Robot, factors: Mapping[str, float]) -> Solution:
     """Apply factors to a solution. Its coordinates, and so its Jacobian, stay as they are."""
     variables = {
-        v: replace(v, scale=v.scale * factors.get(v.names[0], 1.0)) for v in solution.variables
+        v: replace(v, scales=tuple(factors.get(v.names[0], 1.0) * x for x in v.scales))
+        for v in solution.variables
     }
     values = {name: twin[name] * factor for name, factor in factors.items() if twin[name]}
     return replace(

@@ -30,10 +30,13 @@ def with_direct_estimates(
     residual: bool,
     seed: int,
     progress: Progress,
+    *,
+    timing: bool = True,
 ) -> Identification:
     """Run each direct estimator on the twin, and merge what it finds.
 
     Only the rows of `segments` are used. A KeyboardInterrupt keeps the steps that are done.
+    Without `timing`, jitter and resonance are left out, on which a replay of angles hardly depends.
     """
     if found.interrupted:
         return found
@@ -41,10 +44,10 @@ def with_direct_estimates(
         progress("Heat, timing and resonance", 0.0)
         found = _merged(found, fit_slack(found.twin, logs, segments))
         found = _merged(found, fit_heat(found.twin, segments, seed))
-        timing = fit_timing_and_resonance(
-            found.twin, list(_masked(found.twin, logs, segments)), seed
-        )
-        found = _merged(found, DirectEstimates(parameters=tuple(timing)))
+        if timing:
+            masked = list(_masked(found.twin, logs, segments))
+            measured = fit_timing_and_resonance(found.twin, masked, seed)
+            found = _merged(found, DirectEstimates(parameters=tuple(measured)))
         if residual:
             twin, gain = fit_residual(found.twin, segments, seed, part_of(progress, 0.1, 1))
             found = replace(found, twin=twin, effects=(*found.effects, gain))

@@ -1,5 +1,6 @@
 """The usual kind of fit, which matches replayed joint angles to logged ones."""
 
+import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -12,9 +13,18 @@ from trueup.dataset.replay_data import ReplayData, log_conditions
 from trueup.dataset.selection import with_unique_names, without_objects
 from trueup.dataset.splits import travel
 from trueup.errors import TrueupError, listing
-from trueup.identification.fixed_base.fit import Identification, fit_fixed_base, require_motion
-from trueup.identification.floating_base.fit import fit_floating_base, with_base_mass
-from trueup.identification.floating_base.supports import bind_to_support, hold_out_each, is_free
+from trueup.identification.fixed_base.fit import (
+    Identification,
+    require_motion,
+)
+from trueup.identification.floating_base.supports import (
+    MIN_SCORED_SECONDS,
+    MIN_SECONDS,
+    bind_to_support,
+    hold_out_each,
+    is_free,
+    with_sensors,
+)
 from trueup.identification.inverse_dynamics.regression import (
     PredictedTorques,
     TorqueFit,
@@ -22,7 +32,7 @@ from trueup.identification.inverse_dynamics.regression import (
     with_errors,
 )
 from trueup.identification.inverse_dynamics.samples import usable_torques
-from trueup.identification.jobs.direct_steps import fit_slack, with_direct_estimates
+from trueup.identification.jobs.searches import Searches
 from trueup.identification.options import FitOptions
 from trueup.identification.replay_metrics import DivergedError, ReplayMetrics, ScoredReplay
 from trueup.identification.result import FitResult, Validation
@@ -68,12 +78,15 @@ class FitJob:
         logs = with_unique_names([*given, *held_out])
         self._logs, self._original = logs[: len(given)], self._infer_config(nominal, logs)
         self.robot = self._original.with_values(options.set, pin=True)
-        segments = [self._bind(log) for log in logs]
+        segments = [self._bind(log, is_fitted=at < len(given)) for at, log in enumerate(logs)]
         on_stand = [
             log for log, segment in zip(logs, segments, strict=True) if not is_free(segment)
         ]
         self._torques, broken = usable_torques(self.robot, on_stand)
         self._training, self._held_out = segments[: len(given)], segments[len(given) :]
+        self._all = [] if held_out else segments
+        """The data of the refit. Logs that were given to validate on are never fitted."""
+        self._validated: tuple[ScoredReplay, ReplayMetrics | None] | None = None
         require_motion(self._training)
         self._excitation = check_excitation(self.robot.joints, self._training)
         self._warnings += broken + [self._excitation.summary] * (not self._excitation.enough)
@@ -96,34 +109,42 @@ class FitJob:
             self.robot = replace(self.robot, residual=None)
 
     def search(self) -> None:
-        """Estimate the parameters, without writing anything.
+        """Estimate the parameters, without writing anything that lasts.
 
-        Fixed-base logs are fitted first, and their result is the prior for floating-base logs.
+        If part of the logs was held out, the twin is scored on it and then refitted on all.
         """
         self._progress(f"{self._excitation.summary} Replaying the original", 0.0)
         self._before = score(self._original, self._held_out_nominal)
-        free = [segment for segment in self._training if is_free(segment)]
-        fixed = [segment for segment in self._training if not is_free(segment)]
-        halfway, stand = 0.9 if not free else 0.5 if fixed else 0.05, None
-        if fixed:
-            self._found = stand = self._fit_fixed_base(
-                fixed, part_of(self._progress, 0.05, halfway)
-            )
-        if free and not (stand and stand.interrupted):
-            self._found = self._fit_floating_base(
-                free, stand, part_of(self._progress, halfway, 0.9)
-            )
-        elif self._options.mass is not None and not free:
-            self._found = with_base_mass(self._found, self.robot, self._options.mass)
+        split = 0.7 if self._all else 0.9
+        searches = Searches(self.robot, self._base, self._logs, self._torques, self._options)
+        self._found = searches.fit(
+            self._training, not self._all, part_of(self._progress, 0.05, split)
+        )
+        if not self._all or self._found.interrupted:
+            return
+        try:
+            self._progress("Validating the twin", split)
+            with tempfile.TemporaryDirectory() as scratch:
+                saved = write_twin(self._found.twin, Path(scratch), self._found.plain_friction)
+                validated = self._score_saved(saved.on_stand())
+            self._found = searches.fit(self._all, True, part_of(self._progress, split + 0.05, 0.9))
+            self._validated = validated
+        except KeyboardInterrupt:
+            warning = "The fit was interrupted before its refit, so it has no intervals."
+            self._found = replace(self._found, interrupted=True, warnings=(warning,))
 
     def save(self, folder: Path) -> SavedFit:
-        """Write the twin into `folder`, read it back, and score what was read on held-out data."""
+        """Write the twin into `folder` and, unless `search` has done so, score it from there."""
         before, found = self._before, self._found
         saved = write_twin(found.twin, folder, found.plain_friction)
-        after, bare = self._score_saved(saved.on_stand())
+        after, bare = self._validated or self._score_saved(saved.on_stand())
         floating = tuple(segment.name for segment in self._held_out if is_free(segment))
         validation = Validation(
-            before=before.metrics, after=after.metrics, bare=bare, guided=floating
+            before=before.metrics,
+            after=after.metrics,
+            bare=bare,
+            guided=floating,
+            refitted=self._validated is not None,
         )
         result = self._result(found, validation, saved, self._with_torque_errors(found.torque))
         return SavedFit(result=result, model_file=saved.config.model, replays=(before, after))
@@ -131,48 +152,10 @@ class FitJob:
     def _infer_config(self, nominal: Robot, logs: Sequence[Log]) -> Robot:
         return infer_config(nominal, logs, may_move=True)
 
-    def _bind(self, log: Log) -> ReplayData:
-        return bind_to_support(self.robot, log, self._base, self._warnings)
-
-    def _fit_fixed_base(self, segments: Sequence[ReplayData], progress: Progress) -> Identification:
-        options, searching = self._options, part_of(progress, 0, 0.9)
-        # Slack loads a servo as a weaker spring would, so the search must know it from the start.
-        slack = {x.name: x.value for x in fit_slack(self.robot, self._logs, segments).parameters}
-        found = fit_fixed_base(
-            self.robot.with_values(slack, pin=True),
-            segments,
-            options.seed,
-            searching,
-            logged=self._torques,
-            also=options.also,
-            bayes=options.bayes,
-        )
-        twin = replace(found.twin, pinned=self.robot.pinned)
-        if not found.interrupted:
-            # It is measured again with the encoders' offsets, and reported against the model's.
-            twin = twin.with_values({name: self.robot[name] for name in slack})
-        found, rest = replace(found, twin=twin), part_of(progress, 0.9, 1)
-        return with_direct_estimates(
-            found, self._logs, segments, options.residual, options.seed, rest
-        )
-
-    def _fit_floating_base(
-        self, segments: Sequence[ReplayData], stand: Identification | None, progress: Progress
-    ) -> Identification:
-        options, robot = self._options, self.robot.with_base(self._base)
-        found = fit_floating_base(
-            robot,
-            segments,
-            stand,
-            options.mass,
-            options.seed,
-            part_of(progress, 0, 0.9),
-            also=options.also,
-            bayes=options.bayes,
-        )
-        grounded = [segment for segment in segments if segment.hook is None]
-        rest = part_of(progress, 0.9, 1)
-        return with_direct_estimates(found, self._logs, grounded, False, options.seed, rest)
+    def _bind(self, log: Log, is_fitted: bool) -> ReplayData:
+        least = MIN_SECONDS if is_fitted else MIN_SCORED_SECONDS
+        segment = bind_to_support(self.robot, log, self._base, self._warnings, least)
+        return with_sensors(self.robot, segment, log) if is_fitted and is_free(segment) else segment
 
     def _result(
         self, found: Identification, validation: Validation, saved: Robot, torque: TorqueFit | None
@@ -240,7 +223,7 @@ class FitJob:
             for segment in self._held_out
         ]
         try:
-            return after, score(bare_model(twin), segments).metrics
+            return after, score(bare_model(twin), segments, curve=False).metrics
         except DivergedError:
             self._warnings.append("The twin's MJCF blows up without its robot.toml.")
             return after, None

@@ -49,7 +49,7 @@ class TorqueJob(FitJob):
         warnings = [w for w in robot.warnings if w in nominal.warnings or w not in guesses]
         return replace(robot, parameters=nominal.parameters, warnings=tuple(warnings))
 
-    def _bind(self, log: Log) -> ReplayData:
+    def _bind(self, log: Log, is_fitted: bool) -> ReplayData:
         if logged_torques(self.robot, log) is None:
             raise TrueupError(
                 f"{log.label}: has no torques (tau0, ...). The logs to fit have no commands, so "

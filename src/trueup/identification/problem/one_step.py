@@ -17,7 +17,7 @@ from trueup.arrays import Bools, Floats, Ints
 from trueup.dataset.replay_data import ReplayData
 from trueup.dataset.windows import LEAD_SECONDS, make_windows
 from trueup.parallel.broadcast import Broadcast
-from trueup.parallel.pools import chunks, pool
+from trueup.parallel.pools import pool
 from trueup.robot.mjcf.model import quiet_mujoco
 from trueup.robot.robot import Robot
 from trueup.signals.rotations import (
@@ -29,17 +29,21 @@ from trueup.signals.rotations import (
     to_rotation_vector,
 )
 from trueup.sim.hook import hang, with_hook
+from trueup.sim.replay import batches_of
 from trueup.sim.simulation import MAX_BATCH, Simulation
+from trueup.sim.welds import with_welded_locks
 
 ROW_PERIOD = 0.018
 """The shortest time between the rows that are used, in [s]."""
-_OBSERVER_GAIN, _SPEED_OBSERVER_GAIN = 0.5, 0.1
-"""The fraction of an innovation that is added to an angle, and to a speed over one row."""
-_SETTLING_SECONDS = 0.3
+OBSERVER_GAIN = 0.5
+"""The fraction of an innovation that is added to an angle."""
+_SPEED_GAIN = 0.2
+"""The fraction of that correction, per row, that is added to the speed."""
+SETTLING_SECONDS = 0.3
+EXTRA_SIGNALS = ("gyro_body", "acc_body", "torque")
 DIVERGED = 1.0
 """The innovation that is reported for a simulation that diverged, in [rad]."""
 _RANDOM_PARAMETERS = ("encoder.*noise", "encoder.*chance", "encoder.resolution", "imu.noise")
-_SLOW_PARAMETERS = (".backlash", "structure.frequency")
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +71,8 @@ class _Inputs:
     """
     q: Floats
     quaternion: Floats
-    gyro_body: Floats
+    extra: Floats
+    """The gyro, the accelerometer and the torques side by side, as far as they are compared."""
     hook: Floats
     """The hook's position, of shape (1, windows, 3), or NaN for a robot that does not hang."""
 
@@ -76,17 +81,28 @@ class OneStepPredictor(Broadcast):
     """Predicts each sample of some windows from the state corrected at the previous sample.
 
     The channels are the joint angles. A floating base adds the attitude about the IMU's axes, and
-    then the gyro if every window has one. Only the rows marked in `scored` are compared.
+    then the gyro, the accelerometer and the torques if every window has them. Only the rows marked
+    in `scored` are compared.
 
     Args:
         robot: The model to simulate.
         windows: Short segments of logs.
         timestep: The physics step, in [s].
         extra_delay: A time that is added to every servo's delay, in [s].
+        schedule: Maps the times of the rows (rows, windows) to the observer's gain at each. Where
+            that is 0, the simulation runs on open loop.
+        thin: Whether the windows have yet to be `thinned`.
     """
 
     def __init__(
-        self, robot: Robot, windows: Sequence[ReplayData], timestep: float, extra_delay: float = 0.0
+        self,
+        robot: Robot,
+        windows: Sequence[ReplayData],
+        timestep: float,
+        extra_delay: float = 0.0,
+        schedule: Callable[[Floats], Floats] | None = None,
+        *,
+        thin: bool = True,
     ) -> None:
         self._extra_delay = {
             f"servo.{joint}.delay": extra_delay for joint in robot.joints if extra_delay
@@ -96,18 +112,29 @@ class OneStepPredictor(Broadcast):
             n for n in robot.parameters if any(fnmatchcase(n, each) for each in _RANDOM_PARAMETERS)
         ]
         self.robot, self.timestep = robot.with_values(dict.fromkeys(quiet, 0.0)), timestep
-        self.windows = [_thinned(window) for window in windows]
+        self._simulated = with_welded_locks(self.robot)
+        self.windows = [thinned(window) if thin else window for window in windows]
         self.has_gyro = robot.floating and all(p.gyro_body is not None for p in windows)
-        self.channels = len(robot.joints) + 3 * (robot.floating + self.has_gyro)
+        self.signals = ["q", *["quaternion"] * robot.floating] + [
+            key
+            for key in EXTRA_SIGNALS
+            if robot.floating and all(getattr(window, key) is not None for window in windows)
+        ]
+        """The fields of `ReplayData` that are compared, in the order of the channels."""
+        widths = [len(robot.joints) if key in ("q", "torque") else 3 for key in self.signals]
+        self.kinds = np.repeat(np.arange(len(widths)), widths)
+        """The index into `signals` of each channel."""
+        self.channels = len(self.kinds)
         self._inputs = self._stack(self.windows)
         self.times = _padded([window.t for window in self.windows])
         """The time of each row on its log's clock, in [s], of shape (rows, windows)."""
+        self.gains = schedule(self.times) if schedule else np.full(self.times.shape, OBSERVER_GAIN)
         elapsed = self.times - self.times[0]
         self._step = np.round(elapsed / timestep).astype(np.intp)
         self._late = elapsed - self._step * timestep
         real = np.arange(len(elapsed))[:, None] < [len(window.t) for window in self.windows]
         self._step[~real] = -1
-        settling = np.minimum(_SETTLING_SECONDS, elapsed[-1] / 4)
+        settling = np.minimum(SETTLING_SECONDS, elapsed[-1] / 4)
         self.scored: Bools = real & (elapsed > settling)
         self.seconds = float((np.diff(self.times, axis=0) * self.scored[1:]).sum())
         """The total duration of the scored rows, in [s]."""
@@ -124,16 +151,7 @@ class OneStepPredictor(Broadcast):
             rows, windows, channels). Rows that are not scored hold zeros.
         """
         result = np.empty((len(candidates), *self.scored.shape, self.channels))
-        groups: dict[object, list[int]] = {}
-        for index, candidate in enumerate(candidates):
-            # Some effects slow every simulation of their batch, so they get a batch of their own.
-            slow = [
-                any(n.endswith(end) and np.any(x) for n, x in candidate.values.items())
-                for end in _SLOW_PARAMETERS
-            ]
-            groups.setdefault(tuple(slow), []).append(index)
-        most = MAX_BATCH // len(self.windows)
-        batches = [group[part] for group in groups.values() for part in chunks(len(group), most)]
+        batches = batches_of([each.values for each in candidates], MAX_BATCH // len(self.windows))
         found = pool().each(self._run, [[candidates[at] for at in batch] for batch in batches])
         for batch, innovations in zip(batches, found, strict=True):
             result[batch] = innovations
@@ -146,7 +164,9 @@ class OneStepPredictor(Broadcast):
             x if p.quaternion is None else p.quaternion for p, x in zip(windows, level, strict=True)
         ]
         spins = [body_rates(p.t[:2], x[:2])[0] for p, x in zip(windows, attitudes, strict=True)]
-        gyros = [np.zeros((len(p.t), 3)) if p.gyro_body is None else p.gyro_body for p in windows]
+        extra = [
+            np.hstack([p.q[:, :0], *(getattr(p, key) for key in self.signals[2:])]) for p in windows
+        ]
         return _Inputs(
             earlier=stacked.earlier,
             command=stacked.command,
@@ -154,7 +174,7 @@ class OneStepPredictor(Broadcast):
             start_speeds=np.hstack([stacked.start_dq, spins])[None],
             q=_padded([window.q for window in windows]),
             quaternion=_padded(attitudes),
-            gyro_body=_padded(gyros),
+            extra=_padded(extra),
             hook=np.array([[np.full(3, np.nan) if p.hook is None else p.hook for p in windows]]),
         )
 
@@ -165,7 +185,7 @@ class OneStepPredictor(Broadcast):
         return self._stack(windows) if candidate.transforms else self._inputs
 
     def _run(self, candidates: Sequence[Candidate]) -> Floats:
-        count, joints = len(self.windows), len(self.robot.joints)
+        count = len(self.windows)
         distinct = {candidate.transforms: candidate for candidate in candidates}
         stacked = {key: vars(self._transformed(candidate)) for key, candidate in distinct.items()}
         each = [stacked[candidate.transforms] for candidate in candidates]
@@ -182,33 +202,64 @@ class OneStepPredictor(Broadcast):
             parameter = self.robot.parameters[name]
             value = np.concatenate(given) + self._extra_delay.get(name, 0.0)
             values[name] = value.clip(parameter.low, parameter.high)
-        sim = Simulation(self.robot, count * len(candidates), values, timestep=self.timestep)
+        sim = Simulation(self._simulated, count * len(candidates), values, timestep=self.timestep)
         sim.converge()
         switched = any(window.powered is not None for window in self.windows)
-        step_of, late = (np.tile(x, len(candidates)) for x in (self._step, self._late))
-        innovations = np.zeros((len(step_of), sim.count, joints + 6))
+        step_of, late, gains = (
+            np.tile(x, len(candidates)) for x in (self._step, self._late, self.gains)
+        )
+        innovations = np.zeros((len(step_of), sim.count, self.channels))
         everyone, row = np.arange(sim.count), np.ones(sim.count, dtype=np.intp)
         with quiet_mujoco(), np.errstate(all="ignore"):
             _start(sim, inputs)
             for step in range(1, self._step.max() + 1):
+                at = np.minimum(row, len(step_of) - 1)
+                due = step_of[at, everyone] == step
+                velocity = (
+                    sim.imu_velocity_world() if "acc_body" in self.signals and due.any() else None
+                )
                 sim.advance(
                     inputs.command[step - 1], inputs.powered[step - 1] if switched else None
                 )
-                at = np.minimum(row, len(step_of) - 1)
-                if (due := step_of[at, everyone] == step).any():
-                    found = _correct(sim, inputs, at, late[at, everyone], due)
+                if due.any():
+                    found = self._compare(sim, inputs, at, late[at, everyone], velocity)
+                    _correct(sim, inputs, at, found * (due * gains[at, everyone])[:, None])
                     innovations[at[due], due] = found[due]
                     row += due
         innovations[:, sim.diverged] = DIVERGED
-        shaped = innovations.reshape(len(step_of), len(candidates), count, -1).swapaxes(0, 1)
-        return shaped[..., : self.channels]
+        return innovations.reshape(len(step_of), len(candidates), count, -1).swapaxes(0, 1)
+
+    def _compare(
+        self, sim: Simulation, inputs: _Inputs, rows: Ints, late: Floats, velocity: Floats | None
+    ) -> Floats:
+        """Compare each simulation, `late` seconds after this step, with one row of its window.
+
+        `velocity` is the IMU's before this step, if there is an accelerometer.
+        """
+        at = (rows, np.arange(sim.count))
+        parts = [inputs.q[at] - sim.q - sim.dq * late[:, None]]
+        if sim.robot.floating:
+            read = sim.read()
+            assert read.quaternion is not None and read.gyro_body is not None
+            turned = compose(read.quaternion, from_rotation_vector(read.gyro_body * late[:, None]))
+            parts.append(to_rotation_vector(compose(inverse(turned), inputs.quaternion[at])))
+            sensed = {"gyro_body": read.gyro_body, "torque": sim.torque}
+            if velocity is not None:
+                force = (sim.imu_velocity_world() - velocity) / sim.timestep - sim.model.opt.gravity
+                sensed["acc_body"] = rotate(inverse(read.quaternion), force)
+            if extra := [sensed[key] for key in self.signals[2:]]:
+                parts.append(inputs.extra[at] - np.hstack(extra))
+        innovation = np.hstack(parts)
+        return np.where(np.isfinite(innovation), innovation, DIVERGED)
 
 
-def one_step_timestep(robot: Robot, period: float, coarsest: float = 0.004) -> float:
+def one_step_timestep(
+    robot: Robot, period: float, coarsest: float = 0.004, finest: float = 0.002
+) -> float:
     """Choose a physics step in [s] such that rows `period` apart fall on whole steps."""
     native = float(robot.model.compiled.opt.timestep)
     row = period * np.ceil(ROW_PERIOD / period - 0.1)
-    longest = np.clip(native, 0.002, coarsest) if native > 0.0005 else 2 * native
+    longest = np.clip(native, finest, coarsest) if native > 0.0005 else 2 * native
     return float(row / np.ceil(row / longest - 0.02))
 
 
@@ -218,6 +269,7 @@ def _start(sim: Simulation, inputs: _Inputs) -> None:
     if sim.robot.floating:
         mounting = compose(inverse(sim.base.quaternion), _attitude(sim))
         attitude = compose(inputs.quaternion[0], inverse(mounting))
+        sim.track_feet()
     spin = rotate(inputs.quaternion[0], spin)
     sim.reset(
         inputs.q[0], speeds, attitude=attitude, earlier_commands=inputs.earlier, spin_world=spin
@@ -232,27 +284,17 @@ def _attitude(sim: Simulation) -> Floats:
     return quaternion
 
 
-def _correct(sim: Simulation, inputs: _Inputs, rows: Ints, late: Floats, due: Bools) -> Floats:
-    """Return the innovations `late` seconds after this step, and correct the state where `due`."""
-    at = (rows, np.arange(sim.count))
-    innovation = np.zeros((sim.count, len(sim.robot.joints) + 6))
-    innovation[:, :-6] = inputs.q[at] - sim.q - sim.dq * late[:, None]
+def _correct(sim: Simulation, inputs: _Inputs, rows: Ints, correction: Floats) -> None:
+    joints = len(sim.robot.joints)
+    angles, turn, rate = correction[:, :joints], np.zeros((sim.count, 3)), _SPEED_GAIN / ROW_PERIOD
     if sim.robot.floating:
-        read = sim.read()
-        assert read.quaternion is not None and read.gyro_body is not None
-        expected = compose(read.quaternion, from_rotation_vector(read.gyro_body * late[:, None]))
-        innovation[:, -6:-3] = to_rotation_vector(compose(inverse(expected), inputs.quaternion[at]))
-        innovation[:, -3:] = inputs.gyro_body[at] - read.gyro_body
-    innovation = (
-        np.nan_to_num(innovation, nan=DIVERGED, posinf=DIVERGED, neginf=DIVERGED) * due[:, None]
-    )
-    angles, turn = innovation[:, :-6], rotate(inputs.quaternion[at], innovation[:, -6:-3])
-    rate = _SPEED_OBSERVER_GAIN / ROW_PERIOD
-    sim.nudge(_OBSERVER_GAIN * angles, rate * angles, _OBSERVER_GAIN * turn, rate * turn)
-    return innovation
+        attitude = inputs.quaternion[rows, np.arange(sim.count)]
+        turn = rotate(attitude, correction[:, joints : joints + 3])
+    if correction.any():
+        sim.nudge(angles, rate * angles, turn, rate * turn)
 
 
-def _thinned(window: ReplayData) -> ReplayData:
+def thinned(window: ReplayData) -> ReplayData:
     """Keep only fresh rows that are well apart, and only the commands that affect them."""
     fresh = np.flatnonzero(window.fresh)
     stride = max(int(np.ceil(ROW_PERIOD / window.period - 0.1)), 1)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 import mujoco
 import numpy as np
@@ -9,28 +10,38 @@ import numpy as np
 from trueup.arrays import Bools, Floats
 from trueup.dataset.replay_data import ReplayData
 from trueup.dataset.windows import make_windows
-from trueup.identification.problem.variables import Variable
+from trueup.identification.problem.replay_problem import ReplayProblem
+from trueup.optim.differences import FiniteDifferences
+from trueup.optim.jacobian import Column
+from trueup.optim.loss import DIVERGED
+from trueup.optim.variables import Variable
 from trueup.robot.parameters.parameter import split_name
 from trueup.robot.robot import Robot
-from trueup.sim.replay import predict, runs_compiled
+from trueup.sim.replay import predict
 from trueup.sim.scene import compile_scene
 
-DIVERGED_RESIDUAL = 10.0
-"""The residual that is reported for a simulation that diverged, in [rad]."""
-_CHEAP_STEPS = 30_000
 _SAMPLE_PERIOD = 0.015
 """Rows that are closer than this, in [s], carry little more information than one row."""
 
 
-class OpenLoopProblem:
+class OpenLoopProblem(ReplayProblem):
     """The differences between replayed and measured angles in a fixed set of windows.
 
     The samples do not depend on the timestep, so derivatives carry over from one to another.
     """
 
-    def __init__(self, robot: Robot, windows: Sequence[ReplayData], timestep: float) -> None:
+    def __init__(
+        self,
+        robot: Robot,
+        windows: Sequence[ReplayData],
+        timestep: float,
+        differences: FiniteDifferences | None = None,
+    ) -> None:
         self.robot, self.windows, self.timestep = robot, windows, timestep
-        stacked = make_windows(windows, timestep, robot.law == "torque")
+        # MuJoCo runs half a step early, and the twin's delay must suit the model's own step.
+        late = max(timestep - float(robot.model.compiled.opt.timestep), 0.0) / 2
+        delayed = [replace(window, command_t=window.command_t + late) for window in windows]
+        stacked = make_windows(delayed, timestep, robot.law == "torque")
         kept = np.concatenate([_sampled_rows(window) for window in windows])
         self._stacked = replace(
             stacked,
@@ -39,20 +50,24 @@ class OpenLoopProblem:
             step=stacked.step[kept],
         )
         self.window_index = self._stacked.window
-        """The window of each sample, of shape (samples,)."""
-        self.cheap = runs_compiled(robot) and stacked.cost <= _CHEAP_STEPS
+        self.coarse_timestep = timestep
+        """The timestep at which derivatives are accurate enough, in [s]."""
+        self.kinds = np.zeros(len(robot.joints), dtype=np.intp)
         self._scene = compile_scene(robot, [], timestep)
+        self._differences = differences or FiniteDifferences()
 
-    def residuals(self, candidates: Sequence[Mapping[str, float]]) -> Floats:
-        """Compute predicted minus measured angles in [rad], as (candidates, samples, joints)."""
+    def _simulate(self, candidates: Sequence[Mapping[str, float]]) -> Floats:
         residuals = predict(self.robot, self._stacked, candidates) - self._stacked.measured
-        return np.nan_to_num(residuals, copy=False, nan=DIVERGED_RESIDUAL).clip(
-            -DIVERGED_RESIDUAL, DIVERGED_RESIDUAL
-        )
+        return np.nan_to_num(residuals, copy=False, nan=DIVERGED).clip(-DIVERGED, DIVERGED)
 
-    def error(self, values: Mapping[str, float]) -> float:
-        """Compute the `typical_error` of one set of values, in [rad]."""
-        return float(typical_error(self.residuals([values]))[0])
+    def jacobian(
+        self, variables: Sequence[Variable], values: Mapping[str, float], residual: Floats
+    ) -> dict[Variable, Column]:
+        reached = partial(self.reached_joints, values=values)
+        return self._differences(self.residuals, variables, values, residual, reached)
+
+    def coarse_on(self, windows: Sequence[ReplayData]) -> "OpenLoopProblem":
+        return OpenLoopProblem(self.robot, windows, self.coarse_timestep)
 
     def reached_joints(self, variable: Variable, values: Mapping[str, float]) -> Bools:
         """Mark the joints whose motion a variable can change. On a stand, legs are independent."""
@@ -77,19 +92,6 @@ def joints_moved_by(robot: Robot, scene: mujoco.MjModel, name: str) -> Bools:
     if family == "body":
         return trees == scene.body_treeid[scene.body(owner).id]
     return np.ones(len(trees), dtype=bool)
-
-
-def typical_error(residuals: Floats) -> Floats:
-    """Compute the geometric mean of MAE and RMSE, which balances small and large errors.
-
-    Args:
-        residuals: An array of shape (candidates, samples, joints).
-
-    Returns:
-        The errors in the residuals' unit, of shape (candidates,).
-    """
-    mae = np.abs(residuals).mean(axis=(1, 2))
-    return np.sqrt(mae * np.sqrt(np.square(residuals).mean(axis=(1, 2))))
 
 
 def _sampled_rows(window: ReplayData) -> Bools:

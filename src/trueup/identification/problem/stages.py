@@ -10,25 +10,29 @@ from trueup.arrays import Floats
 from trueup.dataset.replay_data import ReplayData
 from trueup.errors import TrueupError, listing
 from trueup.identification.problem.open_loop import joints_moved_by
-from trueup.identification.problem.variables import Variable, make_variables
+from trueup.identification.problem.variables import make_variables, untied, widened
+from trueup.optim.variables import Variable
 from trueup.robot.parameters.parameter import split_name
 from trueup.robot.robot import Robot
 from trueup.sim.scene import compile_scene
 
-MIN_GAIN = 0.01
+MIN_GAIN = 0.005
 """The fraction by which an effect must lower the error to be kept."""
-_MIMIC_GAIN = 0.05
+_MIMIC_GAIN = 0.03
 """The same for an effect that can mimic a simpler one, as smoothing mimics a delay."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Stage:
     """Parameters that join the fit together, and are kept only if they lower the error."""
 
     name: str
     patterns: tuple[str, ...]
-    start_values: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
-    """Values to try besides the model's, by quantity. At zero the gradient may vanish."""
+    starts: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
+    """Values to try by quantity, for an effect that has no gradient while it is absent.
+
+    The n-th values are tried together. Those of a limit are factors on what the motion asks for.
+    """
     tied: bool = True
     reach: float = 4.0
     """How far the fit may move from the model's value, in standard deviations of the prior."""
@@ -50,13 +54,20 @@ def _servo(*quantities: str) -> tuple[str, ...]:
     return tuple(f"servo.*.{quantity}" for quantity in quantities)
 
 
+def _started(name: str, min_gain: float = MIN_GAIN, **starts: tuple[float, ...]) -> Stage:
+    return Stage(name, _servo(*starts), starts, min_gain=min_gain)
+
+
 CORE = Stage(
     "Servo dynamics",
-    _servo("kp", "kd", "kt", "resistance", "armature", "damping", "friction", "delay"),
+    _servo("kp", "kd", "kt", "resistance", "armature", "damping", "friction", "delay")
+    + _servo("strength"),
     reach=8.0,
 )
 MASSES = Stage("Link masses", ("body.*.mass",), reach=2.5)
 OFFSETS = Stage("Encoder offsets", _servo("offset"), tied=False, reach=3.0)
+TILT = Stage("Base tilt", ("base.tilt_x", "base.tilt_y"), tied=False)
+NARROW = (MASSES, TILT, OFFSETS)
 OBSTACLE = Stage(
     "Contact with a plane",
     (
@@ -66,56 +77,48 @@ OBSTACLE = Stage(
         "obstacle.friction",
         "obstacle.softness",
     ),
-    {"softness": (0.06, 0.15, 0.3)},
     tied=False,
 )
 SPRINGS = Stage("Springs that the model has", ("spring.*.stiffness", "spring.*.rest"), tied=False)
+CENTRES = Stage("Centres of mass", ("body.*.com_?",), tied=False, min_gain=_MIMIC_GAIN)
+FADE = Stage("Thermal fade", _servo("fade"), reach=8.0)
+GROUND_FRICTION = Stage("Ground friction", ("ground.friction",), reach=8.0)
+BACKLASH = _started("Backlash", backlash=(0.004, 0.015, 0.05))
 STAGES = (
-    Stage(
-        "Load-dependent friction",
-        _servo("friction_motor", "friction_load"),
-        {"friction_motor": (0.02, 0.1, 0.25), "friction_load": (0.02, 0.1, 0.25)},
-    ),
-    Stage("Torque limit", _servo("max_torque", "max_current")),
+    Stage("Load-dependent friction", _servo("friction_motor", "friction_load")),
+    _started("Torque limit", max_torque=(0.3, 0.5, 0.75), max_current=(0.3, 0.5, 0.75)),
     SPRINGS,
     Stage("Coupled joints", ("tendon.*",), tied=False),
-    OBSTACLE,
     Stage("Firmware gain", _servo("pwm_gain"), reach=30.0),
     MASSES,
-    Stage("Base tilt", ("base.tilt_x", "base.tilt_y"), tied=False),
+    TILT,
     OFFSETS,
-    Stage("Servo strength", _servo("strength"), min_gain=_MIMIC_GAIN),
+    CENTRES,
     Stage(
         "Stribeck friction",
         _servo("stribeck", "stribeck_motor", "stribeck_load", "stribeck_speed", "stribeck_shape"),
     ),
-    Stage(
-        "Derivative term",
-        _servo("firmware_damping", "feedforward"),
-        {"firmware_damping": (0.002, 0.01, 0.04), "feedforward": (0.05, 0.3, 0.6)},
-        min_gain=_MIMIC_GAIN,
+    _started(
+        "Derivative term", _MIMIC_GAIN, firmware_damping=(0.003, 0.02), feedforward=(0.3, 1.0)
     ),
-    Stage("Speed limit", _servo("max_speed")),
-    Stage("Acceleration limit", _servo("max_acceleration")),
-    Stage(
-        "Target smoothing",
-        _servo("smoothing"),
-        {"smoothing": (0.003, 0.01, 0.03)},
-        min_gain=_MIMIC_GAIN,
-    ),
+    _started("Speed limit", max_speed=(0.9, 1.05, 1.4)),
+    _started("Acceleration limit", max_acceleration=(7.0, 17.0, 40.0, 100.0)),
+    _started("Target smoothing", _MIMIC_GAIN, smoothing=(0.005, 0.02)),
     Stage("Deadband", _servo("deadband", "pwm_offset")),
     Stage("Loop lag", _servo("loop_lag")),
     Stage("Supply sag", ("supply.resistance",)),
     Stage("Braking with torque off", _servo("brake")),
     Stage("Quadratic friction", _servo("stribeck_motor_quad", "stribeck_load_quad")),
     Stage("Friction ripple", _servo("ripple_cos", "ripple_sin")),
-    Stage("Backlash", _servo("backlash"), {"backlash": (0.003, 0.01, 0.03)}),
+    BACKLASH,
+    Stage("Gyro bias", ("imu.bias_?",), tied=False),
+    Stage("Ground restitution", ("ground.restitution",), {"restitution": (0.25, 0.5)}),
 )
 ON_REQUEST = {
     "gear": Stage("Gear ratios", _servo("gear"), tied=False, reach=8.0),
     "spring": Stage("Joint springs", SPRINGS.patterns, tied=False),
     "length": Stage("Link lengths", ("body.*.link_length",), tied=False, reach=8.0),
-    "com": Stage("Centres of mass", ("body.*.com_?",), tied=False),
+    "com": replace(CENTRES, min_gain=MIN_GAIN),
     "inertia": Stage("Link inertias", ("body.*.spread_?", "body.*.lean_??"), tied=False),
 }
 """The stages of `--also`. They add many variables, which few logs determine."""
@@ -140,6 +143,7 @@ NARROW_PRIORS = (".mass", ".offset", ".strength", "base.tilt_x", "base.tilt_y")
 REGRESSED = "Start from the logged torques"
 NO_CONTACT = "No contact between the model's shapes"
 FAR = "Values far from the model's"
+REFIT = "Refitting on all the data"
 UNTIED = "Each joint its own values"
 
 _BENCH_ZERO = 0.15
@@ -151,7 +155,8 @@ def stages_with(also: Collection[str]) -> tuple[Stage, ...]:
     for word in also:
         if word not in ON_REQUEST:
             raise TrueupError(f"A fit cannot also try '{word}'. It can try {listing(ON_REQUEST)}.")
-    return (*(stage for word, stage in ON_REQUEST.items() if word in also), *STAGES)
+    asked = {stage.name: stage for word, stage in ON_REQUEST.items() if word in also}
+    return (*asked.values(), *(stage for stage in STAGES if stage.name not in asked))
 
 
 def core_variables(robot: Robot, segments: Sequence[ReplayData]) -> list[Variable]:
@@ -177,7 +182,7 @@ def stage_variables(robot: Robot, stage: Stage, segments: Sequence[ReplayData]) 
         names = [name for name in names if robot[f"{name.rpartition('.')[0]}.stiffness"]]
     variables = make_variables(robot, names, stage.reach, tied=stage.tied)
     if robot.config.bench and stage is OFFSETS:
-        return [replace(variable, prior_std=_BENCH_ZERO / variable.scale) for variable in variables]
+        return [widened(v, _BENCH_ZERO / v.scale / v.prior_std) for v in variables]
     return variables
 
 
@@ -185,6 +190,16 @@ def _is_observable(
     robot: Robot, name: str, segments: Sequence[ReplayData], stated: set[str]
 ) -> bool:
     servo, _, quantity = name.rpartition(".")
+    if name.startswith("imu.bias"):
+        return robot.floating and all(segment.gyro_body is not None for segment in segments)
+    if servo in ("imu", "ground"):
+        grounded = servo == "imu" or any(segment.hook is None for segment in segments)
+        return robot.floating and grounded
+    if quantity == "fade":
+        # On a stand, `fit_heat` fits it with the heating.
+        return robot.floating and all(segment.temperature is not None for segment in segments)
+    if servo == "base":
+        return not (robot.floating or robot.config.bench)
     if quantity == "strength":
         # Otherwise it would only repeat a gain that is being fitted.
         return robot.law == "torque" or f"{servo}.kp" in robot.pinned | stated
@@ -203,6 +218,11 @@ def _is_observable(
         robot.config.bench
         and (quantity in ("backlash", "gear") or not name.startswith(("servo.", "supply.")))
     )
+
+
+def per_part(variable: Variable) -> list[Variable]:
+    """Split a variable into one for each part, if parts of one type may differ in it."""
+    return untied(variable) if variable.names[0].endswith(PER_PART) else [variable]
 
 
 def carries_load(twin: Robot, variable: Variable, loads: Floats) -> bool:
@@ -224,17 +244,22 @@ def _joints_of(robot: Robot, variable: Variable) -> list[int]:
 def start_values(
     robot: Robot, stage: Stage, variable: Variable, segments: Sequence[ReplayData]
 ) -> list[float]:
-    """Return the values to try for a new variable, or none if it can start where it is."""
-    quantity, value = variable.names[0].rpartition(".")[2], robot[variable.names[0]]
-    if quantity in LIMITS:
-        found = _limit_starts(robot, variable, segments)
-    else:
-        found = list(stage.start_values.get(quantity, ()))
-    return [*found, value or found[0]] if found else []
+    """Return the values to try for a variable of a stage that has `starts`."""
+    quantity = variable.names[0].rpartition(".")[2]
+    unit = _most_asked(robot, variable, segments) if quantity in LIMITS else 1.0
+    return [unit * start for start in stage.starts[quantity]]
 
 
-def _limit_starts(robot: Robot, variable: Variable, segments: Sequence[ReplayData]) -> list[float]:
-    """Return values of a limit that the logged motion would just reach, or clearly exceed."""
+def started(variable: Variable, start: float) -> Variable:
+    """Centre the prior of a limit on its start value, since the model's may mean no limit."""
+    if not variable.names[0].endswith(LIMITS):
+        return variable
+    means = np.arcsinh(start / np.array(variable.scales))
+    return replace(variable, means=tuple(means.tolist()))
+
+
+def _most_asked(robot: Robot, variable: Variable, segments: Sequence[ReplayData]) -> float:
+    """Return the peak torque or current of the logged motion, or for other limits its speed."""
     joints = _joints_of(robot, variable)
     servo, _, quantity = variable.names[0].rpartition(".")
     speeds, errors = [], []
@@ -246,14 +271,10 @@ def _limit_starts(robot: Robot, variable: Variable, segments: Sequence[ReplayDat
     speed, error = (
         max(float(np.quantile(np.concatenate(x), 0.998)), 1e-3) for x in (speeds, errors)
     )
-    if quantity == "max_speed":
-        return [speed * factor for factor in (0.9, 1.05, 1.3, 2.0)]
-    if quantity == "max_acceleration":
-        return [speed / seconds for seconds in (0.01, 0.025, 0.06, 0.15)]
     if quantity == "max_current":
-        peak = robot["supply.voltage"] / robot[f"{servo}.resistance"]
-    elif robot.law == "pd":
-        peak = robot[f"{servo}.kp"] * error
-    else:
-        peak = max(float(np.abs(segment.command[:, joints]).max()) for segment in segments) + 1e-6
-    return [peak * factor for factor in (0.3, 0.5, 0.7, 0.9)]
+        return robot["supply.voltage"] / robot[f"{servo}.resistance"]
+    if quantity != "max_torque":
+        return speed
+    if robot.law == "pd":
+        return segments[0].conditions.get(f"{servo}.kp", robot[f"{servo}.kp"]) * error
+    return max(float(np.abs(segment.command[:, joints]).max()) for segment in segments) + 1e-6

@@ -2,89 +2,118 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from fnmatch import fnmatchcase
+from functools import partial
 
 import numpy as np
 
-from trueup.identification.problem.open_loop import OpenLoopProblem, typical_error
-from trueup.identification.problem.solver import Cost, Solution, levenberg_marquardt
-from trueup.identification.problem.stages import LIMITS
-from trueup.identification.problem.variables import Variable, coordinates, values_at
+from trueup.arrays import Floats
+from trueup.identification.problem.open_loop import OpenLoopProblem
+from trueup.identification.problem.replay_problem import ReplayProblem
+from trueup.optim.grid_search import grid_search
+from trueup.optim.least_squares import Solution
+from trueup.optim.loss import RobustLoss
+from trueup.optim.variables import bounds, values_at
+from trueup.robot.nominal import joint_sizes
 from trueup.robot.parameters.parameter import split_name
+from trueup.robot.robot import Robot
 
-_DRAWS = 40
+_GRIDS = {
+    "ground.friction": (-1.6, -1.0, -0.5),
+    "servo.*.kp": (-5.5, -4.2, -3.0, -1.9, -1.0, 1.0),
+    "servo.*.delay": (0.0, 0.7, 1.3, 1.8, 2.3, 2.8),
+    "servo.*.armature": (0.0, 1.2, 2.4),
+}
+"""Changes of the coordinate, by quantity."""
+_MIN_GAIN = 0.02
+_SOFT_BANDWIDTH = 15.0
+"""In [rad/s]."""
+_DRAWS = 30
 _WIDTHS = (0.9, 0.45)
 """The width of each round's draws, relative to the priors."""
-_RESTART_STD = 0.25
 
 
 def random_search(
     problem: OpenLoopProblem, solution: Solution, rng: np.random.Generator
 ) -> Solution:
     """Draw from the priors, and let each type of servo keep the draw that best fits its joints."""
-    variables = solution.variables
-    if not variables:
-        return solution
+    stds = np.array([variable.prior_std for variable in solution.variables])
+    for width in _WIDTHS if solution.variables else ():
+        draws = solution.point + width * stds * rng.normal(size=(_DRAWS, len(stds)))
+        moved = map(solution.moved_to, draws.clip(*bounds(solution.variables)))
+        solution = best_by_type(problem, [solution, *moved])
+    return solution
+
+
+def soft_start(robot: Robot, solution: Solution) -> Solution | None:
+    """Give the fitted gains the values of a soft, well-damped servo. Without any, return None.
+
+    A servo that is far too stiff only repeats its targets, and a long delay then stands for all of
+    its lag. No gradient leads out of that minimum, whereas one does lead from a soft servo.
+    """
+    inertias = dict(
+        zip(robot.joints, joint_sizes(robot.model.compiled, robot.joints)[1], strict=True)
+    )
+    rates = {"kp": _SOFT_BANDWIDTH**2, "kd": _SOFT_BANDWIDTH / 2, "damping": _SOFT_BANDWIDTH / 2}
+    guesses = {
+        name: rates[quantity] * inertias[joint]
+        for variable in solution.variables
+        for name in variable.names
+        for _, joint, quantity in [split_name(name)]
+        if quantity in rates
+    }
+    has_gain = any(name.endswith(".kp") for name in guesses)
+    return started_at(solution, guesses) if has_gain else None
+
+
+def best_by_type(problem: OpenLoopProblem, solutions: Sequence[Solution]) -> Solution:
+    """Give each type of servo the values of the solution that best fits its joints."""
+    first, points = solutions[0], np.array([solution.point for solution in solutions])
+    errors = np.abs(problem.residuals([solution.values for solution in solutions])).mean(axis=1)
     joints = problem.robot.joints
-    owners = np.array([np.isin(joints, [split_name(n)[1] for n in v.names]) for v in variables])
-    low, high = np.array([variable.bounds for variable in variables]).T
-    stds = np.array([variable.prior_std for variable in variables])
-    point = coordinates(variables, solution.values)
-    for width in _WIDTHS:
-        draws = np.clip(point + width * stds * rng.normal(size=(_DRAWS, len(point))), low, high)
-        draws[0] = point
-        candidates = [{**solution.values, **values_at(variables, draw)} for draw in draws]
-        errors = np.abs(problem.residuals(candidates)).mean(axis=1) @ owners.T
-        # Staying put wins a near tie, as it does for a joint that never moves.
-        errors[0] = 0.9 * errors[0] - 1e-5
-        point = draws[errors.argmin(axis=0), np.arange(len(point))]
-    return replace(solution, values={**solution.values, **values_at(variables, point)})
+    owners = [np.isin(joints, [split_name(n)[1] for n in v.names]) for v in first.variables]
+    errors = errors @ np.transpose(owners)
+    # The first wins a near tie, as it does for a joint that never moves.
+    errors[0] = 0.9 * errors[0] - 1e-5
+    return first.moved_to(points[errors.argmin(axis=0), np.arange(points.shape[1])])
 
 
-def regressed_start(solution: Solution, regressed: Mapping[str, float]) -> Solution:
-    """Put a regression's values into a solution. Tied joints get their mean."""
-    values = {**solution.values, **regressed}
+def best_of_grids(problem: ReplayProblem, solution: Solution) -> Solution:
+    """Try large changes of gain, delay, rotor inertia and grip, to which no gradient leads.
+
+    Delay and inertia both make a joint lag, and each has a minimum in which it stands for the
+    other. They are therefore tried in every combination.
+    """
+
+    def moves(*patterns: str) -> list[dict[str, float]]:
+        chosen = [
+            v for v in solution.variables if any(fnmatchcase(v.names[0], x) for x in patterns)
+        ]
+        means, limits = np.array([v.prior_mean for v in chosen]), bounds(chosen)
+        return [values_at(chosen, np.clip(means + x, *limits)) for x in _GRIDS[patterns[0]]]
+
+    lags = [x | y for x in moves("servo.*.delay") for y in moves("servo.*.armature")]
+    loss = RobustLoss(problem.residuals([solution.values])[0], problem.kinds)
+
+    def cost(candidates: Sequence[Mapping[str, float]]) -> Floats:
+        return np.log([loss.size(residual) for residual in problem.residuals(candidates)])
+
+    values = solution.values
+    for tried in (moves("servo.*.kp", "servo.*.kt"), lags, moves("ground.friction")):
+        values = grid_search(cost, values, partial(_changed, tried), lambda _: _MIN_GAIN, rounds=1)
+    return replace(solution, values=values)
+
+
+def _changed(
+    moves: Sequence[Mapping[str, float]], values: Mapping[str, float]
+) -> list[Mapping[str, float]]:
+    return [{**values, **move} for move in moves if move]
+
+
+def started_at(solution: Solution, given: Mapping[str, float]) -> Solution:
+    """Put some values into a solution. Tied joints get their mean."""
+    values = {**solution.values, **given}
     for variable in solution.variables:
         mean = np.mean([variable.coordinate(values[name]) for name in variable.names])
         values |= values_at([variable], np.clip([mean], *variable.bounds))
     return Solution(solution.variables, values)
-
-
-def best_start(
-    problem: OpenLoopProblem, solution: Solution, starts: Mapping[Variable, Sequence[float]]
-) -> Solution:
-    """Move variables to the best of their start values, of which the n-th are tried together.
-
-    A limit that the model did not have takes its start value as the mean of its prior.
-    """
-    starts = {variable: values for variable, values in starts.items() if values}
-    if not starts:
-        return solution
-    candidates = [
-        {**solution.values, **{n: s for v, s in zip(starts, row, strict=True) for n in v.names}}
-        for row in zip(*starts.values(), strict=True)
-    ]
-    values = candidates[int(np.argmin(typical_error(problem.residuals(candidates))))]
-    variables = [
-        replace(v, prior_mean=v.coordinate(values[v.names[0]]))
-        if v in starts and v.names[0].endswith(LIMITS)
-        else v
-        for v in solution.variables
-    ]
-    return replace(solution, variables=tuple(variables), values=values)
-
-
-def restart(
-    problem: OpenLoopProblem, solution: Solution, rounds: int, rng: np.random.Generator
-) -> Solution:
-    """Solve again from a perturbed point, and keep the better of the two local minima."""
-    variables = solution.variables
-    if not variables:
-        return solution
-    low, high = np.array([variable.bounds for variable in variables]).T
-    perturbation = _RESTART_STD * rng.normal(size=len(variables)) * [v.prior_std for v in variables]
-    point = np.clip(coordinates(variables, solution.values) + perturbation, low, high)
-    other = Solution(variables, {**solution.values, **values_at(variables, point)})
-    other = levenberg_marquardt(problem, other, 2 * rounds, rng)
-    old, new = problem.residuals([solution.values, other.values])
-    cost = Cost(variables, old).cost
-    return other if cost(other.values, new) < cost(solution.values, old) else solution

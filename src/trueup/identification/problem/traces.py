@@ -6,7 +6,7 @@ import numpy as np
 
 from trueup.arrays import Floats
 from trueup.dataset.windows import Windows
-from trueup.identification.problem.open_loop import DIVERGED_RESIDUAL
+from trueup.optim.loss import DIVERGED
 from trueup.robot.robot import Robot
 from trueup.sim.replay import simulate
 from trueup.sim.simulation import Simulation
@@ -41,9 +41,5 @@ def trace(robot: Robot, stacked: Windows) -> Traces:
     angles = simulate(sim, stacked, note)
     signals = np.stack([angles[:, :-1].swapaxes(0, 1), speeds[:-1], torques], axis=3)
     signals[:, sim.diverged] = np.nan
-    errors = np.nan_to_num(
-        stacked.sample(angles[None])[0] - stacked.measured, nan=DIVERGED_RESIDUAL
-    )
-    return Traces(
-        signals.swapaxes(1, 2), errors.clip(-DIVERGED_RESIDUAL, DIVERGED_RESIDUAL), inertias
-    )
+    errors = np.nan_to_num(stacked.sample(angles[None])[0] - stacked.measured, nan=DIVERGED)
+    return Traces(signals.swapaxes(1, 2), errors.clip(-DIVERGED, DIVERGED), inertias)

@@ -6,10 +6,11 @@ import numpy as np
 
 from trueup.arrays import Bools
 from trueup.dataset.replay_data import ReplayData
-from trueup.dataset.splits import cut_windows, pick_windows, split_windows
+from trueup.dataset.splits import cut_windows, pick_windows
 from trueup.identification.problem.geometry import gravity_loads, touches_itself
 from trueup.identification.problem.open_loop import OpenLoopProblem
 from trueup.identification.problem.stalls import approach_windows, find_stalls, without_stalls
+from trueup.optim.differences import FiniteDifferences
 from trueup.robot.robot import Robot
 from trueup.sim.replay import runs_compiled
 
@@ -20,6 +21,7 @@ _BUDGET = (18_000, 45_000)
 """The range of steps times degrees of freedom in one replay of the fitted windows."""
 _COMPILED_BUDGET = 100_000
 _MIN_WINDOWS = 6
+_SHORT_SECONDS = 0.5
 
 
 class TrainingData:
@@ -28,25 +30,25 @@ class TrainingData:
     def __init__(
         self, robot: Robot, segments: Sequence[ReplayData], rng: np.random.Generator
     ) -> None:
-        self.robot, self.segments, self._rng = robot, segments, rng
-        self.original = robot
-        self.angles = np.concatenate([segment.q for segment in segments])
+        self.robot, self._rng = robot, rng
+        self.original, self._differences = robot, FiniteDifferences()
+        self.use(segments)
         self.loads = gravity_loads(robot, self.angles)
         self.compiled = runs_compiled(robot)
         self.contacts = robot.config.contacts and touches_itself(robot, self.angles)
         """Whether to simulate contacts. Collision detection would take most of each step."""
-        self.stalled: list[Bools] = [np.zeros(segment.q.shape, dtype=bool) for segment in segments]
-        """The rows that are left out, as a mask of shape (rows, joints) for each segment."""
+        self.has_stalls = False
         self.presses: list[ReplayData] = []
         """Stalled windows that are used anyway, because an obstacle explains them."""
         # Without feedback errors grow fast. A bench's logs are short, and cheap enough whole.
         self._seconds = 10.0 if self.compiled else 0.5 if robot.law == "torque" else 2.0
 
-    def split(self, values: Mapping[str, float]) -> tuple[OpenLoopProblem, OpenLoopProblem]:
-        """Return a problem to fit and one to check on. Both get all presses, as those are few."""
-        sides = split_windows(self._windows(), self._window_count(values), self._rng)
-        fitted, checked = (self.problem([*side, *self.presses], values) for side in sides)
-        return fitted, checked
+    def use(self, segments: Sequence[ReplayData]) -> None:
+        """Draw windows from these segments, in which no stalls are known yet."""
+        self.segments = segments
+        self.angles = np.concatenate([segment.q for segment in segments])
+        self.stalled: list[Bools] = [np.zeros(segment.q.shape, dtype=bool) for segment in segments]
+        """The rows that are left out, as a mask of shape (rows, joints) for each segment."""
 
     def find_presses(self, values: Mapping[str, float]) -> list[ReplayData]:
         """Pick windows in which the robot runs into whatever stalls it."""
@@ -54,29 +56,41 @@ class TrainingData:
         found = [window for pair in pairs for window in approach_windows(*pair, self._seconds)]
         return pick_windows(found, max(self._window_count(values) // 3, 2), self._rng)
 
-    def sample(self, values: Mapping[str, float], size: float) -> list[ReplayData]:
-        """Pick windows from all logs, `size` times as many as a split fits on."""
-        count = max(round(size * self._window_count(values)), _MIN_WINDOWS - 2)
-        return pick_windows(self._windows(), count, self._rng) + self.presses
+    def sample(
+        self, values: Mapping[str, float], size: float, *, short: bool = False
+    ) -> list[ReplayData]:
+        """Pick windows from all logs, with `size` times the usual amount of work.
+
+        `short` windows cannot drift far from the log, so their cost has fewer local minima.
+        """
+        cuts = max(round(self._seconds / _SHORT_SECONDS), 2) if short else 1
+        count = max(round(size * cuts * self._window_count(values)), _MIN_WINDOWS - 2)
+        return pick_windows(self._windows(self._seconds / cuts), count, self._rng) + self.presses
 
     def problem(
         self, windows: Sequence[ReplayData], values: Mapping[str, float]
     ) -> OpenLoopProblem:
         """Build a problem at the coarsest timestep that is accurate for these values."""
-        return OpenLoopProblem(self._searched_robot(), windows, self._timestep(values))
+        return OpenLoopProblem(
+            self._searched_robot(), windows, self._timestep(values), self._differences
+        )
 
-    def native_problem(self, windows: Sequence[ReplayData]) -> OpenLoopProblem:
+    def native_problem(
+        self, windows: Sequence[ReplayData], values: Mapping[str, float] | None = None
+    ) -> OpenLoopProblem:
         """Build a problem at the model's own timestep, unless that is needlessly fine."""
         timestep = max(float(self.robot.model.compiled.opt.timestep), _TIMESTEPS[-1])
-        return OpenLoopProblem(self._searched_robot(), windows, timestep)
+        problem = OpenLoopProblem(self._searched_robot(), windows, timestep, self._differences)
+        problem.coarse_timestep = self._timestep(values or {})
+        return problem
 
     def find_stalls(self, values: Mapping[str, float]) -> list[Bools]:
         return find_stalls(self._searched_robot(), self.segments, values, self._timestep(values))
 
-    def _windows(self) -> list[ReplayData]:
+    def _windows(self, seconds: float) -> list[ReplayData]:
         pairs = zip(self.segments, self.stalled, strict=True)
         clear = [part for segment, mask in pairs for part in without_stalls(segment, mask)]
-        return cut_windows(clear, self._seconds) or cut_windows(self.segments, self._seconds)
+        return cut_windows(clear, seconds) or cut_windows(self.segments, seconds)
 
     def _window_count(self, values: Mapping[str, float]) -> int:
         """Choose the number of windows, which grows with the logs up to a limit."""

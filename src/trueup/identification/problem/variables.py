@@ -1,67 +1,17 @@
-"""The variables of a fixed-base fit, in coordinates in which their priors are normal."""
+"""Makes optimisation variables of a robot's parameters, with priors from the catalogue."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from trueup.arrays import Floats
+from trueup.optim.variables import PriorTerm, Variable
 from trueup.robot.parameters.parameter import split_name
 from trueup.robot.robot import Robot
 
 _UNIT_STD = 0.2
-"""The standard deviation of a coordinate between servos of one type, which is about 20%."""
+"""The standard deviation of a coordinate between parts of one type, which is about 20%."""
 _TYPE_QUANTITIES = ("kp", "kd", "max_torque", "kt", "armature", "damping", "friction")
-
-
-@dataclass(frozen=True)
-class Variable:
-    """An optimisation variable: parameters that share one value.
-
-    Its coordinate is `asinh(value / scale)`, which is linear near zero and logarithmic beyond.
-    """
-
-    names: tuple[str, ...]
-    group: tuple[str, ...]
-    """The same parameter of all parts of one type, including `names`. Their priors are correlated.
-    """
-    scale: float
-    prior_mean: float
-    """The mean of the coordinate's prior."""
-    prior_std: float
-    reach: float
-    """How many prior standard deviations the search may move away from the mean."""
-    physical: tuple[float, float]
-    """The lowest and the highest value that the parameter allows, in its own unit."""
-
-    @property
-    def bounds(self) -> tuple[float, float]:
-        """The lowest and the highest coordinate that the search may reach."""
-        low, high = map(self.coordinate, self.physical)
-        span = self.reach * self.prior_std
-        return max(low, self.prior_mean - span), min(high, self.prior_mean + span)
-
-    @property
-    def difference_step(self) -> float:
-        """The step of a finite difference, which is wide enough to span stick-slip roughness."""
-        return min(0.04, self.prior_std / 4)
-
-    def coordinate(self, value: float) -> float:
-        return float(np.arcsinh(value / self.scale))
-
-    def value(self, coordinate: float) -> float:
-        low, high = self.physical
-        return min(max(self.scale * float(np.sinh(coordinate)), low), high)
-
-    def is_at_bound(self, coordinate: float) -> bool:
-        """Return whether a coordinate is at a bound. An effect at zero is merely absent."""
-        low, high = self.bounds
-        near = self.difference_step / 10
-        return bool(coordinate > high - near or (coordinate < low + near and low != 0))
-
-    def untied(self) -> list["Variable"]:
-        """Split the variable into one for each parameter."""
-        return [replace(self, names=(name,)) for name in self.names]
 
 
 def make_variables(
@@ -69,47 +19,69 @@ def make_variables(
 ) -> list[Variable]:
     """Make variables for some parameters, with priors centred on the robot's values.
 
-    With `tied`, servos of one type share a variable, and so do bodies of equal mass.
+    Args:
+        robot: The robot that has the parameters.
+        names: Their names.
+        reach: How far a variable may move, in standard deviations of its prior.
+        tied: Whether servos of one type share a variable, as do bodies of equal mass.
     """
-    groups: dict[object, list[str]] = {}
+    groups: dict[Hashable, list[str]] = {}
     for name in names:
-        groups.setdefault(_type_key(robot, name) if tied else name, []).append(name)
-    variables = []
-    for group in map(tuple, groups.values()):
-        first = robot.parameters[group[0]]
-        scale = float(np.mean([robot.parameters[name].scale for name in group]))
-        centre = float(np.arcsinh(first.value / scale))
-        physical = (first.low, first.high)
-        variables.append(Variable(group, group, scale, centre, first.spread, reach, physical))
-    return variables
+        groups.setdefault(type_key(robot, name) if tied else name, []).append(name)
+    return [shared_variable(robot, group, reach) for group in groups.values()]
 
 
-def coordinates(variables: Sequence[Variable], values: Mapping[str, float]) -> Floats:
-    """Convert parameter values to a point of shape (variables,)."""
-    return np.array([variable.coordinate(values[variable.names[0]]) for variable in variables])
+def shared_variable(robot: Robot, names: Sequence[str], reach: float) -> Variable:
+    """Make one variable that moves all these parameters, which are of one quantity."""
+    values = np.array([robot[name] for name in names])
+    scales = np.array([robot.parameters[name].scale for name in names])
+    if np.ptp(values) == 0:
+        scales[:] = scales.mean()
+    means = np.arcsinh(values / scales)
+    order = np.argsort(-means, kind="stable")
+    ordered, first = tuple(names[at] for at in order), robot.parameters[names[0]]
+    return Variable(
+        names=ordered,
+        scales=tuple(scales[order].tolist()),
+        means=tuple(means[order].tolist()),
+        physical=(first.low, first.high),
+        prior=(PriorTerm(ordered, first.spread),),
+        reach=reach * first.spread,
+    )
 
 
-def values_at(variables: Sequence[Variable], point: Floats) -> dict[str, float]:
-    """Convert a point of shape (variables,) to parameter values."""
-    values: dict[str, float] = {}
-    for variable, coordinate in zip(variables, point, strict=True):
-        values |= dict.fromkeys(variable.names, variable.value(coordinate))
-    return values
+def group_of(variable: Variable) -> tuple[str, ...]:
+    """Return the parameters that were tied to a variable's own, including those."""
+    key = variable.prior[0].key
+    assert isinstance(key, tuple)
+    return key
 
 
-def prior_covariance(variables: Sequence[Variable]) -> Floats:
-    """Compute the prior covariance of the coordinates, of shape (variables, variables).
+def untied(variable: Variable) -> list[Variable]:
+    """Split a variable into one for each parameter. They go on sharing most of their prior."""
+    if len(variable.names) == 1:
+        return [variable]
+    own = min(_UNIT_STD, variable.prior_std / 2)
+    return [
+        replace(
+            variable,
+            names=(name,),
+            scales=(scale,),
+            means=(mean,),
+            prior=(*variable.prior, PriorTerm(name, own, variable.prior[0].dof)),
+        )
+        for name, scale, mean in zip(variable.names, variable.scales, variable.means, strict=True)
+    ]
 
-    Parts of one type share a draw from the prior, and each adds a small independent one.
-    """
-    stds = np.array([variable.prior_std for variable in variables])
-    related = np.array([[a.group == b.group for b in variables] for a in variables], dtype=float)
-    untied = np.array([variable.names != variable.group for variable in variables])
-    own = untied * np.minimum(_UNIT_STD, stds / 2)
-    return related * np.outer(stds, stds) + np.diag(own**2)
+
+def widened(variable: Variable, factor: float) -> Variable:
+    """Multiply the width of a variable's prior, and its reach."""
+    prior = tuple(replace(term, std=factor * term.std) for term in variable.prior)
+    return replace(variable, prior=prior, reach=factor * variable.reach)
 
 
-def _type_key(robot: Robot, name: str) -> object:
+def type_key(robot: Robot, name: str) -> Hashable:
+    """Return a key that is equal for the same parameter of parts of one type."""
     family, owner, quantity = split_name(name)
     marks = [f"servo.{owner}.{mark}" for mark in _TYPE_QUANTITIES] if family == "servo" else []
     known = [robot[mark] for mark in marks if mark in robot.parameters]

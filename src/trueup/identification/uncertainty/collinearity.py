@@ -10,8 +10,9 @@ import numpy as np
 
 from trueup.arrays import Floats
 from trueup.errors import listing
-from trueup.identification.problem.linearised import Linearised
+from trueup.identification.problem.variables import group_of
 from trueup.identification.uncertainty.intervals import IDENTIFIED
+from trueup.optim.linearised import Linearised
 from trueup.robot.parameters.parameter import split_name
 from trueup.robot.robot import Robot
 
@@ -37,21 +38,29 @@ class CollinearGroup:
 
     def __str__(self) -> str:
         if not self.falling:
-            return f"{listing(self.rising)}, rising together"
-        return f"more {listing(self.rising)} for less {listing(self.falling)}"
+            return f"{listing(self.rising, _MAX_NAMED)}, rising together"
+        return (
+            f"more {listing(self.rising, _MAX_NAMED)} for less {listing(self.falling, _MAX_NAMED)}"
+        )
 
 
 def find_collinear(fit: Linearised, robot: Robot) -> list[CollinearGroup]:
     """Find the collinear groups of a fit. Parts of one type count as one parameter."""
-    stds = {variable.group: variable.prior_std for variable in fit.variables}
+    stds = {
+        group_of(v): std
+        for v, std in zip(fit.variables, fit.prior_stds, strict=True)
+        if v.names[0] in robot.parameters
+    }
     groups, priors = list(stds), np.array(list(stds.values()))
     loose = np.minimum(IDENTIFIED * priors, _LOOSE)
-    merged = np.array([[v.group == group for group in groups] for v in fit.variables]) * loose
+    merged = np.array([[group_of(v) == group for group in groups] for v in fit.variables]) * loose
     hessian = merged.T @ fit.information() @ merged + np.diag(np.square(loose / priors))
-    return collinear_groups(groups, hessian, robot)
+    found = _collinear_groups(groups, hessian, robot)
+    # Neighbouring bodies always trade their centres of mass, and nothing can be done about that.
+    return [x for x in found if not all(".com_" in name for name in (*x.rising, *x.falling))]
 
 
-def collinear_groups(
+def _collinear_groups(
     groups: Sequence[Sequence[str]], hessian: Floats, robot: Robot
 ) -> list[CollinearGroup]:
     """For each parameter that only others make uncertain, find the fewest that do so.

@@ -1,4 +1,4 @@
-"""Gathers the uncertainty of a fixed-base fit: intervals, trade-offs, ranges and draws."""
+"""Gathers the uncertainty of a fit: intervals, trade-offs, ranges and draws."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -6,20 +6,22 @@ from pathlib import PurePath
 
 import numpy as np
 
-from trueup.arrays import Ints
-from trueup.identification.problem.linearised import Linearised
-from trueup.identification.problem.open_loop import OpenLoopProblem
-from trueup.identification.problem.solver import Solution
+from trueup.arrays import Floats, Ints
+from trueup.identification.problem.replay_problem import ReplayProblem
 from trueup.identification.uncertainty.collinearity import CollinearGroup, find_collinear
-from trueup.identification.uncertainty.intervals import FittedParameter, covariance, intervals
+from trueup.identification.uncertainty.discrepancy import discrepancy_responses
+from trueup.identification.uncertainty.intervals import FittedParameter, intervals, linearised
 from trueup.identification.uncertainty.posterior import PosteriorDraws, draw_posterior
 from trueup.identification.uncertainty.ranges import find_ranges
+from trueup.optim.covariance import covariance
+from trueup.optim.least_squares import Solution
+from trueup.optim.prior import Prior
 from trueup.progress import Progress
 from trueup.robot.ranges import Ranges
 from trueup.robot.robot import Robot
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Uncertainty:
     """The fitted parameters with their intervals, and all else that is known of their spread."""
 
@@ -28,11 +30,13 @@ class Uncertainty:
     ranges: Ranges = field(default_factory=dict)
     posterior: PosteriorDraws | None = None
     warnings: tuple[str, ...] = ()
+    covariance: Floats = field(default_factory=lambda: np.zeros((0, 0)))
+    """That of the variables' coordinates."""
 
 
 def estimate_uncertainty(
     original: Robot,
-    problem: OpenLoopProblem,
+    problem: ReplayProblem,
     solution: Solution,
     seed: int,
     bayes: bool,
@@ -50,14 +54,18 @@ def estimate_uncertainty(
     """
     if not solution.variables:
         return Uncertainty(posterior=PosteriorDraws({}) if bayes else None)
-    fit = Linearised(solution, problem.residuals([solution.values])[0], problem.window_index)
-    labels = [window.label for window in problem.windows]
-    run = _numbered(labels)[fit.window_index]
-    unit = _numbered([str(PurePath(label).parent) for label in labels])[fit.window_index]
-    cov = covariance(fit, run)
-    parameters = tuple(intervals(original, fit, cov))
     if not solution.jacobian:
-        return Uncertainty(parameters=parameters)
+        prior = Prior(solution.variables).covariance
+        stds = np.sqrt(np.diag(prior))
+        return Uncertainty(
+            parameters=tuple(intervals(original, solution, prior, stds)), covariance=prior
+        )
+    fit = linearised(problem, solution)
+    labels = [window.label for window in problem.windows]
+    run = _numbered(labels)[fit.block]
+    unit = _numbered([str(PurePath(label).parent) for label in labels])[fit.block]
+    size = float(fit.loss.huber_scales[0])
+    cov = covariance(fit, [run], discrepancy_responses(problem, solution.values, size))
     posterior, warnings = None, []
     if bayes:
         try:
@@ -65,7 +73,8 @@ def estimate_uncertainty(
         except KeyboardInterrupt:
             warnings.append("Drawing from the posterior was interrupted, so the twin has none.")
     return Uncertainty(
-        parameters=parameters,
+        parameters=tuple(intervals(original, solution, cov, fit.prior_stds)),
+        covariance=cov,
         inseparable=tuple(find_collinear(fit, original)),
         ranges=find_ranges(fit, cov, run, unit, original.joints),
         posterior=posterior,

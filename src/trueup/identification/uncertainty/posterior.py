@@ -11,9 +11,9 @@ from pydantic import Field
 from trueup.arrays import Floats
 from trueup.errors import TrueupError
 from trueup.files import PathLike
-from trueup.identification.problem.linearised import Linearised
-from trueup.identification.problem.open_loop import OpenLoopProblem
-from trueup.identification.problem.variables import values_at
+from trueup.identification.problem.replay_problem import ReplayProblem
+from trueup.optim.linearised import Linearised
+from trueup.optim.variables import bounds, values_at
 from trueup.progress import Progress
 from trueup.robot.config.section import Number, Section
 from trueup.robot.records import read_record
@@ -65,7 +65,7 @@ def load_posterior(twin: PathLike) -> PosteriorDraws:
 
 
 def draw_posterior(
-    problem: OpenLoopProblem,
+    problem: ReplayProblem,
     fit: Linearised,
     cov: Floats,
     rng: np.random.Generator,
@@ -74,14 +74,15 @@ def draw_posterior(
     """Draw by randomise-then-optimise: normal draws of covariance `cov`, refined by simulation.
 
     Values that trade off lie along a curve, which a normal draw leaves. Each draw is therefore
-    moved until the gradient of its simulated cost equals that in the linearised problem.
+    moved until the gradient of its simulated cost equals that in the linearised problem. On a
+    floating base that gradient is too rough, so the residuals count as linear in the values.
     """
     moves = rng.multivariate_normal(np.zeros(len(cov)), cov, DRAWS, method="eigh")
     points, matcher = [], _GradientMatcher(fit)
     for start in range(0, DRAWS, _BATCH):
         progress("Drawing from the posterior", start / DRAWS)
         points.append(matcher.solve_draws(problem, cov, moves[start : start + _BATCH]))
-    rows = [values_at(fit.variables, point) for point in np.concatenate(points)]
+    rows = [problem.parameters(values_at(fit.variables, x)) for x in np.concatenate(points)]
     return PosteriorDraws({name: np.array([row[name] for row in rows]) for name in rows[0]})
 
 
@@ -89,19 +90,17 @@ class _GradientMatcher:
     """Finds points at which the cost's gradient, under the fit's Jacobian, has given values."""
 
     def __init__(self, fit: Linearised) -> None:
-        self._fit, self._prior = fit, fit.cost.precision
-        jacobian = fit.jacobian.reshape(len(fit.variables), -1)
-        self._weighted = jacobian * fit.cost.weights(fit.residual).ravel()
-        self._data = self._weighted @ jacobian.T
-        self._low, self._high = np.array([variable.bounds for variable in fit.variables]).T
+        self._fit, self._prior = fit, fit.prior.precision
+        self._data = fit.jacobian.curvature(fit.weights)
+        self._low, self._high = bounds(fit.variables)
 
-    def solve_draws(self, problem: OpenLoopProblem, cov: Floats, moves: Floats) -> Floats:
+    def solve_draws(self, problem: ReplayProblem, cov: Floats, moves: Floats) -> Floats:
         """Find the points (draws, variables) whose gradients match those of linear `moves`."""
         fit, hessian = self._fit, self._data + self._prior
         wanted, settled = moves @ hessian, _SETTLED * np.sum(hessian * cov)
         points = self._solve(np.tile(fit.point, (len(moves), 1)), wanted)
         steps, errors = np.zeros_like(points), np.full(len(points), np.inf)
-        for _ in range(_ROUNDS):
+        for _ in range(0 if problem.robot.floating else _ROUNDS):
             if not len(active := np.flatnonzero(errors > settled)):
                 break
             tried = points[active] + steps[active]
@@ -114,11 +113,12 @@ class _GradientMatcher:
             points[kept], steps[kept], errors[kept] = tried[better], step[better], error[better]
         return points
 
-    def _simulated(self, problem: OpenLoopProblem, points: Floats) -> Floats:
+    def _simulated(self, problem: ReplayProblem, points: Floats) -> Floats:
         fit = self._fit
         candidates = [{**fit.solution.values, **values_at(fit.variables, x)} for x in points]
-        changes = (problem.residuals(candidates) - fit.residual).reshape(len(points), -1)
-        return changes @ self._weighted.T + (points - fit.point) @ self._prior
+        changes = fit.weights * (problem.residuals(candidates) - fit.residual)
+        gradients = np.array([fit.jacobian.gradient(change) for change in changes])
+        return gradients + (points - fit.point) @ self._prior
 
     def _predicted(self, points: Floats) -> Floats:
         """Predict the gradients from residuals that are linear in the values themselves."""

@@ -10,10 +10,10 @@ import numpy as np
 from scipy.optimize import minimize
 
 from trueup.arrays import Floats, Ints
-from trueup.identification.problem.linearised import Linearised
 from trueup.identification.problem.stages import LIMITS
-from trueup.identification.problem.variables import Variable
 from trueup.identification.uncertainty.intervals import Z95
+from trueup.optim.linearised import Linearised
+from trueup.optim.variables import Variable
 from trueup.robot.parameters.parameter import split_name
 
 _MAX_HALF_WIDTH = 0.7
@@ -42,7 +42,7 @@ def find_ranges(
     runs, units = _group_offsets(fit, run), _group_offsets(fit, unit)
     varying = np.square(runs).sum(axis=0) / max(len(runs) - 1, 1)
     least = np.sqrt(Z95**2 / np.diag(np.linalg.inv(cov)) + _UNIFORM_HALF_WIDTH**2 * varying)
-    most = np.minimum(_MAX_HALF_WIDTH, Z95 * fit.priors)
+    most = np.minimum(_MAX_HALF_WIDTH, Z95 * fit.prior_stds)
     least = np.clip(least, _MIN_HALF_WIDTH, np.maximum(most, _MIN_HALF_WIDTH))
     if len(units) > 1:
         # The next unit may lie beyond those that were seen.
@@ -53,18 +53,21 @@ def find_ranges(
     widths = _widths_that_bracket(fit, index, np.array(columns), least[index], most[index])
     ranges: dict[str, tuple[float, float]] = {}
     for at, names, width in zip(owners, groups, widths, strict=True):
-        variable, value = fit.variables[at], fit.solution.values[names[0]]
-        of_units = [variable.value(fit.point[at] + move) for move in units[:, at]]
-        ends = [*_around(variable, value, width), *of_units]
-        ranges |= dict.fromkeys(names, (float(min(ends)), float(max(ends))))
-    # A table is part of the scene, and not of the robot.
-    return {name: span for name, span in ranges.items() if not name.startswith("obstacle.")}
+        variable = fit.variables[at]
+        for name in names:
+            of_units = [variable.values(fit.point[at] + move)[name] for move in units[:, at]]
+            ends = [*_around(variable, name, fit.solution.values[name], width), *of_units]
+            ranges[name] = float(min(ends)), float(max(ends))
+    # A table and a hook are part of the scene, and not of the robot.
+    return {
+        name: span for name, span in ranges.items() if not name.startswith(("obstacle.", "hook."))
+    }
 
 
 def _group_offsets(fit: Linearised, group: Ints) -> Floats:
     """Compute how far each group's own fit lies from the common one, (groups, variables)."""
     hessians, gradients = map(np.array, zip(*fit.normal_equations(group, power=1), strict=True))
-    prior = np.diag(np.minimum(_RUN_STD, fit.priors) ** -2)
+    prior = np.diag(np.minimum(_RUN_STD, fit.prior_stds) ** -2)
     common = np.linalg.solve(hessians.sum(axis=0) + prior, gradients.sum(axis=0))
     return np.linalg.solve(hessians + prior, (hessians @ common - gradients)[..., None])[..., 0]
 
@@ -76,7 +79,7 @@ def _independent_draws(
 
     Servos that share a value need not share a range, so each is judged by its own joint.
     """
-    columns = np.eye(fit.residual.shape[1])
+    columns = np.eye(len(joints))
     drawn: list[tuple[int, tuple[str, ...], Floats]] = []
     for at, variable in enumerate(fit.variables):
         if len(variable.names) > 1 and variable.names[0].startswith("servo."):
@@ -95,12 +98,10 @@ def _widths_that_bracket(
     The score rewards a narrow band with few misses. Model error is thereby assigned to the
     parameters that act where the model errs.
     """
-    errors = np.abs(fit.residual.T) / fit.cost.huber_scale
-    powers = (
-        np.square(Z95 / _UNIFORM_HALF_WIDTH * fit.jacobian / fit.cost.huber_scale)
-        .transpose(2, 0, 1)
-        .copy()
-    )
+    angles, size = fit.kinds == 0, fit.loss.huber_scales[0]
+    errors = np.abs(fit.residual[:, angles].T) / size
+    slopes = fit.jacobian.dense()[..., angles].transpose(2, 0, 1)
+    powers = np.ascontiguousarray(np.square(Z95 / _UNIFORM_HALF_WIDTH / size * slopes))
     members = np.eye(len(fit.variables))[owners]
 
     def score(logs: Floats) -> tuple[float, Floats]:
@@ -118,9 +119,9 @@ def _widths_that_bracket(
     return np.exp(found.x)
 
 
-def _around(variable: Variable, value: float, width: float) -> Floats:
+def _around(variable: Variable, name: str, value: float, width: float) -> Floats:
     """Return a range that is symmetric about the value, so that the mean draw is the twin."""
-    reach = width * np.hypot(value, variable.scale)
+    reach = width * np.hypot(value, variable.scales[variable.names.index(name)])
     if variable.names[0].endswith(LIMITS):
         reach = min(reach, width * value)  # At 0 there would be no limit at all.
     return np.clip([value - reach, value + reach], *variable.physical)

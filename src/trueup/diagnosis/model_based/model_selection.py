@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from trueup.arrays import Bools, Floats
-from trueup.identification.floating_base.deviations import Deviation, apply_deviations
+from trueup.diagnosis.model_based.deviations import Deviation, apply_deviations
 from trueup.identification.problem.likelihood import (
     COMPLEXITY_PENALTY,
     irls_weights,

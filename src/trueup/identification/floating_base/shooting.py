@@ -1,0 +1,124 @@
+"""The residuals of a floating base, by multiple shooting.
+
+A walking model soon falls in open loop. It therefore runs open loop only for a short horizon,
+after which an observer leads it back to the log.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from trueup.arrays import Bools, Floats
+from trueup.dataset.replay_data import ReplayData
+from trueup.identification.floating_base.supports import make_predictor
+from trueup.identification.problem import one_step
+from trueup.identification.problem.one_step import OBSERVER_GAIN, Candidate
+from trueup.identification.problem.replay_problem import ReplayProblem
+from trueup.optim.differences import FiniteDifferences
+from trueup.optim.jacobian import Column, with_bounded_leverage
+from trueup.optim.loss import DIVERGED, RobustLoss
+from trueup.optim.variables import Variable
+from trueup.robot.robot import Robot
+
+HOOK = tuple(f"hook.{axis}" for axis in "xyz")
+"""Values that move the hook of a hanging robot along the axes of its base, in [m]."""
+_CORRECTED_SECONDS, _OPEN_SECONDS = 0.1, 0.2
+_SUBSTEPS, _MAX_STEP_ERROR = (1, 2, 4), 0.5
+
+Values = Mapping[str, float]
+
+
+class ShootingProblem(ReplayProblem):
+    """The errors of the angles, the attitude and any other signals, over short open-loop horizons.
+
+    Args:
+        robot: The robot, with a free base.
+        windows: Segments of logs, each of which starts with time for the observer to settle.
+        complete: Adds the values that follow from a candidate's, such as a weighed robot's base.
+        differences: Carries the steps of finite differences over from an earlier problem.
+        substeps: Divides the timestep of the residuals. That of the derivatives is at most halved.
+    """
+
+    def __init__(
+        self,
+        robot: Robot,
+        windows: Sequence[ReplayData],
+        complete: Callable[[Values], Values] = dict,
+        differences: FiniteDifferences | None = None,
+        *,
+        substeps: int = 1,
+    ) -> None:
+        self.robot, self.windows, self._complete = robot, windows, complete
+        self._predictor = make_predictor(robot, windows, substeps=substeps, schedule=_alternating)
+        self.substeps, self.timestep = substeps, self._predictor.timestep
+        self.window_index = np.nonzero(self._predictor.scored.T)[0]
+        self.kinds, self.signals = self._predictor.kinds, self._predictor.signals
+        self._differences = differences or FiniteDifferences()
+
+    def _simulate(self, candidates: Sequence[Values]) -> Floats:
+        found = self._predictor.innovations([_candidate(self._complete(x)) for x in candidates])
+        found = found.swapaxes(1, 2)[:, self._predictor.scored.T]
+        return np.where(found == one_step.DIVERGED, DIVERGED, -found)
+
+    def jacobian(
+        self, variables: Sequence[Variable], values: Values, residual: Floats
+    ) -> dict[Variable, Column]:
+        is_coarse = self.substeps <= 2
+        problem, here = (self, residual) if is_coarse else (self.coarse_on(self.windows), None)
+        return with_bounded_leverage(self._differences(problem.residuals, variables, values, here))
+
+    def measured(self, signal: str) -> Floats:
+        """Return one of `signals` as it was logged, of shape (samples, channels)."""
+        windows, scored = self._predictor.windows, self._predictor.scored.T
+        pairs = zip(windows, scored, strict=True)
+        return np.concatenate([getattr(x, signal)[rows[: len(x.t)]] for x, rows in pairs])
+
+    def coarse_on(self, windows: Sequence[ReplayData]) -> "ShootingProblem":
+        return ShootingProblem(self.robot, windows, self._complete, substeps=min(self.substeps, 2))
+
+    def parameters(self, values: Values) -> dict[str, float]:
+        return {name: x for name, x in self._complete(values).items() if name not in HOOK}
+
+    def accurate_for(self, values: Values) -> "ShootingProblem":
+        """Return this problem at the coarsest timestep whose error is small beside the model's."""
+        problems = [
+            ShootingProblem(self.robot, self.windows, self._complete, self._differences, substeps=n)
+            for n in _SUBSTEPS
+        ]
+        exact = problems[-1].residuals([values])[0]
+        size = RobustLoss(exact, self.kinds).size
+        return next(
+            each
+            for each in problems
+            if each is problems[-1]
+            or size(each.residuals([values])[0] - exact) < _MAX_STEP_ERROR * size(exact)
+        )
+
+
+def _alternating(times: Floats) -> Floats:
+    """Schedule the observer to act and to pause in turn, once it has settled."""
+    since = times - times[0] - one_step.SETTLING_SECONDS + 1e-3
+    is_open = (since > 0) & (since % (_OPEN_SECONDS + _CORRECTED_SECONDS) > _CORRECTED_SECONDS)
+    return restarting(is_open)
+
+
+def restarting(is_open: Bools) -> Floats:
+    """Return the observer's gains for a mask of open-loop rows, of shape (rows, windows).
+
+    The last correction before an open-loop row is complete, so that starts from the measurement.
+    """
+    gains = np.where(is_open, 0.0, OBSERVER_GAIN)
+    gains[:-1][is_open[1:] & ~is_open[:-1]] = 1.0
+    return gains
+
+
+def _candidate(values: Values) -> Candidate:
+    parameters = {name: value for name, value in values.items() if name not in HOOK}
+    shift = np.array([values.get(name, 0.0) for name in HOOK])
+    return Candidate(parameters, (partial(_with_moved_hook, shift),) if shift.any() else ())
+
+
+def _with_moved_hook(shift: Floats, data: ReplayData) -> ReplayData:
+    return data if data.hook is None else replace(data, hook=data.hook + shift)
