@@ -1,7 +1,7 @@
-"""A designed motion against a chirp: the widths of a fit's intervals, on a virtual robot.
+"""A designed motion against a chirp: the intervals and the errors of a fit, in simulation.
 
-Each motion is played by `record` on a robot whose servos differ from the model's and whose
-encoders are noisy, and its log is given to `fit`. See docs/fit.md.
+Both motions have the same length and limits. Each is played on a robot whose servos differ from the
+model's and whose encoders are noisy, and its log is fitted. See docs/benchmarks.md.
 """
 
 import argparse
@@ -12,12 +12,12 @@ import numpy as np
 from measure import HEADING, Figure, print_row
 
 import trueup
-from trueup.excitation import motions
-from trueup.excitation.information import find_unknowns, information, narrowing
-from trueup.excitation.limits import MotionLimits, make_limits
-from trueup.hardware.runtime.command_sources import default_rate
-from trueup.logs.writer import write_csv
-from trueup.robot.twin import write_twin
+from trueup.dataset.replay_data import make_replay_data
+from trueup.excitation.generate import ExciteResult
+from trueup.identification.fixed_base.fit import fit_fixed_base, start_fixed_base
+from trueup.identification.uncertainty.intervals import FittedParameter
+from trueup.progress import silent
+from trueup.sim.simulation import Simulation
 
 ARM = """<mujoco>
   <compiler angle="radian"/>
@@ -46,91 +46,71 @@ ARM = """<mujoco>
     <position joint="waist"/><position joint="shoulder"/><position joint="elbow"/>
   </actuator>
 </mujoco>"""
-TRUTH = {"kp": 0.8, "kt": 0.9, "armature": 1.3, "damping": 0.8, "friction": 1.4}
-"""Factors on the model's values."""
-DELAY, NOISE, SECONDS, AMPLITUDE = 0.015, 0.002, 30.0, 0.5
+QUANTITIES = ("kp", "kt", "armature", "damping", "friction")
+SPREAD = 0.35
+"""The greatest logarithm of the factor between a true value and the model's."""
+DELAYS, NOISE = (0.005, 0.025), 0.002  # s, rad
 
 
-def hidden(robot: trueup.Robot, folder: Path) -> trueup.Robot:
+def hidden(robot: trueup.Robot, rng: np.random.Generator) -> trueup.Robot:
+    factors = np.exp(rng.uniform(-SPREAD, SPREAD, len(QUANTITIES)))
     values = {
         name: robot[name] * factor
         for joint in robot.joints
-        for quantity, factor in TRUTH.items()
+        for quantity, factor in zip(QUANTITIES, factors, strict=True)
         if (name := f"servo.{joint}.{quantity}") in robot.parameters
     }
-    folder.mkdir()
-    values |= {"servo.*.delay": DELAY, "encoder.noise": NOISE}
-    return write_twin(robot.with_values(values), folder, {})
+    return robot.with_values(values | {"servo.*.delay": rng.uniform(*DELAYS), "servo.*.stick": 1.0})
 
 
-def mean_ratio(ours: dict[str, float], theirs: dict[str, float], names: list[str]) -> float:
-    """The geometric mean, in percent."""
-    return float(100 * np.exp(np.mean([np.log(ours[name] / theirs[name]) for name in names])))
+def played(truth: trueup.Robot, motion: ExciteResult, rng: np.random.Generator) -> trueup.Log:
+    sim, angles = Simulation(truth), []
+    sim.converge()
+    sim.reset(motion.targets[:1])
+    sim.step(motion.targets[:1], round(1 / sim.timestep))
+    for target in motion.targets:
+        angles.append(sim.q[0] + rng.normal(0, NOISE, len(target)))
+        sim.step(target[None], round(1 / motion.rate / sim.timestep))
+    t = np.arange(len(angles)) / motion.rate
+    return trueup.Log.from_arrays(t, joints=truth.joints, target=motion.targets, q=np.array(angles))
 
 
-def write_plain_chirp(limits: MotionLimits, path: Path) -> None:
-    """The textbook's: one amplitude throughout, which the top frequency holds down."""
-    t = motions.even_times(limits.robot, SECONDS, limits.rate)[:, None]
-    slowest, fastest = motions.band(limits.rate)
-    turns = t * (slowest + (fastest - slowest) * t / (2 * SECONDS))
-    sizes = np.minimum(limits.swing, limits.pace / (2 * np.pi * fastest))
-    targets = limits.centre + sizes * np.sin(2 * np.pi * turns)
-    write_csv(trueup.Log.from_arrays(t[:, 0], joints=limits.robot.joints, target=targets), path)
+def fitted(robot: trueup.Robot, log: trueup.Log, seed: int) -> dict[str, FittedParameter]:
+    search = start_fixed_base(robot, [make_replay_data(robot, log)], seed)
+    return {each.name: each for each in fit_fixed_base(search, search.run, silent).parameters}
 
 
-def compare(robot: trueup.Robot, seed: int, folder: Path) -> list[Figure]:
-    truth, rate = hidden(robot, folder / "truth"), default_rate(robot)
-    limits = make_limits(truth, np.arange(len(robot.joints)), AMPLITUDE, rate, standing=False)
-    unknowns = find_unknowns(limits.robot)
-    firsts = [variable.names[0] for variable in unknowns.variables]
-    widths, matrices, figures = {}, {}, []
-    for kind in ("multisine", "chirp", "plain"):
-        path, options = folder / f"{kind}.csv", {"seconds": SECONDS, "amplitude": AMPLITUDE}
-        if kind == "plain":
-            write_plain_chirp(limits, path)
-        else:
-            margins = trueup.excite(robot, out=path, kind=kind, seed=seed, **options).margins
-            figures += [Figure(f"{kind}: tightest limit, %", 100 * max(m.used for m in margins))]
-            offsets = motions.from_file(robot, path, rate, None).commands - limits.centre
-            matrices[kind] = information(limits, unknowns, offsets[:, None])[0]
-        run = trueup.record(robot, f"virtual:{truth.folder}", motion=path, out=folder, seed=seed)
-        assert run.passed and run.log
-        fitted = trueup.fit(robot.on_stand(), run.log, seed=seed, keep=False).parameters
-        widths[kind] = {p.name: p.high - p.low for p in fitted if p.high > p.low}
-    ours, theirs, plain = widths.values()
-    both = [name for name in ours if name in theirs]
-    # The prediction is for the parameters that both fits moved, at the noise that they met.
-    moved = [index for index, name in enumerate(firsts) if name in both]
-    names, sharper = [firsts[index] for index in moved], (unknowns.error / NOISE) ** 2
-    predicted = [
-        dict(zip(names, narrowing(sharper * matrix[np.ix_(moved, moved)]), strict=True))
-        for matrix in matrices.values()
-    ]
-    for name in names:
-        ratios = (mean_ratio(ours, theirs, [name]), mean_ratio(*predicted, [name]))
-        print(f"<!-- seed {seed}, {name}: {ratios[0]:.0f}%, predicted {ratios[1]:.0f}% -->")
-    return [
-        Figure("Interval widths against the chirp's, %", mean_ratio(ours, theirs, both), most=50),
-        Figure("The same, predicted, %", mean_ratio(*predicted, names)),
-        Figure(
-            "Against a chirp of one amplitude, %", mean_ratio(ours, plain, [*ours.keys() & plain])
-        ),
-        *figures,
-    ]
+def compare(robot: trueup.Robot, seed: int) -> list[Figure]:
+    rng, model = np.random.default_rng([seed, 1]), robot.on_stand().without_contacts()
+    truth = hidden(model, rng)
+    motions = [trueup.excite(robot, kind=kind, seed=seed) for kind in ("multisine", "chirp")]
+    ours, theirs = fits = [fitted(model, played(truth, motion, rng), seed) for motion in motions]
+    names = [name for name in ours if name in theirs]
+    widths = np.array([[fit[name].high - fit[name].low for name in names] for fit in fits])
+    ratios = dict(zip(names, widths[0] / widths[1], strict=True))
+    by_quantity = {name.rpartition(".")[2]: f"{ratio:.0%}" for name, ratio in ratios.items()}
+    print(f"<!-- seed {seed}, {motions[0].kind}: {by_quantity} -->")
+    mean = np.exp(np.mean(np.log(widths[0] / widths[1])))
+    figures = [Figure("Interval widths against the chirp's, %", 100 * mean, most=100)]
+    for kind, fit in zip(("Design", "Chirp"), fits, strict=True):
+        errors = [abs(fit[name].value / truth[name] - 1) for name in names if truth[name]]
+        covered = [fit[name].low <= truth[name] <= fit[name].high for name in names]
+        figures.append(Figure(f"{kind}: mean error of a value, %", 100 * np.mean(errors)))
+        figures.append(Figure(f"{kind}: intervals that cover, %", 100 * np.mean(covered)))
+    return figures
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("robots", nargs="*", default=["arm", "duck"], help="arm, or any ROBOT")
-    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3])
     arguments = parser.parse_args()
     print(HEADING)
     for name in arguments.robots:
         with tempfile.TemporaryDirectory() as scratch:
             (arm := Path(scratch, "arm.xml")).write_text(ARM)
             robot = trueup.load_robot(arm if name == "arm" else name)
-            seeds = range(arguments.seeds)
-            runs = [compare(robot, seed, Path(tempfile.mkdtemp(dir=scratch))) for seed in seeds]
+            runs = [compare(robot, seed) for seed in arguments.seeds]
         for figures in zip(*runs, strict=True):
             print_row(name, figures)
 

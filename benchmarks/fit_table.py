@@ -1,10 +1,11 @@
 """Fit real recordings with trueup, mujoco.sysid and BAM, one after another, and print the table.
 
-    python benchmarks/fit_table.py [--only so101 go2] [--no-peers] [--seeds 3]
+    python benchmarks/fit_table.py [--only so101 go2] [--no-peers] [--runs 5]
 
-Every tool fits `train/` and is scored by open-loop replay of the whole `test/` logs. trueup runs
-from its command line with default options, and its time is that of the whole command. The peers
-get environments of their own, which are made on first use. With them a run takes half an hour.
+Every tool fits `train/` and is scored by open-loop replay of the whole `test/` logs. trueup has its
+default options, and fits all of `train/` with several seeds and then random three quarters of it.
+Its time is that of the whole command. The peers get environments of their own, which are made on
+first use. All of it takes about an hour.
 """
 
 import json
@@ -17,7 +18,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from measure import HEADING, Figure, make_parser, print_row, trueup
+import numpy as np
+from measure import HEADING, Figure, make_parser, print_row, spread_figures, trueup
+
+from trueup import fit, replay
+from trueup.identification.result import FitResult
 
 HERE = Path(__file__).resolve().parent
 BAM_SECONDS = 240
@@ -27,15 +32,29 @@ BAM_SECONDS = 240
 class Bench:
     shared: Path
     scratch: Path
-    bam_python: str
+    bam_python: str = ""
+    runs: int = 1
 
     def logs(self, name: str, split: str) -> list[Path]:
         return sorted((self.shared / "recordings" / name / split).iterdir())
 
-    def fit(self, robot: object, train: list[Path], test: list[Path], seed: int) -> dict[str, Any]:
-        validate = [part for log in test for part in ("--validate", log)]
-        options = ("--out", self.scratch / "twin", "--force", "--seed", seed)
-        return trueup("fit", robot, *train, *validate, *options)
+    def timed(self, robot: object, train: list[Path]) -> list[Figure]:
+        answer = trueup("fit", robot, *train, "--out", self.scratch / "twin", "--force")
+        return [
+            Figure("time, s", answer["seconds"]),
+            Figure("memory, MB", answer["megabytes"], 2000),
+        ]
+
+    def fits(self, robot: str | Path, train: list[Path]) -> Iterator[FitResult]:
+        """Fit all the logs with each seed, and then distinct three quarters of them."""
+        for seed in range(self.runs):
+            yield fit(robot, train, seed=seed, keep=False)
+        rng, count = np.random.default_rng(0), round(0.75 * len(train))
+        subsets = dict.fromkeys(
+            tuple(sorted(rng.permutation(len(train))[:count])) for _ in range(99)
+        )
+        for seed, subset in enumerate(list(subsets)[: self.runs]):
+            yield fit(robot, [train[at] for at in subset], seed=seed, keep=False)
 
     def peer(self, name: str, *arguments: object, script: str = "") -> dict[str, Any]:
         environment = HERE / f".venv-{name}"
@@ -61,50 +80,45 @@ class Bench:
             yield gain, [log for log in logs if log not in held], held
 
 
-def fit_figures(
-    fit: dict[str, Any], metric: str, target: float | None, seconds: float | None
-) -> list[Figure]:
-    models = {model: fit["validation"][model] for model in ("before", "after", "bare")}
-    errors = {model: 1000 * each[metric] for model, each in models.items() if each}
-    unit = f"{metric.upper()}, mrad"
+def errors_of(fits: list[FitResult], test: list[Path], metric: str) -> list[float]:
+    return [1000 * getattr(replay(each.twin, test), metric) for each in fits]
+
+
+def so101(bench: Bench) -> list[Figure]:
+    train, test = (bench.logs("so101", split) for split in ("train", "test"))
+    fits = list(bench.fits(bench.shared / "robots/so101", train))
+    return spread_figures("RMSE, mrad", errors_of(fits, test, "rmse"), 5.0)
+
+
+def go2(bench: Bench) -> list[Figure]:
+    train, test = (bench.logs("go2", split) for split in ("train", "test"))
+    fits = list(bench.fits(bench.shared / "robots/go2", train))
+    second = errors_of(fits, [bench.shared / "recordings/go2-second-robot"], "rmse")
+    fitted = [parameter for each in fits for parameter in each.parameters]
+
+    def largest(ending: str, relative: bool = False) -> float:
+        own = [p for p in fitted if ending in p.name]
+        return max(
+            (abs(p.value - p.nominal) / (p.nominal if relative else 1) for p in own), default=0
+        )
+
     return [
-        Figure(f"original, {unit}", errors["before"]),
-        Figure(f"twin, {unit}", errors["after"], target),
-        Figure(f"bare MJCF, {unit}", errors.get("bare", float("inf"))),
-        Figure("time, s", fit["seconds"], seconds),
-        Figure("memory, MB", fit["megabytes"], 2000),
+        *spread_figures("RMSE, mrad", errors_of(fits, test, "rmse"), 2.5),
+        Figure("worst twin on the second robot, RMSE, mrad", max(second), 11.9),
+        Figure("largest change of a mass, %", 100 * largest(".mass", relative=True), 30),
+        Figure("largest shift of a centre of mass, mm", 1000 * largest(".com_")),
+        Figure("largest offset, mrad", 1000 * largest(".offset"), 100),
     ]
 
 
-def so101(bench: Bench, seed: int) -> list[Figure]:
-    logs = [bench.logs("so101", split) for split in ("train", "test")]
-    return fit_figures(bench.fit(bench.shared / "robots/so101", *logs, seed), "rmse", 8.5, 120)
+def sts3032(bench: Bench) -> list[Figure]:
+    train, test = (bench.logs("sts3032", split) for split in ("train", "test"))
+    return spread_figures("MAE, mrad", errors_of(list(bench.fits("bench", train)), test, "mae"), 14)
 
 
-def go2(bench: Bench, seed: int) -> list[Figure]:
-    logs = [bench.logs("go2", split) for split in ("train", "test")]
-    fit = bench.fit(bench.shared / "robots/go2", *logs, seed)
-    second = trueup("replay", bench.scratch / "twin", bench.shared / "recordings/go2-second-robot")
-    fitted = fit["parameters"]
-    masses = [abs(p["value"] / p["nominal"] - 1) for p in fitted if p["name"].endswith(".mass")]
-    offsets = [abs(p["value"]) for p in fitted if p["name"].endswith(".offset")]
-    return [
-        *fit_figures(fit, "rmse", 4.5, 45),
-        Figure("twin on the second robot, RMSE, mrad", 1000 * second["rmse"], 11.9),
-        Figure("largest change of a mass, %", 100 * max(masses, default=0), 30),
-        Figure("largest offset, mrad", 1000 * max(offsets, default=0), 100),
-    ]
-
-
-def sts3032(bench: Bench, seed: int) -> list[Figure]:
-    logs = [bench.logs("sts3032", split) for split in ("train", "test")]
-    return fit_figures(bench.fit("bench", *logs, seed), "mae", 17.0, 60)
-
-
-def xl330(bench: Bench, seed: int) -> list[Figure]:
-    fits = {gain: bench.fit("bench", train, test, seed) for gain, train, test in bench.folds()}
-    errors = {gain: 1000 * fit["validation"]["after"]["mae"] for gain, fit in fits.items()}
-    return [*fit_figures(fits[400], "mae", 42, 30), *fold_figures("twin", errors, 38.7)]
+def xl330(bench: Bench) -> list[Figure]:
+    errors = [errors_of(list(bench.fits("bench", x)), held, "mae") for _, x, held in bench.folds()]
+    return spread_figures("MAE over four gains, mrad", np.mean(errors, axis=0).tolist(), 33)
 
 
 def fold_figures(tool: str, errors: dict[float, float], target: float | None) -> list[Figure]:
@@ -113,11 +127,18 @@ def fold_figures(tool: str, errors: dict[float, float], target: float | None) ->
     return [*each, Figure(f"{tool}, mean of the four, MAE, mrad", mean, target)]
 
 
-def z1(bench: Bench, seed: int) -> list[Figure]:
-    settings = bench.scratch / "robot.toml"
-    settings.write_text(f"model = {json.dumps(str(bench.shared / 'robots/z1/z1.xml'))}\n")
-    fit = bench.fit(settings, [bench.shared / "recordings/z1"], [], seed)
-    return fit_figures(fit, "rmse", None, None)
+def z1(bench: Bench) -> list[Figure]:
+    """There is one log, so the error is that of the fit's own validation."""
+    scores = fit(bench.shared / "robots/z1/z1.xml", bench.shared / "recordings/z1", keep=False)
+    sides = {"original": scores.validation.before, "twin": scores.validation.after}
+    return [Figure(f"{name}, RMSE, mrad", 1000 * each.rmse) for name, each in sides.items()]
+
+
+def times(bench: Bench, case: str) -> list[Figure]:
+    if case == "z1":
+        return []
+    robot = "bench" if case in ("sts3032", "xl330") else bench.shared / "robots" / case
+    return bench.timed(robot, bench.logs(case, "train"))
 
 
 def peer_figures(bench: Bench, case: str) -> list[Figure]:
@@ -139,7 +160,7 @@ def peer_figures(bench: Bench, case: str) -> list[Figure]:
     return []
 
 
-CASES: dict[str, Callable[[Bench, int], list[Figure]]] = {
+CASES: dict[str, Callable[[Bench], list[Figure]]] = {
     case.__name__: case for case in (so101, go2, sts3032, xl330, z1)
 }
 
@@ -147,18 +168,19 @@ CASES: dict[str, Callable[[Bench, int], list[Figure]]] = {
 def main() -> None:
     parser = make_parser(__doc__)
     parser.add_argument("--only", nargs="+", choices=CASES, default=list(CASES))
-    parser.add_argument("--seeds", type=int, default=1, help="how many, counting from 0")
+    parser.add_argument("--runs", type=int, default=5, help="how many seeds, and subsets")
+    parser.add_argument("--no-times", action="store_true")
     parser.add_argument("--no-peers", action="store_true")
     parser.add_argument("--bam-python", default="python3.12", help="a Python 3.12, for BAM")
     arguments = parser.parse_args()
     print(HEADING)
     with tempfile.TemporaryDirectory() as scratch:
-        bench = Bench(arguments.shared, Path(scratch), arguments.bam_python)
+        bench = Bench(arguments.shared, Path(scratch), arguments.bam_python, arguments.runs)
         for case in arguments.only:
-            runs = [CASES[case](bench, seed) for seed in range(arguments.seeds)]
-            for figures in zip(*runs, strict=True):
-                print_row(case, figures)
-            for figure in [] if arguments.no_peers else peer_figures(bench, case):
+            figures = CASES[case](bench) if arguments.runs else []
+            figures += [] if arguments.no_times else times(bench, case)
+            figures += [] if arguments.no_peers else peer_figures(bench, case)
+            for figure in figures:
                 print_row(case, (figure,))
 
 

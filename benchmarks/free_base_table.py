@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 from measure import HEADING, Figure, make_parser, print_row, trueup
 
-from trueup import Log, Robot, load_robot, read_logs, record
+from trueup import Log, Robot, fit, load_robot, read_logs, record
 from trueup.logs.phases import under_control
 from trueup.logs.writer import write_csv
 from trueup.robot.mass import total_mass
@@ -51,6 +51,25 @@ def go1(shared: Path, scratch: Path, runs: list[str]) -> None:
         else:
             print_row(case, (Figure(f"Change of {name}, %", 100 * abs(change / model[name]), 5),))
         print_row(case, (Figure("Time, s", answer["seconds"], 120),))
+
+
+def rough_go1(shared: Path, runs: list[str]) -> None:
+    """Score payloads and weak servos against their labels, which omit each unit's own errors."""
+    folder, walks = shared / "robots/go1", shared / "faults/go1-rough"
+    model = load_robot(folder)
+    for run, label in json.loads((walks / "labels.json").read_text()).items():
+        faults, case = label["faults"], f"rough_{run[4:-4]}"
+        if not faults.keys() & {"body.mass", "servo.weak"} or (runs and case not in runs):
+            continue
+        twin = fit(folder, walks / run, keep=False).twin
+        gains = twin.servo_values("kp") / model.servo_values("kp")
+        found = {"body.mass": total_mass(twin) - total_mass(model)}
+        for joint in faults.get("servo.weak", {}).get("joints", ()):
+            found["servo.weak"] = gains[model.joints.index(joint)] / np.median(gains)
+        for code in found.keys() & faults.keys():
+            true = faults[code]["value"]
+            name = f"Error of {code} ({found[code]:.3g} for {true:.3g}), %"
+            print_row(f"Go1, {case}", (Figure(name, 100 * abs(found[code] / true - 1), 10),))
 
 
 def changed_duck(duck: Robot, rng: np.random.Generator) -> Robot:
@@ -111,7 +130,7 @@ def duck_errors(scratch: Path, motion: Path, seed: int) -> list[Figure]:
 def main() -> None:
     parser = make_parser(__doc__)
     parser.add_argument(
-        "cases", nargs="*", help="duck, or a Go1 run such as run_23; all by default"
+        "cases", nargs="*", help="duck, or a Go1 run such as run_23 or rough_04; all by default"
     )
     parser.add_argument("--seeds", type=int, default=3, help="how many ducks")
     parser.add_argument("--motion", type=Path, help="from `excite duck --standing`, to save time")
@@ -119,6 +138,7 @@ def main() -> None:
     print(HEADING)
     with tempfile.TemporaryDirectory() as scratch:
         go1(arguments.shared, Path(scratch), arguments.cases)
+        rough_go1(arguments.shared, arguments.cases)
         if not arguments.cases or "duck" in arguments.cases:
             motion = arguments.motion or Path(scratch, "motion.csv")
             if not arguments.motion:

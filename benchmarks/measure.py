@@ -3,11 +3,13 @@
 import argparse
 import json
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from dataclasses import dataclass
+from math import inf
 from pathlib import Path
 from typing import Any
 
@@ -53,9 +55,21 @@ def trueup(*arguments: object) -> dict[str, Any]:
 def print_row(case: str, figures: tuple[Figure, ...]) -> None:
     """One figure, with the default seed first."""
     first, others = figures[0], ", ".join(f"{figure.value:.1f}" for figure in figures[1:])
-    verdict = ""
-    if first.most is not None:
-        verdict = f"≤ {first.most:g}: {'met' if first.value <= first.most else 'MISSED'}"
-    if first.least is not None:
-        verdict = f"≥ {first.least:g}: {'met' if first.value >= first.least else 'MISSED'}"
+    limits = [(sign, x) for sign, x in (("≥", first.least), ("≤", first.most)) if x is not None]
+    low, high = (
+        default if x is None else x for x, default in ((first.least, -inf), (first.most, inf))
+    )
+    verdict = ", ".join(f"{sign} {x:g}" for sign, x in limits)
+    verdict += f": {'met' if low <= first.value <= high else 'MISSED'}" if limits else ""
     print(f"| {case} | {first.name} | {first.value:.1f} | {others} | {verdict} |", flush=True)
+
+
+def spread_figures(name: str, errors: list[float], target: float | None) -> list[Figure]:
+    """The best, the median and the worst of some runs, after printing them all."""
+    print(f"<!-- {name}: {' '.join(f'{error:.2f}' for error in errors)} -->", flush=True)
+    return [
+        Figure(f"best {name}", min(errors)),
+        Figure(f"median {name}", statistics.median(errors)),
+        Figure(f"worst {name}", max(errors), target),
+        Figure("worst over best, %", 100 * (max(errors) / min(errors) - 1), 15),
+    ]
