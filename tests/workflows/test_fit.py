@@ -11,6 +11,8 @@ import rig
 import trueup
 from trueup import Log, TrueupError
 from trueup.identification.fixed_base.search import FixedBaseFit
+from trueup.identification.problem import stages
+from trueup.identification.uncertainty import estimate
 from trueup.interrupts import first_interrupt_ignored
 
 
@@ -159,6 +161,34 @@ def test_an_interrupt_keeps_the_best_so_far(project, tmp_path):
     )
     assert result.interrupted and warned(result, "interrupted")
     assert trueup.replay(tmp_path / "twin", project / "test").rmse < 0.01
+
+
+@pytest.mark.parametrize("where", ["refit", "intervals"])
+def test_a_late_interrupt_keeps_the_twin_that_was_scored(tmp_path, monkeypatch, where):
+    def press_ctrl_c(*arguments):
+        if where == "intervals" or arguments[0] == stages.REFIT:
+            raise KeyboardInterrupt
+
+    arm, log = rig.robot(tmp_path, damping=1.0), rig.record(rig.arm_xml(), rig.sweep(0))
+    known = {name: arm[name] for name in arm.parameters if not name.endswith(".damping")}
+    if where == "refit":
+        result = trueup.fit(arm, log, set=known, progress=press_ctrl_c)
+    else:
+        monkeypatch.setattr(estimate, "discrepancy_responses", press_ctrl_c)
+        other = rig.record(rig.arm_xml(), rig.sweep(1), name="other")
+        result = trueup.fit(arm, log, validate=other, set=known)
+    assert result.interrupted and warned(result, "interrupted") and not result.validation.refitted
+    assert result.twin["servo.elbow.damping"] == pytest.approx(rig.TRUE["damping"], rel=0.05)
+
+
+def test_a_stall_in_the_held_out_part_is_not_refitted(tmp_path):
+    log = rig.record(rig.arm_xml(), changing.wander(0, 16), noise=1e-4)
+    q, targets = rig.column(log, "q"), rig.column(log, "target")
+    targets[460:530, 1], q[460:530] = q[460, 1] + 0.5, q[460]
+    arm = rig.robot(tmp_path)
+    known = {name: arm[name] for name in arm.parameters if not name.endswith(".friction")}
+    result = trueup.fit(arm, Log.from_arrays(log.clock, q=q, target=targets), set=known)
+    assert result.validation.after.rmse > 0.05 and warned(result, "left out")
 
 
 def test_one_ctrl_c_while_saving_loses_nothing_and_two_abort():

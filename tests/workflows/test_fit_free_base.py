@@ -1,6 +1,7 @@
 """Fits to a robot on its feet or on a hook, recorded with stock MuJoCo."""
 
 import json
+from dataclasses import replace
 
 import crawler
 import mujoco
@@ -16,7 +17,14 @@ from trueup.identification.floating_base.fit import (
     start_floating_base,
     with_base_mass,
 )
-from trueup.identification.floating_base.supports import bind_to_support, is_free, with_sensors
+from trueup.identification.floating_base.shooting import ShootingProblem
+from trueup.identification.floating_base.supports import (
+    bind_to_support,
+    hold_out_each,
+    is_free,
+    with_sensors,
+)
+from trueup.identification.scoring import score
 from trueup.identification.uncertainty.intervals import FittedParameter
 from trueup.progress import silent
 from trueup.robot.mass import total_mass
@@ -90,19 +98,20 @@ def test_a_walk_gives_a_loaded_trunk_and_the_latency(robot, tmp_path):
 @pytest.mark.slow
 def test_logs_from_a_stand_and_from_a_hook_make_one_twin(robot):
     def weaker(model):
-        model.actuator_gainprm[:, 0], model.actuator_biasprm[:, 1] = 9.0, -9.0
+        model.actuator_gainprm[:, 0], model.actuator_biasprm[:, 1] = 11.0, -11.0
 
     welded = held_by('<weld body1="trunk" solref="0.004 1" solimp="0.999 0.999 0.001"/>')
     logs = [
-        least(record(weaker, 0.02, seconds=6, text=text), name)
+        least(record(weaker, 0.006, seconds=6, text=text), name)
         for name, text in (("stand", welded), ("hook", HANGING))
     ]
+    assert bind_to_support(robot.on_stand(), logs[1], None, []).hook is not None
     result = fit(robot, logs)
     assert result.verdict == "better" and result.validation.refitted
     assert [name[:4] for name in result.validation.guided] == ["hook"]
     assert "partly predicted 0.2 s ahead" in result.validation.summary
-    assert result.twin.servo_values("kp") == pytest.approx(9, rel=0.1)
-    assert result.twin.servo_values("delay") == pytest.approx(0.021, abs=0.003)
+    assert result.twin.servo_values("kp") == pytest.approx(11, rel=0.06)
+    assert result.twin.servo_values("delay") == pytest.approx(0.007, abs=0.003)
     assert not any(name.startswith("hook") for name in result.ranges)
 
 
@@ -182,6 +191,21 @@ def test_what_carried_the_robot_is_told_from_the_log(robot, settings, free, hook
     segment = bind_to_support(robot.on_stand(), least(record(seconds=4, **settings)), None, [])
     assert is_free(segment) == free
     assert segment.hook is None if hook is None else segment.hook == pytest.approx(hook, abs=0.04)
+
+
+def test_gains_that_one_log_states_win_over_a_candidates(robot):
+    walk = bind_to_support(robot.on_stand(), least(record(seconds=3.2)), None, []).rows(50, 100)
+    stating = replace(walk, conditions={f"servo.{joint}.kp": 12.0 for joint in robot.joints})
+    problem = ShootingProblem(robot, [stating, walk])
+    errors = np.abs(problem.residuals([dict.fromkeys(stating.conditions, 6.0)])[0, :, :8])
+    assert errors[problem.window_index == 0].mean() < errors[problem.window_index == 1].mean() / 5
+
+
+def test_enough_of_a_short_walk_is_held_out_to_score(robot):
+    late = record(seconds=4, motion=lambda t: crawler.trot(np.maximum(t - 2.2, 0)))
+    walk = bind_to_support(robot.on_stand(), least(late), "free", [])
+    (held,) = hold_out_each([walk], np.random.default_rng(0))[1]
+    assert score(robot.on_stand(), [held]).metrics.rmse < 0.02
 
 
 def test_a_fall_and_what_follows_it_are_left_out(robot):

@@ -77,6 +77,12 @@ def test_a_short_walk_that_hardly_tilts_is_not_taken_for_a_stand(robot):
         trueup.fit(robot, log)
 
 
+def test_every_row_is_compared_although_a_timestep_spans_several(tmp_path, walk):
+    (tmp_path / "coarse.xml").write_text(crawler.xml().replace('"0.004"', '"0.025"'))
+    (predicted,) = trueup.replay(tmp_path / "coarse.xml", as_log(walk)).predicted
+    assert np.abs(rig.column(predicted, "q") - walk["q"][26:, :2]).max(axis=1).min() > 1e-7
+
+
 def test_a_stand_restarts_only_when_asked(tmp_path):
     arm, log = rig.robot(tmp_path, friction=0.5), rig.record(rig.arm_xml(), rig.sweep(0))
     whole, short = trueup.replay(arm, log), trueup.replay(arm, log, horizon=0.04)

@@ -23,9 +23,12 @@ def travel(data: ReplayData) -> Floats:
 
 
 def hold_out(
-    logs: Sequence[ReplayData], rng: np.random.Generator
+    logs: Sequence[ReplayData], rng: np.random.Generator, min_seconds: float = 0.0
 ) -> tuple[list[ReplayData], list[ReplayData]]:
-    """Split into training and held-out data: whole logs if there are enough, else part of each."""
+    """Split into training and held-out data: whole logs if there are enough, else part of each.
+
+    Such a part lasts at least `min_seconds`.
+    """
     moves = {data: travel(data) > 0 for data in logs}
     moving = [data for data in logs if moves[data].any()]
     movers = np.sum(list(moves.values()), axis=0)
@@ -43,11 +46,13 @@ def hold_out(
         return [t for t in logs if t not in held], [t for t in logs if t in held]
     training = [data for data in logs if not moves[data].any()]
     for data in moving:
-        start, stop = _held_rows(data)
+        (start, stop), rows = _held_rows(data), len(data.t)
+        start = min(start, int(np.searchsorted(data.t, data.t[-1] - min_seconds)))
+        stop = max(stop, int(np.searchsorted(data.t, data.t[start] + min_seconds)))
         first, last = data.t[[start, stop - 1]] - data.t[0]
         name = f"{data.name}, {first:.1f} to {last:.1f} s"
         held.append(replace(data.rows(start, stop), name=name))
-        training += [data.rows(0, start), data.rows(stop, len(data.t))]
+        training += [data.rows(*span) for span in ((0, start), (stop, rows)) if span[0] < span[1]]
     return [data for data in training if len(data.t) >= _MIN_ROWS], held
 
 

@@ -5,7 +5,7 @@ contacts. It sees only the rows up to the restart.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -27,6 +27,7 @@ from trueup.sim.simulation import MAX_BATCH
 
 LEAD_SECONDS = 0.5
 """How long the observer follows a floating base before each restart."""
+_SPEED_ROWS = 64
 _CLOCK_TOLERANCE = 0.25
 """As a fraction of the time between rows."""
 
@@ -85,16 +86,23 @@ def predict_from(robot: Robot, segment: ReplayData, starts: Ints, stops: Ints) -
         if is_free(segment):
             predicted = _observed_then_open(robot, segment, spans)
         else:
-            windows = [segment.rows(start, stop + 1) for start, stop in spans]
+            windows = [_from_the_past(segment, start, stop + 1) for start, stop in spans]
             predicted = [angles[1:] for angles in replay_logs(robot, windows)]
         yield from (Restart(segment, a, x) for (a, _), x in zip(spans, predicted, strict=True))
+
+
+def _from_the_past(segment: ReplayData, start: int, stop: int) -> ReplayData:
+    """Cut out rows, and estimate their starting speed from no later row."""
+    past = segment.select(slice(max(start - _SPEED_ROWS, 0), start + 1))
+    speed = past.rows(len(past.t) - 1, len(past.t)).start_dq if start else segment.start_dq
+    return replace(segment.select(slice(start, stop)), start_dq=speed)
 
 
 def _observed_then_open(
     robot: Robot, segment: ReplayData, spans: list[tuple[int, int]]
 ) -> list[Floats]:
     t, starts = segment.t, np.array([start for start, _ in spans])
-    firsts = np.searchsorted(t, t[starts] - LEAD_SECONDS - ROW_PERIOD / 2).tolist()
+    firsts = (np.searchsorted(t, t[starts] - LEAD_SECONDS + ROW_PERIOD / 2) - 1).clip(0).tolist()
     windows = [segment.rows(a, stop + 1) for a, (_, stop) in zip(firsts, spans, strict=True)]
     predictor = OneStepPredictor(
         robot.with_base("free"),

@@ -117,11 +117,11 @@ def fit_fixed_base(
     parameters = torques.completed(search.twin, uncertainty.parameters)
     parameters.sort(key=lambda parameter: list(robot.parameters).index(parameter.name))
     warnings = data_warnings(search.data, search.twin) + torques.notes
-    if interrupted:
+    if interrupted := interrupted or uncertainty.interrupted:
         warnings.insert(
             0, "The fit was interrupted. This twin is the best so far, without intervals."
         )
-    else:
+    elif intervals:
         warnings += value_warnings(robot, parameters, scale_known=torques.scale is not None)
         warnings += [*uncertainty.warnings, *range_conflict_warnings(robot, lost)]
     return Identification(

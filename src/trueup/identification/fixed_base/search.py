@@ -82,6 +82,8 @@ class FixedBaseFit:
         """Refine the same variables on other data."""
         progress(stages.REFIT, 0.0)
         self.data.use(segments)
+        # The new data may have stalls where the old had none.
+        self.data.has_stalls = self._can_stall()
         if self.data.compiled:
             # A bench is cheap, and has so few logs that each may show another effect.
             self._lengthen()
@@ -168,10 +170,13 @@ class FixedBaseFit:
                 break
         self.best = self.selection.prune(self.fitted, self.best)
 
+    def _can_stall(self) -> bool:
+        return not self.data.robot.config.bench and self.data.robot.law != "torque"
+
     def _try_obstacle(self) -> None:
         """Find stalls, and either explain them by a plane or leave them out."""
         data, robot = self.data, self.twin
-        if robot.config.bench or robot.law == "torque":
+        if not self._can_stall():
             return
         data.stalled = data.find_stalls({**self.best.values, **_NO_OBSTACLE})
         rows = np.concatenate(data.stalled).any(axis=1)

@@ -89,9 +89,9 @@ def fit_floating_base(
     parameters = [latest[name] for name in twin.parameters if name in latest]
     outdated = value_warnings(original, list(known.values()))
     warnings = [each for each in (stand.warnings if stand else ()) if each not in outdated]
-    if interrupted:
+    if interrupted := interrupted or own.interrupted:
         warnings.insert(0, "The fit was interrupted. This twin is the best so far.")
-    else:
+    elif intervals:
         warnings += [*_warnings(search, parameters), *own.warnings]
         warnings += range_conflict_warnings(twin, lost)
     return Identification(

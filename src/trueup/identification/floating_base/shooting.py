@@ -9,6 +9,7 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from trueup.arrays import Bools, Floats
 from trueup.dataset.replay_data import ReplayData
@@ -55,12 +56,21 @@ class ShootingProblem(ReplayProblem):
         self.substeps, self.timestep = substeps, self._predictor.timestep
         self.window_index = np.nonzero(self._predictor.scored.T)[0]
         self.kinds, self.signals = self._predictor.kinds, self._predictor.signals
+        self._stated = {name for window in windows for name in window.conditions}
         self._differences = differences or FiniteDifferences()
 
     def _simulate(self, candidates: Sequence[Values]) -> Floats:
-        found = self._predictor.innovations([_candidate(self._complete(x)) for x in candidates])
+        found = self._predictor.innovations(list(map(self._candidate, candidates)))
         found = found.swapaxes(1, 2)[:, self._predictor.scored.T]
         return np.where(found == one_step.DIVERGED, DIVERGED, -found)
+
+    def _candidate(self, values: Values) -> Candidate:
+        """Apply values to each window, except where its log states its own."""
+        own: dict[str, ArrayLike] = dict(self.parameters(values))
+        for name in own.keys() & self._stated:
+            own[name] = [window.conditions.get(name, own[name]) for window in self.windows]
+        shift = np.array([values.get(name, 0.0) for name in HOOK])
+        return Candidate(own, (partial(_with_moved_hook, shift),) if shift.any() else ())
 
     def jacobian(
         self, variables: Sequence[Variable], values: Values, residual: Floats
@@ -112,12 +122,6 @@ def restarting(is_open: Bools) -> Floats:
     gains = np.where(is_open, 0.0, OBSERVER_GAIN)
     gains[:-1][is_open[1:] & ~is_open[:-1]] = 1.0
     return gains
-
-
-def _candidate(values: Values) -> Candidate:
-    parameters = {name: value for name, value in values.items() if name not in HOOK}
-    shift = np.array([values.get(name, 0.0) for name in HOOK])
-    return Candidate(parameters, (partial(_with_moved_hook, shift),) if shift.any() else ())
 
 
 def _with_moved_hook(shift: Floats, data: ReplayData) -> ReplayData:

@@ -20,6 +20,7 @@ from trueup.identification.inverse_dynamics.scale import echoes_commands
 from trueup.identification.problem.one_step import Candidate, OneStepPredictor, one_step_timestep
 from trueup.logs.log import Log
 from trueup.robot.mass import body_masses
+from trueup.robot.parameters.catalog import HEAT
 from trueup.robot.robot import Robot
 from trueup.signals.rotations import compose, continuous, inverse, up_in_body
 from trueup.signals.sampling import interpolate, stale_rows
@@ -65,13 +66,16 @@ def bind_to_support(
         )
     if base == "fixed" or not has_attitude(log) or (base is None and robot.free_joint is None):
         return segment
+    # Steady temperatures are already in the gains, unless the model says how they fade.
+    fades = shows_heat([log]) or np.any(robot.servo_values("fade") != HEAT["fade"].default)
+    free = _with_attitude(segment if fades else replace(segment, temperature=None), log)
     if base == "free" or base_moves(log):
-        grounded = _before_any_fall(robot, _with_attitude(segment, log), warnings, min_seconds)
+        grounded = _before_any_fall(robot, free, warnings, min_seconds)
         return _likelier(robot, grounded, with_fitted_hook(robot, grounded))
     if not base_moves(log, _MIN_SWAY) or segment.duration < MIN_SCORED_SECONDS:
         return segment
     # A stand gives a little too, so here only the load on the joints tells.
-    likelier = _likelier(robot, segment, _with_attitude(segment, log))
+    likelier = _likelier(robot, segment, free)
     return (
         _before_any_fall(robot, likelier, warnings, min_seconds) if is_free(likelier) else segment
     )
@@ -92,7 +96,10 @@ def hold_out_each(
     kinds = [
         [segment for segment in segments if is_free(segment) == free] for free in (False, True)
     ]
-    training, held = zip(*(hold_out(kind, rng) for kind in kinds if kind), strict=True)
+    training, held = zip(
+        *(hold_out(kind, rng, MIN_SCORED_SECONDS * is_free(kind[0])) for kind in kinds if kind),
+        strict=True,
+    )
     return [t for kind in training for t in kind], [t for kind in held for t in kind]
 
 
@@ -153,7 +160,6 @@ def _with_attitude(segment: ReplayData, log: Log) -> ReplayData:
     return replace(
         segment,
         quaternion=quaternion / np.linalg.norm(quaternion, axis=1)[:, None],
-        temperature=segment.temperature if shows_heat([log]) else None,
     )
 
 

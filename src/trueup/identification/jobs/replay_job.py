@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -45,6 +46,14 @@ from trueup.robot.ranges import fitted_ranges
 from trueup.robot.referenced_files import referenced_files
 from trueup.robot.robot import Robot
 from trueup.robot.twin import bare_conditions, bare_model, write_twin
+
+_REFIT_TOLERANCE, _REFIT_FLOOR = 1.25, 3e-4
+"""How far a refit may raise the held-out RMSE, as a factor and then in [rad]."""
+_NOT_REFITTED = "The fit was interrupted before it was refitted, so the twin has no intervals."
+_WORSE_REFIT = (
+    "Refitting on all the data raised the error on the held-out part, so the errors are those of "
+    "the refitted twin. Logs that disagree can cause this; try leaving some out."
+)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -122,21 +131,25 @@ class FitJob:
         )
         if not self._all or self._found.interrupted:
             return
-        try:
+        with suppress(KeyboardInterrupt):
             self._progress("Validating the twin", split)
             with tempfile.TemporaryDirectory() as scratch:
                 saved = write_twin(self._found.twin, Path(scratch), self._found.plain_friction)
-                validated = self._score_saved(saved.on_stand())
-            self._found = searches.fit(self._all, True, part_of(self._progress, split + 0.05, 0.9))
-            self._validated = validated
-        except KeyboardInterrupt:
-            warning = "The fit was interrupted before its refit, so it has no intervals."
-            self._found = replace(self._found, interrupted=True, warnings=(warning,))
+                self._validated = self._score_saved(saved.on_stand())
+            refit = searches.fit(self._all, True, part_of(self._progress, split + 0.05, 0.9))
+            if not refit.interrupted:
+                self._found, self._training = refit, self._all
+                return
+        warnings = (_NOT_REFITTED, *self._found.warnings)
+        self._found = replace(self._found, interrupted=True, warnings=warnings)
 
     def save(self, folder: Path) -> SavedFit:
         """Write the twin into `folder` and, unless `search` has done so, score it from there."""
         before, found = self._before, self._found
         saved = write_twin(found.twin, folder, found.plain_friction)
+        is_refitted = self._training is self._all
+        if is_refitted and self._refit_is_worse(saved.on_stand()):
+            self._validated, is_refitted = None, False
         after, bare = self._validated or self._score_saved(saved.on_stand())
         floating = tuple(segment.name for segment in self._held_out if is_free(segment))
         validation = Validation(
@@ -144,10 +157,20 @@ class FitJob:
             after=after.metrics,
             bare=bare,
             guided=floating,
-            refitted=self._validated is not None,
+            refitted=is_refitted,
         )
         result = self._result(found, validation, saved, self._with_torque_errors(found.torque))
         return SavedFit(result=result, model_file=saved.config.model, replays=(before, after))
+
+    def _refit_is_worse(self, twin: Robot) -> bool:
+        """Check the saved twin against the validated one, whose errors it is to be given."""
+        assert self._validated is not None
+        with suppress(DivergedError):
+            error = score(twin, self._held_out, curve=False).metrics.rmse
+            if error < _REFIT_TOLERANCE * self._validated[0].metrics.rmse + _REFIT_FLOOR:
+                return False
+        self._warnings.append(_WORSE_REFIT)
+        return True
 
     def _infer_config(self, nominal: Robot, logs: Sequence[Log]) -> Robot:
         return infer_config(nominal, logs, may_move=True)

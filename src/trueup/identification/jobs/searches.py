@@ -62,7 +62,7 @@ class Searches:
             found, mass = self._fit_fixed_base(fixed, is_final, progress), self._options.mass
             return found if mass is None else with_base_mass(found, self._robot, mass)
         stand = self._fit_fixed_base(fixed, is_final, part_of(progress, 0, 0.5)) if fixed else None
-        if stand and stand.interrupted and self._floating is None:
+        if stand and stand.interrupted:
             return stand
         return self._fit_floating_base(free, stand, is_final, part_of(progress, halfway, 1))
 

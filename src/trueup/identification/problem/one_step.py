@@ -41,6 +41,7 @@ _SPEED_GAIN = 0.2
 """The fraction of that correction, per row, that is added to the speed."""
 SETTLING_SECONDS = 0.3
 EXTRA_SIGNALS = ("gyro_body", "acc_body", "torque")
+_NEVER = np.iinfo(np.intp).max
 DIVERGED = 1.0
 """The innovation that is reported for a simulation that diverged, in [rad]."""
 _RANDOM_PARAMETERS = ("encoder.*noise", "encoder.*chance", "encoder.resolution", "imu.noise")
@@ -131,9 +132,9 @@ class OneStepPredictor(Broadcast):
         self.gains = schedule(self.times) if schedule else np.full(self.times.shape, OBSERVER_GAIN)
         elapsed = self.times - self.times[0]
         self._step = np.round(elapsed / timestep).astype(np.intp)
-        self._late = elapsed - self._step * timestep
+        self._elapsed = elapsed
         real = np.arange(len(elapsed))[:, None] < [len(window.t) for window in self.windows]
-        self._step[~real] = -1
+        self._step[~real] = _NEVER
         settling = np.minimum(SETTLING_SECONDS, elapsed[-1] / 4)
         self.scored: Bools = real & (elapsed > settling)
         self.seconds = float((np.diff(self.times, axis=0) * self.scored[1:]).sum())
@@ -147,7 +148,7 @@ class OneStepPredictor(Broadcast):
         """Simulate every candidate on every window.
 
         Returns:
-            The measurements minus their predictions in [rad] or [rad/s], of shape (candidates,
+            The measurements minus their predictions in SI units, of shape (candidates,
             rows, windows, channels). Rows that are not scored hold zeros.
         """
         result = np.empty((len(candidates), *self.scored.shape, self.channels))
@@ -205,29 +206,33 @@ class OneStepPredictor(Broadcast):
         sim = Simulation(self._simulated, count * len(candidates), values, timestep=self.timestep)
         sim.converge()
         switched = any(window.powered is not None for window in self.windows)
-        step_of, late, gains = (
-            np.tile(x, len(candidates)) for x in (self._step, self._late, self.gains)
+        step_of, elapsed, gains = (
+            np.tile(x, len(candidates)) for x in (self._step, self._elapsed, self.gains)
         )
         innovations = np.zeros((len(step_of), sim.count, self.channels))
         everyone, row = np.arange(sim.count), np.ones(sim.count, dtype=np.intp)
+        step_of = np.vstack([step_of, np.full(sim.count, _NEVER)])
         with quiet_mujoco(), np.errstate(all="ignore"):
             _start(sim, inputs)
-            for step in range(1, self._step.max() + 1):
-                at = np.minimum(row, len(step_of) - 1)
-                due = step_of[at, everyone] == step
+            for step in range(1, self._step[self._step < _NEVER].max() + 1):
+                due = step_of[row, everyone] <= step
                 velocity = (
                     sim.imu_velocity_world() if "acc_body" in self.signals and due.any() else None
                 )
                 sim.advance(
                     inputs.command[step - 1], inputs.powered[step - 1] if switched else None
                 )
-                if due.any():
-                    found = self._compare(sim, inputs, at, late[at, everyone], velocity)
+                # A long timestep can span several rows.
+                while due.any():
+                    at = np.minimum(row, len(innovations) - 1)
+                    late = (elapsed[at, everyone] - step * self.timestep) * due
+                    found = self._compare(sim, inputs, at, late, velocity)
                     _correct(sim, inputs, at, found * (due * gains[at, everyone])[:, None])
                     innovations[at[due], due] = found[due]
                     row += due
+                    due = step_of[row, everyone] <= step
         innovations[:, sim.diverged] = DIVERGED
-        return innovations.reshape(len(step_of), len(candidates), count, -1).swapaxes(0, 1)
+        return innovations.reshape(len(elapsed), len(candidates), count, -1).swapaxes(0, 1)
 
     def _compare(
         self, sim: Simulation, inputs: _Inputs, rows: Ints, late: Floats, velocity: Floats | None

@@ -1,4 +1,4 @@
-"""The effects that a fixed-base fit tries, in order, and the values that they start from."""
+"""The effects that a fit tries, in order, and the values that they start from."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -197,7 +197,7 @@ def _is_observable(
         return robot.floating and grounded
     if quantity == "fade":
         # On a stand, `fit_heat` fits it with the heating.
-        return robot.floating and all(segment.temperature is not None for segment in segments)
+        return robot.floating and any(segment.temperature is not None for segment in segments)
     if servo == "base":
         return not (robot.floating or robot.config.bench)
     if quantity == "strength":

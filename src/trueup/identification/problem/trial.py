@@ -56,7 +56,7 @@ class ModelTrial:
             the residuals.
         """
         problem, values = self._problem, self.model.values
-        twin = problem.robot.with_values(values)
+        twin = problem.robot.with_values(problem.parameters(values))
         grids = {
             stage: [stages.start_values(twin, stage, v, problem.windows) for v in variables]
             for stage, variables in offers.items()

@@ -1,6 +1,7 @@
 """Gathers the uncertainty of a fit: intervals, trade-offs, ranges and draws."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import PurePath
 
@@ -32,6 +33,8 @@ class Uncertainty:
     warnings: tuple[str, ...] = ()
     covariance: Floats = field(default_factory=lambda: np.zeros((0, 0)))
     """That of the variables' coordinates."""
+    interrupted: bool = False
+    """Whether a KeyboardInterrupt left only the intervals of the priors."""
 
 
 def estimate_uncertainty(
@@ -54,12 +57,23 @@ def estimate_uncertainty(
     """
     if not solution.variables:
         return Uncertainty(posterior=PosteriorDraws({}) if bayes else None)
-    if not solution.jacobian:
-        prior = Prior(solution.variables).covariance
-        stds = np.sqrt(np.diag(prior))
-        return Uncertainty(
-            parameters=tuple(intervals(original, solution, prior, stds)), covariance=prior
-        )
+    if solution.jacobian:
+        with suppress(KeyboardInterrupt):
+            return _estimated(original, problem, solution, seed, bayes, progress)
+    prior = Prior(solution.variables).covariance
+    parameters = intervals(original, solution, prior, np.sqrt(np.diag(prior)))
+    interrupted = bool(solution.jacobian)
+    return Uncertainty(parameters=tuple(parameters), covariance=prior, interrupted=interrupted)
+
+
+def _estimated(
+    original: Robot,
+    problem: ReplayProblem,
+    solution: Solution,
+    seed: int,
+    bayes: bool,
+    progress: Progress,
+) -> Uncertainty:
     fit = linearised(problem, solution)
     labels = [window.label for window in problem.windows]
     run = _numbered(labels)[fit.block]
