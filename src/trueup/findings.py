@@ -16,6 +16,14 @@ class Correction:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Alternative:
+    """A cause that the logs cannot tell from a finding's own."""
+
+    code: str
+    joints: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
 class Finding:
     """A fault or a note, with its evidence and its fix."""
 
@@ -26,14 +34,20 @@ class Finding:
     value: float | None = None
     """The fault's size, in `unit`."""
     unit: str = ""
+    interval: tuple[float, float] | None = None
+    """The 95% interval of `value`, if it was fitted."""
     evidence: str
     fix: str
+    alternatives: tuple[Alternative, ...] = ()
+    """The causes that would explain the logs about as well."""
     since: float | None = None
     """When it began in [s] from the start of its log, or None if it was there throughout."""
     logs: tuple[str, ...] = ()
     """The names of the logs that show it."""
     reproduced: bool | None = None
     """Whether injecting it in simulation reproduces a symptom, or None if that was not tried."""
+    explains: float | None = None
+    """The fraction of the symptom that it explains in simulation, if that was tried."""
     simulation: str | None = None
     """A description of what happened when it was injected."""
     correction: Correction | None = field(default=None, repr=False, metadata={"json": False})

@@ -8,7 +8,7 @@ import numpy as np
 
 from trueup.diagnosis.plots import Plot
 from trueup.faults import FAULTS
-from trueup.findings import Correction, Finding
+from trueup.findings import Alternative, Correction, Finding
 from trueup.sim.fault_injection import FaultInjection
 
 
@@ -20,6 +20,8 @@ class FindingDetail:
     plot: Plot
     injection: FaultInjection | None
     """The same fault for a simulation, if one can have it."""
+    misfit: float = 0.0
+    """How much the fit's error would grow without this cause, as a fraction."""
 
 
 @dataclass
@@ -28,6 +30,8 @@ class CheckOutput:
 
     details: list[FindingDetail] = field(default_factory=list)
     checked: set[str] = field(default_factory=set)
+    resolution: dict[str, float] = field(default_factory=dict)
+    """The least size of each checked fault that the logs would have shown, in the code's unit."""
     needs: dict[str, str] = field(default_factory=dict)
     """What a check lacked, by code, where it knows better than the table of faults."""
     undecided: dict[str, str] = field(default_factory=dict)
@@ -42,9 +46,21 @@ class CheckOutput:
     """The names of the logs that are being checked."""
     warnings: list[str] = field(default_factory=list)
 
-    def mark_checked(self, *codes: str) -> None:
-        """Record that the logs would have shown these faults, had they been there."""
+    def mark_checked(self, *codes: str, size: float | None = None) -> None:
+        """Record that the logs would have shown these faults, from a size if they have one."""
         self.checked.update(codes)
+        if size is not None:
+            self.resolution |= dict.fromkeys(codes, float(size))
+
+    def update(self, other: "CheckOutput") -> None:
+        """Add the output of another check. Of two resolutions, the first is kept."""
+        self.details += other.details
+        self.checked |= other.checked
+        self.resolution = other.resolution | self.resolution
+        self.needs |= other.needs
+        self.undecided |= other.undecided
+        self.replay_needs = other.replay_needs or self.replay_needs
+        self.warnings += other.warnings
 
     def report(
         self,
@@ -57,6 +73,9 @@ class CheckOutput:
         fault: bool = True,
         joints: Iterable[str] = (),
         value: float | None = None,
+        interval: tuple[float, float] | None = None,
+        alternatives: Iterable[Alternative] = (),
+        misfit: float = 0.0,
         since: float | None = None,
         injection: FaultInjection | None = None,
         correction: Correction | None = None,
@@ -72,6 +91,9 @@ class CheckOutput:
             fault: Whether it is a fault, rather than a note.
             joints: The joints or pads that have it.
             value: Its size, in the code's unit.
+            interval: The 95% interval of that size.
+            alternatives: The causes that would explain the logs about as well.
+            misfit: How much the fit's error would grow without it, as a fraction.
             since: When it began [s], if it was not there throughout.
             injection: The same fault for a simulation.
             correction: How to apply it to the robot. The default is the injection's values.
@@ -86,13 +108,15 @@ class CheckOutput:
             joints=tuple(joints),
             value=None if value is None else float(value),
             unit=FAULTS[code].unit,
+            interval=interval,
+            alternatives=tuple(alternatives),
             evidence=evidence,
             fix=f"{fix or FAULTS[code].fix} {extra_fix}".strip(),
             since=None if since is None else float(since),
             logs=self.logs,
             correction=correction,
         )
-        self.details.append(FindingDetail(finding, plot, injection))
+        self.details.append(FindingDetail(finding, plot, injection, misfit))
         self.mark_checked(code)
 
     def faults(self, *codes: str) -> list[Finding]:

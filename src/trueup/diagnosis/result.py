@@ -1,6 +1,6 @@
 """The result of `diagnose`, and its one-line summary."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from trueup.errors import listing
@@ -27,6 +27,15 @@ class Latency:
             else f", jitter {1000 * self.jitter:.0f} ms, worst {1000 * self.worst:.0f} ms"
         )
         return f"Latency: mean {1000 * self.mean:.0f} ms{spread}."
+
+
+@dataclass(frozen=True, kw_only=True)
+class Resolution:
+    """The least size of a fault that the logs would have shown, as a finding's value."""
+
+    code: str
+    value: float
+    unit: str
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,12 +71,17 @@ class DiagnoseResult:
     unchecked: tuple[Unchecked, ...]
     ruled_out: tuple[str, ...]
     """The codes that the logs would have shown, and do not."""
+    resolution: tuple[Resolution, ...] = ()
+    """The least size that the logs would have shown, for each of those codes that has a size."""
     latency: Latency | None
     warnings: tuple[str, ...]
     bus: tuple[IdTiming, ...] = field(default=(), metadata={"json": "if set"})
     """The timing of each id in the CAN logs."""
     inconclusive: str | None = field(default=None, metadata={"json": "if set"})
     """Why no log could be compared with the robot's model, if none could."""
+
+    fitted: Mapping[str, float] = field(default_factory=dict, repr=False, metadata={"json": False})
+    """The parameter values that fit the logs best, faults included."""
 
     def after_warnings(self, earlier: Sequence[str]) -> "DiagnoseResult":
         """Return a copy whose warnings begin with these, and hold none twice."""

@@ -16,7 +16,7 @@ from trueup.diagnosis.model_based.physics import check_physics
 from trueup.diagnosis.model_based.proof import validate_causes
 from trueup.diagnosis.model_based.wiring_selection import imu_hypotheses, joint_hypotheses
 from trueup.diagnosis.plots import Plot
-from trueup.diagnosis.result import DiagnoseResult, Latency, Scope, summarise
+from trueup.diagnosis.result import DiagnoseResult, Latency, Resolution, Scope, summarise
 from trueup.diagnosis.signal_checks.action_checks import check_roughness
 from trueup.diagnosis.signal_checks.bus_checks import check_bus, has_bus
 from trueup.diagnosis.signal_checks.mounting import MountingHypothesis
@@ -27,6 +27,7 @@ from trueup.diagnosis.signal_checks.slack_checks import check_slack
 from trueup.diagnosis.signal_checks.symptoms import visible_symptoms, with_suspects
 from trueup.diagnosis.signal_checks.touch_checks import check_touch
 from trueup.errors import TrueupError
+from trueup.faults import FAULTS
 from trueup.identification.problem.usable_segments import UsableSegments
 from trueup.logs.log import Log
 from trueup.logs.phases import is_our_own
@@ -135,6 +136,11 @@ def run_diagnosis(
         findings=findings,
         unchecked=remaining,
         ruled_out=ruled_out(output, trajectories),
+        resolution=tuple(
+            Resolution(code=code, value=output.resolution[code], unit=FAULTS[code].unit)
+            for code in ruled_out(output, trajectories)
+            if code in output.resolution
+        ),
         latency=latency,
         warnings=tuple(output.warnings),
         bus=tuple(bus),
