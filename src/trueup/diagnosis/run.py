@@ -7,28 +7,23 @@ from trueup.dataset.consistency.angles import out_of_range
 from trueup.dataset.consistency.targets import copied_targets, shifted_targets
 from trueup.dataset.infer_config import GUESSED_GAINS, infer_servos, is_from_a_stand
 from trueup.dataset.load import Dataset
-from trueup.dataset.selection import holds_objects
 from trueup.dataset.trajectory import Trajectory
 from trueup.diagnosis.check_output import CheckOutput
 from trueup.diagnosis.coverage import ruled_out, unchecked
 from trueup.diagnosis.inputs import DiagnosisInput
-from trueup.diagnosis.model_based.physics import check_physics
-from trueup.diagnosis.model_based.proof import validate_causes
-from trueup.diagnosis.model_based.wiring_selection import imu_hypotheses, joint_hypotheses
+from trueup.diagnosis.model_based.ranking import rank_causes
+from trueup.diagnosis.model_based.run import check_against_model, is_driven, replay_needs
 from trueup.diagnosis.plots import Plot
-from trueup.diagnosis.result import DiagnoseResult, Latency, Resolution, Scope, summarise
+from trueup.diagnosis.result import DiagnoseResult, Resolution, Scope, summarise
 from trueup.diagnosis.signal_checks.action_checks import check_roughness
 from trueup.diagnosis.signal_checks.bus_checks import check_bus, has_bus
-from trueup.diagnosis.signal_checks.mounting import MountingHypothesis
 from trueup.diagnosis.signal_checks.run import CheckedLog, run_signal_checks
 from trueup.diagnosis.signal_checks.sensor_checks import check_heat
 from trueup.diagnosis.signal_checks.single_joint_checks import check_single_joint
 from trueup.diagnosis.signal_checks.slack_checks import check_slack
 from trueup.diagnosis.signal_checks.symptoms import visible_symptoms, with_suspects
 from trueup.diagnosis.signal_checks.touch_checks import check_touch
-from trueup.errors import TrueupError
 from trueup.faults import FAULTS
-from trueup.identification.problem.usable_segments import UsableSegments
 from trueup.logs.log import Log
 from trueup.logs.phases import is_our_own
 from trueup.logs.units import unit_of
@@ -97,34 +92,30 @@ def run_diagnosis(
         robot = robot.with_values(check_slack(output, robot, standing))
         check_touch(output, robot, standing)
         output.logs = tuple(log.name for log in logs)
-    if robot is not None and quick and checked:
-        output.replay_needs = "a run without --quick"
-    elif robot is not None and not quick:
-        latency = _check_by_replay(output, robot, checked, seed, part_of(progress, 0.1, 0.8))
+    modelled = check_against_model(robot, checked, quick, seed, part_of(progress, 0.1, 0.8))
+    output.update(modelled.output)
+    checked, latency = modelled.logs, modelled.latency
     for each in checked:
         output.logs = (each.trajectory.log.name,)
-        if not quick and robot is not None and not _replay_needs(robot, each.trajectory):
+        if not quick and robot is not None and not replay_needs(robot, each.trajectory):
             jitter = check_single_joint(output, each.trajectory, each.excluded)
             latency = replace(latency, jitter=jitter) if latency and jitter else latency
         check_heat(output, each.standing)
         check_roughness(output, each.standing, any(s.code == "jitter" for s in each.symptoms))
     symptoms = [with_suspects(symptom, output) for each in checked for symptom in each.symptoms]
-    details = output.merged()
-    if inputs.contract is not None and not inputs.contract.unstated and not quick:
-        worst = max(checked, key=lambda each: len(each.symptoms)).trajectory
-        delay, validating = latency.mean if latency else None, part_of(progress, 0.8, 1)
-        details = validate_causes(
-            details, symptoms, inputs.contract, worst, delay, seed, validating
-        )
-    findings = tuple(detail.finding for detail in details)
     trajectories = [each.trajectory for each in checked] + undecoded
+    contract, ranking = None if quick else inputs.contract, part_of(progress, 0.8, 1)
+    details, symptoms = rank_causes(
+        output.merged(), symptoms, contract, trajectories, modelled.fitted, seed, ranking
+    )
+    findings = tuple(detail.finding for detail in details)
     remaining = unchecked(output, trajectories)
     obstacle = _obstacle(output, robot, checked)
     scope = Scope(
         symptoms=visible_symptoms([each.trajectory for each in checked]),
         bus_only=not checked,
         obstacle=obstacle,
-        replayed=output.replayed,
+        replayed=modelled.replayed,
         is_whole=not remaining,
     )
     has_faults = any(finding.severity == "fault" for finding in findings)
@@ -144,49 +135,9 @@ def run_diagnosis(
         latency=latency,
         warnings=tuple(output.warnings),
         bus=tuple(bus),
+        fitted=modelled.fitted,
     )
     return Diagnosis(result, [detail.plot for detail in details], trajectories)
-
-
-def _check_by_replay(
-    output: CheckOutput, robot: Robot, checked: Sequence[CheckedLog], seed: int, progress: Progress
-) -> Latency | None:
-    usable = [each for each in checked if not _replay_needs(robot, each.trajectory)]
-    if not usable:
-        output.replay_needs = _replay_needs(robot, checked[0].trajectory)
-        return None
-    try:
-        segments = UsableSegments(robot, usable)
-    except TrueupError as error:
-        output.warnings.append(f"Physical causes were not tried. {error}")
-        return None
-    if not segments.segments:
-        output.replay_needs = "a segment in which the robot is upright and every joint follows"
-        return None
-    hypotheses = list(joint_hypotheses(robot, usable[0].standing))
-    if robot.floating:
-        assumed = usable[0].mounting
-        hypotheses += imu_hypotheses(
-            MountingHypothesis(assumed.axes.T).undone(usable[0].trajectory), assumed
-        )
-    scale_is_open = all(
-        each.trajectory.target is None and each.trajectory.intended is not None for each in usable
-    )
-    output.replayed = True
-    return check_physics(output, segments, hypotheses, scale_is_open, seed, progress)
-
-
-def _replay_needs(robot: Robot, trajectory: Trajectory) -> str | None:
-    """Return what a log lacks to be replayed, or None if it lacks nothing."""
-    if trajectory.q is None or not _is_driven(robot, trajectory):
-        return "q0, ... and target0, ...; or a0, ... and `action_scale` in robot.toml"
-    if holds_objects(robot, trajectory.log):
-        return "a log with the hand empty, as from `trueup record --motion policy`"
-    if robot.floating and trajectory.quaternion is None:
-        return 'imu_qw to imu_qz; or base = "fixed" in robot.toml, if it hung on a stand'
-    if any(copied_targets(trajectory)) or any(shifted_targets(trajectory)):
-        return "the targets as they were sent, and when"
-    return "angles in radians, within the model's ranges" if any(out_of_range(trajectory)) else None
 
 
 def _obstacle(
@@ -207,13 +158,8 @@ def _obstacle(
         if len(found) == len(with_angles) and not output.faults():
             output.warnings.append(str(found[0]))
             return obstacle
-    if not any(_is_driven(robot, each) for each in with_angles):
+    if not any(is_driven(robot, each) for each in with_angles):
         return "no commands were read, so nothing shows how well the servos follow them"
     if robot.floating and all(each.quaternion is None for each in with_angles):
         return "the model's base is free, and no attitude was read to show what it did"
     return None
-
-
-def _is_driven(robot: Robot, trajectory: Trajectory) -> bool:
-    by_torque = robot.law == "torque" and trajectory.torque is not None
-    return trajectory.sent is not None or trajectory.intended is not None or by_torque

@@ -15,7 +15,6 @@ from trueup.diagnosis.signal_checks.mounting import MountingHypothesis, check_up
 from trueup.diagnosis.signal_checks.observation_checks import check_observations
 from trueup.diagnosis.signal_checks.sensor_checks import check_sensors
 from trueup.diagnosis.signal_checks.symptoms import fall_time, find_symptoms
-from trueup.diagnosis.signal_checks.tracking_checks import check_tracking
 from trueup.diagnosis.signal_checks.unit_checks import check_consistency, check_ranges
 from trueup.diagnosis.signal_checks.velocity_checks import check_velocity_frame
 from trueup.diagnosis.signal_checks.wiring_checks import check_wiring
@@ -52,8 +51,7 @@ def run_signal_checks(output: CheckOutput, log: Log, inputs: DiagnosisInput) -> 
     fell = fall_time(trajectory)
     standing = trajectory if fell is None else trajectory.until(fell - _TOPPLING_SECONDS)
     check_velocity_frame(output, standing)
-    excluded = np.ones(len(trajectory.t), dtype=bool)
-    excluded[: len(standing.t)] = check_tracking(output, standing)
+    excluded = np.arange(len(trajectory.t)) >= len(standing.t)
     check_sensors(output, standing)
     if contract is not None:
         check_observations(output, as_observed.until(as_observed.t[len(standing.t) - 1]), contract)

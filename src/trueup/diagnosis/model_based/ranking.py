@@ -1,6 +1,6 @@
 """Validating a cause by injecting it in closed loop, to see whether the symptom comes back."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -27,6 +27,22 @@ from trueup.tasks.registry import task_of
 _EPISODES, _SECONDS = 12, (8.0, 12.0)
 _MAX_INJECTED = 2
 _MORE_OFTEN = 0.25
+
+
+def rank_causes(
+    details: Sequence[FindingDetail],
+    symptoms: Sequence[Symptom],
+    contract: Contract | None,
+    trajectories: Sequence[Trajectory],
+    fitted: Mapping[str, float],
+    seed: int,
+    progress: Progress,
+) -> tuple[list[FindingDetail], list[Symptom]]:
+    """Order the findings, and return them with the symptoms."""
+    if contract is None or contract.unstated:
+        return list(details), list(symptoms)
+    worst = max(trajectories, key=lambda x: sum(s.log == x.log.name for s in symptoms))
+    return validate_causes(details, symptoms, contract, worst, None, seed, progress), list(symptoms)
 
 
 def validate_causes(
