@@ -74,8 +74,18 @@ class Symptom:
     value: float | None = None
     unit: str = ""
     evidence: str = ""
+    joints: tuple[str, ...] = ()
+    """The joint that shakes most, or none if it is the body."""
+    frequency: float | None = None
+    """The frequency of a shake [Hz]."""
+    causes: tuple[str, ...] = ()
+    """The codes of the findings that a simulation or the signals link to it, the largest first."""
+    simulation: str | None = None
+    """Whether the simulated twin shows it too, or None if that was not tried."""
+    record_next: str | None = None
+    """What to record next, if no cause was found."""
     suspects: tuple[Suspect, ...] = ()
-    """The usual causes, in the order in which to check them."""
+    """The usual causes. One that is confirmed is present, but only `causes` are linked to it."""
 
 
 @dataclass(frozen=True, kw_only=True)
