@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from trueup.diagnosis.advice import FilterAdvice
 from trueup.diagnosis.plots import Plot
 from trueup.faults import FAULTS
 from trueup.findings import Alternative, Correction, Finding
@@ -22,6 +23,8 @@ class FindingDetail:
     """The same fault for a simulation, if one can have it."""
     misfit: float = 0.0
     """How much the fit's error would grow without this cause, as a fraction."""
+    advice: FilterAdvice | None = None
+    """A filter that may ease it, which is not yet part of the finding's fix."""
 
 
 @dataclass
@@ -70,6 +73,7 @@ class CheckOutput:
         *,
         fix: str = "",
         extra_fix: str = "",
+        advice: FilterAdvice | None = None,
         fault: bool = True,
         joints: Iterable[str] = (),
         value: float | None = None,
@@ -88,6 +92,7 @@ class CheckOutput:
             plot: The data that shows it.
             fix: A fix to give in place of the code's usual one.
             extra_fix: A sentence to add to the fix.
+            advice: A filter to add to the fix, if it stands its trial.
             fault: Whether it is a fault, rather than a note.
             joints: The joints or pads that have it.
             value: Its size, in the code's unit.
@@ -116,7 +121,7 @@ class CheckOutput:
             logs=self.logs,
             correction=correction,
         )
-        self.details.append(FindingDetail(finding, plot, injection, misfit))
+        self.details.append(FindingDetail(finding, plot, injection, misfit, advice))
         self.mark_checked(code)
 
     def faults(self, *codes: str) -> list[Finding]:
@@ -171,10 +176,3 @@ class CheckOutput:
         if causes and self.faults(*causes):
             return replace(detail, finding=replace(detail.finding, severity="note"))
         return detail
-
-
-def filter_entry(kind: str, on: str | None = None, **sizes: float) -> str:
-    """Return the clause of a fix that names a `[[filters]]` entry of robot.toml."""
-    keys = [f'kind = "{kind}"', *([f'on = "{on}"'] if on else [])]
-    keys += [f"{name} = {size:.3g}" for name, size in sizes.items()]
-    return f"with a `[[filters]]` entry in robot.toml: {', '.join(keys)}"

@@ -32,8 +32,8 @@ def chirped(bench, *faults):
     return output, check_single_joint(output, checked.trajectory, checked.excluded)
 
 
-def assert_fix_is_valid(finding):
-    entry = finding.fix.partition("entry in robot.toml: ")[2].removesuffix(".")
+def assert_fix_is_valid(fix):
+    entry = fix.partition("entry in robot.toml: ")[2].removesuffix(".")
     keys = entry.replace(", and ", ", ").replace(", ", "\n")
     assert len(parse_config(f'model = "a.xml"\n[[filters]]\n{keys}', "robot.toml").filters) == 1
 
@@ -49,7 +49,7 @@ def test_two_milliseconds_of_jitter_are_measured(bench):
     (finding,) = output.faults()
     assert finding.code == "timing.jitter"
     assert jitter == pytest.approx(0.002, rel=0.35)
-    assert_fix_is_valid(finding)
+    assert_fix_is_valid(output.details[-1].advice.words())
 
 
 def test_a_whole_tick_of_jitter_is_not_taken_for_noise(bench):
@@ -59,17 +59,18 @@ def test_a_whole_tick_of_jitter_is_not_taken_for_noise(bench):
 
 
 def test_two_arcminutes_of_backlash_are_measured(bench):
-    (finding,) = chirped(bench, f"servo.backlash={2 * ARCMIN}")[0].faults()
+    output, _ = chirped(bench, f"servo.backlash={2 * ARCMIN}")
+    (finding,) = output.faults()
     assert (finding.code, finding.joints) == ("servo.backlash", ("joint",))
     assert 1 < finding.value / ARCMIN < 3
-    assert_fix_is_valid(finding)
+    assert_fix_is_valid(output.details[-1].advice.words())
 
 
 def test_a_springy_frame_is_named_with_its_frequency(bench):
     (finding,) = bench.diagnose(["chirp"], FAILURES["resonance"].faults)
     assert finding.code == "structure.resonance"
     assert finding.value == pytest.approx(np.sqrt(1990 / 0.35) / (2 * np.pi), abs=0.5)
-    assert_fix_is_valid(finding)
+    assert_fix_is_valid(finding.fix)
 
 
 def test_steps_in_speed_are_seen_among_spikes(bench):

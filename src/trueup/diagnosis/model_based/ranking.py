@@ -39,6 +39,12 @@ def rank_causes(
     progress: Progress,
 ) -> tuple[list[FindingDetail], list[Symptom]]:
     """Order the findings, and return them with the symptoms."""
+    details = [
+        replace(x, finding=replace(x.finding, fix=f"{x.finding.fix} {x.advice.words()}"))
+        if x.advice
+        else x
+        for x in details
+    ]
     if contract is None or contract.unstated:
         return list(details), list(symptoms)
     worst = max(trajectories, key=lambda x: sum(s.log == x.log.name for s in symptoms))

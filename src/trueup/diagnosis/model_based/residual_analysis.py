@@ -4,7 +4,8 @@ import numpy as np
 
 from trueup.arrays import Floats
 from trueup.dataset.replay_data import ReplayData
-from trueup.diagnosis.check_output import CheckOutput, filter_entry
+from trueup.diagnosis.advice import advise_filter
+from trueup.diagnosis.check_output import CheckOutput
 from trueup.diagnosis.plots import Plot
 from trueup.diagnosis.result import Latency
 from trueup.errors import listing
@@ -84,7 +85,9 @@ def check_resonance(
         return
     frequency, rate = peak.frequency, 1 / logged.period
     aliased = f" Rows come at {rate:.0f} Hz, so it could also be {rate - frequency:.0f} Hz."
-    notch = filter_entry("notch", "gyro", hertz=frequency)
+    notch = advise_filter(
+        "Until then, take that frequency out of the gyro", kind="notch", on="gyro", hertz=frequency
+    )
     # Limbs that swing on joints that nobody logged shake the trunk in just this way.
     if unlogged := [each.name for each in predictor.robot.held]:
         aliased += f" It may be the motion of {listing(unlogged, 3)}, which are not logged."
@@ -102,7 +105,7 @@ def check_resonance(
             "Hz",
         ),
         fix=_LOG_ALL_JOINTS if unlogged else "",
-        extra_fix="" if unlogged else f"Until then, take that frequency out of the gyro {notch}.",
+        advice=None if unlogged else notch,
         fault=not unlogged,
         value=frequency,
         injection=FaultInjection(

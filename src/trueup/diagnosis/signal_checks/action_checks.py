@@ -4,6 +4,7 @@ import numpy as np
 
 from trueup.arrays import Floats
 from trueup.dataset.trajectory import Trajectory
+from trueup.diagnosis.advice import advise_filter
 from trueup.diagnosis.check_output import CheckOutput
 from trueup.diagnosis.plots import excerpt
 from trueup.diagnosis.signal_checks.symptoms import JITTER_HERTZ, high_pass
@@ -102,17 +103,19 @@ def check_roughness(output: CheckOutput, trajectory: Trajectory, shakes: bool) -
     if fraction < _ROUGH_FRACTION or fast.std() < _ROUGH_SIZE or output.faults():
         return
     joint = int(fast.std(axis=0).argmax())
-    rate = trajectory.robot.config.policy.rate if trajectory.robot else None
-    keep = 1 - np.exp(-2 * np.pi * JITTER_HERTZ / (rate or 1 / trajectory.period))
     around = trajectory.t[smooth(np.abs(fast[:, joint]), trajectory.rows_in(2)).argmax()]
     output.report(
         "action.rough",
         f"{fraction:.0%} of the power in the actions lies above {JITTER_HERTZ:g} Hz, where a gait"
         " has little.",
         excerpt(trajectory.t, {"command": targets[:, joint]}, "", around, 2),
-        extra_fix=f"Until then, low-pass the targets at {JITTER_HERTZ:g} Hz (`low_pass ="
-        f" {keep:.2f}` under [policy]), if `trueup evaluate` shows that the policy tolerates the"
-        " lag.",
+        advice=advise_filter(
+            "Until then, smooth the targets",
+            kind="low_pass",
+            on="target",
+            hertz=JITTER_HERTZ,
+            order=1,
+        ),
         fault=shakes,
         value=fraction,
     )

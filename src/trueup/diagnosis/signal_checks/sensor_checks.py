@@ -5,7 +5,8 @@ from scipy.ndimage import maximum_filter1d, median_filter, minimum_filter1d
 
 from trueup.arrays import Bools, Floats
 from trueup.dataset.trajectory import Trajectory
-from trueup.diagnosis.check_output import CheckOutput, filter_entry
+from trueup.diagnosis.advice import advise_filter
+from trueup.diagnosis.check_output import CheckOutput
 from trueup.diagnosis.plots import excerpt, overview
 from trueup.errors import listing
 from trueup.identification.problem.usable_segments import MIN_TEMPERATURE_RISE
@@ -62,8 +63,9 @@ def _check_spikes(output: CheckOutput, trajectory: Trajectory, q: Floats, dq: Fl
         f"In {fraction:.1%} of rows a joint's speed jumps by about {size:.2g} rad/s for one row, "
         "while its angle does not move to match.",
         excerpt(trajectory.t[1:], lines, "rad/s", trajectory.t[int(row)], 200 * trajectory.period),
-        extra_fix="At the cost of one tick of delay, drop the spikes"
-        f" {filter_entry('median', 'dq')}.",
+        advice=advise_filter(
+            "At the cost of one tick of delay, drop the spikes", kind="median", on="dq"
+        ),
         fault=fraction > _HARMFUL_SPIKES,
         joints=trajectory.names(spikes.max(axis=0)),
         value=fraction,
@@ -96,7 +98,7 @@ def _check_quantisation(output: CheckOutput, trajectory: Trajectory, dq: Floats)
             around,
             100 * trajectory.period,
         ),
-        extra_fix=f"Or estimate the speeds {filter_entry('kalman')}, speed_noise = {step / 2:.2g}.",
+        advice=advise_filter("Or estimate the speeds", kind="kalman", speed_noise=step / 2),
         fault=step > max(_HARMFUL_STEP * spread, _MIN_SPIKE / 2),
         joints=trajectory.names(coarse),
         value=step,

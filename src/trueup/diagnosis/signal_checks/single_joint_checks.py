@@ -6,7 +6,8 @@ import numpy as np
 
 from trueup.arrays import Bools, Floats
 from trueup.dataset.trajectory import Trajectory
-from trueup.diagnosis.check_output import CheckOutput, filter_entry
+from trueup.diagnosis.advice import advise_filter
+from trueup.diagnosis.check_output import CheckOutput
 from trueup.diagnosis.plots import Plot, excerpt
 from trueup.diagnosis.signal_checks.symptoms import JITTER_HERTZ
 from trueup.identification.estimators.joint_analysis import JointAnalysis, analyse_joint
@@ -69,8 +70,13 @@ def _report_mode(output: CheckOutput, mode: ResonanceEstimate, claim: str, plot:
         "structure.resonance",
         f"{claim} rings at {mode.hertz:.1f} Hz, with a damping ratio near {mode.damping_ratio:g}.",
         plot,
-        extra_fix="Until then, keep the commands off that frequency"
-        f" {filter_entry('notch', 'target', hertz=mode.hertz, width=mode.hertz)}.",
+        advice=advise_filter(
+            "Until then, keep the commands off that frequency",
+            kind="notch",
+            on="target",
+            hertz=mode.hertz,
+            width=mode.hertz,
+        ),
         value=mode.hertz,
     )
 
@@ -92,8 +98,13 @@ def _report_backlash(
         f" arcmin) of backlash, and crosses it up to {rate.max():.0f} times a second. That"
         f" explains {backlash.explained:.0%} of the error of a rigid model.",
         excerpt(model.t, lines, "error, rad/s²", model.t[rate.argmax()], 1),
-        fix="Preload the gears, or feed back less speed. Or keep small reversals from the motor"
-        f" {filter_entry('deadband', 'target', width=max(5 * backlash.width, 0.004))}.",
+        fix="Preload the gears, or feed back less speed.",
+        advice=advise_filter(
+            "Or keep small reversals from the motor",
+            kind="deadband",
+            on="target",
+            width=max(5 * backlash.width, 0.004),
+        ),
         # All gears have backlash. It does harm where they rattle faster than any gait reverses.
         fault=rate.max() > JITTER_HERTZ,
         joints=[name],
@@ -113,8 +124,12 @@ def _check_jitter(output: CheckOutput, estimate: JitterEstimate, tick: float) ->
         "timing.jitter",
         f"The time that {what} varies by {1000 * jitter:.1f} ms, in ticks of {1000 * tick:.3g} ms.",
         excerpt(model.t, {"unexplained acceleration": errors}, "rad/s²", model.t[errors.argmax()]),
-        extra_fix="Or spread each change over several ticks"
-        f" {filter_entry('low_pass', 'target', hertz=0.05 / tick)}.",
+        advice=advise_filter(
+            "Or spread each change over several ticks",
+            kind="low_pass",
+            on="target",
+            hertz=0.05 / tick,
+        ),
         # The fraction of ticks that are late by that much, if latency is normal.
         value=erfc(harmful / jitter / np.sqrt(2)) / 2,
         injection=FaultInjection(values={"link.jitter": min(jitter, 0.25)}),
