@@ -78,8 +78,8 @@ def test_steps_in_speed_are_seen_among_spikes(bench):
     found = {f.code: f for f in diagnose(bench.folder / "robot.toml", log, quick=True).findings}
     assert found["sensor.quantisation"].value == pytest.approx(2 * np.pi / 4096 * 200, rel=0.05)
     assert found["sensor.spikes"].value == pytest.approx(0.02, rel=0.4)
-    assert_fix_is_valid(found["sensor.quantisation"])
-    assert_fix_is_valid(found["sensor.spikes"])
+    assert_fix_is_valid(found["sensor.quantisation"].fix)
+    assert_fix_is_valid(found["sensor.spikes"].fix)
 
 
 @pytest.mark.slow
