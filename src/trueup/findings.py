@@ -24,6 +24,15 @@ class Alternative:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Separation:
+    """The motion or the measurement that would tell a finding from its alternatives."""
+
+    advice: str
+    command: str | None = None
+    """The shell command that records the motion, in which the user replaces `DRIVER`."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Finding:
     """A fault or a note, with its evidence and its fix."""
 
@@ -40,6 +49,8 @@ class Finding:
     fix: str
     alternatives: tuple[Alternative, ...] = ()
     """The causes that would explain the logs about as well."""
+    separation: Separation | None = None
+    """How to tell it from those causes, if there are any."""
     since: float | None = None
     """When it began in [s] from the start of its log, or None if it was there throughout."""
     logs: tuple[str, ...] = ()

@@ -79,6 +79,8 @@ class DiagnoseResult:
     """The timing of each id in the CAN logs."""
     inconclusive: str | None = field(default=None, metadata={"json": "if set"})
     """Why no log could be compared with the robot's model, if none could."""
+    against: tuple[str, ...] = field(default=(), metadata={"json": "if set"})
+    """The names of the earlier logs, if the findings are changes since those."""
 
     fitted: Mapping[str, float] = field(default_factory=dict, repr=False, metadata={"json": False})
     """The parameter values that fit the logs best, faults included."""

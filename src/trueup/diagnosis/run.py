@@ -44,7 +44,12 @@ class Diagnosis:
 
 
 def diagnose_dataset(
-    inputs: DiagnosisInput, dataset: Dataset, quick: bool, seed: int, progress: Progress
+    inputs: DiagnosisInput,
+    dataset: Dataset,
+    quick: bool,
+    seed: int,
+    progress: Progress,
+    against: Dataset | None = None,
 ) -> Diagnosis:
     """Adapt the model to one robot's logs, and diagnose them.
 
