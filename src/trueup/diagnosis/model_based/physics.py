@@ -1,73 +1,64 @@
 """Finding physical faults by model selection on the one-step predictor's errors."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from trueup.diagnosis.check_output import CheckOutput
-from trueup.diagnosis.model_based.dead_servos import find_dead_servo
 from trueup.diagnosis.model_based.descriptions import describe
 from trueup.diagnosis.model_based.deviations import apply_deviations
 from trueup.diagnosis.model_based.model_selection import Cause, Hypothesis, ModelSelection
 from trueup.diagnosis.model_based.replay_plots import improvement
 from trueup.diagnosis.model_based.residual_analysis import check_resonance, measure_latency
 from trueup.diagnosis.model_based.suspects import find_causes
-from trueup.diagnosis.model_based.wiring_selection import WiringHypothesis, select_wiring
 from trueup.diagnosis.result import Latency
 from trueup.faults import FAULTS
 from trueup.identification.problem.likelihood import COMPLEXITY_PENALTY, negative_log_likelihood
 from trueup.identification.problem.one_step import Candidate, OneStepPredictor
 from trueup.identification.problem.usable_segments import UsableSegments
-from trueup.progress import Progress, part_of
+from trueup.progress import Progress
 from trueup.sim.fault_injection import FaultInjection, scaled_actions
 
-_WIRING_FRACTION = 0.35
-_GROSS_SECONDS, _MIN_SECONDS = 0.25, 1.5
-"""A replay [s] shorter than the first shows nothing, and than the second only gross faults."""
+_MIN_SECONDS = 1.5
+"""A replay [s] shorter than this shows only gross faults."""
 _FEW_ITERATIONS = 4
 _MINOR = 0.2
 """A cause that explains less than this fraction of what the first does is only a note."""
 
 
+@dataclass(frozen=True, eq=False)
+class Physics:
+    """The physical faults that a replay shows."""
+
+    output: CheckOutput
+    latency: Latency | None = None
+    fitted: Mapping[str, float] = field(default_factory=dict)
+
+
 def check_physics(
-    output: CheckOutput,
     segments: UsableSegments,
-    hypotheses: Sequence[WiringHypothesis],
+    start: Mapping[str, float],
     scale_is_open: bool,
     seed: int,
     progress: Progress,
-) -> Latency | None:
-    """Report the wiring and the physical faults that a replay shows, and return the latency."""
-    rng = np.random.default_rng(seed)
-    progress("Trying other wirings", 0.0)
-    if not (few := segments.windows(rng, _WIRING_FRACTION)):
-        return None
-    predictor = segments.predictor(few)
-    if predictor.seconds < _GROSS_SECONDS:
-        output.replay_needs = "half a second or more of motion before any fall"
-        return None
-    causes = find_causes(predictor, None, scale_is_open)[0]
-    base, start = select_wiring(output, predictor, causes, list(hypotheses))
-    output.mark_checked("joint.sign", "imu.axes")
-
-    def rewired(predictor: OneStepPredictor) -> Candidate:
-        return base | apply_deviations(predictor, list(start), np.array([*start.values()]))
-
-    find_dead_servo(output, segments, rewired)
-    if not segments.segments or not (windows := segments.windows(rng)):
-        return None
+) -> Physics:
+    """Find the physical faults that a replay shows, from some coarse parameter values."""
+    output = CheckOutput(logs=tuple(segments.trajectories))
+    windows = segments.windows(np.random.default_rng(seed))
     predictor = segments.predictor(windows)
-    if predictor.seconds < _MIN_SECONDS and output.faults():
-        return None
+    if predictor.seconds < _MIN_SECONDS:
+        return Physics(output)
     causes, others = find_causes(predictor, segments.heat(windows), scale_is_open)
-    gridded = [
-        deviation for cause in causes for deviation in cause.deviations if deviation.start_grid
-    ]
-    selection = ModelSelection(predictor, causes, others, base)
-    best = selection.run(
-        dict(zip(gridded, start.values(), strict=True)), part_of(progress, 0.15, 1)
-    )
+    x = {}
+    for deviation in (cause.deviations[0] for cause in causes):
+        name, size = next(iter(deviation.sizes.items()), ("action.scale", 1.0))
+        if name in start and deviation.mode != "limit" and not name.endswith(".strength"):
+            old = float(predictor.value(name).mean()) if deviation.sizes else 1.0
+            adds = deviation.sizes and deviation.mode == "add"
+            x[deviation] = float((start[name] - old) / size if adds else np.log(start[name] / old))
+    selection = ModelSelection(predictor, causes, others, Candidate())
+    best = selection.run(x, progress)
     visible = {cause: selection.visibility(best, cause) > COMPLEXITY_PENALTY for cause in causes}
     for code in {cause.code for cause in causes}:
         if np.mean([seen for cause, seen in visible.items() if cause.code == code]) >= 0.5:
@@ -79,12 +70,12 @@ def check_physics(
     innovations = predictor.innovations([selection.candidate(best.x)])[0]
     check_resonance(output, predictor, innovations, segments.longest)
     if latency is None or "timing.latency" not in output.checked:
-        return None
+        return Physics(output)
     measured = measure_latency(
         output, predictor, best.innovations, selection.jacobian(causes[0].deviations[0]), latency
     )
     output.amend("timing.latency", measured.words())
-    return measured
+    return Physics(output, measured)
 
 
 def _warn_of_simulated_logs(

@@ -10,16 +10,36 @@ from trueup.dataset.consistency.targets import copied_targets, shifted_targets
 from trueup.dataset.selection import holds_objects
 from trueup.dataset.trajectory import Trajectory
 from trueup.diagnosis.check_output import CheckOutput
+from trueup.diagnosis.model_based.dead_servos import find_dead_servo
 from trueup.diagnosis.model_based.physics import check_physics
-from trueup.diagnosis.model_based.wiring_selection import imu_hypotheses, joint_hypotheses
+from trueup.diagnosis.model_based.wiring_selection import select_wiring
 from trueup.diagnosis.result import Latency
-from trueup.diagnosis.signal_checks.mounting import MountingHypothesis
+from trueup.diagnosis.signal_checks.mounting import report_presumed
 from trueup.diagnosis.signal_checks.run import CheckedLog
-from trueup.diagnosis.signal_checks.tracking_checks import check_tracking
+from trueup.diagnosis.signal_checks.tracking_checks import Tracking, check_tracking, find_tracking
 from trueup.errors import TrueupError
 from trueup.identification.problem.usable_segments import UsableSegments
-from trueup.progress import Progress
+from trueup.progress import Progress, part_of
 from trueup.robot.robot import Robot
+
+_MIN_SECONDS = 0.33
+"""A replay that is shorter than this shows nothing."""
+
+
+@dataclass(frozen=True, eq=False)
+class PreparedLogs:
+    """Logs whose wiring is settled, ready for a fit."""
+
+    output: CheckOutput
+    """The findings on wiring, and on dead and stalled servos."""
+    logs: list[CheckedLog]
+    """The logs with their wiring corrected, and with the rows of dead or stalled servos masked."""
+    segments: UsableSegments | None = None
+    """What a model can explain of them, or None if nothing can be replayed."""
+    start: Mapping[str, float] = field(default_factory=dict)
+    """The coarse parameter values that fit better than the model's, and any "action.scale"."""
+    scale_is_open: bool = False
+    """Whether the commands come from actions, at a scale that nothing confirms."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,48 +60,72 @@ def check_against_model(
     robot: Robot | None, checked: Sequence[CheckedLog], quick: bool, seed: int, progress: Progress
 ) -> ModelChecks:
     """Compare logs with a model. With `quick` or without one, only their signals are used."""
-    output, logs = CheckOutput(), []
-    for each in checked:
-        output.logs = (each.trajectory.log.name,)
-        excluded = np.ones(len(each.trajectory.t), dtype=bool)
-        excluded[: len(each.standing.t)] = check_tracking(output, each.standing)
-        logs.append(replace(each, excluded=excluded))
-    output.logs = tuple(each.trajectory.log.name for each in checked)
-    if robot is None or not logs:
-        return ModelChecks(output, logs)
-    if quick:
+    progress("Trying other wirings", 0.0)
+    prepared = prepare_logs(None if quick else robot, checked, seed)
+    output = prepared.output
+    if quick and robot is not None and checked:
         output.replay_needs = "a run without --quick"
-        return ModelChecks(output, logs)
-    latency = _check_by_replay(output, robot, logs, seed, progress)
-    return ModelChecks(output, logs, output.replayed, latency)
+    if prepared.segments is None:
+        return ModelChecks(output, prepared.logs)
+    physics = check_physics(
+        prepared.segments, prepared.start, prepared.scale_is_open, seed, part_of(progress, 0.2, 1)
+    )
+    output.update(physics.output)
+    return ModelChecks(output, prepared.logs, True, physics.latency, physics.fitted)
 
 
-def _check_by_replay(
-    output: CheckOutput, robot: Robot, checked: Sequence[CheckedLog], seed: int, progress: Progress
-) -> Latency | None:
-    usable = [each for each in checked if not replay_needs(robot, each.trajectory)]
-    if not usable:
-        output.replay_needs = replay_needs(robot, checked[0].trajectory)
-        return None
+def prepare_logs(robot: Robot | None, checked: Sequence[CheckedLog], seed: int) -> PreparedLogs:
+    """Settle the wiring, then look for dead and stalled servos. Without a robot, nothing is run."""
+    output, logs, start = CheckOutput(), list(checked), {}
+    needs = [replay_needs(robot, each.trajectory) for each in logs] if robot else []
+    usable = [at for at, lacks in enumerate(needs) if not lacks]
+    scale_is_open = all(
+        logs[at].trajectory.target is None and logs[at].trajectory.intended is not None
+        for at in usable
+    )
+    if needs and not usable:
+        output.replay_needs = needs[0]
+
+    def segments_of(logs: Sequence[CheckedLog]) -> UsableSegments | None:
+        return _segments(output, robot, [logs[at] for at in usable]) if robot and usable else None
+
+    if segments := segments_of(logs):
+        wiring = select_wiring(segments, [logs[at] for at in usable], scale_is_open, seed)
+        output.update(wiring.output)
+        start, rewired = wiring.start, dict(zip(usable, wiring.logs, strict=True))
+        logs = [rewired.get(at, each) for at, each in enumerate(logs)]
+    tracked = [find_tracking(each.standing) for each in logs]
+    segments = segments and segments_of(list(map(_masked, logs, tracked)))
+    if segments and (dead := find_dead_servo(segments, start)):
+        at = [each.trajectory.log.name for each in logs].index(dead.log)
+        tracked[at] = tracked[at].with_dead(dead.joint, dead.since)
+        segments = segments_of(list(map(_masked, logs, tracked)))
+    for each, tracking in zip(logs, tracked, strict=True):
+        output.update(report_presumed(each.trajectory, each.mounting))
+        output.update(check_tracking(tracking))
+    return PreparedLogs(output, list(map(_masked, logs, tracked)), segments, start, scale_is_open)
+
+
+def _masked(log: CheckedLog, tracking: Tracking) -> CheckedLog:
+    excluded = np.ones(len(log.trajectory.t), dtype=bool)
+    excluded[: len(log.standing.t)] = tracking.excluded
+    return replace(log, excluded=excluded)
+
+
+def _segments(
+    output: CheckOutput, robot: Robot, logs: Sequence[CheckedLog]
+) -> UsableSegments | None:
+    """Return the segments that can be replayed, or else say in `output` why there are none."""
     try:
-        segments = UsableSegments(robot, usable)
+        segments = UsableSegments(robot, logs)
     except TrueupError as error:
         output.warnings.append(f"Physical causes were not tried. {error}")
         return None
-    if not segments.segments:
-        output.replay_needs = "a segment in which the robot is upright and every joint follows"
+    windows = segments.windows(np.random.default_rng(0)) if segments.segments else []
+    if sum(window.duration for window in windows) < _MIN_SECONDS:
+        output.replay_needs = "half a second in which the robot is upright and every joint follows"
         return None
-    hypotheses = list(joint_hypotheses(robot, usable[0].standing))
-    if robot.floating:
-        assumed = usable[0].mounting
-        hypotheses += imu_hypotheses(
-            MountingHypothesis(assumed.axes.T).undone(usable[0].trajectory), assumed
-        )
-    scale_is_open = all(
-        each.trajectory.target is None and each.trajectory.intended is not None for each in usable
-    )
-    output.replayed = True
-    return check_physics(output, segments, hypotheses, scale_is_open, seed, progress)
+    return segments
 
 
 def replay_needs(robot: Robot, trajectory: Trajectory) -> str | None:

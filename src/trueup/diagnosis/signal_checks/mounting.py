@@ -8,7 +8,7 @@ import numpy as np
 from trueup.arrays import Floats
 from trueup.dataset.consistency.imu import QuaternionConvention
 from trueup.dataset.replay_data import ReplayData
-from trueup.dataset.trajectory import Trajectory
+from trueup.dataset.trajectory import VECTORS, Trajectory, with_columns
 from trueup.diagnosis.check_output import CheckOutput
 from trueup.diagnosis.plots import Plot, overview
 from trueup.robot.sites import standing_up
@@ -29,14 +29,34 @@ class MountingHypothesis:
     """The rotation, of shape (3, 3), that takes vectors from the model's frame to the IMU's."""
     misreading: QuaternionConvention | None = None
 
+    @property
+    def inverse(self) -> "MountingHypothesis":
+        """The mounting whose correction takes back that of this one's axes."""
+        return MountingHypothesis(self.axes.T)
+
+    @property
+    def is_as_modelled(self) -> bool:
+        """Whether there is nothing to correct."""
+        return self.misreading is None and np.array_equal(self.axes, np.eye(3))
+
+    def corrected(self, trajectory: Trajectory) -> Trajectory:
+        """Correct the IMU's signals in a trajectory and in its log."""
+        trajectory, log = self.undone(trajectory), trajectory.log
+        for name in trajectory.signals.keys() & {"quaternion", "gyro_body", "acc_body"}:
+            t = trajectory.t + trajectory.start
+            log = with_columns(log, VECTORS[name], t, trajectory.signals[name])
+        return replace(trajectory, log=log)
+
     def undone(self, signals: HasImu) -> HasImu:
         """Return the signals as an IMU that is mounted as in the model would give them."""
         assert signals.quaternion is not None
         if self.misreading:
             return replace(signals, quaternion=self.misreading.undo(signals.quaternion))
         quaternion = compose(signals.quaternion, matrix_quaternion(self.axes))
-        gyro = None if signals.gyro_body is None else signals.gyro_body @ self.axes
-        return replace(signals, quaternion=quaternion, gyro_body=gyro)
+        gyro, acc = (
+            None if x is None else x @ self.axes for x in (signals.gyro_body, signals.acc_body)
+        )
+        return replace(signals, quaternion=quaternion, gyro_body=gyro, acc_body=acc)
 
     def values(self) -> dict[str, float]:
         """Return the parameter values [rad] of an IMU that is mounted this way."""
@@ -78,12 +98,10 @@ def level_mountings(trajectory: Trajectory) -> list[MountingHypothesis]:
     return [each for each in map(MountingHypothesis, TURNS) if starts_level(each.undone(start))]
 
 
-def check_upright(
-    output: CheckOutput, trajectory: Trajectory
-) -> tuple[Trajectory, MountingHypothesis]:
-    """Report an IMU that does not start level, and return the corrected log and the mounting.
+def presume_mounting(trajectory: Trajectory) -> tuple[Trajectory, MountingHypothesis]:
+    """Correct an IMU that does not start level by the simplest mounting, and return that too.
 
-    Gravity cannot show which way the IMU faces. That needs the replay.
+    Gravity cannot show which way the IMU faces. Only a replay can, so nothing is reported yet.
     """
     fixed = trajectory.robot is not None and not trajectory.robot.floating
     if trajectory.quaternion is None or fixed or starts_level(trajectory):
@@ -93,14 +111,20 @@ def check_upright(
     options = level_mountings(trajectory)
     if not options or stands.mean() > 0.5:
         return trajectory, MountingHypothesis(np.eye(3))
-    angle = np.degrees(np.arccos(np.clip(up[0] @ standing_up(trajectory.robot), -1, 1)))
-    options[0].report(
+    return options[0].corrected(trajectory), options[0]
+
+
+def report_presumed(corrected: Trajectory, mounting: MountingHypothesis) -> CheckOutput:
+    """Report the mounting from `presume_mounting`, where no replay has found a better one."""
+    output = CheckOutput(logs=(corrected.log.name,))
+    if corrected.quaternion is None or mounting.is_as_modelled:
+        return output
+    up = up_in_body(corrected.quaternion) @ mounting.axes.T
+    angle = np.degrees(np.arccos(np.clip(up[0] @ standing_up(corrected.robot), -1, 1)))
+    mounting.report(
         output,
         f"It starts {angle:.0f}° from level, and the robot is taken to have stood upright. Gravity "
         "alone cannot tell which way it faces.",
-        overview(
-            trajectory.t, {f"up, along its {a}": up[:, i] for i in (2, 0, 1) for a in "xyz"[i]}, ""
-        ),
+        overview(corrected.t, {f"up, along its {'xyz'[i]}": up[:, i] for i in (2, 0, 1)}, ""),
     )
-    acc = None if trajectory.acc_body is None else trajectory.acc_body @ options[0].axes
-    return replace(options[0].undone(trajectory), acc_body=acc), options[0]
+    return output

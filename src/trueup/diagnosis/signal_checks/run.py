@@ -11,7 +11,7 @@ from trueup.diagnosis.signal_checks.action_checks import check_action_scale
 from trueup.diagnosis.signal_checks.clock_checks import check_timing, repair_clock
 from trueup.diagnosis.signal_checks.imu_checks import check_imu
 from trueup.diagnosis.signal_checks.missing_checks import check_missing
-from trueup.diagnosis.signal_checks.mounting import MountingHypothesis, check_upright
+from trueup.diagnosis.signal_checks.mounting import MountingHypothesis, presume_mounting
 from trueup.diagnosis.signal_checks.observation_checks import check_observations
 from trueup.diagnosis.signal_checks.sensor_checks import check_sensors
 from trueup.diagnosis.signal_checks.symptoms import fall_time, find_symptoms
@@ -32,7 +32,7 @@ class CheckedLog(MaskedTrajectory):
     standing: Trajectory
     """The part before the robot falls, or all of it."""
     mounting: MountingHypothesis
-    """The IMU mounting that was corrected."""
+    """The IMU mounting that was presumed and corrected, and that is yet to be reported."""
     symptoms: list[Symptom]
 
 
@@ -47,7 +47,7 @@ def run_signal_checks(output: CheckOutput, log: Log, inputs: DiagnosisInput) -> 
     check_timing(output, trajectory, rate)
     check_action_scale(output, trajectory)
     trajectory = check_ranges(output, check_wiring(output, trajectory))
-    trajectory, mounting = check_upright(output, check_imu(output, trajectory))
+    trajectory, mounting = presume_mounting(check_imu(output, trajectory))
     fell = fall_time(trajectory)
     standing = trajectory if fell is None else trajectory.until(fell - _TOPPLING_SECONDS)
     check_velocity_frame(output, standing)

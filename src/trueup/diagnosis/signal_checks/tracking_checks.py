@@ -1,5 +1,7 @@
 """Checks for joints that do not follow their commands at all, being dead or stalled."""
 
+from dataclasses import dataclass, replace
+
 import numpy as np
 from scipy.ndimage import maximum_filter1d, minimum_filter1d
 
@@ -52,15 +54,53 @@ def tracking_plot(
     return excerpt(trajectory.t, lines, "rad", around, seconds)
 
 
-def check_tracking(output: CheckOutput, trajectory: Trajectory) -> Bools:
-    """Report dead and stalled servos, and return a mask of their rows, of shape (samples,)."""
-    q, sent, t = trajectory.q, trajectory.sent, trajectory.t
-    if q is None or sent is None or t[-1] < _STILL_SECONDS:
-        return np.zeros(len(t), dtype=bool)
-    if np.ptp(sent, axis=0).max() > _MIN_PULL:
+@dataclass(frozen=True, eq=False)
+class Tracking:
+    """Where the joints of a trajectory do not follow their commands."""
+
+    trajectory: Trajectory
+    since: Floats
+    """When each servo died [s], or infinity, of shape (joints,)."""
+    stalls: Bools
+    """Where a joint is stalled, of shape (rows, joints)."""
+
+    @property
+    def excluded(self) -> Bools:
+        """The mask of the rows that no model explains, of shape (rows,)."""
+        return np.asarray(self.stalls.any(axis=1) | self.after_death)
+
+    @property
+    def after_death(self) -> Bools:
+        """The mask of the rows from shortly before the first servo is seen to be dead."""
+        return np.asarray(self.trajectory.t >= self.since.min(initial=np.inf) - _DEAD_SECONDS)
+
+    def with_dead(self, joint: int, since: float) -> "Tracking":
+        """Add a servo that died at a time [s]."""
+        return replace(self, since=np.where(np.arange(len(self.since)) == joint, since, self.since))
+
+
+def check_tracking(tracking: Tracking) -> CheckOutput:
+    """Report the dead servos, and the stalls before the first of them died."""
+    trajectory, sent = tracking.trajectory, tracking.trajectory.sent
+    output = CheckOutput(logs=(trajectory.log.name,))
+    if trajectory.q is None or sent is None:
+        return output
+    if trajectory.t[-1] >= _STILL_SECONDS and np.ptp(sent, axis=0).max() > _MIN_PULL:
         output.mark_checked("servo.dead", "servo.stall")
+    if np.isfinite(tracking.since).any():
+        _report_dead(output, trajectory, tracking.since)
+    if (stalls := tracking.stalls & ~tracking.after_death[:, None]).any():
+        _report_stalls(output, trajectory, sent, stalls)
+    return output
+
+
+def find_tracking(trajectory: Trajectory) -> Tracking:
+    """Find the dead and the stalled servos that the signals show."""
+    q, sent, t, count = trajectory.q, trajectory.sent, trajectory.t, len(trajectory.joints)
+    since, stalls = np.full(count, np.inf), np.zeros((len(t), count), dtype=bool)
+    if q is None or sent is None or t[-1] < _STILL_SECONDS:
+        return Tracking(trajectory, since, stalls)
     stuck, far_off = _not_following(trajectory, q, sent)
-    since, stalls = np.full(q.shape[1], np.inf), np.zeros_like(stuck)
     for joint in range(q.shape[1]):
         for start, stop in runs(stuck[:, joint] | far_off[:, joint]):
             explained, may_hold = _friction_holds(trajectory, joint, slice(start, stop))
@@ -75,13 +115,7 @@ def check_tracking(output: CheckOutput, trajectory: Trajectory) -> Bools:
                 stalls[start:stop, joint] = stuck[start:stop, joint]
     if trajectory.robot is not None and not trajectory.free:
         stalls |= find_presses(trajectory, trajectory.robot, q, _within_range(trajectory, sent))
-    dead = np.isfinite(since)
-    if dead.any():
-        report_dead(output, trajectory, since)
-        stalls[t > since.min() - _DEAD_SECONDS] = False
-    if stalls.any():
-        _report_stalls(output, trajectory, sent, stalls)
-    return stalls.any(axis=1) | (t >= since.min() - _DEAD_SECONDS)
+    return Tracking(trajectory, since, stalls)
 
 
 def _not_following(trajectory: Trajectory, q: Floats, sent: Floats) -> tuple[Bools, Bools]:
@@ -176,7 +210,7 @@ def _is_dead(trajectory: Trajectory, joint: int, rows: slice, stuck: Bools) -> b
     return bool(together or (swings and np.ptp(sent) > _MIN_PULL))
 
 
-def report_dead(output: CheckOutput, trajectory: Trajectory, since: Floats) -> None:
+def _report_dead(output: CheckOutput, trajectory: Trajectory, since: Floats) -> None:
     """Report dead servos. `since` has shape (joints,): when each stopped [s], or infinity."""
     dead, first = np.isfinite(since), int(since.argmin())
     assert trajectory.sent is not None
