@@ -10,10 +10,11 @@ from trueup.errors import listing
 from trueup.sim.fault_injection import crossed_joints
 
 
-def check_wiring(output: CheckOutput, trajectory: Trajectory) -> Trajectory:
+def check_wiring(trajectory: Trajectory) -> tuple[CheckOutput, Trajectory]:
     """Report swapped and reversed readings, and return the trajectory with them corrected."""
+    output = CheckOutput(logs=(trajectory.log.name,))
     if (wiring := find_wiring(trajectory)) is None:
-        return trajectory
+        return output, trajectory
     source, signs, moved, backwards = wiring.source, wiring.signs, wiring.moved, wiring.signs < 0
     if wiring.is_decisive:
         output.mark_checked("joint.order")
@@ -42,4 +43,4 @@ def check_wiring(output: CheckOutput, trajectory: Trajectory) -> Trajectory:
         )
     for quantity in ("q", "dq") if moved.any() or backwards.any() else ():
         trajectory = trajectory.rewritten(quantity, lambda x: (signs * x)[:, np.argsort(source)])
-    return trajectory
+    return output, trajectory
