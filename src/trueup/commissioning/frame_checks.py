@@ -8,7 +8,6 @@ import numpy as np
 from trueup.arrays import Floats
 from trueup.commissioning.procedures import TiltTest
 from trueup.dataset.trajectory import Trajectory
-from trueup.diagnosis.check_output import CheckOutput
 from trueup.diagnosis.signal_checks.imu_checks import check_imu
 from trueup.diagnosis.signal_checks.mounting import MountingHypothesis
 from trueup.diagnosis.signal_checks.unit_checks import check_gyro_scale
@@ -55,9 +54,8 @@ def judge_frames(
 
 
 def _imu_consistency(trajectory: Trajectory) -> list[Finding]:
-    output = CheckOutput()
-    check_imu(output, check_gyro_scale(output, trajectory))
-    return [detail.finding for detail in output.details]
+    of_scale, trajectory = check_gyro_scale(trajectory)
+    return [detail.finding for detail in of_scale.details + check_imu(trajectory)[0].details]
 
 
 def _fault(code: str, evidence: str, fix: str, value: float | None = None) -> Finding:

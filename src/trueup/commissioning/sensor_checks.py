@@ -6,7 +6,8 @@ import numpy as np
 
 from trueup.arrays import Floats
 from trueup.dataset.trajectory import Trajectory
-from trueup.diagnosis.check_output import CheckOutput
+from trueup.diagnosis.signal_checks.imu_checks import GRAVITY
+from trueup.diagnosis.signal_checks.observation_checks import FAR_DEVIATIONS
 from trueup.diagnosis.signal_checks.unit_checks import check_consistency
 from trueup.errors import listing
 from trueup.findings import Finding
@@ -15,16 +16,15 @@ from trueup.policy.contract import Contract
 from trueup.policy.touch import ContactThreshold
 from trueup.robot.robot import Robot
 
-_GRAVITY, _GRAVITY_SLACK = 9.81, 0.2
+_GRAVITY_SLACK = 0.2
 _NOISY_ANGLE, _NOTABLE_BIAS, _OTHER_SUPPLY = 0.01, 0.02, 0.2
-_MAX_DEVIATIONS, _MAX_FRACTION = 5.0, 0.5
+_MAX_FRACTION = 0.5
 
 
 def judge_rest(robot: Robot, samples: Sample, recording: Trajectory) -> list[Finding]:
     """Check the sensors at rest. The next tier tells a gyro's bias from wrong units."""
-    case = CheckOutput()
-    check_consistency(case, recording)
-    return [*case.faults(), *_at_rest(robot, samples)]
+    findings = [detail.finding for detail in check_consistency(recording)[0].details]
+    return [*findings, *_at_rest(robot, samples)]
 
 
 def measure_rest(samples: Sample) -> dict[str, float]:
@@ -58,12 +58,12 @@ def _at_rest(robot: Robot, samples: Sample) -> Iterator[Finding]:
                 evidence=f"The quaternion's length is {length:.4g}, not 1.",
                 fix="Have the driver give a unit quaternion, wxyz.",
             )
-    if abs((gravity := measured.get("gravity", _GRAVITY)) / _GRAVITY - 1) > _GRAVITY_SLACK:
+    if abs((gravity := measured.get("gravity", GRAVITY)) / GRAVITY - 1) > _GRAVITY_SLACK:
         yield Finding(
             code="imu.units",
             severity="fault",
-            value=gravity / _GRAVITY,
-            evidence=f"At rest the accelerometer reads {gravity:.3g}, not {_GRAVITY} m/s².",
+            value=gravity / GRAVITY,
+            evidence=f"At rest the accelerometer reads {gravity:.3g}, not {GRAVITY} m/s².",
             fix="Run `trueup calibrate imu`, or scale it in the driver.",
         )
     if measured.get("angle_noise", 0) > _NOISY_ANGLE:
@@ -115,14 +115,14 @@ def judge_shadow(contract: Contract, observations: Floats) -> list[Finding]:
     if contract.policy.normaliser is None:
         return []
     mean, deviation = contract.policy.normaliser
-    far = np.abs(observations - mean) / deviation > _MAX_DEVIATIONS
+    far = np.abs(observations - mean) / deviation > FAR_DEVIATIONS
     return [
         Finding(
             code="observation.range",
             severity="fault" if term.kind.sensor in ("imu", "velocity") else "note",
             value=fraction,
             evidence=(
-                f"{term.name} is over {_MAX_DEVIATIONS:g} standard deviations from what "
+                f"{term.name} is over {FAR_DEVIATIONS:g} standard deviations from what "
                 f"training saw, in {fraction:.0%} of ticks."
             ),
             fix="Check that input's unit, scale and zero, and that the robot is held as it stands.",

@@ -15,7 +15,7 @@ from trueup.robot.parameters.presets import PRESETS, preset_name
 from trueup.robot.robot import Robot
 from trueup.signals.rotations import up_in_body
 
-GUESSED_GAINS = (
+_GUESSED_GAINS = (
     "Neither the model nor the logs state servo gains, so the original model is scored with gains "
     "guessed from its inertias. If you know them, give kp and kd under [servo]."
 )
@@ -94,8 +94,8 @@ def _position_control(robot: Robot, logs: Sequence[Log], warnings: list[str]) ->
             if robot[f"servo.{joint}.kd"] == 0 and f"servo.{joint}.kd" not in robot.pinned:
                 guesses[f"servo.{joint}.kd"] = inertia * _GUESSED_BANDWIDTH
     if guesses:
-        warnings.append(GUESSED_GAINS)
-    return robot.with_values(guesses)
+        warnings.append(_GUESSED_GAINS)
+    return replace(robot.with_values(guesses), guessed=robot.guessed.union(guesses))
 
 
 def is_from_a_stand(robot: Robot, log: Log) -> bool:

@@ -1,6 +1,5 @@
-"""The collector of what the checks have found, and of what they were able to check."""
+"""What one check has found, and what it was able to check."""
 
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
@@ -25,11 +24,13 @@ class FindingDetail:
     """How much the fit's error would grow without this cause, as a fraction."""
     advice: FilterAdvice | None = None
     """A filter that may ease it, which is not yet part of the finding's fix."""
+    mimicked_by: tuple[str, ...] = ()
+    """The codes that mislead the method that found it. Beside any of them, it is only a note."""
 
 
 @dataclass
 class CheckOutput:
-    """The findings of all the checks so far. Each check adds to it."""
+    """The result of one check, which builds it, or of several that were combined."""
 
     details: list[FindingDetail] = field(default_factory=list)
     checked: set[str] = field(default_factory=set)
@@ -41,29 +42,36 @@ class CheckOutput:
     """What would show whether a discrepancy is the robot's or only the log's, by code."""
     replay_needs: str | None = None
     """What the logs lacked, if they could not be replayed at all."""
-    notes_only: set[str] = field(default_factory=set)
-    """The codes that cannot be faults, since nothing states what the robot should have."""
-    replayed: bool = False
-    """Whether physical causes were tried."""
     logs: tuple[str, ...] = ()
-    """The names of the logs that are being checked."""
+    """The names of the logs that its findings are about, unless `of_logs` is to give them."""
     warnings: list[str] = field(default_factory=list)
 
     def mark_checked(self, *codes: str, size: float | None = None) -> None:
         """Record that the logs would have shown these faults, from a size if they have one."""
         self.checked.update(codes)
         if size is not None:
-            self.resolution |= dict.fromkeys(codes, float(size))
+            for code in codes:
+                self.resolution[code] = min(float(size), self.resolution.get(code, np.inf))
 
     def update(self, other: "CheckOutput") -> None:
-        """Add the output of another check. Of two resolutions, the first is kept."""
+        """Add the output of another check. Of two resolutions, the finer is kept."""
         self.details += other.details
         self.checked |= other.checked
-        self.resolution = other.resolution | self.resolution
+        for code, size in other.resolution.items():
+            self.mark_checked(code, size=size)
         self.needs |= other.needs
         self.undecided |= other.undecided
         self.replay_needs = other.replay_needs or self.replay_needs
         self.warnings += other.warnings
+
+    def of_logs(self, *names: str) -> "CheckOutput":
+        """Return a copy in which each finding that names no log names these."""
+        named = combined(self)
+        named.details = [
+            replace(x, finding=replace(x.finding, logs=x.finding.logs or names))
+            for x in self.details
+        ]
+        return named
 
     def report(
         self,
@@ -80,11 +88,12 @@ class CheckOutput:
         interval: tuple[float, float] | None = None,
         alternatives: Iterable[Alternative] = (),
         misfit: float = 0.0,
+        mimicked_by: Iterable[str] = (),
         since: float | None = None,
         injection: FaultInjection | None = None,
         correction: Correction | None = None,
     ) -> None:
-        """Add a finding about the current logs.
+        """Add a finding.
 
         Args:
             code: A key of `FAULTS`.
@@ -99,6 +108,7 @@ class CheckOutput:
             interval: The 95% interval of that size.
             alternatives: The causes that would explain the logs about as well.
             misfit: How much the fit's error would grow without it, as a fraction.
+            mimicked_by: The codes that would mislead this check into the same finding.
             since: When it began [s], if it was not there throughout.
             injection: The same fault for a simulation.
             correction: How to apply it to the robot. The default is the injection's values.
@@ -109,7 +119,7 @@ class CheckOutput:
             )
         finding = Finding(
             code=code,
-            severity="fault" if fault and code not in self.notes_only else "note",
+            severity="fault" if fault else "note",
             joints=tuple(joints),
             value=None if value is None else float(value),
             unit=FAULTS[code].unit,
@@ -121,7 +131,9 @@ class CheckOutput:
             logs=self.logs,
             correction=correction,
         )
-        self.details.append(FindingDetail(finding, plot, injection, misfit, advice))
+        self.details.append(
+            FindingDetail(finding, plot, injection, misfit, advice, tuple(mimicked_by))
+        )
         self.mark_checked(code)
 
     def faults(self, *codes: str) -> list[Finding]:
@@ -148,31 +160,10 @@ class CheckOutput:
 
         self.details = [detail for detail in self.details if not is_withdrawn(detail.finding)]
 
-    def merged(self) -> list[FindingDetail]:
-        """Return the findings, with faults first and then those in the most logs.
 
-        A finding that several logs show appears once, with the evidence of its worst log.
-        """
-        details: dict[object, FindingDetail] = {}
-        earlier: Counter[object] = Counter()
-        demoted = map(self._demoted, self.details)
-        for detail in sorted(demoted, key=lambda detail: detail.finding.severity == "note"):
-            new = detail.finding
-            # Within one log, or one replay of them all, two findings of a code are two faults.
-            key = new.code, earlier[new.code, new.logs]
-            earlier[new.code, new.logs] += 1
-            old = details.setdefault(key, detail).finding
-            worse = new.severity == old.severity and abs(new.value or 0) > abs(old.value or 0)
-            kept = detail if worse else details[key]
-            joints = tuple(dict.fromkeys(old.joints + new.joints))
-            logs = tuple(dict.fromkeys(kept.finding.logs + old.logs + new.logs))
-            details[key] = replace(kept, finding=replace(kept.finding, joints=joints, logs=logs))
-        return sorted(
-            details.values(), key=lambda x: (x.finding.severity == "note", -len(x.finding.logs))
-        )
-
-    def _demoted(self, detail: FindingDetail) -> FindingDetail:
-        causes = FAULTS[detail.finding.code].caused_by
-        if causes and self.faults(*causes):
-            return replace(detail, finding=replace(detail.finding, severity="note"))
-        return detail
+def combined(*outputs: CheckOutput) -> CheckOutput:
+    """Return a new output that holds all of these."""
+    whole = CheckOutput()
+    for output in outputs:
+        whole.update(output)
+    return whole

@@ -18,8 +18,6 @@ class DiagnosisInput(NamedTuple):
     actions: ActionProcessor | None
     contract: Contract | None
     rate: float | None
-    gains_are_guessed: bool = False
-    """Whether nothing states the servos' gains, so that other gains cannot be a fault."""
 
 
 def load_inputs(

@@ -3,22 +3,21 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from trueup.dataset.consistency.angles import out_of_range
-from trueup.dataset.consistency.targets import copied_targets, shifted_targets
-from trueup.dataset.infer_config import GUESSED_GAINS, infer_servos, is_from_a_stand
+from trueup.dataset.infer_config import infer_servos, is_from_a_stand
 from trueup.dataset.load import Dataset
 from trueup.dataset.trajectory import Trajectory
-from trueup.diagnosis.check_output import CheckOutput
+from trueup.diagnosis.check_output import CheckOutput, combined
 from trueup.diagnosis.coverage import ruled_out, unchecked
 from trueup.diagnosis.inputs import DiagnosisInput
+from trueup.diagnosis.merging import merge_findings
 from trueup.diagnosis.model_based.ranking import rank_causes
-from trueup.diagnosis.model_based.run import check_against_model, is_driven, replay_needs
+from trueup.diagnosis.model_based.run import check_against_model
 from trueup.diagnosis.plots import Plot
 from trueup.diagnosis.result import DiagnoseResult, Resolution, Scope, summarise
 from trueup.diagnosis.signal_checks.action_checks import check_roughness
 from trueup.diagnosis.signal_checks.bus_checks import check_bus, has_bus
+from trueup.diagnosis.signal_checks.obstacles import Obstacle
 from trueup.diagnosis.signal_checks.run import CheckedLog, run_signal_checks
-from trueup.diagnosis.signal_checks.sensor_checks import check_heat
 from trueup.diagnosis.signal_checks.single_joint_checks import check_single_joint
 from trueup.diagnosis.signal_checks.slack_checks import check_slack
 from trueup.diagnosis.signal_checks.symptoms import visible_symptoms, with_suspects
@@ -30,7 +29,10 @@ from trueup.logs.units import unit_of
 from trueup.parallel.threads import physics_first
 from trueup.progress import Progress, part_of
 from trueup.robot.load import DEEP_OVERLAP
-from trueup.robot.robot import Robot
+
+_WITH_GUESSED_GAINS = dict.fromkeys(
+    ("servo.gain", "servo.damping"), "Nothing states the gains, so this is against a guess."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +65,6 @@ def diagnose_dataset(
             # The real links pass each other, and the model's contact would be taken for a load.
             robot = robot.without_contacts()
         robot = infer_servos(robot, logs)
-        inputs = inputs._replace(gains_are_guessed=GUESSED_GAINS in robot.warnings)
     inputs = inputs._replace(robot=robot, contract=contract)
     diagnosis = run_diagnosis(inputs, logs, quick, seed, progress)
     earlier = [*(robot.warnings if robot else ()), *(x for log in logs for x in log.warnings)]
@@ -75,47 +76,56 @@ def run_diagnosis(
     inputs: DiagnosisInput, logs: Sequence[Log], quick: bool, seed: int, progress: Progress
 ) -> Diagnosis:
     """Run every check on the logs. With `quick`, run only those that need no simulation."""
-    output, checked, robot = CheckOutput(), [], inputs.robot
-    if inputs.gains_are_guessed:
-        output.notes_only = {"servo.gain", "servo.damping"}
+    signals, checked, robot = CheckOutput(), [], inputs.robot
     bus, undecoded = [], []
     for at, log in enumerate(logs):
         progress("Checking the signals", 0.1 * at / len(logs))
-        output.logs = (log.name,)
-        bus += check_bus(output, log)
+        of_bus, timings = check_bus(log)
+        signals.update(of_bus.of_logs(log.name))
+        bus += timings
         if has_bus(log) and not any(map(unit_of, log.channels)):
             undecoded.append(Trajectory.of_times(log, robot))
         else:
-            checked.append(run_signal_checks(output, log, inputs))
-    output.logs = tuple(log.name for log in logs)
-    quick = quick or not checked
+            of_log, each = run_signal_checks(log, inputs)
+            signals.update(of_log)
+            checked.append(each)
+    names, quick = [each.trajectory.log.name for each in checked], quick or not checked
     if undecoded:
-        output.warnings.append("Only the CAN frames' timing was read. [driver.can] decodes joints.")
-    latency = None
+        signals.warnings.append(
+            "Only the CAN frames' timing was read. [driver.can] decodes joints."
+        )
     if robot is not None and checked:
         standing = [each.standing for each in checked]
-        robot = robot.with_values(check_slack(output, robot, standing))
-        check_touch(output, robot, standing)
-        output.logs = tuple(log.name for log in logs)
+        of_slack, slack = check_slack(robot, standing)
+        robot = robot.with_values(slack)
+        signals.update(combined(of_slack, check_touch(robot, standing)).of_logs(*names))
     modelled = check_against_model(robot, checked, quick, seed, part_of(progress, 0.1, 0.8))
-    output.update(modelled.output)
-    checked, latency = modelled.logs, modelled.latency
-    for each in checked:
-        output.logs = (each.trajectory.log.name,)
-        if not quick and robot is not None and not replay_needs(robot, each.trajectory):
-            jitter = check_single_joint(output, each.trajectory, each.excluded)
-            latency = replace(latency, jitter=jitter) if latency and jitter else latency
-        check_heat(output, each.standing)
-        check_roughness(output, each.standing, any(s.code == "jitter" for s in each.symptoms))
+    checked, latency, jitter = modelled.logs, modelled.latency, None
+    for name, each in zip(names, checked, strict=True):
+        if not quick and robot is not None and not each.obstacle:
+            of_joint, spread = check_single_joint(each.trajectory, each.excluded)
+            signals.update(of_joint.of_logs(name))
+            jitter = spread or jitter
+        shakes = any(symptom.code == "jitter" for symptom in each.symptoms)
+        signals.update(check_roughness(each.standing, shakes).of_logs(name))
+    methods = [signals, modelled.output.of_logs(*names)]
+    details = merge_findings(methods, _WITH_GUESSED_GAINS if robot and robot.guessed else None)
+    output = replace(combined(*methods), details=details)
+    faults = {each.finding.code for each in details if each.finding.severity == "fault"}
+    if latency and jitter and "timing.jitter" in faults:
+        latency = replace(latency, jitter=jitter)
     symptoms = [with_suspects(symptom, output) for each in checked for symptom in each.symptoms]
     trajectories = [each.trajectory for each in checked] + undecoded
     contract, ranking = None if quick else inputs.contract, part_of(progress, 0.8, 1)
     details, symptoms = rank_causes(
-        output.merged(), symptoms, contract, trajectories, modelled.fitted, seed, ranking
+        details, symptoms, contract, trajectories, modelled.fitted, seed, ranking
     )
     findings = tuple(detail.finding for detail in details)
     remaining = unchecked(output, trajectories)
-    obstacle = _obstacle(output, robot, checked)
+    blocking = _blocking(checked, bool(faults))
+    obstacle = blocking.reason if blocking else None
+    if blocking and blocking.warning:
+        output.warnings.append(blocking.warning)
     scope = Scope(
         symptoms=visible_symptoms([each.trajectory for each in checked]),
         bus_only=not checked,
@@ -145,26 +155,14 @@ def run_diagnosis(
     return Diagnosis(result, [detail.plot for detail in details], trajectories)
 
 
-def _obstacle(
-    output: CheckOutput, robot: Robot | None, checked: Sequence[CheckedLog]
-) -> str | None:
-    """Return why no log could be compared with the robot's model, if none could."""
-    if robot is None or not checked:
-        return None
-    with_angles = [each.trajectory for each in checked if each.trajectory.q is not None]
-    if not with_angles:
-        return "no joint angles were read"
-    for compare, obstacle in (
-        (out_of_range, "the angles lie outside the model's ranges"),
-        (copied_targets, "the targets are copies of the angles"),
-        (shifted_targets, "the targets are not on the angles' clock"),
-    ):
-        found = [x.error(each.log) for each in with_angles for x in compare(each)]
-        if len(found) == len(with_angles) and not output.faults():
-            output.warnings.append(str(found[0]))
-            return obstacle
-    if not any(is_driven(robot, each) for each in with_angles):
-        return "no commands were read, so nothing shows how well the servos follow them"
-    if robot.floating and all(each.quaternion is None for each in with_angles):
-        return "the model's base is free, and no attitude was read to show what it did"
-    return None
+def _blocking(checked: Sequence[CheckedLog], has_faults: bool) -> Obstacle | None:
+    """Return why no log could be compared with the robot's model, if none could.
+
+    A fault of the robot may well make a log contradict the model, which is then no obstacle.
+    """
+    obstacles = [
+        obstacle
+        for each in sorted(checked, key=lambda each: each.trajectory.q is None)
+        if (obstacle := each.obstacle) and obstacle.reason and not (obstacle.warning and has_faults)
+    ]
+    return obstacles[0] if obstacles and len(obstacles) == len(checked) else None

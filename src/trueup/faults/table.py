@@ -49,7 +49,8 @@ class FaultType:
     weakening_sign: int = 0
     """The sign of a change that makes the servos give less torque, or 0."""
     caused_by: tuple[str, ...] = ()
-    """The faults that cause this one too. Beside any of them, it is only a note."""
+    """Patterns of the faults that cause its signs too. Beside any of them it is a note, which
+    names them. A fault of the `servos` counts only for its own joints."""
     injector: Injector | None = None
 
 
@@ -189,7 +190,10 @@ FAULTS = {
         needs="a0, ... and `action_scale`, with targets or a model", least_size=np.log(1.12)
     ),
     "action.rough": FaultType(
-        needs="a0, ...", fix="Train with a penalty on the actions' rate.", applies_to="policy"
+        needs="a0, ...",
+        fix="Train with a penalty on the actions' rate.",
+        applies_to="policy",
+        caused_by=("*",),
     ),
     "observation.layout": _policy_fault(
         needs=_RERUN,
@@ -216,6 +220,7 @@ FAULTS = {
         unit="s",
         fix="Look for what blocks it there: a table, a cable, another link, or a load above its"
         " torque. Keep targets away from it, since a stalled servo overheats.",
+        caused_by=("servo.weak", "servo.gain", "supply.sag"),
     ),
     "servo.limit_cycle": _servo_fault(
         needs="angles, with commands that pause or turn slowly",

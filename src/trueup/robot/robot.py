@@ -52,6 +52,8 @@ class Robot(Broadcast):
     config: RobotConfig = field(repr=False)
     config_text: str = field(repr=False)
     folder: Path = field(repr=False)
+    guessed: frozenset[str] = field(default=frozenset(), repr=False)
+    """The parameters whose values nothing states, and that were guessed from others."""
     trusts_code: bool = field(default=False, repr=False)
     residual: Residual | None = field(default=None, repr=False)
     holding: bool = field(default=False, repr=False)

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from trueup import diagnose, load_robot, read_logs
-from trueup.diagnosis.check_output import CheckOutput
+from trueup.diagnosis.check_output import combined
 from trueup.diagnosis.inputs import DiagnosisInput
 from trueup.diagnosis.signal_checks.run import run_signal_checks
 from trueup.diagnosis.signal_checks.single_joint_checks import check_single_joint
@@ -26,10 +26,15 @@ def bench():
 
 def chirped(bench, *faults):
     """Check a chirp without the slow replay, and also return the latency's deviation."""
-    robot, output = load_robot(bench.folder / "robot.toml"), CheckOutput()
+    robot = load_robot(bench.folder / "robot.toml")
     (log,) = read_logs(bench.play("chirp", faults))
-    checked = run_signal_checks(output, log, DiagnosisInput(robot, None, None, None))
-    return output, check_single_joint(output, checked.trajectory, checked.excluded)
+    signals, checked = run_signal_checks(log, DiagnosisInput(robot, None, None, None))
+    output, jitter = check_single_joint(checked.trajectory, checked.excluded)
+    return combined(signals, output), jitter
+
+
+def faults(output):
+    return [each.finding for each in output.details if each.finding.severity == "fault"]
 
 
 def assert_fix_is_valid(fix):
@@ -40,13 +45,13 @@ def assert_fix_is_valid(fix):
 
 def test_a_healthy_joint_has_no_fault_and_its_frame_is_cleared(bench):
     output, jitter = chirped(bench)
-    assert (output.faults(), jitter) == ([], None)
+    assert (faults(output), jitter) == ([], None)
     assert "structure.resonance" in output.checked
 
 
 def test_two_milliseconds_of_jitter_are_measured(bench):
     output, jitter = chirped(bench, "timing.jitter=0.002", "servo.*.delay=0.005")
-    (finding,) = output.faults()
+    (finding,) = faults(output)
     assert finding.code == "timing.jitter"
     assert jitter == pytest.approx(0.002, rel=0.35)
     assert_fix_is_valid(output.details[-1].advice.words())
@@ -54,13 +59,13 @@ def test_two_milliseconds_of_jitter_are_measured(bench):
 
 def test_a_whole_tick_of_jitter_is_not_taken_for_noise(bench):
     output, jitter = chirped(replace(bench, seed=1), "timing.jitter=0.005", "servo.*.delay=0.005")
-    assert [finding.code for finding in output.faults()] == ["timing.jitter"]
+    assert [finding.code for finding in faults(output)] == ["timing.jitter"]
     assert 0.003 < jitter < 0.009
 
 
 def test_two_arcminutes_of_backlash_are_measured(bench):
     output, _ = chirped(bench, f"servo.backlash={2 * ARCMIN}")
-    (finding,) = output.faults()
+    (finding,) = faults(output)
     assert (finding.code, finding.joints) == ("servo.backlash", ("joint",))
     assert 1 < finding.value / ARCMIN < 3
     assert_fix_is_valid(output.details[-1].advice.words())

@@ -90,6 +90,11 @@ class GyroRelation:
         return self.error <= _MAX_DISAGREEMENT
 
     @property
+    def least_scale_error(self) -> float:
+        """The logarithm of the least factor on this gyro that `gyro_scale` would find."""
+        return float(_SCALE_TOLERANCE + self.error**2 + abs(np.log(self.scale)))
+
+    @property
     def cost(self) -> float:
         """The log of the error, plus a penalty for each mistake that this relation assumes."""
         turned = not np.array_equal(self.axes, np.eye(3))

@@ -26,6 +26,8 @@ _MIN_FACTOR = np.log(1.5)
 """The logarithm of the least suspect ratio. Sampling alone gives ratios of up to 1.3."""
 _MIN_SKEW, _MAX_SKEW = 0.04, np.log(6)
 """The logarithms of the least and the greatest factor that count as an error of clock rate."""
+_SKEW_AGREEMENT = 3.0
+"""An error of clock rate must be this many times what its estimates differ by."""
 _MAX_ROWS = 20_000
 
 
@@ -196,13 +198,12 @@ def clock_speed(trajectory: Trajectory, rate: float | None) -> Iterator[Discrepa
     """Find a clock that two signals show to be fast or slow. `rate` is the policy's, in [Hz]."""
     if is_our_own(trajectory.log):
         return
-    # Each signal gives its own estimate of the true seconds per logged second.
-    skews = {name: pair.ratio for name, pair in rate_pairs(trajectory).items()}
-    if rate and trajectory.action is not None:
-        skews["the policy's rate"] = 1 / (rate * float(np.median(np.diff(loop_times(trajectory)))))
+    skews = _clock_skews(trajectory, rate_pairs(trajectory), rate)
     off = {name: np.log(x) for name, x in skews.items() if _MIN_SKEW < abs(np.log(x)) < _MAX_SKEW}
     log_skews = list(off.values())
-    if len(off) < 2 or np.ptp(log_skews) > max(_MIN_SKEW, np.abs(log_skews).min() / 3):
+    if len(off) < 2 or np.ptp(log_skews) > max(
+        _MIN_SKEW, np.abs(log_skews).min() / _SKEW_AGREEMENT
+    ):
         return
     # If a measured clock agrees with one signal, the others were probably scaled for training.
     if len(skews) > len(off) and not trajectory.is_even:
@@ -223,6 +224,30 @@ def clock_speed(trajectory: Trajectory, rate: float | None) -> Iterator[Discrepa
         quantity="t",
         factors=np.array([factor]),
     )
+
+
+def _clock_skews(
+    trajectory: Trajectory, pairs: dict[str, RatePair], rate: float | None
+) -> dict[str, float]:
+    """Return each signal's own estimate of the true seconds per logged second."""
+    skews = {name: pair.ratio for name, pair in pairs.items()}
+    if rate and trajectory.action is not None:
+        skews["the policy's rate"] = 1 / (rate * float(np.median(np.diff(loop_times(trajectory)))))
+    return skews
+
+
+def least_clock_error(
+    trajectory: Trajectory, pairs: dict[str, RatePair], rate: float | None
+) -> float:
+    """Return the least error of the clock that `clock_speed` would find, as a fraction.
+
+    It takes two signals, and the error must exceed what they disagree by. Else it is infinite.
+    """
+    skews = np.log(list(_clock_skews(trajectory, pairs, rate).values()))
+    if len(skews) < 2:
+        return np.inf
+    needed = _SKEW_AGREEMENT * np.ptp(skews) if np.ptp(skews) > _MIN_SKEW else _MIN_SKEW
+    return float(np.expm1(needed + np.abs(skews).max()))
 
 
 def _clock_is_trusted(trajectory: Trajectory) -> bool:

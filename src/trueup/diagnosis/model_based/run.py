@@ -5,10 +5,6 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from trueup.dataset.consistency.angles import out_of_range
-from trueup.dataset.consistency.targets import copied_targets, shifted_targets
-from trueup.dataset.selection import holds_objects
-from trueup.dataset.trajectory import Trajectory
 from trueup.diagnosis.check_output import CheckOutput
 from trueup.diagnosis.model_based.dead_servos import find_dead_servo
 from trueup.diagnosis.model_based.physics import check_physics
@@ -77,7 +73,7 @@ def check_against_model(
 def prepare_logs(robot: Robot | None, checked: Sequence[CheckedLog], seed: int) -> PreparedLogs:
     """Settle the wiring, then look for dead and stalled servos. Without a robot, nothing is run."""
     output, logs, start = CheckOutput(), list(checked), {}
-    needs = [replay_needs(robot, each.trajectory) for each in logs] if robot else []
+    needs = [each.obstacle.needs if each.obstacle else None for each in logs] if robot else []
     usable = [at for at, lacks in enumerate(needs) if not lacks]
     scale_is_open = all(
         logs[at].trajectory.target is None and logs[at].trajectory.intended is not None
@@ -126,21 +122,3 @@ def _segments(
         output.replay_needs = "half a second in which the robot is upright and every joint follows"
         return None
     return segments
-
-
-def replay_needs(robot: Robot, trajectory: Trajectory) -> str | None:
-    """Return what a log lacks to be replayed, or None if it lacks nothing."""
-    if trajectory.q is None or not is_driven(robot, trajectory):
-        return "q0, ... and target0, ...; or a0, ... and `action_scale` in robot.toml"
-    if holds_objects(robot, trajectory.log):
-        return "a log with the hand empty, as from `trueup record --motion policy`"
-    if robot.floating and trajectory.quaternion is None:
-        return 'imu_qw to imu_qz; or base = "fixed" in robot.toml, if it hung on a stand'
-    if any(copied_targets(trajectory)) or any(shifted_targets(trajectory)):
-        return "the targets as they were sent, and when"
-    return "angles in radians, within the model's ranges" if any(out_of_range(trajectory)) else None
-
-
-def is_driven(robot: Robot, trajectory: Trajectory) -> bool:
-    by_torque = robot.law == "torque" and trajectory.torque is not None
-    return trajectory.sent is not None or trajectory.intended is not None or by_torque

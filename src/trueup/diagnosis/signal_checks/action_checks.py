@@ -7,6 +7,7 @@ from trueup.dataset.trajectory import Trajectory
 from trueup.diagnosis.advice import advise_filter
 from trueup.diagnosis.check_output import CheckOutput
 from trueup.diagnosis.plots import excerpt
+from trueup.diagnosis.signal_checks.resolution import resolved
 from trueup.diagnosis.signal_checks.symptoms import JITTER_HERTZ, high_pass
 from trueup.errors import listing
 from trueup.logs.phases import is_our_own
@@ -14,26 +15,29 @@ from trueup.signals.rates import smooth
 from trueup.sim.fault_injection import scaled_actions
 
 _SCALE_TOLERANCE = 0.06
-_MIN_TRAVEL_RAD = 0.005
+_MIN_TRAVEL_RAD, _MIN_EXPLAINED = 0.005, 0.8
 _LAGS = 12
 _EQUAL_RAD, _UNCHANGED_FRACTION = 1e-5, 0.1
 _ROUGH_FRACTION, _ROUGH_SIZE = 0.35, 0.02
 
 
-def check_action_scale(output: CheckOutput, trajectory: Trajectory) -> None:
+def check_action_scale(trajectory: Trajectory) -> CheckOutput:
     """Regress the logged targets on those that the actions should have produced."""
+    output = CheckOutput()
     intended, target, robot = trajectory.intended, trajectory.target, trajectory.robot
     if intended is None or target is None or robot is None or len(target) < 3 * _LAGS:
-        return
+        return output
     moving = np.flatnonzero(intended.std(axis=0) > _MIN_TRAVEL_RAD)
     fits = np.array([_gain(intended[:, j], target[:, j]) for j in moving]).reshape(-1, 2)
-    if not len(moving) or np.median(fits[:, 1]) < 0.8:
-        return
-    output.mark_checked("action.scale")
-    off = (np.abs(fits[:, 0] - 1) > _SCALE_TOLERANCE) & (fits[:, 1] > 0.8)
+    if not len(moving) or np.median(fits[:, 1]) < _MIN_EXPLAINED:
+        return output
+    errors, explained = np.abs(fits[:, 0] - 1), fits[:, 1] > _MIN_EXPLAINED
+    off = (errors > _SCALE_TOLERANCE) & explained
+    if explained.all() and not off.any():
+        output.mark_checked("action.scale", size=1 + _SCALE_TOLERANCE + errors.max())
     # Our own Controller scales every joint alike, but may hold one at its limit throughout.
     if not off.any() or (is_our_own(trajectory.log) and (fits == 1).all(axis=1).any()):
-        return
+        return output
     factors = np.ones(len(trajectory.joints))
     factors[moving[off]] = fits[off, 0]
     joint, factor = int(np.abs(factors - 1).argmax()), float(np.median(fits[off, 0]))
@@ -56,6 +60,7 @@ def check_action_scale(output: CheckOutput, trajectory: Trajectory) -> None:
         value=factor,
         injection=scaled_actions(robot.home, factors),
     )
+    return output
 
 
 def scale_fix(trajectory: Trajectory, factor: float) -> str:
@@ -92,16 +97,19 @@ def _gain(intended: Floats, target: Floats) -> tuple[float, float]:
     return float(weights[:-1].sum()), float(explained)
 
 
-def check_roughness(output: CheckOutput, trajectory: Trajectory, shakes: bool) -> None:
-    """Report rough actions, unless a fault was found. They are a fault if the robot shakes."""
+def check_roughness(trajectory: Trajectory, shakes: bool) -> CheckOutput:
+    """Report rough actions. They are a fault if the robot shakes."""
     if trajectory.action is None or trajectory.t[-1] < 1 or trajectory.period > 0.3 / JITTER_HERTZ:
-        return
-    output.mark_checked("action.rough")
+        return CheckOutput()
     targets = trajectory.action if trajectory.sent is None else trajectory.sent
     fast = high_pass(targets - targets.mean(axis=0), trajectory.period)
     fraction = float(np.var(fast, axis=0).sum() / max(np.var(targets, axis=0).sum(), 1e-18))
-    if fraction < _ROUGH_FRACTION or fast.std() < _ROUGH_SIZE or output.faults():
-        return
+    # Roughness that is too small to feel is not reported, whatever its fraction.
+    slow_power = np.var(targets - fast, axis=0).mean()
+    least = max(_ROUGH_FRACTION, _ROUGH_SIZE**2 / (_ROUGH_SIZE**2 + slow_power))
+    output = resolved("action.rough", least, _ROUGH_FRACTION, "a log in which the policy moves")
+    if fraction < _ROUGH_FRACTION or fast.std() < _ROUGH_SIZE:
+        return output
     joint = int(fast.std(axis=0).argmax())
     around = trajectory.t[smooth(np.abs(fast[:, joint]), trajectory.rows_in(2)).argmax()]
     output.report(
@@ -119,3 +127,4 @@ def check_roughness(output: CheckOutput, trajectory: Trajectory, shakes: bool) -
         fault=shakes,
         value=fraction,
     )
+    return output

@@ -3,18 +3,23 @@
 import numpy as np
 
 from trueup.arrays import Floats
+from trueup.dataset.consistency.speeds import MIN_ROWS
 from trueup.diagnosis.check_output import CheckOutput
 from trueup.diagnosis.plots import overview
 from trueup.diagnosis.result import IdTiming
+from trueup.diagnosis.signal_checks.clock_checks import (
+    HARMFUL_OVERRUNS,
+    OVERRUN_PERIODS,
+    PAUSE_PERIODS,
+)
+from trueup.diagnosis.signal_checks.resolution import NOTABLE_FRACTION, least_fraction, resolved
 from trueup.errors import listing
 from trueup.logs.log import Log
 from trueup.logs.readers.candump import ERRORS, PREFIX
 
-_MIN_FRAMES = 20
-_LATE_PERIODS, _MIN_LATE_SECONDS, _PAUSE_PERIODS = 1.5, 0.001, 25
+_MIN_LATE_SECONDS = 0.001
 _REGULAR_FRACTION = 0.7
 """An id is periodic if at least this fraction of its frames come on time."""
-_NOTABLE, _HARMFUL = 0.005, 0.04
 _MAX_PAIRED = 64
 
 
@@ -23,19 +28,21 @@ def has_bus(log: Log) -> bool:
     return any(name.startswith(PREFIX) for name in log.channels)
 
 
-def check_bus(output: CheckOutput, log: Log) -> list[IdTiming]:
+def check_bus(log: Log) -> tuple[CheckOutput, list[IdTiming]]:
     """Report late and error frames, and return the timing of each id that has enough frames."""
     clocks = {n.removeprefix(PREFIX): c.t for n, c in log.channels.items() if n.startswith(PREFIX)}
     errors = [clocks.pop(name) for name in list(clocks) if name.endswith(f".{ERRORS}")]
-    clocks = {name: t for name, t in clocks.items() if len(t) >= _MIN_FRAMES and np.ptp(t)}
+    clocks = {name: t for name, t in clocks.items() if len(t) >= MIN_ROWS and np.ptp(t)}
     timings = [_timing(log, name, clocks) for name in clocks]
     if not timings:
-        return []
-    output.mark_checked("timing.bus")
+        return CheckOutput(), []
+    periods = max((len(_bursts(clocks[x.id])[1]) for x in timings if x.late is not None), default=0)
+    needs = "a longer log of an id that is sent at a steady rate"
+    output = resolved("timing.bus", least_fraction(periods), HARMFUL_OVERRUNS, needs)
     bad = [
         x
         for x in timings
-        if x.late and (x.late > _NOTABLE or x.longest > _PAUSE_PERIODS * x.period)
+        if x.late and (x.late > NOTABLE_FRACTION or x.longest > PAUSE_PERIODS * x.period)
     ]
     count = sum(map(len, errors))
     if bad or count:
@@ -50,10 +57,10 @@ def check_bus(output: CheckOutput, log: Log) -> list[IdTiming]:
             "timing.bus",
             " ".join(sentences),
             overview(t - t[0], {f"time between frames of {worst.id}": 1000 * steps}, "ms"),
-            fault=(worst.late or 0) > _HARMFUL or count > _NOTABLE * worst.frames,
+            fault=(worst.late or 0) > HARMFUL_OVERRUNS or count > NOTABLE_FRACTION * worst.frames,
             value=worst.late or 0,
         )
-    return timings
+    return output, timings
 
 
 def _bursts(t: Floats) -> tuple[Floats, Floats]:
@@ -71,8 +78,8 @@ def _timing(log: Log, name: str, clocks: dict[str, Floats]) -> IdTiming:
     t = clocks[name]
     steps = _bursts(t)[1]
     period = float(np.median(steps))
-    late = steps > max(_LATE_PERIODS * period, period + _MIN_LATE_SECONDS)
-    is_regular = np.mean(np.abs(steps / period - 1) < _LATE_PERIODS - 1) > _REGULAR_FRACTION
+    late = steps > max(OVERRUN_PERIODS * period, period + _MIN_LATE_SECONDS)
+    is_regular = np.mean(np.abs(steps / period - 1) < OVERRUN_PERIODS - 1) > _REGULAR_FRACTION
     bus = name.rpartition(".")[0]
     others = [x for x in clocks if x != name and x.rpartition(".")[0] == bus][:_MAX_PAIRED]
     latencies = {

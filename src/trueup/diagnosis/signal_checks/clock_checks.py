@@ -3,15 +3,17 @@
 import numpy as np
 
 from trueup.arrays import Bools, Floats
-from trueup.dataset.consistency.speeds import MIN_ROWS, loop_times, rate_pairs
+from trueup.dataset.consistency.speeds import MIN_ROWS, least_clock_error, loop_times
 from trueup.dataset.trajectory import VECTORS, Trajectory, with_distinct_times
-from trueup.diagnosis.check_output import CheckOutput
+from trueup.diagnosis.check_output import CheckOutput, combined
 from trueup.diagnosis.plots import excerpt, overview
+from trueup.diagnosis.signal_checks.resolution import is_notable, least_fraction, resolved
 from trueup.errors import TrueupError
 from trueup.faults import FAULTS
 from trueup.logs.phases import is_our_own
-from trueup.signals.rates import RatePair
+from trueup.signals.rates import SMOOTHING_SECONDS, RatePair
 from trueup.signals.sampling import runs, stale_rows
+from trueup.signals.statistics import Z95
 from trueup.sim.fault_injection import FaultInjection
 
 _STREAMS = {
@@ -22,17 +24,18 @@ _STREAMS = {
 _SLOWEST_PERIOD = 0.5
 _TIME_UNITS = {"milliseconds": 1e-3, "microseconds": 1e-6, "nanoseconds": 1e-9}
 _RATE_TOLERANCE = 0.1
-_OVERRUN_PERIODS, _PAUSE_PERIODS = 1.5, 25
+OVERRUN_PERIODS, PAUSE_PERIODS = 1.5, 25
 _MIN_OVERRUN = 0.005
 """Shorter overruns [s] do not count, since no servo responds to a fast loop's missed tick."""
-_NOTABLE_FRACTION, _HARMFUL_OVERRUNS, _HARMFUL_STALE = 0.005, 0.04, 0.1
-_NOTABLE_LAG, _HARMFUL_LAG = 0.012, 0.025
+HARMFUL_OVERRUNS, _HARMFUL_STALE = 0.04, 0.1
+_NOTABLE_LAG, _HARMFUL_LAG = FAULTS["timing.latency"].least_size, 0.025
 _USE_A_CLOCK = FAULTS["timing.clock"].fix
 
 
-def repair_clock(output: CheckOutput, trajectory: Trajectory, rate: float | None) -> Trajectory:
-    """Return the trajectory on an increasing clock in seconds. `rate` is the policy's [Hz]."""
+def repair_clock(trajectory: Trajectory, rate: float | None) -> tuple[CheckOutput, Trajectory]:
+    """Check the times, and return them increasing and in seconds. `rate` is the policy's [Hz]."""
     t, steps = trajectory.t, np.diff(trajectory.t)
+    output = CheckOutput(needs={"timing.synthetic": f"{MIN_ROWS} rows with times of their own"})
     plot = overview(np.arange(len(steps), dtype=float), {"step of t": steps}, "", "row")
     stuck, counts = np.mean(steps == 0) > 0.3, bool(np.all(steps == 1))
     if (stuck and not t[-1]) or counts or trajectory.log.metadata.get("clock") == "none":
@@ -45,7 +48,7 @@ def repair_clock(output: CheckOutput, trajectory: Trajectory, rate: float | None
         whose = "the stated" if stated else "the policy's"
         evidence = f"The log has no times, so rows are taken to come at {whose} {rate:g} Hz."
         output.report("timing.clock", evidence, plot, fault=False)
-        return trajectory.retimed(lambda clock: np.arange(len(clock)) / rate)
+        return output, trajectory.retimed(lambda clock: np.arange(len(clock)) / rate)
     if trajectory.period > _SLOWEST_PERIOD:
         fitting = [
             (u, x) for u, x in _TIME_UNITS.items() if trajectory.period * x <= _SLOWEST_PERIOD
@@ -55,36 +58,26 @@ def repair_clock(output: CheckOutput, trajectory: Trajectory, rate: float | None
         unit, factor = fitting[0]
         evidence = f"Rows are {trajectory.period:.4g} apart, so t is taken to be in {unit}."
         output.report("timing.clock", evidence, plot, fault=False, value=1 / factor)
-        return repair_clock(output, trajectory.retimed(lambda clock: clock * factor), rate)
+        rest, trajectory = repair_clock(trajectory.retimed(lambda clock: clock * factor), rate)
+        return combined(output, rest), trajectory
     if stuck:
         evidence = f"{np.mean(steps == 0):.0%} of rows repeat a time, so they are spread evenly."
         output.report(
             "timing.clock", evidence, plot, fix="Log the time with more digits.", fault=False
         )
-        return trajectory.retimed(lambda clock: np.linspace(clock[0], clock[-1], len(clock)))
-    return with_distinct_times(trajectory)
+        return output, trajectory.retimed(
+            lambda clock: np.linspace(clock[0], clock[-1], len(clock))
+        )
+    return combined(output, _check_synthetic(trajectory)), with_distinct_times(trajectory)
 
 
-def check_timing(output: CheckOutput, trajectory: Trajectory, rate: float | None) -> None:
-    """Check the policy's rate [Hz], lags between streams, overruns and repeated readings."""
-    pairs, ticks = rate_pairs(trajectory), loop_times(trajectory)
-    synthetic = _check_synthetic(output, trajectory)
-    if pairs:
-        output.mark_checked("timing.clock", "timing.skew")
-    if rate and trajectory.action is not None and (not synthetic or pairs):
-        _check_rate(output, ticks, rate)
-    _check_lags(output, pairs)
-    _check_overruns(output, ticks, synthetic)
-    _check_stale(output, trajectory, ticks)
-
-
-def _check_synthetic(output: CheckOutput, trajectory: Trajectory) -> bool:
-    """Return whether the times are too even to have come from a clock, and note it."""
-    steps = np.diff(trajectory.t)
+def _check_synthetic(trajectory: Trajectory) -> CheckOutput:
+    """Note times that are too even to have come from a clock."""
+    output, steps = CheckOutput(), np.diff(trajectory.t)
+    if len(steps) < MIN_ROWS:
+        return output
     output.mark_checked("timing.synthetic")
-    if len(steps) < MIN_ROWS or not trajectory.is_even:
-        return False
-    if not output.has("timing.clock"):
+    if trajectory.is_even:
         output.report(
             "timing.synthetic",
             f"Every row is exactly {1000 * trajectory.period:.4g} ms after the last. No real loop "
@@ -93,12 +86,39 @@ def _check_synthetic(output: CheckOutput, trajectory: Trajectory) -> bool:
             fault=False,
             value=trajectory.period,
         )
-    return True
+    return output
 
 
-def _check_rate(output: CheckOutput, ticks: Floats, rate: float) -> None:
-    output.mark_checked("timing.rate")
-    actual = 1 / float(np.median(np.diff(ticks)))
+def check_timing(
+    trajectory: Trajectory, pairs: dict[str, RatePair], rate: float | None
+) -> CheckOutput:
+    """Check the policy's rate [Hz], lags between streams, overruns and repeated readings.
+
+    `pairs` are the trajectory's `rate_pairs`.
+    """
+    ticks, output = loop_times(trajectory), CheckOutput()
+    is_measured = not trajectory.is_even
+    clock_error = least_clock_error(trajectory, pairs, rate)
+    if is_our_own(trajectory.log):
+        output.mark_checked("timing.clock")
+    elif clock_error <= 2 * _RATE_TOLERANCE:
+        output.mark_checked("timing.clock", size=1 + clock_error)
+    else:
+        output.needs["timing.clock"] = "two of dq0, ..., the gyro and a0, ..., which agree"
+    if rate and trajectory.action is not None and (is_measured or pairs):
+        output.update(_check_rate(ticks, rate, is_trusted=is_measured or bool(output.checked)))
+    return combined(
+        output,
+        _check_lags(trajectory, pairs),
+        _check_overruns(ticks, is_measured),
+        _check_stale(trajectory, ticks),
+    )
+
+
+def _check_rate(ticks: Floats, rate: float, is_trusted: bool) -> CheckOutput:
+    output, actual = CheckOutput(), 1 / float(np.median(np.diff(ticks)))
+    if is_trusted and len(ticks) >= MIN_ROWS:
+        output.mark_checked("timing.rate", size=_RATE_TOLERANCE * rate + abs(actual - rate))
     if abs(actual / rate - 1) > _RATE_TOLERANCE:
         output.report(
             "timing.rate",
@@ -112,11 +132,16 @@ def _check_rate(output: CheckOutput, ticks: Floats, rate: float) -> None:
             if actual < rate
             else None,
         )
+    return output
 
 
-def _check_lags(output: CheckOutput, pairs: dict[str, RatePair]) -> None:
+def _check_lags(trajectory: Trajectory, pairs: dict[str, RatePair]) -> CheckOutput:
+    output, sizes = CheckOutput(), []
     for name, pair in pairs.items():
-        if abs(pair.lag) > max(_NOTABLE_LAG, 0.6 * pair.period):
+        # A speed that is the difference of two rows lags by half a row.
+        threshold = max(_NOTABLE_LAG, 0.6 * pair.period, Z95 * _lag_error(pair))
+        sizes.append(threshold + abs(pair.lag))
+        if abs(pair.lag) > threshold:
             angles = "the attitude" if name == "the gyro" else "the angles"
             order = f"{name} behind {angles}" if pair.lag > 0 else f"{angles} behind {name}"
             output.report(
@@ -126,21 +151,39 @@ def _check_lags(output: CheckOutput, pairs: dict[str, RatePair]) -> None:
                 fault=abs(pair.lag) > _HARMFUL_LAG,
                 value=pair.lag,
             )
+    # A rate that lags very far is no longer like its angles, so each must have found its pair.
+    logged = {
+        "the joint speeds": trajectory.dq is not None,
+        "the gyro": trajectory.gyro_body is not None and trajectory.free,
+    }
+    if not sizes or any(logged[name] for name in logged.keys() - pairs.keys()):
+        return output
+    needs = "a log with faster motion, and at least 20 rows a second"
+    return combined(output, resolved("timing.skew", max(sizes), _HARMFUL_LAG, needs))
 
 
-def _check_overruns(output: CheckOutput, ticks: Floats, synthetic: bool) -> None:
+def _lag_error(pair: RatePair) -> float:
+    """Return the standard error [s] of a lag, from the regression of the rates' difference."""
+    implied, logged = pair.implied, pair.ratio * pair.logged
+    slopes = [np.gradient(x, pair.period, axis=0) for x in (implied, logged)]
+    residuals = implied - logged - pair.lag * np.mean(slopes, axis=0)
+    # The two slopes have independent noise, so their product holds only the motion.
+    power = max(float(np.mean(slopes[0] * slopes[1])), np.finfo(float).eps)
+    samples = len(implied) * min(pair.period / SMOOTHING_SECONDS, 1)
+    return float(np.sqrt(residuals.var(axis=0).mean() / (power * samples)))
+
+
+def _check_overruns(ticks: Floats, is_measured: bool) -> CheckOutput:
     steps = np.diff(ticks)
     usual = float(np.median(steps))
-    late = (steps > max(_OVERRUN_PERIODS * usual, usual + _MIN_OVERRUN)) & (
-        steps < _PAUSE_PERIODS * usual
-    )
-    paused = steps >= _PAUSE_PERIODS * usual
-    if not synthetic and len(steps) >= MIN_ROWS:
-        output.mark_checked("timing.jitter")
-    if late.sum() < 3 and not paused.any():
-        return
-    fraction = float(late.mean())
-    if fraction > _NOTABLE_FRACTION or paused.any():
+    paused = steps >= PAUSE_PERIODS * usual
+    late = (steps > max(OVERRUN_PERIODS * usual, usual + _MIN_OVERRUN)) & ~paused
+    output = CheckOutput()
+    if is_measured:
+        size = least_fraction(len(steps))
+        output = resolved("timing.jitter", size, HARMFUL_OVERRUNS, "a longer log")
+    if is_notable(late.sum(), len(steps)) or paused.any():
+        fraction = float(late.mean())
         lost = float((steps[late] - usual).sum() / steps[~paused].sum())
         output.report(
             "timing.jitter",
@@ -149,13 +192,14 @@ def _check_overruns(output: CheckOutput, ticks: Floats, synthetic: bool) -> None
             overview(ticks[1:], {"length of a tick": 1000 * steps}, "ms"),
             fix="Move printing, logging and file access out of the control loop, and give it a"
             " core and a real-time priority (chrt -f 80).",
-            fault=fraction > _HARMFUL_OVERRUNS,
+            fault=fraction > HARMFUL_OVERRUNS,
             value=fraction,
             injection=FaultInjection(values={"loop.overrun_chance": lost}),
         )
+    return output
 
 
-def _check_stale(output: CheckOutput, trajectory: Trajectory, ticks: Floats) -> None:
+def _check_stale(trajectory: Trajectory, ticks: Floats) -> CheckOutput:
     """Check each stream apart, since each has a driver that may repeat its last reading."""
     # A log that is written faster than a sensor is read repeats it, and the robot is no worse.
     ages = dict.fromkeys(_STREAMS, _NOTABLE_LAG)
@@ -163,16 +207,21 @@ def _check_stale(output: CheckOutput, trajectory: Trajectory, ticks: Floats) -> 
         ages["q"] = 0.0
     elif trajectory.action is not None or trajectory.target is not None:
         ages["q"] = float(np.clip(np.median(np.diff(ticks)) / 2, 0.9 * _MIN_OVERRUN, _NOTABLE_LAG))
-    found = {name: each for name in _STREAMS if (each := _stale(trajectory, name, ages[name]))}
-    if "q" in found or (found and trajectory.q is None):
-        output.mark_checked("timing.stale")
-    notable = [
-        name for name, (rows, x) in found.items() if x >= _NOTABLE_FRACTION and rows.sum() >= 5
-    ]
+    streams = {name: x for name in _STREAMS if (x := trajectory.signals.get(name)) is not None}
+    if not streams:
+        return CheckOutput()
+    first = next(iter(streams))
+    size = _least_stale(trajectory, streams[first], ages[first])
+    output = resolved("timing.stale", size, _HARMFUL_STALE, "a longer log, with faster motion")
+    found = {}
+    for name, values in streams.items():
+        stale, moving = _stale(trajectory.t, values, ages[name])
+        if moving >= MIN_ROWS and is_notable(stale.sum(), moving):
+            found[name] = stale, float(stale.sum() / moving)
     # The angles lead, unless only another stream is at fault.
-    for name in sorted(notable, key=lambda name: found[name][1] <= _HARMFUL_STALE)[:1]:
+    for name in sorted(found, key=lambda name: found[name][1] <= _HARMFUL_STALE)[:1]:
         stale, fraction = found[name]
-        values = getattr(trajectory, name)
+        values = streams[name]
         jumps = np.abs(np.diff(values, axis=0)) * stale[:-1, None]
         row, column = np.unravel_index(jumps.argmax(), jumps.shape)
         longest = max(
@@ -198,13 +247,26 @@ def _check_stale(output: CheckOutput, trajectory: Trajectory, ticks: Floats) -> 
             if name == "q"
             else None,
         )
+    return output
 
 
-def _stale(trajectory: Trajectory, name: str, age: float) -> tuple[Bools, float] | None:
-    """Return the rows that repeat a reading older than `age` [s], and their fraction in motion."""
-    if (values := getattr(trajectory, name)) is None:
-        return None
-    stale, t = stale_rows(values), trajectory.t
+def _stale(t: Floats, values: Floats, age: float) -> tuple[Bools, int]:
+    """Return the rows that repeat a reading older than `age` [s], and how many are in motion."""
+    stale = stale_rows(values)
     moving = np.diff(values, axis=0).any(axis=1).sum() + stale.sum()
-    stale &= t - np.maximum.accumulate(np.where(stale, 0.0, t)) > age
-    return (stale, float(stale.sum() / moving)) if moving >= MIN_ROWS else None
+    return stale & (t - np.maximum.accumulate(np.where(stale, 0.0, t)) > age), int(moving)
+
+
+def _least_stale(trajectory: Trajectory, values: Floats, age: float) -> float:
+    """Return the least fraction of stale rows that would show, by repeating some on purpose.
+
+    Repeats hide where the signal moves by no more than its own steps.
+    """
+    held, rows = int(age / trajectory.period) + 1, np.arange(len(values))
+    since_read = rows % (2 * (held + 1))
+    sources = rows - since_read * (since_read <= held)
+    recognised = _stale(trajectory.t, values[sources], age)[0][since_read == held]
+    in_motion = np.diff(values, axis=0, prepend=values[:1]).any(axis=1)
+    if in_motion.sum() < MIN_ROWS or not (tried := in_motion[since_read == held]).any():
+        return np.inf
+    return least_fraction(int(in_motion.sum()), visible=float(recognised[tried].mean()))

@@ -7,14 +7,15 @@ import numpy as np
 from trueup.arrays import Floats
 from trueup.dataset.consistency.imu import (
     ERROR_RATIO,
-    QUATERNION_CONVENTIONS,
+    GyroRelation,
     attitude_rates,
     gyro_relations,
     smoothed_gyro,
 )
 from trueup.dataset.trajectory import Trajectory, normalised
-from trueup.diagnosis.check_output import CheckOutput
+from trueup.diagnosis.check_output import CheckOutput, combined
 from trueup.diagnosis.plots import Plot, excerpt, overview
+from trueup.diagnosis.signal_checks.resolution import resolved
 from trueup.faults import FAULTS
 from trueup.findings import Correction
 from trueup.logs.log import VECTORS
@@ -23,23 +24,31 @@ from trueup.signals.rates import between_rows, clip_outliers, smooth
 from trueup.signals.rotations import inverse, rotate, up_in_body
 from trueup.sim.fault_injection import FaultInjection, changed_reading, world_frame
 
-_GRAVITY = 9.81
+GRAVITY = 9.81
+_HARMFUL_SCALE = np.log(1.5)
 _MIN_BIAS, _BIAS_SECONDS = FAULTS["imu.bias"].least_size, 2.0
 
 
-def check_imu(output: CheckOutput, trajectory: Trajectory) -> Trajectory:
+def check_imu(trajectory: Trajectory) -> tuple[CheckOutput, Trajectory]:
     """Report how the IMU's channels disagree, and return the trajectory with them corrected."""
-    trajectory = _check_unit_length(output, trajectory)
+    output, trajectory = _check_unit_length(trajectory)
     if trajectory.quaternion is None:
-        return trajectory
+        return output, trajectory
+    gyro_axes = np.eye(3)
     if trajectory.gyro_body is not None and len(trajectory.t) > 10:
-        trajectory = _check_gyro(output, trajectory)
-    return _check_accelerometer(output, trajectory)
+        ranked = gyro_relations(trajectory)
+        of_gyro, trajectory = _check_gyro(trajectory, ranked)
+        output.update(of_gyro)
+        gyro_axes = ranked[0].axes if ranked[0].agrees else gyro_axes
+    of_accelerometer, trajectory = _check_accelerometer(trajectory, gyro_axes)
+    return combined(output, of_accelerometer), trajectory
 
 
-def _check_unit_length(output: CheckOutput, trajectory: Trajectory) -> Trajectory:
+def _check_unit_length(trajectory: Trajectory) -> tuple[CheckOutput, Trajectory]:
+    """Report a quaternion that is not of unit length, and normalise it or else drop it."""
+    output = CheckOutput()
     if trajectory.quaternion is None:
-        return trajectory
+        return output, trajectory
     sizes = np.linalg.norm(trajectory.quaternion, axis=1)
     size = float(np.median(sizes))
     if abs(size - 1) > 0.05:
@@ -51,39 +60,30 @@ def _check_unit_length(output: CheckOutput, trajectory: Trajectory) -> Trajector
             value=size,
         )
     if np.median(np.abs(sizes - size)) > 0.02 * size or not size:
-        return replace(trajectory, quaternion=None)
-    return normalised(trajectory)
+        return output, replace(trajectory, quaternion=None)
+    return output, normalised(trajectory)
 
 
-def _check_gyro(output: CheckOutput, trajectory: Trajectory) -> Trajectory:
+def _check_gyro(
+    trajectory: Trajectory, ranked: list[GyroRelation]
+) -> tuple[CheckOutput, Trajectory]:
     assert trajectory.quaternion is not None and trajectory.gyro_body is not None
-    gyro, ranked = smoothed_gyro(trajectory), gyro_relations(trajectory)
+    gyro, rates = smoothed_gyro(trajectory), attitude_rates(trajectory, trajectory.quaternion)
     best = ranked[0]
     if not best.agrees:
         # At rest there is nothing to compare but the bias.
-        if np.linalg.norm(attitude_rates(trajectory, trajectory.quaternion), axis=1).mean() < 0.3:
-            _check_bias(
-                output, trajectory, gyro - attitude_rates(trajectory, trajectory.quaternion)
-            )
-        return replace(trajectory, gyro_body=None)
+        at_rest = np.linalg.norm(rates, axis=1).mean() < 0.3
+        output = _check_bias(trajectory, gyro - rates)[0] if at_rest else CheckOutput()
+        return output, replace(trajectory, gyro_body=None)
     quaternion = (
         best.convention.undo(trajectory.quaternion) if best.convention else trajectory.quaternion
     )
-    plot = _gyro_plot(trajectory, gyro, attitude_rates(trajectory, trajectory.quaternion))
+    plot = _gyro_plot(trajectory, gyro, rates)
     as_is = next(a for a in ranked if not (a.convention or a.in_world) and np.trace(a.axes) == 3)
     improvement = (
         f"Their disagreement then falls from {as_is.error:.0%} of the motion to {best.error:.0%}."
     )
-    output.mark_checked("imu.units")
-    for code, is_alternative in (
-        ("imu.quaternion_order", lambda a: a.convention in QUATERNION_CONVENTIONS[:2]),
-        ("imu.frame", lambda a: a.in_world),
-    ):
-        if (
-            min(a.error for a in ranked if is_alternative(a) and np.trace(a.axes) == 3)
-            > best.error / ERROR_RATIO
-        ):
-            output.mark_checked(code)
+    output = _told_apart(ranked)
     if best.convention:
         evidence = f"Gyro and attitude agree only if {best.convention.what}. {improvement}"
         injection = changed_reading("quaternion", best.convention.make)
@@ -115,8 +115,24 @@ def _check_gyro(output: CheckOutput, trajectory: Trajectory) -> Trajectory:
     true = rotate(inverse(quaternion), true) if best.in_world else true
     trajectory = replace(trajectory, quaternion=quaternion, gyro_body=true)
     excess = smoothed_gyro(trajectory) - attitude_rates(trajectory, quaternion)
-    bias = _check_bias(output, trajectory, excess)
-    return replace(trajectory, gyro_body=true - bias)
+    of_bias, bias = _check_bias(trajectory, excess)
+    return combined(output, of_bias), replace(trajectory, gyro_body=true - bias)
+
+
+def _told_apart(ranked: list[GyroRelation]) -> CheckOutput:
+    """Rule out each mistake that, had it been made, would have won against the best relation."""
+    best, output = ranked[0], CheckOutput()
+    if best.least_scale_error <= 2 * _HARMFUL_SCALE:
+        output.mark_checked("imu.units", size=np.exp(best.least_scale_error))
+    close = [
+        each
+        for each in ranked[1:]
+        # With the mistake made, its penalty would fall on the other of the two relations.
+        if np.array_equal(each.axes, best.axes) and each.cost + 2 * np.log(ERROR_RATIO) < best.cost
+    ]
+    undecided = {each.convention.code if each.convention else "imu.frame" for each in close}
+    output.mark_checked(*{"imu.quaternion_order", "imu.frame"} - undecided)
+    return output
 
 
 def _gyro_plot(trajectory: Trajectory, gyro: Floats, rates: Floats) -> Plot:
@@ -127,10 +143,10 @@ def _gyro_plot(trajectory: Trajectory, gyro: Floats, rates: Floats) -> Plot:
     return excerpt(t, lines, "rad/s", t[smooth(wrong[:, axis], trajectory.rows_in(2)).argmax()], 3)
 
 
-def _check_bias(output: CheckOutput, trajectory: Trajectory, excess: Floats) -> Floats:
+def _check_bias(trajectory: Trajectory, excess: Floats) -> tuple[CheckOutput, Floats]:
     """Report and return the gyro's bias [rad/s], of shape (3,), or zeros if none stands out."""
     if trajectory.t[-1] < _BIAS_SECONDS:
-        return np.zeros(3)
+        return CheckOutput(), np.zeros(3)
     blocks = np.array(
         [
             x.mean(axis=0)
@@ -143,10 +159,13 @@ def _check_bias(output: CheckOutput, trajectory: Trajectory, excess: Floats) -> 
         5 / np.sqrt(len(blocks)), 0.6
     )
     size = float(np.linalg.norm(bias))
-    if uncertainty < 3 * _MIN_BIAS and trajectory.log.metadata.get("yaw") is None:
-        output.mark_checked("imu.bias")
+    output = CheckOutput()
     if size < _MIN_BIAS + uncertainty:
-        return np.zeros(3)
+        # A heading that comes from the gyro, or none at all, hides a bias about the vertical.
+        if trajectory.log.metadata.get("yaw") is None:
+            needs = "imu_qw to imu_qz and gyro_x to gyro_z, for 2 s at rest"
+            output = resolved("imu.bias", _MIN_BIAS + uncertainty + size, _MIN_BIAS, needs)
+        return output, np.zeros(3)
     t = between_rows(trajectory.t)
     drift = np.cumsum(clip_outliers(excess) * np.diff(trajectory.t)[:, None], axis=0)
     text = ", ".join(f"{x:z.3f}" for x in bias)
@@ -167,33 +186,37 @@ def _check_bias(output: CheckOutput, trajectory: Trajectory, excess: Floats) -> 
             values={f"imu.bias_{a}": x for a, x in zip("xyz", bias.clip(-10, 10), strict=True)}
         ),
     )
-    return bias
+    return output, bias
 
 
-def _check_accelerometer(output: CheckOutput, trajectory: Trajectory) -> Trajectory:
+def _check_accelerometer(
+    trajectory: Trajectory, gyro_axes: Floats
+) -> tuple[CheckOutput, Trajectory]:
+    """Compare it with the attitude's gravity. Axes that it shares with the gyro are not new."""
+    output = CheckOutput()
     if trajectory.acc_body is None or trajectory.quaternion is None or trajectory.t[-1] < 1:
-        return trajectory
+        return output, trajectory
     rows = trajectory.rows_in(0.5)
     force, up = (
         smooth(x, rows)[::rows] for x in (trajectory.acc_body, up_in_body(trajectory.quaternion))
     )
     size = float(np.median(np.linalg.norm(force, axis=1)))
     if size < 0.05:
-        return replace(trajectory, acc_body=None)
+        return output, replace(trajectory, acc_body=None)
     directions = force / np.maximum(np.linalg.norm(force, axis=1, keepdims=True), 1e-12)
-    errors = np.array(
-        [np.median(np.linalg.norm(directions - up @ m.T, axis=1)) for m in SIGNED_AXES]
+    errors = np.linalg.norm(
+        directions - up @ np.transpose([*SIGNED_AXES, gyro_axes], (0, 2, 1)), axis=2
     )
-    means = np.array([np.mean(np.linalg.norm(directions - up @ m.T, axis=1)) for m in SIGNED_AXES])
-    best = int(np.argmin(means))
+    means = errors.mean(axis=1)
+    best, explains = int(np.argmin(means[:-1])), means < 0.3 * means[0] - 0.03
     axis = int(np.abs(directions - up).mean(axis=0).argmax())
     lines = {
         VECTORS["acc"][axis]: force[:, axis],
-        "gravity, from the attitude": _GRAVITY * up[:, axis],
+        "gravity, from the attitude": GRAVITY * up[:, axis],
     }
     plot = overview(trajectory.t[::rows], lines, "m/s²")
-    if means[best] < 0.3 * means[0] - 0.03:
-        if not output.faults("imu.axes"):
+    if explains[best]:
+        if not explains[-1]:
             output.report(
                 "imu.axes",
                 f"The accelerometer's axes are {axes_text(SIGNED_AXES[best])} of the attitude's.",
@@ -201,16 +224,16 @@ def _check_accelerometer(output: CheckOutput, trajectory: Trajectory) -> Traject
                 fix="In the driver, replace the accelerometer by"
                 f" {axes_text(SIGNED_AXES[best].T)}. At rest and level it reads (0, 0, 9.81).",
             )
-        return replace(trajectory, acc_body=None)
-    if errors[0] < 0.2 and abs(np.log(size / _GRAVITY)) > 0.5:
+        return output, replace(trajectory, acc_body=None)
+    if np.median(errors[0]) < 0.2 and abs(np.log(size / GRAVITY)) > 0.5:
         in_g = abs(np.log(size)) < 0.2
         output.report(
             "imu.units",
             f"The accelerometer measures gravity as {size:.3g}{', so it is in g' if in_g else ''}.",
             plot,
-            fix=f"Multiply the accelerometer by {_GRAVITY if in_g else _GRAVITY / size:.4g} in the"
+            fix=f"Multiply the accelerometer by {GRAVITY if in_g else GRAVITY / size:.4g} in the"
             " driver.",
-            value=size / _GRAVITY,
+            value=size / GRAVITY,
         )
-        return replace(trajectory, acc_body=trajectory.acc_body * _GRAVITY / size)
-    return trajectory
+        return output, replace(trajectory, acc_body=trajectory.acc_body * GRAVITY / size)
+    return output, trajectory

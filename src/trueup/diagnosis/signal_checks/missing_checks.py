@@ -7,13 +7,14 @@ from trueup.errors import listing
 from trueup.logs.log import Log
 
 
-def check_missing(output: CheckOutput, log: Log) -> Log:
-    """Return the log with short gaps filled, and without any quantity that is mostly missing."""
-    output.mark_checked("sensor.nan")
+def check_missing(log: Log) -> tuple[CheckOutput, Log]:
+    """Report NaNs. The returned log has short gaps filled, and lacks what is mostly missing."""
+    output, rows = CheckOutput(), max((len(x.t) for x in log.channels.values()), default=1)
+    output.mark_checked("sensor.nan", size=1 / max(rows, 1))
     gaps = missing_rows(log)
     fractions = {name: float(gap.mean()) for name, gap in gaps.items()}
     if not fractions:
-        return log
+        return output, log
     worst = max(fractions, key=fractions.__getitem__)
     repaired = without_missing(log)
     t = log.channels[worst].t - log.channels[worst].t[0]
@@ -26,4 +27,4 @@ def check_missing(output: CheckOutput, log: Log) -> Log:
         value=fractions[worst],
         since=t[gaps[worst].argmax()] or None,
     )
-    return repaired
+    return output, repaired

@@ -12,6 +12,7 @@ from trueup.dataset.trajectory import Trajectory
 from trueup.diagnosis.check_output import CheckOutput
 from trueup.diagnosis.contract_corrections import contract_corrections
 from trueup.diagnosis.plots import excerpt, overview
+from trueup.diagnosis.signal_checks.resolution import least_fraction, resolved
 from trueup.errors import TrueupError, listing
 from trueup.logs.log import VECTORS
 from trueup.policy.bound_terms import Term
@@ -23,7 +24,9 @@ _AGREEMENT = 0.08
 """The largest error, as a fraction of the actions' size, that rounding and filters leave."""
 _EXPLAINED_RATIO = 0.35
 _FACTORS = (-1, 0, 0.0175, 0.05, 0.1, 0.25, 0.5, 0.75, 1.5, 2, 4, 10, 20, 57.3)
-_FAR_DEVIATIONS, _FAR_FRACTION = 5.0, 0.1
+_SHOWN_FACTORS = (1.5, 2, 4)
+"""The errors of scale that a log is tested for. Training's scales differ by 4 and more."""
+FAR_DEVIATIONS, _FAR_FRACTION = 5.0, 0.1
 _CODES = ("observation.layout", "observation.scale", "observation.mismatch")
 
 
@@ -39,27 +42,59 @@ class _InputHypothesis:
     factor: float | None = None
 
 
-def check_observations(output: CheckOutput, trajectory: Trajectory, contract: Contract) -> None:
+def check_observations(trajectory: Trajectory, contract: Contract) -> CheckOutput:
     """Check the policy's inputs. The trajectory must be uncorrected, as the policy saw it."""
     try:
         if (ticks := _ticks(trajectory, contract)) is None:
-            return
+            return CheckOutput()
         lacking = missing_columns(contract, ticks)
         observations, shown = logged_observations(contract, ticks)
     except TrueupError:
-        return
-    _check_range(output, contract, ticks, observations, shown)
+        return CheckOutput()
+    output = _check_range(contract, ticks, observations, shown)
     if lacking:
         needs = f"the policy's inputs: {'; '.join(dict.fromkeys(lacking.values()))}"
         output.needs |= dict.fromkeys(_CODES, needs)
-        return
-    if (rerun := _rerun(contract, ticks, observations)) is None:
-        return
+    elif rerun := _rerun(contract, ticks, observations):
+        error = float(rerun.errors([lambda x: x])[0])
+        agrees = error < _AGREEMENT
+        output.update(
+            _told_apart(contract, rerun, error)
+            if agrees
+            else _explain(contract, ticks, rerun, error)
+        )
+    return output
+
+
+def _told_apart(contract: Contract, rerun: "_Rerun", error: float) -> CheckOutput:
+    """Rule out the mistakes that would have changed the actions enough to be named."""
+    output, needed = CheckOutput(), max(_AGREEMENT, error / _EXPLAINED_RATIO)
+    output.mark_checked("observation.mismatch", size=_AGREEMENT + error)
+    layouts = [each.on_observations for each in _layouts(contract)]
+    if not layouts or rerun.errors(layouts).min() > needed:
+        output.mark_checked("observation.layout")
+    else:
+        output.needs["observation.layout"] = "a log in which all of the policy's inputs vary"
+    for factor in _SHOWN_FACTORS:
+        scaled = [_scaled(term, x) for term in contract.terms for x in (factor, 1 / factor)]
+        errors = rerun.errors([each.on_observations for each in scaled]).reshape(-1, 2).min(axis=1)
+        if not (
+            hidden := [
+                term.name for term, x in zip(contract.terms, errors, strict=True) if x <= needed
+            ]
+        ):
+            output.mark_checked("observation.scale", size=factor)
+            return output
+    output.needs["observation.scale"] = (
+        f"a log in which the actions depend more on {listing(hidden, 3)}"
+    )
+    return output
+
+
+def _explain(contract: Contract, ticks: Trajectory, rerun: "_Rerun", error: float) -> CheckOutput:
+    """Report the mistake in the inputs that accounts for the error of the actions, if one does."""
+    output = CheckOutput(needs=dict.fromkeys(_CODES, "a log from after its inputs are corrected"))
     actions = contract.actions.clipped(ticks.signals["action"])
-    error = rerun.errors([lambda x: x])[0]
-    if error < _AGREEMENT:
-        output.mark_checked(*_CODES)
-        return
     hypotheses = [*_layouts(contract), *(_scaled(t, x) for t in contract.terms for x in _FACTORS)]
     errors = rerun.errors([hypothesis.on_observations for hypothesis in hypotheses])
     best = _refined(rerun, hypotheses[int(errors.argmin())])
@@ -73,7 +108,7 @@ def check_observations(output: CheckOutput, trajectory: Trajectory, contract: Co
         f"Run again on the log, the policy's actions differ from the logged ones by {error:.0%}."
     )
     if remaining < _EXPLAINED_RATIO * error:
-        output.mark_checked(*_CODES)
+        output.mark_checked("observation.mismatch", size=_AGREEMENT + remaining)
         lines["with that mistake"] = rerun.actions([best.on_observations])[0, :, joint]
         plot = overview(ticks.t[rerun.rows], lines, contract.joints[joint])
         evidence = f"{differs} With {best.what}, that falls to {remaining:.0%}."
@@ -85,7 +120,7 @@ def check_observations(output: CheckOutput, trajectory: Trajectory, contract: Co
             value=best.factor,
             injection=FaultInjection(on_observations=best.on_observations),
         )
-        return
+        return output
     output.report(
         "observation.mismatch",
         f"{differs} No single change of scale or layout accounts for that.",
@@ -93,6 +128,7 @@ def check_observations(output: CheckOutput, trajectory: Trajectory, contract: Co
         fault=error > 3 * _AGREEMENT,
         value=error,
     )
+    return output
 
 
 def rerun_error(trajectory: Trajectory, contract: Contract) -> float:
@@ -232,20 +268,18 @@ def _reordered(source: Ints) -> Callable[[Floats], Floats]:
 
 
 def _check_range(
-    output: CheckOutput,
-    contract: Contract,
-    ticks: Trajectory,
-    observations: Floats,
-    shown: np.ndarray,
-) -> None:
+    contract: Contract, ticks: Trajectory, observations: Floats, shown: np.ndarray
+) -> CheckOutput:
+    output = CheckOutput()
     if contract.policy.normaliser is None:
-        return
+        return output
     mean, deviation = contract.policy.normaliser
     if shown.all():
-        output.mark_checked("observation.range")
+        least = least_fraction(len(observations), _FAR_FRACTION)
+        output = resolved("observation.range", least, _FAR_FRACTION, "a longer log")
     scores = np.abs(observations - mean) / deviation * shown
     fractions = {
-        term: float((scores[:, term.inputs.ravel()].max(axis=1) > _FAR_DEVIATIONS).mean())
+        term: float((scores[:, term.inputs.ravel()].max(axis=1) > FAR_DEVIATIONS).mean())
         for term in contract.terms
     }
     far = sorted(
@@ -254,7 +288,7 @@ def _check_range(
         reverse=True,
     )
     if not far:
-        return
+        return output
     column = far[0].inputs.ravel()[scores[:, far[0].inputs.ravel()].mean(axis=0).argmax()]
     lines = {far[0].name: observations[:, column]}
     lines |= {
@@ -263,9 +297,10 @@ def _check_range(
     }
     output.report(
         "observation.range",
-        f"{listing((term.name for term in far), 4)}: over {_FAR_DEVIATIONS:g} standard deviations"
+        f"{listing((term.name for term in far), 4)}: over {FAR_DEVIATIONS:g} standard deviations"
         f" from what training saw, in up to {fractions[far[0]]:.0%} of ticks.",
         excerpt(ticks.t, lines, "", ticks.t[scores[:, column].argmax()], 10),
         fault=False,
         value=fractions[far[0]],
     )
+    return output

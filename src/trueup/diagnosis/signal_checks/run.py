@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from trueup.dataset.consistency.speeds import rate_pairs
 from trueup.dataset.trajectory import Trajectory, read_trajectory
-from trueup.diagnosis.check_output import CheckOutput
+from trueup.diagnosis.check_output import CheckOutput, combined
 from trueup.diagnosis.inputs import DiagnosisInput
 from trueup.diagnosis.signal_checks.action_checks import check_action_scale
 from trueup.diagnosis.signal_checks.clock_checks import check_timing, repair_clock
@@ -13,9 +14,14 @@ from trueup.diagnosis.signal_checks.imu_checks import check_imu
 from trueup.diagnosis.signal_checks.missing_checks import check_missing
 from trueup.diagnosis.signal_checks.mounting import MountingHypothesis, presume_mounting
 from trueup.diagnosis.signal_checks.observation_checks import check_observations
+from trueup.diagnosis.signal_checks.obstacles import Obstacle, find_obstacle
 from trueup.diagnosis.signal_checks.sensor_checks import check_sensors
 from trueup.diagnosis.signal_checks.symptoms import fall_time, find_symptoms
-from trueup.diagnosis.signal_checks.unit_checks import check_consistency, check_ranges
+from trueup.diagnosis.signal_checks.unit_checks import (
+    check_consistency,
+    check_ranges,
+    check_units_would_show,
+)
 from trueup.diagnosis.signal_checks.velocity_checks import check_velocity_frame
 from trueup.diagnosis.signal_checks.wiring_checks import check_wiring
 from trueup.findings import Symptom
@@ -34,27 +40,36 @@ class CheckedLog(MaskedTrajectory):
     mounting: MountingHypothesis
     """The IMU mounting that was presumed and corrected, and that is yet to be reported."""
     symptoms: list[Symptom]
+    obstacle: Obstacle | None = None
+    """What keeps it from being replayed on the robot's model."""
 
 
-def run_signal_checks(output: CheckOutput, log: Log, inputs: DiagnosisInput) -> CheckedLog:
+def run_signal_checks(log: Log, inputs: DiagnosisInput) -> tuple[CheckOutput, CheckedLog]:
     """Report what one log's signals show, and return the log with its mistakes corrected."""
-    robot, actions, contract, rate, _ = inputs
-    output.logs = (log.name,)
-    trajectory = repair_clock(
-        output, read_trajectory(check_missing(output, log), robot, actions), rate
-    )
-    trajectory, as_observed = check_consistency(output, trajectory, contract, rate)
-    check_timing(output, trajectory, rate)
-    check_action_scale(output, trajectory)
-    wiring, trajectory = check_wiring(trajectory)
-    output.update(wiring)
-    trajectory = check_ranges(output, trajectory)
-    trajectory, mounting = presume_mounting(check_imu(output, trajectory))
+    robot, actions, contract, rate = inputs
+    missing, log = check_missing(log)
+    clock, trajectory = repair_clock(read_trajectory(log, robot, actions), rate)
+    units, trajectory, as_observed = check_consistency(trajectory, contract, rate)
+    pairs = rate_pairs(trajectory)
+    outputs = [
+        missing,
+        clock,
+        units,
+        check_units_would_show(trajectory, pairs),
+        check_timing(trajectory, pairs, rate),
+        check_action_scale(trajectory),
+    ]
+    for check in (check_wiring, check_ranges, check_imu):
+        output, trajectory = check(trajectory)
+        outputs.append(output)
+    trajectory, mounting = presume_mounting(trajectory)
     fell = fall_time(trajectory)
     standing = trajectory if fell is None else trajectory.until(fell - _TOPPLING_SECONDS)
-    check_velocity_frame(output, standing)
     excluded = np.arange(len(trajectory.t)) >= len(standing.t)
-    check_sensors(output, standing)
+    outputs += [check_velocity_frame(standing), check_sensors(standing)]
     if contract is not None:
-        check_observations(output, as_observed.until(as_observed.t[len(standing.t) - 1]), contract)
-    return CheckedLog(trajectory, excluded, standing, mounting, find_symptoms(trajectory))
+        observed = as_observed.until(as_observed.t[len(standing.t) - 1])
+        outputs.append(check_observations(observed, contract))
+    symptoms, obstacle = find_symptoms(trajectory), find_obstacle(trajectory)
+    checked = CheckedLog(trajectory, excluded, standing, mounting, symptoms, obstacle)
+    return combined(*outputs).of_logs(log.name), checked

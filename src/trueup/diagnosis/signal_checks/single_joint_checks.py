@@ -7,7 +7,7 @@ import numpy as np
 from trueup.arrays import Bools, Floats
 from trueup.dataset.trajectory import Trajectory
 from trueup.diagnosis.advice import advise_filter
-from trueup.diagnosis.check_output import CheckOutput
+from trueup.diagnosis.check_output import CheckOutput, combined
 from trueup.diagnosis.plots import Plot, excerpt
 from trueup.diagnosis.signal_checks.symptoms import JITTER_HERTZ
 from trueup.identification.estimators.joint_analysis import JointAnalysis, analyse_joint
@@ -27,36 +27,30 @@ _MIMIC_JITTER = ("servo.saturation", "servo.friction", "servo.stall")
 """These faults make a joint as hard to predict as jitter does."""
 
 
-def check_single_joint(
-    output: CheckOutput, trajectory: Trajectory, excluded: Bools
-) -> float | None:
-    """Run these checks, and return the latency's standard deviation [s] if it is a fault."""
+def check_single_joint(trajectory: Trajectory, excluded: Bools) -> tuple[CheckOutput, float | None]:
+    """Run these checks, and also return the latency's standard deviation [s] if it is harmful."""
     if (analysis := analyse_joint(trajectory, excluded)) is None:
-        return None
+        return CheckOutput(), None
     name = trajectory.joints[analysis.joint]
-    _check_frame(output, analysis, name)
-    if analysis.backlash and not any(name in x.joints for x in output.faults("servo.backlash")):
-        _report_backlash(output, analysis.backlash.model, analysis.backlash, name)
-    if output.has(*_MIMIC_JITTER):
-        return None
-    return _check_jitter(output, analysis.jitter, trajectory.period)
+    output = _check_frame(analysis, name)
+    if analysis.backlash:
+        output.update(_report_backlash(analysis.backlash, name))
+    of_jitter, jitter = _check_jitter(analysis.jitter, trajectory.period)
+    return combined(output, of_jitter), jitter
 
 
-def _check_frame(output: CheckOutput, analysis: JointAnalysis, name: str) -> None:
-    if analysis.is_broadband:
-        output.mark_checked("structure.resonance")
+def _check_frame(analysis: JointAnalysis, name: str) -> CheckOutput:
     if (mode := analysis.resonance) is None:
-        return
+        return CheckOutput(checked={"structure.resonance"} if analysis.is_broadband else set())
     rigid = analysis.rigid
     if analysis.gyro is None:
         sprung = rigid.with_terms(mode.terms)
         residuals = {"rigid": rigid.residuals, "with this resonance": sprung.residuals}
         claim = f"{name} moves as if {mode.gain.real:.0%} of its inertia were on a spring that"
-        _report_mode(output, mode, claim, _spectra(rigid, residuals, "error, rad/s²/√Hz"))
-    else:
-        axis, gyro = analysis.gyro
-        claim = f"Shaken by {name}, the frame turns about the IMU's {'xyz'[axis]} axis, and"
-        _report_mode(output, mode, claim, _spectra(rigid, {"gyro": gyro}, "rad/s/√Hz"))
+        return _report_mode(mode, claim, _spectra(rigid, residuals, "error, rad/s²/√Hz"))
+    axis, gyro = analysis.gyro
+    claim = f"Shaken by {name}, the frame turns about the IMU's {'xyz'[axis]} axis, and"
+    return _report_mode(mode, claim, _spectra(rigid, {"gyro": gyro}, "rad/s/√Hz"))
 
 
 def _spectra(model: SingleJointModel, signals: dict[str, Floats], unit: str) -> Plot:
@@ -65,7 +59,8 @@ def _spectra(model: SingleJointModel, signals: dict[str, Floats], unit: str) -> 
     return Plot(hertz, dict(zip(signals, np.sqrt(density).T, strict=True)), unit, "Hz")
 
 
-def _report_mode(output: CheckOutput, mode: ResonanceEstimate, claim: str, plot: Plot) -> None:
+def _report_mode(mode: ResonanceEstimate, claim: str, plot: Plot) -> CheckOutput:
+    output = CheckOutput()
     output.report(
         "structure.resonance",
         f"{claim} rings at {mode.hertz:.1f} Hz, with a damping ratio near {mode.damping_ratio:g}.",
@@ -79,11 +74,11 @@ def _report_mode(output: CheckOutput, mode: ResonanceEstimate, claim: str, plot:
         ),
         value=mode.hertz,
     )
+    return output
 
 
-def _report_backlash(
-    output: CheckOutput, model: SingleJointModel, backlash: BacklashEstimate, name: str
-) -> None:
+def _report_backlash(backlash: BacklashEstimate, name: str) -> CheckOutput:
+    output, model = CheckOutput(), backlash.model
     touching = np.flatnonzero(np.abs(backlash.side) > 0.5)
     crossings = np.zeros(len(model.t))
     crossings[touching[1:]] = np.diff(np.sign(backlash.side[touching])) != 0
@@ -111,13 +106,14 @@ def _report_backlash(
         value=backlash.width,
         injection=FaultInjection(values={f"servo.{name}.backlash": backlash.width}),
     )
+    return output
 
 
-def _check_jitter(output: CheckOutput, estimate: JitterEstimate, tick: float) -> float | None:
-    variances = estimate.significant_variances
+def _check_jitter(estimate: JitterEstimate, tick: float) -> tuple[CheckOutput, float | None]:
+    output, variances = CheckOutput(), estimate.significant_variances
     jitter, harmful = float(np.sqrt(variances.sum())), _HARMFUL_JITTER * max(tick, PERIOD)
     if jitter < harmful:
-        return None
+        return output, None
     model, what = estimate.model, ("a command takes to act", "a reading takes")[variances.argmax()]
     errors = model.residuals * (model.weights > 0)
     output.report(
@@ -132,6 +128,7 @@ def _check_jitter(output: CheckOutput, estimate: JitterEstimate, tick: float) ->
         ),
         # The fraction of ticks that are late by that much, if latency is normal.
         value=erfc(harmful / jitter / np.sqrt(2)) / 2,
+        mimicked_by=_MIMIC_JITTER,
         injection=FaultInjection(values={"link.jitter": min(jitter, 0.25)}),
     )
-    return jitter
+    return output, jitter

@@ -7,6 +7,7 @@ import numpy as np
 from trueup.dataset.trajectory import Trajectory
 from trueup.diagnosis.check_output import CheckOutput
 from trueup.diagnosis.plots import Plot
+from trueup.diagnosis.signal_checks.resolution import resolved
 from trueup.faults import FAULTS
 from trueup.identification.estimators.slack import find_slack
 from trueup.robot.robot import Robot
@@ -17,22 +18,23 @@ _POINTS = 60
 
 
 def check_slack(
-    output: CheckOutput, robot: Robot, trajectories: Sequence[Trajectory]
-) -> dict[str, float]:
+    robot: Robot, trajectories: Sequence[Trajectory]
+) -> tuple[CheckOutput, dict[str, float]]:
     """Report slack tendons, and return their slack [rad] by parameter name."""
     if not robot.couplings:
-        return {}
+        return CheckOutput(), {}
     poses = [
         logged_poses(robot, each.log, each.t + each.start, objects=False) for each in trajectories
     ]
     found = find_slack(robot, [each for each in poses if each])
-    if found and all(each.taut for each in found):
-        output.mark_checked("tendon.slack")
     extra = {each: each.slack - robot[each.coupling.parameter] for each in found}
-    least = FAULTS["tendon.slack"].least_size
+    output, least = CheckOutput(), FAULTS["tendon.slack"].least_size
+    if found and all(each.taut for each in found):
+        size = max(least, *(2 * each.band for each in found))
+        output = resolved("tendon.slack", size, least, "less noisy angles of the coupled joints")
     slack = [each for each in found if extra[each] > max(least, 2 * each.band)]
     if not slack:
-        return {}
+        return output, {}
     worst = max(slack, key=extra.__getitem__)
     coupling, values = worst.coupling, {each.coupling.parameter: each.slack for each in slack}
     groups = np.array_split(np.argsort(worst.driver), min(_POINTS, len(worst.driver)))
@@ -60,4 +62,4 @@ def check_slack(
         value=extra[worst],
         injection=FaultInjection(values=values),
     )
-    return values
+    return output, values

@@ -7,8 +7,9 @@ import numpy as np
 from trueup.arrays import Bools, Floats
 from trueup.calibration.touch import TouchLog, clear_rows, fit_baseline, pad_states, read_touch
 from trueup.dataset.trajectory import Trajectory
-from trueup.diagnosis.check_output import CheckOutput
+from trueup.diagnosis.check_output import CheckOutput, combined
 from trueup.diagnosis.plots import Plot, excerpt, overview
+from trueup.diagnosis.signal_checks.resolution import least_fraction, resolved
 from trueup.errors import listing
 from trueup.policy.touch import ContactThreshold
 from trueup.robot.robot import Robot
@@ -22,24 +23,27 @@ _MIN_CONTACTS, _RELIABLE_TICKS = 20, 3
 _BRIEF_FRACTION = 0.5
 
 
-def check_touch(output: CheckOutput, robot: Robot, trajectories: Sequence[Trajectory]) -> None:
+def check_touch(robot: Robot, trajectories: Sequence[Trajectory]) -> CheckOutput:
     """Check the pads over all logs at once, since one log may press what another does not."""
     read = {each: found for each in trajectories if (found := read_touch(each.log, robot))}
-    if not read:
-        return
-    output.logs = tuple(each.log.name for each in read)
-    working = _check_stuck(output, robot, list(read.values()))
-    _check_drift(output, robot, list(read.values()), working)
-    working &= ~_check_false(output, robot, list(read.values()), working)
+    if not (logs := list(read.values())):
+        return CheckOutput()
+    stuck, working = _check_stuck(robot, logs)
+    false, has_false = _check_false(robot, logs, working)
+    output = combined(stuck, _check_drift(robot, logs, working), false)
     for trajectory, each in read.items():
         if not each.empty:
-            output.logs = (each.log.name,)
-            _check_brief(output, robot, trajectory, each, working)
+            brief = _check_brief(robot, trajectory, each, working & ~has_false)
+            output.update(brief.of_logs(each.log.name))
+    return output.of_logs(*(each.log.name for each in logs))
 
 
-def _check_stuck(output: CheckOutput, robot: Robot, logs: Sequence[TouchLog]) -> Bools:
+def _check_stuck(robot: Robot, logs: Sequence[TouchLog]) -> tuple[CheckOutput, Bools]:
     """Report stuck pads, and return a mask of the working ones, of shape (pads,)."""
-    output.mark_checked("touch.stuck")
+    output = CheckOutput(needs={"touch.stuck": "touch0, ... while each pad is pressed"})
+    # A quiet pad that nothing presses reads just as a dead one does.
+    if np.ptp(np.vstack([each.counts for each in logs]), axis=0).all():
+        output.mark_checked("touch.stuck", size=1)
     parts, states = np.array(robot.config.touch), np.array(pad_states(logs))
     ignored = robot.config.calibration.touch.ignored if robot.config.calibration.touch else []
     if (broken := states != "ok").any():
@@ -63,27 +67,32 @@ def _check_stuck(output: CheckOutput, robot: Robot, logs: Sequence[TouchLog]) ->
                 }
             ),
         )
-    return np.asarray(~broken)
+    return output, np.asarray(~broken)
 
 
-def _check_drift(
-    output: CheckOutput, robot: Robot, logs: Sequence[TouchLog], working: Bools
-) -> None:
+def _check_drift(robot: Robot, logs: Sequence[TouchLog], working: Bools) -> CheckOutput:
     parts, table = np.array(robot.config.touch), robot.config.calibration.touch
     worst: dict[int, tuple[float, float, TouchLog]] = {}
+    margins = (
+        np.subtract(table.on, table.rest)
+        if table
+        else np.full(len(parts), robot.config.contact_force)
+    )
+    harmful, least = _DRIFT_FRACTION * margins, np.full(len(parts), np.inf)
     for each in logs:
         clear = clear_rows(each)
         for at in np.flatnonzero(working).tolist():
             if rest := fit_baseline(each.t[clear[:, at]], each.counts[clear[:, at], at]):
-                output.mark_checked("touch.drift")
-                margin = table.on[at] - table.rest[at] if table else robot.config.contact_force
-                if abs(rest.drift) > max(_DRIFT_FRACTION * margin, 4 * rest.noise):
-                    settles = bool(
-                        table and abs(rest.level - table.rest[at]) < _DRIFT_FRACTION * margin
-                    )
+                threshold = max(harmful[at], 4 * rest.noise)
+                least[at] = min(least[at], threshold)
+                if abs(rest.drift) > threshold:
+                    settles = bool(table and abs(rest.level - table.rest[at]) < harmful[at])
                     worst[at] = (np.inf if not settles else abs(rest.drift)), rest.drift, each
+    output = CheckOutput()
+    if working.any() and (least <= 2 * harmful)[working].all():
+        output.mark_checked("touch.drift", size=least[working].max())
     if not worst:
-        return
+        return output
     first = max(worst, key=lambda at: (worst[at][0], abs(worst[at][1])))
     unsettled, drift, each = np.isinf(worst[first][0]), *worst[first][1:]
     rows = clear_rows(each)[:, first]
@@ -98,19 +107,22 @@ def _check_drift(
         joints=parts[sorted(worst)].tolist(),
         value=drift,
     )
+    return output
 
 
 def _check_false(
-    output: CheckOutput, robot: Robot, logs: Sequence[TouchLog], working: Bools
-) -> Bools:
+    robot: Robot, logs: Sequence[TouchLog], working: Bools
+) -> tuple[CheckOutput, Bools]:
     """Report false contacts, and return a mask of the pads that have them, of shape (pads,)."""
     parts, threshold = np.array(robot.config.touch), ContactThreshold(robot)
     contacts = [threshold.contacts(each.counts) & clear_rows(each) for each in logs]
     clear = np.sum([clear_rows(each).sum(axis=0) for each in logs], axis=0)
     fractions = np.sum([rows.sum(axis=0) for rows in contacts], axis=0) / np.maximum(clear, 1)
     judged = working & (clear >= _MIN_CLEAR)
-    if judged.any():
-        output.mark_checked("touch.false_contact")
+    least = least_fraction(clear[working].min() if working.any() else 0, _FALSE_FRACTION)
+    output = resolved(
+        "touch.false_contact", least, _FALSE_FRACTION, "a longer log with the hand empty"
+    )
     if (false := judged & (fractions > _FALSE_FRACTION)).any():
         first = int(np.argmax(fractions * false))
         at = int(np.argmax([rows[:, first].sum() for rows in contacts]))
@@ -125,24 +137,24 @@ def _check_false(
             joints=parts[false].tolist(),
             value=fractions[first],
         )
-    return np.asarray(false)
+    return output, np.asarray(false)
 
 
 def _check_brief(
-    output: CheckOutput, robot: Robot, trajectory: Trajectory, each: TouchLog, working: Bools
-) -> None:
+    robot: Robot, trajectory: Trajectory, each: TouchLog, working: Bools
+) -> CheckOutput:
     """Report contacts too brief for the policy. They last longer as the fingers slow down."""
     rate, contacts = robot.config.policy.rate, ContactThreshold(robot).contacts(each.counts)
     seconds = np.array(
         [x for at in np.flatnonzero(working) for x in _contact_durations(each.t, contacts[:, at])]
     )
     if rate is None or trajectory.sent is None or len(seconds) < _MIN_CONTACTS:
-        return
-    output.mark_checked("touch.brief")
+        return CheckOutput()
+    output = CheckOutput(checked={"touch.brief"})
     usual, needed = float(np.median(seconds)), _RELIABLE_TICKS / rate
     fraction = float(np.mean(seconds < (_RELIABLE_TICKS - 1.5) / rate))
     if fraction <= _BRIEF_FRACTION:
-        return
+        return output
     stride = trajectory.rows_in(1 / rate)
     steps = np.abs(trajectory.sent[stride:] - trajectory.sent[:-stride]).max(axis=1)
     speed = float(np.median(steps)) / (stride * trajectory.period)
@@ -158,6 +170,7 @@ def _check_brief(
         " retrain.",
         value=slew,
     )
+    return output
 
 
 def _contact_durations(t: Floats, contacts: Bools) -> list[float]:

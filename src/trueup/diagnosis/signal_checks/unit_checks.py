@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from trueup.dataset.consistency.angles import RANGE_SLACK, outside
+from trueup.dataset.consistency.angles import RANGE_SLACK, angle_units, outside
 from trueup.dataset.consistency.check import reconcile
 from trueup.dataset.consistency.discrepancy import Discrepancy
 from trueup.dataset.consistency.imu import gyro_scale
@@ -17,7 +17,7 @@ from trueup.errors import listing
 from trueup.findings import Correction
 from trueup.logs.phases import is_our_own
 from trueup.policy.contract import Contract
-from trueup.signals.rates import between_rows
+from trueup.signals.rates import RatePair, between_rows
 from trueup.signals.rotations import body_rates
 from trueup.sim.fault_injection import changed_reading, crossed_joints
 
@@ -27,23 +27,21 @@ _CLEAR_ERROR_RATIO = 0.5
 
 
 def check_consistency(
-    output: CheckOutput,
     trajectory: Trajectory,
     contract: Contract | None = None,
     rate: float | None = None,
-) -> tuple[Trajectory, Trajectory]:
+) -> tuple[CheckOutput, Trajectory, Trajectory]:
     """Report each discrepancy that is the robot's, and warn of each that is only the log's.
 
     Returns:
-        The trajectory with all of them corrected, and the trajectory as the policy observed it.
+        The findings, the trajectory with all discrepancies corrected, and the trajectory as the
+        policy observed it.
 
     Raises:
         TrueupError: If the data does not settle how the log was written.
     """
     found, corrected = reconcile(trajectory, rate)
-    references = trajectory.robot or trajectory.target is not None or trajectory.dq is not None
-    if trajectory.q is not None and references:
-        output.mark_checked("joint.units")
+    output = CheckOutput()
 
     def without(chosen: Sequence[Discrepancy]) -> Trajectory:
         log = trajectory.log
@@ -55,7 +53,7 @@ def check_consistency(
     for each, before in found.items():
         observed = _policy_observed(each, list(found), without, contract)
         if _is_the_robots(each, corrected) if observed is None else observed:
-            _report(output, each, before, is_validated=bool(observed))
+            output.update(_report(each, before, is_validated=bool(observed)))
             continue
         if not each.settled:
             raise each.error(trajectory.log)
@@ -65,15 +63,28 @@ def check_consistency(
             output.undecided[each.code] = (
                 "the policy's file, to tell whether it was fed these numbers"
             )
-    return corrected, without(log_only)
+    return output, corrected, without(log_only)
 
 
-def check_gyro_scale(output: CheckOutput, trajectory: Trajectory) -> Trajectory:
+def check_units_would_show(trajectory: Trajectory, pairs: dict[str, RatePair]) -> CheckOutput:
+    """Rule out wrong joint units if the same angles in degrees would have been recognised.
+
+    Speeds, if logged, must be among the trajectory's `pairs`, which compare them with the angles.
+    """
+    if trajectory.q is None:
+        return CheckOutput()
+    in_degrees = trajectory.with_signals({"q": np.degrees(trajectory.q)})
+    if (trajectory.dq is None or "the joint speeds" in pairs) and any(angle_units(in_degrees)):
+        return CheckOutput(checked={"joint.units"})
+    return CheckOutput(needs={"joint.units": "a model, and a log with wider motion"})
+
+
+def check_gyro_scale(trajectory: Trajectory) -> tuple[CheckOutput, Trajectory]:
     """Report a driver's gyro that is not in [rad/s], and return the trajectory corrected."""
-    for found in list(gyro_scale(trajectory)):
-        _report(output, found, trajectory, is_validated=False)
-        trajectory = trajectory.with_log(found.correct(trajectory.log))
-    return trajectory
+    if (found := next(gyro_scale(trajectory), None)) is None:
+        return CheckOutput(), trajectory
+    corrected = trajectory.with_log(found.correct(trajectory.log))
+    return _report(found, trajectory, is_validated=False), corrected
 
 
 def _policy_observed(
@@ -105,10 +116,8 @@ def _is_the_robots(found: Discrepancy, corrected: Trajectory) -> bool:
     return found.origin == "robot" or found.quantity not in log.assumed_si or has_fallen
 
 
-def _report(
-    output: CheckOutput, found: Discrepancy, before: Trajectory, is_validated: bool
-) -> None:
-    evidence, fix, factors = found.sentence, found.fix, found.factors
+def _report(found: Discrepancy, before: Trajectory, is_validated: bool) -> CheckOutput:
+    output, evidence, fix, factors = CheckOutput(), found.sentence, found.fix, found.factors
     if is_validated:
         evidence += " Run again, the policy gives the logged actions only from these numbers."
     elif found.lines and found.quantity in before.log.assumed_si:
@@ -129,6 +138,7 @@ def _report(
         if reading == "gyro_body"
         else None,
     )
+    return output
 
 
 def _plot(found: Discrepancy, trajectory: Trajectory) -> Plot:
@@ -150,18 +160,18 @@ def _plot(found: Discrepancy, trajectory: Trajectory) -> Plot:
     return excerpt(between_rows(t), lines, "as logged", t[np.abs(implied[:, column]).argmax()], 2)
 
 
-def check_ranges(output: CheckOutput, trajectory: Trajectory) -> Trajectory:
+def check_ranges(trajectory: Trajectory) -> tuple[CheckOutput, Trajectory]:
     """Report and reverse the joints whose readings fit their range only when reversed."""
-    q, limits = trajectory.q, trajectory.limits
+    output, q, limits = CheckOutput(), trajectory.q, trajectory.limits
     if q is None or limits is None:
-        return trajectory
+        return output, trajectory
     reversed_ = (outside(q, limits) > 0.5) & (outside(-q, limits) < 0.02)
     sent = trajectory.sent
     if trajectory.action is None and trajectory.log.as_written and sent is not None:
         # A joint that reaches such targets is not reversed: the log has another convention.
         reversed_ &= np.median(np.abs(q - sent), axis=0) > RANGE_SLACK
     if not reversed_.any():
-        return trajectory
+        return output, trajectory
     joint, names = reversed_.argmax(), trajectory.names(reversed_)
     signs = np.where(reversed_, -1.0, 1.0)
     # A servo that is driven backwards too runs to the end of its range, away from its target.
@@ -182,6 +192,6 @@ def check_ranges(output: CheckOutput, trajectory: Trajectory) -> Trajectory:
         injection=crossed_joints(np.arange(len(signs)), signs, commands_too=bool(commands_too)),
     )
     trajectory = trajectory.rewritten("q", lambda x: signs * x).rewritten("dq", lambda x: signs * x)
-    return (
-        trajectory.with_commands(signs * sent) if commands_too and sent is not None else trajectory
-    )
+    if commands_too and sent is not None:
+        trajectory = trajectory.with_commands(signs * sent)
+    return output, trajectory

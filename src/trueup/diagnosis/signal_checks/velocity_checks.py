@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from trueup.arrays import Floats
+from trueup.dataset.consistency.imu import ERROR_RATIO
 from trueup.dataset.trajectory import Trajectory
 from trueup.diagnosis.check_output import CheckOutput
 from trueup.diagnosis.plots import overview
@@ -13,30 +14,31 @@ from trueup.signals.rotations import inverse, rotate
 from trueup.sim.fault_injection import world_frame
 
 _SMOOTHING_SECONDS = 0.3
-_CLEAR_ERROR_RATIO = 0.6
 
 
-def check_velocity_frame(output: CheckOutput, trajectory: Trajectory) -> None:
+def check_velocity_frame(trajectory: Trajectory) -> CheckOutput:
     """Compare the velocity, read in either frame, with the position or the accelerometer."""
     velocity, quaternion = trajectory.velocity_body, trajectory.quaternion
     if velocity is None or quaternion is None or not velocity.any():
-        return
+        return CheckOutput()
     as_if_world = rotate(inverse(quaternion), velocity)
-    for name, reference, as_logged, rotated in _references(trajectory, velocity, as_if_world):
-        if _compare_frames(output, trajectory.t, name, reference, as_logged, rotated):
-            return
+    for each in _references(trajectory, velocity, as_if_world):
+        if output := _compare_frames(trajectory.t, *each):
+            return output
+    return CheckOutput()
 
 
 def _compare_frames(
-    output: CheckOutput, t: Floats, name: str, reference: Floats, as_logged: Floats, rotated: Floats
-) -> bool:
-    """Return whether a reference settles the frame. `rotated` is taken from world to body."""
+    t: Floats, name: str, reference: Floats, as_logged: Floats, rotated: Floats
+) -> CheckOutput | None:
+    """Return None unless a reference settles the frame. `rotated` is taken from world to body."""
     error, rotated_error = (
         np.linalg.norm((x - reference)[:, :2], axis=1).mean() for x in (as_logged, rotated)
     )
-    if error < _CLEAR_ERROR_RATIO * rotated_error:
-        output.mark_checked("velocity.frame")
-    elif rotated_error < _CLEAR_ERROR_RATIO * error:
+    if min(error, rotated_error) >= ERROR_RATIO * max(error, rotated_error):
+        return None
+    output = CheckOutput(checked={"velocity.frame"})
+    if rotated_error < error:
         axis = np.abs(as_logged - reference)[:, :2].mean(axis=0).argmax()
         lines = {
             "as logged": as_logged,
@@ -50,7 +52,7 @@ def _compare_frames(
             overview(t, {key: x[:, axis] for key, x in lines.items()}, f"along {'xy'[axis]}"),
             injection=world_frame("velocity_body"),
         )
-    return "velocity.frame" in output.checked
+    return output
 
 
 def _references(
