@@ -50,7 +50,11 @@ def load_robot(
         trust_code: Let observation terms run the Python files that robot.toml names.
     """
     try:
-        robot = source if isinstance(source, Robot) else _load(Path(source))
+        robot = (
+            source
+            if isinstance(source, Robot)
+            else replace(_load(Path(source)), source=os.fspath(source))
+        )
     except OSError as error:
         raise TrueupError(f"{error.filename}: cannot be read ({error.strerror}).") from error
     if trust_code:
@@ -113,7 +117,11 @@ def reconfigure(robot: Robot, **changes: Any) -> Robot:
     fresh = _assemble(robot.name, robot.model, config, robot.config_text, robot.folder)
     kept = {name: robot[name] for name in robot.pinned if name in fresh.parameters}
     fresh = replace(
-        fresh, trusts_code=robot.trusts_code, residual=robot.residual, holding=robot.holding
+        fresh,
+        source=robot.source,
+        trusts_code=robot.trusts_code,
+        residual=robot.residual,
+        holding=robot.holding,
     )
     return fresh.with_values(kept, pin=True)
 

@@ -54,6 +54,8 @@ class Robot(Broadcast):
     folder: Path = field(repr=False)
     guessed: frozenset[str] = field(default=frozenset(), repr=False)
     """The parameters whose values nothing states, and that were guessed from others."""
+    source: str = field(default="", repr=False)
+    """The path or the built-in name that it was loaded from, for the commands that are advised."""
     trusts_code: bool = field(default=False, repr=False)
     residual: Residual | None = field(default=None, repr=False)
     holding: bool = field(default=False, repr=False)
