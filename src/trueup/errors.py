@@ -1,6 +1,6 @@
 """The one exception that bad input raises, and helpers for its messages."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from difflib import get_close_matches
 
@@ -28,6 +28,16 @@ def listing(names: Iterable[str], most: int = 8) -> str:
     names = list(names)
     rest = f" and {len(names) - most} more" if len(names) > most else ""
     return ", ".join(names[:most]) + rest
+
+
+def series(words: Sequence[str], conjunction: str) -> str:
+    """Join one or more words as a sentence does, as in `a, b or c`."""
+    return f" {conjunction} ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
+
+
+def first_sentence(text: str) -> str:
+    """Return the first sentence of some text, with its full stop."""
+    return f"{text.partition('. ')[0].rstrip('.')}."
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:

@@ -1,5 +1,6 @@
 """Diagnosis with a policy, and what it writes and prints."""
 
+import importlib
 import json
 import shutil
 
@@ -9,9 +10,11 @@ import pytest
 import rig
 from crawler import codes, faults
 from pages import NASTY, Page, drawn_lines
+from typer.testing import CliRunner
 
 import trueup
 from trueup import Log, TrueupError, diagnose
+from trueup.cli import app
 
 
 @pytest.fixture(scope="module")
@@ -179,3 +182,41 @@ def test_links_that_overlap_only_in_the_model_are_no_load(tmp_path):
     result = diagnose(tmp_path / "arm.xml", tmp_path / "run.csv")
     assert any("overlap" in warning for warning in result.warnings)
     assert not [f for f in faults(result) if f.code.startswith(("body.", "servo."))]
+
+
+@pytest.fixture
+def before_and_after(project, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(project / "arm.xml", ".")
+    shutil.copytree(project / "train", "old")
+    (tmp_path / "new").mkdir()
+    shutil.copy(project / "test/c.csv", "new/a.csv")
+
+
+@pytest.mark.usefixtures("before_and_after")
+def test_all_the_paths_after_against_are_earlier_logs_with_names_of_their_own(monkeypatch):
+    workflow, given = importlib.import_module("trueup.workflows.diagnose"), []
+    original = workflow.diagnose_dataset
+    monkeypatch.setattr(workflow, "diagnose_dataset", lambda *x: given.extend(x) or original(*x))
+    words = "diagnose arm.xml new --against old/a.csv old/b.csv --quick"
+    assert CliRunner().invoke(app, words).stdout
+    assert [[log.name for log in given[at].logs] for at in (1, -1)] == [["new-a"], ["old-a", "b"]]
+
+
+@pytest.mark.usefixtures("before_and_after")
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ("arm.xml new old/b.csv --against old", "b.csv: is also given to --against."),
+        ("arm.xml copy.csv --against old", "copy.csv: is also given to --against, as old"),
+        ("new --against old", "name the ROBOT"),
+        ("arm.xml new --against old --fleet", "leave out --fleet"),
+        ("arm.xml new --against old --out old --force", "holds the input"),
+        ("arm.xml new --against older", "older: no such file"),
+    ],
+)
+def test_a_comparison_that_cannot_be_made_is_refused(tmp_path, words, cause):
+    shutil.copy("old/b.csv", "copy.csv")
+    ran = CliRunner().invoke(app, f"diagnose {words}")
+    assert ran.exit_code == 2 and cause in ran.stderr
+    assert sorted(path.name for path in (tmp_path / "old").iterdir()) == ["a.csv", "b.csv"]

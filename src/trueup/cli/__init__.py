@@ -22,13 +22,14 @@ from trueup.cli.diagnose import diagnose
 from trueup.cli.evaluate import evaluate
 from trueup.cli.excite import excite
 from trueup.cli.export import export
-from trueup.cli.fit import FitCommand, fit
+from trueup.cli.fit import fit
 from trueup.cli.gaps import gaps
 from trueup.cli.help_text import Command, Group
 from trueup.cli.history import history
 from trueup.cli.init import init
 from trueup.cli.loop import loop
 from trueup.cli.margins import margins
+from trueup.cli.path_options import OtherLogsCommand
 from trueup.cli.record import record
 from trueup.cli.replay import replay
 from trueup.cli.run import run
@@ -51,7 +52,8 @@ _SECTIONS: dict[str, list[Callable[..., None]]] = {
 }
 for title, commands in _SECTIONS.items():
     for command in commands:
-        app.command(cls=FitCommand if command is fit else Command, rich_help_panel=title)(command)
+        kind = OtherLogsCommand if command in (fit, diagnose) else Command
+        app.command(cls=kind, rich_help_panel=title)(command)
 
 
 def _print_version(wanted: bool) -> None:

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import shutil
+import textwrap
+from collections.abc import Iterable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -10,13 +13,14 @@ import typer
 
 import trueup
 from trueup.cli import options, output
-from trueup.errors import TrueupError, listing
+from trueup.errors import TrueupError, first_sentence, listing
 
 if TYPE_CHECKING:
+    from trueup.diagnosis.answer import Line
     from trueup.diagnosis.fleet import FleetResult
     from trueup.diagnosis.result import DiagnoseResult, IdTiming
 
-_MAX_SYMPTOMS, _MAX_NEEDS, _MAX_IDS = 4, 3, 32
+_MAX_IDS, _MAX_COLUMNS, _MIN_COLUMNS, _LABEL_COLUMNS = 32, 100, 40, 10
 
 
 def diagnose(
@@ -27,6 +31,12 @@ def diagnose(
             help="Without a ROBOT, only the checks that need no model are run.",
         ),
     ],
+    against: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="LOGS", help="Earlier logs of this robot. Say what has changed. May repeat."
+        ),
+    ] = None,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Write report.html here.")] = None,
     quick: Annotated[bool, typer.Option("--quick", help="Skip the checks that simulate.")] = False,
     fleet: Annotated[
@@ -49,7 +59,10 @@ def diagnose(
         has_robot = names_a_robot(inputs[0])
         if has_robot and len(inputs) == 1:
             raise TrueupError(f"{inputs[0]} is a robot. Name its logs after it.")
-        result: Any = (trueup.diagnose_fleet if fleet else trueup.diagnose)(
+        if fleet and against:
+            raise TrueupError("--against compares one robot with itself, so leave out --fleet.")
+        run = trueup.diagnose_fleet if fleet else partial(trueup.diagnose, against=against or None)
+        result: Any = run(
             options.load(inputs[0], None, trust_code) if has_robot else None,
             inputs[has_robot:],
             out=out,
@@ -71,7 +84,7 @@ def _print_fleet(result: FleetResult, out: Path | None) -> None:
         print()
         output.print_table([["Fault", "robots", ""], *faults], left=(0, -1))
     failing = {name: each for name, each in result.robots.items() if not each.passed}
-    output.print_notes(f"{name}: {x.summary.replace(' below', '')}" for name, x in failing.items())
+    output.print_notes(f"{name}: {x.summary}" for name, x in failing.items())
     output.print_warnings(result.unread.values())
     output.print_notes([f"Report: {out / 'report.html'}"] if out else [])
 
@@ -89,23 +102,36 @@ def _print_bus(timings: Sequence[IdTiming]) -> None:
 
 
 def _print_summary(result: DiagnoseResult, out: Path | None) -> None:
-    from trueup.diagnosis.result import by_need
+    from trueup.diagnosis.answer import Line, answer, brief, coverage
+    from trueup.diagnosis.result import named
 
+    shown = answer(result)
     print(result.summary)
-    several = len({symptom.log for symptom in result.symptoms}) > 1
-    for symptom in result.symptoms[:_MAX_SYMPTOMS]:
-        suspects = ", ".join(f"{each.name} {each.status}" for each in symptom.suspects)
-        where = f" in {symptom.log}" if several else ""
-        print(f"\n{symptom.code}{where}: {symptom.evidence}\n  Usual suspects: {suspects}.")
-    output.print_findings([each for each in result.findings if each.severity == "fault"])
-    notes = [f"note: {f.code}. {f.evidence}" for f in result.findings if f.severity == "note"]
-    output.print_notes(notes)
+    for block in shown.blocks:
+        _print_lines(block)
+    for finding in shown.further_causes:
+        _print_lines(brief(finding, "Cause"))
+    for finding in shown.other_faults:
+        _print_lines(brief(finding, "Also"))
+    if shown.notes:
+        _print_lines(Line("Note", f"{named(x)}. {first_sentence(x.evidence)}") for x in shown.notes)
     if result.bus:
         _print_bus(result.bus)
-    needs = list(by_need(result.unchecked).items())
     closing = [result.latency.words()] if result.latency else []
-    closing += [f"To check {listing(codes, 3)}, give {need}." for need, codes in needs[:_MAX_NEEDS]]
-    rest = sum(len(codes) for _, codes in needs[_MAX_NEEDS:])
-    more = f"{rest} more could not be checked. " if rest else ""
-    place = f"Report: {out / 'report.html'}" if out else "--out DIR writes a report with plots."
-    output.print_notes([*closing, f"{len(result.ruled_out)} causes are ruled out. {more}{place}"])
+    closing.append(f"Report: {out / 'report.html'}" if out else "--out DIR writes a full report.")
+    output.print_notes([coverage(result), " ".join(closing)])
+
+
+def _print_lines(lines: Iterable[Line]) -> None:
+    """Print a blank line and then labelled lines. A command is never wrapped."""
+    width = max(
+        min(shutil.get_terminal_size((_MAX_COLUMNS, 0)).columns, _MAX_COLUMNS), _MIN_COLUMNS
+    )
+    indent = " " * _LABEL_COLUMNS
+    fill = partial(textwrap.fill, width=width, break_long_words=False, break_on_hyphens=False)
+    print()
+    for line in lines:
+        label = line.label.ljust(_LABEL_COLUMNS)
+        print(fill(line.text, initial_indent=label, subsequent_indent=indent))
+        if line.command:
+            print(f"{indent}{line.command}")

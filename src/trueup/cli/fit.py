@@ -2,42 +2,16 @@
 
 from __future__ import annotations
 
-from itertools import pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 import trueup
 from trueup.cli import options, output
-from trueup.cli.help_text import Command
 
 if TYPE_CHECKING:
     from trueup.identification.result import FitResult
-
-
-class FitCommand(Command):
-    """A command whose `--validate` takes every path that follows it.
-
-    A shell expands `--validate test/*` to many words, and none of them may become training data.
-    """
-
-    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        words: list[str] = []
-        arguments, option = 0, ""
-        valued = {
-            name for each in self.params if not getattr(each, "is_flag", 1) for name in each.opts
-        }
-        for previous, word in pairwise(["", *args]):
-            if word.startswith("-"):
-                option = word.partition("=")[0]
-            elif previous not in valued:
-                if option == "--validate" and arguments >= 2:
-                    words.append(option)
-                else:
-                    arguments, option = arguments + 1, ""
-            words.append(word)
-        return super().parse_args(ctx, words)
 
 
 _MAX_TRADE_OFFS = 3

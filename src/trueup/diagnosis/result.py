@@ -3,10 +3,13 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from trueup.errors import listing
-from trueup.findings import Finding, Symptom, Unchecked
+from trueup.errors import listing, series
+from trueup.findings import Alternative, Finding, Symptom, Unchecked
 
 VERBS = {"jitter": "shakes", "drift": "drifts", "fall": "falls"}
+_NOUNS = {"fall": "the fall", "jitter": "the shaking", "drift": "the drift"}
+"""The symptoms, from the gravest to the mildest."""
+_MAX_NAMED = 3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,7 +70,7 @@ class DiagnoseResult:
     summary: str
     symptoms: tuple[Symptom, ...]
     findings: tuple[Finding, ...]
-    """The faults and then the notes, with those that most logs show first."""
+    """The faults and then the notes, each with the most consequential first."""
     unchecked: tuple[Unchecked, ...]
     ruled_out: tuple[str, ...]
     """The codes that the logs would have shown, and do not."""
@@ -103,35 +106,86 @@ class Scope:
     """Whether physical causes were tried."""
     is_whole: bool
     """Whether every cause that applies could be checked."""
+    against: Sequence[str] = ()
+    """The names of the earlier logs, if the findings are changes since those."""
+
+
+def explanations(
+    symptoms: Sequence[Symptom], findings: Sequence[Finding]
+) -> list[tuple[list[Symptom], list[Finding]]]:
+    """Group the symptoms by their main cause, with the gravest first, and give each its causes.
+
+    The symptoms to which nothing is linked make one group, without causes.
+    """
+    groups: dict[int | None, tuple[list[Symptom], list[Finding]]] = {}
+    for symptom in sorted(symptoms, key=lambda each: list(_NOUNS).index(each.code)):
+        causes = [each for code in symptom.causes for each in _linked(symptom, code, findings)]
+        members, known = groups.setdefault(findings.index(causes[0]) if causes else None, ([], []))
+        members.append(symptom)
+        known.extend(each for each in causes if each not in known)
+    return list(groups.values())
+
+
+def _linked(symptom: Symptom, code: str, findings: Sequence[Finding]) -> list[Finding]:
+    """Return the findings that a symptom's link to a code stands for. Several may share a code."""
+    same = [each for each in findings if each.code == code]
+    at_joint = [each for each in same if set(each.joints) & set(symptom.joints)]
+    return [each for each in same if each.reproduced] or (at_joint or same)[:1]
+
+
+def named(cause: Finding | Alternative) -> str:
+    """Return a cause's code, with its joints if they are few."""
+    return cause.code + (f" in {series(cause.joints, 'and')}" if 0 < len(cause.joints) <= 2 else "")
 
 
 def summarise(symptoms: Sequence[Symptom], findings: Sequence[Finding], scope: Scope) -> str:
-    """Return the headline of a diagnosis: what the robot does, and why."""
+    """Return the headline of a diagnosis: what the robot does, and why.
+
+    Only a finding that is linked to a symptom is called its cause.
+    """
     verbs = [verb for code, verb in VERBS.items() if any(s.code == code for s in symptoms)]
-    seen = f"No {_series(scope.symptoms, 'or')}. " if scope.symptoms else ""
+    seen = f"No {series(scope.symptoms, 'or')}." if scope.symptoms else ""
     if verbs or scope.bus_only:
-        seen = f"The robot {_series(verbs, 'and')}. " if verbs else "Only the bus was examined. "
+        seen = f"The robot {series(verbs, 'and')}." if verbs else "Only the bus was examined."
     faults = [finding for finding in findings if finding.severity == "fault"]
-    sought = "cause" if verbs else "fault"
     if not faults and scope.obstacle:
         return f"Inconclusive: {scope.obstacle}. {seen * bool(verbs)}".strip()
-    if not faults and not scope.replayed and not scope.bus_only:
-        return f"{seen}Physical causes were not tried, and the signals alone show nothing wrong."
-    if not faults:
-        return (
-            f"{seen}No {sought} was found{'' if scope.is_whole else ' in what could be checked'}."
-        )
-    first, *others = faults
-    where = f" in {listing(first.joints, 2)}" if 0 < len(first.joints) <= 2 else ""
-    reproduced = ", and it comes back in simulation" if first.reproduced else ""
-    more = {0: "", 1: " 1 more fault below."}.get(len(others), f" {len(others)} more faults below.")
-    return (
-        f"{seen}{'Likeliest cause' if verbs else 'Found'}: {first.code}{where}{reproduced}.{more}"
-    )
+    groups = explanations(symptoms, findings)
+    linked = [each for _, causes in groups for each in causes]
+    sentences = [seen, *(_verdict(members, causes, symptoms) for members, causes in groups)]
+    if scope.against and faults:
+        sentences.append(f"Changed since {listing(scope.against, 2)}: {_names(faults)}.")
+    elif others := [each for each in faults if each not in linked]:
+        sentences.append(f"{'Also found' if verbs else 'Found'}: {_names(others)}.")
+    elif not linked:
+        sentences.append(_nothing_found(scope))
+    return " ".join(filter(None, sentences))
 
 
-def _series(words: Sequence[str], conjunction: str) -> str:
-    return f" {conjunction} ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
+def _verdict(own: Sequence[Symptom], causes: Sequence[Finding], every: Sequence[Symptom]) -> str:
+    """Say what causes some symptoms, and name them if there are others."""
+    nouns = []
+    for code in dict.fromkeys(each.code for each in own):
+        logs = [each.log or "" for each in own if each.code == code]
+        is_partial = len(logs) < sum(each.code == code for each in every)
+        nouns.append(_NOUNS[code] + f" in {listing(logs, 2)}" * is_partial)
+    of = f" of {series(nouns, 'and')}" * (len(own) < len(every))
+    if not causes:
+        return f"The cause{of} was not found."
+    return f"Cause{'s' * (len(causes) > 1)}{of}: {_names(causes)}."
+
+
+def _nothing_found(scope: Scope) -> str:
+    since = f"since {listing(scope.against, 2)}"
+    if not scope.replayed and not scope.bus_only:
+        found = f"no change {since}" if scope.against else "nothing wrong"
+        return f"Physical causes were not tried, and the signals alone show {found}."
+    found = f"Nothing has changed {since}" if scope.against else "No fault was found"
+    return f"{found}{'' if scope.is_whole else ' in what could be checked'}."
+
+
+def _names(findings: Sequence[Finding]) -> str:
+    return listing(dict.fromkeys(map(named, findings)), _MAX_NAMED)
 
 
 def by_need(unchecked: Sequence[Unchecked]) -> dict[str, list[str]]:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from trueup.diagnosis import corrections
 from trueup.diagnosis.result import DiagnoseResult
-from trueup.errors import TrueupError, listing
+from trueup.errors import TrueupError, first_sentence, listing
 from trueup.experiments import aspects, scores
 from trueup.experiments.experiment_log import ExperimentLog
 from trueup.experiments.iteration import Iteration, Metrics
@@ -84,7 +84,7 @@ class OfflineSteps:
         nothing = "Its sensors, wiring and clock show no fault." if quick else result.summary
         self.tell(f"Diagnosis finds {count}." if faults else nothing)
         for each in faults[:_MAX_REPORTED]:
-            self.tell(f"{each.code}: {_first_sentence(each.evidence)}")
+            self.tell(f"{each.code}: {first_sentence(each.evidence)}")
         return result
 
     def correct(self, finding: Finding, findings: Sequence[Finding], logs: Sequence[Path]) -> bool:
@@ -267,7 +267,3 @@ def with_fitted_servos(twin: Robot, original: Robot, folder: Path) -> Robot:
     start = replace(original, config=config, law=twin.law, parameters=twin.parameters)
     start = replace(start, residual=twin.residual)
     return write_twin(start.with_values(others | servos), folder)
-
-
-def _first_sentence(text: str) -> str:
-    return f"{text.partition('. ')[0].rstrip('.')}."

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from trueup.dataset.trajectory import Trajectory
+from trueup.diagnosis import answer
 from trueup.diagnosis.plots import Plot, overview
-from trueup.diagnosis.result import DiagnoseResult, by_need
+from trueup.diagnosis.result import DiagnoseResult, by_need, named
 from trueup.diagnosis.signal_checks.symptoms import tilt
 from trueup.report.pages import render
 
@@ -26,6 +27,10 @@ def diagnosis_page(
         robot=trajectories[0].robot,
         count=len(trajectories),
         seconds=sum(trajectory.t[-1] for trajectory in trajectories),
+        answer=answer.answer(result),
+        words=answer,
+        named=named,
+        least={x.code: answer.size_text(x.code, x.value, x.unit) for x in result.resolution},
         needs=by_need(result.unchecked),
         data={
             "evidence": [_plot_data(plot) for plot in plots],

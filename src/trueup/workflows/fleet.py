@@ -10,6 +10,7 @@ from trueup.diagnosis.fleet import FleetResult, find_members, summarise_fleet
 from trueup.diagnosis.inputs import DiagnosisInput, load_inputs
 from trueup.diagnosis.result import DiagnoseResult
 from trueup.diagnosis.run import diagnose_dataset
+from trueup.diagnosis.separation import with_separations
 from trueup.errors import TrueupError, check_seed
 from trueup.files import PathLike, check_output, output_folder
 from trueup.parallel.pools import pool, using_ray
@@ -94,7 +95,7 @@ def _diagnosed(
         diagnosis = diagnose_dataset(inputs, dataset, quick, seed, silent)
     except TrueupError as error:
         return str(error)
-    result = diagnosis.result
+    result = with_separations(diagnosis.result, inputs.robot, diagnosis.trajectories)
     needs_page = with_page and not result.passed
     return result, diagnosis_page(
         result, diagnosis.plots, diagnosis.trajectories
