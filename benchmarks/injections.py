@@ -2,17 +2,43 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
 
 import numpy as np
 
 from trueup.logs.log import Channel, Log
 from trueup.policy.contract import Contract
 from trueup.robot.nominal import joint_sizes
+from trueup.robot.robot import Robot
 from trueup.signals.axes import SIGNED_AXES, TURNS, matrix_quaternion
 from trueup.signals.rotations import to_rotation_vector
 from trueup.sim import fault_injection
 from trueup.sim.fault_injection import FaultInjection, changed_reading
 from trueup.sim.rollout import standing_height
+
+USUAL_SIZES = {
+    "timing.latency": (0.035, 0.05),
+    "joint.offset": (0.15, 0.25),
+    "imu.bias": (0.1, 0.15),
+    "imu.tilt": (0.1, 0.15),
+    "action.scale": (0.5, 0.65),
+    "servo.weak": (0.45, 0.6),
+    "servo.gain": (0.45, 0.6),
+    "servo.backlash": (0.06, 0.09),
+    "body.mass": (0.2, 0.27),
+    "body.com": (0.22, 0.28),
+}
+"""The range of each fault's size, about as in the data folder's faults/.
+
+A mass is a fraction of the robot's or the limb's, and a centre of mass of the standing height.
+"""
+FACTORS = ("action.scale", "servo.weak", "servo.gain")
+NOISE = {"encoder.noise": 5e-4, "encoder.speed_noise": 0.03, "imu.noise": 0.01}
+GAINS = {"pd": "kp", "dc_motor": "firmware_kp", "torque": "strength"}
+
+
+def usual_size(code: str, rng: np.random.Generator) -> float:
+    return round(float(rng.uniform(*USUAL_SIZES[code])), 4)
 
 
 @dataclass(frozen=True)
@@ -147,8 +173,7 @@ def heavier(site: Site, share: float) -> Injected:
 
 
 def gain(site: Site, factor: float) -> Injected:
-    quantity = "kp" if site.contract.robot.law == "pd" else "firmware_kp"
-    return Injected(site.scaled(quantity, factor), value=factor)
+    return Injected(site.scaled(GAINS[site.contract.robot.law], factor), value=factor)
 
 
 def off_centre(site: Site, share_of_height: float) -> Injected:
@@ -161,6 +186,33 @@ def inertia(site: Site, factor: float) -> Injected:
     if site.contract.robot.floating:
         return Injected(FaultInjection(values={f"{site.base}.inertia": factor}), value=factor)
     return Injected(site.scaled("armature", factor), value=factor)
+
+
+def rough_differences(robot: Robot, rng: np.random.Generator) -> FaultInjection:
+    """Draw a unit that differs from its model in everything, and has no fault."""
+    found = {"servo.*.delay": rng.uniform(0.004, 0.01)}
+    spreads = {"damping": (0.65, 1.4), "armature": (0.7, 2.5), "friction": (0.5, 1.8)}
+    for quantity, (low, high) in (spreads | {GAINS[robot.law]: (0.87, 1.13)}).items():
+        # The servos of one unit are of one make, so most of their difference is shared.
+        shares = np.clip(rng.uniform() + rng.normal(0, 0.12, len(robot.joints)), 0, 1)
+        for joint, share in zip(robot.joints, shares, strict=True):
+            name = f"servo.{joint}.{quantity}"
+            found[name] = robot[name] * low * (high / low) ** share
+    found |= {f"servo.{joint}.offset": rng.uniform(-0.009, 0.009) for joint in robot.joints}
+    masses = [name for name in robot.parameters if fnmatchcase(name, "body.*.mass")]
+    found |= {name: robot[name] * rng.uniform(0.92, 1.08) for name in masses}
+    if robot.floating:
+        model = robot.model.compiled
+        base = f"body.{model.body(robot.root_body).name}"
+        added = rng.uniform(-0.06, 0.06) * model.body_subtreemass[robot.root_body]
+        found[f"{base}.mass"] = robot[f"{base}.mass"] + added
+        reach = 0.029 * standing_height(robot)  # That is 8 mm on a Go1.
+        for name in (f"{base}.com_{axis}" for axis in "xyz"):
+            found[name] = robot[name] + rng.uniform(-reach, reach)
+        found["imu.delay"] = rng.uniform(0.001, 0.007)
+        found["ground.friction"] = robot["ground.friction"] * rng.uniform(0.7, 1.2)
+        found["ground.softness"] = robot["ground.softness"] * rng.uniform(0.7, 1.4)
+    return FaultInjection(values=found | NOISE)
 
 
 @dataclass(frozen=True)
