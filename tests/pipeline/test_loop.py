@@ -1,9 +1,11 @@
 import json
 import shutil
+from dataclasses import replace
 from types import SimpleNamespace
 
 import arm
 import balancer
+import made_up
 import numpy as np
 import pytest
 from pages import Page
@@ -19,7 +21,7 @@ from trueup.diagnosis import corrections
 from trueup.experiments.project import Project
 from trueup.findings import Correction, Finding
 from trueup.identification.problem import usable_segments
-from trueup.pipeline import hardware_steps, offline_steps
+from trueup.pipeline import hardware_steps, offline_steps, rerun
 from trueup.policy.calibration import Calibration
 from trueup.tasks import scenarios
 
@@ -85,7 +87,7 @@ def test_a_kill_between_the_halves_of_a_fit_is_made_good(project, monkeypatch):
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(
             offline_steps.OfflineSteps,
-            "_add_fit",
+            "_add_rest",
             lambda *_: (_ for _ in ()).throw(KeyboardInterrupt),
         )
         trueup.loop(wrong, project / "train")
@@ -125,8 +127,7 @@ def test_a_stop_ends_the_whole_loop(tmp_path):
     assert len([*tmp_path.glob("data/real_robot_logs/*.csv")]) == 1
 
 
-@pytest.mark.slow
-def test_it_retrains_only_if_the_twin_calls_for_it_and_can_do_so_later(tmp_path):
+def write_a_walk():
     rows = balancer.drive(balancer.commands(0, 8))
     np.savetxt(
         "walk.csv",
@@ -135,6 +136,63 @@ def test_it_retrains_only_if_the_twin_calls_for_it_and_can_do_so_later(tmp_path)
         header=",".join(rows),
         comments="",
     )
+
+
+HEAVY = Finding(
+    code="body.mass",
+    severity="fault",
+    evidence="It is heavy.",
+    fix="",
+    correction=Correction(values={"body.trunk.mass": 2.2}),
+)
+JOINT_FIT = {"body.trunk.mass": 2.2, "servo.left.delay": 0.004, "servo.left.offset": 0.01}
+JOINT_FIT |= {"imu.tilt_x": 0.01, "imu.delay": 0.003}
+
+
+def diagnosing(monkeypatch, *findings):
+    """Make each diagnosis return these findings and JOINT_FIT, and return the list of its calls."""
+    calls = []
+
+    def diagnose(*_, out=None, **__):
+        calls.append(out and (out / "report.html").touch())
+        return replace(made_up.result(findings=findings), fitted=JOINT_FIT)
+
+    for module in (offline_steps, rerun):
+        monkeypatch.setattr(module, "diagnose", diagnose)
+        monkeypatch.setattr(module, "fit", None)
+    monkeypatch.setattr(offline_steps.OfflineSteps, "why_retrain", lambda *_: None)
+    write_a_walk()
+    return calls
+
+
+def test_from_a_walk_the_model_takes_the_whole_fit_and_a_rerun_repeats_it(tmp_path, monkeypatch):
+    calls, robot = diagnosing(monkeypatch, HEAVY), balancer.write(tmp_path / "a")
+    result = trueup.loop(robot, "walk.csv")
+    assert result.added == ("001-baseline", "002-servo-model", "003-body-model")
+    assert len(calls) == 1 and not any("at once" in each for each in result.warnings)
+    twin = trueup.load_robot(result.twin)
+    assert [twin[name] for name in JOINT_FIT] == pytest.approx([2.2, 0.004, 0, 0, 0])
+    assert all(trueup.history(rerun=number).rerun.same for number in (2, 3))
+
+
+def test_beside_a_mistake_only_the_calibration_changes(tmp_path, monkeypatch):
+    tilted = replace(HEAVY, code="imu.tilt", correction=Correction(values={"imu.tilt_x": 0.1}))
+    diagnosing(monkeypatch, HEAVY, tilted)
+    assert trueup.loop(balancer.write(tmp_path / "a"), "walk.csv").iteration == "002-imu-tilt"
+    assert [*trueup.history().iterations[-1].changes] == ["calibration"]
+
+
+def test_a_correction_that_was_stored_with_one_findings_values_is_rerun_so(tmp_path, monkeypatch):
+    diagnosing(monkeypatch, HEAVY)
+    with monkeypatch.context() as patch:
+        patch.setattr(corrections, "model_values", lambda *_: {})
+        assert trueup.loop(balancer.write(tmp_path / "a"), "walk.csv").iteration == "002-body-mass"
+    assert trueup.history(rerun=2).rerun.same
+
+
+@pytest.mark.slow
+def test_it_retrains_only_if_the_twin_calls_for_it_and_can_do_so_later(tmp_path):
+    write_a_walk()
     robot = balancer.write(tmp_path / "a")
     assert trueup.loop(robot, "walk.csv").ended == "goal met"
     strict = {"goal": {"speed_error": 0.001}}

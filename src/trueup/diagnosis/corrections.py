@@ -1,11 +1,13 @@
 """Choosing the finding to act on, and applying it to the robot's model or calibration."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from fnmatch import fnmatchcase
 
 import numpy as np
 
 from trueup.arrays import Floats
 from trueup.calibration.changes import Changes, calibrated
+from trueup.diagnosis.result import DiagnoseResult
 from trueup.faults import FAULTS
 from trueup.findings import Correction, Finding
 from trueup.robot.config.robot_config import per_joint
@@ -13,6 +15,9 @@ from trueup.robot.ranges import with_stated_ranges
 from trueup.robot.robot import Robot
 from trueup.signals.rotations import compose, from_rotation_vector, inverse, rotate
 from trueup.sim.ranges import stale_ranges
+
+_CALIBRATED = ("imu.*", *(x for f in FAULTS.values() if f.origin == "setup" for x in f.parameters))
+"""The patterns of the parameters that belong to the sensors' calibration or to a mistake."""
 
 
 def best_finding(findings: Sequence[Finding]) -> Finding | None:
@@ -35,15 +40,33 @@ def shows_on_a_stand(finding: Finding, robot: Robot) -> bool:
     )
 
 
-def corrected(robot: Robot, finding: Finding) -> Robot | None:
+def model_values(diagnosis: DiagnoseResult, robot: Robot) -> dict[str, float]:
+    """Return the values of a diagnosis's joint fit that belong in the robot's model.
+
+    There are none beside a mistake of set-up, since the fit assumed that it had been undone.
+    """
+    if any(each.severity == "fault" and is_mistake(each) for each in diagnosis.findings):
+        return {}
+    return {
+        name: value
+        for name, value in diagnosis.fitted.items()
+        if name in robot.parameters and name not in robot.pinned
+        if not any(fnmatchcase(name, pattern) for pattern in _CALIBRATED)
+    }
+
+
+def corrected(
+    robot: Robot, finding: Finding, fitted: Mapping[str, float] | None = None
+) -> Robot | None:
     """Return the robot with a finding applied, or None if a person has to fix it.
 
-    A sensor's error goes into the calibration, and any other fault goes into the model.
+    A sensor's error goes into the calibration, and any other fault goes into the model. It takes
+    the `fitted` values with it, since its own were estimated together with those.
     """
     if (correction := finding.correction) is None:
         return None
     if not is_mistake(finding):
-        return robot.with_values(correction.values)
+        return robot.with_values(fitted or {}).with_values(correction.values)
     table = _imu_table(robot, correction) | _joints_table(robot, correction)
     return calibrated(robot, Changes(table)) if table else None
 

@@ -127,7 +127,7 @@ class ExperimentLog:
             if step == "train":
                 changes = self._with_training_options(changes, parent, options)
             simulated, warnings = self._simulated(saved, parent, changes)
-            if several := aspects.confounded(changes, step == "train", step == "fit"):
+            if several := aspects.confounded(changes, step == "train", step in ("fit", "correct")):
                 warnings.append(
                     f"It changes the {', the '.join(several[:-1])} and the {several[-1]} at once, "
                     "so a test cannot tell which mattered. `trueup compare` separates them."

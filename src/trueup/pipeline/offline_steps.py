@@ -5,13 +5,14 @@ import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from trueup.diagnosis import corrections
 from trueup.diagnosis.result import DiagnoseResult
 from trueup.errors import TrueupError, first_sentence, listing
 from trueup.experiments import aspects, scores
 from trueup.experiments.experiment_log import ExperimentLog
-from trueup.experiments.iteration import Iteration, Metrics
+from trueup.experiments.iteration import Iteration, Metrics, Step
 from trueup.files import output_folder
 from trueup.findings import Finding
 from trueup.identification.result import FitResult
@@ -30,6 +31,8 @@ from trueup.workflows.margins import margins
 from trueup.workflows.train import train
 
 TWINS = "twins"
+JOINT_FIT = "joint_fit"
+"""The option of a correction that took the diagnosis's whole fit, and not one finding's values."""
 _FULL_FIT, _MAX_REPORTED = "whole fit", 3
 Goal = Mapping[str, float]
 """The upper limit of each metric."""
@@ -87,11 +90,29 @@ class OfflineSteps:
             self.tell(f"{each.code}: {first_sentence(each.evidence)}")
         return result
 
-    def correct(self, finding: Finding, findings: Sequence[Finding], logs: Sequence[Path]) -> bool:
-        """Apply a finding, and return whether the robot changed. `logs` is empty for bring-up."""
-        robot = corrections.corrected(before := self.robot, finding)
+    def correct(
+        self,
+        finding: Finding,
+        findings: Sequence[Finding],
+        logs: Sequence[Path],
+        fitted: Mapping[str, float] | None = None,
+    ) -> bool:
+        """Apply a finding, and return whether the robot changed.
+
+        Args:
+            finding: The finding to apply.
+            findings: All that were found with it.
+            logs: The logs that show it. There are none for bring-up.
+            fitted: The values of the joint fit that found it, which the model also takes.
+        """
+        robot = corrections.corrected(before := self.robot, finding, fitted)
         if robot is None or not aspects.changes(before, robot):
             return False
+        inputs = self.experiments.store_logs("logs", logs)
+        options: dict[str, Any] = {"seed": self.seed, **({JOINT_FIT: True} if fitted else {})}
+        if fitted and self._add_servos_first("correct", robot, options, inputs, findings):
+            self._add_rest(robot)
+            return True
         kind = "calibration" if corrections.is_mistake(finding) else "model"
         added = self.experiments.add(
             robot,
@@ -99,8 +120,8 @@ class OfflineSteps:
             "correct",
             finding.code,
             f"The {kind} is corrected for {finding.code}.",
-            options={"seed": self.seed},
-            inputs=self.experiments.store_logs("logs", logs),
+            options=options,
+            inputs=inputs,
             findings=findings,
         )
         self._advance(added)
@@ -111,7 +132,7 @@ class OfflineSteps:
 
         Servos and bodies are fitted together, but are stored as two successive iterations.
         """
-        source, robot, out = self.head, self.robot, self.new_folder()
+        robot, out = self.robot, self.new_folder()
         logs, held = (self.read(paths) for paths in (current.stand, current.held_out))
         result = fit(
             robot,
@@ -129,25 +150,24 @@ class OfflineSteps:
             return False
         self.fitted, store = result, self.experiments.store_logs
         inputs = store("logs", logs) | store("validate", held)
-        changes = aspects.changes(robot, result.twin)
-        several = aspects.confounded(changes, trained=False, fitted=True)
-        if aspects.SERVO in several:
-            whole = self.experiments.store(result.twin, self.new_folder(), _FULL_FIT)
-            part = with_fitted_servos(result.twin, robot, self.new_folder())
-            added = self.experiments.add(
-                part,
-                source,
-                "fit",
-                aspects.SERVO,
-                "The model gets the fitted servos.",
-                options={"seed": self.seed, "only": aspects.SERVO},
-                inputs=inputs | whole,
-                findings=findings,
-                rmse=scores.replay_error(part, held) if held else None,
-            )
-            self._advance(added)
+        options, rmse = {"seed": self.seed}, Statistic(result.validation.after.rmse)
+        in_parts = self._add_servos_first("fit", result.twin, options, inputs, findings, held)
         self._pages["report.html"] = out / "report.html"
-        self._add_fit(result.twin, source, inputs, findings, result.validation.after.rmse)
+        if in_parts:
+            self._add_rest(result.twin, rmse)
+            return True
+        added = self.experiments.add(
+            result.twin,
+            self.head,
+            "fit",
+            "fit",
+            "The model is fitted to logs from a stand.",
+            options=options,
+            inputs=inputs,
+            findings=findings,
+            rmse=rmse,
+        )
+        self._advance(added)
         return True
 
     def finish_fit(self) -> None:
@@ -155,9 +175,7 @@ class OfflineSteps:
         if "only" in self.head.options and self.head.source:
             whole = {n: x for n, x in self.head.inputs.items() if n.startswith(f"{_FULL_FIT}/")}
             self.experiments.project.objects.write_out(whole, folder := self.new_folder())
-            logs = {n: x for n, x in self.head.inputs.items() if n not in whole}
-            source = self.experiments.project.read(self.head.source)
-            self._add_fit(load_robot(folder / _FULL_FIT), source, logs, self.head.findings, None)
+            self._add_rest(load_robot(folder / _FULL_FIT))
 
     def why_retrain(self, model_changed: bool) -> str | None:
         """Return the reason to retrain the policy, or None if there is none."""
@@ -218,28 +236,49 @@ class OfflineSteps:
             self.warnings.append(f"It was not exported to {to}. {error}")
         return folder
 
-    def _add_fit(
+    def _add_servos_first(
         self,
+        step: Step,
         twin: Robot,
-        source: Iteration,
+        options: Mapping[str, Any],
         inputs: Mapping[str, str],
         findings: Sequence[Finding],
-        rmse: float | None,
-    ) -> None:
-        rest = self.head is not source
+        held_out: Sequence[Log] = (),
+    ) -> bool:
+        """Add the twin's servos alone if it changes more than those, and return whether it does."""
+        changes = aspects.changes(robot := self.robot, twin)
+        if aspects.SERVO not in aspects.confounded(changes, trained=False, fitted=True):
+            return False
+        whole = self.experiments.store(twin, self.new_folder(), _FULL_FIT)
+        part = with_fitted_servos(twin, robot, self.new_folder())
+        added = self.experiments.add(
+            part,
+            self.head,
+            step,
+            aspects.SERVO,
+            "The model gets the fitted servos.",
+            options={**options, "only": aspects.SERVO},
+            inputs={**inputs, **whole},
+            findings=findings,
+            rmse=scores.replay_error(part, held_out) if held_out else None,
+        )
+        self._advance(added)
+        return True
+
+    def _add_rest(self, twin: Robot, rmse: Statistic | None = None) -> None:
+        """Add the whole twin after the iteration that has only its servos."""
+        first = self.head
+        assert first.source is not None
         added = self.experiments.add(
             twin,
-            self.head,
-            "fit",
-            aspects.BODY if rest else "fit",
-            "The model gets the fitted bodies too."
-            if rest
-            else "The model is fitted to logs from a stand.",
-            source=source,
-            options={"seed": self.seed},
-            inputs=inputs,
-            findings=() if rest else findings,
-            rmse=None if rmse is None else Statistic(rmse),
+            first,
+            first.step,
+            aspects.BODY,
+            "The model gets the fitted bodies too.",
+            source=self.experiments.project.read(first.source),
+            options={name: x for name, x in first.options.items() if name != "only"},
+            inputs={n: x for n, x in first.inputs.items() if not n.startswith(f"{_FULL_FIT}/")},
+            rmse=rmse,
         )
         self._advance(added)
 

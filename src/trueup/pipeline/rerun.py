@@ -11,7 +11,7 @@ from trueup.experiments.iteration import Iteration, Metrics
 from trueup.experiments.project import Project
 from trueup.experiments.provenance import package_versions
 from trueup.identification.options import FitOptions
-from trueup.pipeline.offline_steps import with_fitted_servos
+from trueup.pipeline.offline_steps import JOINT_FIT, with_fitted_servos
 from trueup.progress import Progress
 from trueup.robot.load import load_robot
 from trueup.robot.robot import Robot
@@ -98,10 +98,15 @@ def _step(iteration: Iteration, source: Robot, inputs: Path, out: Path, progress
     elif iteration.step == "train":
         _train(iteration, source, inputs, out, progress)
     elif iteration.step == "correct":
-        found = diagnose(source, logs, seed=options["seed"], progress=progress).findings
-        finding = corrections.best_finding(found)
+        found = diagnose(source, logs, seed=options["seed"], progress=progress)
+        finding = corrections.best_finding(found.findings)
+        fitted = corrections.model_values(found, source) if options.get(JOINT_FIT) else {}
+        twin = (finding and corrections.corrected(source, finding, fitted)) or source
         out.mkdir()
-        write_twin((finding and corrections.corrected(source, finding)) or source, out)
+        if "only" in options:
+            with_fitted_servos(twin, source, out)
+        else:
+            write_twin(twin, out)
     else:
         twin = fit(
             source,

@@ -1,6 +1,6 @@
 """The loop's decisions: what to do next, and when to stop."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
@@ -124,7 +124,8 @@ class LoopRunner:
         if finding and (corrections.is_mistake(finding) or not diagnosis):
             changed = offline.correct(finding, self.findings, logs)
             return self._retrain(False) if changed else _needs_user(finding)
-        changed = self._correct_model(finding, current, logs, healthy)
+        fitted = corrections.model_values(diagnosis, offline.robot) if diagnosis else {}
+        changed = self._correct_model(finding, fitted, current, logs, healthy)
         before = offline.head
         if end := self._retrain(changed):
             return end
@@ -146,16 +147,24 @@ class LoopRunner:
         )
 
     def _correct_model(
-        self, finding: Finding | None, current: CurrentLogs, logs: Sequence[Path], healthy: bool
+        self,
+        finding: Finding | None,
+        fitted: Mapping[str, float],
+        current: CurrentLogs,
+        logs: Sequence[Path],
+        healthy: bool,
     ) -> bool:
-        """Correct the model, by a fit if a stand shows the fault, and return whether it changed."""
+        """Correct the model, by a fit if a stand shows the fault, and return whether it changed.
+
+        Otherwise the model takes `fitted`, the values that the diagnosis estimated from `logs`.
+        """
         offline = self.offline
         if finding is None or corrections.shows_on_a_stand(finding, offline.robot):
             current = self._from_a_stand(current) or current
             worthwhile = not (healthy and self._was_fitted)
             if current.stand and worthwhile and offline.fit(current, self.findings):
                 return True
-        return finding is not None and offline.correct(finding, self.findings, logs)
+        return finding is not None and offline.correct(finding, self.findings, logs, fitted)
 
     def _from_a_stand(self, current: CurrentLogs) -> CurrentLogs | None:
         """Record logs on a stand, if there is a robot and there are no such logs yet."""
