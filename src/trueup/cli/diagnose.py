@@ -13,7 +13,7 @@ import typer
 
 import trueup
 from trueup.cli import options, output
-from trueup.errors import TrueupError, first_sentence, listing
+from trueup.errors import TrueupError, listing
 
 if TYPE_CHECKING:
     from trueup.diagnosis.answer import Line
@@ -102,19 +102,12 @@ def _print_bus(timings: Sequence[IdTiming]) -> None:
 
 
 def _print_summary(result: DiagnoseResult, out: Path | None) -> None:
-    from trueup.diagnosis.answer import Line, answer, brief, coverage
-    from trueup.diagnosis.result import named
+    from trueup.diagnosis.answer import answer, coverage
 
     shown = answer(result)
     print(result.summary)
-    for block in shown.blocks:
-        _print_lines(block)
-    for finding in shown.further_causes:
-        _print_lines(brief(finding, "Cause"))
-    for finding in shown.other_faults:
-        _print_lines(brief(finding, "Also"))
-    if shown.notes:
-        _print_lines(Line("Note", f"{named(x)}. {first_sentence(x.evidence)}") for x in shown.notes)
+    for lines in filter(None, [*shown.blocks, *shown.others, shown.notes]):
+        _print_lines(lines)
     if result.bus:
         _print_bus(result.bus)
     closing = [result.latency.words()] if result.latency else []

@@ -39,9 +39,9 @@ class Answer:
 
     blocks: list[list[Line]]
     """The symptoms with their main cause, or else the first fault."""
-    further_causes: list[Finding]
-    other_faults: list[Finding]
-    notes: list[Finding]
+    others: list[list[Line]]
+    """The further causes, and then the faults that are linked to no symptom."""
+    notes: list[Line]
 
 
 def answer(result: DiagnoseResult) -> Answer:
@@ -60,12 +60,10 @@ def answer(result: DiagnoseResult) -> Answer:
         blocks.append(list(_described(faults[0], "Change" if result.against else "Fault")))
     rest = [each for each in result.findings if each not in main]
     unlinked = [each for each in rest if each not in linked]
-    return Answer(
-        blocks,
-        [each for each in rest if each in linked],
-        [each for each in unlinked if each.severity == "fault"],
-        [each for each in unlinked if each.severity == "note"],
-    )
+    others = [list(_brief(each, "Cause")) for each in rest if each in linked]
+    others += [list(_brief(each, "Also")) for each in unlinked if each.severity == "fault"]
+    notes = [Line("Note", _claim(each)) for each in unlinked if each.severity == "note"]
+    return Answer(blocks, others, notes)
 
 
 def size_text(
@@ -83,7 +81,7 @@ def size_text(
     return f"{middle}{suffix}" + (f" (95% interval {ends[0]} to {ends[1]})" if ends else "")
 
 
-def size_of(finding: Finding) -> str:
+def _size(finding: Finding) -> str:
     """Return a finding's size in words, or nothing if it has none."""
     if finding.value is None:
         return ""
@@ -103,19 +101,18 @@ def _doubts(finding: Finding) -> list[str]:
 
 
 def coverage(result: DiagnoseResult) -> str:
-    """Return one sentence that counts the causes that are ruled out and those left unchecked."""
+    """Return one line that counts the causes that are ruled out and those left unchecked."""
     cleared = f"Causes ruled out: {len(result.ruled_out)}."
     if not result.unchecked:
         return cleared
     need, codes = next(iter(by_need(result.unchecked).items()))
-    return f"{cleared} Not checked: {len(result.unchecked)}. To check {len(codes)}, give {need}."
+    return f"{cleared} Not checked: {len(result.unchecked)}. To check {len(codes)} of them, give {need}."
 
 
-def brief(finding: Finding, label: str) -> Iterator[Line]:
+def _brief(finding: Finding, label: str) -> Iterator[Line]:
     """Yield the short form of a finding that is not the main answer."""
-    claim = f"{', '.join(filter(None, [named(finding), size_of(finding)]))}."
-    evidence = [] if finding.interval else [first_sentence(finding.evidence)]
-    yield Line(label, " ".join([claim, *evidence, *_doubts(finding)]))
+    claim = f"{', '.join(filter(None, [named(finding), _size(finding)]))}."
+    yield Line(label, " ".join([claim, first_sentence(finding.evidence), *_doubts(finding)]))
     if finding.fix:
         fix = _fix(finding)
         yield Line("", f"Fix: {fix.text}", fix.command)
@@ -123,14 +120,18 @@ def brief(finding: Finding, label: str) -> Iterator[Line]:
         yield Line("", f"Next: {finding.separation.advice}", finding.separation.command)
 
 
+def _claim(finding: Finding) -> str:
+    return f"{named(finding)}. {first_sentence(finding.evidence)}"
+
+
 def _described(finding: Finding, label: str) -> Iterator[Line]:
-    yield Line(label, f"{named(finding)}. {first_sentence(finding.evidence)}")
+    yield Line(label, _claim(finding))
     yield from details(finding, is_cause=label == "Cause")
 
 
 def details(finding: Finding, *, is_cause: bool = False) -> Iterator[Line]:
     """Yield a finding's size, its fix, how sure it is, and how to become surer."""
-    if size := size_of(finding):
+    if size := _size(finding):
         yield Line("Size", size)
     if finding.fix:
         yield _fix(finding)

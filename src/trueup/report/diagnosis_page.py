@@ -8,7 +8,7 @@ import numpy as np
 from trueup.dataset.trajectory import Trajectory
 from trueup.diagnosis import answer
 from trueup.diagnosis.plots import Plot, overview
-from trueup.diagnosis.result import DiagnoseResult, by_need, named
+from trueup.diagnosis.result import DiagnoseResult, by_need
 from trueup.diagnosis.signal_checks.symptoms import tilt
 from trueup.report.pages import render
 
@@ -29,7 +29,6 @@ def diagnosis_page(
         seconds=sum(trajectory.t[-1] for trajectory in trajectories),
         answer=answer.answer(result),
         words=answer,
-        named=named,
         least={x.code: answer.size_text(x.code, x.value, x.unit) for x in result.resolution},
         needs=by_need(result.unchecked),
         data={
