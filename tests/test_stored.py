@@ -62,7 +62,7 @@ def test_the_released_diagnosis_and_findings_keep_their_keys_and_values(shared):
 
 def test_the_later_keys_survive_a_store_and_a_load():
     project = Project(Path.cwd())
-    project.start()
+    project.work.mkdir()
     added = project.add(replace(project.read("002-fit"), findings=(made_up.LATE,)), "again")
     assert Project(Path.cwd()).read(added.name).findings == (made_up.LATE,)
     fall = made_up.symptom("fall", "timing.latency", simulation="The twin falls too.")

@@ -106,7 +106,8 @@ def coverage(result: DiagnoseResult) -> str:
     if not result.unchecked:
         return cleared
     need, codes = next(iter(by_need(result.unchecked).items()))
-    return f"{cleared} Not checked: {len(result.unchecked)}. To check {len(codes)} of them, give {need}."
+    advice = f"To check {len(codes)} of them, give {need}."
+    return f"{cleared} Not checked: {len(result.unchecked)}. {advice}"
 
 
 def _brief(finding: Finding, label: str) -> Iterator[Line]:
