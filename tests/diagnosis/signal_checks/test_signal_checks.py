@@ -78,8 +78,8 @@ def test_a_healthy_walk_has_no_fault_and_clears_each_cause(walker, walk):
     result = quick(walker, walk | extras)
     assert result.passed
     assert result.findings == result.symptoms == ()
-    by_physics, by_a_longer_log = {"imu.axes", "joint.sign"}, {"sensor.spikes"}
-    assert {code for code, _, _ in MISTAKES} - set(result.ruled_out) == by_physics | by_a_longer_log
+    by_physics, by_another_log = {"imu.axes", "joint.sign"}, {"sensor.spikes", "servo.saturation"}
+    assert {code for code, _, _ in MISTAKES} - set(result.ruled_out) == by_physics | by_another_log
 
 
 @pytest.mark.parametrize(("code", "mistake", "size"), MISTAKES, ids=[m[0] for m in MISTAKES])

@@ -134,7 +134,7 @@ def _all_relations(trajectory: Trajectory) -> Iterator[GyroRelation]:
             rates = clip_outliers(rates - rates.mean(axis=0))
             power = max(float(np.vdot(rates, rates)), 1e-300)
             overlaps = np.einsum("mij,ij->m", SIGNED_AXES, measured.T @ rates).clip(min=0)
-            similarities = overlaps**2 / (power * max(float(np.vdot(measured, measured)), 1e-300))
+            similarities = overlaps**2 / max(power * float(np.vdot(measured, measured)), 1e-300)
             for axes, overlap, similarity in zip(SIGNED_AXES, overlaps, similarities, strict=True):
                 yield GyroRelation(
                     convention, in_world, axes, overlap / power, np.sqrt(max(1 - similarity, 0))

@@ -10,8 +10,10 @@ from trueup.diagnosis.plots import excerpt
 from trueup.diagnosis.signal_checks.resolution import resolved
 from trueup.diagnosis.signal_checks.symptoms import JITTER_HERTZ, high_pass
 from trueup.errors import listing
+from trueup.faults import FAULTS
 from trueup.logs.phases import is_our_own
 from trueup.signals.rates import smooth
+from trueup.signals.statistics import Z95
 from trueup.sim.fault_injection import scaled_actions
 
 _SCALE_TOLERANCE = 0.06
@@ -28,15 +30,16 @@ def check_action_scale(trajectory: Trajectory) -> CheckOutput:
     if intended is None or target is None or robot is None or len(target) < 3 * _LAGS:
         return output
     moving = np.flatnonzero(intended.std(axis=0) > _MIN_TRAVEL_RAD)
-    fits = np.array([_gain(intended[:, j], target[:, j]) for j in moving]).reshape(-1, 2)
+    fits = np.array([_gain(intended[:, j], target[:, j]) for j in moving]).reshape(-1, 3)
     if not len(moving) or np.median(fits[:, 1]) < _MIN_EXPLAINED:
         return output
     errors, explained = np.abs(fits[:, 0] - 1), fits[:, 1] > _MIN_EXPLAINED
-    off = (errors > _SCALE_TOLERANCE) & explained
-    if explained.all() and not off.any():
-        output.mark_checked("action.scale", size=1 + _SCALE_TOLERANCE + errors.max())
+    thresholds = np.maximum(_SCALE_TOLERANCE, Z95 * fits[:, 2])
+    off, least = (errors > thresholds) & explained, (thresholds + errors).max()
+    if explained.all() and np.log1p(least) <= 2 * FAULTS["action.scale"].least_size:
+        output.mark_checked("action.scale", size=1 + least)
     # Our own Controller scales every joint alike, but may hold one at its limit throughout.
-    if not off.any() or (is_our_own(trajectory.log) and (fits == 1).all(axis=1).any()):
+    if not off.any() or (is_our_own(trajectory.log) and (fits[:, :2] == 1).all(axis=1).any()):
         return output
     factors = np.ones(len(trajectory.joints))
     factors[moving[off]] = fits[off, 0]
@@ -73,28 +76,37 @@ def scale_fix(trajectory: Trajectory, factor: float) -> str:
     )
 
 
-def _gain(intended: Floats, target: Floats) -> tuple[float, float]:
-    """Return the DC gain, which delays and filters leave alone, and the variance it explains."""
+def _gain(intended: Floats, target: Floats) -> tuple[float, float, float]:
+    """Return the DC gain, the fraction of the variance that it explains, and its standard error.
+
+    Delays and filters leave that gain alone. Of a plain factor, a moving average and a filter with
+    feedback, the one with the least Bayesian information criterion gives it.
+    """
     # Limits on torque or slew change many rows, but a wrong scale leaves none as it was.
     if np.mean(np.abs(target - intended) < _EQUAL_RAD) > _UNCHANGED_FRACTION + np.mean(
         np.diff(intended) == 0
     ):
-        return 1.0, 1.0
+        return 1.0, 1.0, 0.0
     past = np.lib.stride_tricks.sliding_window_view(intended, _LAGS)
     now, before = target[_LAGS - 1 :], target[_LAGS - 2 : -1]
     # Rows at a limit say nothing of the scale.
     free = (now > now.min()) & (now < now.max())
     if free.sum() < 2 * _LAGS:
-        return 1.0, 0.0
-    table = np.column_stack([past, before, np.ones(len(now))])[free]
-    for columns in (table[:, [_LAGS - 1, -1]], np.delete(table, _LAGS, axis=1), table):
-        weights = np.linalg.lstsq(columns, now[free], rcond=None)[0]
-        explained = 1 - np.var(now[free] - columns @ weights) / max(np.var(now[free]), 1e-18)
-        if explained > 0.9999:
-            break
-    if columns is table:
-        return float(weights[:_LAGS].sum() / max(1 - weights[_LAGS], 1e-3)), float(explained)
-    return float(weights[:-1].sum()), float(explained)
+        return 1.0, 0.0, np.inf
+    table, now = np.column_stack([past, before])[free], now[free]
+    table, now = table - table.mean(axis=0), now - now.mean()
+    fits, power = [], max(now.var(), np.finfo(float).eps)
+    for first, stop in ((_LAGS - 1, _LAGS), (0, _LAGS), (0, _LAGS + 1)):
+        inverse, weights = np.linalg.pinv(table[:, first:stop], _EQUAL_RAD), np.zeros(_LAGS + 1)
+        weights[first:stop] = inverse @ now
+        variance, leak = np.var(now - table @ weights), max(1 - weights[-1], _EQUAL_RAD)
+        gain = weights[:-1].sum() / leak
+        gradient = np.append(np.ones(_LAGS), gain)[first:stop] / leak
+        # A closer fit than this only follows the rounding of the log.
+        cost = len(now) * np.log(max(variance / power, 1e-4)) + (stop - first) * np.log(len(now))
+        error = np.sqrt(variance) * np.linalg.norm(gradient @ inverse)
+        fits.append((cost, (float(gain), float(1 - variance / power), float(error))))
+    return min(fits)[1]
 
 
 def check_roughness(trajectory: Trajectory, shakes: bool) -> CheckOutput:

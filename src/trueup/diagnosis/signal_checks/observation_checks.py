@@ -20,8 +20,8 @@ from trueup.policy.contract import Contract
 from trueup.sim.fault_injection import FaultInjection
 
 _MAX_TICKS, _SAMPLED_TICKS, _MIN_TICKS = 3000, 96, 5
-_AGREEMENT = 0.08
-"""The largest error, as a fraction of the actions' size, that rounding and filters leave."""
+_ROUNDING, _AGREEMENT = 0.01, 0.08
+"""The largest errors, as fractions of the actions' size, that rounding and that filters leave."""
 _EXPLAINED_RATIO = 0.35
 _FACTORS = (-1, 0, 0.0175, 0.05, 0.1, 0.25, 0.5, 0.75, 1.5, 2, 4, 10, 20, 57.3)
 _SHOWN_FACTORS = (1.5, 2, 4)
@@ -57,48 +57,61 @@ def check_observations(trajectory: Trajectory, contract: Contract) -> CheckOutpu
         output.needs |= dict.fromkeys(_CODES, needs)
     elif rerun := _rerun(contract, ticks, observations):
         error = float(rerun.errors([lambda x: x])[0])
-        agrees = error < _AGREEMENT
-        output.update(
-            _told_apart(contract, rerun, error)
-            if agrees
-            else _explain(contract, ticks, rerun, error)
-        )
+        found = _explain(contract, ticks, rerun, error) if error > _ROUNDING else None
+        output.update(found or _told_apart(contract, rerun, error))
     return output
+
+
+def _accounts_for(error: Floats | float, remaining: float) -> np.ndarray:
+    """Return whether a mistake that cuts an error to `remaining` is its cause.
+
+    An error that filters could leave as well must be removed far more completely.
+    """
+    ratio = np.where(np.less(error, _AGREEMENT), _EXPLAINED_RATIO**2, _EXPLAINED_RATIO)
+    return np.asarray(np.greater(error, _ROUNDING) & (remaining < ratio * error))
 
 
 def _told_apart(contract: Contract, rerun: "_Rerun", error: float) -> CheckOutput:
     """Rule out the mistakes that would have changed the actions enough to be named."""
-    output, needed = CheckOutput(), max(_AGREEMENT, error / _EXPLAINED_RATIO)
+    output = CheckOutput()
     output.mark_checked("observation.mismatch", size=_AGREEMENT + error)
-    layouts = [each.on_observations for each in _layouts(contract)]
-    if not layouts or rerun.errors(layouts).min() > needed:
+
+    def would_show(transforms: list[Callable[[Floats], Floats]]) -> bool:
+        shown = _accounts_for(rerun.errors(transforms), error) if transforms else ()
+        return not any(rerun.matters(x) for x, y in zip(transforms, shown, strict=True) if not y)
+
+    if would_show([each.on_observations for each in _layouts(contract)]):
         output.mark_checked("observation.layout")
     else:
         output.needs["observation.layout"] = "a log in which all of the policy's inputs vary"
+    hidden = list(contract.terms)
     for factor in _SHOWN_FACTORS:
-        scaled = [_scaled(term, x) for term in contract.terms for x in (factor, 1 / factor)]
-        errors = rerun.errors([each.on_observations for each in scaled]).reshape(-1, 2).min(axis=1)
-        if not (
-            hidden := [
-                term.name for term, x in zip(contract.terms, errors, strict=True) if x <= needed
-            ]
-        ):
+        hidden = [
+            term
+            for term in hidden
+            if not would_show([_scaled(term, x).on_observations for x in (factor, 1 / factor)])
+        ]
+        if not hidden:
             output.mark_checked("observation.scale", size=factor)
             return output
-    output.needs["observation.scale"] = (
-        f"a log in which the actions depend more on {listing(hidden, 3)}"
-    )
+    names = listing((term.name for term in hidden), 3)
+    output.needs["observation.scale"] = f"a log with larger values of {names}"
     return output
 
 
-def _explain(contract: Contract, ticks: Trajectory, rerun: "_Rerun", error: float) -> CheckOutput:
-    """Report the mistake in the inputs that accounts for the error of the actions, if one does."""
+def _explain(
+    contract: Contract, ticks: Trajectory, rerun: "_Rerun", error: float
+) -> CheckOutput | None:
+    """Report why the actions differ from the policy's, or return None if filters could be why."""
     output = CheckOutput(needs=dict.fromkeys(_CODES, "a log from after its inputs are corrected"))
     actions = contract.actions.clipped(ticks.signals["action"])
     hypotheses = [*_layouts(contract), *(_scaled(t, x) for t in contract.terms for x in _FACTORS)]
     errors = rerun.errors([hypothesis.on_observations for hypothesis in hypotheses])
     best = _refined(rerun, hypotheses[int(errors.argmin())])
     remaining = rerun.errors([best.on_observations])[0]
+    is_explained = _accounts_for(error, remaining)
+    if error < _AGREEMENT and not is_explained:
+        return None
     joint = int(actions.std(axis=0).argmax())
     lines = {
         "logged action": actions[rerun.rows, joint],
@@ -107,16 +120,18 @@ def _explain(contract: Contract, ticks: Trajectory, rerun: "_Rerun", error: floa
     differs = (
         f"Run again on the log, the policy's actions differ from the logged ones by {error:.0%}."
     )
-    if remaining < _EXPLAINED_RATIO * error:
+    if is_explained:
         output.mark_checked("observation.mismatch", size=_AGREEMENT + remaining)
         lines["with that mistake"] = rerun.actions([best.on_observations])[0, :, joint]
         plot = overview(ticks.t[rerun.rows], lines, contract.joints[joint])
         evidence = f"{differs} With {best.what}, that falls to {remaining:.0%}."
+        is_slight = best.factor and 1 / _SHOWN_FACTORS[0] < best.factor < _SHOWN_FACTORS[0]
         output.report(
             best.code,
             evidence,
             plot,
             fix=best.fix,
+            fault=error >= _AGREEMENT or not is_slight,
             value=best.factor,
             injection=FaultInjection(on_observations=best.on_observations),
         )
@@ -201,6 +216,11 @@ class _Rerun:
         else:
             outputs = policy(fed.reshape(-1, fed.shape[2]), {}, np.tile(self.rows, len(fed)))[0]
         return self._contract.actions.clipped(outputs.reshape(*fed.shape[:2], -1))
+
+    def matters(self, transform: Callable[[Floats], Floats]) -> bool:
+        """Return whether a transform could change the actions in any log, by trying it on noise."""
+        noise = np.random.default_rng(0).normal(size=self._observations.shape)
+        return not np.allclose(*self.actions([lambda _: noise, lambda _: transform(noise)]))
 
     def errors(self, transforms: list[Callable[[Floats], Floats]]) -> Floats:
         """Return each transform's error relative to the logged actions, without outlying ticks."""

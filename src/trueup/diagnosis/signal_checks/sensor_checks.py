@@ -151,10 +151,16 @@ def _plateaus(effort: Floats) -> tuple[Floats, Floats, Bools]:
     return peaks, fractions, flat & ((np.array(visits) > 1) | (fractions > 5 * below))
 
 
-def _least_plateau(effort: Floats) -> float:
-    """Return the least fraction of rows at a limit that shows in every joint, by clipping them."""
-    for fraction in np.arange(_NOTABLE_PLATEAU, 2 * _HARMFUL_PLATEAU, _NOTABLE_PLATEAU):
-        limit = np.quantile(np.abs(effort), 1 - fraction, axis=0)
+def _least_plateau(effort: Floats, light: float) -> float:
+    """Return the least fraction of rows at a limit that shows in every joint, by clipping them.
+
+    It is infinite if clipping would leave a joint with no more than a `light` load.
+    """
+    fractions = np.arange(_NOTABLE_PLATEAU, 2 * _HARMFUL_PLATEAU, _NOTABLE_PLATEAU)
+    limits = np.quantile(np.abs(effort), 1 - fractions, axis=0)
+    if not effort.size or limits.min() <= light:
+        return np.inf
+    for fraction, limit in zip(fractions, limits, strict=True):
         if _plateaus(effort.clip(-limit, limit))[2].all():
             return float(fraction)
     return np.inf
@@ -168,13 +174,15 @@ def _check_plateaus(trajectory: Trajectory) -> CheckOutput:
     if effort is None or commanded or len(effort) < 50:
         return CheckOutput()
     peaks, fractions, flat = _plateaus(effort)
-    active = (effort.std(axis=0) > 0.2 * peaks) & (peaks > 0.3 * peaks.max())
-    flat, at_peak = flat & active, np.abs(effort) > _AT_PEAK * peaks
+    # The effort of a lightly loaded joint is mostly friction, which makes plateaus of its own.
+    working, light = effort.std(axis=0) > 0.2 * peaks, 0.3 * peaks.max()
+    flat, at_peak = flat & working & (peaks > light), np.abs(effort) > _AT_PEAK * peaks
     for joint in np.flatnonzero(flat).tolist():
         flat[joint] = not _follows_a_ramp(trajectory, joint, at_peak[:, joint])
     if not flat.any():
-        least = _least_plateau(effort[:, active]) if active.any() else np.inf
-        return resolved("servo.saturation", least, _HARMFUL_PLATEAU, "a log whose loads vary more")
+        least = _least_plateau(effort[:, working], light)
+        needs = "tau0, ... with each joint under a large and varying load"
+        return resolved("servo.saturation", least, _HARMFUL_PLATEAU, needs)
     output = CheckOutput()
     joint = int(np.argmax(flat * fractions))
     output.report(
