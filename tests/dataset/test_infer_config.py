@@ -56,6 +56,7 @@ def test_the_law_follows_what_was_sent(build, arm, actuator, servo, quantities, 
     robot = infer_config(build(arm(actuator), servo=servo), [arm_log(*quantities)])
     assert robot.law == law
     assert warned(robot, *warnings)
+    assert bool(robot.guessed) == (warnings == ["guessed"])
 
 
 def test_guessed_gains_follow_the_inertia_and_spare_what_was_set(pendulum):

@@ -121,7 +121,7 @@ def run_diagnosis(
         details, symptoms, contract, trajectories, modelled.fitted, seed, ranking
     )
     findings = tuple(detail.finding for detail in details)
-    remaining = unchecked(output, trajectories)
+    cleared, remaining = ruled_out(output, trajectories), unchecked(output, trajectories)
     blocking = _blocking(checked, bool(faults))
     obstacle = blocking.reason if blocking else None
     if blocking and blocking.warning:
@@ -141,10 +141,10 @@ def run_diagnosis(
         symptoms=tuple(symptoms),
         findings=findings,
         unchecked=remaining,
-        ruled_out=ruled_out(output, trajectories),
+        ruled_out=cleared,
         resolution=tuple(
             Resolution(code=code, value=output.resolution[code], unit=FAULTS[code].unit)
-            for code in ruled_out(output, trajectories)
+            for code in cleared
             if code in output.resolution
         ),
         latency=latency,

@@ -34,6 +34,24 @@ def test_each_injected_fault_is_named_alone(values, code, parts, size):
     assert findings[code].value == pytest.approx(size, rel=0.2)
 
 
+@pytest.fixture(scope="module")
+def stated():
+    return {x.code: x.value for x in found(hand.empty(hand.curls(), QUIET))[1].resolution}
+
+
+@pytest.mark.parametrize(
+    ("code", "parameter"),
+    [
+        ("tendon.slack", "tendon.MFJ1.slack"),
+        ("touch.drift", "touch.palm.drift"),
+        ("touch.false_contact", "touch.th_tip.false_chance"),
+    ],
+)
+def test_half_as_much_again_as_the_stated_size_is_found(stated, code, parameter):
+    values = QUIET | {parameter: 1.5 * stated[code], "touch.palm.warm_up": 2}
+    assert code in found(hand.empty(hand.curls(), values))[0]
+
+
 def test_slack_that_is_never_taken_up_is_only_a_lower_bound():
     finding = found(hand.empty(hand.curls(most=1.2), {"tendon.FFJ1.slack": 0.6}))[0]["tendon.slack"]
     assert "at least" in finding.evidence and 0.2 < finding.value < 0.31
