@@ -108,10 +108,12 @@ def test_the_terminal_gives_the_answer_first_and_fits_a_screen(printed):
 @pytest.mark.parametrize(("advice", "shown"), [("Walk again.", "Walk again."), (None, "give vbat")])
 def test_without_a_link_the_terminal_says_what_to_record(printed, advice, shown):
     unexplained = symptom("fall", simulation="The twin stays up.", record_next=advice)
-    text = " ".join(printed(result([unexplained], [LATE])).stdout.split())
+    text = " ".join(
+        printed(result([unexplained], [replace(LATE, reproduced=False)])).stdout.split()
+    )
     first, _, also = text.partition(" Also timing.latency, 62 ms")
     assert "Cause Not found. The twin stays up." in first and shown in first
-    assert COMMAND in also
+    assert COMMAND in also and "does not link" in also and "85%" not in also
 
 
 def test_the_json_has_the_new_keys_and_against_only_if_it_is_set(printed):

@@ -83,6 +83,18 @@ def test_odd_names_and_set_values_survive_the_shell_and_a_chirp_is_not_repeated(
     assert "--motion steps" in separation(robot, *causes, log=log).command
 
 
+def test_a_robot_that_takes_torques_is_played_a_file(arm, tmp_path):
+    motor = '<mujoco><worldbody><body name="b"><joint name="j" damping=".1"/><geom size=".1"/>'
+    motor += '</body></worldbody><actuator><motor joint="j"/></actuator></mujoco>'
+    (tmp_path / "motor.xml").write_text(motor)
+    robot, causes = trueup.load_robot("motor.xml"), ("servo.friction", "servo.damping")
+    assert 'law = "pd"' in separation(robot, *causes, logged=arm).advice
+    t = np.arange(0, 3, 0.01)
+    rows = np.column_stack([t, 0.05 * np.sin(t * t)])
+    np.savetxt("torques.csv", rows, delimiter=",", header="t,tau0", comments="")
+    assert np.ptp(recorded(separation(robot, *causes).command).channels["q.j"].values) > 0.01
+
+
 def test_an_imus_tilt_is_read_with_nothing_moving(walker):
     log = recorded(separation(walker, "body.com", "imu.tilt").command)
     assert "imu_qw" in log.channels and not log.has_quantity("target")

@@ -91,9 +91,10 @@ def _size(finding: Finding) -> str:
 def _doubts(finding: Finding) -> list[str]:
     """Return the sentences on how much a finding explains, and on what else would fit the logs."""
     sentences = []
-    if finding.explains is not None:
-        share = min(max(finding.explains, 0.0), 1.0)
-        sentences.append(f"It explains {share:.0%} of the symptom in simulation.")
+    if finding.reproduced is False:
+        sentences.append("Simulation does not link it to the symptom.")
+    elif finding.explains is not None:
+        sentences.append(f"It explains {finding.explains:.0%} of the symptom in simulation.")
     if finding.alternatives:
         others = series([named(each) for each in finding.alternatives], "or")
         sentences.append(f"The logs would fit {others} about as well.")
@@ -137,7 +138,7 @@ def details(finding: Finding, *, is_cause: bool = False) -> Iterator[Line]:
     if finding.fix:
         yield _fix(finding)
     sentences = ["It is fitted to the logs." if finding.interval else "It is measured in the logs."]
-    if is_cause and finding.explains is None and not finding.reproduced:
+    if is_cause and not finding.reproduced:
         sentences.append("The signals themselves link it to the symptom.")
     if finding.simulation:
         sentences.append(finding.simulation)
