@@ -89,7 +89,9 @@ def test_a_robot_that_takes_torques_is_played_a_file(arm, tmp_path):
     (tmp_path / "motor.xml").write_text(motor)
     robot, causes = trueup.load_robot("motor.xml"), ("servo.friction", "servo.damping")
     assert 'law = "pd"' in separation(robot, *causes, logged=arm).advice
-    t = np.arange(0, 3, 0.01)
+    assert 'law = "torque"' in separation(robot, *causes).advice
+    (tmp_path / "robot.toml").write_text('model = "motor.xml"\n[servo]\nlaw = "torque"\n')
+    robot, t = trueup.load_robot("."), np.arange(0, 3, 0.01)
     rows = np.column_stack([t, 0.05 * np.sin(t * t)])
     np.savetxt("torques.csv", rows, delimiter=",", header="t,tau0", comments="")
     assert np.ptp(recorded(separation(robot, *causes).command).channels["q.j"].values) > 0.01

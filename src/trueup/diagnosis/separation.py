@@ -150,6 +150,8 @@ def _motion(causes: Sequence[Alternative], rig: _Rig) -> Separation:
     sentences = [_CONDITIONS[code] for code in _CONDITIONS if any(x.code == code for x in causes)]
     if rig.takes_torques:
         kind, command = "motion", rig.command("record", "--motion", "torques.csv")
+        if robot.config.servo.law is None:
+            sentences.append('State law = "torque" under [servo] in robot.toml.')
         sentences.append("Write a chirp into torques.csv, with the columns t, tau0, ... in N m.")
     elif robot.law == "torque" or not robot.stiffness().all():
         sentences.append('State law = "pd", kp and kd under [servo] in robot.toml.')
