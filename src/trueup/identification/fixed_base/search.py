@@ -11,6 +11,7 @@ from functools import partial
 import numpy as np
 
 from trueup.dataset.replay_data import ReplayData
+from trueup.dataset.splits import cut_windows, pick_windows
 from trueup.identification.inverse_dynamics.evidence import TorqueEvidence, torque_starts
 from trueup.identification.problem import stages
 from trueup.identification.problem.geometry import find_plane
@@ -31,6 +32,8 @@ _SOFTNESSES = (0.02, 0.06, 0.15, 0.3)
 _MAX_EXTENSIONS = 4
 _FINAL_SIZE = 2.5
 _NO_OBSTACLE = {"obstacle.present": 0.0}
+_GRIP, _GRIP_FACTORS = "obstacle.friction", (1.0, 0.4, 0.1)
+_LONG_SECONDS, _LONG_WINDOWS = 30.0, 3
 
 
 class FixedBaseFit:
@@ -235,6 +238,20 @@ class FixedBaseFit:
             self._refine(1, attempts=2, tries=1)
             # Some effects will only have made up for that error.
             self.best = self.selection.prune(self.fitted, self.best)
+        if _GRIP in self.best.values:
+            self._avoid_wedging()
+
+    def _avoid_wedging(self) -> None:
+        """Lower the plane's friction if it wedges the arm, which only a long replay shows."""
+        data, values = self.data, self.best.values
+        pressed = [x for x, mask in zip(data.segments, data.stalled, strict=True) if mask.any()]
+        windows = cut_windows(pressed or data.segments, _LONG_SECONDS)
+        problem = data.native_problem(pick_windows(windows, _LONG_WINDOWS, self._rng))
+        least = data.robot.parameters[_GRIP].low
+        tried = [{**values, _GRIP: max(x * values[_GRIP], least)} for x in _GRIP_FACTORS]
+        errors = typical_error(problem.residuals(tried))
+        if errors.min() < (1 - _PLANE_GAIN) * errors[0]:
+            self.best = replace(self.best, values=tried[errors.argmin()])
 
     def _record(self, name: str, before: float, after: float, gain: float) -> bool:
         return self.selection.record(name, before, after, after < (1 - gain) * before)
