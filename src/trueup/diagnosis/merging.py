@@ -9,6 +9,7 @@ from trueup.errors import listing
 from trueup.faults import FAULTS
 from trueup.findings import Finding
 
+_GROWTH = 2.0
 _Estimates = list[tuple[int, FindingDetail]]
 """The findings of one fault, each with the index of the output that holds it."""
 
@@ -38,6 +39,25 @@ def merge_findings(
         (_after_its_causes(detail, details) for detail in details),
         key=lambda x: (x.finding.severity == "note", -len(x.finding.logs)),
     )
+
+
+def without_known(
+    details: Sequence[FindingDetail], known: Sequence[FindingDetail]
+) -> list[FindingDetail]:
+    """Make a note of each finding that earlier logs give too, unless it has clearly grown."""
+
+    def is_same(new: Finding, old: Finding) -> bool:
+        sizes = [abs(each.value or 0) for each in (new, old)]
+        has_grown = sizes[0] > _GROWTH * sizes[1]
+        is_as_wide = set(new.joints) <= set(old.joints)
+        return new.code == old.code and new.interval is None and is_as_wide and not has_grown
+
+    return [
+        _as_note(each, "The earlier logs show it too.")
+        if any(is_same(each.finding, old.finding) for old in known)
+        else each
+        for each in details
+    ]
 
 
 def _belongs(method: int, new: Finding, estimates: _Estimates) -> bool:

@@ -9,7 +9,7 @@ from trueup.dataset.trajectory import Trajectory
 from trueup.diagnosis.check_output import CheckOutput, combined
 from trueup.diagnosis.coverage import ruled_out, unchecked
 from trueup.diagnosis.inputs import DiagnosisInput
-from trueup.diagnosis.merging import merge_findings
+from trueup.diagnosis.merging import merge_findings, without_known
 from trueup.diagnosis.model_based.ranking import rank_causes
 from trueup.diagnosis.model_based.run import check_against_model
 from trueup.diagnosis.plots import Plot
@@ -66,16 +66,24 @@ def diagnose_dataset(
             robot = robot.without_contacts()
         robot = infer_servos(robot, logs)
     inputs = inputs._replace(robot=robot, contract=contract)
-    diagnosis = run_diagnosis(inputs, logs, quick, seed, progress)
+    diagnosis = run_diagnosis(inputs, logs, quick, seed, progress, against.logs if against else ())
     earlier = [*(robot.warnings if robot else ()), *(x for log in logs for x in log.warnings)]
     return replace(diagnosis, result=diagnosis.result.after_warnings(earlier))
 
 
 @physics_first()
 def run_diagnosis(
-    inputs: DiagnosisInput, logs: Sequence[Log], quick: bool, seed: int, progress: Progress
+    inputs: DiagnosisInput,
+    logs: Sequence[Log],
+    quick: bool,
+    seed: int,
+    progress: Progress,
+    earlier: Sequence[Log] = (),
 ) -> Diagnosis:
-    """Run every check on the logs. With `quick`, run only those that need no simulation."""
+    """Run every check on the logs. With `quick`, run only those that need no simulation.
+
+    With `earlier` logs of the same robot, only what has changed since then is a fault.
+    """
     signals, checked, robot = CheckOutput(), [], inputs.robot
     bus, undecoded = [], []
     for at, log in enumerate(logs):
@@ -99,7 +107,9 @@ def run_diagnosis(
         of_slack, slack = check_slack(robot, standing)
         robot = robot.with_values(slack)
         signals.update(combined(of_slack, check_touch(robot, standing)).of_logs(*names))
-    modelled = check_against_model(robot, checked, quick, seed, part_of(progress, 0.1, 0.8))
+    before = [run_signal_checks(log, inputs) for log in earlier]
+    fitting, old = part_of(progress, 0.1, 0.8), [each for _, each in before]
+    modelled = check_against_model(robot, checked, quick, seed, fitting, old)
     checked, latency, jitter = modelled.logs, modelled.latency, None
     for name, each in zip(names, checked, strict=True):
         if not quick and robot is not None and not each.obstacle:
@@ -110,6 +120,8 @@ def run_diagnosis(
         signals.update(check_roughness(each.standing, shakes).of_logs(name))
     methods = [signals, modelled.output.of_logs(*names)]
     details = merge_findings(methods, _WITH_GUESSED_GAINS if robot and robot.guessed else None)
+    known = [*modelled.earlier, *(each for output, _ in before for each in output.details)]
+    details = without_known(details, known)
     output = replace(combined(*methods), details=details)
     faults = {each.finding.code for each in details if each.finding.severity == "fault"}
     if latency and jitter and "timing.jitter" in faults:
@@ -132,6 +144,7 @@ def run_diagnosis(
         obstacle=obstacle,
         replayed=modelled.replayed,
         is_whole=not remaining,
+        against=[log.name for log in earlier],
     )
     has_faults = any(finding.severity == "fault" for finding in findings)
     result = DiagnoseResult(
@@ -151,6 +164,7 @@ def run_diagnosis(
         warnings=tuple(output.warnings),
         bus=tuple(bus),
         fitted=modelled.fitted,
+        against=tuple(log.name for log in earlier),
     )
     return Diagnosis(result, [detail.plot for detail in details], trajectories)
 

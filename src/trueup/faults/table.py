@@ -340,7 +340,7 @@ FAULTS = {
         unit="kg",
         fix="Weigh it, and correct the model's mass.",
         parameters=("body.*.mass", "payload.mass"),
-        least_size=0.07,
+        least_size=0.08,
         injector=Injector(injectors.add_mass, 0.1, "kg"),
     ),
     "body.com": FaultType(
@@ -349,7 +349,7 @@ FAULTS = {
         fix="Centre the battery and any payload, or move the centre of mass in the model.",
         applies_to="floating",
         parameters=("body.*.com_*",),
-        least_size=0.07,
+        least_size=0.028,
     ),
     "body.inertia": _servo_fault(
         needs=_REPLAY,

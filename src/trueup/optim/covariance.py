@@ -16,6 +16,7 @@ from trueup.optim.linearised import Linearised
 from trueup.signals.statistics import Z95
 
 _MIN_BLOCKS, _MAX_BLOCKS = 4, 24
+_RIDGE = 1e-6
 _SIZES = np.linspace(0, 1, 300)[1:] ** 2
 
 
@@ -40,8 +41,31 @@ def covariance(
         if group.max() + 1 >= _MIN_BLOCKS
     ]
     total = _with_variances(np.sum(estimates, axis=0), np.max(list(map(np.diag, estimates)), 0))
-    total = total + sum(_absorbed(fit, blocks, each) for each in discrepancies)
+    for pulls in (_pulls(fit, blocks, each) for each in discrepancies):
+        biases = np.linalg.solve(fit.curvature + precision, pulls.T)
+        total = total + biases @ biases.T
     return _with_variances(total, np.minimum(np.diag(total), fit.prior_stds**2))
+
+
+def robust_likelihood(
+    fit: Linearised, discrepancies: Sequence[Floats] = ()
+) -> tuple[Floats, Floats]:
+    """Return the Hessian and the gradient of the data's cost, in the sandwich form.
+
+    They allow for the scatter that `discrepancies`, which are as in `covariance`, add to the
+    gradient. Unlike a covariance, they can be combined with any prior.
+    """
+    curvature = fit.jacobian.curvature(fit.weights)
+    gradient = fit.jacobian.gradient(fit.weights * fit.residual)
+    stds = np.outer(fit.prior_stds, fit.prior_stds)
+    scatter = stds * curvature + _RIDGE * np.eye(len(gradient))
+    for pulls in (_pulls(fit, _merged(fit.block), each) for each in discrepancies):
+        scatter += stds * (pulls.T @ pulls)
+    weighting = (
+        np.linalg.solve(scatter, stds * curvature).T * fit.prior_stds / fit.prior_stds[:, None]
+    )
+    information = weighting @ curvature
+    return (information + information.T) / 2, weighting @ gradient
 
 
 def _merged(group: Ints) -> Ints:
@@ -59,10 +83,11 @@ def _jackknife(fit: Linearised, group: Ints) -> Floats:
     return (stdtrit(count - 1, 0.975) / Z95) ** 2 * (count - 1) / count * moves.T @ moves
 
 
-def _absorbed(fit: Linearised, blocks: Ints, responses: Floats) -> Floats:
-    """Compute the covariance that one random function adds, at the posterior mean of its size.
+def _pulls(fit: Linearised, blocks: Ints, responses: Floats) -> Floats:
+    """Compute the gradients (orders, variables) that one random function's terms add.
 
     The function is a Brownian motion, whose cosine coefficients fall as one over their order.
+    Its size is the posterior mean.
     """
     responses = responses / np.arange(1, len(responses) + 1)[:, None, None]
     weights = fit.loss.weights(fit.residual, power=3)
@@ -71,7 +96,7 @@ def _absorbed(fit: Linearised, blocks: Ints, responses: Floats) -> Floats:
     left = responses - [fit.jacobian.apply(bias) for bias in biases]
     strengths, axes = np.linalg.eigh(np.tensordot(left * weights, left, axes=([1, 2], [1, 2])))
     if not (seen := strengths > max(1e-9 * strengths[-1], 0)).any():
-        return np.zeros_like(fit.curvature)
+        return np.zeros_like(pulls)
     by_sample = (left * fit.weights * fit.residual).sum(axis=2)
     scores = np.array([np.bincount(blocks, each) for each in by_sample])
     parts = axes[:, seen].T @ scores / np.sqrt(strengths[seen, None])
@@ -83,7 +108,7 @@ def _absorbed(fit: Linearised, blocks: Ints, responses: Floats) -> Floats:
     variances = noise + np.square(sizes)[:, None] * relative
     logs = np.log(np.gradient(sizes)) - (np.log(variances) + squares / variances).sum(axis=1) / 2
     variance = np.average(sizes**2, weights=np.exp(logs - logs.max())) / strengths[-1]
-    return np.asarray(variance * biases.T @ biases)
+    return np.asarray(np.sqrt(variance) * pulls)
 
 
 def _with_variances(matrix: Floats, variances: Floats) -> Floats:

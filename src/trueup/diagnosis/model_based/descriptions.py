@@ -1,4 +1,4 @@
-"""The sentences that describe a fitted physical fault."""
+"""The size of a fitted physical fault, and the sentences that describe it."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -7,116 +7,170 @@ import numpy as np
 
 from trueup.arrays import Floats
 from trueup.dataset.trajectory import Trajectory
-from trueup.diagnosis.model_based.model_selection import Cause
 from trueup.diagnosis.signal_checks.action_checks import scale_fix
+from trueup.errors import listing
 from trueup.faults.table import REFIT
+from trueup.identification.anomalies.space import AnomalySpace
+from trueup.identification.anomalies.spreads import Anomaly
 from trueup.robot.parameters.parameter import abbreviate, split_name
 from trueup.robot.robot import Robot
 
 _CHECK_GEARS = "Turn it by hand with the torque off, and look for a rubbing cable or a worn gear."
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
+class Change:
+    """The values that an anomaly moves, without it and with it."""
+
+    anomaly: Anomaly
+    space: AnomalySpace
+    before: Mapping[str, float]
+    after: Mapping[str, float]
+    is_relative: bool
+    """Whether `before` is the robot at an earlier time, rather than its model."""
+
+    @property
+    def means(self) -> tuple[float, float]:
+        return float(np.mean([*self.before.values()])), float(np.mean([*self.after.values()]))
+
+    @property
+    def differences(self) -> Floats:
+        return np.array([self.after[name] - old for name, old in self.before.items()])
+
+
+@dataclass(frozen=True, kw_only=True)
 class Description:
     """A fitted fault's size and claim. The fixes are as `CheckOutput.report` takes them."""
 
+    code: str
+    joints: tuple[str, ...]
     value: float
     claim: str
-    fix: str = ""
-    extra_fix: str = ""
+    fix: str
+    extra_fix: str
+    is_omission: bool
+    """Whether the model merely states no value, so that nothing says what the robot should have."""
 
 
-def describe(
-    cause: Cause,
-    x: Floats,
-    before: Mapping[str, float],
-    after: Mapping[str, float],
-    trajectory: Trajectory,
-) -> Description:
-    """Describe a cause, from its fitted variables `x` and its parameters before and after."""
-    robot, factor = trajectory.robot, float(np.exp(x[0]))
-    assert robot is not None
-    joint = cause.joints[0] if len(cause.joints) == 1 else None
-    old, new = (float(np.mean([*each.values()] or 0)) for each in (before, after))
-    _, owner, quantity = split_name(next(iter(after), ""))
-    options, who = _set_options(robot, after), joint or "Each joint"
-    margins = f"To see whether the policy tolerates it, run: trueup margins ROBOT {options}"
-    match cause.code, quantity:
+def size_of(change: Change) -> float:
+    """Return the `value` of a finding, in its code's unit."""
+    (old, new), robot = change.means, change.space.robot
+    match change.anomaly.code:
+        case "timing.latency":
+            return true_delay(robot, new)
+        case "action.scale":
+            return float(np.exp(new - old))
+        case "servo.thermal":
+            return float(1 - np.exp(-new))
+        case "servo.saturation":
+            return float(np.exp(-new))
+        case "servo.gain" | "servo.weak":
+            return new / old
+        case "body.inertia":
+            return new / old if old else np.inf
+        case "supply.sag":
+            return new * float((robot["supply.voltage"] / robot.servo_values("resistance")).mean())
+        case "body.mass" | "joint.offset":
+            return new - old
+        case "imu.tilt":
+            return float(np.linalg.norm(change.differences))
+        case "body.com":
+            moves = change.differences
+            return float(np.linalg.norm(moves) * np.sign(moves[np.abs(moves).argmax()]))
+    return new
+
+
+def true_delay(robot: Robot, delay: float) -> float:
+    """Convert a model's delay [s] to the robot's. MuJoCo runs half a step early."""
+    return max(delay - float(robot.model.compiled.opt.timestep) / 2, 0.0)
+
+
+def describe(change: Change, trajectory: Trajectory) -> Description:
+    """Describe a fault in words."""
+    code, joints, robot = change.anomaly.code, change.anomaly.joints, change.space.robot
+    assert code is not None
+    (old, new), size = change.means, size_of(change)
+    _, owner, quantity = split_name(next(iter(change.after)))
+    values = change.space.values.parameters(change.after)
+    who = listing(joints, 4) if joints else "Each joint"
+    has = "has" if len(joints) < 2 else "have"
+    was, than = ("it had", "before") if change.is_relative else ("the model has", "in the model")
+    fix, extra_fix = "", ""
+    if robot.floating and values:
+        extra_fix = "To see whether the policy tolerates it, run: trueup margins ROBOT "
+        extra_fix += _set_options(robot, values)
+    match code, quantity:
         case "timing.latency", _:
-            claim = f"Commands take effect {1000 * new:.0f} ms after they are logged"
-            return Description(new, claim, extra_fix=margins)
+            claim = f"Commands take effect {1000 * size:.0f} ms after they are logged"
+            claim += (
+                f", where they took {1000 * true_delay(robot, old):.0f} ms" * change.is_relative
+            )
         case "action.scale", _:
-            claim = f"The joints move as if actions were scaled {factor:.2f} times as much as"
-            return Description(factor, f"{claim} robot.toml says", scale_fix(trajectory, factor))
-        case "servo.gain", _:
-            return Description(
-                factor,
-                f"The servos have {factor:.2g} times the model's {quantity}, {new:.3g} against"
-                f" {old:.3g}: the model is too {'stiff' if factor < 1 else 'soft'}",
+            claim = f"The joints move as if actions were scaled {size:.2f} times as much as"
+            claim += " before" if change.is_relative else " robot.toml says"
+            fix = scale_fix(trajectory, size)
+        case "servo.weak", _ if size < 1:
+            claim = f"{who} gives {size:.0%} of the torque that its error should produce"
+        case "servo.gain" | "servo.weak", _:
+            code, whose = "servo.gain", f"{who} {has}" if joints else "The servos have"
+            claim = (
+                f"{whose} {size:.2g} times the {quantity} that {was}, {new:.3g} against {old:.3g}"
             )
-        case "servo.weak", _:
-            claim = f"{who} gives {factor:.0%} of the torque that its error should produce"
-            return Description(factor, claim)
         case "servo.friction", _:
-            claim = f"{who} has {new:.2g} N m of friction, where the model has {old:.2g}"
-            return Description(new, claim, _CHECK_GEARS if joint else "")
+            claim = f"{who} {has} {new:.2g} N m of friction, where {was} {old:.2g}"
+            fix = _CHECK_GEARS if joints or change.is_relative else ""
         case "servo.damping", _:
-            claim = f"The joints have {new:.2g} N m s/rad of damping, where the model has {old:.2g}"
-            return Description(new, claim)
+            claim = f"The joints have {new:.2g} N m s/rad of damping, where {was} {old:.2g}"
         case "joint.offset", _:
-            return Description(
-                new - old,
-                f"{who} reads {new - old:+.3f} rad from its true angle",
-                extra_fix=f"Or in the driver, add {old - new:+.3f} rad to its reading and"
-                f" {new - old:+.3f} to its command.",
-            )
+            truth = "what it read before" if change.is_relative else "its true angle"
+            claim = f"{who} reads {size:+.3f} rad from {truth}"
+            extra_fix = f"Or in the driver, add {-size:+.3f} rad to its reading and"
+            extra_fix += f" {size:+.3f} to its command."
         case "servo.backlash", _:
-            claim = f"{who} has {1000 * new:.0f} mrad ({np.degrees(new):.1f}°) of backlash"
-            return Description(new, claim, extra_fix=margins)
+            claim = f"{who} has {1000 * size:.0f} mrad ({np.degrees(size):.1f}°) of backlash"
         case "servo.thermal", _:
-            claim = f"Torque fades as the motors warm, by {1 - 1 / factor:.0%} at the hottest"
-            return Description(1 - 1 / factor, claim)
+            claim = f"Torque fades as the motors warm, by {size:.0%} at the hottest"
         case "servo.saturation", _:
-            limit = f"{new:.3g} N m" if quantity == "max_torque" else f"{new:.3g} rad/s"
-            claim = f"The servos stop at {limit}, {1 / factor:.0%} of what they are asked for"
-            return Description(1 / factor, claim, extra_fix=margins)
+            unit = "N m" if "max_torque" in change.after else "rad/s"
+            claim = f"The servos stop at {max(values.values()):.3g} {unit}, {size:.0%} of what"
+            claim += " they are asked for"
         case "supply.sag", _:
-            amperes = float((robot["supply.voltage"] / robot.servo_values("resistance")).mean())
             claim = f"The supply sags under load as if it had {new:.2g} ohm in series"
-            return Description(new * amperes, claim, extra_fix="Log vbat to confirm it.")
+            extra_fix = "Log vbat to confirm it."
         case "body.mass", _:
-            added, way = new - old, "heavier" if new > old else "lighter"
-            claim = f"{owner or 'The base'} is {abs(added):.3g} kg {way} than in the model"
-            return Description(added, claim, extra_fix=margins if robot.floating else "")
+            way = "heavier" if size > 0 else "lighter"
+            claim = f"{owner or 'The base'} is {abs(size):.3g} kg {way} than {than}"
         case "body.com", _:
-            return Description(
-                float(np.linalg.norm(x)) * np.sign(x[np.abs(x).argmax()]),
-                f"The centre of mass of {owner} is ({1000 * x[0]:z.0f}, {1000 * x[1]:z.0f}) mm from"
-                " the model's, along x and y",
-                extra_fix=margins,
-            )
+            text = ", ".join(f"{1000 * x:z.0f}" for x in change.differences)
+            claim = f"The centre of mass of {owner} is ({text}) mm from where it is {than},"
+            claim = claim.replace("is before", "was before") + " along its x, y and z"
         case "body.inertia", "armature":
-            return Description(
-                new / max(old, 1e-12) if old else 1 + float(x[0]),
-                f"The joints have {new:.2g} kg m² of rotor inertia, where the model has {old:.2g}",
-                REFIT,
-            )
+            claim = f"The joints have {new:.2g} kg m² of rotor inertia, where {was} {old:.2g}"
+            joints, fix = robot.joints, REFIT
         case "body.inertia", _:
-            claim = f"{owner} has {factor:.2g} times the model's inertia"
-            return Description(factor, claim, extra_fix=margins)
+            claim = f"{owner} has {size:.2g} times the inertia that {was}"
         case "imu.tilt", _:
-            size, text = float(np.linalg.norm(x)), ", ".join(f"{angle:z.3f}" for angle in x)
+            text = ", ".join(f"{angle:z.3f}" for angle in change.differences)
             claim = f"The IMU is tilted {np.degrees(size):.1f}°, by ({text}) rad about x, y and z"
-            return Description(size, claim)
+            extra_fix = ""
         case _:
-            claim = f"The feet grip with a friction of {new:.2g}, where the model has {old:.2g}"
-            return Description(new, claim, extra_fix=margins)
+            claim = f"The feet grip with a friction of {new:.2g}, where {was} {old:.2g}"
+    is_unstated = not old and quantity in ("armature", "damping", "friction")
+    return Description(
+        code=code,
+        joints=joints,
+        value=size,
+        claim=claim,
+        fix=fix,
+        extra_fix=extra_fix,
+        is_omission=is_unstated and not change.anomaly.joints,
+    )
 
 
 def _set_options(robot: Robot, values: Mapping[str, float]) -> str:
     """Return the `--set` options that give a model these values."""
     rounded = {name: float(f"{value:.3g}") for name, value in values.items()}
     short = abbreviate(rounded, robot.joints)
-    if len(short) > 3:
+    if len(short) > 4:
         short = {f"servo.*.{split_name(next(iter(short)))[2]}": float(np.mean([*short.values()]))}
     return " ".join(f"--set '{name}={value:.3g}'" for name, value in short.items())

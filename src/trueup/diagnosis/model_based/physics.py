@@ -1,166 +1,196 @@
-"""Finding physical faults by model selection on the one-step predictor's errors."""
+"""Turns the anomalies of the joint fit into findings, and says which faults it rules out."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
+from trueup.arrays import Floats
 from trueup.diagnosis.check_output import CheckOutput
-from trueup.diagnosis.model_based.descriptions import describe
-from trueup.diagnosis.model_based.deviations import apply_deviations
-from trueup.diagnosis.model_based.model_selection import Cause, Hypothesis, ModelSelection
+from trueup.diagnosis.model_based.descriptions import Change, describe, size_of
 from trueup.diagnosis.model_based.replay_plots import improvement
 from trueup.diagnosis.model_based.residual_analysis import check_resonance, measure_latency
-from trueup.diagnosis.model_based.suspects import find_causes
 from trueup.diagnosis.result import Latency
+from trueup.errors import listing
 from trueup.faults import FAULTS
-from trueup.identification.problem.likelihood import COMPLEXITY_PENALTY, negative_log_likelihood
-from trueup.identification.problem.one_step import Candidate, OneStepPredictor
+from trueup.findings import Alternative
+from trueup.identification.anomalies.result import AnomalyFit
+from trueup.identification.anomalies.search import fit_anomalies
+from trueup.identification.anomalies.space import AnomalySpace
+from trueup.identification.anomalies.spreads import Anomaly
+from trueup.identification.anomalies.values import ACTION_SCALE
 from trueup.identification.problem.usable_segments import UsableSegments
-from trueup.progress import Progress
+from trueup.optim.loss import RobustLoss
+from trueup.progress import Progress, part_of
+from trueup.signals.statistics import Z95
 from trueup.sim.fault_injection import FaultInjection, scaled_actions
 
-_MIN_SECONDS = 1.5
-"""A replay [s] shorter than this shows only gross faults."""
-_FEW_ITERATIONS = 4
-_MINOR = 0.2
-"""A cause that explains less than this fraction of what the first does is only a note."""
+_MIN_SECONDS = 2.0
+_MIN_MISFIT = 0.15
+"""A cause that adds less than this to the error could be an error of the model, so it is a note."""
+_CLOSE = 2.0
+"""Another cause is an alternative if its log posterior is within this of the best."""
+_SEEN = 4.0
+"""An anomaly of this many standard deviations is nearly always selected."""
+_MATTERS = 3.0
+"""A fault is ruled out only if the logs would show this many times its least size."""
+_SMALLER_CHANGE = 0.3
+"""The least change of one robot that counts, as a fraction of the least fault."""
 
 
 @dataclass(frozen=True, eq=False)
 class Physics:
-    """The physical faults that a replay shows."""
+    """The physical faults that the joint fit shows."""
 
     output: CheckOutput
     latency: Latency | None = None
     fitted: Mapping[str, float] = field(default_factory=dict)
 
 
-def check_physics(
-    segments: UsableSegments,
-    start: Mapping[str, float],
-    scale_is_open: bool,
-    seed: int,
-    progress: Progress,
-) -> Physics:
-    """Find the physical faults that a replay shows, from some coarse parameter values."""
+@dataclass(frozen=True, eq=False)
+class FitData:
+    """The segments to fit, with coarse values to start from."""
+
+    segments: UsableSegments
+    start: Mapping[str, float]
+    scale_is_open: bool
+
+
+def check_physics(now: FitData, earlier: FitData | None, seed: int, progress: Progress) -> Physics:
+    """Find how a robot differs from a healthy one or, given `earlier` data, from what it was."""
+    segments = now.segments
+    if any(x and x.segments.seconds < _MIN_SECONDS for x in (now, earlier)):
+        needs = f"{_MIN_SECONDS:g} s in which the robot is upright and every joint follows"
+        return Physics(CheckOutput(replay_needs=needs))
+    space = AnomalySpace(segments.robot, segments.segments, now.scale_is_open)
+    before = None
+    if earlier:
+        first, progress = part_of(progress, 0, 0.5), part_of(progress, 0.5, 1)
+        before = fit_anomalies(space, earlier.segments, _start(earlier), seed, first, again=True)
+    fit = fit_anomalies(space, segments, _start(now), seed, progress, earlier=before)
+    return judge_fit(fit, segments)
+
+
+def judge_fit(fit: AnomalyFit, segments: UsableSegments) -> Physics:
+    """Report the anomalies whose size matters, and what the fit leaves unexplained."""
     output = CheckOutput(logs=tuple(segments.trajectories))
-    windows = segments.windows(np.random.default_rng(seed))
-    predictor = segments.predictor(windows)
-    if predictor.seconds < _MIN_SECONDS:
-        return Physics(output)
-    causes, others = find_causes(predictor, segments.heat(windows), scale_is_open)
-    x = {}
-    for deviation in (cause.deviations[0] for cause in causes):
-        name, size = next(iter(deviation.sizes.items()), ("action.scale", 1.0))
-        if name in start and deviation.mode != "limit" and not name.endswith(".strength"):
-            old = float(predictor.value(name).mean()) if deviation.sizes else 1.0
-            adds = deviation.sizes and deviation.mode == "add"
-            x[deviation] = float((start[name] - old) / size if adds else np.log(start[name] / old))
-    selection = ModelSelection(predictor, causes, others, Candidate())
-    best = selection.run(x, progress)
-    visible = {cause: selection.visibility(best, cause) > COMPLEXITY_PENALTY for cause in causes}
-    for code in {cause.code for cause in causes}:
-        if np.mean([seen for cause, seen in visible.items() if cause.code == code]) >= 0.5:
-            output.mark_checked(code)
-        else:
-            output.needs[code] = FAULTS[code].informative_log
-    latency = _report(output, selection, best, segments)
-    _warn_of_simulated_logs(output, predictor, best)
-    innovations = predictor.innovations([selection.candidate(best.x)])[0]
-    check_resonance(output, predictor, innovations, segments.longest)
-    if latency is None or "timing.latency" not in output.checked:
-        return Physics(output)
-    measured = measure_latency(
-        output, predictor, best.innovations, selection.jacobian(causes[0].deviations[0]), latency
+    for at in sorted(fit.selected):
+        if _matters(fit, at, fit.selected):
+            _report(output, fit, at, segments)
+    _rule_out(output, fit)
+    fitted = fit.problem.parameters(fit.values)
+    predictor = segments.predictor(segments.windows(np.random.default_rng(0)))
+    candidate = fit.problem.candidate(fit.values, predictor.windows)
+    output.update(check_resonance(predictor, candidate, segments))
+    is_known = "timing.latency" in output.checked
+    jitter, latency = measure_latency(predictor, candidate, segments)
+    output.update(jitter)
+    return Physics(output, latency if is_known else None, fitted)
+
+
+def _start(data: FitData) -> dict[str, float]:
+    """Keep the coarse values that the fit's own grid does not try."""
+    start = {name: x for name, x in data.start.items() if name.endswith(".offset")}
+    scale = data.start.get(ACTION_SCALE)
+    return start | ({ACTION_SCALE: float(np.log(scale))} if scale else {})
+
+
+def _least(fit: AnomalyFit, anomaly: Anomaly) -> float:
+    """Return the least change of an anomaly's coordinate that matters."""
+    assert anomaly.code is not None
+    least = anomaly.least or FAULTS[anomaly.code].least_size
+    return least / anomaly.unit * (_SMALLER_CHANGE if fit.is_relative else 1.0)
+
+
+def _matters(fit: AnomalyFit, at: int, subset: frozenset[int]) -> bool:
+    """Return whether an anomaly is large, and its interval excludes what is normal."""
+    anomaly = fit.space.anomalies[at]
+    if anomaly.code is None:
+        return False
+    changes, stds = fit.estimate(at, subset)
+    is_abnormal = np.abs(changes) - Z95 * stds > Z95 * fit.healthy_stds(anomaly)
+    return bool(is_abnormal.any() and np.linalg.norm(changes) > _least(fit, anomaly))
+
+
+def _change(fit: AnomalyFit, anomaly: Anomaly, by: Floats) -> Change:
+    before, after = (fit.moved(anomaly, x) for x in (0 * by, by))
+    if not fit.is_relative:
+        robot = fit.space.robot
+        before = {n: robot[n] if n in robot.parameters else x for n, x in before.items()}
+    return Change(anomaly, fit.space, before, after, fit.is_relative)
+
+
+def _report(output: CheckOutput, fit: AnomalyFit, at: int, segments: UsableSegments) -> None:
+    anomaly, problem, robot = fit.space.anomalies[at], fit.problem, fit.space.robot
+    changes, stds = fit.estimate(at, fit.selected)
+    # A component that may be zero only adds noise to the size.
+    changes = np.where(np.abs(changes) > Z95 * stds, changes, 0.0)
+    change, norm = _change(fit, anomaly, changes), np.linalg.norm(changes)
+    reach = Z95 * np.linalg.norm(stds * changes) / norm**2
+    low, high = sorted(size_of(_change(fit, anomaly, changes * (1 + x))) for x in (-reach, reach))
+    description = describe(change, next(iter(segments.trajectories.values())))
+    without = fit.without(anomaly, changes)
+    candidates = [problem.candidate(x, problem.windows) for x in (without, fit.values)]
+    evidence, plot = improvement(problem.predictor, *problem.predictor.innovations(candidates))
+    worse, whole = problem.residuals([without, fit.values])
+    size = RobustLoss(whole, problem.kinds).size
+    misfit = size(worse) / size(whole) - 1
+    injection = FaultInjection(values=problem.parameters(change.after))
+    if description.code == "action.scale":
+        injection = scaled_actions(robot.home, description.value)
+    harmless = FAULTS[description.code].harmless_sign * changes[0] > 0
+    output.report(
+        description.code,
+        f"{description.claim}. {evidence}",
+        plot,
+        fix=description.fix,
+        extra_fix=description.extra_fix,
+        fault=misfit > _MIN_MISFIT and not (harmless or description.is_omission),
+        joints=description.joints,
+        value=description.value,
+        interval=(low, high),
+        alternatives=_alternatives(fit, at),
+        misfit=misfit,
+        injection=injection,
     )
-    output.amend("timing.latency", measured.words())
-    return Physics(output, measured)
 
 
-def _warn_of_simulated_logs(
-    output: CheckOutput, predictor: OneStepPredictor, best: Hypothesis
-) -> None:
-    iterations = predictor.robot.model.compiled.opt.iterations
-    faults = output.faults(*(cause.code for cause in best.causes))
-    if faults and output.has("timing.synthetic") and iterations <= _FEW_ITERATIONS:
-        output.warnings.append(
-            f"The model cuts MuJoCo's solver short, at iterations = {iterations}. If this log comes"
-            " from simulating it so, the solver's own errors show here as physical faults."
-        )
-
-
-def _report(
-    output: CheckOutput, selection: ModelSelection, best: Hypothesis, segments: UsableSegments
-) -> float | None:
-    """Report the causes in order of how much each explains, and return the mean latency [s]."""
-    predictor, delay = selection.predictor, selection.indices(selection.causes[:1])
-    points = [best.x, *(selection.without(best, cause) for cause in best.causes)]
-    whole, *parts = predictor.innovations(list(map(selection.candidate, points)))
-    gains = np.array(
-        [negative_log_likelihood(predictor, x[predictor.scored]) for x in parts]
-    ) - negative_log_likelihood(predictor, whole[predictor.scored])
-    # MuJoCo moves a joint by the speed at the end of a step, and so runs half a step early.
-    found = replace(best, x=best.x.copy())
-    found.x[delay] = max(
-        found.x[delay[0]] - predictor.timestep / 2, selection.causes[0].deviations[0].bounds[0]
-    )
-    large = [
-        at
-        for at in np.argsort(-gains)
-        if selection.is_large(found, best.causes[at]) and gains[at] > COMPLEXITY_PENALTY
+def _alternatives(fit: AnomalyFit, at: int) -> list[Alternative]:
+    """List the faults that would explain the logs about as well in an anomaly's place."""
+    anomalies, others = fit.space.anomalies, fit.selected - {at}
+    best = fit.model.log_posterior(fit.selected)
+    scores = {
+        other: fit.model.log_posterior(others | {other})
+        for other in range(len(anomalies))
+        if other not in fit.selected
+    }
+    found = [
+        Alternative(code=code, joints=anomalies[other].joints)
+        for other in sorted(scores, key=scores.__getitem__, reverse=True)
+        if scores[other] > best - _CLOSE and (code := anomalies[other].code)
     ]
-    for at in large:
-        evidence, plot = improvement(predictor, parts[at], whole)
-        cause = best.causes[at]
-        before, after, own = _values(selection, found, cause)
-        trajectory = next(iter(segments.trajectories.values()))
-        description = describe(cause, own, before, after, trajectory)
-        injection = FaultInjection(values=after)
-        harmless = FAULTS[cause.code].harmless_sign * own[0] > 0
-        if cause.code == "action.scale":
-            injection = scaled_actions(predictor.robot.home, description.value)
-        if predictor.robot.floating and FAULTS[cause.code].weakening_sign * own[0] > 0:
-            # The ground holds a limb that is too weak to lift itself.
-            output.withdraw("servo.stall", cause.joints or None)
-        output.report(
-            cause.code,
-            f"{description.claim}. {evidence}{_confounder(selection, best, cause)}",
-            plot,
-            fix=description.fix,
-            extra_fix=description.extra_fix,
-            fault=not harmless and gains[at] > _MINOR * gains[large[0]],
-            joints=cause.joints,
-            value=description.value,
-            injection=injection,
-        )
-    return float(np.mean([*_values(selection, found, selection.causes[0])[1].values()]))
+    own = anomalies[at]
+    return [x for x in dict.fromkeys(found) if (x.code, x.joints) != (own.code, own.joints)]
 
 
-def _values(
-    selection: ModelSelection, best: Hypothesis, cause: Cause
-) -> tuple[dict[str, float], dict[str, float], np.ndarray]:
-    """Return a cause's parameters as modelled and as fitted, where they differ most, and its x."""
-    predictor, own = selection.predictor, best.x[selection.indices([cause])]
-    names = [name for deviation in cause.deviations for name in deviation.sizes]
-    changed = apply_deviations(predictor, cause.deviations, own).values
-    before, after = {}, {}
-    for name in names:
-        old, parameter = predictor.value(name), predictor.robot.parameters[name]
-        new = np.broadcast_to(changed.get(name, old), old.shape).clip(parameter.low, parameter.high)
-        window = np.abs(new - old).argmax()
-        before[name], after[name] = float(old[window]), float(new[window])
-    return before, after, own
-
-
-def _confounder(selection: ModelSelection, best: Hypothesis, cause: Cause) -> str:
-    other = selection.confounded_with.get(cause)
-    if other is None or (other.code, other.joints) == (cause.code, cause.joints):
-        return ""
-    name = f"{other.code} of {other.joints[0]}" if len(other.joints) == 1 else other.code
-    test = (
-        "A sweep of each joint on a stand"
-        if selection.predictor.robot.floating
-        else "A log with wider and faster motion"
-    )
-    return f" But {name} fits nearly as well. {test} would tell them apart."
+def _rule_out(output: CheckOutput, fit: AnomalyFit) -> None:
+    """Mark the codes that the logs would have shown wherever they arose, with the least size."""
+    seen: dict[str, list[tuple[float, Anomaly, Floats]]] = {}
+    for at, anomaly in enumerate(fit.space.anomalies):
+        if anomaly.code:
+            stds = np.hypot(fit.estimate(at, fit.selected)[1], fit.healthy_stds(anomaly))
+            # The third axis of a vector is mostly the vertical, which matters least.
+            axis = np.argsort(stds)[len(stds) // 2]
+            least = max(_SEEN * stds[axis], _least(fit, anomaly))
+            way = FAULTS[anomaly.code].weakening_sign or -FAULTS[anomaly.code].harmless_sign or 1
+            by = way * least * (np.arange(len(stds)) == axis)
+            seen.setdefault(anomaly.code, []).append((least / _least(fit, anomaly), anomaly, by))
+    most = _MATTERS / (_SMALLER_CHANGE if fit.is_relative else 1.0)
+    for code, each in seen.items():
+        ratio, anomaly, by = max(each, key=lambda row: row[0])
+        if ratio < most:
+            output.mark_checked(code, size=abs(size_of(_change(fit, anomaly, by))))
+        elif code not in output.checked:
+            joints = dict.fromkeys(j for ratio, x, _ in each if ratio >= most for j in x.joints)
+            where = f", for {listing(joints, 3)}" if joints else ""
+            output.needs[code] = FAULTS[code].informative_log + where

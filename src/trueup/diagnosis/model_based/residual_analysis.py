@@ -2,37 +2,40 @@
 
 import numpy as np
 
-from trueup.arrays import Floats
-from trueup.dataset.replay_data import ReplayData
 from trueup.diagnosis.advice import advise_filter
 from trueup.diagnosis.check_output import CheckOutput
+from trueup.diagnosis.model_based.descriptions import true_delay
 from trueup.diagnosis.plots import Plot
 from trueup.diagnosis.result import Latency
 from trueup.errors import listing
 from trueup.identification.estimators.imu_resonance import can_show_resonance, find_imu_peak
 from trueup.identification.estimators.latency_spread import row_latencies
 from trueup.identification.problem.likelihood import channel_errors
-from trueup.identification.problem.one_step import OneStepPredictor
+from trueup.identification.problem.one_step import Candidate, OneStepPredictor
+from trueup.identification.problem.usable_segments import UsableSegments
 from trueup.sim.fault_injection import FaultInjection
 
 _MAX_SPREAD = 5.0
 """The most that latency can vary, in its means. Rare long delays come near it."""
-_HARMFUL_JITTER = 0.005
+_HARMFUL_JITTER, _DELAY_STEP = 0.005, 0.002
 _LOG_ALL_JOINTS = "Log the angles and targets of those joints too, and add them to `joints`."
 
 
 def measure_latency(
-    output: CheckOutput,
-    predictor: OneStepPredictor,
-    innovations: Floats,
-    jacobian: Floats,
-    mean: float,
-) -> Latency:
-    """Measure the latency's jitter about its mean [s], and report it if it is harmful.
+    predictor: OneStepPredictor, twin: Candidate, segments: UsableSegments
+) -> tuple[CheckOutput, Latency]:
+    """Measure the latency's jitter about the twin's delay, and report it if it is harmful.
 
     Two halves of the joints each estimate every row's latency, and their covariance is the jitter.
-    The innovations and their Jacobian in the delay have shape (samples, channels).
     """
+    output, robot = CheckOutput(logs=tuple(segments.trajectories)), predictor.robot
+    delays = {
+        n: np.asarray(twin.values[n]).mean() for n in (f"servo.{x}.delay" for x in robot.joints)
+    }
+    mean = true_delay(robot, float(np.mean([*delays.values()])))
+    later = twin | Candidate({name: x + _DELAY_STEP for name, x in delays.items()})
+    innovations, moved = predictor.innovations([twin, later])[:, predictor.scored]
+    jacobian = (moved - innovations) / _DELAY_STEP
     latencies, weights, rows = row_latencies(
         predictor, innovations, jacobian, channel_errors(predictor, innovations)
     )
@@ -43,7 +46,7 @@ def measure_latency(
         else np.zeros(0, bool)
     )
     if informative.sum() < 20:
-        return Latency(mean=mean, jitter=None, worst=None)
+        return output, Latency(mean=mean, jitter=None, worst=None)
     a, b = latencies[:, informative]
     a, b = a - np.median(a), b - np.median(b)
     shared = max(float(np.mean(a * b) - 2 * np.std(a * b) / np.sqrt(len(a))), 0.0)
@@ -52,8 +55,8 @@ def measure_latency(
     latency = Latency(mean=mean, jitter=jitter, worst=mean + max(float(extras.max()), 0.0))
     if jitter > _MAX_SPREAD * max(mean, _HARMFUL_JITTER / 4):
         # No latency is below 0, so this is something else that the joints share.
-        return Latency(mean=mean, jitter=None, worst=None)
-    if np.sqrt(shared) > _HARMFUL_JITTER and not output.faults():
+        return output, Latency(mean=mean, jitter=None, worst=None)
+    if np.sqrt(shared) > _HARMFUL_JITTER:
         output.report(
             "timing.jitter",
             f"The time that a command takes to act varies by {1000 * jitter:.0f} ms about its mean"
@@ -69,20 +72,19 @@ def measure_latency(
                 values={"link.jitter": min(jitter, 0.25), "servo.*.delay": mean}
             ),
         )
-    return latency
+    return output, latency
 
 
 def check_resonance(
-    output: CheckOutput, predictor: OneStepPredictor, innovations: Floats, logged: ReplayData
-) -> None:
-    """Report a band in which the IMU rings and the rigid model does not.
-
-    `innovations` have shape (rows, windows, channels), and `logged` is a segment with all its rows.
-    """
-    if can_show_resonance(predictor):
-        output.mark_checked("structure.resonance")
-    if (peak := find_imu_peak(predictor, innovations, logged)) is None:
-        return
+    predictor: OneStepPredictor, twin: Candidate, segments: UsableSegments
+) -> CheckOutput:
+    """Report a band in which the IMU rings and the rigid twin does not."""
+    output, logged = CheckOutput(logs=tuple(segments.trajectories)), segments.longest
+    if not can_show_resonance(predictor):
+        return output
+    output.mark_checked("structure.resonance")
+    if (peak := find_imu_peak(predictor, predictor.innovations([twin])[0], logged)) is None:
+        return output
     frequency, rate = peak.frequency, 1 / logged.period
     aliased = f" Rows come at {rate:.0f} Hz, so it could also be {rate - frequency:.0f} Hz."
     notch = advise_filter(
@@ -112,3 +114,4 @@ def check_resonance(
             values={"structure.frequency": frequency, "structure.damping": 0.1}
         ),
     )
+    return output

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from trueup.diagnosis.check_output import CheckOutput
+from trueup.diagnosis.check_output import CheckOutput, FindingDetail
 from trueup.diagnosis.model_based.dead_servos import find_dead_servo
-from trueup.diagnosis.model_based.physics import check_physics
+from trueup.diagnosis.model_based.physics import FitData, check_physics
 from trueup.diagnosis.model_based.wiring_selection import select_wiring
 from trueup.diagnosis.result import Latency
 from trueup.diagnosis.signal_checks.mounting import report_presumed
@@ -37,6 +37,10 @@ class PreparedLogs:
     scale_is_open: bool = False
     """Whether the commands come from actions, at a scale that nothing confirms."""
 
+    @property
+    def data(self) -> FitData | None:
+        return FitData(self.segments, self.start, self.scale_is_open) if self.segments else None
+
 
 @dataclass(frozen=True, eq=False)
 class ModelChecks:
@@ -50,24 +54,36 @@ class ModelChecks:
     latency: Latency | None = None
     fitted: Mapping[str, float] = field(default_factory=dict)
     """The parameter values that fit the logs best."""
+    earlier: Sequence[FindingDetail] = ()
+    """The findings on wiring and on servos that the earlier logs give."""
 
 
 def check_against_model(
-    robot: Robot | None, checked: Sequence[CheckedLog], quick: bool, seed: int, progress: Progress
+    robot: Robot | None,
+    checked: Sequence[CheckedLog],
+    quick: bool,
+    seed: int,
+    progress: Progress,
+    earlier: Sequence[CheckedLog] = (),
 ) -> ModelChecks:
-    """Compare logs with a model. With `quick` or without one, only their signals are used."""
+    """Compare logs with a model. With `quick` or without one, only their signals are used.
+
+    With `earlier` logs of the same robot, physical faults are changes since those.
+    """
     progress("Trying other wirings", 0.0)
-    prepared = prepare_logs(None if quick else robot, checked, seed)
-    output = prepared.output
+    now, old = (prepare_logs(None if quick else robot, x, seed) for x in (checked, earlier))
+    output, known = now.output, tuple(old.output.details)
     if quick and robot is not None and checked:
         output.replay_needs = "a run without --quick"
-    if prepared.segments is None:
-        return ModelChecks(output, prepared.logs)
-    physics = check_physics(
-        prepared.segments, prepared.start, prepared.scale_is_open, seed, part_of(progress, 0.2, 1)
-    )
+    elif earlier and now.segments and not old.segments:
+        output.replay_needs = f"in the earlier logs, {old.output.replay_needs or 'a replay'}"
+    if now.data is None or (earlier and old.data is None):
+        return ModelChecks(output, now.logs, earlier=known)
+    physics = check_physics(now.data, old.data, seed, part_of(progress, 0.2, 1))
     output.update(physics.output)
-    return ModelChecks(output, prepared.logs, True, physics.latency, physics.fitted)
+    return ModelChecks(
+        output, now.logs, bool(physics.fitted), physics.latency, physics.fitted, known
+    )
 
 
 def prepare_logs(robot: Robot | None, checked: Sequence[CheckedLog], seed: int) -> PreparedLogs:

@@ -40,6 +40,7 @@ class ShootingProblem(ReplayProblem):
         complete: Adds the values that follow from a candidate's, such as a weighed robot's base.
         differences: Carries the steps of finite differences over from an earlier problem.
         substeps: Divides the timestep of the residuals. That of the derivatives is at most halved.
+        extras: Simulates the values that are no parameters of the robot.
     """
 
     def __init__(
@@ -50,27 +51,31 @@ class ShootingProblem(ReplayProblem):
         differences: FiniteDifferences | None = None,
         *,
         substeps: int = 1,
+        extras: Callable[[Values, Sequence[ReplayData]], Candidate] | None = None,
     ) -> None:
         self.robot, self.windows, self._complete = robot, windows, complete
-        self._predictor = make_predictor(robot, windows, substeps=substeps, schedule=_alternating)
-        self.substeps, self.timestep = substeps, self._predictor.timestep
-        self.window_index = np.nonzero(self._predictor.scored.T)[0]
-        self.kinds, self.signals = self._predictor.kinds, self._predictor.signals
+        self._extras = extras or _moved_hook
+        self.predictor = make_predictor(robot, windows, substeps=substeps, schedule=_alternating)
+        self.substeps, self.timestep = substeps, self.predictor.timestep
+        self.window_index = np.nonzero(self.predictor.scored.T)[0]
+        self.kinds, self.signals = self.predictor.kinds, self.predictor.signals
         self._stated = {name for window in windows for name in window.conditions}
         self._differences = differences or FiniteDifferences()
 
     def _simulate(self, candidates: Sequence[Values]) -> Floats:
-        found = self._predictor.innovations(list(map(self._candidate, candidates)))
-        found = found.swapaxes(1, 2)[:, self._predictor.scored.T]
+        found = self.predictor.innovations(
+            [self.candidate(each, self.windows) for each in candidates]
+        )
+        found = found.swapaxes(1, 2)[:, self.predictor.scored.T]
         return np.where(found == one_step.DIVERGED, DIVERGED, -found)
 
-    def _candidate(self, values: Values) -> Candidate:
+    def candidate(self, values: Values, windows: Sequence[ReplayData]) -> Candidate:
         """Apply values to each window, except where its log states its own."""
-        own: dict[str, ArrayLike] = dict(self.parameters(values))
+        given = self.parameters(values)
+        own: dict[str, ArrayLike] = dict(given)
         for name in own.keys() & self._stated:
-            own[name] = [window.conditions.get(name, own[name]) for window in self.windows]
-        shift = np.array([values.get(name, 0.0) for name in HOOK])
-        return Candidate(own, (partial(_with_moved_hook, shift),) if shift.any() else ())
+            own[name] = [window.conditions.get(name, given[name]) for window in windows]
+        return Candidate(own) | self._extras(values, windows)
 
     def jacobian(
         self, variables: Sequence[Variable], values: Values, residual: Floats
@@ -81,15 +86,18 @@ class ShootingProblem(ReplayProblem):
 
     def measured(self, signal: str) -> Floats:
         """Return one of `signals` as it was logged, of shape (samples, channels)."""
-        windows, scored = self._predictor.windows, self._predictor.scored.T
+        windows, scored = self.predictor.windows, self.predictor.scored.T
         pairs = zip(windows, scored, strict=True)
         return np.concatenate([getattr(x, signal)[rows[: len(x.t)]] for x, rows in pairs])
 
     def coarse_on(self, windows: Sequence[ReplayData]) -> "ShootingProblem":
-        return ShootingProblem(self.robot, windows, self._complete, substeps=min(self.substeps, 2))
+        substeps, extras = min(self.substeps, 2), self._extras
+        return ShootingProblem(
+            self.robot, windows, self._complete, substeps=substeps, extras=extras
+        )
 
     def parameters(self, values: Values) -> dict[str, float]:
-        return {name: x for name, x in self._complete(values).items() if name not in HOOK}
+        return {n: x for n, x in self._complete(values).items() if n in self.robot.parameters}
 
     def accurate_for(self, values: Values) -> "ShootingProblem":
         """Return this problem at the coarsest timestep whose error is small beside the model's."""
@@ -122,6 +130,11 @@ def restarting(is_open: Bools) -> Floats:
     gains = np.where(is_open, 0.0, OBSERVER_GAIN)
     gains[:-1][is_open[1:] & ~is_open[:-1]] = 1.0
     return gains
+
+
+def _moved_hook(values: Values, _: Sequence[ReplayData]) -> Candidate:
+    shift = np.array([values.get(name, 0.0) for name in HOOK])
+    return Candidate(transforms=(partial(_with_moved_hook, shift),) if shift.any() else ())
 
 
 def _with_moved_hook(shift: Floats, data: ReplayData) -> ReplayData:

@@ -99,7 +99,11 @@ def best_of_grids(problem: ReplayProblem, solution: Solution) -> Solution:
         return np.log([loss.size(residual) for residual in problem.residuals(candidates)])
 
     values = solution.values
-    for tried in (moves("servo.*.kp", "servo.*.kt"), lags, moves("ground.friction")):
+    for tried in (
+        moves("servo.*.kp", "servo.*.kt", "servo.*.strength"),
+        lags,
+        moves("ground.friction"),
+    ):
         values = grid_search(cost, values, partial(_changed, tried), lambda _: _MIN_GAIN, rounds=1)
     return replace(solution, values=values)
 

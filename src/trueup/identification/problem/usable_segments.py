@@ -60,6 +60,10 @@ class UsableSegments:
         self.timestep = one_step_timestep(robot, logs[0].trajectory.period)
 
     @property
+    def seconds(self) -> float:
+        return sum(segment.duration for segment in self.segments)
+
+    @property
     def longest(self) -> ReplayData:
         return max(self.segments, key=lambda segment: segment.duration)
 
@@ -70,8 +74,7 @@ class UsableSegments:
         """
         cost = self.robot.model.compiled.nv * WINDOW_SECONDS / self.timestep
         count = max(round(budget * np.clip(_BUDGET / cost, *_WINDOW_COUNT_RANGE)), 2)
-        seconds = sum(segment.duration for segment in self.segments)
-        segments = self.segments
+        seconds, segments = self.seconds, self.segments
         if seconds > _MAX_CANDIDATE_WINDOWS * WINDOW_SECONDS:
             segments = [
                 part

@@ -1,0 +1,218 @@
+"""Fits all of a robot's parameters together, and selects the anomalies that the data demands.
+
+Each round linearises the multiple-shooting problem, selects the likeliest set of anomalies on that
+linearisation, and takes Levenberg-Marquardt steps under the prior that those imply.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from trueup.arrays import Floats
+from trueup.dataset.splits import cut_windows, pick_windows
+from trueup.identification.anomalies.derivatives import differentiate
+from trueup.identification.anomalies.result import SAME_ROBOT, AnomalyFit
+from trueup.identification.anomalies.space import AnomalySpace
+from trueup.identification.floating_base.shooting import ShootingProblem
+from trueup.identification.floating_base.supports import WINDOW_SECONDS, make_predictor
+from trueup.identification.problem.one_step import SETTLING_SECONDS
+from trueup.identification.problem.start import best_of_grids, soft_start
+from trueup.identification.problem.usable_segments import UsableSegments
+from trueup.identification.uncertainty.discrepancy import discrepancy_responses
+from trueup.optim.covariance import robust_likelihood
+from trueup.optim.differences import FiniteDifferences
+from trueup.optim.jacobian import Column
+from trueup.optim.least_squares import Solution, least_squares
+from trueup.optim.linearised import Linearised
+from trueup.optim.loss import RobustLoss
+from trueup.optim.prior import Prior
+from trueup.optim.subset_selection import Slab, Subset, SubsetModel
+from trueup.optim.variables import PriorTerm, Variable, bounds
+from trueup.progress import Progress
+
+_BUDGETS, _MIN_WINDOWS = (24_000, 60_000), 3
+"""The steps times degrees of freedom in one simulation, while searching and at the end."""
+_SHARED_ROUNDS, _MAX_ROUNDS, _SETTLED = 2, 5, 0.08
+_TRIAL_BONUS = 3.0
+
+
+def fit_anomalies(
+    space: AnomalySpace,
+    data: UsableSegments,
+    start: Mapping[str, float],
+    seed: int,
+    progress: Progress,
+    *,
+    again: bool = False,
+    earlier: AnomalyFit | None = None,
+) -> AnomalyFit:
+    """Fit all the variables, and select among their anomalies.
+
+    Between two fits of one robot, the errors of the model cancel, so neither allows for them.
+
+    Args:
+        space: The variables and their anomalies.
+        data: The data, with the IMU's attitude if the base floats.
+        start: Values to start from, where they are not the model's.
+        seed: The seed of the choice of windows.
+        progress: Receives the current step and the fraction that is done.
+        again: Whether this fit will be the `earlier` one of another.
+        earlier: The fit of the same robot at an earlier time, from which changes are measured.
+    """
+    search, steps = _Search(space, data, seed, earlier), _MAX_ROUNDS + 3
+    progress("Fitting what all servos share", 0.0)
+    problem = search.problem(_BUDGETS[0])
+    values = search.fit_shared(problem, {**(earlier.values if earlier else {}), **start})
+    for done in range(_MAX_ROUNDS):
+        progress("Fitting all parameters together", (1 + done) / steps)
+        error, values = problem.error(values), search.refine(problem, values, biased=False).values
+        if done and problem.error(values) > (1 - _SETTLED) * error:
+            break
+    progress("Estimating the intervals", (1 + _MAX_ROUNDS) / steps)
+    return search.refine(search.problem(_BUDGETS[1]), values, biased=not (again or earlier))
+
+
+class _Search:
+    """The steps of `fit_anomalies`."""
+
+    def __init__(
+        self, space: AnomalySpace, data: UsableSegments, seed: int, earlier: AnomalyFit | None
+    ) -> None:
+        self._space, self._heat, self._rng = space, data.heat, np.random.default_rng(seed)
+        plain = [replace(each, gyro_body=None, temperature=None) for each in data.segments]
+        self._windows = cut_windows(plain, WINDOW_SECONDS, SETTLING_SECONDS)
+        self._variables, self._differences = space.variables, FiniteDifferences()
+        self._usual = np.array([variable.prior_mean for variable in self._variables])
+        self._covariance, self._earlier = Prior(self._variables).covariance, earlier
+        if earlier:
+            known = Solution((), earlier.values).extended(self._variables)
+            self._usual, self._covariance = known.point, SAME_ROBOT**2 * self._covariance
+            self._covariance += earlier.model.posterior(earlier.selected)[1]
+
+    def problem(self, budget: float) -> ShootingProblem:
+        robot = self._space.robot
+        substeps = 1 if robot.floating else 2
+        steps = WINDOW_SECONDS / make_predictor(robot, self._windows[:1]).timestep
+        count = max(round(budget / steps / robot.model.compiled.nv), _MIN_WINDOWS)
+        return ShootingProblem(
+            robot,
+            pick_windows(self._windows, count, self._rng),
+            self._space.values.parameters,
+            self._differences,
+            substeps=substeps,
+            extras=partial(self._space.values.extras, self._heat),
+        )
+
+    def fit_shared(
+        self, problem: ShootingProblem, start: Mapping[str, float]
+    ) -> Mapping[str, float]:
+        """Fit the few values that move the whole robot, each free to be anomalous."""
+        free = {
+            term: anomaly.std
+            for anomaly in self._space.anomalies
+            if anomaly.code and not anomaly.joints and not anomaly.probes
+            for term in anomaly.terms
+        }
+        start = Solution((), start).extended(self._space.active(start)).values
+        shared = tuple(
+            _tied([v for v in self._variables if term in v.prior], start, term, std)
+            for term, std in free.items()
+        )
+        solution = Solution(shared, start)
+        ends = [best_of_grids(problem, solution)]
+        if not problem.robot.floating and (soft := soft_start(problem.robot, solution)):
+            ends.append(soft)
+        ends = [least_squares(problem, each, _SHARED_ROUNDS) for each in ends]
+        return min(ends, key=lambda each: problem.error(each.values)).values
+
+    def refine(
+        self, problem: ShootingProblem, values: Mapping[str, float], *, biased: bool
+    ) -> AnomalyFit:
+        """Linearise, select and step. If `biased`, allow for torques that the model lacks."""
+        residual = problem.residuals([values])[0]
+        columns = differentiate(self._space, problem, values, residual)
+        errors: Sequence[Floats] = []
+        if biased:
+            size = float(RobustLoss(residual, problem.kinds).huber_scales[0])
+            errors = discrepancy_responses(problem, values, size)
+        model = self._linear_model(problem, values, columns, errors)
+        # A linearisation understates a large effect, so doubtful ones get a trial too.
+        selected = model.best(_TRIAL_BONUS)
+        solution = self._with_prior(values, columns, model, selected)
+        values = least_squares(problem, solution, 1, attempts=4).values
+        model = self._linear_model(problem, values, columns, errors)
+        return AnomalyFit(
+            self._space,
+            problem,
+            values,
+            self._usual,
+            model,
+            model.best(),
+            self._earlier is not None,
+        )
+
+    def _linear_model(
+        self,
+        problem: ShootingProblem,
+        values: Mapping[str, float],
+        columns: Mapping[Variable, Column],
+        errors: Sequence[Floats],
+    ) -> SubsetModel:
+        solution = Solution((), values, columns).extended(self._variables)
+        residual = problem.residuals([values])[0]
+        fit = Linearised(solution, residual, problem.kinds, problem.window_index)
+        information, gradient = robust_likelihood(fit, errors)
+        pull = information @ (solution.point - self._usual) - gradient
+        slabs = [
+            Slab(
+                each.std * self._space.loadings(each),
+                self._space.odds(each),
+                positive=bool(each.probes) and not self._earlier,
+            )
+            for each in self._space.anomalies
+        ]
+        return SubsetModel(information, pull, self._covariance, slabs)
+
+    def _with_prior(
+        self,
+        values: Mapping[str, float],
+        columns: Mapping[Variable, Column],
+        model: SubsetModel,
+        selected: Subset,
+    ) -> Solution:
+        """Widen the terms of the selected anomalies, and switch probed effects on or off."""
+        anomalies = [self._space.anomalies[at] for at in selected]
+        widths = {term: each.std for each in anomalies for term in each.terms}
+        point = (self._usual + model.posterior(selected)[0]).clip(*bounds(self._variables))
+        values, variables = dict(values), {}
+        for variable, usual, at in zip(self._variables, self._usual, point, strict=True):
+            if variable in self._space.probed and usual == variable.prior_mean:
+                if variable.prior[0] not in widths:
+                    values.pop(variable.names[0], None)
+                    continue
+                values = (
+                    variable.values(max(at, usual + self._space.probed[variable].probes[0]))
+                    | values
+                )
+            prior = tuple(
+                replace(x, std=np.hypot(x.std, widths.get(x, 0.0))) for x in variable.prior
+            )
+            means = tuple(mean + usual - variable.prior_mean for mean in variable.means)
+            variables[replace(variable, prior=prior, means=means)] = columns[variable]
+        return Solution(tuple(variables), values, variables)
+
+
+def _tied(
+    variables: Sequence[Variable], values: Mapping[str, float], term: PriorTerm, std: float
+) -> Variable:
+    """Merge variables into one, whose prior is centred on their present values."""
+    rows = [
+        (float(np.arcsinh(values[name] / scale)), scale, name)
+        for variable in variables
+        for name, scale in zip(variable.names, variable.scales, strict=True)
+    ]
+    means, scales, names = zip(*sorted(rows, reverse=True), strict=True)
+    prior = (PriorTerm(term.key, min(std, 3 * term.std), dof=1.0),)
+    return replace(variables[0], names=names, scales=scales, means=means, prior=prior)
