@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from trueup.dataset.infer_config import infer_servos, is_from_a_stand
 from trueup.dataset.load import Dataset
 from trueup.dataset.trajectory import Trajectory
-from trueup.diagnosis.check_output import CheckOutput, combined
+from trueup.diagnosis.check_output import CheckOutput, FindingDetail, combined
 from trueup.diagnosis.coverage import ruled_out, unchecked
 from trueup.diagnosis.inputs import DiagnosisInput
 from trueup.diagnosis.merging import merge_findings, without_known
@@ -29,7 +29,9 @@ from trueup.logs.units import unit_of
 from trueup.parallel.threads import physics_first
 from trueup.progress import Progress, part_of
 from trueup.robot.load import DEEP_OVERLAP
+from trueup.robot.robot import Robot
 
+_FEW_ITERATIONS = 4
 _WITH_GUESSED_GAINS = dict.fromkeys(
     ("servo.gain", "servo.damping"), "Nothing states the gains, so this is against a guess."
 )
@@ -124,6 +126,7 @@ def run_diagnosis(
     details = without_known(details, known)
     output = replace(combined(*methods), details=details)
     faults = {each.finding.code for each in details if each.finding.severity == "fault"}
+    output.warnings += _solver_warnings(robot, details)
     if latency and jitter and "timing.jitter" in faults:
         latency = replace(latency, jitter=jitter)
     symptoms = [with_suspects(symptom, output) for each in checked for symptom in each.symptoms]
@@ -167,6 +170,18 @@ def run_diagnosis(
         against=tuple(log.name for log in earlier),
     )
     return Diagnosis(result, [detail.plot for detail in details], trajectories)
+
+
+def _solver_warnings(robot: Robot | None, details: Sequence[FindingDetail]) -> list[str]:
+    """Warn that a fitted fault may be the error of the solver that simulated the log."""
+    findings = [detail.finding for detail in details]
+    if robot is None or (iterations := robot.model.compiled.opt.iterations) > _FEW_ITERATIONS:
+        return []
+    is_simulated = any(each.code == "timing.synthetic" for each in findings)
+    return [
+        f"The model cuts MuJoCo's solver short, at iterations = {iterations}. If this log comes"
+        " from simulating it so, the solver's own errors show here as physical faults."
+    ] * (is_simulated and any(each.interval and each.severity == "fault" for each in findings))
 
 
 def _blocking(checked: Sequence[CheckedLog], has_faults: bool) -> Obstacle | None:

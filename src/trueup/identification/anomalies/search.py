@@ -34,7 +34,11 @@ from trueup.progress import Progress
 
 _BUDGETS, _MIN_WINDOWS = (24_000, 60_000), 3
 """The steps times degrees of freedom in one simulation, while searching and at the end."""
+_MIN_DOFS = 6
+"""A step of a smaller robot costs as much as one with this many degrees of freedom."""
 _SHARED_ROUNDS, _MAX_ROUNDS, _SETTLED = 2, 5, 0.08
+_FAR = 1.5
+"""A model whose gain is off by this log factor may have every other value wrong too."""
 _TRIAL_BONUS = 3.0
 
 
@@ -82,7 +86,9 @@ class _Search:
     ) -> None:
         self._space, self._heat, self._rng = space, data.heat, np.random.default_rng(seed)
         plain = [replace(each, gyro_body=None, temperature=None) for each in data.segments]
-        self._windows = cut_windows(plain, WINDOW_SECONDS, SETTLING_SECONDS)
+        # A fixed base needs little time to settle, and short windows take fewer steps in turn.
+        self._seconds = WINDOW_SECONDS if space.robot.floating else WINDOW_SECONDS / 2
+        self._windows = cut_windows(plain, self._seconds, SETTLING_SECONDS)
         self._variables, self._differences = space.variables, FiniteDifferences()
         self._usual = np.array([variable.prior_mean for variable in self._variables])
         self._covariance, self._earlier = Prior(self._variables).covariance, earlier
@@ -94,8 +100,8 @@ class _Search:
     def problem(self, budget: float) -> ShootingProblem:
         robot = self._space.robot
         substeps = 1 if robot.floating else 2
-        steps = WINDOW_SECONDS / make_predictor(robot, self._windows[:1]).timestep
-        count = max(round(budget / steps / robot.model.compiled.nv), _MIN_WINDOWS)
+        steps = substeps * self._seconds / make_predictor(robot, self._windows[:1]).timestep
+        count = max(round(budget / steps / max(robot.model.compiled.nv, _MIN_DOFS)), _MIN_WINDOWS)
         return ShootingProblem(
             robot,
             pick_windows(self._windows, count, self._rng),
@@ -122,7 +128,8 @@ class _Search:
         )
         solution = Solution(shared, start)
         ends = [best_of_grids(problem, solution)]
-        if not problem.robot.floating and (soft := soft_start(problem.robot, solution)):
+        is_far_off = np.abs(ends[0].point - solution.point)[0] > _FAR
+        if is_far_off and (soft := soft_start(problem.robot, solution)):
             ends.append(soft)
         ends = [least_squares(problem, each, _SHARED_ROUNDS) for each in ends]
         return min(ends, key=lambda each: problem.error(each.values)).values
