@@ -34,7 +34,7 @@ from trueup.progress import Progress
 
 _BUDGETS, _MIN_WINDOWS = (24_000, 60_000), 3
 """The steps times degrees of freedom in one simulation, while searching and at the end."""
-_MIN_DOFS = 6
+_FINE_STEP, _MIN_DOFS = 0.0025, 6
 """A step of a smaller robot costs as much as one with this many degrees of freedom."""
 _SHARED_ROUNDS, _MAX_ROUNDS, _SETTLED = 2, 5, 0.08
 _FAR = 1.5
@@ -99,7 +99,7 @@ class _Search:
 
     def problem(self, budget: float) -> ShootingProblem:
         robot = self._space.robot
-        substeps = 1 if robot.floating else 2
+        substeps = 1 if robot.floating or robot.model.compiled.opt.timestep > _FINE_STEP else 2
         steps = substeps * self._seconds / make_predictor(robot, self._windows[:1]).timestep
         count = max(round(budget / steps / max(robot.model.compiled.nv, _MIN_DOFS)), _MIN_WINDOWS)
         return ShootingProblem(

@@ -187,7 +187,7 @@ class AnomalySpace:
         by_role: list[Anomaly] = []
         by_joint: list[Anomaly] = []
         anomaly = partial(Anomaly, std=spread.anomaly, least=spread.least)
-        for joints in roles:
+        for joints in roles if spread.role or spread.own else [robot.joints]:
             is_apart = spread.role and len(roles) > 1 and (len(joints) > 1 or not spread.own)
             role = (PriorTerm((key, joints), spread.role),) if is_apart else ()
             count = len(self.variables)
