@@ -4,26 +4,28 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+from scipy.ndimage import grey_opening, uniform_filter1d
 
-from trueup.arrays import Floats
+from trueup.arrays import Bools, Floats
 from trueup.dataset.trajectory import Trajectory
 from trueup.diagnosis.check_output import CheckOutput
+from trueup.diagnosis.signal_checks.stride import GAIT_SECONDS, stride_harmonics
 from trueup.findings import Suspect, Symptom
 from trueup.robot.sites import standing_up
 from trueup.signals.compare import power_spectrum
 from trueup.signals.rates import smooth
 from trueup.signals.rotations import body_rates, rotate, up_in_body
-from trueup.signals.sampling import runs
+from trueup.signals.sampling import interpolate, runs, stale_rows
 from trueup.sim.rollout import FALL_TILT
 
 JITTER_HERTZ = 6.0
 """Gaits and reaching motions lie below this frequency."""
-_JITTER_SECONDS = 1.0
+_LASTING_SECONDS = 1.0
+"""How long a shake must last, and how long a robot that has fallen stays down."""
 _BODY_SHAKE, _JOINT_SHAKE = 0.4, 0.5
 """The RMS speeds [rad/s] above that frequency from which the body or a joint shakes."""
 _JITTER_FRACTION = 0.5
-"""The least fraction of the motion's power that the shaking must have."""
-_DRIFT_SECONDS = 4.0
+"""The least fraction of the motion's power that a shake has, or of its own at one frequency."""
 _LEAN, _VEER = 0.1, 0.1
 """The lean [rad] and the error of the yaw rate [rad/s] from which a robot drifts."""
 _USUAL_SUSPECTS: dict[str, dict[str, tuple[str, ...]]] = {
@@ -57,7 +59,7 @@ def tilt(trajectory: Trajectory) -> Floats | None:
 
 
 def fall_time(trajectory: Trajectory) -> float | None:
-    """Return when [s] an upright robot first tips over or sinks to half its height."""
+    """Return when [s] an upright robot tips over or sinks to half its height, and stays down."""
     if (angle := tilt(trajectory)) is None:
         return None
     down = angle > FALL_TILT
@@ -66,16 +68,22 @@ def fall_time(trajectory: Trajectory) -> float | None:
         and (height := np.median(trajectory.position[:50, 2])) > 0.05
     ):
         down |= trajectory.position[:, 2] < height / 2
-    lasting = (
-        a for a, b in runs(down) if a > 0 and (b == len(down) or b - a > trajectory.rows_in(0.1))
-    )
+    rows = trajectory.rows_in(_LASTING_SECONDS)
+    for start, stop in runs(~down):
+        # A robot that tumbles passes through upright.
+        down[start:stop] = start > 0 and stop < len(down) and stop - start < rows / 2
+    lasting = (a for a, b in runs(down) if a > 0 and (b == len(down) or b - a > rows))
     return next((float(trajectory.t[start]) for start in lasting), None)
+
+
+def _before_fall(trajectory: Trajectory) -> Trajectory:
+    fell = fall_time(trajectory)
+    return trajectory if fell is None else trajectory.until(fell - 0.3)
 
 
 def find_symptoms(trajectory: Trajectory) -> list[Symptom]:
     """Return the jitter, the drift and the fall that a trajectory shows."""
-    fell = fall_time(trajectory)
-    standing = trajectory if fell is None else trajectory.until(fell - 0.3)
+    fell, standing = fall_time(trajectory), _before_fall(trajectory)
     found = [_jitter(standing), _drift(standing)]
     if fell is not None:
         found.append(
@@ -91,30 +99,54 @@ def find_symptoms(trajectory: Trajectory) -> list[Symptom]:
     return [replace(symptom, log=trajectory.log.name) for symptom in found if symptom]
 
 
+def symptom_peak(trajectory: Trajectory, symptom: Symptom) -> tuple[float, float]:
+    """Measure a shake, lean or veer like this one in any trajectory, however small it is there.
+
+    Returns:
+        The time [s] at which it is largest over several strides, and its size in the symptom's
+        unit. A shake is measured on the symptom's own joint, and near its frequency.
+    """
+    standing = _before_fall(trajectory)
+    if symptom.unit == "rad":
+        t, sizes = standing.t, _lean(standing)
+    elif symptom.code == "drift" and standing.command is not None:
+        t, sizes = standing.t, _veer(standing)
+    elif _can_show_jitter(standing) and symptom.frequency:
+        t, period, _, shake = _shakes(standing)
+        columns = [standing.joints.index(x) for x in symptom.joints] or slice(-3, None)
+        low, high = (
+            high_pass(shake[:, columns], period, symptom.frequency * x) for x in (0.7, 1.4)
+        )
+        sizes = np.sqrt(_over_strides(np.square(low - high), period).max(axis=1).clip(min=0))
+    else:
+        return 0.0, 0.0
+    return float(t[sizes.argmax()]), max(float(sizes.max()), 0.0)
+
+
 def visible_symptoms(trajectories: Sequence[Trajectory]) -> list[str]:
     """Return the symptoms that at least one of the trajectories could show."""
     with_tilt = [each for each in trajectories if tilt(each) is not None]
     visible = {
         "jitter": any(map(_can_show_jitter, trajectories)),
-        "drift": any(each.t[-1] >= _DRIFT_SECONDS for each in with_tilt),
+        "drift": any(each.t[-1] >= GAIT_SECONDS for each in with_tilt),
         "fall": bool(with_tilt),
     }
     return [code for code, is_visible in visible.items() if is_visible]
 
 
 def _can_show_jitter(trajectory: Trajectory) -> bool:
-    is_fine = trajectory.t[-1] >= _JITTER_SECONDS and trajectory.period <= 0.3 / JITTER_HERTZ
+    is_fine = trajectory.t[-1] >= _LASTING_SECONDS and trajectory.period <= 0.3 / JITTER_HERTZ
     return is_fine and trajectory.q is not None
 
 
 def with_suspects(symptom: Symptom, output: CheckOutput) -> Symptom:
-    """Return the symptom with its usual causes, each confirmed, ruled out or unchecked."""
+    """Return the symptom with its usual causes, each present, ruled out or unchecked."""
     usual = _USUAL_SUSPECTS[symptom.code].items()
     return replace(symptom, suspects=tuple(_suspect(*each, output) for each in usual))
 
 
 def _suspect(name: str, codes: tuple[str, ...], output: CheckOutput) -> Suspect:
-    if output.faults(*codes):
+    if any(x.finding.code in codes and x.finding.severity == "fault" for x in output.details):
         return Suspect(name=name, codes=codes, status="confirmed")
     cleared = output.checked >= set(codes)
     return Suspect(name=name, codes=codes, status="ruled out" if cleared else "unchecked")
@@ -127,37 +159,68 @@ def high_pass(values: Floats, period: float, above: float = JITTER_HERTZ) -> Flo
     return np.fft.irfft(passed, len(values), axis=0)
 
 
+def _shakes(trajectory: Trajectory) -> tuple[Floats, float, Floats, Floats]:
+    """Return times [s], their period, speeds [rad/s], and the fast part that is not the gait.
+
+    The columns are the joints, and then the body's three axes if the log has an attitude.
+    """
+    assert trajectory.q is not None
+    # A repeated reading is a fault of the log, and no motion of the robot.
+    fresh = ~stale_rows(trajectory.q)
+    # Faster rows add only an encoder's steps and a motor's whine, which nobody would call shaking.
+    step = trajectory.rows_in(0.015)
+    t, period = trajectory.t[::step], step * trajectory.period
+    q = interpolate(trajectory.t[fresh], trajectory.q[fresh], t)
+    speeds = joints = np.diff(q, axis=0) / np.maximum(np.diff(t), period / 2)[:, None]
+    if trajectory.quaternion is not None:
+        speeds = np.hstack([joints, body_rates(t, trajectory.quaternion[::step])])
+    if not trajectory.free:
+        return t, period, speeds, high_pass(speeds, period)
+    hertz, density = power_spectrum(joints, period)
+    # A body rocks at twice the frequency of its strides.
+    above = max(JITTER_HERTZ, 2.5 * hertz[density[hertz < 0.55 * JITTER_HERTZ].sum(1).argmax()])
+    gait = stride_harmonics(speeds, joints - high_pass(joints, period), period, above)
+    return t, period, speeds, high_pass(speeds - gait, period, above)
+
+
+def _is_shaking(speeds: Floats, shake: Floats, period: float, least: float) -> Bools:
+    """Mark where a large shake is most of the motion or has one frequency, (rows, channels)."""
+    rows = round(_LASTING_SECONDS / period)
+    power = smooth(np.square(shake), rows)
+    # Where a gait stops, the harmonics that were subtracted may be all that is left.
+    power = np.minimum(power, smooth(np.square(high_pass(speeds, period)), rows))
+    large = power > least**2
+    shaking = large & (power > _JITTER_FRACTION * smooth(np.square(speeds), rows))
+    t = period * np.arange(len(shake))[:, None]
+    for hertz in (
+        np.arange(JITTER_HERTZ, 0.5 / period, 0.5 / _LASTING_SECONDS) if large.any() else ()
+    ):
+        tone = 2 * np.abs(smooth(shake * np.exp(-2j * np.pi * hertz * t), rows)) ** 2
+        pure = large & (tone > np.maximum(_JITTER_FRACTION * power, least**2))
+        shaking |= _lasting(pure, rows)
+    return _lasting(shaking, rows)
+
+
+def _lasting(mask: Bools, rows: int) -> Bools:
+    """Keep the runs of each column that outlast a window, which a single jolt does not."""
+    return np.asarray(grey_opening(mask, size=(int(1.1 * rows) | 1, 1), mode="constant"))
+
+
 def _jitter(trajectory: Trajectory) -> Symptom | None:
     if not _can_show_jitter(trajectory):
         return None
-    # Faster rows add only an encoder's steps and a motor's whine, which nobody would call shaking.
-    stride = trajectory.rows_in(0.015)
-    t, period = trajectory.t[::stride], stride * trajectory.period
-    speeds = {}
-    if trajectory.quaternion is not None and trajectory.q is not None:
-        speeds["The body"] = body_rates(t, trajectory.quaternion[::stride]), _BODY_SHAKE
-    if trajectory.q is not None:
-        speeds["Joints"] = (
-            np.diff(trajectory.q[::stride], axis=0) / np.maximum(np.diff(t), period / 2)[:, None],
-            _JOINT_SHAKE,
-        )
-    rows = round(_JITTER_SECONDS / period)
-    above = JITTER_HERTZ
-    if trajectory.free and trajectory.q is not None:
-        hertz, density = power_spectrum(speeds["Joints"][0], period)
-        # A body rocks at twice the frequency of its strides.
-        above = max(above, 2.5 * hertz[density[hertz < 0.55 * above].sum(axis=1).argmax()])
-    for part, (speed, threshold) in speeds.items():
-        fast = high_pass(speed, period, above)
-        power, whole = (smooth(np.square(x), rows) for x in (fast, speed))
-        shaking = (power > threshold**2) & (power > _JITTER_FRACTION * whole)
-        segments = [(a, b) for a, b in runs(shaking.max(axis=1)) if b - a > 1.1 * rows]
-        if segments:
-            start, stop = max(segments, key=lambda each: each[1] - each[0])
-            channel = int((power * shaking)[start:stop].mean(axis=0).argmax())
-            hertz, density = power_spectrum(fast[start:stop, [channel]], period)
-            peak, size = hertz[density.argmax()], float(np.sqrt(power[start:stop, channel].mean()))
-            who = trajectory.joints[channel] if part == "Joints" else part
+    t, period, speeds, shake = _shakes(trajectory)
+    count = len(trajectory.joints)
+    for part, least in ((slice(count, None), _BODY_SHAKE), (slice(count), _JOINT_SHAKE)):
+        fast = shake[:, part]
+        shaking = _is_shaking(speeds[:, part], fast, period, least)
+        if segments := runs(shaking.any(axis=1)):
+            worst = slice(*max(segments, key=lambda each: each[1] - each[0]))
+            channel = int((np.square(fast) * shaking)[worst].sum(axis=0).argmax())
+            values = fast[worst, channel][shaking[worst, channel]]
+            hertz, density = power_spectrum(values[:, None], period)
+            peak, size = float(hertz[density.argmax()]), float(values.std())
+            joints = () if part.start else (trajectory.joints[channel],)
             seconds = sum(b - a for a, b in segments) * period
             return Symptom(
                 code="jitter",
@@ -165,26 +228,43 @@ def _jitter(trajectory: Trajectory) -> Symptom | None:
                 stop=float(t[segments[-1][1]]),
                 value=size,
                 unit="rad/s",
-                evidence=f"{who} shakes at {peak:.0f} Hz, by {size:.2g} rad/s, for {seconds:.1f} s"
-                f" from {t[segments[0][0]]:.1f} s.",
+                joints=joints,
+                frequency=peak,
+                evidence=f"{joints[0] if joints else 'The body'} shakes at {peak:.0f} Hz, by"
+                f" {size:.2g} rad/s, for {seconds:.1f} s from {t[segments[0][0]]:.1f} s.",
             )
     return None
 
 
+def _over_strides(values: Floats, period: float) -> Floats:
+    """Average over several strides. Mirroring keeps the first and last rows from weighing more."""
+    return np.asarray(uniform_filter1d(values, round(GAIT_SECONDS / period), axis=0))
+
+
+def _lean(trajectory: Trajectory) -> Floats:
+    assert trajectory.quaternion is not None
+    error = up_in_body(trajectory.quaternion) - standing_up(trajectory.robot)
+    return np.asarray(np.linalg.norm(_over_strides(error, trajectory.period), axis=1))
+
+
+def _veer(trajectory: Trajectory) -> Floats:
+    t, quaternion, period = trajectory.t, trajectory.quaternion, trajectory.period
+    assert quaternion is not None and trajectory.command is not None
+    turning = rotate(quaternion[:-1], body_rates(t, quaternion))[:, 2]
+    commanded = trajectory.command[:-1, 2]
+    # A policy that turns too little in both directions is sluggish, and does not drift.
+    sluggish = 0.25 * _over_strides(np.abs(commanded), period)
+    return np.abs(_over_strides(turning - commanded, period)) - sluggish
+
+
 def _drift(trajectory: Trajectory) -> Symptom | None:
-    t, quaternion = trajectory.t, trajectory.quaternion
-    if quaternion is None or not trajectory.free or t[-1] < _DRIFT_SECONDS:
+    t = trajectory.t
+    if trajectory.quaternion is None or not trajectory.free or t[-1] < GAIT_SECONDS:
         return None
-    rows = trajectory.rows_in(_DRIFT_SECONDS)
-    lean = np.linalg.norm(
-        smooth(up_in_body(quaternion) - standing_up(trajectory.robot), rows), axis=1
-    )
-    measures = [("It leans by {:.2f} rad", lean, _LEAN, "rad")]
+    rows = trajectory.rows_in(GAIT_SECONDS)
+    measures = [("It leans by {:.2f} rad", _lean(trajectory), _LEAN, "rad")]
     if trajectory.command is not None and trajectory.has_yaw:
-        turning = rotate(quaternion[:-1], body_rates(t, quaternion))[:, 2]
-        commanded = trajectory.command[:-1, 2]
-        # A policy that turns too little in both directions is sluggish, and does not drift.
-        veer = np.abs(smooth(turning - commanded, rows)) - 0.25 * smooth(np.abs(commanded), rows)
+        veer = _veer(trajectory)
         measures.append(("Its heading runs from the command by {:.2f} rad/s", veer, _VEER, "rad/s"))
     for template, size, threshold, unit in measures:
         if segments := [(a, b) for a, b in runs(size > threshold) if b - a > rows / 2]:
