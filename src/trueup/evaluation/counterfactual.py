@@ -4,10 +4,14 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from trueup.arrays import Floats
 from trueup.policy.contract import Contract
+from trueup.policy.readings import Readings
 from trueup.progress import Progress, silent
+from trueup.robot.parameters.parameter import match_names
+from trueup.robot.robot import Robot
 from trueup.signals.statistics import Statistic, mean
 from trueup.sim.fault_injection import FaultInjection
 from trueup.sim.rollout import Episodes, Scenario, rollout
@@ -96,3 +100,55 @@ def counterfactual(
         progress(step, done / (len(variants) + 1))
         effects.append(baseline.compare(variant))
     return effects
+
+
+def side_by_side(
+    variants: Sequence[tuple[Contract, FaultInjection]], commands: Floats, seed: int
+) -> Episodes:
+    """Run variants of one robot in a single batch, each on the same commands and start poses.
+
+    A robot is frozen soon after it falls, and the readings are kept.
+
+    Args:
+        variants: Each variant's contract, and what is injected into it.
+        commands: The commands of one variant's episodes, of shape (ticks, count, width).
+        seed: The seed of the start poses and the noise.
+
+    Returns:
+        The `count` episodes of the first variant, then those of the second, and so on.
+    """
+    contracts, injections = zip(*variants, strict=True)
+    robot, count = contracts[0].robot, commands.shape[1]
+    parts = [(slice(at * count, (at + 1) * count), x) for at, x in enumerate(injections)]
+    values = [values_by_name(robot, each.values) for each in injections]
+    shape = count, len(robot.joints)
+
+    def on_readings(read: Readings) -> Readings:
+        changed = [vars(each.on_readings(read[part])) for part, each in parts]
+        present = [name for name, x in changed[0].items() if x is not None]
+        return Readings(**{name: np.concatenate([x[name] for x in changed]) for name in present})
+
+    scenario = Scenario(
+        commands=np.tile(commands, (1, len(variants), 1)),
+        values={
+            name: np.repeat([each.get(name, robot[name]) for each in values], count)
+            for name in set().union(*values)
+        },
+        on_readings=on_readings,
+        on_observations=lambda x: np.concatenate([f.on_observations(x[at]) for at, f in parts]),
+        on_targets=lambda x: np.concatenate([f.on_targets(x[at]) for at, f in parts]),
+        strength=lambda t: np.concatenate(
+            [np.broadcast_to(f.strength(t), shape) for f in injections]
+        ),
+    )
+    return rollout(contracts, scenario, seed, keep_log=True, until_fall=True)
+
+
+def values_by_name(robot: Robot, values: Mapping[str, ArrayLike]) -> dict[str, float]:
+    """Expand the patterns among some parameter values, and clip each value to its range."""
+    known = robot.parameters
+    return {
+        name: float(np.clip(np.mean(np.asarray(value)), known[name].low, known[name].high))
+        for pattern, value in values.items()
+        for name in ([pattern] if pattern in known else match_names(pattern, known))
+    }

@@ -38,7 +38,7 @@ def faults(output):
 
 
 def assert_fix_is_valid(fix):
-    entry = fix.partition("entry in robot.toml: ")[2].removesuffix(".")
+    entry = fix.partition("entry in robot.toml: ")[2].partition(". ")[0].removesuffix(".")
     keys = entry.replace(", and ", ", ").replace(", ", "\n")
     assert len(parse_config(f'model = "a.xml"\n[[filters]]\n{keys}', "robot.toml").filters) == 1
 
