@@ -136,30 +136,6 @@ class CheckOutput:
         )
         self.mark_checked(code)
 
-    def faults(self, *codes: str) -> list[Finding]:
-        """Return the faults that have any of these codes, or all faults if none is given."""
-        found = (detail.finding for detail in self.details if detail.finding.severity == "fault")
-        return [finding for finding in found if not codes or finding.code in codes]
-
-    def has(self, *codes: str) -> bool:
-        """Return whether a fault or a note has any of these codes."""
-        return any(detail.finding.code in codes for detail in self.details)
-
-    def amend(self, code: str, sentence: str) -> None:
-        """Add a sentence to the evidence of every finding with this code."""
-        for at, detail in enumerate(self.details):
-            if detail.finding.code == code:
-                finding = replace(detail.finding, evidence=f"{detail.finding.evidence} {sentence}")
-                self.details[at] = replace(detail, finding=finding)
-
-    def withdraw(self, code: str, joints: Iterable[str] | None = None) -> None:
-        """Drop the findings with this code, or those of them that name no other joints."""
-
-        def is_withdrawn(finding: Finding) -> bool:
-            return finding.code == code and (joints is None or set(finding.joints) <= set(joints))
-
-        self.details = [detail for detail in self.details if not is_withdrawn(detail.finding)]
-
 
 def combined(*outputs: CheckOutput) -> CheckOutput:
     """Return a new output that holds all of these."""

@@ -73,10 +73,13 @@ def check_units_would_show(trajectory: Trajectory, pairs: dict[str, RatePair]) -
     """
     if trajectory.q is None:
         return CheckOutput()
-    in_degrees = trajectory.with_signals({"q": np.degrees(trajectory.q)})
-    if (trajectory.dq is None or "the joint speeds" in pairs) and any(angle_units(in_degrees)):
+    if trajectory.dq is not None and "the joint speeds" not in pairs:
+        return CheckOutput(
+            needs={"joint.units": "dq0, ... that follow the angles, over some motion"}
+        )
+    if any(angle_units(trajectory.with_signals({"q": np.degrees(trajectory.q)}))):
         return CheckOutput(checked={"joint.units"})
-    return CheckOutput(needs={"joint.units": "a model, and a log with wider motion"})
+    return CheckOutput(needs={"joint.units": "angles well away from zero, and the joints' ranges"})
 
 
 def check_gyro_scale(trajectory: Trajectory) -> tuple[CheckOutput, Trajectory]:
