@@ -41,7 +41,7 @@ def shows(runs: TwinRuns, variant: Runs, symptom: Symptom) -> bool:
     """Return whether a variant has the symptom, at half or more of the robot's excess."""
     sizes = variant.sizes[symptom]
     if symptom.code == "fall":
-        return _is_positive(1.0 * variant.fell)
+        return _is_positive(variant.fell.astype(float))
     if _is_unlike_the_robot(runs, variant):
         return False
     usual = runs.model.sizes[symptom]

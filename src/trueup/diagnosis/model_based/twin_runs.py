@@ -26,7 +26,7 @@ from trueup.sim.rollout import Episodes
 from trueup.tasks.locomotion import is_mobile
 from trueup.tasks.registry import task_of
 
-_EPISODES, _SECONDS = 8, 12.0
+_EPISODES, _SECONDS = 8, 11.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -176,7 +176,7 @@ def _measure(
 ) -> list[Runs]:
     """Return each variant's outcome. `attitude` is the IMU's, of shape (ticks, episodes, 4)."""
     ticks, upright = len(episodes.q), episodes.standing.sum(axis=0)
-    t = episodes.period * np.arange(ticks)
+    t = np.linspace(0, episodes.period * ticks, ticks, endpoint=False)
 
     def size(symptom: Symptom, log: Trajectory, index: int) -> float:
         if symptom.code == "fall":
