@@ -68,9 +68,7 @@ def measure_latency(
                 "replayed row",
             ),
             value=float(np.mean(extras > _HARMFUL_JITTER)),
-            injection=FaultInjection(
-                values={"link.jitter": min(jitter, 0.25), "servo.*.delay": mean}
-            ),
+            injection=FaultInjection(values={"link.jitter": min(jitter, 0.25)}),
         )
     return output, latency
 
