@@ -39,7 +39,7 @@ _FINE_STEP, _MIN_DOFS = 0.0025, 6
 _SHARED_ROUNDS, _MAX_ROUNDS, _SETTLED = 2, 5, 0.08
 _FAR = 1.5
 """A model whose gain is off by this log factor may have every other value wrong too."""
-_TRIAL_BONUS = 3.0
+_TRIAL_BONUS, _LEAST_SAMPLE_SIZE = 3.0, 150
 
 
 def fit_anomalies(
@@ -171,6 +171,9 @@ class _Search:
         residual = problem.residuals([values])[0]
         fit = Linearised(solution, residual, problem.kinds, problem.window_index)
         information, gradient = robust_likelihood(fit, errors)
+        # A fault that is not yet fitted correlates the residuals, and so would hide itself.
+        weight = max(_LEAST_SAMPLE_SIZE / fit.loss.sample_size, 1.0)
+        information, gradient = weight * information, weight * gradient
         pull = information @ (solution.point - self._usual) - gradient
         slabs = [
             Slab(

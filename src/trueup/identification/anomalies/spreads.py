@@ -44,7 +44,7 @@ SUPPLY = Spread(0.15, anomaly=3.0)
 TILT = Spread(0.008, anomaly=0.15)
 GROUND = Spread(0.3)
 INERTIA = Spread(0.15, anomaly=0.8)
-PAYLOAD, LINK_MASS = Spread(0.03, anomaly=0.3), 0.04
+PAYLOAD, LINK_MASS = Spread(0.03, anomaly=0.2), 0.04
 """The first is a fraction of the robot's mass, and the second of a link's."""
 CENTRE = Spread(0.008, anomaly=0.1)
 """That of the whole robot's centre of mass, as a fraction of its height."""
