@@ -44,7 +44,8 @@ class Description:
 
     code: str
     joints: tuple[str, ...]
-    value: float
+    value: float | None
+    """None for a factor on a value that the model leaves at 0."""
     claim: str
     fix: str
     extra_fix: str
@@ -67,7 +68,7 @@ def size_of(change: Change) -> float:
         case "servo.gain" | "servo.weak":
             return new / old
         case "body.inertia":
-            return new / old if old else np.inf
+            return new / old if old else 1.0
         case "supply.sag":
             return new * float((robot["supply.voltage"] / robot.servo_values("resistance")).mean())
         case "body.mass" | "joint.offset":
@@ -159,7 +160,7 @@ def describe(change: Change, trajectory: Trajectory) -> Description:
     return Description(
         code=code,
         joints=joints,
-        value=size,
+        value=None if code == "body.inertia" and not old else size,
         claim=claim,
         fix=fix,
         extra_fix=extra_fix,

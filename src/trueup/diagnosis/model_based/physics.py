@@ -25,9 +25,9 @@ from trueup.progress import Progress, part_of
 from trueup.signals.statistics import Z95
 from trueup.sim.fault_injection import FaultInjection, scaled_actions
 
-_MIN_SECONDS = 2.0
-_MIN_MISFIT = 0.15
-"""A cause that adds less than this to the error could be an error of the model, so it is a note."""
+_MIN_SECONDS = 0.8
+_MIN_MISFIT = 0.1
+"""A cause that adds less than this to the error could be an error of the model."""
 _CLOSE = 2.0
 """Another cause is an alternative if its log posterior is within this of the best."""
 _SEEN = 4.0
@@ -36,6 +36,10 @@ _MATTERS = 3.0
 """A fault is ruled out only if the logs would show this many times its least size."""
 _SMALLER_CHANGE = 0.3
 """The least change of one robot that counts, as a fraction of the least fault."""
+_POOR_MODEL = 1.5
+"""The factor on the least fault, where the model is poor in general."""
+_WRONG_GAIN = 1.5
+"""A model whose gain is off by this log factor has no other servo value to be relied on."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,7 +103,8 @@ def _least(fit: AnomalyFit, anomaly: Anomaly) -> float:
     """Return the least change of an anomaly's coordinate that matters."""
     assert anomaly.code is not None
     least = anomaly.least or FAULTS[anomaly.code].least_size
-    return least / anomaly.unit * (_SMALLER_CHANGE if fit.is_relative else 1.0)
+    factor = _SMALLER_CHANGE if fit.is_relative else _POOR_MODEL if fit.is_poor else 1.0
+    return factor * least / anomaly.unit
 
 
 def _matters(fit: AnomalyFit, at: int, subset: frozenset[int]) -> bool:
@@ -135,30 +140,44 @@ def _report(output: CheckOutput, fit: AnomalyFit, at: int, segments: UsableSegme
     worse, whole = problem.residuals([without, fit.values])
     size = RobustLoss(whole, problem.kinds).size
     misfit = size(worse) / size(whole) - 1
+    harmless = FAULTS[description.code].harmless_sign * changes[0] > 0
+    if misfit < _MIN_MISFIT or harmless:
+        return
     injection = FaultInjection(values=problem.parameters(change.after))
     if description.code == "action.scale":
-        injection = scaled_actions(robot.home, description.value)
-    harmless = FAULTS[description.code].harmless_sign * changes[0] > 0
+        injection = scaled_actions(robot.home, size_of(change))
     output.report(
         description.code,
         f"{description.claim}. {evidence}",
         plot,
         fix=description.fix,
         extra_fix=description.extra_fix,
-        fault=misfit > _MIN_MISFIT and not (harmless or description.is_omission),
+        fault=not description.is_omission,
         joints=description.joints,
         value=description.value,
-        interval=(low, high),
+        interval=None if description.value is None else (low, high),
         alternatives=_alternatives(fit, at),
         misfit=misfit,
         injection=injection,
+        mimicked_by=("servo.gain",) * _follows_a_wrong_gain(fit, anomaly),
     )
+
+
+def _follows_a_wrong_gain(fit: AnomalyFit, anomaly: Anomaly) -> bool:
+    shared = ((at, x) for at in fit.selected if not (x := fit.space.anomalies[at]).joints)
+    gains = [fit.estimate(at, fit.selected)[0][0] for at, x in shared if x.code == "servo.gain"]
+    is_of_servos = not anomaly.joints and anomaly.code in (
+        "servo.damping",
+        "servo.friction",
+        "body.inertia",
+    )
+    return is_of_servos and any(abs(gain) > _WRONG_GAIN for gain in gains)
 
 
 def _alternatives(fit: AnomalyFit, at: int) -> list[Alternative]:
     """List the faults that would explain the logs about as well in an anomaly's place."""
     anomalies, others = fit.space.anomalies, fit.selected - {at}
-    best = fit.model.log_posterior(fit.selected)
+    best, without = (fit.model.log_posterior(each) for each in (fit.selected, others))
     scores = {
         other: fit.model.log_posterior(others | {other})
         for other in range(len(anomalies))
@@ -167,7 +186,8 @@ def _alternatives(fit: AnomalyFit, at: int) -> list[Alternative]:
     found = [
         Alternative(code=code, joints=anomalies[other].joints)
         for other in sorted(scores, key=scores.__getitem__, reverse=True)
-        if scores[other] > best - _CLOSE and (code := anomalies[other].code)
+        if scores[other] > max(best - _CLOSE, without) and _matters(fit, other, others)
+        if (code := anomalies[other].code)
     ]
     own = anomalies[at]
     return [x for x in dict.fromkeys(found) if (x.code, x.joints) != (own.code, own.joints)]
@@ -178,10 +198,14 @@ def _rule_out(output: CheckOutput, fit: AnomalyFit) -> None:
     seen: dict[str, list[tuple[float, Anomaly, Floats]]] = {}
     for at, anomaly in enumerate(fit.space.anomalies):
         if anomaly.code:
-            stds = np.hypot(fit.estimate(at, fit.selected)[1], fit.healthy_stds(anomaly))
+            changes, stds = fit.estimate(at, fit.selected)
+            stds = np.hypot(stds, fit.healthy_stds(anomaly))
             # The third axis of a vector is mostly the vertical, which matters least.
             axis = np.argsort(stds)[len(stds) // 2]
-            least = max(_SEEN * stds[axis], _least(fit, anomaly))
+            # What is there already, and was not reported, cannot be ruled out.
+            least = max(
+                _SEEN * stds[axis], _least(fit, anomaly), np.abs(changes).max() + Z95 * stds[axis]
+            )
             way = FAULTS[anomaly.code].weakening_sign or -FAULTS[anomaly.code].harmless_sign or 1
             by = way * least * (np.arange(len(stds)) == axis)
             seen.setdefault(anomaly.code, []).append((least / _least(fit, anomaly), anomaly, by))

@@ -33,6 +33,12 @@ class AnomalyFit:
     is_relative: bool
     """Whether anomalies are changes from an earlier fit, rather than from a healthy robot."""
 
+    @property
+    def is_poor(self) -> bool:
+        """Whether many parts are each further from the model than healthy ones are."""
+        chosen = (self.space.anomalies[at] for at in self.selected)
+        return any(each.code is None and len(each.terms) > 1 for each in chosen)
+
     def healthy_stds(self, anomaly: Anomaly) -> Floats:
         """Return the normal spread of each of an anomaly's components."""
         factor = SAME_ROBOT if self.is_relative else 1.0

@@ -69,6 +69,8 @@ def fit_anomalies(
     progress("Fitting what all servos share", 0.0)
     problem = search.problem(_BUDGETS[0])
     values = search.fit_shared(problem, {**(earlier.values if earlier else {}), **start})
+    if not earlier:
+        space.widen(values)
     for done in range(_MAX_ROUNDS):
         progress("Fitting all parameters together", (1 + done) / steps)
         error, values = problem.error(values), search.refine(problem, values, biased=False).values

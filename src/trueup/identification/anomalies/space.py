@@ -12,6 +12,7 @@ from trueup.identification.anomalies import spreads
 from trueup.identification.anomalies.spreads import Anomaly, Spread
 from trueup.identification.anomalies.values import ACTION_SCALE, FADING, ValueMapping, servo_names
 from trueup.identification.problem.variables import type_key
+from trueup.optim.least_squares import Solution
 from trueup.optim.variables import PriorTerm, Variable
 from trueup.robot.mass import body_masses, total_mass
 from trueup.robot.nominal import joint_sizes
@@ -70,6 +71,16 @@ class AnomalySpace:
     def loadings(self, anomaly: Anomaly) -> Floats:
         """Mark the variables that each component moves, of shape (components, variables)."""
         return np.array([[x in v.prior for v in self.variables] for x in anomaly.terms], float)
+
+    def widen(self, values: Mapping[str, float]) -> None:
+        """Widen each anomaly to the size that it has at these values, as a heavy tail would."""
+        moves = Solution((), values).extended(self.variables).point
+        moves -= [variable.prior_mean for variable in self.variables]
+        for at, anomaly in enumerate(self.anomalies):
+            if anomaly.code and not anomaly.joints:
+                loadings = self.loadings(anomaly)
+                size = np.abs(loadings @ moves / loadings.sum(axis=1)).max()
+                self.anomalies[at] = replace(anomaly, std=max(anomaly.std, float(size)))
 
     def odds(self, anomaly: Anomaly) -> float:
         """Return an anomaly's prior odds. Those on single joints share the odds of their kind."""
