@@ -25,7 +25,7 @@ from trueup.progress import Progress, part_of
 from trueup.signals.statistics import Z95
 from trueup.sim.fault_injection import FaultInjection, scaled_actions
 
-_MIN_SECONDS = 0.8
+_MIN_SECONDS = 0.5
 _MIN_MISFIT = 0.1
 """A cause that adds less than this to the error could be an error of the model."""
 _CLOSE = 2.0

@@ -4,7 +4,7 @@ Each round linearises the multiple-shooting problem, selects the likeliest set o
 linearisation, and takes Levenberg-Marquardt steps under the prior that those imply.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -23,6 +23,7 @@ from trueup.identification.problem.usable_segments import UsableSegments
 from trueup.identification.uncertainty.discrepancy import discrepancy_responses
 from trueup.optim.covariance import robust_likelihood
 from trueup.optim.differences import FiniteDifferences
+from trueup.optim.grid_search import grid_search
 from trueup.optim.jacobian import Column
 from trueup.optim.least_squares import Solution, least_squares
 from trueup.optim.linearised import Linearised
@@ -39,7 +40,9 @@ _FINE_STEP, _MIN_DOFS = 0.0025, 6
 _SHARED_ROUNDS, _MAX_ROUNDS, _SETTLED = 2, 5, 0.08
 _FAR = 1.5
 """A model whose gain is off by this log factor may have every other value wrong too."""
-_TRIAL_BONUS, _LEAST_SAMPLE_SIZE = 3.0, 150
+_TRIAL_BONUS = 3.0
+_LEAST_SAMPLE_SIZE, _SAMPLES_A_SECOND = 150, 80
+"""The effective sample size is at least the first, unless the log is too short for that."""
 
 
 def fit_anomalies(
@@ -129,7 +132,7 @@ class _Search:
             for term, std in free.items()
         )
         solution = Solution(shared, start)
-        ends = [best_of_grids(problem, solution)]
+        ends = [_best_displacement(problem, best_of_grids(problem, solution), [*free.values()])]
         is_far_off = np.abs(ends[0].point - solution.point)[0] > _FAR
         if is_far_off and (soft := soft_start(problem.robot, solution)):
             ends.append(soft)
@@ -174,7 +177,8 @@ class _Search:
         fit = Linearised(solution, residual, problem.kinds, problem.window_index)
         information, gradient = robust_likelihood(fit, errors)
         # A fault that is not yet fitted correlates the residuals, and so would hide itself.
-        weight = max(_LEAST_SAMPLE_SIZE / fit.loss.sample_size, 1.0)
+        size = max(fit.loss.sample_size, _LEAST_SAMPLE_SIZE)
+        weight = min(size, _SAMPLES_A_SECOND * problem.predictor.seconds) / fit.loss.sample_size
         information, gradient = weight * information, weight * gradient
         pull = information @ (solution.point - self._usual) - gradient
         slabs = [
@@ -214,6 +218,23 @@ class _Search:
             means = tuple(mean + usual - variable.prior_mean for mean in variable.means)
             variables[replace(variable, prior=prior, means=means)] = columns[variable]
         return Solution(tuple(variables), values, variables)
+
+
+def _best_displacement(
+    problem: ShootingProblem, solution: Solution, stds: Sequence[float]
+) -> Solution:
+    """Try a tilted IMU and a displaced centre of mass, which put the weight on other feet."""
+    own = [".com_" in v.names[0] or ".tilt_" in v.names[0] for v in solution.variables]
+    steps = np.diag(stds)[own]
+    loss = RobustLoss(problem.residuals([solution.values])[0], problem.kinds)
+
+    def costs(points: Sequence[Solution]) -> Floats:
+        return np.log([loss.size(x) for x in problem.residuals([each.values for each in points])])
+
+    def moves(start: Solution) -> Iterator[Solution]:
+        return (start.moved_to(start.point + way * step) for step in steps for way in (-0.7, 0.7))
+
+    return grid_search(costs, solution, moves, lambda _: _SETTLED / 2, rounds=1)
 
 
 def _tied(
