@@ -34,8 +34,6 @@ class Wiring:
     """The index of the command that each reading follows, of shape (joints,)."""
     signs: Floats
     """-1 where a reading moves against that command, and otherwise 1, of shape (joints,)."""
-    is_decisive: bool
-    """Whether the joints move differently enough for a mix-up to show."""
 
     @property
     def moved(self) -> Bools:
@@ -71,7 +69,6 @@ def find_wiring(trajectory: Trajectory) -> Wiring | None:
     if (source != encoders).any():
         worse = errors[encoders, source] > errors.diagonal() / _ERROR_RATIO
         source = _without_cycles(source, worse | _refuted(trajectory, source, 1))
-    runners_up = np.where(np.eye(len(errors))[source], np.inf, errors).min(axis=1)
     own = correlations[:, encoders, source]
     moves = np.minimum(pairs[0].std(axis=0), pairs[1][0].std(axis=0)[source]) > _MIN_ERROR
     backwards = (
@@ -82,8 +79,7 @@ def find_wiring(trajectory: Trajectory) -> Wiring | None:
     backwards &= _mirrors(*pairs, source) | (trajectory.sent is None)
     if backwards.any():
         backwards &= ~_refuted(trajectory, source, -1)
-    is_decisive = bool(np.mean(errors[encoders, source] < 0.9 * runners_up) > 0.5)
-    return Wiring(drive, source, np.where(backwards, -1.0, 1.0), is_decisive)
+    return Wiring(drive, source, np.where(backwards, -1.0, 1.0))
 
 
 def crossed_wiring(trajectory: Trajectory) -> Iterator[Discrepancy]:

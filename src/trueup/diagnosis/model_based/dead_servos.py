@@ -7,7 +7,7 @@ import numpy as np
 
 from trueup.dataset.replay_data import ReplayData
 from trueup.dataset.splits import cut_windows
-from trueup.diagnosis.model_based.wiring_selection import start_candidate
+from trueup.diagnosis.model_based.wiring_comparison import start_candidate
 from trueup.identification.problem.likelihood import channel_errors
 from trueup.identification.problem.one_step import Candidate
 from trueup.identification.problem.usable_segments import WINDOW_SECONDS, UsableSegments

@@ -11,10 +11,11 @@ from trueup.diagnosis.model_based.physics import FitData, check_physics
 from trueup.diagnosis.model_based.wiring_selection import select_wiring
 from trueup.diagnosis.result import Latency
 from trueup.diagnosis.signal_checks.mounting import report_presumed
+from trueup.diagnosis.signal_checks.obstacles import find_obstacle
 from trueup.diagnosis.signal_checks.run import CheckedLog
 from trueup.diagnosis.signal_checks.tracking_checks import Tracking, check_tracking, find_tracking
 from trueup.errors import TrueupError
-from trueup.identification.problem.usable_segments import UsableSegments
+from trueup.identification.problem.usable_segments import WINDOW_SECONDS, UsableSegments
 from trueup.progress import Progress, part_of
 from trueup.robot.robot import Robot
 
@@ -89,33 +90,48 @@ def check_against_model(
 def prepare_logs(robot: Robot | None, checked: Sequence[CheckedLog], seed: int) -> PreparedLogs:
     """Settle the wiring, then look for dead and stalled servos. Without a robot, nothing is run."""
     output, logs, start = CheckOutput(), list(checked), {}
-    needs = [each.obstacle.needs if each.obstacle else None for each in logs] if robot else []
-    usable = [at for at, lacks in enumerate(needs) if not lacks]
+    # Angles that are out of range are worth a search, since the wiring may be why.
+    tried = [x for x in logs if not x.obstacle] or [x for x in logs if _is_only_out_of_range(x)]
     scale_is_open = all(
-        logs[at].trajectory.target is None and logs[at].trajectory.intended is not None
-        for at in usable
+        each.trajectory.target is None and each.trajectory.intended is not None for each in tried
     )
-    if needs and not usable:
-        output.replay_needs = needs[0]
-
-    def segments_of(logs: Sequence[CheckedLog]) -> UsableSegments | None:
-        return _segments(output, robot, [logs[at] for at in usable]) if robot and usable else None
-
-    if segments := segments_of(logs):
-        wiring = select_wiring(segments, [logs[at] for at in usable], scale_is_open, seed)
-        output.update(wiring.output)
-        start, rewired = wiring.start, dict(zip(usable, wiring.logs, strict=True))
-        logs = [rewired.get(at, each) for at, each in enumerate(logs)]
+    if segments := _segments(output, robot, list(map(_while_alive, tried))):
+        wiring = select_wiring(segments, tried, scale_is_open, seed)
+        corrected = list(map(wiring.corrected, logs))
+        if not all(each.obstacle for each in corrected):
+            output, logs, start = wiring.output, corrected, wiring.start
+    if robot and logs and all(obstacles := [each.obstacle for each in logs]):
+        output.replay_needs = next(each.needs for each in obstacles if each)
     tracked = [find_tracking(each.standing) for each in logs]
-    segments = segments and segments_of(list(map(_masked, logs, tracked)))
-    if segments and (dead := find_dead_servo(segments, start)):
+
+    def usable() -> UsableSegments | None:
+        masked = map(_masked, logs, tracked)
+        return _segments(output, robot, [each for each in masked if not each.obstacle])
+
+    if (segments := segments and usable()) and (dead := find_dead_servo(segments, start)):
         at = [each.trajectory.log.name for each in logs].index(dead.log)
         tracked[at] = tracked[at].with_dead(dead.joint, dead.since)
-        segments = segments_of(list(map(_masked, logs, tracked)))
+        segments = usable()
+    faces_so = "imu.axes" in output.checked
     for each, tracking in zip(logs, tracked, strict=True):
-        output.update(report_presumed(each.trajectory, each.mounting))
+        output.update(report_presumed(each.trajectory, each.mounting, faces_so))
         output.update(check_tracking(tracking))
     return PreparedLogs(output, list(map(_masked, logs, tracked)), segments, start, scale_is_open)
+
+
+def _is_only_out_of_range(log: CheckedLog) -> bool:
+    q, limits = log.trajectory.q, log.trajectory.limits
+    if q is None or limits is None or np.abs(q).max() > 2 * np.pi:
+        return False
+    return find_obstacle(replace(log.trajectory, q=q.clip(*limits))) is None
+
+
+def _while_alive(log: CheckedLog) -> CheckedLog:
+    """Mask the rows after servos have stopped. Wrong wiring would show from the start instead."""
+    stopped = find_tracking(log.standing).after_death
+    if np.count_nonzero(~stopped) < log.standing.rows_in(WINDOW_SECONDS):
+        return log
+    return replace(log, excluded=np.r_[stopped, log.excluded[len(stopped) :]])
 
 
 def _masked(log: CheckedLog, tracking: Tracking) -> CheckedLog:
@@ -125,9 +141,11 @@ def _masked(log: CheckedLog, tracking: Tracking) -> CheckedLog:
 
 
 def _segments(
-    output: CheckOutput, robot: Robot, logs: Sequence[CheckedLog]
+    output: CheckOutput, robot: Robot | None, logs: Sequence[CheckedLog]
 ) -> UsableSegments | None:
     """Return the segments that can be replayed, or else say in `output` why there are none."""
+    if robot is None or not logs:
+        return None
     try:
         segments = UsableSegments(robot, logs)
     except TrueupError as error:

@@ -3,34 +3,53 @@
 Coarse values of the parameters compete with the wiring, so that neither is taken for the other.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 
 from trueup.arrays import Floats
-from trueup.dataset.replay_data import ReplayData
+from trueup.dataset.consistency.angles import outside
+from trueup.dataset.splits import cut_windows, pick_windows
 from trueup.diagnosis.check_output import CheckOutput
 from trueup.diagnosis.model_based.replay_plots import improvement
+from trueup.diagnosis.model_based.wiring_comparison import Comparison, Explanation
 from trueup.diagnosis.model_based.wiring_hypotheses import (
     JointHypothesis,
     joint_hypotheses,
     other_mountings,
 )
 from trueup.diagnosis.signal_checks.mounting import MountingHypothesis
+from trueup.diagnosis.signal_checks.obstacles import find_obstacle
 from trueup.diagnosis.signal_checks.run import CheckedLog
-from trueup.identification.problem.likelihood import channel_errors
-from trueup.identification.problem.one_step import Candidate, OneStepPredictor
-from trueup.identification.problem.usable_segments import UsableSegments
+from trueup.errors import listing
+from trueup.findings import Alternative
+from trueup.identification.problem.one_step import OneStepPredictor, one_step_timestep
+from trueup.identification.problem.usable_segments import WINDOW_SECONDS, UsableSegments
 from trueup.optim.grid_search import grid_search
-from trueup.robot.robot import Robot
 
-ACTION_SCALE = "action.scale"
-_GRIDS = {
-    "delay": (0.0, 0.012, 0.03, 0.06, 0.11),
-    "gain": (1.0, 0.015, 0.1, 0.4, 2.5),
-    ACTION_SCALE: (1.0, 0.25, 0.5, 2.0, 4.0),
+_LEAST_GAIN = 0.3
+"""What a gross mistake must surely gain: as much as by taking a quarter off one channel's error.
+
+A poor model favours some wrong wirings in every window, so consistency alone is not enough.
+"""
+_GRIDS: dict[str, tuple[float, ...]] = {
+    "delay": (0.0, 0.006, 0.015, 0.03, 0.05, 0.08, 0.13),
+    "gain": (0.005, 0.01, 0.02, 0.04, 0.08, 0.15, 0.3, 0.5, 0.7, 1.0, 1.4, 2.0, 4.0),
+    "inertia": (0.0, 0.3, 1.0, 3.0),
+    "damping": (0.1, 0.3, 0.6, 1.0, 1.6, 3.0),
+    "friction": (0.0, 0.05, 0.15, 0.4),
+    "scale": (0.25, 0.5, 1.0, 2.0, 4.0),
 }
+_OFFSETS, _OFFSET_STEP = (-1.3, -0.6, 0.6, 1.3), 0.15
+_STILL = 0.01
+"""The standard deviation [rad] below which a joint does not move."""
+_FINALISTS, _ROUNDS = 6, 4
+_TIMESTEP = 0.004
+_FIXED_BASE_GAIN = 0.1
+"""The observer's gain for a robot that cannot fall. A low one lets a wrong load show as sag."""
+_Hypothesis = JointHypothesis | MountingHypothesis
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,96 +57,221 @@ class Wiring:
     """The wiring that a replay prefers."""
 
     output: CheckOutput
-    logs: list[CheckedLog]
-    """The logs as the model's wiring would have given them."""
+    best: Explanation
     start: dict[str, float]
-    """The coarse parameter values that fit better than the model's, and any `ACTION_SCALE`."""
+    """The coarse parameter values that fit better than the model's, and any "action.scale"."""
 
-
-@dataclass(frozen=True, eq=False)
-class _Point:
-    joints: tuple[JointHypothesis, ...] = ()
-    mounting: MountingHypothesis | None = None
-    settings: Mapping[str, float] = field(default_factory=dict)
-
-
-def start_candidate(robot: Robot, start: Mapping[str, float]) -> Candidate:
-    """Return the candidate that has these parameter values, and any `ACTION_SCALE` among them."""
-    values, resting = dict(start), robot.home * (robot.law != "torque")
-    scale = values.pop(ACTION_SCALE, 1.0)
-
-    def rescaled(data: ReplayData) -> ReplayData:
-        return replace(data, command=resting + scale * (data.command - resting))
-
-    return Candidate(values, (rescaled,) * (scale != 1))
+    def corrected(self, log: CheckedLog) -> CheckedLog:
+        """Return a log as the model's wiring would have given it."""
+        trajectory, mounting, best = log.trajectory, log.mounting, self.best
+        if trajectory.q is None or not best.claims:
+            return log
+        for each in best.joints:
+            trajectory = each.corrected(trajectory)
+        if best.mounting and trajectory.quaternion is not None:
+            trajectory = best.mounting.corrected(mounting.inverse.corrected(trajectory))
+            mounting = MountingHypothesis(np.eye(3))
+        standing, obstacle = trajectory.select(slice(len(log.standing.t))), log.obstacle
+        # One wrong zero can be fitted. With more, the log has another convention than the model.
+        if obstacle and len(best.offsets) <= 1:
+            offsets = [dict(best.offsets).get(joint, 0.0) for joint in trajectory.joints]
+            obstacle = find_obstacle(replace(trajectory, q=trajectory.signals["q"] - offsets))
+        return replace(
+            log, trajectory=trajectory, standing=standing, mounting=mounting, obstacle=obstacle
+        )
 
 
 def select_wiring(
     segments: UsableSegments, logs: Sequence[CheckedLog], scale_is_open: bool, seed: int
 ) -> Wiring:
-    """Compare signs, joint orders and IMU mountings on segments of the logs."""
-    robot, presumed, output = segments.robot, logs[0].mounting, CheckOutput()
-    output.logs = tuple(each.trajectory.log.name for each in logs)
-    predictor = segments.predictor(segments.windows(np.random.default_rng(seed), 0.35))
-    joints = list(joint_hypotheses(robot, logs[0].standing))
-    logged = presumed.inverse.undone(logs[0].trajectory) if robot.floating else None
-    mountings = other_mountings(logged, presumed) if logged else []
+    """Compare signs, joint orders and IMU mountings on the segments of some logs."""
+    search = _Search(segments, logs[0], scale_is_open, np.random.default_rng(seed))
+    best = search.run()
+    output = CheckOutput(logs=tuple(each.trajectory.log.name for each in logs))
+    search.mark_checked(output, best)
+    if parts := _without_each(best):
+        whole, *others = search.judge.innovations([best, *parts.values()])
+        for hypothesis, other in zip(parts, others, strict=True):
+            evidence, plot = improvement(search.judge.predictor, other, whole)
+            if isinstance(hypothesis, JointHypothesis):
+                hypothesis.report(output, evidence, plot, search.alternatives.get(hypothesis, []))
+            elif not hypothesis.is_as_modelled:
+                hypothesis.report(output, evidence, plot)
+    return Wiring(output, best, search.judge.values(best))
 
-    def candidate(point: _Point) -> Candidate:
-        def rewired(data: ReplayData) -> ReplayData:
-            for each in point.joints:
-                data = each.undone(data, robot.law == "torque")
-            return point.mounting.undone(presumed.inverse.undone(data)) if point.mounting else data
 
-        base = start_candidate(robot, _values(predictor, point.settings))
-        return base | Candidate(transforms=(rewired,))
+class _Search:
+    """Screens every gross mistake on a few windows, and judges the finalists on more."""
 
-    def cost(points: Sequence[_Point]) -> Floats:
-        found = predictor.innovations(list(map(candidate, points)))[:, predictor.scored]
-        errors = np.array([np.log(channel_errors(predictor, x)).mean() for x in found])
-        rewired = [(x.joints, x.mounting) != (points[0].joints, points[0].mounting) for x in points]
-        return errors + 0.15 * np.array(rewired)
+    def __init__(
+        self,
+        segments: UsableSegments,
+        log: CheckedLog,
+        scale_is_open: bool,
+        rng: np.random.Generator,
+    ) -> None:
+        self.robot = robot = segments.robot
+        self.ranges = robot.ranges()
+        timestep = one_step_timestep(robot, log.trajectory.period, finest=_TIMESTEP)
+        halves = cut_windows(windows := segments.windows(rng, 2.0), WINDOW_SECONDS / 2)
+        many = pick_windows(halves, max(len(windows) * 2 // 3, 8), rng)
+        few = pick_windows(many, max(len(many) // 3, 3), rng)
+        schedule = None if robot.floating else lambda t: np.full(t.shape, _FIXED_BASE_GAIN)
+        self.judge, self.screen = (
+            Comparison(OneStepPredictor(robot, each, timestep, schedule=schedule), log.mounting)
+            for each in (many, few)
+        )
+        self.q = np.concatenate([window.q for window in self.judge.predictor.windows])
+        self.grids = {key: x for key, x in _GRIDS.items() if key != "scale" or scale_is_open}
+        mountings = other_mountings(log.trajectory, log.mounting) if robot.floating else []
+        self.alternatives: dict[JointHypothesis, list[Alternative]] = {}
+        self.mistakes = [
+            *(Explanation(joints=(each,)) for each in joint_hypotheses(robot, log.standing)),
+            *(Explanation(mounting=each) for each in mountings),
+            *self._rivals(Explanation(), robot.joints),
+        ]
 
-    def moves(point: _Point) -> Iterator[_Point]:
-        for name, grid in _GRIDS.items():
-            if name != ACTION_SCALE or scale_is_open:
-                yield from (replace(point, settings={**point.settings, name: x}) for x in grid)
-        yield from (replace(point, joints=(*point.joints, x)) for x in joints)
-        yield from (replace(point, mounting=x) for x in mountings)
+    def run(self) -> Explanation:
+        """Add one gross mistake at a time, and then keep the wiring that stands the test."""
+        path, mistakes = [self._descend(self._coarse())], self.mistakes
+        for _ in range(_ROUNDS):
+            best = path[-1]
+            moves = {x: moved for x in mistakes if self._is_possible(moved := best | x, best)}
+            gains = self.screen.gains(best, list(moves.values()))[0]
+            ranked = [list(moves)[at] for at in np.argsort(-gains)]
+            # The values may have been bent to make up for the mistake, so the model's get a try.
+            finalists = [
+                base | x for x in ranked[:_FINALISTS] for base in (best, Explanation() | best)
+            ]
+            finalists = list(compress(finalists, np.greater(*self.judge.gains(best, finalists))))
+            chosen = grid_search(self._costs, best, lambda _, x=finalists: x, lambda _: 0.0, 1)
+            if chosen == best:
+                break
+            path.append(self._descend(chosen))
+            mistakes = ranked[: 6 * _FINALISTS]
+        return self._confirmed(path[-1], path)
 
-    best = grid_search(cost, _Point(), moves, lambda _: 0.05)
-    output.mark_checked("joint.sign", "imu.axes")
-    without = {
-        x: replace(best, joints=tuple(y for y in best.joints if y is not x)) for x in best.joints
+    def mark_checked(self, output: CheckOutput, best: Explanation) -> None:
+        """Mark each code whose hypotheses are all surely worse, and say what the others need."""
+        moving = set(np.array(self.robot.joints)[self.q.std(axis=0) > _STILL])
+        rivals: dict[str, list[Explanation]] = {"joint.sign": [], "joint.order": []}
+        for each in self.mistakes:
+            if each.mounting:
+                rivals.setdefault("imu.axes", []).append(best | each)
+            elif each.joints and moving.intersection(each.joints[0].joints):
+                rivals[each.joints[0].code].append(best | each)
+        for code, points in rivals.items():
+            if best.claims:
+                output.needs[code] = "a log without a wrong wire, a wrong zero or a limp servo"
+            elif unclear := self._unrefuted(best, points):
+                names = dict.fromkeys(j for x in unclear for y in x.joints for j in y.joints)
+                output.needs[code] = (
+                    f"motion that loads {listing(names, 4) if names else 'the trunk'} more"
+                )
+            elif points:
+                output.mark_checked(code)
+
+    def _unrefuted(self, best: Explanation, points: list[Explanation]) -> list[Explanation]:
+        points = [x for x in points if self._is_possible(x, best)]
+        for comparison in (self.screen, self.judge):
+            most = np.add(*comparison.gains(best, points))
+            points = [x for x, gain in zip(points, most, strict=True) if gain > -_LEAST_GAIN]
+            if len(points) > 4 * _FINALISTS:
+                break
+        return points
+
+    def _costs(self, points: Sequence[Explanation]) -> Floats:
+        gains = self.judge.gains(points[0], points)[0]
+        return _LEAST_GAIN * np.array([point.claims for point in points]) - gains
+
+    def _coarse(self) -> Explanation:
+        """Try the whole of each grid on a few windows, since a descent could stop short."""
+        return grid_search(
+            lambda points: -self.screen.gains(points[0], points)[0],
+            Explanation(),
+            lambda point: (replace(point, **{k: x}) for k in self.grids for x in self.grids[k]),
+            lambda _: _LEAST_GAIN,
+            _ROUNDS,
+        )
+
+    def _descend(self, start: Explanation) -> Explanation:
+        """Find the best parameter values for a wiring, by steps to neighbouring values."""
+
+        def moves(point: Explanation) -> Iterator[Explanation]:
+            for key, grid in self.grids.items():
+                at = grid.index(getattr(point, key))
+                yield from (replace(point, **{key: x}) for x in grid[max(at - 1, 0) : at + 2])
+            for joint, old in sorted(point.offsets):
+                for new in (0.0, old - _OFFSET_STEP, old + _OFFSET_STEP):
+                    yield _with_offset(point, joint, new)
+
+        return grid_search(self._costs, start, moves, lambda _: _LEAST_GAIN / 3, 2 * _ROUNDS)
+
+    def _rivals(self, point: Explanation, joints: Sequence[str]) -> Iterator[Explanation]:
+        """Yield limp servos and wrong zeros, also those that give a reversal's mean pose."""
+        means = self._angles(Explanation(joints=point.joints)).mean(axis=0)
+        for joint in joints:
+            yield replace(point, limp=point.limp | {joint})
+            at = self.robot.joints.index(joint)
+            mirrored = 2 * (means[at] - np.unique([0.0, self.robot.home[at]]))
+            for x in (*_OFFSETS, *mirrored[np.abs(mirrored) > _OFFSET_STEP].tolist()):
+                yield _with_offset(point, joint, x)
+
+    def _confirmed(self, best: Explanation, path: list[Explanation]) -> Explanation:
+        """Drop each mistake that is not surely better than the best values without it."""
+        for hypothesis, without in _without_each(best).items():
+            wiring = without.joints, without.mounting
+            starts = [without, *(x for x in path if (x.joints, x.mounting) == wiring)]
+            starts = [x for x in starts if x.claims == without.claims]
+            rival = self._descend(starts[self._costs(starts).argmin()])
+            if not self._surely_beats(best, rival):
+                return self._confirmed(rival, path)
+            if isinstance(hypothesis, JointHypothesis) and len(hypothesis.joints) <= 2:
+                pose = replace(best, joints=without.joints)
+                rivals = [rival, *self._rivals(pose, hypothesis.joints)]
+                rival = self._descend(rivals[self._costs(rivals).argmin()])
+                if self._costs([best, rival]).argmin():
+                    return self._confirmed(rival, path)
+                if not self._surely_beats(best, rival):
+                    self.alternatives[hypothesis] = [
+                        *(
+                            Alternative(code="joint.offset", joints=(j,))
+                            for j, _ in sorted(rival.offsets - best.offsets)
+                        ),
+                        *(
+                            Alternative(code="servo.dead", joints=(j,))
+                            for j in sorted(rival.limp - best.limp)
+                        ),
+                    ]
+        for joint in sorted({*dict(best.offsets), *best.limp}):
+            rival = replace(_with_offset(best, joint, 0.0), limp=best.limp - {joint})
+            best = best if self._surely_beats(best, rival) else rival
+        return best
+
+    def _surely_beats(self, point: Explanation, rival: Explanation) -> bool:
+        (gain,), (margin,) = self.judge.gains(rival, [point])
+        return bool(gain - margin > _LEAST_GAIN * max(point.claims - rival.claims, 0))
+
+    def _angles(self, point: Explanation) -> Floats:
+        q, offsets = self.q, dict(point.offsets)
+        for each in point.joints:
+            q = each.undo("q", q)
+        return np.asarray(q - [offsets.get(joint, 0.0) for joint in self.robot.joints])
+
+    def _is_possible(self, point: Explanation, base: Explanation) -> bool:
+        """Return whether no more joints are out of the model's ranges than under `base`."""
+        new, old = (np.sum(outside(self._angles(x), self.ranges) > 0.5) for x in (point, base))
+        return bool(new <= old)
+
+
+def _with_offset(point: Explanation, joint: str, offset: float) -> Explanation:
+    offsets = dict(point.offsets) | {joint: round(offset, 2)}
+    return replace(point, offsets=frozenset(x for x in offsets.items() if x[1]))
+
+
+def _without_each(point: Explanation) -> dict[_Hypothesis, Explanation]:
+    parts: dict[_Hypothesis, Explanation] = {
+        each: replace(point, joints=tuple(x for x in point.joints if x is not each))
+        for each in point.joints
     }
-    without |= {best.mounting: replace(best, mounting=None)} if best.mounting else {}
-    whole, *parts = predictor.innovations([candidate(x) for x in (best, *without.values())])
-    for hypothesis, part in zip(without, parts, strict=True):
-        if not (hypothesis is best.mounting and best.mounting.is_as_modelled):
-            hypothesis.report(output, *improvement(predictor, part, whole))
-    corrected = [_corrected(each, best) for each in logs]
-    return Wiring(output, corrected, _values(predictor, best.settings))
-
-
-def _values(predictor: OneStepPredictor, settings: Mapping[str, float]) -> dict[str, float]:
-    robot, values = predictor.robot, {}
-    gain = {"pd": "kp", "dc_motor": "firmware_kp", "torque": "strength"}[robot.law]
-    for key, x in settings.items():
-        if key == ACTION_SCALE:
-            values[key] = x
-            continue
-        for name in (f"servo.{j}.{gain if key == 'gain' else key}" for j in robot.joints):
-            old = float(predictor.value(name).mean())
-            values[name] = old + x if key == "delay" else old * x
-    return values
-
-
-def _corrected(log: CheckedLog, point: _Point) -> CheckedLog:
-    trajectory, mounting = log.trajectory, log.mounting
-    for each in point.joints:
-        trajectory = each.corrected(trajectory)
-    if point.mounting:
-        trajectory = point.mounting.corrected(mounting.inverse.corrected(trajectory))
-        mounting = MountingHypothesis(np.eye(3))
-    standing = trajectory.select(slice(len(log.standing.t)))
-    return replace(log, trajectory=trajectory, standing=standing, mounting=mounting)
+    return parts | ({point.mounting: replace(point, mounting=None)} if point.mounting else {})

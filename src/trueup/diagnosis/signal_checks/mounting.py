@@ -114,17 +114,23 @@ def presume_mounting(trajectory: Trajectory) -> tuple[Trajectory, MountingHypoth
     return options[0].corrected(trajectory), options[0]
 
 
-def report_presumed(corrected: Trajectory, mounting: MountingHypothesis) -> CheckOutput:
-    """Report the mounting from `presume_mounting`, where no replay has found a better one."""
+def report_presumed(
+    corrected: Trajectory, mounting: MountingHypothesis, replayed: bool
+) -> CheckOutput:
+    """Report the mounting from `presume_mounting`, where no replay has found a better one.
+
+    `replayed` says whether a replay has ruled out the other ways in which the IMU could face.
+    """
     output = CheckOutput(logs=(corrected.log.name,))
     if corrected.quaternion is None or mounting.is_as_modelled:
         return output
     up = up_in_body(corrected.quaternion) @ mounting.axes.T
     angle = np.degrees(np.arccos(np.clip(up[0] @ standing_up(corrected.robot), -1, 1)))
+    facing = "A replay shows" if replayed else "Gravity alone cannot tell"
     mounting.report(
         output,
-        f"It starts {angle:.0f}° from level, and the robot is taken to have stood upright. Gravity "
-        "alone cannot tell which way it faces.",
+        f"It starts {angle:.0f}° from level, and the robot is taken to have stood upright. "
+        f"{facing} which way it faces.",
         overview(corrected.t, {f"up, along its {'xyz'[i]}": up[:, i] for i in (2, 0, 1)}, ""),
     )
     return output

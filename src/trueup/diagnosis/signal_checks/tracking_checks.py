@@ -27,8 +27,8 @@ _FRICTIONS = (
     ("friction_motor", "stribeck_motor"),
     ("friction_load", "stribeck_load"),
 )
-_FRICTION_UNCERTAINTY, _LOAD_UNCERTAINTY = 2.0, 0.3
-"""How far an unfitted model may be off: a factor on its friction, and a fraction of its load."""
+_MODEL_FACTOR = 2.0
+"""The factor by which friction, or a load in proportion to the servo, may differ from a model's."""
 _MANY_DEAD_FIX = (
     "So many at once points to the supply, a protection mode, or another controller that holds the"
     " motors. Read the drivers' error flags."
@@ -103,16 +103,14 @@ def find_tracking(trajectory: Trajectory) -> Tracking:
     stuck, far_off = _not_following(trajectory, q, sent)
     for joint in range(q.shape[1]):
         for start, stop in runs(stuck[:, joint] | far_off[:, joint]):
-            explained, may_hold = _friction_holds(trajectory, joint, slice(start, stop))
-            if explained:
-                continue
+            rows = slice(start, stop)
             lasts = (
                 t[stop - 1] > t[-1] - _STILL_SECONDS / 2 and t[stop - 1] - t[start] > _DEAD_SECONDS
             )
-            if lasts and not may_hold and _is_dead(trajectory, joint, slice(start, stop), stuck):
+            if lasts and _is_dead(trajectory, joint, rows, stuck):
                 since[joint] = t[start]
-            else:
-                stalls[start:stop, joint] = stuck[start:stop, joint]
+            elif not _would_stand_still(trajectory, joint, rows, ~stuck[:, joint]):
+                stalls[rows, joint] = stuck[rows, joint]
     if trajectory.robot is not None and not trajectory.free:
         stalls |= find_presses(trajectory, trajectory.robot, q, _within_range(trajectory, sent))
     return Tracking(trajectory, since, stalls)
@@ -174,31 +172,46 @@ def _extend_while_still(stuck: Bools, q: Floats) -> Bools:
     return stuck
 
 
-def _friction_holds(trajectory: Trajectory, joint: int, rows: slice) -> tuple[bool, bool]:
-    """Return whether friction would hold the joint under the model's load, and under any.
+def _would_stand_still(trajectory: Trajectory, joint: int, rows: slice, free: Bools) -> bool:
+    """Return whether a plausible load, friction and backlash would keep a joint still.
+
+    The ground can put any load on a walker. Otherwise the load lies between the model's and the one
+    that the joint's sag shows in the rows that `free` marks.
+    """
+    robot, q, sent = trajectory.robot, trajectory.q, trajectory.sent
+    if robot is None or q is None or sent is None:
+        return False
+    stiffness, loads = robot.stiffness()[joint], [-np.inf, np.inf]
+    if not trajectory.free:
+        load = gravity_torques(robot, np.median(q[rows], axis=0)[None])[0, joint]
+        sag = np.median((q - sent)[free, joint]) if free.any() else 0.0
+        loads = [load / _MODEL_FACTOR, load * _MODEL_FACTOR, stiffness * sag]
+    return _unbalanced(trajectory, joint, rows, loads) < stiffness * _MIN_PULL / 2
+
+
+def _unbalanced(trajectory: Trajectory, joint: int, rows: slice, loads: list[float]) -> float:
+    """Return the most torque [N m] that friction leaves, under the best load in a range.
 
     A soft servo under a load has much friction, and may rightly stay still as its command moves.
     """
     robot, q, sent = trajectory.robot, trajectory.q, trajectory.sent
-    if robot is None or trajectory.free or q is None or sent is None:
-        return False, False
-    pose = np.median(q[rows], axis=0)
-    load = gravity_torques(robot, pose[None])[0, joint]
+    assert robot is not None and q is not None and sent is not None
     errors = smooth(sent[rows, joint], trajectory.rows_in(_STEADY_SECONDS)) - q[rows, joint]
     motor = robot.stiffness()[joint] * errors
+    load = np.clip(-(motor.min() + motor.max()) / 2, min(loads), max(loads))
     plain, by_motor, by_load = (
         sum(robot.servo_values(each)[joint] for each in pair) for pair in _FRICTIONS
     )
-    friction = plain + by_motor * np.abs(motor) + by_load * abs(load)
-    explained = np.all(
-        np.abs(motor + load) < _FRICTION_UNCERTAINTY * friction + _LOAD_UNCERTAINTY * abs(load)
-    )
-    return bool(explained), bool(np.ptp(motor) / 2 < _FRICTION_UNCERTAINTY * np.median(friction))
+    friction = plain + by_motor * np.median(np.abs(motor)) + by_load * abs(load)
+    return float(np.abs(motor + load).max() - _MODEL_FACTOR * friction)
 
 
 def _is_dead(trajectory: Trajectory, joint: int, rows: slice, stuck: Bools) -> bool:
     """Tell a dead servo from a sound one that is blocked or overloaded until the log ends."""
     assert trajectory.q is not None and trajectory.sent is not None
+    fixed = trajectory.robot is not None and not trajectory.free
+    if fixed and _unbalanced(trajectory, joint, rows, [-np.inf, np.inf]) < 0:
+        return False
     sent = smooth(trajectory.sent[rows, joint], trajectory.rows_in(_STEADY_SECONDS))
     travel = np.abs(np.diff(sent)).sum()
     swings = travel > 2.5 * np.ptp(sent)

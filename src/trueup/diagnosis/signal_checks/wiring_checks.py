@@ -11,13 +11,14 @@ from trueup.sim.fault_injection import crossed_joints
 
 
 def check_wiring(trajectory: Trajectory) -> tuple[CheckOutput, Trajectory]:
-    """Report swapped and reversed readings, and return the trajectory with them corrected."""
+    """Report swapped and reversed readings, and return the trajectory with them corrected.
+
+    It rules nothing out, because commands that are wired as the readings are hide a mistake.
+    """
     output = CheckOutput(logs=(trajectory.log.name,))
     if (wiring := find_wiring(trajectory)) is None:
         return output, trajectory
     source, signs, moved, backwards = wiring.source, wiring.signs, wiring.moved, wiring.signs < 0
-    if wiring.is_decisive:
-        output.mark_checked("joint.order")
     if moved.any():
         joint = int(moved.argmax())
         output.report(
