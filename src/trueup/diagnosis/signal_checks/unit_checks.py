@@ -169,6 +169,9 @@ def check_ranges(trajectory: Trajectory) -> tuple[CheckOutput, Trajectory]:
     if q is None or limits is None:
         return output, trajectory
     reversed_ = (outside(q, limits) > 0.5) & (outside(-q, limits) < 0.02)
+    # If two readings would fit each other's ranges, only a replay tells a swap from a reversal.
+    fits = np.array([outside(column[:, None], limits) < 0.02 for column in q.T])
+    reversed_ &= ~(fits & fits.T).any(axis=1)
     sent = trajectory.sent
     if trajectory.action is None and trajectory.log.as_written and sent is not None:
         # A joint that reaches such targets is not reversed: the log has another convention.
