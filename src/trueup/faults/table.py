@@ -120,7 +120,7 @@ FAULTS = {
     ),
     "joint.units": FaultType(needs="angles, and a model, targets or speeds", origin="setup"),
     "joint.order": FaultType(
-        needs="angles and commands, with each joint moving in its own way",
+        needs="a model, and angles and commands, with each joint moving in its own way",
         origin="setup",
         injector=Injector(injectors.swap_joints),
     ),

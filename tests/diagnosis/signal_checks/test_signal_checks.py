@@ -78,7 +78,8 @@ def test_a_healthy_walk_has_no_fault_and_clears_each_cause(walker, walk):
     result = quick(walker, walk | extras)
     assert result.passed
     assert result.findings == result.symptoms == ()
-    by_physics, by_another_log = {"imu.axes", "joint.sign"}, {"sensor.spikes", "servo.saturation"}
+    by_physics = {"imu.axes", "joint.order", "joint.sign"}
+    by_another_log = {"sensor.spikes", "servo.saturation"}
     assert {code for code, _, _ in MISTAKES} - set(result.ruled_out) == by_physics | by_another_log
 
 
