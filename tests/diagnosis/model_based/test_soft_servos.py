@@ -1,10 +1,13 @@
 """The duck's joints stay far from their commands, even when all is well."""
 
+import flawed
 import numpy as np
 import pytest
 from crawler import codes
 
 from trueup import diagnose, load_robot
+from trueup.dataset.trajectory import with_columns
+from trueup.demos.duck import hidden_differences
 from trueup.policy.contract import load_contract
 from trueup.sim import fault_injection
 from trueup.sim.episode_log import episode_log
@@ -32,9 +35,9 @@ def walk(fault, seed):
     ],
     ids=["healthy", "soft", "limp"],
 )
-def test_right_wiring_is_not_blamed(fault, seed):
+def test_neither_right_wiring_nor_a_stall_is_blamed(fault, seed):
     found = codes(diagnose("duck", walk(fault, seed), quick=True))
-    assert not {"joint.order", "joint.sign"} & set(found)
+    assert not {"joint.order", "joint.sign", "servo.stall"} & set(found)
 
 
 @pytest.mark.parametrize(
@@ -51,3 +54,18 @@ def test_right_wiring_is_not_blamed(fault, seed):
 )
 def test_wrong_wiring_is_named_once(fault, code):
     assert codes(diagnose("duck", walk(fault, 0), quick=True)) == [code]
+
+
+@pytest.mark.parametrize("blocked", [False, True])
+def test_a_joint_that_sags_under_a_heavy_head_is_stalled_only_if_it_is_blocked(blocked):
+    duck = load_robot("duck").on_stand()
+    real = duck.with_values(hidden_differences(duck, 0))
+    t, joint = np.arange(0, 12, 0.02), duck.joints.index("head_pitch")
+    swing = np.where(t < 8, 0.5 * np.sin(2 * t), 0.13 * np.sin(6 * t))
+    targets = duck.home + np.outer(swing, joint == JOINTS)
+    (log,) = flawed.record(real, targets[None], 0.02, ["stand"], np.random.default_rng(0))
+    if blocked:
+        t, angle = log.clock, log.channels["q.head_pitch"].values.copy()
+        angle[100:300] = angle[100]
+        log = with_columns(log, ["q.head_pitch"], t, angle[:, None])
+    assert ("servo.stall" in codes(diagnose(duck, log, quick=True))) == blocked
