@@ -344,10 +344,9 @@ FAULTS = {
         injector=Injector(injectors.add_mass, 0.1, "kg"),
     ),
     "body.com": FaultType(
-        needs=_WALK,
+        needs=_REPLAY,
         unit="m",
         fix="Centre the battery and any payload, or move the centre of mass in the model.",
-        applies_to="floating",
         parameters=("body.*.com_*",),
         least_size=0.028,
     ),

@@ -1,12 +1,12 @@
 """Turns the anomalies of the joint fit into findings, and says which faults it rules out."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from trueup.arrays import Floats
-from trueup.diagnosis.check_output import CheckOutput
+from trueup.diagnosis.check_output import CheckOutput, FindingDetail, combined
 from trueup.diagnosis.model_based.descriptions import Change, describe, size_of
 from trueup.diagnosis.model_based.replay_plots import improvement
 from trueup.diagnosis.model_based.residual_analysis import check_resonance, measure_latency
@@ -49,6 +49,8 @@ class Physics:
     output: CheckOutput
     latency: Latency | None = None
     fitted: Mapping[str, float] = field(default_factory=dict)
+    earlier: Sequence[FindingDetail] = ()
+    """What the fit of any earlier logs left unexplained."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +74,8 @@ def check_physics(now: FitData, earlier: FitData | None, seed: int, progress: Pr
         first, progress = part_of(progress, 0, 0.5), part_of(progress, 0.5, 1)
         before = fit_anomalies(space, earlier.segments, _start(earlier), seed, first, again=True)
     fit = fit_anomalies(space, segments, _start(now), seed, progress, earlier=before)
-    return judge_fit(fit, segments)
+    known = _check_residuals(before, earlier.segments)[0].details if before and earlier else []
+    return replace(judge_fit(fit, segments), earlier=known)
 
 
 def judge_fit(fit: AnomalyFit, segments: UsableSegments) -> Physics:
@@ -82,14 +85,17 @@ def judge_fit(fit: AnomalyFit, segments: UsableSegments) -> Physics:
         if _matters(fit, at, fit.selected):
             _report(output, fit, at, segments)
     _rule_out(output, fit)
-    fitted = fit.problem.parameters(fit.values)
-    predictor = segments.predictor(segments.windows(np.random.default_rng(0)))
-    candidate = fit.problem.candidate(fit.values, predictor.windows)
-    output.update(check_resonance(predictor, candidate, segments))
+    left, latency = _check_residuals(fit, segments)
     is_known = "timing.latency" in output.checked
-    jitter, latency = measure_latency(predictor, candidate, segments)
-    output.update(jitter)
-    return Physics(output, latency if is_known else None, fitted)
+    output.update(left)
+    return Physics(output, latency if is_known else None, fit.problem.parameters(fit.values))
+
+
+def _check_residuals(fit: AnomalyFit, segments: UsableSegments) -> tuple[CheckOutput, Latency]:
+    predictor = segments.predictor(segments.windows(np.random.default_rng(0)))
+    twin = fit.problem.candidate(fit.values, predictor.windows)
+    jitter, latency = measure_latency(predictor, twin, segments)
+    return combined(check_resonance(predictor, twin, segments), jitter), latency
 
 
 def _start(data: FitData) -> dict[str, float]:
@@ -141,7 +147,7 @@ def _report(output: CheckOutput, fit: AnomalyFit, at: int, segments: UsableSegme
     size = RobustLoss(whole, problem.kinds).size
     misfit = size(worse) / size(whole) - 1
     harmless = FAULTS[description.code].harmless_sign * changes[0] > 0
-    if misfit < _MIN_MISFIT or harmless:
+    if misfit < _MIN_MISFIT * (_SMALLER_CHANGE if fit.is_relative else 1) or harmless:
         return
     injection = FaultInjection(values=problem.parameters(change.after))
     if description.code == "action.scale":

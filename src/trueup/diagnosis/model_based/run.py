@@ -82,6 +82,7 @@ def check_against_model(
         return ModelChecks(output, now.logs, earlier=known)
     physics = check_physics(now.data, old.data, seed, part_of(progress, 0.2, 1))
     output.update(physics.output)
+    known = (*known, *physics.earlier)
     return ModelChecks(
         output, now.logs, bool(physics.fitted), physics.latency, physics.fitted, known
     )

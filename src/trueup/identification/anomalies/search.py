@@ -21,7 +21,7 @@ from trueup.identification.problem.one_step import SETTLING_SECONDS
 from trueup.identification.problem.start import best_of_grids, soft_start
 from trueup.identification.problem.usable_segments import UsableSegments
 from trueup.identification.uncertainty.discrepancy import discrepancy_responses
-from trueup.optim.covariance import robust_likelihood
+from trueup.optim.covariance import dispersion, robust_likelihood
 from trueup.optim.differences import FiniteDifferences
 from trueup.optim.grid_search import grid_search
 from trueup.optim.jacobian import Column
@@ -40,7 +40,7 @@ _FINE_STEP, _MIN_DOFS = 0.0025, 6
 _SHARED_ROUNDS, _MAX_ROUNDS, _SETTLED = 2, 5, 0.08
 _FAR = 1.5
 """A model whose gain is off by this log factor may have every other value wrong too."""
-_TRIAL_BONUS = 3.0
+_TRIAL_BONUS, _LEAST_DISPERSION = 3.0, 0.25
 _LEAST_SAMPLE_SIZE, _SAMPLES_A_SECOND = 150, 80
 """The effective sample size is at least the first, unless the log is too short for that."""
 
@@ -68,7 +68,7 @@ def fit_anomalies(
         again: Whether this fit will be the `earlier` one of another.
         earlier: The fit of the same robot at an earlier time, from which changes are measured.
     """
-    search, steps = _Search(space, data, seed, earlier), _MAX_ROUNDS + 3
+    search, steps = _Search(space, data, seed, earlier, again), _MAX_ROUNDS + 3
     progress("Fitting what all servos share", 0.0)
     problem = search.problem(_BUDGETS[0])
     values = search.fit_shared(problem, {**(earlier.values if earlier else {}), **start})
@@ -76,19 +76,25 @@ def fit_anomalies(
         space.widen(values)
     for done in range(_MAX_ROUNDS):
         progress("Fitting all parameters together", (1 + done) / steps)
-        error, values = problem.error(values), search.refine(problem, values, biased=False).values
+        error, values = problem.error(values), search.refine(problem, values, is_last=False).values
         if done and problem.error(values) > (1 - _SETTLED) * error:
             break
     progress("Estimating the intervals", (1 + _MAX_ROUNDS) / steps)
-    return search.refine(search.problem(_BUDGETS[1]), values, biased=not (again or earlier))
+    return search.refine(search.problem(_BUDGETS[1]), values, is_last=True)
 
 
 class _Search:
     """The steps of `fit_anomalies`."""
 
     def __init__(
-        self, space: AnomalySpace, data: UsableSegments, seed: int, earlier: AnomalyFit | None
+        self,
+        space: AnomalySpace,
+        data: UsableSegments,
+        seed: int,
+        earlier: AnomalyFit | None,
+        again: bool,
     ) -> None:
+        self._is_compared = again or earlier is not None
         self._space, self._heat, self._rng = space, data.heat, np.random.default_rng(seed)
         plain = [replace(each, gyro_body=None, temperature=None) for each in data.segments]
         # A fixed base needs little time to settle, and short windows take fewer steps in turn.
@@ -100,7 +106,8 @@ class _Search:
         if earlier:
             known = Solution((), earlier.values).extended(self._variables)
             self._usual, self._covariance = known.point, SAME_ROBOT**2 * self._covariance
-            self._covariance += earlier.model.posterior(earlier.selected)[1]
+            # What the earlier data did not determine may have been anything, and shows no change.
+            self._covariance += earlier.model.posterior(Subset(range(len(space.anomalies))))[1]
 
     def problem(self, budget: float) -> ShootingProblem:
         robot = self._space.robot
@@ -140,13 +147,13 @@ class _Search:
         return min(ends, key=lambda each: problem.error(each.values)).values
 
     def refine(
-        self, problem: ShootingProblem, values: Mapping[str, float], *, biased: bool
+        self, problem: ShootingProblem, values: Mapping[str, float], *, is_last: bool
     ) -> AnomalyFit:
-        """Linearise, select and step. If `biased`, allow for torques that the model lacks."""
+        """Linearise, select and step. The last round allows for torques that the model lacks."""
         residual = problem.residuals([values])[0]
         columns = differentiate(self._space, problem, values, residual)
         errors: Sequence[Floats] = []
-        if biased:
+        if is_last and not self._is_compared:
             size = float(RobustLoss(residual, problem.kinds).huber_scales[0])
             errors = discrepancy_responses(problem, values, size)
         model = self._linear_model(problem, values, columns, errors)
@@ -179,6 +186,9 @@ class _Search:
         # A fault that is not yet fitted correlates the residuals, and so would hide itself.
         size = max(fit.loss.sample_size, _LEAST_SAMPLE_SIZE)
         weight = min(size, _SAMPLES_A_SECOND * problem.predictor.seconds) / fit.loss.sample_size
+        if self._is_compared:
+            # Errors that recur in every window recur in the other fit too, and cancel.
+            weight = 1 / max(dispersion(fit), _LEAST_DISPERSION)
         information, gradient = weight * information, weight * gradient
         pull = information @ (solution.point - self._usual) - gradient
         slabs = [

@@ -169,6 +169,8 @@ class AnomalySpace:
     def _add_links(self) -> None:
         robot, model = self.robot, self.robot.model.compiled
         bodies = [model.body(model.joint(joint).bodyid[0]) for joint in robot.joints]
+        moving = sum({body.id: float(body.mass[0]) for body in bodies}.values())
+        length = joint_sizes(model, robot.joints)[2]
         limb = max(float(model.body_subtreemass[body.id]) for body in bodies)
         for joint, body in zip(robot.joints, bodies, strict=True):
             name = f"body.{body.name}.mass"
@@ -178,6 +180,12 @@ class AnomalySpace:
                 )
                 carried = float(model.body_subtreemass[body.id])
                 self._add_alone("body.mass", [name], spread, (joint,), unit=0.3 / carried)
+                if robot[name] > _HEAVY * moving:
+                    centre = [f"body.{body.name}.com_{axis}" for axis in "xyz"]
+                    spread = spreads.CENTRE.scaled(length * carried / robot[name])
+                    self._add_alone(
+                        "body.com", centre, spread, (joint,), unit=robot[name] / carried / length
+                    )
         self._add_alone(None, ["base.tilt_x", "base.tilt_y"], spreads.TILT)
 
     def _add_each(
