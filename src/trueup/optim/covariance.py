@@ -68,16 +68,6 @@ def robust_likelihood(
     return (information + information.T) / 2, weighting @ gradient
 
 
-def dispersion(fit: Linearised) -> float:
-    """Compute how much the gradient scatters between blocks, over what the loss assumes."""
-    hessians, gradients = map(np.array, zip(*fit.normal_equations(_merged(fit.block)), strict=True))
-    if (count := len(gradients)) < _MIN_BLOCKS:
-        return 1.0
-    inverse = np.linalg.inv(hessians.sum(axis=0) + fit.prior.precision)
-    scatter = count * np.atleast_2d(np.cov(gradients.T))
-    return float(np.trace(inverse @ scatter) / max(np.trace(inverse @ hessians.sum(axis=0)), 1e-9))
-
-
 def _merged(group: Ints) -> Ints:
     """Number groups from 0, and merge neighbours if there are many."""
     index = np.unique(group, return_inverse=True)[1]

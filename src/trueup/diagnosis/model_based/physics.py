@@ -147,7 +147,7 @@ def _report(output: CheckOutput, fit: AnomalyFit, at: int, segments: UsableSegme
     size = RobustLoss(whole, problem.kinds).size
     misfit = size(worse) / size(whole) - 1
     harmless = FAULTS[description.code].harmless_sign * changes[0] > 0
-    if misfit < _MIN_MISFIT * (_SMALLER_CHANGE if fit.is_relative else 1) or harmless:
+    if misfit < _MIN_MISFIT or harmless:
         return
     injection = FaultInjection(values=problem.parameters(change.after))
     if description.code == "action.scale":

@@ -21,7 +21,7 @@ from trueup.identification.problem.one_step import SETTLING_SECONDS
 from trueup.identification.problem.start import best_of_grids, soft_start
 from trueup.identification.problem.usable_segments import UsableSegments
 from trueup.identification.uncertainty.discrepancy import discrepancy_responses
-from trueup.optim.covariance import dispersion, robust_likelihood
+from trueup.optim.covariance import robust_likelihood
 from trueup.optim.differences import FiniteDifferences
 from trueup.optim.grid_search import grid_search
 from trueup.optim.jacobian import Column
@@ -40,7 +40,7 @@ _FINE_STEP, _MIN_DOFS = 0.0025, 6
 _SHARED_ROUNDS, _MAX_ROUNDS, _SETTLED = 2, 5, 0.08
 _FAR = 1.5
 """A model whose gain is off by this log factor may have every other value wrong too."""
-_TRIAL_BONUS, _LEAST_DISPERSION = 3.0, 0.25
+_TRIAL_BONUS = 3.0
 _LEAST_SAMPLE_SIZE, _SAMPLES_A_SECOND = 150, 80
 """The effective sample size is at least the first, unless the log is too short for that."""
 
@@ -186,9 +186,6 @@ class _Search:
         # A fault that is not yet fitted correlates the residuals, and so would hide itself.
         size = max(fit.loss.sample_size, _LEAST_SAMPLE_SIZE)
         weight = min(size, _SAMPLES_A_SECOND * problem.predictor.seconds) / fit.loss.sample_size
-        if self._is_compared:
-            # Errors that recur in every window recur in the other fit too, and cancel.
-            weight = 1 / max(dispersion(fit), _LEAST_DISPERSION)
         information, gradient = weight * information, weight * gradient
         pull = information @ (solution.point - self._usual) - gradient
         slabs = [
