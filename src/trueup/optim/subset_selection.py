@@ -58,7 +58,14 @@ class SubsetModel:
         def costs(subsets: Sequence[Subset]) -> Floats:
             return -np.array([self.log_posterior(x) + bonuses[list(x)].sum() for x in subsets])
 
-        return grid_search(costs, Subset(), self._neighbours, lambda _: 0.0, len(self._slabs))
+        # Slabs that help only together are missed from the empty set, and kept from a wide one.
+        owners, means, covariance = self._coefficients(Subset(range(len(self._slabs))))
+        wide = Subset(owners[means**2 > np.diag(covariance)].tolist())
+        ends = [
+            grid_search(costs, start, self._neighbours, lambda _: 0.0, len(self._slabs))
+            for start in (Subset(), wide - {at for at in wide if self._slabs[at].positive})
+        ]
+        return ends[int(costs(ends).argmin())]
 
     def log_posterior(self, subset: Subset) -> float:
         """Compute the log of a set's probability over that of the empty set."""

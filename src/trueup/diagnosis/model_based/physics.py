@@ -137,7 +137,7 @@ def _report(output: CheckOutput, fit: AnomalyFit, at: int, segments: UsableSegme
     # A component that may be zero only adds noise to the size.
     changes = np.where(np.abs(changes) > Z95 * stds, changes, 0.0)
     change, norm = _change(fit, anomaly, changes), np.linalg.norm(changes)
-    reach = Z95 * np.linalg.norm(stds * changes) / norm**2
+    reach = Z95 * np.linalg.norm(np.hypot(stds, fit.numerical_errors(at)) * changes) / norm**2
     low, high = sorted(size_of(_change(fit, anomaly, changes * (1 + x))) for x in (-reach, reach))
     description = describe(change, next(iter(segments.trajectories.values())))
     without = fit.without(anomaly, changes)

@@ -17,7 +17,7 @@ SAME_ROBOT = 0.15
 """How much one robot varies from day to day, as a fraction of the spread between robots."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class AnomalyFit:
     """The joint fit of a robot's parameters, and the posterior over its anomalies."""
 
@@ -28,6 +28,8 @@ class AnomalyFit:
     usual: Floats
     """The coordinates without any anomaly, of shape (variables,)."""
     model: SubsetModel
+    coarse: SubsetModel
+    """The same before the last steps, and at the timestep of the derivatives."""
     selected: Subset
     """The likeliest set, as indices into `spread.anomalies`."""
     is_relative: bool
@@ -52,6 +54,11 @@ class AnomalyFit:
         healthy, seen = np.square(self.healthy_stds(anomaly) / anomaly.std), 1 - np.square(stds)
         variances = (1 + healthy) * (1 - (1 + healthy) * seen)
         return anomaly.std * means, anomaly.std * np.sqrt(variances.clip(min=0))
+
+    def numerical_errors(self, at: int) -> Floats:
+        """Estimate each component's error from the timestep and from an unfinished search."""
+        fine, coarse = (each.estimate(self.selected, at)[0] for each in (self.model, self.coarse))
+        return self.space.anomalies[at].std * np.abs(fine - coarse)
 
     def without(self, anomaly: Anomaly, changes: Floats) -> dict[str, float]:
         """Return the fitted values, with a change of an anomaly's components undone."""

@@ -37,7 +37,9 @@ _BUDGETS, _MIN_WINDOWS = (24_000, 60_000), 3
 """The steps times degrees of freedom in one simulation, while searching and at the end."""
 _FINE_STEP, _MIN_DOFS = 0.0025, 6
 """A step of a smaller robot costs as much as one with this many degrees of freedom."""
-_SHARED_ROUNDS, _MAX_ROUNDS, _SETTLED = 2, 5, 0.08
+_SHARED_ROUNDS, _MAX_ROUNDS = 2, 5
+_SETTLED = 0.08
+"""Another round is worth its time while the last lowered the error by this fraction."""
 _FAR = 1.5
 """A model whose gain is off by this log factor may have every other value wrong too."""
 _TRIAL_BONUS = 3.0
@@ -57,7 +59,8 @@ def fit_anomalies(
 ) -> AnomalyFit:
     """Fit all the variables, and select among their anomalies.
 
-    Between two fits of one robot, the errors of the model cancel, so neither allows for them.
+    Between two fits of one robot, the bias from torques that the model lacks cancels, so neither
+    allows for it.
 
     Args:
         space: The variables and their anomalies.
@@ -126,11 +129,12 @@ class _Search:
     def fit_shared(
         self, problem: ShootingProblem, start: Mapping[str, float]
     ) -> Mapping[str, float]:
-        """Fit the few values that move the whole robot, each free to be anomalous."""
+        """Fit the masses and what all servos share, each free to be anomalous."""
         free = {
             term: anomaly.std
             for anomaly in self._space.anomalies
-            if anomaly.code and not anomaly.joints and not anomaly.probes
+            if anomaly.code and not anomaly.probes
+            if not anomaly.joints or anomaly.code == "body.mass"
             for term in anomaly.terms
         }
         start = Solution((), start).extended(self._space.active(start)).values
@@ -156,20 +160,25 @@ class _Search:
         if is_last and not self._is_compared:
             size = float(RobustLoss(residual, problem.kinds).huber_scales[0])
             errors = discrepancy_responses(problem, values, size)
-        model = self._linear_model(problem, values, columns, errors)
+        model = coarse = self._linear_model(problem, values, columns, errors)
+        if is_last and problem.robot.floating:
+            # A coarse step's own error would bias the values, but its derivatives serve.
+            problem = problem.at_substeps(2 * problem.substeps)
+            model = self._linear_model(problem, values, columns, errors)
         # A linearisation understates a large effect, so doubtful ones get a trial too.
         selected = model.best(_TRIAL_BONUS)
         solution = self._with_prior(values, columns, model, selected)
         values = least_squares(problem, solution, 1, attempts=4).values
         model = self._linear_model(problem, values, columns, errors)
         return AnomalyFit(
-            self._space,
-            problem,
-            values,
-            self._usual,
-            model,
-            model.best(),
-            self._earlier is not None,
+            space=self._space,
+            problem=problem,
+            values=values,
+            usual=self._usual,
+            model=model,
+            coarse=coarse,
+            selected=model.best(),
+            is_relative=self._earlier is not None,
         )
 
     def _linear_model(
@@ -215,10 +224,8 @@ class _Search:
                 if variable.prior[0] not in widths:
                     values.pop(variable.names[0], None)
                     continue
-                values = (
-                    variable.values(max(at, usual + self._space.probed[variable].probes[0]))
-                    | values
-                )
+                probe = usual + self._space.probed[variable].probes[0]
+                values = variable.values(max(at, probe)) | values
             prior = tuple(
                 replace(x, std=np.hypot(x.std, widths.get(x, 0.0))) for x in variable.prior
             )

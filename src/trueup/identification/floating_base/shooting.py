@@ -99,12 +99,14 @@ class ShootingProblem(ReplayProblem):
     def parameters(self, values: Values) -> dict[str, float]:
         return {n: x for n, x in self._complete(values).items() if n in self.robot.parameters}
 
+    def at_substeps(self, count: int) -> "ShootingProblem":
+        """Return this problem with its usual timestep divided by `count`."""
+        given = (self.robot, self.windows, self._complete, self._differences)
+        return ShootingProblem(*given, substeps=count, extras=self._extras)
+
     def accurate_for(self, values: Values) -> "ShootingProblem":
         """Return this problem at the coarsest timestep whose error is small beside the model's."""
-        problems = [
-            ShootingProblem(self.robot, self.windows, self._complete, self._differences, substeps=n)
-            for n in _SUBSTEPS
-        ]
+        problems = [self.at_substeps(count) for count in _SUBSTEPS]
         exact = problems[-1].residuals([values])[0]
         size = RobustLoss(exact, self.kinds).size
         return next(

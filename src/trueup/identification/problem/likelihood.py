@@ -31,14 +31,6 @@ def channel_errors(predictor: OneStepPredictor, innovations: Floats) -> Floats:
     return np.hypot(innovations, floors).mean(axis=0)
 
 
-def irls_weights(predictor: OneStepPredictor, innovations: Floats) -> Floats:
-    """Compute the weight of each squared innovation for iteratively reweighted least squares."""
-    errors = channel_errors(predictor, innovations)
-    return channel_sample_sizes(predictor) / (
-        len(innovations) * errors * np.hypot(innovations, errors / 2)
-    )
-
-
 def channel_sample_sizes(predictor: OneStepPredictor) -> Floats:
     """Return the effective sample size of each channel, of shape (channels,)."""
     each = np.clip(_SAMPLES_PER_SECOND * predictor.seconds, *_SAMPLE_SIZE_RANGE)
