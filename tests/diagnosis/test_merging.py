@@ -17,8 +17,8 @@ def one(code, evidence="Seen.", log="a", **keys):
     return output.of_logs(log)
 
 
-def merged(*methods, unstated=None):
-    return [each.finding for each in merge_findings(methods, unstated)]
+def merged(*methods, only_notes=None):
+    return [each.finding for each in merge_findings(methods, only_notes)]
 
 
 def test_two_estimates_of_a_fault_give_the_fitted_size_and_both_pieces_of_evidence():
@@ -77,7 +77,7 @@ def test_a_stall_misleads_a_regression_but_not_a_clock():
 
 
 def test_what_nothing_states_is_no_fault_and_causes_none():
-    found = merged(one("servo.gain"), one("servo.limit_cycle"), unstated={"servo.gain": "Guess."})
+    found = merged(one("servo.gain"), one("servo.limit_cycle"), only_notes={"servo.gain": "Guess."})
     assert [(x.severity, x.evidence) for x in found] == [
         ("fault", "Seen."),
         ("note", "Seen. Guess."),

@@ -120,7 +120,8 @@ def test_the_cause_of_a_fall_brings_it_back_in_simulation(toppled):
     first = result.findings[0]
     assert "fall" in [symptom.code for symptom in result.symptoms]
     assert (first.code, first.reproduced) == ("timing.latency", True)
-    assert first.value == pytest.approx(0.09, rel=0.25)
+    low, high = first.interval
+    assert 0.02 < low < 0.09 < high < 0.2
 
 
 def test_the_record_has_a_format_and_the_page_keeps_names_as_text(toppled):

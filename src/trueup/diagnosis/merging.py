@@ -15,20 +15,19 @@ _Estimates = list[tuple[int, FindingDetail]]
 
 
 def merge_findings(
-    outputs: Sequence[CheckOutput], unstated: Mapping[str, str] | None = None
+    outputs: Sequence[CheckOutput], only_notes: Mapping[str, str] | None = None
 ) -> list[FindingDetail]:
     """Return one finding for each fault, with faults first and then those in the most logs.
 
     Args:
         outputs: The outputs of independent methods, such as the signal checks and the fit. Two
             findings in one output, about the same logs, are two faults.
-        unstated: The codes that cannot be faults, since nothing states what the robot should have.
-            Each has the sentence that says so.
+        only_notes: The codes that cannot be faults, each with the sentence that says why.
     """
     faults: list[_Estimates] = []
     for method, output in enumerate(outputs):
         for detail in output.details:
-            if unstated and (reason := unstated.get(detail.finding.code)):
+            if only_notes and (reason := only_notes.get(detail.finding.code)):
                 detail = _as_note(detail, reason)
             same = next((each for each in faults if _belongs(method, detail.finding, each)), None)
             if same is None:

@@ -32,9 +32,6 @@ from trueup.robot.load import DEEP_OVERLAP
 from trueup.robot.robot import Robot
 
 _FEW_ITERATIONS = 4
-_WITH_GUESSED_GAINS = dict.fromkeys(
-    ("servo.gain", "servo.damping"), "Nothing states the gains, so this is against a guess."
-)
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,7 +118,7 @@ def run_diagnosis(
         shakes = any(symptom.code == "jitter" for symptom in each.symptoms)
         signals.update(check_roughness(each.standing, shakes).of_logs(name))
     methods = [signals, modelled.output.of_logs(*names)]
-    details = merge_findings(methods, _WITH_GUESSED_GAINS if robot and robot.guessed else None)
+    details = merge_findings(methods, _only_notes(robot, checked))
     known = [*modelled.earlier, *(each for output, _ in before for each in output.details)]
     details = without_known(details, known)
     output = replace(combined(*methods), details=details)
@@ -170,6 +167,18 @@ def run_diagnosis(
         against=tuple(log.name for log in earlier),
     )
     return Diagnosis(result, [detail.plot for detail in details], trajectories)
+
+
+def _only_notes(robot: Robot | None, checked: Sequence[CheckedLog]) -> dict[str, str]:
+    """Return the codes that cannot be faults in these logs, each with the reason."""
+    reasons = {}
+    if robot and robot.guessed:
+        reason = "Nothing states the gains, so this is against a guess."
+        reasons |= dict.fromkeys(("servo.gain", "servo.damping"), reason)
+    shakes = any(symptom.code == "jitter" for each in checked for symptom in each.symptoms)
+    if robot and robot.floating and not shakes:
+        reasons["structure.resonance"] = "The robot does not shake, so it may be part of the gait."
+    return reasons
 
 
 def _solver_warnings(robot: Robot | None, details: Sequence[FindingDetail]) -> list[str]:
