@@ -107,8 +107,8 @@ def coverage(result: DiagnoseResult) -> str:
     if not result.unchecked:
         return cleared
     need, codes = next(iter(by_need(result.unchecked).items()))
-    advice = f"To check {len(codes)} of them, give {need}."
-    return f"{cleared} Not checked: {len(result.unchecked)}. {advice}"
+    advice = f" To check {len(codes)} of them, give {need}." * (len(codes) > 2)
+    return f"{cleared} Not checked: {len(result.unchecked)}.{advice}"
 
 
 def _brief(finding: Finding, label: str) -> Iterator[Line]:

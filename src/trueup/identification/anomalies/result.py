@@ -13,6 +13,8 @@ from trueup.optim.least_squares import Solution
 from trueup.optim.subset_selection import Subset, SubsetModel
 from trueup.optim.variables import Variable, values_at
 
+_LEAST_ERROR = 0.02
+"""The relative error that rounding to a timestep leaves in any size."""
 SAME_ROBOT = 0.15
 """How much one robot varies from day to day, as a fraction of the spread between robots."""
 
@@ -53,12 +55,12 @@ class AnomalyFit:
         # The data cannot tell a slab from the healthy term that it adds to, so take their sum.
         healthy, seen = np.square(self.healthy_stds(anomaly) / anomaly.std), 1 - np.square(stds)
         variances = (1 + healthy) * (1 - (1 + healthy) * seen)
-        return anomaly.std * means, anomaly.std * np.sqrt(variances.clip(min=0))
+        return anomaly.std * (1 + healthy) * means, anomaly.std * np.sqrt(variances.clip(min=0))
 
     def numerical_errors(self, at: int) -> Floats:
         """Estimate each component's error from the timestep and from an unfinished search."""
         fine, coarse = (each.estimate(self.selected, at)[0] for each in (self.model, self.coarse))
-        return self.space.anomalies[at].std * np.abs(fine - coarse)
+        return self.space.anomalies[at].std * np.hypot(fine - coarse, _LEAST_ERROR * fine)
 
     def without(self, anomaly: Anomaly, changes: Floats) -> dict[str, float]:
         """Return the fitted values, with a change of an anomaly's components undone."""
