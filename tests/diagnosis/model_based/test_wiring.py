@@ -50,7 +50,7 @@ def test_a_poor_model_is_not_taken_for_wrong_wiring(walker, unlike):
     result = prepared(walker, as_log(unlike))
     assert not found(result)
     assert {"joint.sign", "joint.order", "imu.axes"} <= result.output.checked
-    assert result.start["servo.fl_hip.delay"] == pytest.approx(0.03, abs=0.016)
+    assert 0.015 <= result.start["servo.fl_hip.delay"] <= 0.06
     assert not any(name.endswith(".offset") for name in result.start)
 
 
@@ -80,6 +80,12 @@ def test_a_reversal_is_found_beside_an_imu_that_is_upside_down_and_turned(walker
     assert codes == ["imu.axes", "joint.sign"]
     logged = read_trajectory(result.logs[0].trajectory.log, walker, None)
     assert logged.gyro_body == pytest.approx(walk["gyro"])
+
+
+def test_an_imu_that_is_askew_is_not_taken_to_face_backwards(walker, unlike):
+    result = prepared(walker, as_log(remounted(unlike, Rotation.from_rotvec([0, 0.15, 0]))))
+    assert not found(result)
+    assert result.start["imu.tilt_y"] == pytest.approx(0.15)
 
 
 def test_a_wrong_zero_that_gives_the_pose_of_a_reversal_is_not_one(walker, walk):

@@ -41,6 +41,9 @@ class Explanation:
     """The factor on every joint's damping, and on any speed gain."""
     friction: float = 0.0
     """What is added to every joint's dry friction, in units of its typical torque."""
+    tilt_x: float = 0.0
+    tilt_y: float = 0.0
+    """What is added to the IMU's tilt about each axis, in [rad]."""
     scale: float = 1.0
     """The factor on the actions."""
 
@@ -55,6 +58,14 @@ class Explanation:
             offsets=frozenset((kept | dict(other.offsets)).items()),
             limp=(self.limp - rewired) | other.limp,
         )
+
+    @property
+    def concerns(self) -> set[str]:
+        """The joints in which it supposes a gross mistake."""
+        return {joint for x in self.joints for joint in x.joints} | {
+            *dict(self.offsets),
+            *self.limp,
+        }
 
     @property
     def claims(self) -> int:
@@ -81,20 +92,24 @@ class Comparison:
         """
         robot = self.predictor.robot
         gain = {"pd": "kp", "dc_motor": "firmware_kp", "torque": "strength"}[robot.law]
-        offsets, values = dict(point.offsets), {}
+        offsets = dict(point.offsets)
+        changes = {"imu.tilt_x": (1.0, point.tilt_x), "imu.tilt_y": (1.0, point.tilt_y)}
         for joint, torque, inertia in zip(robot.joints, *self._sizes, strict=True):
-            for quantity, factor, added in (
-                ("delay", 1.0, point.delay),
-                (gain, point.gain, 0.0),
-                ("armature", 1.0, point.inertia * inertia),
-                ("damping", point.damping, 0.0),
-                ("kd", point.damping if robot.law == "pd" else 1.0, 0.0),
-                ("friction", 1.0, point.friction * torque),
-                ("offset", 1.0, offsets.get(joint, 0.0)),
-            ):
-                name = f"servo.{joint}.{quantity}"
-                if (factor, added) != (1, 0) and (name not in robot.pinned or quantity == "delay"):
-                    values[name] = float(factor * self.predictor.value(name).mean() + added)
+            own = {
+                "delay": (1.0, point.delay),
+                gain: (point.gain, 0.0),
+                "armature": (1.0, point.inertia * inertia),
+                "damping": (point.damping, 0.0),
+                "kd": (point.damping if robot.law == "pd" else 1.0, 0.0),
+                "friction": (1.0, point.friction * torque),
+                "offset": (1.0, offsets.get(joint, 0.0)),
+            }
+            changes |= {f"servo.{joint}.{quantity}": x for quantity, x in own.items()}
+        values = {
+            name: float(factor * self.predictor.value(name).mean() + added)
+            for name, (factor, added) in changes.items()
+            if (factor, added) != (1, 0) and (name not in robot.pinned or name.endswith(".delay"))
+        }
         return values | ({ACTION_SCALE: point.scale} if point.scale != 1 else {})
 
     def innovations(self, points: Sequence[Explanation]) -> Floats:

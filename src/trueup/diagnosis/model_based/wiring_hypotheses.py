@@ -111,6 +111,9 @@ def joint_hypotheses(robot: Robot, trajectory: Trajectory) -> Iterator[JointHypo
         for pivot in (0.0, home)[: 1 + (abs(home) > _MIN_HOME)]:
             for commands_too in (True, False)[: 1 + (at in suspected)]:
                 yield _reversal(robot, at, pivot, commands_too)
+    limbs = _limbs(robot)
+    groups = [pair for pair in combinations(limbs, 2) if len(pair[0]) == len(pair[1])]
+    alike = {pair for a, b in groups for pair in zip(a, b, strict=True)}
     for a, b in likely_swaps(trajectory, _MAX_READING_SWAPS):
         claim = f"The readings of {robot.joints[a]} and {robot.joints[b]} are swapped"
         yield replace(
@@ -122,10 +125,7 @@ def joint_hypotheses(robot: Robot, trajectory: Trajectory) -> Iterator[JointHypo
     for change, names in joint_orders(robot, list(robot.joints)).items():
         claim = "The log seems to have " + change.replace("the policy's joints", "its joints")
         orders[tuple(map(robot.joints.index, names))] = claim
-    limbs = _limbs(robot)
-    groups = [pair for pair in combinations(limbs, 2) if len(pair[0]) == len(pair[1])]
     # Where there are too many pairs, neighbours and the like joints of two limbs are kept.
-    alike = {pair for a, b in groups for pair in zip(a, b, strict=True)}
     pairs = sorted(
         combinations(range(len(robot.joints)), 2), key=lambda x: (x not in alike) * (x[1] - x[0])
     )

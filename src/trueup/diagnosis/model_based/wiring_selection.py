@@ -40,8 +40,9 @@ _GRIDS: dict[str, tuple[float, ...]] = {
     "inertia": (0.0, 0.3, 1.0, 3.0),
     "damping": (0.1, 0.3, 0.6, 1.0, 1.6, 3.0),
     "friction": (0.0, 0.05, 0.15, 0.4),
-    "scale": (0.25, 0.5, 1.0, 2.0, 4.0),
 }
+_SCALES = (0.25, 0.5, 1.0, 2.0, 4.0)
+_TILTS = (-0.3, -0.15, -0.07, 0.0, 0.07, 0.15, 0.3)
 _OFFSETS, _OFFSET_STEP = (-1.3, -0.6, 0.6, 1.3), 0.15
 _STILL = 0.01
 """The standard deviation [rad] below which a joint does not move."""
@@ -122,33 +123,31 @@ class _Search:
             for each in (many, few)
         )
         self.q = np.concatenate([window.q for window in self.judge.predictor.windows])
-        self.grids = {key: x for key, x in _GRIDS.items() if key != "scale" or scale_is_open}
+        self.grids = _GRIDS | ({"scale": _SCALES} if scale_is_open else {})
+        self.grids |= {"tilt_x": _TILTS, "tilt_y": _TILTS} if robot.floating else {}
         mountings = other_mountings(log.trajectory, log.mounting) if robot.floating else []
-        self.alternatives: dict[JointHypothesis, list[Alternative]] = {}
+        self.alternatives: dict[_Hypothesis, list[Alternative]] = {}
         self.mistakes = [
             *(Explanation(joints=(each,)) for each in joint_hypotheses(robot, log.standing)),
             *(Explanation(mounting=each) for each in mountings),
-            *self._rivals(Explanation(), robot.joints),
+            *self._of_single_joints(),
         ]
 
     def run(self) -> Explanation:
         """Add one gross mistake at a time, and then keep the wiring that stands the test."""
-        path, mistakes = [self._descend(self._coarse())], self.mistakes
+        coarse = self._coarse()
+        path, mistakes = [self._descend(coarse)], self.mistakes
         for _ in range(_ROUNDS):
-            best = path[-1]
-            moves = {x: moved for x in mistakes if self._is_possible(moved := best | x, best)}
-            gains = self.screen.gains(best, list(moves.values()))[0]
-            ranked = [list(moves)[at] for at in np.argsort(-gains)]
-            # The values may have been bent to make up for the mistake, so the model's get a try.
-            finalists = [
-                base | x for x in ranked[:_FINALISTS] for base in (best, Explanation() | best)
-            ]
+            # The descent may have bent the values to make up for a mistake, and so hide it.
+            best, plain = path[-1], coarse | path[-1]
+            ranked = self._ranked(plain, mistakes)
+            mistakes = [x for at, x in enumerate(ranked) if at < 6 * _FINALISTS or x.mounting]
+            finalists = [base | x for x in mistakes[:_FINALISTS] for base in (best, plain)]
             finalists = list(compress(finalists, np.greater(*self.judge.gains(best, finalists))))
             chosen = grid_search(self._costs, best, lambda _, x=finalists: x, lambda _: 0.0, 1)
             if chosen == best:
                 break
             path.append(self._descend(chosen))
-            mistakes = ranked[: 6 * _FINALISTS]
         return self._confirmed(path[-1], path)
 
     def mark_checked(self, output: CheckOutput, best: Explanation) -> None:
@@ -158,18 +157,24 @@ class _Search:
         for each in self.mistakes:
             if each.mounting:
                 rivals.setdefault("imu.axes", []).append(best | each)
-            elif each.joints and moving.intersection(each.joints[0].joints):
+            elif each.joints and moving & each.concerns:
                 rivals[each.joints[0].code].append(best | each)
         for code, points in rivals.items():
             if best.claims:
                 output.needs[code] = "a log without a wrong wire, a wrong zero or a limp servo"
             elif unclear := self._unrefuted(best, points):
-                names = dict.fromkeys(j for x in unclear for y in x.joints for j in y.joints)
+                names = [j for j in self.robot.joints if any(j in x.concerns for x in unclear)]
                 output.needs[code] = (
                     f"motion that loads {listing(names, 4) if names else 'the trunk'} more"
                 )
             elif points:
                 output.mark_checked(code)
+
+    def _ranked(self, base: Explanation, mistakes: Sequence[Explanation]) -> list[Explanation]:
+        """Return the mistakes that are possible on top of `base`, the most promising first."""
+        possible = [x for x in mistakes if self._is_possible(base | x, base)]
+        gains = self.screen.gains(base, [base | x for x in possible])[0]
+        return [possible[at] for at in np.argsort(-gains)]
 
     def _unrefuted(self, best: Explanation, points: list[Explanation]) -> list[Explanation]:
         points = [x for x in points if self._is_possible(x, best)]
@@ -185,11 +190,12 @@ class _Search:
         return _LEAST_GAIN * np.array([point.claims for point in points]) - gains
 
     def _coarse(self) -> Explanation:
-        """Try the whole of each grid on a few windows, since a descent could stop short."""
+        """Try the whole grid of each value that can be far off, on a few windows."""
+        keys = [key for key in ("delay", "gain", "scale") if key in self.grids]
         return grid_search(
             lambda points: -self.screen.gains(points[0], points)[0],
             Explanation(),
-            lambda point: (replace(point, **{k: x}) for k in self.grids for x in self.grids[k]),
+            lambda point: (replace(point, **{k: x}) for k in keys for x in self.grids[k]),
             lambda _: _LEAST_GAIN,
             _ROUNDS,
         )
@@ -207,15 +213,14 @@ class _Search:
 
         return grid_search(self._costs, start, moves, lambda _: _LEAST_GAIN / 3, 2 * _ROUNDS)
 
-    def _rivals(self, point: Explanation, joints: Sequence[str]) -> Iterator[Explanation]:
+    def _of_single_joints(self) -> Iterator[Explanation]:
         """Yield limp servos and wrong zeros, also those that give a reversal's mean pose."""
-        means = self._angles(Explanation(joints=point.joints)).mean(axis=0)
-        for joint in joints:
-            yield replace(point, limp=point.limp | {joint})
-            at = self.robot.joints.index(joint)
-            mirrored = 2 * (means[at] - np.unique([0.0, self.robot.home[at]]))
-            for x in (*_OFFSETS, *mirrored[np.abs(mirrored) > _OFFSET_STEP].tolist()):
-                yield _with_offset(point, joint, x)
+        robot = self.robot
+        for joint, mean, home in zip(robot.joints, self.q.mean(axis=0), robot.home, strict=True):
+            yield Explanation(limp=frozenset([joint]))
+            mirrored = (2 * (mean - np.unique([0.0, home]))).tolist()
+            for x in (*_OFFSETS, *(x for x in mirrored if _OFFSET_STEP < abs(x) < np.pi)):
+                yield _with_offset(Explanation(), joint, x)
 
     def _confirmed(self, best: Explanation, path: list[Explanation]) -> Explanation:
         """Drop each mistake that is not surely better than the best values without it."""
@@ -226,27 +231,30 @@ class _Search:
             rival = self._descend(starts[self._costs(starts).argmin()])
             if not self._surely_beats(best, rival):
                 return self._confirmed(rival, path)
-            if isinstance(hypothesis, JointHypothesis) and len(hypothesis.joints) <= 2:
-                pose = replace(best, joints=without.joints)
-                rivals = [rival, *self._rivals(pose, hypothesis.joints)]
-                rival = self._descend(rivals[self._costs(rivals).argmin()])
-                if self._costs([best, rival]).argmin():
-                    return self._confirmed(rival, path)
-                if not self._surely_beats(best, rival):
-                    self.alternatives[hypothesis] = [
-                        *(
-                            Alternative(code="joint.offset", joints=(j,))
-                            for j, _ in sorted(rival.offsets - best.offsets)
-                        ),
-                        *(
-                            Alternative(code="servo.dead", joints=(j,))
-                            for j in sorted(rival.limp - best.limp)
-                        ),
-                    ]
+            rivals = self._ranked(without, self._competing(hypothesis))[:_FINALISTS]
+            rivals = [base | x for x in rivals for base in (without, rival)]
+            rival = self._descend(rivals[self._costs(rivals).argmin()]) if rivals else rival
+            if self._costs([best, rival]).argmin():
+                return self._confirmed(rival, path)
+            if not self._surely_beats(best, rival):
+                self.alternatives[hypothesis] = _alternatives(rival, best)
         for joint in sorted({*dict(best.offsets), *best.limp}):
             rival = replace(_with_offset(best, joint, 0.0), limp=best.limp - {joint})
             best = best if self._surely_beats(best, rival) else rival
         return best
+
+    def _competing(self, hypothesis: _Hypothesis) -> list[Explanation]:
+        """Return the other mistakes in the same part of the robot, and of about its size."""
+        if isinstance(hypothesis, MountingHypothesis):
+            return [x for x in self.mistakes if x.mounting not in (None, hypothesis)]
+        own = set(hypothesis.joints)
+        return [
+            x
+            for x in self.mistakes
+            if x.joints != (hypothesis,)
+            and x.concerns & own
+            and (len(x.concerns) > 2) == (len(own) > 2)
+        ]
 
     def _surely_beats(self, point: Explanation, rival: Explanation) -> bool:
         (gain,), (margin,) = self.judge.gains(rival, [point])
@@ -267,6 +275,15 @@ class _Search:
 def _with_offset(point: Explanation, joint: str, offset: float) -> Explanation:
     offsets = dict(point.offsets) | {joint: round(offset, 2)}
     return replace(point, offsets=frozenset(x for x in offsets.items() if x[1]))
+
+
+def _alternatives(rival: Explanation, best: Explanation) -> list[Alternative]:
+    """Name the mistakes in joints that only the rival supposes."""
+    named = [(x.code, tuple(x.joints)) for x in rival.joints if x not in best.joints]
+    named += [("joint.offset", (j,)) for j in dict(rival.offsets) if j not in dict(best.offsets)]
+    named += [("servo.dead", (joint,)) for joint in rival.limp - best.limp]
+    own = {(x.code, tuple(x.joints)) for x in best.joints}
+    return [Alternative(code=code, joints=joints) for code, joints in sorted({*named} - own)]
 
 
 def _without_each(point: Explanation) -> dict[_Hypothesis, Explanation]:
