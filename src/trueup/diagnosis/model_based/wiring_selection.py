@@ -5,7 +5,6 @@ Coarse values of the parameters compete with the wiring, so that neither is take
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import compress
 
 import numpy as np
 
@@ -142,12 +141,14 @@ class _Search:
             best, plain = path[-1], coarse | path[-1]
             ranked = self._ranked(plain, mistakes)
             mistakes = [x for at, x in enumerate(ranked) if at < 6 * _FINALISTS or x.mounting]
-            finalists = [base | x for x in mistakes[:_FINALISTS] for base in (best, plain)]
-            finalists = list(compress(finalists, np.greater(*self.judge.gains(best, finalists))))
-            chosen = grid_search(self._costs, best, lambda _, x=finalists: x, lambda _: 0.0, 1)
-            if chosen == best:
+            pairs = [(base | x, base) for x in ranked[:_FINALISTS] for base in (best, plain)]
+            self.judge.gains(plain, [point for point, _ in pairs])  # One batch simulates them all.
+            if not (sure := [point for point, base in pairs if self._surely_beats(point, base)]):
                 break
-            path.append(self._descend(chosen))
+            chosen = self._descend(sure[self._costs(sure).argmin()])
+            if not self._costs([best, chosen]).argmin():
+                break
+            path.append(chosen)
         return self._confirmed(path[-1], path)
 
     def mark_checked(self, output: CheckOutput, best: Explanation) -> None:
