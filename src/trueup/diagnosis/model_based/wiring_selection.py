@@ -196,7 +196,7 @@ class _Search:
         return grid_search(
             lambda points: -self.screen.gains(points[0], points)[0],
             Explanation(),
-            lambda point: (replace(point, **{k: x}) for k in keys for x in self.grids[k]),
+            lambda point: (_with_value(point, k, x) for k in keys for x in self.grids[k]),
             lambda _: _LEAST_GAIN,
             _ROUNDS,
         )
@@ -207,7 +207,7 @@ class _Search:
         def moves(point: Explanation) -> Iterator[Explanation]:
             for key, grid in self.grids.items():
                 at = grid.index(getattr(point, key))
-                yield from (replace(point, **{key: x}) for x in grid[max(at - 1, 0) : at + 2])
+                yield from (_with_value(point, key, x) for x in grid[max(at - 1, 0) : at + 2])
             for joint, old in sorted(point.offsets):
                 for new in (0.0, old - _OFFSET_STEP, old + _OFFSET_STEP):
                     yield _with_offset(point, joint, new)
@@ -271,6 +271,10 @@ class _Search:
         """Return whether no more joints are out of the model's ranges than under `base`."""
         new, old = (np.sum(outside(self._angles(x), self.ranges) > 0.5) for x in (point, base))
         return bool(new <= old)
+
+
+def _with_value(point: Explanation, key: str, value: float) -> Explanation:
+    return replace(point, **{key: value})  # type: ignore[arg-type]
 
 
 def _with_offset(point: Explanation, joint: str, offset: float) -> Explanation:
