@@ -74,7 +74,13 @@ def fit_anomalies(
     search, steps = _Search(space, data, seed, earlier, again), _MAX_ROUNDS + 3
     progress("Fitting what all servos share", 0.0)
     problem = search.problem(_BUDGETS[0])
-    values = search.fit_shared(problem, {**(earlier.values if earlier else {}), **start})
+    known = earlier.values if earlier else {}
+    values = search.fit_shared(problem, {**known, **start})
+    others = {name: x for name, x in start.items() if not name.endswith(".offset")}
+    if others != start:
+        # A coarse search takes a heavy link for a wrong zero, as it cannot change masses.
+        plain = search.fit_shared(problem, {**known, **others})
+        values = plain if (1 - _SETTLED) * problem.error(plain) < problem.error(values) else values
     if not earlier:
         space.widen(values)
     for done in range(_MAX_ROUNDS):
