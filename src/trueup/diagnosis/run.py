@@ -171,7 +171,7 @@ def run_diagnosis(
 
 def _only_notes(robot: Robot | None, checked: Sequence[CheckedLog]) -> dict[str, str]:
     """Return the codes that cannot be faults in these logs, each with the reason."""
-    reasons = {}
+    reasons: dict[str, str] = {}
     if robot and robot.guessed:
         reason = "Nothing states the gains, so this is against a guess."
         reasons |= dict.fromkeys(("servo.gain", "servo.damping"), reason)

@@ -266,7 +266,7 @@ def _least_stale(trajectory: Trajectory, values: Floats, age: float) -> float:
     since_read = rows % (2 * (held + 1))
     sources = rows - since_read * (since_read <= held)
     recognised = _stale(trajectory.t, values[sources], age)[0][since_read == held]
-    in_motion = np.diff(values, axis=0, prepend=values[:1]).any(axis=1)
+    in_motion = np.count_nonzero(np.diff(values, axis=0, prepend=values[:1]), axis=1) > 0
     if in_motion.sum() < MIN_ROWS or not (tried := in_motion[since_read == held]).any():
         return np.inf
     return least_fraction(int(in_motion.sum()), visible=float(recognised[tried].mean()))

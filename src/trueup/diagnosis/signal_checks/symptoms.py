@@ -214,7 +214,7 @@ def _jitter(trajectory: Trajectory) -> Symptom | None:
     for part, least in ((slice(count, None), _BODY_SHAKE), (slice(count), _JOINT_SHAKE)):
         fast = shake[:, part]
         shaking = _is_shaking(speeds[:, part], fast, period, least)
-        if segments := runs(shaking.any(axis=1)):
+        if segments := runs(np.asarray(shaking.any(axis=1))):
             worst = slice(*max(segments, key=lambda each: each[1] - each[0]))
             channel = int((np.square(fast) * shaking)[worst].sum(axis=0).argmax())
             values = fast[worst, channel][shaking[worst, channel]]

@@ -26,14 +26,14 @@ class AnomalyFit:
     space: AnomalySpace
     problem: ShootingProblem
     values: Mapping[str, float]
-    """The fitted values, which `spread.values.parameters` converts to the robot's."""
+    """The fitted values, which `space.values.parameters` converts to the robot's."""
     usual: Floats
     """The coordinates without any anomaly, of shape (variables,)."""
     model: SubsetModel
     coarse: SubsetModel
     """The same before the last steps, and at the timestep of the derivatives."""
     selected: Subset
-    """The likeliest set, as indices into `spread.anomalies`."""
+    """The likeliest set, as indices into `space.anomalies`."""
     is_relative: bool
     """Whether anomalies are changes from an earlier fit, rather than from a healthy robot."""
 

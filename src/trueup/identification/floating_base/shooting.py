@@ -74,7 +74,7 @@ class ShootingProblem(ReplayProblem):
         given = self.parameters(values)
         own: dict[str, ArrayLike] = dict(given)
         for name in own.keys() & self._stated:
-            own[name] = [window.conditions.get(name, given[name]) for window in windows]
+            own[name] = np.array([window.conditions.get(name, given[name]) for window in windows])
         return Candidate(own) | self._extras(values, windows)
 
     def jacobian(
