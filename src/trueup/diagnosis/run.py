@@ -13,7 +13,7 @@ from trueup.diagnosis.merging import merge_findings, without_known
 from trueup.diagnosis.model_based.ranking import rank_causes
 from trueup.diagnosis.model_based.run import check_against_model
 from trueup.diagnosis.plots import Plot
-from trueup.diagnosis.result import DiagnoseResult, Resolution, Scope, summarise
+from trueup.diagnosis.result import DiagnoseResult, IdTiming, Resolution, Scope, summarise
 from trueup.diagnosis.signal_checks.action_checks import check_roughness
 from trueup.diagnosis.signal_checks.bus_checks import check_bus, has_bus
 from trueup.diagnosis.signal_checks.obstacles import Obstacle
@@ -22,6 +22,7 @@ from trueup.diagnosis.signal_checks.single_joint_checks import check_single_join
 from trueup.diagnosis.signal_checks.slack_checks import check_slack
 from trueup.diagnosis.signal_checks.symptoms import visible_symptoms, with_suspects
 from trueup.diagnosis.signal_checks.touch_checks import check_touch
+from trueup.errors import TrueupError, listing
 from trueup.faults import FAULTS
 from trueup.logs.log import Log
 from trueup.logs.phases import is_our_own
@@ -44,6 +45,19 @@ class Diagnosis:
     trajectories: list[Trajectory]
 
 
+@dataclass(frozen=True, eq=False)
+class _Signals:
+    """What a set of logs shows before it is replayed."""
+
+    output: CheckOutput
+    checked: list[CheckedLog]
+    undecoded: list[Trajectory]
+    """The logs that hold only CAN frames."""
+    bus: list[IdTiming]
+    robot: Robot | None
+    """The robot, with any slack that its tendons show."""
+
+
 def diagnose_dataset(
     inputs: DiagnosisInput,
     dataset: Dataset,
@@ -57,17 +71,33 @@ def diagnose_dataset(
     It reads no file, so a worker can run it.
     """
     (robot, logs), contract = dataset, inputs.contract
+    old = against.logs if against else ()
     if robot is not None:
-        if robot.floating and all(is_our_own(x) and is_from_a_stand(robot, x) for x in logs):
+        if old and _are_from_a_stand(robot, old) != _are_from_a_stand(robot, logs):
+            raise TrueupError(
+                "--against cannot compare logs from a stand with logs of a robot on the ground."
+                " Record the same motion in both."
+            )
+        if _are_from_a_stand(robot, logs):
             robot, contract = robot.on_stand(), None
         if not robot.floating and robot.overlaps(DEEP_OVERLAP):
             # The real links pass each other, and the model's contact would be taken for a load.
             robot = robot.without_contacts()
         robot = infer_servos(robot, logs)
     inputs = inputs._replace(robot=robot, contract=contract)
-    diagnosis = run_diagnosis(inputs, logs, quick, seed, progress, against.logs if against else ())
-    earlier = [*(robot.warnings if robot else ()), *(x for log in logs for x in log.warnings)]
-    return replace(diagnosis, result=diagnosis.result.after_warnings(earlier))
+    diagnosis = run_diagnosis(inputs, logs, quick, seed, progress, old)
+    warnings = [*(robot.warnings if robot else ()), *(x for log in logs for x in log.warnings)]
+    now, before = ({name for log in each for name in log.channels} for each in (logs, old))
+    if old and (added := sorted(now - before)):
+        warnings.append(
+            f"The earlier logs lack {listing(added, 4)}, so a fault that shows only there may be"
+            " an old one."
+        )
+    return replace(diagnosis, result=diagnosis.result.after_warnings(warnings))
+
+
+def _are_from_a_stand(robot: Robot, logs: Sequence[Log]) -> bool:
+    return robot.floating and all(is_our_own(x) and is_from_a_stand(robot, x) for x in logs)
 
 
 @physics_first()
@@ -83,51 +113,25 @@ def run_diagnosis(
 
     With `earlier` logs of the same robot, only what has changed since then is a fault.
     """
-    signals, checked, robot = CheckOutput(), [], inputs.robot
-    bus, undecoded = [], []
-    for at, log in enumerate(logs):
-        progress("Checking the signals", 0.1 * at / len(logs))
-        of_bus, timings = check_bus(log)
-        signals.update(of_bus.of_logs(log.name))
-        bus += timings
-        if has_bus(log) and not any(map(unit_of, log.channels)):
-            undecoded.append(Trajectory.of_times(log, robot))
-        else:
-            of_log, each = run_signal_checks(log, inputs)
-            signals.update(of_log)
-            checked.append(each)
-    names, quick = [each.trajectory.log.name for each in checked], quick or not checked
-    if undecoded:
-        signals.warnings.append(
-            "Only the CAN frames' timing was read. [driver.can] decodes joints."
-        )
-    if robot is not None and checked:
-        standing = [each.standing for each in checked]
-        of_slack, slack = check_slack(robot, standing)
-        robot = robot.with_values(slack)
-        signals.update(combined(of_slack, check_touch(robot, standing)).of_logs(*names))
-    before = [run_signal_checks(log, inputs) for log in earlier]
-    fitting, old = part_of(progress, 0.1, 0.8), [each for _, each in before]
-    modelled = check_against_model(robot, checked, quick, seed, fitting, old)
-    checked, latency, jitter = modelled.logs, modelled.latency, None
-    for name, each in zip(names, checked, strict=True):
-        if not quick and robot is not None and not each.obstacle:
-            of_joint, spread = check_single_joint(each.trajectory, each.excluded)
-            signals.update(of_joint.of_logs(name))
-            jitter = spread or jitter
-        shakes = any(symptom.code == "jitter" for symptom in each.symptoms)
-        signals.update(check_roughness(each.standing, shakes).of_logs(name))
-    methods = [signals, modelled.output.of_logs(*names)]
-    details = merge_findings(methods, _only_notes(robot, checked))
-    known = [*modelled.earlier, *(each for output, _ in before for each in output.details)]
-    details = without_known(details, known)
+    progress("Checking the signals", 0.0)
+    now, old = (_check_signals(inputs, each) for each in (logs, earlier))
+    robot, quick = now.robot, quick or not now.checked
+    fitting = part_of(progress, 0.1, 0.8)
+    modelled = check_against_model(robot, now.checked, quick, seed, fitting, old.checked)
+    checked, latency = modelled.logs, modelled.latency
+    of_motion, jitter = _check_motion(checked, quick)
+    names = (each.trajectory.log.name for each in checked)
+    methods = [combined(now.output, of_motion), modelled.output.of_logs(*names)]
+    details = merge_findings(methods, _only_notes(robot, checked, bool(earlier)))
+    known = combined(old.output, _check_motion(old.checked, quick)[0]).details
+    details = without_known(details, [*modelled.earlier, *known])
     output = replace(combined(*methods), details=details)
     faults = {each.finding.code for each in details if each.finding.severity == "fault"}
     output.warnings += _solver_warnings(robot, details)
     if latency and jitter and "timing.jitter" in faults:
         latency = replace(latency, jitter=jitter)
     symptoms = [with_suspects(symptom, output) for each in checked for symptom in each.symptoms]
-    trajectories = [each.trajectory for each in checked] + undecoded
+    trajectories = [each.trajectory for each in checked] + now.undecoded
     contract, ranking = None if quick else inputs.contract, part_of(progress, 0.8, 1)
     details, symptoms = rank_causes(
         details, symptoms, contract, trajectories, modelled.fitted, seed, ranking
@@ -162,17 +166,57 @@ def run_diagnosis(
         ),
         latency=latency,
         warnings=tuple(output.warnings),
-        bus=tuple(bus),
+        bus=tuple(now.bus),
         fitted=modelled.fitted,
         against=tuple(log.name for log in earlier),
     )
     return Diagnosis(result, [detail.plot for detail in details], trajectories)
 
 
-def _only_notes(robot: Robot | None, checked: Sequence[CheckedLog]) -> dict[str, str]:
+def _check_signals(inputs: DiagnosisInput, logs: Sequence[Log]) -> _Signals:
+    output, robot = CheckOutput(), inputs.robot
+    checked, undecoded, bus = [], [], []
+    for log in logs:
+        of_bus, timings = check_bus(log)
+        output.update(of_bus.of_logs(log.name))
+        bus += timings
+        if has_bus(log) and not any(map(unit_of, log.channels)):
+            undecoded.append(Trajectory.of_times(log, robot))
+        else:
+            of_log, each = run_signal_checks(log, inputs)
+            output.update(of_log)
+            checked.append(each)
+    if undecoded:
+        output.warnings.append("Only the CAN frames' timing was read. [driver.can] decodes joints.")
+    if robot is not None and checked:
+        standing = [each.standing for each in checked]
+        of_slack, slack = check_slack(robot, standing)
+        robot = robot.with_values(slack)
+        names = (each.log.name for each in standing)
+        output.update(combined(of_slack, check_touch(robot, standing)).of_logs(*names))
+    return _Signals(output, checked, undecoded, bus, robot)
+
+
+def _check_motion(logs: Sequence[CheckedLog], quick: bool) -> tuple[CheckOutput, float | None]:
+    """Check lone joints and the actions. Also return any harmful spread of the latency [s]."""
+    output, jitter = CheckOutput(), None
+    for each in logs:
+        name = each.trajectory.log.name
+        if not quick and each.trajectory.robot is not None and not each.obstacle:
+            of_joint, spread = check_single_joint(each.trajectory, each.excluded)
+            output.update(of_joint.of_logs(name))
+            jitter = spread or jitter
+        shakes = any(symptom.code == "jitter" for symptom in each.symptoms)
+        output.update(check_roughness(each.standing, shakes).of_logs(name))
+    return output, jitter
+
+
+def _only_notes(
+    robot: Robot | None, checked: Sequence[CheckedLog], is_relative: bool
+) -> dict[str, str]:
     """Return the codes that cannot be faults in these logs, each with the reason."""
     reasons: dict[str, str] = {}
-    if robot and robot.guessed:
+    if robot and robot.guessed and not is_relative:
         reason = "Nothing states the gains, so this is against a guess."
         reasons |= dict.fromkeys(("servo.gain", "servo.damping"), reason)
     shakes = any(symptom.code == "jitter" for each in checked for symptom in each.symptoms)
