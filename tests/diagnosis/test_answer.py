@@ -57,12 +57,12 @@ OTHER_KNEE = replace(WEAK, joints=("right_knee",), reproduced=True)
         ),
         (
             result([], [COUNTED], against=("old",)),
-            "No jitter or fall. Nothing has changed since old in what could be checked.",
+            "No jitter or fall. No fault is new since old in what could be checked.",
         ),
         (
             result(against=("old",), replayed=False),
             "No jitter or fall. Physical causes were not tried, and the signals alone show no"
-            " change since old.",
+            " new fault since old.",
         ),
     ],
 )

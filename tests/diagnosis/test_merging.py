@@ -4,9 +4,10 @@ from fnmatch import filter as matching
 from graphlib import TopologicalSorter
 
 import numpy as np
+import pytest
 
 from trueup.diagnosis.check_output import CheckOutput, combined
-from trueup.diagnosis.merging import merge_findings
+from trueup.diagnosis.merging import merge_findings, without_known
 from trueup.diagnosis.plots import Plot
 from trueup.faults import FAULTS
 
@@ -58,7 +59,7 @@ def test_an_effect_is_a_note_that_names_its_cause_in_whatever_order_they_come():
     for methods in ([skew, stale], [stale, skew]):
         cause, effect = merged(*methods)
         assert (cause.code, cause.severity, effect.severity) == ("timing.stale", "fault", "note")
-        assert effect.evidence == "Seen. It can follow from timing.stale."
+        assert effect.evidence == "Seen (it can follow from timing.stale)."
     assert merged(skew, one("timing.stale", fault=False))[0].code == "timing.skew"
     assert skew.details[0].finding.severity == "fault"
 
@@ -77,10 +78,14 @@ def test_a_stall_misleads_a_regression_but_not_a_clock():
 
 
 def test_what_nothing_states_is_no_fault_and_causes_none():
-    found = merged(one("servo.gain"), one("servo.limit_cycle"), only_notes={"servo.gain": "Guess."})
+    found = merged(
+        one("servo.gain", "Seen. Sized."),
+        one("servo.limit_cycle"),
+        only_notes={"servo.gain": "a guess"},
+    )
     assert [(x.severity, x.evidence) for x in found] == [
         ("fault", "Seen."),
-        ("note", "Seen. Guess."),
+        ("note", "Seen (a guess). Sized."),
     ]
 
 
@@ -91,3 +96,23 @@ def test_no_faults_can_make_notes_of_each_other():
     }
     assert all(matching(FAULTS, x) for fault in FAULTS.values() for x in fault.caused_by)
     assert set(TopologicalSorter(causes).static_order()) == set(FAULTS)
+
+
+@pytest.mark.parametrize(
+    ("code", "before", "now", "severity"),
+    [
+        ("imu.bias", {"value": 0.1}, {"value": 0.12}, "note"),
+        ("imu.bias", {"value": 0.1}, {"value": 0.04}, "note"),
+        ("imu.bias", {"value": 0.1}, {"value": 0.25}, "fault"),
+        ("timing.skew", {"value": 0.03}, {"value": -0.03}, "fault"),
+        ("action.scale", {"value": 0.5}, {"value": 0.51}, "note"),
+        ("action.scale", {"value": 2.0}, {"value": 0.5}, "fault"),
+        ("timing.rate", {"value": 42.0}, {"value": 20.0}, "fault"),
+        ("structure.resonance", {"value": 7.0}, {"value": 13.0}, "fault"),
+        ("servo.thermal", {}, {}, "note"),
+        ("servo.thermal", {"fault": False}, {}, "fault"),
+    ],
+)
+def test_only_the_same_fault_in_the_earlier_logs_makes_a_note(code, before, now, severity):
+    (detail,) = without_known(one(code, **now).details, one(code, **before).details)
+    assert detail.finding.severity == severity

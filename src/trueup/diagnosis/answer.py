@@ -3,14 +3,10 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from trueup.diagnosis.result import DiagnoseResult, by_need, explanations, named
+from trueup.diagnosis.result import FACTORS, DiagnoseResult, by_need, explanations, named
 from trueup.errors import first_sentence, series
 from trueup.findings import Finding, Symptom
 
-_FACTORS = (
-    *("timing.clock", "joint.units", "imu.units", "action.scale", "observation.scale"),
-    *("servo.weak", "servo.gain", "body.inertia"),
-)
 _FRACTIONS = {
     **dict.fromkeys(("sensor.nan", "sensor.spikes", "timing.stale"), "of rows"),
     **dict.fromkeys(("timing.jitter", "observation.range"), "of ticks"),
@@ -75,7 +71,7 @@ def size_text(
         scale, suffix = 1000.0, " ms"
     elif code in _FRACTIONS:
         scale, suffix = 100.0, f"% {_FRACTIONS[code]}"
-    elif code in _FACTORS:
+    elif code in FACTORS:
         suffix = " times"
     middle, *ends = (_number(scale * each) for each in (value, *(interval or ())))
     return f"{middle}{suffix}" + (f" (95% interval {ends[0]} to {ends[1]})" if ends else "")

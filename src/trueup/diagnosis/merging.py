@@ -5,6 +5,8 @@ from dataclasses import replace
 from fnmatch import fnmatchcase
 
 from trueup.diagnosis.check_output import CheckOutput, FindingDetail
+from trueup.diagnosis.model_based.signal_links import is_near
+from trueup.diagnosis.result import FACTORS
 from trueup.errors import listing
 from trueup.faults import FAULTS
 from trueup.findings import Finding
@@ -22,7 +24,7 @@ def merge_findings(
     Args:
         outputs: The outputs of independent methods, such as the signal checks and the fit. Two
             findings in one output, about the same logs, are two faults.
-        only_notes: The codes that cannot be faults, each with the sentence that says why.
+        only_notes: The codes that cannot be faults, each with the clause that says why.
     """
     faults: list[_Estimates] = []
     for method, output in enumerate(outputs):
@@ -43,20 +45,24 @@ def merge_findings(
 def without_known(
     details: Sequence[FindingDetail], known: Sequence[FindingDetail]
 ) -> list[FindingDetail]:
-    """Make a note of each finding that earlier logs give too, unless it has clearly grown."""
-
-    def is_same(new: Finding, old: Finding) -> bool:
-        sizes = [abs(each.value or 0) for each in (new, old)]
-        has_grown = sizes[0] > _GROWTH * sizes[1]
-        is_as_wide = set(new.joints) <= set(old.joints)
-        return new.code == old.code and new.interval is None and is_as_wide and not has_grown
-
+    """Make a note of each finding that earlier logs give too, unless it has clearly changed."""
     return [
-        _as_note(each, "The earlier logs show it too.")
-        if any(is_same(each.finding, old.finding) for old in known)
+        _as_note(each, "the earlier logs show it too")
+        if any(_is_unchanged(each.finding, old.finding) for old in known)
         else each
         for each in details
     ]
+
+
+def _is_unchanged(new: Finding, old: Finding) -> bool:
+    if new.code != old.code or new.interval or not set(new.joints) <= set(old.joints):
+        return False
+    if not (new.value and old.value):
+        return not new.value and (old.severity, new.severity) != ("note", "fault")
+    if new.code in FACTORS or new.unit == "Hz":
+        # These are no smaller faults for being smaller numbers.
+        return is_near(new.value, old.value)
+    return 0 < new.value / old.value <= _GROWTH
 
 
 def _belongs(method: int, new: Finding, estimates: _Estimates) -> bool:
@@ -116,9 +122,11 @@ def _after_its_causes(detail: FindingDetail, details: Sequence[FindingDetail]) -
         return (is_listed and cause.severity == "fault") or cause.code in detail.mimicked_by
 
     causes = dict.fromkeys(x.finding.code for x in details if accounts_for_it(x.finding))
-    return _as_note(detail, f"It can follow from {listing(causes, 3)}.") if causes else detail
+    return _as_note(detail, f"it can follow from {listing(causes, 3)}") if causes else detail
 
 
 def _as_note(detail: FindingDetail, reason: str) -> FindingDetail:
-    evidence = f"{detail.finding.evidence} {reason}"
+    """Make a note of a finding. The reason joins its first sentence, which the terminal shows."""
+    claim, _, rest = detail.finding.evidence.partition(". ")
+    evidence = f"{claim.rstrip('.')} ({reason}). {rest}".rstrip()
     return replace(detail, finding=replace(detail.finding, severity="note", evidence=evidence))

@@ -9,6 +9,11 @@ from trueup.findings import Alternative, Finding, Symptom, Unchecked
 VERBS = {"jitter": "shakes", "drift": "drifts", "fall": "falls"}
 _NOUNS = {"fall": "the fall", "jitter": "the shaking", "drift": "the drift"}
 """The symptoms, from the gravest to the mildest."""
+FACTORS = (
+    *("timing.clock", "joint.units", "imu.units", "action.scale", "observation.scale"),
+    *("servo.weak", "servo.gain", "body.inertia"),
+)
+"""The codes whose value is a factor, which is 1 without the fault."""
 _MAX_NAMED = 3
 
 
@@ -178,9 +183,9 @@ def _verdict(own: Sequence[Symptom], causes: Sequence[Finding], every: Sequence[
 def _nothing_found(scope: Scope) -> str:
     since = f"since {listing(scope.against, 2)}"
     if not scope.replayed and not scope.bus_only:
-        found = f"no change {since}" if scope.against else "nothing wrong"
+        found = f"no new fault {since}" if scope.against else "nothing wrong"
         return f"Physical causes were not tried, and the signals alone show {found}."
-    found = f"Nothing has changed {since}" if scope.against else "No fault was found"
+    found = f"No fault is new {since}" if scope.against else "No fault was found"
     return f"{found}{'' if scope.is_whole else ' in what could be checked'}."
 
 

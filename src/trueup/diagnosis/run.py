@@ -217,11 +217,11 @@ def _only_notes(
     """Return the codes that cannot be faults in these logs, each with the reason."""
     reasons: dict[str, str] = {}
     if robot and robot.guessed and not is_relative:
-        reason = "Nothing states the gains, so this is against a guess."
+        reason = "nothing states the gains, so this is against a guess"
         reasons |= dict.fromkeys(("servo.gain", "servo.damping"), reason)
     shakes = any(symptom.code == "jitter" for each in checked for symptom in each.symptoms)
     if robot and robot.floating and not shakes:
-        reasons["structure.resonance"] = "The robot does not shake, so it may be part of the gait."
+        reasons["structure.resonance"] = "the robot does not shake, so it may be part of the gait"
     return reasons
 
 

@@ -43,7 +43,7 @@ def test_a_change_too_small_for_a_fault_shows_against_an_earlier_log(tmp_path):
 def test_nothing_has_changed_in_a_robot_that_always_differed_from_its_model(tmp_path):
     result = diagnose(rig.robot(tmp_path), sweep(1, kp=6), against=sweep(0, kp=6))
     assert result.passed
-    assert "Nothing has changed" in result.summary
+    assert "No fault is new" in result.summary
 
 
 @pytest.mark.parametrize(("before", "is_fault"), [(0.1, False), (0.0, True)])

@@ -33,19 +33,20 @@ def signals_link(finding: Finding, symptom: Symptom, log: Trajectory, simulated:
     match finding.code, finding.severity:
         case "servo.limit_cycle", _:
             in_place = set(symptom.joints) <= set(finding.joints)
-            return in_place and _is_near(finding.value, symptom.frequency)
+            return in_place and is_near(finding.value, symptom.frequency)
         case "structure.resonance", "fault":
             # On a free base it is the IMU that rings, and on a fixed one the joint too.
             in_place = not symptom.joints or not log.free
-            return in_place and _is_near(finding.value, symptom.frequency)
+            return in_place and is_near(finding.value, symptom.frequency)
         case "action.rough", "fault":
             # A policy that is smooth on its own model is only answering the shake.
-            return not simulated and _is_near(_command_frequency(log, symptom), symptom.frequency)
+            return not simulated and is_near(_command_frequency(log, symptom), symptom.frequency)
     return False
 
 
-def _is_near(frequency: float | None, shake: float) -> bool:
-    return frequency is not None and abs(frequency - shake) <= _SAME_FREQUENCY * shake
+def is_near(value: float | None, other: float) -> bool:
+    """Return whether two frequencies, or two factors, are about the same."""
+    return value is not None and abs(value - other) <= _SAME_FREQUENCY * abs(other)
 
 
 def _command_frequency(log: Trajectory, symptom: Symptom) -> float | None:
