@@ -52,9 +52,10 @@ def symptom(code, *causes, log="walk", **fields):
     )
 
 
-def result(symptoms=(), findings=(), against=(), replayed=True):
+def result(symptoms=(), findings=(), against=(), replayed=True, policys_own=()):
     scope = Scope(
         symptoms=["jitter", "fall"],
+        policys_own=policys_own,
         bus_only=False,
         obstacle=None,
         replayed=replayed,

@@ -52,6 +52,11 @@ OTHER_KNEE = replace(WEAK, joints=("right_knee",), reproduced=True)
             "No jitter or fall. Found: timing.latency, servo.weak in left_knee.",
         ),
         (
+            result(policys_own=["jitter"]),
+            "No fall. No fault was found in what could be checked. The robot shakes, and so does"
+            " the policy on its model.",
+        ),
+        (
             result([], [WEAK], against=("old",)),
             "No jitter or fall. Changed since old: servo.weak in left_knee.",
         ),
@@ -114,6 +119,13 @@ def test_without_a_link_the_terminal_says_what_to_record(printed, advice, shown)
     first, _, also = text.partition(" Also timing.latency, 62 ms")
     assert "Cause Not found. The twin stays up." in first and shown in first
     assert COMMAND in also and "does not link" in also and "85%" not in also
+
+
+def test_a_fault_that_the_twin_could_not_test_is_not_cleared(printed):
+    untested = replace(LATE, reproduced=False, explains=None)
+    text = " ".join(printed(result([symptom("fall")], [untested])).stdout.split())
+    assert "could not test whether it is the cause" in text and "does not link" not in text
+    assert "Not found. The policy was not simulated." in text
 
 
 def test_the_json_has_the_new_keys_and_against_only_if_it_is_set(printed):

@@ -158,6 +158,14 @@ def test_a_csv_without_times_takes_the_policys_rate(folder, ride, tmp_path):
         diagnose(None, path)
 
 
+def test_a_diagnosis_that_skipped_the_model_asks_for_that_before_another_log(folder):
+    columns = balancer.drive(balancer.commands(0, 4), delay_steps=12)
+    rows = np.flatnonzero(np.abs(columns["imu_qy"]) > 0.55)[0] + 1
+    log = as_log({name: values[:rows] for name, values in columns.items()})
+    *_, fall = diagnose(folder, log, quick=True).symptoms
+    assert (fall.code, fall.record_next) == ("fall", "Diagnose again without --quick.")
+
+
 def test_a_log_with_nothing_to_check_is_refused_and_nothing_is_written(folder, tmp_path):
     (tmp_path / "odd.csv").write_text("t,speed\n0,1\n0.02,2\n0.04,3\n")
     with pytest.raises(TrueupError, match="none of the columns"):

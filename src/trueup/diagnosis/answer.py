@@ -15,7 +15,7 @@ _FRACTIONS = {
     "action.rough": "of the actions' power",
     "observation.mismatch": "error",
     "servo.saturation": "of the time or demand",
-    "servo.thermal": "of the torque",
+    "servo.thermal": "of the torque lost",
 }
 """What each value that is a fraction is a fraction of."""
 
@@ -87,10 +87,12 @@ def _size(finding: Finding) -> str:
 def _doubts(finding: Finding) -> list[str]:
     """Return the sentences on how much a finding explains, and on what else would fit the logs."""
     sentences = []
-    if finding.reproduced is False:
-        sentences.append("Simulation does not link it to the symptom.")
-    elif finding.explains is not None:
+    if finding.reproduced:
         sentences.append(f"It explains {finding.explains:.0%} of the symptom in simulation.")
+    elif finding.explains is not None:
+        sentences.append("Simulation does not link it to the symptom.")
+    elif finding.reproduced is False:
+        sentences.append("Simulation could not test whether it is the cause.")
     if finding.alternatives:
         others = series([named(each) for each in finding.alternatives], "or")
         sentences.append(f"The logs would fit {others} about as well.")
@@ -133,7 +135,8 @@ def details(finding: Finding, *, is_cause: bool = False) -> Iterator[Line]:
         yield Line("Size", size)
     if finding.fix:
         yield _fix(finding)
-    sentences = ["It is fitted to the logs." if finding.interval else "It is measured in the logs."]
+    how = "inferred from" if finding.value is None else "measured in"
+    sentences = [f"It is {'fitted to' if finding.interval else how} the logs."]
     if is_cause and not finding.reproduced:
         sentences.append("The signals themselves link it to the symptom.")
     if finding.simulation:
@@ -152,7 +155,7 @@ def _fix(finding: Finding) -> Line:
 def _unexplained(symptoms: Sequence[Symptom], result: DiagnoseResult) -> Iterator[Line]:
     firsts = [same[0] for same in _by_code(symptoms)]
     simulated = dict.fromkeys(each.simulation for each in firsts if each.simulation)
-    yield Line("Cause", " ".join(["Not found.", *simulated]))
+    yield Line("Cause", " ".join(["Not found.", *(simulated or ["The policy was not simulated."])]))
     advice = dict.fromkeys(each.record_next for each in firsts if each.record_next)
     need = next(iter(by_need(result.unchecked)), "a longer log, in which it happens again")
     yield Line("Next", " ".join(advice) or f"To check more causes, give {need}.")

@@ -1,6 +1,6 @@
 """The result of `diagnose`, and its one-line summary."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from trueup.errors import listing, series
@@ -104,6 +104,8 @@ class Scope:
 
     symptoms: Sequence[str]
     """The symptoms that the logs could have shown."""
+    policys_own: Collection[str] = ()
+    """Those that they do show, but no more than the policy does on its own model."""
     bus_only: bool
     obstacle: str | None
     """A clause that says why the joints could not be examined."""
@@ -149,7 +151,8 @@ def summarise(symptoms: Sequence[Symptom], findings: Sequence[Finding], scope: S
     Only a finding that is linked to a symptom is called its cause.
     """
     verbs = [verb for code, verb in VERBS.items() if any(s.code == code for s in symptoms)]
-    seen = f"No {series(scope.symptoms, 'or')}." if scope.symptoms else ""
+    absent = [code for code in scope.symptoms if code not in scope.policys_own]
+    seen = f"No {series(absent, 'or')}." if absent else ""
     if verbs or scope.bus_only:
         seen = f"The robot {series(verbs, 'and')}." if verbs else "Only the bus was examined."
     faults = [finding for finding in findings if finding.severity == "fault"]
@@ -164,6 +167,8 @@ def summarise(symptoms: Sequence[Symptom], findings: Sequence[Finding], scope: S
         sentences.append(f"{'Also found' if verbs else 'Found'}: {_names(others)}.")
     elif not linked:
         sentences.append(_nothing_found(scope))
+    if own := [verb for code, verb in VERBS.items() if code in scope.policys_own]:
+        sentences.append(f"The robot {series(own, 'and')}, and so does the policy on its model.")
     return " ".join(filter(None, sentences))
 
 

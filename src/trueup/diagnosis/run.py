@@ -130,12 +130,15 @@ def run_diagnosis(
     output.warnings += _solver_warnings(robot, details)
     if latency and jitter and "timing.jitter" in faults:
         latency = replace(latency, jitter=jitter)
-    symptoms = [with_suspects(symptom, output) for each in checked for symptom in each.symptoms]
+    seen = [with_suspects(symptom, output) for each in checked for symptom in each.symptoms]
     trajectories = [each.trajectory for each in checked] + now.undecoded
     contract, ranking = None if quick else inputs.contract, part_of(progress, 0.8, 1)
     details, symptoms = rank_causes(
-        details, symptoms, contract, trajectories, modelled.fitted, seed, ranking
+        details, seen, contract, trajectories, modelled.fitted, seed, ranking
     )
+    if checked and (quick or robot is None):
+        again = f"Diagnose again {'without --quick' if robot else 'with the ROBOT'}."
+        symptoms = [replace(x, record_next=x.record_next and again) for x in symptoms]
     findings = tuple(detail.finding for detail in details)
     cleared, remaining = ruled_out(output, trajectories), unchecked(output, trajectories)
     blocking = _blocking(checked, bool(faults))
@@ -144,6 +147,7 @@ def run_diagnosis(
         output.warnings.append(blocking.warning)
     scope = Scope(
         symptoms=visible_symptoms([each.trajectory for each in checked]),
+        policys_own={x.code for x in seen} - {x.code for x in symptoms},
         bus_only=not checked,
         obstacle=obstacle,
         replayed=modelled.replayed,

@@ -92,6 +92,13 @@ def test_a_policy_that_falls_on_its_own_model_is_blamed_itself(tmp_path, fall):
     _, symptoms = rank([found("timing.latency", LATE)], fall, useless)
     assert symptoms["fall"].causes == ()
     assert "on its own model too" in symptoms["fall"].simulation
+    assert "to pass, and fix the faults that were found," in symptoms["fall"].record_next
+
+
+def test_a_fault_that_no_twin_can_have_gets_no_verdict(contract, fall):
+    fading = found("servo.thermal", injection=FaultInjection(values={}))
+    (_, finding), _ = rank([fading, found("timing.latency", LATE)], fall, contract)
+    assert (finding.code, finding.reproduced, finding.simulation) == ("servo.thermal", None, None)
 
 
 def test_a_lean_is_a_symptom_only_if_the_model_does_not_lean_too(contract):

@@ -208,10 +208,11 @@ def _rank(detail: FindingDetail, linked: bool) -> tuple[float, ...]:
 
 def _record_next(symptom: Symptom, runs: TwinRuns | None, has_faults: bool) -> str:
     """Return what to do about a symptom whose cause was not found."""
-    if runs and twin_effects.falls_on_its_model(runs, symptom):
+    if runs and twin_effects.mostly_falls(runs.model):
+        also = ", and fix the faults that were found," * has_faults
         return (
-            "This fall is the policy's own, or a mistake in robot.toml, and no gap. Get `trueup"
-            " check` and `trueup evaluate` to pass before you record again."
+            "The policy fails on its own model, so it or robot.toml may be wrong. Get `trueup"
+            f" check` and `trueup evaluate` to pass{also} before you record again."
         )
     if runs and twin_effects.shows(runs, runs.healthy, symptom):
         return (

@@ -26,15 +26,10 @@ class Effect:
 
 def is_the_policys_own(runs: TwinRuns, symptom: Symptom) -> bool:
     """Return whether the policy shakes or drifts about as much on its own model."""
-    if symptom.code == "fall" or _mostly_falls(runs.model):
+    if symptom.code == "fall" or mostly_falls(runs.model):
         return False
     sizes = runs.model.sizes[symptom][~runs.model.fell]
     return bool(np.median(sizes) > (1 - _MATTERS) * runs.logged[symptom])
-
-
-def falls_on_its_model(runs: TwinRuns, symptom: Symptom) -> bool:
-    """Return whether the symptom is a fall that the policy has on its own model too."""
-    return symptom.code == "fall" and _mostly_falls(runs.model)
 
 
 def shows(runs: TwinRuns, variant: Runs, symptom: Symptom) -> bool:
@@ -52,7 +47,7 @@ def symptom_words(runs: TwinRuns, symptom: Symptom) -> str:
     """Return the sentences that say whether the twin and the policy's own model show a symptom."""
     under = f"Under {'the logged' if runs.has_commands else 'random'} commands,"
     model, twin = (_outcome(runs, each, symptom) for each in (runs.model, runs.twin))
-    if falls_on_its_model(runs, symptom):
+    if symptom.code == "fall" and mostly_falls(runs.model):
         return f"{under} the policy falls on its own model too: it {model}."
     if shows(runs, runs.twin, symptom):
         return f"{under} the twin {twin}. On its own model the policy {model}."
@@ -113,12 +108,13 @@ def _is_positive(changes: Floats, least: float = 0.0) -> bool:
     return change.interval is not None and change.interval[0] > 0 and change.value >= least
 
 
-def _mostly_falls(variant: Runs) -> bool:
+def mostly_falls(variant: Runs) -> bool:
+    """Return whether a variant falls in at least half of its runs."""
     return bool(variant.fell.mean() >= 0.5)
 
 
 def _is_unlike_the_robot(runs: TwinRuns, variant: Runs) -> bool:
-    return _mostly_falls(variant) and all(symptom.code != "fall" for symptom in runs.logged)
+    return mostly_falls(variant) and all(symptom.code != "fall" for symptom in runs.logged)
 
 
 def _outcome(runs: TwinRuns, variant: Runs, symptom: Symptom) -> str:

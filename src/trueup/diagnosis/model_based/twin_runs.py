@@ -86,7 +86,9 @@ def run_twin(
     robot = contract.robot
     # Of two faults that set one parameter, the mistake of wiring is the larger, so it is set last.
     ordered = sorted(faults, key=lambda x: is_wiring(x.finding.code))
-    causes = {x: x.injection for x in ordered if x.injection}
+    # Torque that fades is no parameter of the model, so its injection changes nothing.
+    nothing = vars(FaultInjection())
+    causes = {x: x.injection for x in ordered if x.injection and vars(x.injection) != nothing}
     faulty = {name for x in causes.values() for name in values_by_name(robot, x.values)}
     sound = {n: x for n, x in fitted.items() if n in robot.parameters and n not in faulty}
     every, none = frozenset(causes), frozenset[FindingDetail]()
