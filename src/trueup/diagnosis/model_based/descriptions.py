@@ -1,5 +1,6 @@
 """The size of a fitted physical fault, and the sentences that describe it."""
 
+import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -16,6 +17,16 @@ from trueup.robot.parameters.parameter import abbreviate, split_name
 from trueup.robot.robot import Robot
 
 _CHECK_GEARS = "Turn it by hand with the torque off, and look for a rubbing cable or a worn gear."
+_CHECK_SERVOS = (
+    "Compare the gains and the current limit with what they were, and check the motors'"
+    " temperature and the supply."
+)
+_CHECK_LOAD = "Look for a part that was added, removed or moved. If that is to stay, model it."
+_AFTER_A_CHANGE = {
+    **dict.fromkeys(("servo.weak", "servo.gain", "servo.damping"), _CHECK_SERVOS),
+    **dict.fromkeys(("body.mass", "body.com"), _CHECK_LOAD),
+}
+"""The fixes for a robot that differs from what it was, for which its model is not to blame."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,13 +104,12 @@ def describe(change: Change, trajectory: Trajectory) -> Description:
     (old, new), size = change.means, size_of(change)
     _, owner, quantity = split_name(next(iter(change.after)))
     values = change.space.values.parameters(change.after)
-    who = listing(joints, 4) if joints else "Each joint"
+    who = listing(joints, 4) if joints else "The average joint"
     has = "has" if len(joints) < 2 else "have"
-    was, than = ("it had", "before") if change.is_relative else ("the model has", "in the model")
-    fix, extra_fix = "", ""
-    if robot.floating and values:
-        extra_fix = "To see whether the policy tolerates it, run: trueup margins ROBOT "
-        extra_fix += _set_options(robot, values)
+    was, than = ("the model has", "in the model")
+    fix, extra_fix = "", _margins_advice(robot, values)
+    if change.is_relative:
+        was, than, fix = "the robot had", "before", _AFTER_A_CHANGE.get(code, "")
     match code, quantity:
         case "timing.latency", _:
             claim = f"Commands take effect {1000 * size:.0f} ms after they are logged"
@@ -111,12 +121,12 @@ def describe(change: Change, trajectory: Trajectory) -> Description:
             claim += " before" if change.is_relative else " robot.toml says"
             fix = scale_fix(trajectory, size)
         case "servo.weak", _ if size < 1:
-            claim = f"{who} gives {size:.0%} of the torque that its error should produce"
+            usual = "it gave before" if change.is_relative else "its error should produce"
+            claim = f"{who} gives {size:.0%} of the torque that {usual}"
         case "servo.gain" | "servo.weak", _:
             code, whose = "servo.gain", f"{who} {has}" if joints else "The servos have"
-            claim = (
-                f"{whose} {size:.2g} times the {quantity} that {was}, {new:.3g} against {old:.3g}"
-            )
+            claim = f"{whose} {size:.{2 if size < 1 else 3}g} times the {quantity} that {was},"
+            claim += f" {new:.3g} against {old:.3g}"
         case "servo.friction", _:
             claim = f"{who} {has} {new:.2g} N m of friction, where {was} {old:.2g}"
             fix = _CHECK_GEARS if joints or change.is_relative else ""
@@ -133,8 +143,8 @@ def describe(change: Change, trajectory: Trajectory) -> Description:
             claim = f"Torque fades as the motors warm, by {size:.0%} at the hottest"
         case "servo.saturation", _:
             unit = "N m" if "max_torque" in change.after else "rad/s"
-            claim = f"The servos stop at {max(values.values()):.3g} {unit}, {size:.0%} of what"
-            claim += " they are asked for"
+            limit = max(values.values(), default=np.inf)
+            claim = f"The servos stop at {limit:.3g} {unit}, {size:.0%} of what they are asked for"
         case "supply.sag", _:
             claim = f"The supply sags under load as if it had {new:.2g} ohm in series"
             extra_fix = "Log vbat to confirm it."
@@ -168,10 +178,12 @@ def describe(change: Change, trajectory: Trajectory) -> Description:
     )
 
 
-def _set_options(robot: Robot, values: Mapping[str, float]) -> str:
-    """Return the `--set` options that give a model these values."""
-    rounded = {name: float(f"{value:.3g}") for name, value in values.items()}
-    short = abbreviate(rounded, robot.joints)
-    if len(short) > 4:
-        short = {f"servo.*.{split_name(next(iter(short)))[2]}": float(np.mean([*short.values()]))}
-    return " ".join(f"--set '{name}={value:.3g}'" for name, value in short.items())
+def _margins_advice(robot: Robot, values: Mapping[str, float]) -> str:
+    """Advise the command that runs the policy with these values, if a few options state them."""
+    short = abbreviate({name: f"{value:.3g}" for name, value in values.items()}, robot.joints)
+    if not (robot.floating and robot.config.policy.file and 0 < len(short) <= 4):
+        return ""
+    options = (word for name, value in short.items() for word in ("--set", f"{name}={value}"))
+    return (
+        f"To see whether the policy tolerates it, run: trueup margins ROBOT {shlex.join(options)}"
+    )
