@@ -79,9 +79,9 @@ GROUND = """\
 These act on a free base. `friction` starts as that of the lowest shape's contact in the home
 keyframe; any other value holds for every contact between the robot and fixed scenery, whatever the
 priorities and pairs say. `softness` scales the time constant of those contacts, so the feet sink
-further. `restitution` takes damping out of those contacts and keeps their
-stiffness. A dropped ball matches it within about 0.1. MuJoCo's default contact rebounds at about
-0.14, and a smaller value leaves it so. Under a model without ground, a plane is added at z = 0.
+further. `restitution` takes damping out of those contacts and keeps their stiffness. A dropped ball
+matches it within about 0.1. MuJoCo's default contact rebounds at about 0.14, and a smaller value
+leaves it so. Under a model without ground, a plane is added at z = 0.
 """
 
 

@@ -15,7 +15,7 @@ def robots():
 def test_the_table_names_only_real_parameters_and_codes(robots):
     names = {name for robot in robots.values() for name in robot.parameters}
     for code, fault in FAULTS.items():
-        assert set(fault.caused_by) <= FAULTS.keys() - {code}
+        assert set(fault.caused_by) <= {"*", *FAULTS} - {code}
         for pattern in fault.parameters:
             assert any(fnmatchcase(name, pattern) for name in names), pattern
 

@@ -44,6 +44,7 @@ class SubsetModel:
         self._information, self._pull, self._covariance = information, pull, covariance
         self._slabs = slabs
         self._owners = np.repeat(np.arange(len(slabs)), [len(x.directions) for x in slabs])
+        self._rows = [np.flatnonzero(self._owners == at).tolist() for at in range(len(slabs))]
         self._directions = np.vstack([np.zeros((0, len(pull))), *(x.directions for x in slabs)])
         marginal = np.linalg.solve(np.eye(len(pull)) + covariance @ information, self._directions.T)
         self._gram, self._scores = self._directions @ information @ marginal, pull @ marginal
@@ -72,7 +73,7 @@ class SubsetModel:
         own, means, covariance = self._coefficients(subset)
         if any(x < 0 and self._slabs[at].positive for at, x in zip(own, means, strict=True)):
             return -np.inf
-        scores = self._scores[np.isin(self._owners, list(subset))]
+        scores = self._scores[self._rows_of(subset)]
         odds = sum(np.log(self._slabs[at].odds) for at in subset)
         return float((scores @ means + np.linalg.slogdet(covariance)[1]) / 2 + odds)
 
@@ -86,14 +87,17 @@ class SubsetModel:
 
     def posterior(self, subset: Subset) -> tuple[Floats, Floats]:
         """Return the coordinates' mean, relative to the prior's, and their covariance."""
-        directions = self._directions[np.isin(self._owners, list(subset))]
+        directions = self._directions[self._rows_of(subset)]
         prior = self._covariance + directions.T @ directions
         covariance = np.linalg.solve(np.eye(len(prior)) + prior @ self._information, prior)
         return covariance @ self._pull, covariance
 
+    def _rows_of(self, subset: Subset) -> list[int]:
+        return [row for at in sorted(subset) for row in self._rows[at]]
+
     def _coefficients(self, subset: Subset) -> tuple[Ints, Floats, Floats]:
-        own = np.flatnonzero(np.isin(self._owners, list(subset)))
-        covariance = np.linalg.inv(np.eye(len(own)) + self._gram[np.ix_(own, own)])
+        own = self._rows_of(subset)
+        covariance = np.linalg.inv(np.eye(len(own)) + self._gram[own][:, own])
         return self._owners[own], covariance @ self._scores[own], covariance
 
     def _neighbours(self, subset: Subset) -> Iterator[Subset]:

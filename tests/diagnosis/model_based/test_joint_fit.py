@@ -46,6 +46,13 @@ def test_nothing_has_changed_in_a_robot_that_always_differed_from_its_model(tmp_
     assert "No fault is new" in result.summary
 
 
+def test_less_delay_than_the_model_has_is_no_fault(tmp_path):
+    robot = rig.robot(tmp_path).with_values({"servo.*.delay": 0.05})
+    result = diagnose(robot, sweep(0))
+    assert result.passed
+    assert result.fitted["servo.elbow.delay"] < 0.005
+
+
 @pytest.mark.parametrize(("before", "is_fault"), [(0.1, False), (0.0, True)])
 def test_a_bias_is_a_change_only_if_the_earlier_log_lacks_it(walker, walk, before, is_fault):
     new, old = (

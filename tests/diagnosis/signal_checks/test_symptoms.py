@@ -68,13 +68,14 @@ def test_repeated_readings_are_not_jitter():
 @pytest.mark.parametrize(
     ("times", "pitches", "fell"),
     [
+        ([0, 5, 5.2, 5.5], [0, 0, 1.2, 0.9], 5.18),
         ([4, 4.3, 4.6, 4.9], [0, 1.4, 1.4, 0], None),
         ([11, 11.3, 11.6, 11.9], [0, 1.4, 1.4, 0], None),
         ([4, 4.3, 8, 9], [0, 1.4, 1.4, 0], 4.22),
         ([11.4, 11.7], [0, 1.4], 11.62),
         ([4, 4.3, 4.5, 4.7], [0, 1.4, 0, -1.4], 4.22),
     ],
-    ids=["a jump", "a last jump", "picked up again", "at the end", "a tumble"],
+    ids=["on a limb", "a jump", "a last jump", "picked up again", "at the end", "a tumble"],
 )
 def test_a_fall_is_a_base_that_stays_down(times, pitches, fell):
     found = fall_time(trajectory(np.zeros((len(T), 1)), np.interp(T, times, pitches)))

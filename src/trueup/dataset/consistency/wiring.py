@@ -57,7 +57,7 @@ def find_wiring(trajectory: Trajectory) -> Wiring | None:
         drive = trajectory.action
     if q is None or drive is None or drive.shape != q.shape:
         return None
-    if (pairs := _paired(trajectory, q, drive)) is None:
+    if (pairs := _paired(trajectory, q[: _commanded_rows(trajectory, drive)], drive)) is None:
         return None
     correlations = _correlations(*pairs)
     errors = 1.1 - correlations.max(axis=0) if trajectory.sent is None else _distances(*pairs)
@@ -107,6 +107,12 @@ def crossed_wiring(trajectory: Trajectory) -> Iterator[Discrepancy]:
             remedy="Give the column that is reversed a factor of -1, and the other one of 1, under "
             f"[log.units] in robot.toml. {diagnose}",
         )
+
+
+def _commanded_rows(trajectory: Trajectory, drive: Floats) -> int:
+    """Count the rows until the commands stop for good, as they do when a guard cuts the torque."""
+    changes = np.flatnonzero(np.diff(drive, axis=0).any(axis=1))
+    return int(changes.max(initial=0)) + _LAGS * trajectory.rows_in(_ROW_SECONDS)
 
 
 def _refuted(trajectory: Trajectory, source: Ints, sign: int) -> Bools:

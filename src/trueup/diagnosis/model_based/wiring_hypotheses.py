@@ -114,7 +114,7 @@ def joint_hypotheses(robot: Robot, trajectory: Trajectory) -> Iterator[JointHypo
     limbs = _limbs(robot)
     groups = [pair for pair in combinations(limbs, 2) if len(pair[0]) == len(pair[1])]
     alike = {pair for a, b in groups for pair in zip(a, b, strict=True)}
-    for a, b in likely_swaps(trajectory, _MAX_READING_SWAPS):
+    for a, b in sorted({*likely_swaps(trajectory, _MAX_READING_SWAPS), *alike}):
         claim = f"The readings of {robot.joints[a]} and {robot.joints[b]} are swapped"
         yield replace(
             _reordering(robot, _swapped(robot, [a], [b]), claim),

@@ -166,7 +166,7 @@ class _Search:
             elif unclear := self._unrefuted(best, points):
                 names = [j for j in self.robot.joints if any(j in x.concerns for x in unclear)]
                 output.needs[code] = (
-                    f"motion that loads {listing(names, 4) if names else 'the trunk'} more"
+                    f"motion with more load on {listing(names, 4) if names else 'the trunk'}"
                 )
             elif points:
                 output.mark_checked(code)

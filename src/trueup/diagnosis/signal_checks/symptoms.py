@@ -63,6 +63,9 @@ def fall_time(trajectory: Trajectory) -> float | None:
     if (angle := tilt(trajectory)) is None:
         return None
     down = angle > FALL_TILT
+    for start, stop in runs(angle > FALL_TILT / 2):
+        # A robot that has tipped over may come to rest on a limb, at a smaller tilt.
+        down[start:stop] = np.logical_or.accumulate(down[start:stop])
     if (
         trajectory.position is not None
         and (height := np.median(trajectory.position[:50, 2])) > 0.05
@@ -148,7 +151,7 @@ def with_suspects(symptom: Symptom, output: CheckOutput) -> Symptom:
 def _suspect(name: str, codes: tuple[str, ...], output: CheckOutput) -> Suspect:
     if any(x.finding.code in codes and x.finding.severity == "fault" for x in output.details):
         return Suspect(name=name, codes=codes, status="confirmed")
-    cleared = output.checked >= set(codes)
+    cleared = output.checked - {x.finding.code for x in output.details} >= set(codes)
     return Suspect(name=name, codes=codes, status="ruled out" if cleared else "unchecked")
 
 
@@ -262,10 +265,10 @@ def _drift(trajectory: Trajectory) -> Symptom | None:
     if trajectory.quaternion is None or not trajectory.free or t[-1] < GAIT_SECONDS:
         return None
     rows = trajectory.rows_in(GAIT_SECONDS)
-    measures = [("It leans by {:.2f} rad", _lean(trajectory), _LEAN, "rad")]
+    measures = [("The robot leans by {:.2f} rad", _lean(trajectory), _LEAN, "rad")]
     if trajectory.command is not None and trajectory.has_yaw:
         veer = _veer(trajectory)
-        measures.append(("Its heading runs from the command by {:.2f} rad/s", veer, _VEER, "rad/s"))
+        measures.append(("The heading runs from the command by {:.2f} rad/s", veer, _VEER, "rad/s"))
     for template, size, threshold, unit in measures:
         if segments := [(a, b) for a, b in runs(size > threshold) if b - a > rows / 2]:
             start, stop, peak = t[segments[0][0]], t[segments[-1][1] - 1], float(size.max())

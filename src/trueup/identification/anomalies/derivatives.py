@@ -65,11 +65,12 @@ def _along_scale(
     they did. A payload would then be mixed up with soft servos.
     """
     solution = Solution(tuple(columns), values, columns)
-    scaled = space.values.scaled(values, np.exp(_SCALING))
-    step = replace(solution, values=scaled).point - solution.point
+    ends = [space.values.scaled(values, np.exp(way * _SCALING)) for way in (1, -1)]
+    # That line is curved in the coordinates, and only a central difference gives its tangent.
+    step = np.subtract(*(replace(solution, values=end).point for end in ends)) / 2
     if not step.any():
         return dict(columns)
-    missed = problem.residuals([scaled])[0] - residual
+    missed = np.subtract(*problem.residuals(ends)) / 2
     missed -= solution.stacked(residual.shape).apply(step)
     shares = step / np.square([variable.prior_std for variable in columns])
     return {

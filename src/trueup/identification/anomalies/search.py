@@ -43,6 +43,7 @@ _SETTLED = 0.08
 _FAR = 1.5
 """A model whose gain is off by this log factor may have every other value wrong too."""
 _TRIAL_BONUS = 3.0
+_SCALES = np.linspace(-0.3, 0.3, 121)
 _LEAST_SAMPLE_SIZE, _SAMPLES_A_SECOND = 150, 80
 """The effective sample size is at least the first, unless the log is too short for that."""
 
@@ -153,13 +154,34 @@ class _Search:
         is_far_off = np.abs(ends[0].point - solution.point)[0] > _FAR
         if is_far_off and (soft := soft_start(problem.robot, solution)):
             ends.append(soft)
+        ends += self._limited_start(problem, solution)
         ends = [least_squares(problem, each, _SHARED_ROUNDS) for each in ends]
         return min(ends, key=lambda each: problem.error(each.values)).values
+
+    def _limited_start(self, problem: ShootingProblem, solution: Solution) -> list[Solution]:
+        """Start from the limit of torque or speed that fits best, if any clearly helps.
+
+        Gains that are fitted first fall to mimic a limit, which is then never reached.
+        """
+        starts = [
+            Solution(
+                (*solution.variables, replace(variable, prior=(PriorTerm(name, anomaly.std),))),
+                {**solution.values, **variable.values(probe)},
+            )
+            for variable, anomaly in self._space.probed.items()
+            if (name := variable.names[0]) in self._space.values.limits.keys() - solution.values
+            for probe in anomaly.probes
+        ]
+        plain, *limited = problem.residuals([x.values for x in (solution, *starts)])
+        sizes = list(map(RobustLoss(plain, problem.kinds).size, (plain, *limited)))
+        best = int(np.argmin(sizes))
+        return [starts[best - 1]] if sizes[best] < (1 - 3 * _SETTLED) * sizes[0] else []
 
     def refine(
         self, problem: ShootingProblem, values: Mapping[str, float], *, is_last: bool
     ) -> AnomalyFit:
         """Linearise, select and step. The last round allows for torques that the model lacks."""
+        values = self._at_earlier_scale(values)
         residual = problem.residuals([values])[0]
         columns = differentiate(self._space, problem, values, residual)
         errors: Sequence[Floats] = []
@@ -174,7 +196,7 @@ class _Search:
         # A linearisation understates a large effect, so doubtful ones get a trial too.
         selected = model.best(_TRIAL_BONUS)
         solution = self._with_prior(values, columns, model, selected)
-        values = least_squares(problem, solution, 1, attempts=4).values
+        values = self._at_earlier_scale(least_squares(problem, solution, 1, attempts=4).values)
         model = self._linear_model(problem, values, columns, errors)
         return AnomalyFit(
             space=self._space,
@@ -186,6 +208,18 @@ class _Search:
             selected=model.best(),
             is_relative=self._earlier is not None,
         )
+
+    def _at_earlier_scale(self, values: Mapping[str, float]) -> Mapping[str, float]:
+        """Scale all masses and torques together, so that most are as in any earlier fit.
+
+        Angles do not show that factor, and two linearisations compare well only at the same one.
+        """
+        if self._earlier is None:
+            return values
+        options = [self._space.values.scaled(values, x) for x in np.exp(_SCALES)]
+        points = np.array([Solution((), x).extended(self._variables).point for x in options])
+        stds = [variable.prior_std for variable in self._variables]
+        return options[int((np.abs(points - self._usual) / stds).sum(axis=1).argmin())]
 
     def _linear_model(
         self,
