@@ -67,9 +67,9 @@ def test_a_fall_is_damped_on_the_tick_that_shows_it(damped_at):
     crossed = t[np.argmax(np.arccos(1 - 2 * (x * x + y * y)) > np.pi / 4)]
     assert result.ended == "safety.tilt" and not result.passed
     assert damped_at == [pytest.approx(crossed, abs=1e-3)]
-    found = trueup.diagnose("duck", result.log, quick=True)
+    found = trueup.diagnose("duck", result.log)
     assert [s.code for s in found.symptoms] == ["fall"]
-    assert not [f for f in found.findings if f.code.startswith("joint.")]
+    assert [f.code for f in found.findings if f.severity == "fault"] == ["servo.dead"]
 
 
 @pytest.mark.parametrize(

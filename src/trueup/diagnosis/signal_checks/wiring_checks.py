@@ -40,6 +40,8 @@ def check_wiring(trajectory: Trajectory) -> tuple[CheckOutput, Trajectory]:
             fix=f"Reverse the sign of {listing(names)} in the driver, for the reading or the"
             " command.",
             joints=names,
+            # As a robot collapses, its load turns joints against the policy that resists.
+            mimicked_by=("servo.dead",),
             injection=crossed_joints(unmoved, signs[np.argsort(source)], commands_too=False),
         )
     for quantity in ("q", "dq") if moved.any() or backwards.any() else ():

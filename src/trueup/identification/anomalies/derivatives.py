@@ -6,14 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from trueup.arrays import Floats
+from trueup.identification.anomalies.overall_scale import corrected_along_scale
 from trueup.identification.anomalies.space import AnomalySpace
 from trueup.identification.floating_base.shooting import ShootingProblem
 from trueup.optim.jacobian import Column
-from trueup.optim.least_squares import Solution
 from trueup.optim.loss import DIVERGED, RobustLoss
 from trueup.optim.variables import PriorTerm, Variable
-
-_SCALING = 0.15
 
 
 def differentiate(
@@ -25,7 +23,7 @@ def differentiate(
     wide = [replace(v, prior=(PriorTerm(v.names, 8 * v.prior_std),)) for v in smooth]
     found = problem.jacobian(wide, values, residual)
     columns = {v: found[each] for v, each in zip(smooth, wide, strict=True)}
-    columns = _along_scale(space, problem, values, residual, columns)
+    columns = corrected_along_scale(space, problem, values, residual, columns)
     return columns | _secants(space, problem, values, residual)
 
 
@@ -50,30 +48,3 @@ def _secants(
             sizes[variable] = min(size(on), size(off))
             columns[variable] = dict(enumerate(np.where(on == DIVERGED, 0.0, on - off).T / by))
     return columns
-
-
-def _along_scale(
-    space: AnomalySpace,
-    problem: ShootingProblem,
-    values: Mapping[str, float],
-    residual: Floats,
-    columns: Mapping[Variable, Column],
-) -> dict[Variable, Column]:
-    """Correct the derivatives by a secant along which all masses and torques grow together.
-
-    Angles hardly show that factor, but the errors of many derivatives add up to seem as if
-    they did. A payload would then be mixed up with soft servos.
-    """
-    solution = Solution(tuple(columns), values, columns)
-    ends = [space.values.scaled(values, np.exp(way * _SCALING)) for way in (1, -1)]
-    # That line is curved in the coordinates, and only a central difference gives its tangent.
-    step = np.subtract(*(replace(solution, values=end).point for end in ends)) / 2
-    if not step.any():
-        return dict(columns)
-    missed = np.subtract(*problem.residuals(ends)) / 2
-    missed -= solution.stacked(residual.shape).apply(step)
-    shares = step / np.square([variable.prior_std for variable in columns])
-    return {
-        variable: {at: slope + share * missed[:, at] for at, slope in column.items()}
-        for (variable, column), share in zip(columns.items(), shares / (shares @ step), strict=True)
-    }

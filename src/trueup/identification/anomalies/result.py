@@ -9,6 +9,7 @@ from trueup.arrays import Floats
 from trueup.identification.anomalies.space import AnomalySpace
 from trueup.identification.anomalies.spreads import Anomaly
 from trueup.identification.floating_base.shooting import ShootingProblem
+from trueup.optim.jacobian import Column
 from trueup.optim.least_squares import Solution
 from trueup.optim.subset_selection import Subset, SubsetModel
 from trueup.optim.variables import Variable, values_at
@@ -27,6 +28,8 @@ class AnomalyFit:
     problem: ShootingProblem
     values: Mapping[str, float]
     """The fitted values, which `space.values.parameters` converts to the robot's."""
+    columns: Mapping[Variable, Column]
+    """The derivatives of the residuals, from before the last step."""
     usual: Floats
     """The coordinates without any anomaly, of shape (variables,)."""
     model: SubsetModel

@@ -13,6 +13,7 @@ import numpy as np
 from trueup.arrays import Floats
 from trueup.dataset.splits import cut_windows, pick_windows
 from trueup.identification.anomalies.derivatives import differentiate
+from trueup.identification.anomalies.overall_scale import scaled_columns, scaled_nearest
 from trueup.identification.anomalies.result import SAME_ROBOT, AnomalyFit
 from trueup.identification.anomalies.space import AnomalySpace
 from trueup.identification.floating_base.shooting import ShootingProblem
@@ -43,7 +44,7 @@ _SETTLED = 0.08
 _FAR = 1.5
 """A model whose gain is off by this log factor may have every other value wrong too."""
 _TRIAL_BONUS = 3.0
-_SCALES = np.linspace(-0.3, 0.3, 121)
+_FACTORS = np.exp([-0.6, -0.3, 0.3, 0.6])
 _LEAST_SAMPLE_SIZE, _SAMPLES_A_SECOND = 150, 80
 """The effective sample size is at least the first, unless the log is too short for that."""
 
@@ -86,11 +87,12 @@ def fit_anomalies(
         space.widen(values)
     for done in range(_MAX_ROUNDS):
         progress("Fitting all parameters together", (1 + done) / steps)
-        error, values = problem.error(values), search.refine(problem, values, is_last=False).values
+        fit = search.refine(problem, values, is_last=False)
+        error, values = problem.error(values), fit.values
         if done and problem.error(values) > (1 - _SETTLED) * error:
             break
     progress("Estimating the intervals", (1 + _MAX_ROUNDS) / steps)
-    return search.refine(search.problem(_BUDGETS[1]), values, is_last=True)
+    return search.refine(search.problem(_BUDGETS[1]), search.simplified(fit).values, is_last=True)
 
 
 class _Search:
@@ -202,6 +204,7 @@ class _Search:
             space=self._space,
             problem=problem,
             values=values,
+            columns=columns,
             usual=self._usual,
             model=model,
             coarse=coarse,
@@ -210,16 +213,26 @@ class _Search:
         )
 
     def _at_earlier_scale(self, values: Mapping[str, float]) -> Mapping[str, float]:
-        """Scale all masses and torques together, so that most are as in any earlier fit.
+        """Keep any earlier fit's overall scale, as linearisations compare well only at one."""
+        return scaled_nearest(self._space, values, self._usual) if self._earlier else values
 
-        Angles do not show that factor, and two linearisations compare well only at the same one.
-        """
-        if self._earlier is None:
-            return values
-        options = [self._space.values.scaled(values, x) for x in np.exp(_SCALES)]
-        points = np.array([Solution((), x).extended(self._variables).point for x in options])
-        stds = [variable.prior_std for variable in self._variables]
-        return options[int((np.abs(points - self._usual) / stds).sum(axis=1).argmin())]
+    def simplified(self, fit: AnomalyFit) -> AnomalyFit:
+        """Try other overall scales, at which one payload may replace soft and undamped servos."""
+        problem, options = fit.problem, []
+        for factor in _FACTORS if len(fit.selected) > 1 and not self._earlier else ():
+            values = self._space.values.scaled(fit.values, factor)
+            columns = scaled_columns(self._space, fit.values, fit.columns, factor)
+            model = self._linear_model(problem, values, columns, [])
+            options.append((model.best(), values, columns, model))
+        if not (simpler := [x for x in options if len(x[0]) < len(fit.selected)]):
+            return fit
+        selected, values, columns, model = min(
+            simpler, key=lambda x: (len(x[0]), problem.error(x[1]))
+        )
+        start = least_squares(problem, self._with_prior(values, columns, model, selected), 1)
+        rival = self.refine(problem, start.values, is_last=False)
+        is_as_good = (1 - _SETTLED) * problem.error(rival.values) < problem.error(fit.values)
+        return rival if is_as_good and len(rival.selected) < len(fit.selected) else fit
 
     def _linear_model(
         self,
