@@ -16,6 +16,8 @@ from trueup.identification.anomalies.spreads import Anomaly
 from trueup.robot.parameters.parameter import abbreviate, split_name
 from trueup.robot.robot import Robot
 
+_NEGLIGIBLE = 0.02
+"""A model's value that is this fraction of the robot's stands for none."""
 _CHECK_GEARS = "Turn it by hand with the torque off, and look for a rubbing cable or a worn gear."
 _CHECK_SERVOS = (
     "Compare the gains and the current limit with what they were, and check the motors'"
@@ -166,7 +168,7 @@ def describe(change: Change, trajectory: Trajectory) -> Description:
             extra_fix = ""
         case _:
             claim = f"The feet grip with a friction of {new:.2g}, where {was} {old:.2g}"
-    is_unstated = not old and quantity in ("armature", "damping", "friction")
+    is_unstated = _NEGLIGIBLE * new >= old and quantity in ("armature", "damping", "friction")
     return Description(
         code=code,
         joints=joints,

@@ -9,7 +9,7 @@ from trueup.diagnosis.plots import Plot
 from trueup.diagnosis.result import Latency
 from trueup.errors import listing
 from trueup.identification.estimators.imu_resonance import can_show_resonance, find_imu_peak
-from trueup.identification.estimators.latency_spread import row_latencies
+from trueup.identification.estimators.latency_spread import fit_latency_spread, row_latencies
 from trueup.identification.problem.likelihood import channel_errors
 from trueup.identification.problem.one_step import Candidate, OneStepPredictor
 from trueup.identification.problem.usable_segments import UsableSegments
@@ -57,6 +57,11 @@ def measure_latency(
         # No latency is below 0, so this is something else that the joints share.
         return output, Latency(mean=mean, jitter=None, worst=None)
     if np.sqrt(shared) > _HARMFUL_JITTER:
+        # Readings that are taken at uneven times look the same, until both are simulated.
+        values = {name: float(np.mean(x)) for name, x in twin.values.items()}
+        fitted = OneStepPredictor(robot.with_values(values), predictor.windows, predictor.timestep)
+        if not fit_latency_spread(fitted, np.random.default_rng(0)):
+            return output, Latency(mean=mean, jitter=None, worst=None)
         output.report(
             "timing.jitter",
             f"The time that a command takes to act varies by {1000 * jitter:.0f} ms about its mean"

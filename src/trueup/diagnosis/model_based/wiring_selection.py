@@ -259,7 +259,9 @@ class _Search:
 
     def _surely_beats(self, point: Explanation, rival: Explanation) -> bool:
         (gain,), (margin,) = self.judge.gains(rival, [point])
-        return bool(gain - margin > _LEAST_GAIN * max(point.claims - rival.claims, 0))
+        least = _LEAST_GAIN * max(point.claims - rival.claims, 0)
+        # A gain that varies with the load has a wide margin, however large it is on the whole.
+        return bool(gain > max(margin, least + min(margin, least)))
 
     def _angles(self, point: Explanation) -> Floats:
         q, offsets = self.q, dict(point.offsets)
