@@ -120,7 +120,8 @@ def _matters(fit: AnomalyFit, at: int, subset: frozenset[int]) -> bool:
         return False
     changes, stds = fit.estimate(at, subset)
     is_abnormal = np.abs(changes) - Z95 * stds > Z95 * fit.healthy_stds(anomaly)
-    return bool(is_abnormal.any() and np.linalg.norm(changes) > _least(fit, anomaly))
+    size = np.linalg.norm(changes * anomaly.weights)
+    return bool(is_abnormal.any() and size > _least(fit, anomaly))
 
 
 def _change(fit: AnomalyFit, anomaly: Anomaly, by: Floats) -> Change:

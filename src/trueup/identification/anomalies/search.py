@@ -138,12 +138,12 @@ class _Search:
     def fit_shared(
         self, problem: ShootingProblem, start: Mapping[str, float]
     ) -> Mapping[str, float]:
-        """Fit the masses and what all servos share, each free to be anomalous."""
+        """Fit the masses, their centres and what all servos share, each free to be anomalous."""
         free = {
             term: anomaly.std
             for anomaly in self._space.anomalies
             if anomaly.code and not anomaly.probes
-            if not anomaly.joints or anomaly.code == "body.mass"
+            if not anomaly.joints or anomaly.code in ("body.mass", "body.com")
             for term in anomaly.terms
         }
         start = Solution((), start).extended(self._space.active(start)).values
@@ -197,9 +197,13 @@ class _Search:
             model = self._linear_model(problem, values, columns, errors)
         # A linearisation understates a large effect, so doubtful ones get a trial too.
         selected = model.best(_TRIAL_BONUS)
-        solution = self._with_prior(values, columns, model, selected)
-        values = self._at_earlier_scale(least_squares(problem, solution, 1, attempts=4).values)
-        model = self._linear_model(problem, values, columns, errors)
+        for _ in range(2):
+            tried, solution = selected, self._with_prior(values, columns, model, selected)
+            values = self._at_earlier_scale(least_squares(problem, solution, 1, attempts=4).values)
+            model = self._linear_model(problem, values, columns, errors)
+            # A second step takes back what failed its trial.
+            if (selected := model.best()) >= tried:
+                break
         return AnomalyFit(
             space=self._space,
             problem=problem,
@@ -208,7 +212,7 @@ class _Search:
             usual=self._usual,
             model=model,
             coarse=coarse,
-            selected=model.best(),
+            selected=selected,
             is_relative=self._earlier is not None,
         )
 

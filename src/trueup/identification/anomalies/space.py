@@ -161,7 +161,12 @@ class AnomalySpace:
         self._add_alone("body.com", centre, spreads.CENTRE.scaled(length), unit=1 / length)
         inertia = spreads.INERTIA
         self._add_alone("body.inertia", [f"{bodies[main]}.inertia"], inertia, logarithmic=True)
-        self._add_alone("imu.tilt", [f"imu.tilt_{axis}" for axis in "xyz"], spreads.TILT)
+        self._add_alone(
+            "imu.tilt",
+            [f"imu.tilt_{axis}" for axis in "xyz"],
+            spreads.TILT,
+            weights=spreads.TILT_WEIGHTS,
+        )
         self._add_alone(None, ["imu.delay"], spreads.DELAY, logarithmic=True)
         self._add_alone(None, ["ground.softness"], spreads.GROUND, logarithmic=True)
         self._add_alone("ground.friction", ["ground.friction"], spreads.GROUND, logarithmic=True)
@@ -238,6 +243,7 @@ class AnomalySpace:
         low: float = -np.inf,
         *,
         unit: float = 1.0,
+        weights: tuple[float, float, float] | None = None,
         logarithmic: bool = False,
     ) -> None:
         """Add parameters that share no term. Unless `logarithmic`, the spread is in their unit."""
@@ -248,6 +254,9 @@ class AnomalySpace:
         if added:
             anomaly = Anomaly(code=code, terms=added, std=spread.anomaly / scale, joints=joints)
             probes = tuple(probe / scale for probe in probes)
+            if weights:
+                own = (x for x, term in zip(weights, terms, strict=True) if term in added)
+                anomaly = replace(anomaly, weights=tuple(own))
             self.anomalies.append(replace(anomaly, unit=unit * scale, probes=probes))
 
     def _add(

@@ -41,7 +41,8 @@ FADING = Spread(0.012, anomaly=0.2)
 ACTION_SCALE = Spread(0.01, anomaly=0.5)
 SUPPLY = Spread(0.15, anomaly=3.0)
 """The supply's resistance, as a fraction of that of all windings in parallel."""
-TILT = Spread(0.008, anomaly=0.15)
+TILT, TILT_WEIGHTS = Spread(0.008, anomaly=0.15), (1.0, 1.0, 0.3)
+"""A turn about the vertical changes the direction of gravity only as far as the robot leans."""
 GROUND = Spread(0.3)
 INERTIA = Spread(0.15, anomaly=0.8)
 PAYLOAD, LINK_MASS = Spread(0.03, anomaly=0.2), 0.04
@@ -65,5 +66,7 @@ class Anomaly:
     """Converts a change of the coordinate to the measure of `FaultType.least_size`."""
     least: float = 0.0
     """The least size that matters, if it is not that of its code."""
+    weights: tuple[float, ...] = (1.0,)
+    """How much each component counts towards that size."""
     probes: tuple[float, ...] = ()
     """Changes at which to try an effect that has no gradient, or costs time, while it is absent."""
