@@ -84,6 +84,7 @@ def test_a_damaged_record_loses_no_result(tmp_path):
     assert result.passed and result.log.exists() and "not stored" in result.warnings[-1]
 
 
+@pytest.mark.slow
 def test_two_changes_at_once_are_named_and_their_effect_shared_out(tmp_path):
     trueup.history(add=balancer.write(tmp_path / "a"))
     values = {"servo.*.delay": 0.2, "body.trunk.mass": 2.1}

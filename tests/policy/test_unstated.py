@@ -76,6 +76,7 @@ def test_a_value_that_training_did_not_see_is_not_blamed_on_scale_or_units(tmp_p
     assert "holds goal at a `value`" in odd.fix and "units" not in odd.fix
 
 
+@pytest.mark.slow
 def test_logs_are_still_analysed(robot, log):
     assert trueup.evaluate(robot, log).metrics["fall_rate"] == 0
     needs = {each.code: each.needs for each in trueup.diagnose(robot, log).unchecked}

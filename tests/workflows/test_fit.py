@@ -74,6 +74,7 @@ def test_a_moved_twin_replays_as_reported(fitted, project, tmp_path):
     assert record["validation"]["after"]["rmse"] == fitted.validation.after.rmse
 
 
+@pytest.mark.slow
 def test_validation_logs_choose_nothing_and_the_seed_repeats(fitted, project):
     other = rig.record(rig.arm_xml(**rig.NOMINAL), rig.sweep(5, 3))
     again = trueup.fit(project / "arm.xml", [project / "train", other], validate=other)

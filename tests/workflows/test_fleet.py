@@ -31,6 +31,7 @@ def test_each_robot_is_judged_apart_and_a_bad_log_costs_only_its_own(tmp_path):
     assert "<b>late" not in page and 'href="robots/%3Cb%3Elate%231.html"' in page
 
 
+@pytest.mark.slow
 def test_a_fault_of_nearly_all_points_to_the_model(tmp_path):
     result = trueup.diagnose_fleet(*fleet(tmp_path, dict.fromkeys("abc", 0.06)))
     assert "Most have timing.latency" in result.summary

@@ -45,6 +45,7 @@ def test_a_healthy_hand_is_at_its_floor_and_gets_a_page(tmp_path):
         ({"object.*.size": 0.85}, "dynamics", ["ball_a", "ball_b"]),
     ],
 )
+@pytest.mark.slow
 def test_one_planted_gap_comes_first_and_leaves_the_others_shut(values, kind, parts):
     result = trueup.gaps("hand", hand.both(values))
     first = result.gaps[0]

@@ -67,9 +67,16 @@ def test_a_fall_is_damped_on_the_tick_that_shows_it(damped_at):
     crossed = t[np.argmax(np.arccos(1 - 2 * (x * x + y * y)) > np.pi / 4)]
     assert result.ended == "safety.tilt" and not result.passed
     assert damped_at == [pytest.approx(crossed, abs=1e-3)]
-    found = trueup.diagnose("duck", result.log)
-    assert [s.code for s in found.symptoms] == ["fall"]
-    assert [f.code for f in found.findings if f.severity == "fault"] == ["servo.dead"]
+    assert [s.code for s in trueup.diagnose("duck", result.log, quick=True).symptoms] == ["fall"]
+
+
+@pytest.mark.slow
+def test_a_collapse_is_not_taken_for_wrong_wiring():
+    result = run("duck", command=(0.2, 0, 0), seconds=4, faults=["servo.dead@4"])
+    found = trueup.diagnose("duck", result.log).findings
+    assert [(f.code, f.joints) for f in found if f.severity == "fault"] == [
+        ("servo.dead", ("left_knee",))
+    ]
 
 
 @pytest.mark.parametrize(

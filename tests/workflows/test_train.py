@@ -48,6 +48,7 @@ def weights(folder):
     return (folder / "policy.onnx").read_bytes()
 
 
+@pytest.mark.slow
 def test_a_users_task_is_learned_from_scratch_and_a_killed_run_resumes(arm, monkeypatch):
     def kill(step, done):
         if done > 0.5:
@@ -186,6 +187,7 @@ def test_a_policy_that_training_spoils_is_handed_back_as_it_was(tmp_path, monkey
     assert trueup.load_robot(tmp_path / "twin")["servo.left.delay"] == 0.01
 
 
+@pytest.mark.slow
 def test_a_recurrent_policy_is_distilled_into_one_with_history(tmp_path, monkeypatch):
     monkeypatch.setattr(distil, "_ROUNDS", 4)
     monkeypatch.setattr(distil, "_UPDATES", 100)

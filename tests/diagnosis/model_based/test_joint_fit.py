@@ -40,6 +40,7 @@ def test_a_change_too_small_for_a_fault_shows_against_an_earlier_log(tmp_path):
     assert "Changed since sweep0" in result.summary
 
 
+@pytest.mark.slow
 def test_nothing_has_changed_in_a_robot_that_always_differed_from_its_model(tmp_path):
     result = diagnose(rig.robot(tmp_path), sweep(1, kp=6), against=sweep(0, kp=6))
     assert result.passed

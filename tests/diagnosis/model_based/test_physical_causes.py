@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 import rig
-from crawler import as_log, attitude, codes, faults, record, remounted
+from crawler import PERIOD, as_log, attitude, codes, faults, record, remounted, trot
+from scipy.interpolate import make_interp_spline
 from scipy.spatial.transform import Rotation
 
 from trueup import diagnose
@@ -43,6 +44,7 @@ WALKS = {
 }
 
 
+@pytest.mark.slow
 def test_a_healthy_walk_clears_each_cause_and_gives_its_latency(walker, walk):
     result = diagnose(walker, as_log(walk))
     assert result.findings == ()
@@ -60,6 +62,7 @@ def test_a_walk_gives_away_its_one_cause(walker, walk, code):
     assert size is None or finding.value == pytest.approx(size, rel=0.25)
 
 
+@pytest.mark.slow
 def test_a_leg_that_goes_limp_is_named_from_the_least_columns(walker):
     walk = record(during=lambda model, time: weaken(model, time < 5, 1))
     least = {name: walk[name] for name in ("t", "q", "target", "quaternion")}
@@ -68,6 +71,7 @@ def test_a_leg_that_goes_limp_is_named_from_the_least_columns(walker):
     assert finding.since == pytest.approx(5, abs=1)
 
 
+@pytest.mark.slow
 def test_torque_that_fades_with_heat(walker):
     walk = record(during=lambda model, time: weaken(model, 1 - 0.03 * time))
     log = as_log(walk | {"temp": np.outer(25 + 4 * walk["t"], np.ones(8))})
@@ -104,6 +108,7 @@ def test_a_healthy_arm_clears_each_cause(tmp_path):
 
 
 @pytest.mark.parametrize("code", ARMS)
+@pytest.mark.slow
 def test_an_arm_gives_away_its_one_cause(tmp_path, code):
     xml, size = ARMS[code]
     (finding,) = faults(diagnose(rig.robot(tmp_path), arm_logs(xml)))
@@ -111,6 +116,7 @@ def test_an_arm_gives_away_its_one_cause(tmp_path, code):
     assert size is None or finding.value == pytest.approx(size, rel=0.25)
 
 
+@pytest.mark.slow
 def test_backlash_in_a_joint_is_measured(tmp_path):
     hanging = rig.sweep(0) + np.array([np.pi / 2, 0])
     (finding,) = faults(
@@ -120,12 +126,36 @@ def test_backlash_in_a_joint_is_measured(tmp_path):
     assert finding.value == pytest.approx(0.08, rel=0.25)
 
 
+@pytest.mark.slow
 def test_a_solver_that_is_cut_short_casts_doubt_on_a_simulated_log(tmp_path):
     (tmp_path / "arm.xml").write_text(rig.arm_xml().replace("<option", '<option iterations="1"'))
     (warning,) = diagnose(tmp_path / "arm.xml", arm_logs(rig.arm_xml(kp=6))).warnings
     assert "iterations = 1" in warning
 
 
+@pytest.mark.slow
 def test_a_value_that_the_user_sets_is_not_suspected(tmp_path):
     logs = arm_logs(rig.arm_xml(kp=6))
     assert diagnose(rig.robot(tmp_path), logs, set={"servo.*.kp": 6}).passed
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("signal", "is_fault"), [("target", True), ("q", False)])
+def test_late_commands_are_jitter_and_late_readings_are_not(walker, signal, is_fault):
+    def lateness(t):
+        return np.random.default_rng(0).uniform(0, 0.045, len(t))
+
+    if signal == "target":
+        walk = record(motion=lambda t: trot(t - lateness(t) + 0.045))
+        walk["target"] = trot(np.arange(0, 8.0, PERIOD) + 0.045)
+    else:
+        walk = record()
+        walk["q"] = make_interp_spline(walk["t"], walk["q"])(walk["t"] - lateness(walk["t"]) / 3)
+    result = diagnose(walker, as_log(walk))
+    assert ("timing.jitter" in codes(result)) == is_fault
+    assert not is_fault or result.latency.jitter == pytest.approx(0.045 / 12**0.5, rel=0.3)
+
+
+@pytest.mark.slow
+def test_an_imu_that_is_turned_a_little_about_the_vertical_is_no_fault(walker, walk):
+    assert diagnose(walker, as_log(remounted(walk, Rotation.from_rotvec([0, 0, 0.08])))).passed

@@ -63,6 +63,7 @@ MISTAKES = {
 
 
 @pytest.mark.parametrize(("mistake", "code", "joints"), MISTAKES.values(), ids=MISTAKES)
+@pytest.mark.slow
 def test_wrong_wiring_is_named_and_taken_out_of_the_log(walker, unlike, mistake, code, joints):
     result = prepared(walker, as_log(mistake(unlike)))
     assert found(result) == {(code, tuple(joints))}

@@ -49,6 +49,7 @@ def test_a_healthy_joint_has_no_fault_and_its_frame_is_cleared(bench):
     assert "structure.resonance" in output.checked
 
 
+@pytest.mark.slow
 def test_two_milliseconds_of_jitter_are_measured(bench):
     output, jitter = chirped(bench, "timing.jitter=0.002", "servo.*.delay=0.005")
     (finding,) = faults(output)
@@ -57,12 +58,14 @@ def test_two_milliseconds_of_jitter_are_measured(bench):
     assert_fix_is_valid(output.details[-1].advice.words())
 
 
+@pytest.mark.slow
 def test_a_whole_tick_of_jitter_is_not_taken_for_noise(bench):
     output, jitter = chirped(replace(bench, seed=1), "timing.jitter=0.005", "servo.*.delay=0.005")
     assert [finding.code for finding in faults(output)] == ["timing.jitter"]
     assert 0.003 < jitter < 0.009
 
 
+@pytest.mark.slow
 def test_two_arcminutes_of_backlash_are_measured(bench):
     output, _ = chirped(bench, f"servo.backlash={2 * ARCMIN}")
     (finding,) = faults(output)
@@ -71,6 +74,7 @@ def test_two_arcminutes_of_backlash_are_measured(bench):
     assert_fix_is_valid(output.details[-1].advice.words())
 
 
+@pytest.mark.slow
 def test_a_springy_frame_is_named_with_its_frequency(bench):
     (finding,) = bench.diagnose(["chirp"], FAILURES["resonance"].faults)
     assert finding.code == "structure.resonance"

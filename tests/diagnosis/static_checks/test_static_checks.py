@@ -15,6 +15,7 @@ def faults(result):
     return [finding for finding in result.findings if finding.severity == "fault"]
 
 
+@pytest.mark.slow
 def test_a_rightly_wired_robot_passes_with_a_note_on_its_velocity(tmp_path):
     result = trueup.check(balancer.write(tmp_path))
     assert result.passed and not result.symptoms

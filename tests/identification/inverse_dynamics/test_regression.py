@@ -183,6 +183,7 @@ def test_measured_torques_set_the_scale_and_computed_or_pinned_ones_do_not(tmp_p
         assert twin["body.lower.mass"] == 0.15 and words in evidence.notes[0]
 
 
+@pytest.mark.slow
 def test_a_fit_starts_from_the_torques_and_ends_at_their_scale(tmp_path):
     true = rig.arm_xml(tip_mass=1.2)
     logs = [servoed(true, rig.sweep(seed, 8, 1.2), str(seed)) for seed in range(2)]

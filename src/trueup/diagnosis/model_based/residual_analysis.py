@@ -1,5 +1,7 @@
 """Checks of the errors that remain after the fit, for varying latency and a resonant frame."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from trueup.diagnosis.advice import advise_filter
@@ -60,8 +62,10 @@ def measure_latency(
         # Readings that are taken at uneven times look the same, until both are simulated.
         values = {name: float(np.mean(x)) for name, x in twin.values.items()}
         fitted = OneStepPredictor(robot.with_values(values), predictor.windows, predictor.timestep)
-        if not fit_latency_spread(fitted, np.random.default_rng(0)):
+        if not (found := fit_latency_spread(fitted, np.random.default_rng(0))):
             return output, Latency(mean=mean, jitter=None, worst=None)
+        jitter = next((x.value for x in found if x.name == "link.jitter"), jitter)
+        latency = replace(latency, jitter=jitter)
         output.report(
             "timing.jitter",
             f"The time that a command takes to act varies by {1000 * jitter:.0f} ms about its mean"
