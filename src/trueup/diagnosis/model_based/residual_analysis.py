@@ -60,7 +60,7 @@ def measure_latency(
         return output, Latency(mean=mean, jitter=None, worst=None)
     if np.sqrt(shared) > _HARMFUL_JITTER:
         # Readings that are taken at uneven times look the same, until both are simulated.
-        values = {name: float(np.mean(x)) for name, x in twin.values.items()}
+        values = {name: float(np.asarray(x).mean()) for name, x in twin.values.items()}
         fitted = OneStepPredictor(robot.with_values(values), predictor.windows, predictor.timestep)
         if not (found := fit_latency_spread(fitted, np.random.default_rng(0))):
             return output, Latency(mean=mean, jitter=None, worst=None)
