@@ -28,6 +28,8 @@ from trueup.sim.fault_injection import FaultInjection, scaled_actions
 _MIN_SECONDS = 0.5
 _MIN_MISFIT = 0.1
 """A cause that adds less than this to the error could be an error of the model."""
+_MODEL_ERROR = 0.001
+"""The error [rad] that any model has in motion, although it may fit a still robot better."""
 _CLOSE = 2.0
 """Another cause is an alternative if its log posterior is within this of the best."""
 _SEEN = 4.0
@@ -146,7 +148,7 @@ def _report(output: CheckOutput, fit: AnomalyFit, at: int, segments: UsableSegme
     evidence, plot = improvement(problem.predictor, *problem.predictor.innovations(candidates))
     worse, whole = problem.residuals([without, fit.values])
     size = RobustLoss(whole, problem.kinds).size
-    misfit = size(worse) / size(whole) - 1
+    misfit = float(np.hypot(size(worse), _MODEL_ERROR) / np.hypot(size(whole), _MODEL_ERROR)) - 1
     harmless = FAULTS[description.code].harmless_sign * changes[0] > 0
     if misfit < _MIN_MISFIT or harmless:
         return
