@@ -21,7 +21,7 @@ def evaluate(
     task: options.TaskOption = None,
     baseline: Annotated[
         str | None,
-        typer.Option(metavar="POLICY", help="An ONNX file or a robot to simulate for comparison."),
+        typer.Option(metavar="POLICY", help="A policy or a robot to simulate for comparison."),
     ] = None,
     episodes: Annotated[
         int, typer.Option(metavar="N", help="The number of episodes to simulate, at least 200.")

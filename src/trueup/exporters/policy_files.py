@@ -1,5 +1,6 @@
 """Writes a copy of the policy and its contract, in MicroDuck's format where that applies."""
 
+import copy
 import json
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from trueup.exporters.servos import joint_settings
 from trueup.policy.conditioning import conditioning_tables
 from trueup.policy.contract import Contract
 from trueup.policy.importers.microduck import HOME
+from trueup.robot.config.policy_config import NetworkConfig
 from trueup.tasks.registry import task_of
 
 POLICY_FILE = "policy.onnx"
@@ -40,6 +42,7 @@ def contract_data(contract: Contract) -> dict[str, Any]:
     """Describe a contract for JSON. Lists follow `joints`, the order of the policy's outputs."""
     actions = contract.actions
     wiring = {"file", "observations", "joints", "sources", "trained", "action_scale"}
+    wiring |= NetworkConfig.model_fields.keys()
     return contract.config.model_dump(exclude=wiring, exclude_defaults=True) | {
         "rate": contract.rate,
         "joints": list(contract.joints),
@@ -87,7 +90,7 @@ def duck_differences(contract: Contract) -> list[str]:
 
 
 def copy_policy(contract: Contract, folder: Path) -> None:
-    """Copy the policy as one file, even if its weights were in a second."""
+    """Write the policy as one ONNX file, whatever files it came in."""
     onnx.save(_load(contract), folder / POLICY_FILE)
 
 
@@ -130,7 +133,7 @@ def write_duck_policy(contract: Contract, folder: Path) -> None:
 
 
 def _load(contract: Contract) -> onnx.ModelProto:
-    return onnx.load(contract.policy.path, format="protobuf")
+    return copy.deepcopy(contract.policy.graph)
 
 
 def _graph_inputs(model: onnx.ModelProto) -> list[onnx.ValueInfoProto]:

@@ -102,7 +102,7 @@ def policy_file(robot: Robot) -> str:
     """Return the policy's file as robot.toml names it, and refuse a robot that has none."""
     if robot.config.policy.file is None:
         raise TrueupError(
-            f"{robot.name} has no policy. Name its ONNX file under [policy] in robot.toml; "
+            f"{robot.name} has no policy. Name its file under [policy] in robot.toml; "
             "`trueup init MODEL --policy FILE` does so, and `trueup train --scratch` makes one."
         )
     return robot.config.policy.file
@@ -110,8 +110,7 @@ def policy_file(robot: Robot) -> str:
 
 def load_contract(robot: Robot, *, check_sizes: bool = True) -> Contract:
     """Open a robot's policy, and bind it as robot.toml and the file's own metadata say."""
-    config = robot.config.policy
-    policy = Policy(referenced_file(robot, policy_file(robot)), config.input, config.output)
+    policy, config = _open_policy(robot), robot.config.policy
     metadata = read_metadata(policy, robot)
     warnings = (
         [] if policy.batched else [f"{policy.path.name} cannot be batched, so runs are slow."]
@@ -120,6 +119,7 @@ def load_contract(robot: Robot, *, check_sizes: bool = True) -> Contract:
         if metadata is not None:
             warnings += _metadata_warnings(metadata, config)
             robot, config = _with_metadata(robot, metadata)
+        config = _with_clip(config, policy)
         if policy.is_of_rl_games and config.action_clip is None:
             warnings.append(
                 f"{policy.path.name} has the outputs of rl_games, which by default clips actions "
@@ -156,10 +156,28 @@ def load_action_processor(robot: Robot) -> tuple[ActionProcessor, Floats]:
     """Load only the action processing and the home pose in [rad]. It needs no policy file."""
     config = robot.config.policy
     if config.file is not None:
-        policy = Policy(referenced_file(robot, config.file), config.input, config.output)
+        policy = _open_policy(robot)
         if (metadata := read_metadata(policy, robot)) is not None:
             robot, config = _with_metadata(robot, metadata)
+        config = _with_clip(config, policy)
     return make_action_processor(robot, config, robot.home), robot.home
+
+
+def _open_policy(robot: Robot) -> Policy:
+    config = robot.config.policy
+    path = referenced_file(robot, policy_file(robot))
+    encoders = {
+        name: each.model_copy(update={"file": str(referenced_file(robot, each.file))})
+        for name, each in config.encoders.items()
+    }
+    network = config.model_copy(update={"encoders": encoders})
+    return Policy(path, config.input, config.output, network)
+
+
+def _with_clip(config: PolicyConfig, policy: Policy) -> PolicyConfig:
+    if config.action_clip or not policy.action_clip:
+        return config
+    return config.model_copy(update={"action_clip": policy.action_clip})
 
 
 def _metadata_warnings(metadata: ImportedConfig, config: PolicyConfig) -> list[str]:

@@ -29,6 +29,7 @@ from trueup.robot.parameters import catalog
 from trueup.robot.parameters.parameter import match_names
 from trueup.robot.parameters.presets import PRESETS, preset_name
 from trueup.robot.records import read_nominal_values
+from trueup.robot.referenced_files import POLICY_SUFFIXES
 from trueup.robot.residual import read_residual
 from trueup.robot.robot import Robot
 
@@ -86,9 +87,10 @@ def _load(path: Path) -> Robot:
         path /= "robot.toml"
     if not path.exists():
         raise TrueupError(f"{path}: no such file, folder or built-in robot ({listing(builtin)}).")
-    if path.suffix.lower() == ".onnx":
+    if path.suffix.lower() in POLICY_SUFFIXES:
+        kind = "a policy or a log" if path.suffix.lower() in (".pt", ".pth") else "a policy"
         raise TrueupError(
-            f"{path}: is a policy, not a robot. Run `trueup init MODEL --policy {path}`."
+            f"{path}: is {kind}, not a robot. Run `trueup init MODEL --policy {path}`."
         )
     if path.suffix.lower() == ".toml":
         text, name = read_text(path, 4 * MEGABYTE), path.resolve().parent.name

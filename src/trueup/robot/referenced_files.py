@@ -1,5 +1,6 @@
 """Finding and copying the files, other than the model, that a robot.toml names."""
 
+import re
 import shutil
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,22 @@ from trueup.errors import TrueupError
 from trueup.robot import residual
 from trueup.robot.mjcf.model_files import refuse_existing
 from trueup.robot.robot import Robot
+
+POLICY_SUFFIXES = (".onnx", ".pt", ".pth", ".jit")
+
+
+def agent_config_beside(policy: Path) -> Path | None:
+    """Find the agent.yaml of an rsl_rl run, which says what its checkpoints leave out."""
+    places = (policy.parent / "agent.yaml", policy.parent / "params" / "agent.yaml")
+    is_torch = policy.suffix.lower() != ".onnx"
+    return next((path for path in places if is_torch and path.is_file()), None)
+
+
+def adaptation_module_beside(policy: Path) -> Path | None:
+    """Find the first of the two networks of walk-these-ways, given the second."""
+    match = re.fullmatch(r"body(_\w+\.jit)", policy.name)
+    path = match and policy.with_name(f"adaptation_module{match[1]}")
+    return path if path and path.is_file() else None
 
 
 def referenced_file(robot: Robot, name: str) -> Path:
@@ -20,12 +37,21 @@ def referenced_file(robot: Robot, name: str) -> Path:
 
 
 def referenced_files(robot: Robot) -> dict[str, Path]:
-    """Resolve the policy, its configs, its terms' code and LeRobot's calibration, by path."""
+    """Resolve the networks, their configs, the terms' code and LeRobot's calibration, by path."""
     policy = robot.config.policy
     code = [term.function.rpartition(":")[0] for term in policy.observations or () if term.function]
-    names = [*([] if policy.file is None else [policy.file]), *policy.sources, *code]
+    networks = [] if policy.file is None else _network_files(robot, policy.file)
+    names = [*networks, *policy.sources, *code]
     names += filter(None, [robot.config.log.calibration])
     return {name: referenced_file(robot, name) for name in names}
+
+
+def _network_files(robot: Robot, name: str) -> list[str]:
+    """Name a network's file, those that are read from beside it, and its encoders' files."""
+    path, folder = referenced_file(robot, name), Path(name.replace("\\", "/")).parent
+    beside = filter(None, (agent_config_beside(path), adaptation_module_beside(path)))
+    found = [(folder / each.relative_to(path.parent)).as_posix() for each in beside]
+    return [name, *found, *(each.file for each in robot.config.policy.encoders.values())]
 
 
 def copy_referenced_files(robot: Robot, folder: Path, document: Any) -> None:
@@ -43,6 +69,8 @@ def copy_referenced_files(robot: Robot, folder: Path, document: Any) -> None:
     table = document.get("policy", {})
     if "file" in table:
         table["file"] = copies[table["file"]]
+        for encoder in table.get("encoders", {}).values():
+            encoder["file"] = copies[encoder["file"]]
     for index, name in enumerate(table.get("sources", [])):
         table["sources"][index] = copies[name]
     for term in table.get("observations", []):

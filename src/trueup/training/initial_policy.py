@@ -40,7 +40,7 @@ class InitialPolicy:
         """Write the network to an ONNX file, and bind that file to the robot."""
         write_onnx(self.mlp, self.signature, path)
         tensors = {"input": self.signature.input.name, "output": self.signature.output.name}
-        config = self.config.model_copy(update={"file": str(path), **tensors})
+        config = self.config.with_file(str(path)).model_copy(update=tensors)
         return load_contract(
             replace(self.robot, config=self.robot.config.model_copy(update={"policy": config}))
         )

@@ -208,7 +208,7 @@ def _given_contract(options: TrainOptions) -> Contract | None:
         return None
     if file is None:
         raise TrueupError(
-            f"{robot.name} has no policy to fine-tune. Name its ONNX file under [policy] in "
+            f"{robot.name} has no policy to fine-tune. Name its file under [policy] in "
             "robot.toml, or train a new one with --scratch."
         )
     contract = load_contract(robot, check_sizes=not options.scratch)

@@ -6,6 +6,7 @@ from typing import Any
 
 import tomlkit
 
+from trueup.robot.config.policy_config import NetworkConfig
 from trueup.robot.config.robot_config import parse_config
 from trueup.robot.parameters.parameter import abbreviate
 from trueup.robot.robot import Robot
@@ -34,7 +35,8 @@ def write_trained(policy: InitialPolicy, env: EnvConfig, folder: Path) -> None:
         # The table is replaced in place, so that a comment above it stays with it.
         document["policy"] = _policy_table(policy)
     document["policy"]["file"] = str(env.contract.policy.path)
-    document["policy"].pop("trained", None)
+    for key in ("trained", *NetworkConfig.model_fields):
+        document["policy"].pop(key, None)
     document["policy"]["trained"] = {n: list(x) for n, x in trained_ranges(env).items()}
     document["policy"]["trained"].add(tomlkit.nl())
     for key, value in _task_changes(policy, env).items():

@@ -16,6 +16,7 @@ from trueup.parallel.pools import using_ray
 from trueup.progress import Progress, part_of, silent
 from trueup.report.video import check_showing, show
 from trueup.robot.load import RobotSource, load_robot
+from trueup.robot.referenced_files import POLICY_SUFFIXES
 from trueup.robot.robot import Robot
 from trueup.tasks import scenarios
 from trueup.tasks.metrics import Evaluation
@@ -65,7 +66,7 @@ def evaluate(
         robot: A robot with a policy.
         logs: Logs of the real robot. If given, the metrics come from them and not from simulation.
         task: `walk`, `stand_up`, `baoding`, `file.py:Class` or a Task; by default robot.toml's.
-        baseline: An ONNX file or another robot, which is simulated under the same commands.
+        baseline: A policy's file or another robot, which is simulated under the same commands.
         set: Parameter values, by name or pattern, for the baseline too.
         episodes: The number of simulated episodes, which is at least 200, the default.
         video: An .mp4 or .gif file for one simulated episode: the first that falls, if any does.
@@ -130,16 +131,16 @@ def _warnings(evaluation: Evaluation, count: int) -> list[str]:
 
 
 def _baseline_robot(robot: Robot, baseline: RobotSource, pins: Mapping[str, float] | None) -> Robot:
-    if isinstance(baseline, Robot) or Path(baseline).suffix.lower() != ".onnx":
+    if isinstance(baseline, Robot) or Path(baseline).suffix.lower() not in POLICY_SUFFIXES:
         return load_robot(baseline, pins, trust_code=robot.trusts_code)
     return with_policy_file(robot, Path(baseline))
 
 
 def with_policy_file(robot: Robot, path: Path) -> Robot:
-    """Return the robot with another ONNX file in the place of its policy."""
+    """Return the robot with another network in the place of its policy."""
     if not path.is_file():
         raise TrueupError(f"{path}: no such file.")
-    policy = robot.config.policy.model_copy(update={"file": str(path.resolve())})
+    policy = robot.config.policy.with_file(str(path.resolve()))
     return replace(robot, config=robot.config.model_copy(update={"policy": policy}))
 
 

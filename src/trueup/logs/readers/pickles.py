@@ -36,6 +36,8 @@ class SafeUnpickler(pickle.Unpickler):
     class itself is never imported.
     """
 
+    remedy = "Save the log as those."
+
     def __init__(self, path: Path, stream: io.BytesIO, takes_instances: bool = False) -> None:
         start = stream.tell()
         _check_operations(stream)
@@ -67,7 +69,7 @@ class SafeUnpickler(pickle.Unpickler):
         remedy = "Save a DataFrame with to_parquet." if module.startswith("pandas") else ""
         refusal = TrueupError(
             f"{self.path}: holds an object of {full:.80}. Loading that could run any code, so only "
-            f"tensors, arrays, lists and dicts are read. {remedy or 'Save the log as those.'}"
+            f"tensors, arrays, lists and dicts are read. {remedy or self.remedy}"
         )
         if remedy or not self._takes_instances:
             raise refusal

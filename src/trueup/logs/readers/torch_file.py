@@ -1,15 +1,16 @@
-"""Loading pickles and the files of `torch.save`, without torch."""
+"""Loading pickles and the files of `torch.save` and `torch.jit.save`, without torch."""
 
 import io
 import pickle
 import struct
+import zipfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from trueup.errors import parse_errors
+from trueup.errors import TrueupError, parse_errors
 from trueup.logs.compression import read_all
 from trueup.logs.readers.arrays import open_archive
 from trueup.logs.readers.pickles import OpaqueArray, SafeUnpickler, to_plain_data
@@ -28,20 +29,30 @@ _STORAGES = {
 _REMEDY = "Save a dict of arrays or of tensors, or a list of such rows."
 
 
+class ScriptObject:
+    """An object of a class that a TorchScript file defines. The class is only a name."""
+
+    __slots__ = ("attributes",)
+    class_name: str
+
+    def __setstate__(self, state: Any) -> None:
+        self.attributes = state
+
+
 def load_torch(path: Path) -> Any:
     """Load what `torch.save` saved, with NumPy arrays in place of tensors."""
     with parse_errors(path, "a file of torch.save", _REMEDY), open_archive(path) as archive:
         name = next(name for name in archive.namelist() if name.endswith("/data.pkl"))
-        folder = name.removesuffix("data.pkl")
-        has_order = f"{folder}byteorder" in archive.namelist()
-        order = ">" if has_order and archive.read(f"{folder}byteorder") == b"big" else "<"
-
-        def storage(key: str, code: str, _: int) -> np.ndarray:
-            return np.frombuffer(archive.read(f"{folder}data/{key}"), order + code)
-
+        storage = _zipped_storage(archive, name.removesuffix("data.pkl"), "data")
         return to_plain_data(
             path, _TorchUnpickler(path, io.BytesIO(archive.read(name)), storage).load()
         )
+
+
+def load_weights(path: Path, archive: zipfile.ZipFile, folder: str, name: str) -> Any:
+    """Load one pickle of a network's file, with an `OpaqueArray` for each tensor."""
+    stream = io.BytesIO(archive.read(f"{folder}{name}.pkl"))
+    return _NetworkUnpickler(path, stream, _zipped_storage(archive, folder, name), True).load()
 
 
 def load_pickle(path: Path) -> Any:
@@ -85,6 +96,29 @@ class _TorchUnpickler(SafeUnpickler):
         if key not in self._storages:
             self._storages[key] = self._storage(key, code, length)
         return OpaqueArray(self._storages[key])
+
+
+class _NetworkUnpickler(_TorchUnpickler):
+    """Also reads the objects and lists of TorchScript."""
+
+    remedy = "Export the policy to TorchScript or ONNX."
+
+    def find_class(self, module: str, name: str) -> Any:
+        if module.partition(".")[0] == "__torch__":
+            return type("Script", (ScriptObject,), {"class_name": f"{module}.{name}"})
+        if module == "torch.jit._pickle" or (module, name) == ("torch", "device"):
+            return lambda value, *_: value
+        if module == "torch" and name.endswith("Storage") and name not in _STORAGES:
+            raise TrueupError(f"{self.path}: holds a {name:.40}. Save its weights as float32.")
+        return super().find_class(module, name)
+
+
+def _zipped_storage(
+    archive: zipfile.ZipFile, folder: str, name: str
+) -> Callable[[str, str, int], np.ndarray]:
+    has_order = f"{folder}byteorder" in archive.namelist()
+    order = ">" if has_order and archive.read(f"{folder}byteorder") == b"big" else "<"
+    return lambda key, code, _: np.frombuffer(archive.read(f"{folder}{name}/{key}"), order + code)
 
 
 def _pickled_storage(path: Path, data: bytes) -> OpaqueArray:

@@ -1,11 +1,32 @@
-"""Inspecting an ONNX graph, and editing copies of it."""
+"""Opening and inspecting an ONNX graph, and editing copies of it."""
 
 from collections.abc import Iterator, Mapping
+from typing import Any
 
 import onnx
+import onnxruntime
 from onnx import helper, numpy_helper
 
+# For builds that ignore the variable which `trueup` sets, or that were imported before it.
+onnxruntime.disable_telemetry_events()
+
 _PASS_THROUGH = ("Identity", "Cast", "Flatten", "Reshape", "Squeeze", "Unsqueeze")
+
+
+def open_session(model: onnx.ModelProto) -> Any:
+    """Prepare a model to run on the CPU."""
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level = 4
+    # More threads would take cores from the physics, and the network is small.
+    options.intra_op_num_threads = 1
+    return onnxruntime.InferenceSession(
+        model.SerializeToString(), options, ["CPUExecutionProvider"]
+    )
+
+
+def reason(error: Exception) -> str:
+    """Return the part of an error of onnx or onnxruntime that a user can read."""
+    return " ".join(str(error).rpartition(" : ")[2].split())[:400]
 
 
 def with_free_batch(

@@ -7,20 +7,17 @@ from typing import Any
 
 import numpy as np
 import onnx
-import onnxruntime
-from google.protobuf.message import DecodeError
 
 from trueup.arrays import Floats
 from trueup.errors import TrueupError, listing, suggestion
-from trueup.files import MEGABYTE, PathLike, read_bytes
+from trueup.files import PathLike
 from trueup.parallel.broadcast import Broadcast
 from trueup.policy.runtimes import onnx_graph
 from trueup.policy.runtimes.action_output import ACTION_NAMES, possible_actions
+from trueup.policy.runtimes.network_file import ACTION_CLIP, ZIP, parse_onnx, read_policy
+from trueup.policy.runtimes.onnx_graph import open_session, reason
+from trueup.robot.config.policy_config import NetworkConfig
 
-# For builds that ignore the variable which `trueup` sets, or that were imported before it.
-onnxruntime.disable_telemetry_events()
-
-MAX_BYTES = 512 * MEGABYTE
 _TICK_INPUT = "time_step"
 _INPUT_NAMES = ("obs", "observations", "observation")
 _MAX_VALUES = 1_000_000
@@ -32,16 +29,24 @@ State = dict[str, np.ndarray]
 
 
 class Policy(Broadcast):
-    """A feed-forward or recurrent network from an ONNX file.
+    """A feed-forward or recurrent network from ONNX, TorchScript or an rsl_rl checkpoint.
 
     Args:
-        path: The ONNX file.
+        path: The network's file.
         input: The observation tensor's name, where the file has several that could be it.
         output: The action tensor's name, where the file has several that could be it.
+        network: The keys of [policy] that state what the file does not, such as its `activation`.
     """
 
-    def __init__(self, path: PathLike, input: str | None = None, output: str | None = None) -> None:
-        self.__setstate__((Path(path), _load(Path(path)), input, output))
+    def __init__(
+        self,
+        path: PathLike,
+        input: str | None = None,
+        output: str | None = None,
+        network: NetworkConfig | None = None,
+    ) -> None:
+        model = _load(Path(path), network or NetworkConfig())
+        self.__setstate__((Path(path), model, input, output))
 
     def __getstate__(self) -> tuple[Path, onnx.ModelProto, str | None, str | None]:
         return self.path, self._model, self.input, self.output
@@ -83,8 +88,17 @@ class Policy(Broadcast):
 
     @property
     def graph(self) -> onnx.ModelProto:
-        """The file's contents, for trueup's own use."""
+        """The network as an ONNX model, for trueup's own use."""
         return self._model
+
+    @property
+    def action_clip(self) -> tuple[float, float] | None:
+        """The bounds on the actions that the agent.yaml beside a checkpoint states, if any."""
+        try:
+            bound = float(self.metadata[ACTION_CLIP])
+        except (KeyError, ValueError):
+            return None
+        return (-bound, bound) if 0 < bound < np.inf else None
 
     @property
     def recurrent(self) -> bool:
@@ -188,7 +202,7 @@ class Policy(Broadcast):
 
     def _failure(self, error: Exception) -> TrueupError:
         shapes = listing(f"'{t.name}' of shape {t.shape}" for t in self._inputs.values())
-        return TrueupError(f"{self.path}: the network fails to run on {shapes}. {_reason(error)}")
+        return TrueupError(f"{self.path}: the network fails to run on {shapes}. {reason(error)}")
 
     def _possible_actions(self) -> list[str]:
         def outputs(seed: int) -> dict[str, np.ndarray]:
@@ -242,16 +256,10 @@ class Policy(Broadcast):
         self._session, self.batched = single, False
 
     def _open(self, model: onnx.ModelProto) -> Any:
-        options = onnxruntime.SessionOptions()
-        options.log_severity_level = 4
-        # More threads would take cores from the physics, and the network is small.
-        options.intra_op_num_threads = 1
         try:
-            return onnxruntime.InferenceSession(
-                model.SerializeToString(), options, ["CPUExecutionProvider"]
-            )
+            return open_session(model)
         except Exception as error:
-            raise TrueupError(f"{self.path}: not a usable ONNX model. {_reason(error)}") from error
+            raise TrueupError(f"{self.path}: not a usable ONNX model. {reason(error)}") from error
 
     def _choose(
         self, role: str, given: str | None, names: Sequence[str], likely: Sequence[str]
@@ -284,22 +292,14 @@ class Policy(Broadcast):
         return shape
 
 
-def _load(path: Path) -> onnx.ModelProto:
-    data = read_bytes(path, MAX_BYTES)
-    if data.startswith((b"PK", b"\x80", b"version https://git-lfs")):
-        kind = (
-            "a Git LFS pointer; fetch it" if data[:1] == b"v" else "a checkpoint; export it to ONNX"
-        )
-        raise TrueupError(f"{path}: this is {kind} first.")
-    try:
-        model = onnx.load_model_from_string(data)
-    except DecodeError as error:
-        raise TrueupError(f"{path}: not an ONNX file, or one that was cut short.") from error
-    try:
-        onnx.load_external_data_for_model(model, str(path.parent))
-    except (OSError, ValueError, onnx.checker.ValidationError) as error:
-        raise TrueupError(f"{path}: its weights are in another file. {_reason(error)}") from error
-    return model
+def _load(path: Path, network: NetworkConfig) -> onnx.ModelProto:
+    data = read_policy(path)
+    if not (data.startswith(ZIP) or network.encoders or network.actor_inputs):
+        return parse_onnx(path, data)
+    # This imports the readers of logs, which a plain ONNX file does not need.
+    from trueup.policy.runtimes.translation import translate
+
+    return translate(path, data, network)
 
 
 def _successor(name: str, outputs: list[str]) -> str | None:
@@ -324,7 +324,3 @@ def _batch_axis(shape: list[Any], is_memory: bool) -> int | None:
         open_axes[0] if open_axes else 1 if is_memory and len(shape) == 3 and shape[1] == 1 else 0
     )
     return axis if open_axes or shape[axis] == 1 else None
-
-
-def _reason(error: Exception) -> str:
-    return " ".join(str(error).rpartition(" : ")[2].split())[:400]

@@ -1,8 +1,9 @@
 """The [policy] table of robot.toml."""
 
-from typing import Annotated, Any, Literal
+import re
+from typing import Annotated, Any, Literal, get_args
 
-from pydantic import Field, field_validator
+from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from trueup.robot.config.section import Dotted, Interval, Number, PerJoint, Positive, Section
 
@@ -10,6 +11,33 @@ MAX_INPUTS = 100_000
 
 Ticks = Annotated[int, Field(strict=True, ge=0, le=100)]
 Frames = Annotated[int, Field(strict=True, ge=1, le=1000)]
+
+Activation = Literal[
+    "elu",
+    "selu",
+    "celu",
+    "relu",
+    "lrelu",
+    "tanh",
+    "sigmoid",
+    "softplus",
+    "gelu",
+    "swish",
+    "mish",
+    "identity",
+]
+ACTIVATIONS: tuple[str, ...] = get_args(Activation)
+PART = r"^\s*(\w+)\s*(?:\[\s*(-?\d{1,6})?\s*:\s*(-?\d{1,6})?\s*\])?\s*$"
+"""The observations or an encoder's output, by name and with an optional slice: `obs[-45:]`."""
+
+
+def _part(text: str) -> str:
+    if len(text) > 100 or not re.match(PART, text):
+        raise ValueError('Input should be a name with an optional slice, such as "obs[0:45]"')
+    return text
+
+
+Parts = Annotated[list[Annotated[str, AfterValidator(_part)]], Field(min_length=1, max_length=100)]
 
 
 class TermConfig(Section):
@@ -50,7 +78,37 @@ class TermConfig(Section):
         return 0.0 if self.value is None else self.value
 
 
-class PolicyConfig(Section):
+class EncoderConfig(Section):
+    """A network whose output is an input of the actor, or of a later encoder."""
+
+    file: str
+    inputs: Parts = ["obs"]
+
+
+class NetworkConfig(Section):
+    """The keys of [policy] that state what the network's file does not."""
+
+    activation: Activation | None = None
+    """The activation function of an rsl_rl checkpoint."""
+    input_size: Annotated[int, Field(strict=True, ge=1, le=MAX_INPUTS)] | None = None
+    """The number of observations, for a TorchScript network that ignores some of them."""
+    encoders: Annotated[dict[str, EncoderConfig], Field(max_length=16)] = {}
+    actor_inputs: Parts | None = None
+    """One part for each tensor that the network takes, or the parts of its only one."""
+
+    @model_validator(mode="after")
+    def _check_encoders(self) -> "NetworkConfig":
+        parts = [*(self.actor_inputs or ()), *(x for e in self.encoders.values() for x in e.inputs)]
+        used = {re.findall(PART, part)[0][0] for part in parts} - {"obs"}
+        if unused := [name for name in self.encoders if name not in used]:
+            raise ValueError(
+                f"Nothing takes the encoder '{unused[0]}'. Name it in `actor_inputs`, by another "
+                "name than obs"
+            )
+        return self
+
+
+class PolicyConfig(NetworkConfig):
     """The [policy] table. Lists with one value per joint are in the order of its `joints`."""
 
     file: str | None = None
@@ -73,6 +131,10 @@ class PolicyConfig(Section):
     """The training and deployment configs that `check` compares with this file."""
     trained: Dotted[Interval] = {}
     """The ranges that training sampled from, by parameter name or pattern."""
+
+    def with_file(self, file: str) -> "PolicyConfig":
+        """Return the table with another network, and nothing that described the old one's file."""
+        return self.model_copy(update={**dict(NetworkConfig()), "file": file})
 
     @field_validator("observations", mode="before")
     @classmethod
