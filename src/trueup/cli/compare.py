@@ -21,7 +21,7 @@ _ATTRIBUTED_METRICS = ("fall_rate", "speed_error", "rmse")
 def compare(
     before: Annotated[
         str,
-        typer.Argument(metavar="A", help="An iteration, a twin, an ONNX file or a unit's logs."),
+        typer.Argument(metavar="A", help="An iteration, a twin, a policy or a unit's logs."),
     ],
     after: Annotated[str, typer.Argument(metavar="B", help="What to compare A with.")],
     robot: Annotated[

@@ -72,7 +72,8 @@ def describe(robot: Robot) -> AspectValues:
     table |= {"base": "free" if robot.floating else "fixed"}
     table["servo"] = {"law": robot.law, "encoder": robot.config.servo.encoder}
     for key, value in _flattened(table):
-        if (aspect := _aspect_of_key(key)) and key not in ("policy.file", "policy.sources"):
+        is_path = key.startswith("policy.") and key.endswith((".file", ".sources"))
+        if (aspect := _aspect_of_key(key)) and not is_path:
             described[aspect][key] = value
     described[BODY]["geometry and solver"] = _geometry_hash(robot.model.compiled)
     if robot.residual is not None:

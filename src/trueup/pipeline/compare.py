@@ -17,6 +17,7 @@ from trueup.logs.loading import LogSources
 from trueup.logs.log import Log
 from trueup.pipeline.rerun import stored_logs
 from trueup.policy.contract import load_contract
+from trueup.policy.runtimes.network_file import is_policy
 from trueup.progress import Progress, silent
 from trueup.robot.load import RobotSource, load_robot, names_a_robot
 from trueup.robot.parameters.parameter import match_names
@@ -68,10 +69,10 @@ def compare(
     """List what differs between two robots, and measure the effect on each metric.
 
     Args:
-        before: An iteration's number or name; a robot or a twin; an ONNX file; or the logs of one
+        before: An iteration's number or name; a robot or a twin; a policy file; or the logs of one
             unit, which are fitted if they are from a stand.
         after: What to compare it with, in any of the same forms.
-        robot: The robot that an ONNX file or a unit's logs belong to. The default is the other
+        robot: The robot that a policy file or a unit's logs belong to. The default is the other
             side, or else the newest iteration.
         logs: Logs from a stand, which both replay. The default is those of the last fit of `after`.
         project: The folder that holds `experiments/`. The default is the nearest.
@@ -145,7 +146,7 @@ def _known(given: RobotSource | int, project: Project | None, trust_code: bool) 
         return _Side(
             name=iteration.name, robot=robot, iteration=iteration, measured=iteration.measured
         )
-    if names_a_robot(str(given)) and path.suffix.lower() != ".onnx":
+    if names_a_robot(str(given)) and not is_policy(path):
         return _Side(name=str(given), robot=load_robot(path, trust_code=trust_code))
     if not path.exists() and not set("*?[") & set(str(given)):
         where = "" if project else " This folder is in no project, so it has no iterations."
@@ -156,7 +157,7 @@ def _known(given: RobotSource | int, project: Project | None, trust_code: bool) 
 def _of_robot(path: Path, robot: Robot | None, out: Path, seed: int, progress: Progress) -> _Side:
     if robot is None:
         raise TrueupError(f"{path}: give --robot to say which robot it belongs to.")
-    if path.suffix.lower() == ".onnx":
+    if is_policy(path):
         return _Side(name=str(path), robot=with_policy_file(robot, path))
     logs = load_dataset(robot, path, "metrics", with_fall=True).logs
     stand = [log for log in logs if is_from_a_stand(robot, log)]

@@ -100,6 +100,7 @@ def test_each_version_acts_as_pytorch_does(tmp_path, version, kind):
     ],
     ids=str,
 )
+@pytest.mark.slow
 def test_the_installed_rsl_rl_and_its_own_export(tmp_path, settings):
     from tensordict import TensorDict
 

@@ -142,9 +142,7 @@ class Reordering(nn.Module):
         return result
 
 
-@pytest.mark.parametrize(
-    ("make", "inputs"), [(Lstm, 7), (lambda: Lstm(2), 7), (Gru, 7)], ids=["lstm", "two", "gru"]
-)
+@pytest.mark.parametrize(("make", "inputs"), [(lambda: Lstm(2), 7), (Gru, 7)], ids=["lstm", "gru"])
 def test_memory_follows_pytorch_for_many_steps(tmp_path, make, inputs):
     assert assert_matches(scripted(make(), tmp_path / "p.pt"), inputs, 200).recurrent
 
@@ -159,6 +157,7 @@ def test_writes_through_views_are_memory(tmp_path):
     assert_acts_as(Policy(path), reference, 50)
 
 
+@pytest.mark.slow
 def test_memory_left_from_before_the_export_is_reset_and_the_normaliser_is_found(tmp_path):
     module = Lstm()
     clean = scripted(module, tmp_path / "clean.pt")
@@ -172,7 +171,9 @@ def test_memory_left_from_before_the_export_is_reset_and_the_normaliser_is_found
 
 
 @pytest.mark.parametrize(("make", "inputs"), [(Estimator, 30), (Convolving, 35), (Reordering, 9)])
-@pytest.mark.parametrize("form", ["scripted", "traced", "frozen"])
+@pytest.mark.parametrize(
+    "form", ["scripted", *(pytest.param(x, marks=pytest.mark.slow) for x in ("traced", "frozen"))]
+)
 def test_networks_of_several_parts(tmp_path, make, inputs, form):
     module = make().eval()
     example = torch.zeros(1, inputs)
@@ -223,6 +224,40 @@ def test_operators(tmp_path):
 
     torch.jit.trace(every, torch.zeros(1, 12)).save(str(tmp_path / "p.pt"))
     assert_matches(tmp_path / "p.pt", 12, 20)
+
+
+def test_code_for_a_vector_is_not_run_on_a_batch(tmp_path):
+    class Scaling(nn.Linear):
+        def forward(self, x):
+            x[:2] *= 3.0
+            return F.linear(x, self.weight, self.bias)
+
+    path = scripted(module := Scaling(5, 2), tmp_path / "p.pt")
+    assert_acts_as(Policy(path), lambda: lambda x: module(x[0]))
+
+
+def test_a_hook_is_not_left_out_in_silence(tmp_path):
+    def halve(module, given: tuple[torch.Tensor], made: torch.Tensor):
+        return made / 2
+
+    module = nn.Linear(3, 2)
+    module.register_forward_hook(halve)
+    with pytest.raises(TrueupError, match="has hooks"):
+        Policy(scripted(module, tmp_path / "p.pt"))
+    assert_matches(scripted(nn.Sequential(module), tmp_path / "p.pt"), 3)
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore::torch.jit.TracerWarning")
+def test_a_traced_module_that_writes_its_memory_follows_pytorch(tmp_path):
+    module = Lstm().requires_grad_(False)
+    torch.jit.trace(module, torch.zeros(1, 7), check_trace=False).save(str(tmp_path / "p.pt"))
+
+    def reference():
+        (loaded := torch.jit.load(tmp_path / "p.pt")).reset_memory()
+        return loaded
+
+    assert_acts_as(Policy(tmp_path / "p.pt"), reference, 50)
 
 
 def test_a_network_that_ignores_inputs_takes_a_stated_width(tmp_path):
@@ -323,6 +358,7 @@ def linear_file(tmp_path):
         ("self.forward(x)", "nests calls"),
         ("torch.zeros([100000, 100000])", "far larger than its weights"),
         ("torch.repeat(x, [100000, 100000])", "far larger than its weights"),
+        ("torch.relu(torch.repeat(x, [1000000, 1]))", "limit of 4,000,000 values a tick"),
         ("n = 3\n    while True: n = torch.mul(n, n)", "too large"),
         ("n = [1]\n    while True: n = torch.add(n, n)", "too large"),
         ("x = " + "-" * 100_000 + "x", "damaged"),
@@ -338,7 +374,7 @@ def test_code_that_is_unknown_or_hostile_is_refused(linear_file, tmp_path, line,
     )
     start = time.process_time()
     with pytest.raises(TrueupError, match=message):
-        Policy(with_member(linear_file, ".py", code))
+        Policy(with_member(linear_file, ".py", code), network=NetworkConfig(input_size=3))
     assert time.process_time() - start < 5
     assert not (tmp_path / "ran").exists()
 

@@ -50,6 +50,8 @@ def hashes_of(robot: Robot, driver: object) -> Hashes:
     policy = table(_POLICY)
     for key in ("file", "sources"):
         policy.get("policy", {}).pop(key, None)
+    for encoder in policy.get("policy", {}).get("encoders", {}).values():
+        del encoder["file"]
     model = [robot.model.path, *robot.model.files().documents]
     network = {} if robot.residual is None else {"residual": robot.residual.digest}
     values: dict[str, object] = {**changed_values(robot), **network}

@@ -1,11 +1,12 @@
 """Reading the file of a network."""
 
+import zipfile
 from pathlib import Path
 
 import onnx
 from google.protobuf.message import DecodeError
 
-from trueup.errors import TrueupError
+from trueup.errors import TrueupError, parse_errors
 from trueup.files import MEGABYTE, read_bytes
 from trueup.policy.runtimes.onnx_graph import reason
 
@@ -13,6 +14,19 @@ MAX_BYTES = 512 * MEGABYTE
 ZIP = b"PK"
 ACTION_CLIP = "agent_clip_actions"
 """The key of the metadata that holds the bound which training put on the actions."""
+
+
+def is_policy(path: Path) -> bool:
+    """Tell a policy from a log, where an argument can be either. Both may end in .pt."""
+    if path.suffix.lower() not in (".pt", ".pth") or not zipfile.is_zipfile(path):
+        return path.suffix.lower() in (".onnx", ".jit")
+    with parse_errors(path, "a file of PyTorch"), zipfile.ZipFile(path) as archive:
+        for name in archive.namelist():
+            if name.endswith("/data.pkl"):
+                with archive.open(name) as pickled:
+                    start = pickled.read(4096)
+                return b"__torch__" in start or b"_state_dict" in start
+    return False
 
 
 def read_policy(path: Path) -> bytes:

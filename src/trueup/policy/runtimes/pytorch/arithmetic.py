@@ -17,12 +17,16 @@ _TESTS = ("Equal", "Less", "LessOrEqual", "Greater", "GreaterOrEqual")
 
 def apply(name: str, *operands: Any, **attributes: Any) -> Tensor:
     """Apply an ONNX operator to each element of tensors and numbers, with broadcasting."""
-    graph = [each for each in operands if isinstance(each, Tensor)][0].graph  # noqa: RUF015
+    graph = next((each.graph for each in operands if isinstance(each, Tensor)), None)
+    if graph is None:
+        raise TypeError("no tensor")
     tensors = [graph.constant(each) for each in operands]
     shape = broadcast_shape(*(each.shape for each in tensors))
     graph.spend(size := math.prod(shape))
     if name in _EXACT and all(each.is_known and each.storage.kind == "i" for each in tensors):
         return graph.constant(np.asarray(_EXACT[name](*(x.known("a number") for x in tensors))))
+    if name == "Add" and all(each.storage.kind == "b" for each in tensors):
+        raise TypeError("booleans")
     if not size:
         return graph.constant(np.zeros(shape))
     values = [

@@ -20,7 +20,7 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     graph, rows = x.graph, x.index.size // inputs
     graph.spend(rows * outputs + rows * weight.index.size // 32)
     operands = [weight, *([] if bias is None else [bias.broadcast([outputs])])]
-    known = [each.known("weights").astype(np.float32) for each in operands]
+    known = [graph.weights(each) for each in operands]
     value = graph.node("Gemm", x.rows(inputs), *known, transB=1)
     return graph.from_rows(value, (*x.shape[:-1], outputs), rows == 1)
 
@@ -151,7 +151,7 @@ def _conv1d(
         raise ValueError(f"a convolution of {kernel} steps gets {length}")
     shape = (*x.shape[:-2], outputs, steps)
     x.graph.spend(math.prod(shape) * (1 + inputs * kernel // 32))
-    known = [each.known("weights") for each in (weight, bias) if each is not None]
+    known = [x.graph.weights(each) for each in (weight, bias) if each is not None]
     settings = {"strides": stride, "pads": [*padding] * 2, "dilations": dilation, "group": groups}
     value = x.graph.node("Conv", x.rows(channels, length), *known, **settings)
     return x.graph.from_rows(value, shape)

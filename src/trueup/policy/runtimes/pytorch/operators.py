@@ -31,7 +31,7 @@ def call(graph: Graph, name: str, arguments: list[Any], options: dict[str, Any])
         if name in _ON_ANYTHING:
             return _ON_ANYTHING[name](*arguments, **options)
         if name in _ON_PLAIN_VALUES and not any(isinstance(each, Tensor) for each in arguments):
-            return _bounded(_ON_PLAIN_VALUES[name](*arguments, **options))
+            return bounded(_ON_PLAIN_VALUES[name](*arguments, **options))
         if name in _ON_TENSORS:
             return _ON_TENSORS[name](*arguments, **options)
         if name.endswith("_") and name[:-1] in ELEMENTWISE and isinstance(first, Tensor):
@@ -50,10 +50,11 @@ def _plain(value: Any) -> Any:
     return list(items) if items is value else value
 
 
-def _bounded(value: Any) -> Any:
+def bounded(value: Any) -> Any:
+    """Refuse a plain value that would be slow to work with."""
     is_long = isinstance(value, list | str) and len(value) > _MAX_ITEMS
     if is_long or (isinstance(value, int) and abs(value) > 2**63):
-        raise UntranslatableError("makes a number or a list that is too large")
+        raise UntranslatableError("has a number, text or list that is too large")
     return value
 
 
@@ -77,7 +78,7 @@ def _append(items: Any, item: Any) -> Any:
     if isinstance(items, StoredList):
         raise UntranslatableError("keeps a list from one tick to the next")
     list.append(items, item)
-    return _bounded(items)
+    return bounded(items)
 
 
 _ON_ANYTHING: dict[str, Callable[..., Any]] = {

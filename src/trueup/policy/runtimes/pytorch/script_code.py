@@ -143,7 +143,7 @@ class Reader:
         self._graph.budget.step()
         match node:
             case ast.Constant(int() | float() | str() | None as value):
-                return value
+                return operators.bounded(value)
             case ast.Name(name):
                 return scope[name] if name in scope else _NUMBERS.get(name, _Name(name))
             case ast.List(items):
@@ -223,7 +223,10 @@ class Reader:
 
 
 def _number(value: Any, use: str) -> Any:
-    return value.known(use).item() if isinstance(value, Tensor) else value
+    number = value.known(use).item() if isinstance(value, Tensor) else value
+    if not isinstance(number, int | float):
+        raise UntranslatableError(f"uses something other than a number as {use}")
+    return number
 
 
 def _key(value: Any) -> Any:
@@ -237,6 +240,8 @@ def _by_name(statements: list[ast.stmt]) -> dict[str, ast.stmt]:
     for each in statements:
         match each:
             case ast.FunctionDef(name) | ast.ClassDef(name) | ast.AnnAssign(ast.Name(name)):
+                found[name] = each
+            case ast.Assign([ast.Name(name)]):
                 found[name] = each
     return found
 

@@ -16,6 +16,7 @@ from trueup.policy.runtimes.pytorch.tensors import (
 
 DTYPES = {"f": 6, "i": 4, "b": 11}
 """TorchScript's numbers for float32, int64 and bool."""
+_OPEN_END = 2**63 - 1
 
 
 def cat(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
@@ -58,6 +59,10 @@ def _along(x: Tensor, dim: int, key: Any) -> Tensor:
 
 
 def _slice(x: Tensor, dim: int = 0, start: Any = None, end: Any = None, step: int = 1) -> Tensor:
+    # Code for a vector would otherwise run on a batch of one, and mean something else.
+    is_row = dim == 0 and len(x.shape) == 2 and x.shape[0] == 1 and not x.is_known
+    if is_row and (start or (end is not None and end != 1 and end < _OPEN_END)):
+        raise ValueError("it takes a slice of a batch of one")
     return _along(x, dim, slice(start, end, step))
 
 

@@ -22,7 +22,7 @@ INPUT, _OPSET = "obs", 18
 MAX_STEPS = 500_000
 """The most expressions that the translation of one policy may evaluate."""
 _NODE_STEPS, _FOLD_STEPS = 20, 500
-_FREE_VALUES = 30_000_000
+_FREE_VALUES, _MAX_VALUES_A_TICK = 30_000_000, 4_000_000
 
 Value = np.ndarray | str
 """Values that are known now, or the name of a tensor of the graph."""
@@ -145,9 +145,12 @@ class Graph:
 
     def __init__(self, width: int, budget: Budget) -> None:
         self.budget, self._opset = budget, _OPSET
-        self._values_left = _FREE_VALUES + 8 * budget.file_bytes
+        self._values_left = _FREE_VALUES + 2 * budget.file_bytes
+        self._values_a_tick = 0
         self._nodes: list[onnx.NodeProto] = []
         self._constants: dict[str, np.ndarray] = {}
+        self._names: dict[int, str] = {}
+        self._weights: dict[Tensor, tuple[Value, np.ndarray]] = {}
         self._inputs = [_described(INPUT, ("batch", width))]
         self._memory: dict[str, tuple[np.ndarray, Callable[[], Tensor]]] = {}
         self.observations = self.tensor(INPUT, (1, width))
@@ -161,6 +164,7 @@ class Graph:
     def tensor(self, value: Value, shape: Sequence[int], kind: str = "f") -> Tensor:
         """Make a tensor with a storage of its own, from flat values."""
         self.spend(size := math.prod(shape))
+        self._values_a_tick += size if isinstance(value, str) else 0
         index = np.arange(size, dtype=np.int32).reshape(shape)
         return Tensor(self, Storage(value, size, kind), index)
 
@@ -175,6 +179,13 @@ class Graph:
         kind = {"f": "f", "i": "i", "u": "i", "b": "b"}[array.dtype.kind]
         flat = array.astype(np.int64 if kind == "i" else np.float32).ravel()
         return self.tensor(flat, array.shape, kind)
+
+    def weights(self, tensor: Tensor) -> np.ndarray:
+        """Return a layer's weights. The graph holds them once, however often the layer runs."""
+        if tensor not in self._weights or self._weights[tensor][0] is not tensor.storage.value:
+            values = tensor.known("weights").astype(np.float32, copy=False)
+            self._weights[tensor] = tensor.storage.value, values
+        return self._weights[tensor][1]
 
     def node(self, operator: str, *inputs: Value, **attributes: Any) -> Value:
         """Add an ONNX operator, or compute it now if its inputs are all known."""
@@ -242,6 +253,10 @@ class Graph:
 
     def model(self, results: Mapping[str, Tensor]) -> onnx.ModelProto:
         """Finish the graph, without the nodes that lead to no result."""
+        if self._values_a_tick > _MAX_VALUES_A_TICK:
+            raise UntranslatableError(
+                f"makes over the limit of {_MAX_VALUES_A_TICK:,} values a tick"
+            )
         outputs: dict[str, tuple[Value, Sequence[int | str]]] = {
             name: (self._per_robot(each), ("batch", each.index.size))
             for name, each in results.items()
@@ -274,7 +289,8 @@ class Graph:
     def _name(self, value: Value) -> str:
         if isinstance(value, str):
             return value
-        self._constants[name := f"constant_{len(self._constants)}"] = value
+        name = self._names.setdefault(id(value), f"constant_{len(self._constants)}")
+        self._constants[name] = value
         return name
 
 

@@ -11,11 +11,12 @@ from trueup.errors import TrueupError, listing
 from trueup.logs.readers.pickles import OpaqueArray
 from trueup.logs.readers.torch_file import ScriptObject
 from trueup.policy.runtimes.pytorch.archive import Archive
-from trueup.policy.runtimes.pytorch.operators import StoredList
+from trueup.policy.runtimes.pytorch.operators import StoredList, bounded
 from trueup.policy.runtimes.pytorch.script_code import Code, Reader
 from trueup.policy.runtimes.pytorch.tensors import Graph, Tensor, UntranslatableError, Value
 
 _RESETS = ("reset", "reset_memory")
+_HOOKS = ("__forward_hooks__", "__forward_pre_hooks__")
 _MEMORY_NAMES = {"hidden_state": "h", "cell_state": "c"}
 
 Place = tuple[ScriptObject, str]
@@ -32,6 +33,8 @@ class TorchScript:
         forward = self._code.member(self._root, "forward")
         if not isinstance(forward, ast.FunctionDef):
             raise TrueupError(f"{self.path}: has no `forward` method. Export the actor alone.")
+        if any(self._code.member(self._root, name) for name in _HOOKS):
+            raise TrueupError(f"{self.path}: has hooks. Export a module whose `forward` calls it.")
         self._forward = forward
         needed = _required(forward)
         self.arguments = [each.arg for each in needed]
@@ -113,7 +116,7 @@ class _Attributes:
         }
         self._graph.budget.step(len(changed) * len(self._tensors))
         if written.keys() - {self._before[place] for place in changed}:
-            raise UntranslatableError("writes into a constant or a list, as a traced module does")
+            raise UntranslatableError("writes into a tensor that is not one of its buffers")
         for (owner, name), now in changed.items():
             if {now.storage.kind, self._before[owner, name].storage.kind} != {"f"}:
                 raise UntranslatableError(f"keeps integers or booleans in `{name:.60}`")
@@ -141,7 +144,7 @@ class _Attributes:
             return {key: self._wrapped(each) for key, each in value.items()}
         if not isinstance(value, ScriptObject | int | float | str | None):
             raise UntranslatableError("has an attribute of a type that trueup does not know")
-        return value
+        return bounded(value)
 
 
 def _required(method: ast.FunctionDef) -> list[ast.arg]:
