@@ -11,7 +11,9 @@ from trueup.cli import options, output
 
 def init(
     model: Annotated[str, typer.Argument(metavar="MODEL", help="An MJCF or URDF file, or duck.")],
-    policy: Annotated[Path | None, typer.Option(metavar="FILE", help="An ONNX policy.")] = None,
+    policy: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="ONNX, TorchScript or an rsl_rl checkpoint.")
+    ] = None,
     config: Annotated[
         list[Path] | None,
         typer.Option(metavar="FILE", help="env.yaml, IO descriptors or deploy.yaml. May repeat."),
@@ -22,6 +24,10 @@ def init(
     action_tensor: Annotated[
         str | None,
         typer.Option(metavar="NAME", help="Which of the policy's outputs is the action."),
+    ] = None,
+    activation: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="A checkpoint's activation function, such as elu."),
     ] = None,
     out: Annotated[
         Path, typer.Option(metavar="PATH", help="A .toml file, or a folder to hold robot.toml.")
@@ -38,6 +44,7 @@ def init(
             config=config or (),
             log=log,
             action_tensor=action_tensor,
+            activation=activation,
             out=out,
             force=force,
         )

@@ -42,6 +42,8 @@ class Sources:
     proposal: ImportedConfig | None
     """The guesses from the network's shape."""
     law_guess: str | None
+    activation: str | None = None
+    """The activation function that the user states for a checkpoint."""
     output_guess: str | None = None
     warnings: tuple[str, ...]
 

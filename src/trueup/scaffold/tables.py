@@ -180,6 +180,8 @@ def _policy(toml: CommentedToml, sources: Sources, paths: Paths, home: dict[str,
     toml.table("policy")
     if paths.policy:
         toml.put("file", paths.policy)
+        if sources.activation:
+            toml.put("activation", sources.activation)
         if sources.policy and len(sources.policy.results) > 1:
             toml.put("output", sources.policy.output, "the action's tensor", sources.output_guess)
     else:

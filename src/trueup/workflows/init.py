@@ -7,12 +7,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from uuid import uuid4
 
-from trueup.errors import TrueupError
+from trueup.errors import TrueupError, suggestion
 from trueup.files import PathLike, real_path
 from trueup.identification.floating_base.supports import walk_error
 from trueup.logs.loading import LogSources
 from trueup.policy.contract import load_contract
 from trueup.policy.runtimes.onnx_policy import Policy
+from trueup.robot.config.policy_config import ACTIVATIONS, NetworkConfig
 from trueup.robot.config.robot_config import parse_config
 from trueup.robot.load import BUILTIN, builtin_names, load_robot, reconfigure
 from trueup.robot.robot import Robot
@@ -47,6 +48,7 @@ def init(
     config: PathLike | Iterable[PathLike] = (),
     log: LogSources | None = None,
     action_tensor: str | None = None,
+    activation: str | None = None,
     out: PathLike = "robot.toml",
     force: bool = False,
 ) -> InitResult:
@@ -54,10 +56,11 @@ def init(
 
     Args:
         model: An MJCF or URDF file, or a built-in name, whose model is then copied beside `out`.
-        policy: An ONNX file. Its metadata is read, if it has any.
+        policy: ONNX, TorchScript or an rsl_rl checkpoint. Any ONNX metadata is read.
         config: Isaac Lab's or mjlab's env.yaml, IO descriptors, unitree_rl_lab's deploy.yaml.
         log: A recording, whose names and units are mapped. Of several, the first is used.
         action_tensor: The policy's output that is the action, where that cannot be told.
+        activation: The activation function of a checkpoint that has no agent.yaml beside it.
         out: A `.toml` file, or a folder to hold robot.toml.
         force: Replace the file if it exists.
 
@@ -68,9 +71,7 @@ def init(
     configs = [Path(each) for each in given]
     target = _target(Path(out), force)
     robot = _load_model(Path(model))
-    if policy is None and action_tensor is not None:
-        raise TrueupError("--action-tensor names an output of the policy. Give --policy too.")
-    network = None if policy is None else Policy(policy, output=action_tensor)
+    network = _network(policy, action_tensor, activation)
     inputs = [*configs, *([network.path] if network else [])]
     if real_path(target) in map(real_path, inputs):
         raise TrueupError(f"{target} is an input. Choose another --out.")
@@ -78,7 +79,7 @@ def init(
     if recorded is not None:
         names = log_names(recorded, robot, may_drop_joints=not inputs)
         robot = in_likeliest_order(robot, recorded, names, walk_error)
-    sources = gather(robot, network, configs, names.has_targets)
+    sources = replace(gather(robot, network, configs, names.has_targets), activation=activation)
     if network is not None and action_tensor is None:
         sources = replace(sources, output_guess=network.output_guess)
     folder = real_path(target.parent)
@@ -97,6 +98,17 @@ def init(
     toml = compose(sources, names, paths, [_by_name(each, inputs) for each in warnings])
     _write(target, toml.text(), _model_copies(robot) if is_builtin else {}, force)
     return InitResult(out=target, guesses=tuple(toml.guesses), warnings=tuple(warnings))
+
+
+def _network(path: PathLike | None, output: str | None, activation: str | None) -> Policy | None:
+    if path is None and output is not None:
+        raise TrueupError("--action-tensor names an output of the policy. Give --policy too.")
+    if path is None and activation is not None:
+        raise TrueupError("--activation describes a checkpoint. Give --policy too.")
+    if activation is not None and activation not in ACTIVATIONS:
+        raise TrueupError(f"--activation: no '{activation}'. {suggestion(activation, ACTIVATIONS)}")
+    stated = NetworkConfig.model_validate({"activation": activation})
+    return None if path is None else Policy(path, output=output, network=stated)
 
 
 def _drafted(robot: Robot, text: str, target: Path) -> Robot:
