@@ -63,7 +63,7 @@ class Checkpoint:
             self._weights[f"{self._layout.normaliser}.{key}"] = value
         is_student = "student_state_dict" in saved or self._layout.layers == "student"
         path = agent_config_beside(self.path)
-        self._agent = agent = path and read_agent_config(path, is_student)
+        self._agent = agent = read_agent_config(path, is_student) if path else None
         self.metadata = {ACTION_CLIP: str(agent.action_clip)} if agent and agent.action_clip else {}
         self._stated = activation
         self._used: set[str] = set()

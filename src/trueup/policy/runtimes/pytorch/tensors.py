@@ -269,7 +269,10 @@ class Graph:
                 layers = self.reshaped(value, initial.shape[::2])
                 value = self.node("Transpose", layers, perm=[1, 0, 2])
             outputs[f"{name}_out"] = value, shape
-        ends = [helper.make_node("Identity", [x], [name]) for name, (x, _) in outputs.items()]
+        ends = [
+            helper.make_node("Identity", [self._name(x)], [name])
+            for name, (x, _) in outputs.items()
+        ]
         needed, kept = set(outputs), []
         for node in reversed([*self._nodes, *ends]):
             if needed.intersection(node.output):
