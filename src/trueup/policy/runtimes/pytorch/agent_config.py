@@ -43,6 +43,8 @@ def read_agent_config(path: Path, is_student: bool) -> AgentConfig:
     """Read the file as Isaac Lab and mjlab write it. No tag in it makes an object."""
     with parse_errors(path, "the agent.yaml of an rsl_rl run", "Mend or remove it."):
         whole = YAML(typ="base", pure=True).load(read_text(path, _MAX_BYTES))
+        if not isinstance(whole, dict):
+            raise ValueError("it holds no table")
         role = "student" if is_student else "actor"
         own, shared = _table(whole, role), _table(whole, "policy")
         model = own or shared
