@@ -68,7 +68,7 @@ def duck_differences(contract: Contract) -> list[str]:
     home = [HOME[joint] for joint in contract.joints]
     poses = np.array([robot.home[actions.order], actions.offset])
     of_joints = [term.joints for term in terms if term.kind.width == "joints"]
-    limits = [*actions.clip, *actions.low, *actions.high, *actions.largest_step]
+    limits = [*actions.clip.flat, *actions.low, *actions.high, *actions.largest_step]
     same = {
         "joint order": contract.joints == tuple(HOME)
         and all(np.array_equal(joints, actions.order) for joints in of_joints),

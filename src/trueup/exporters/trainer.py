@@ -206,6 +206,8 @@ def observations(
         for key, usual in (("history_layout", "term"), ("history_order", "oldest")):
             if getattr(contract.config, key) != usual:
                 report.omit(f"policy.{key}", "by term and oldest first: the policy will not run")
+        if contract.config.history_start != "first":
+            report.omit("policy.history_start", "a history starts as copies of its first frame")
     for term in contract.terms:
         config, (frames, width) = term.config, term.inputs.shape
         # Zeros are right only for the command, or the resting clock, of a robot that never walks.
@@ -221,10 +223,17 @@ def observations(
             function, params = "mdp.generated_commands", {"command_name": "twist"}
         elif config.term in ("constant", "height_scan"):
             params = {"values": np.broadcast_to(config.fixed_value, width).astype(float).tolist()}
-        elif config.term == "gait_phase" and (_walks(setup) or not config.rests):
-            keys = ("period", "phases", "cosine_first", "rests")
+        elif config.term == "gait_phase" and (
+            _walks(setup) or not (config.rests or config.parks_below)
+        ):
+            keys = ["period", "phases", "cosine_first", "rests"]
+            keys += ["parks_below"] if config.parks_below else []
             function, params = "gait_phase", {key: getattr(config, key) for key in keys}
-        elif config.term not in ("command", "gait_phase") or setup.robot.config.task.command:
+        elif (
+            config.term not in ("command", "gait_phase")
+            or config.parks_below
+            or setup.robot.config.task.command
+        ):
             function, params = "unwritten_term", _unwritten(term)
             report.omit(f"policy.observations.{term.name}", "raises an error until you write it")
         scale = tuple(config.scale) if isinstance(config.scale, list) else config.scale

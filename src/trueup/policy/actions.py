@@ -23,7 +23,8 @@ class ActionProcessor:
 
     order: Ints
     """The index among the robot's joints of each output."""
-    clip: tuple[float, float]
+    clip: Floats
+    """The least and the greatest action, of shape (2, outputs)."""
     scale: Floats
     offset: Floats
     low: Floats
@@ -36,7 +37,7 @@ class ActionProcessor:
     """The filters of robot.toml, if any act on targets. The Controller runs them afterwards."""
 
     def clipped(self, actions: Floats) -> Floats:
-        """Clip raw actions of any shape to `policy.action_clip`."""
+        """Clip raw actions, of shape (..., outputs), to `policy.action_clip`."""
         return clipped(actions, *self.clip)
 
     def targets(self, actions: Floats, previous: Floats) -> Floats:
@@ -91,10 +92,15 @@ def make_action_processor(robot: Robot, config: PolicyConfig, home: Floats) -> A
     if filtered and config.rate is None:
         raise TrueupError("Filters on the targets need `policy.rate`.")
     filters = Filters(robot, config.rate, targets_only=True) if filtered and config.rate else None
+    clip = np.array(config.action_clip or (-np.inf, np.inf))
+    if clip.ndim == 2 and len(clip) != len(order):
+        raise TrueupError(
+            f"`policy.action_clip` has {len(clip)} ranges, but there are {len(order)} joints."
+        )
     processor = ActionProcessor(
         filters=filters,
         order=order,
-        clip=config.action_clip or (-np.inf, np.inf),
+        clip=np.broadcast_to(clip, (len(order), 2)).T,
         scale=each("action_scale", None),
         offset=each("action_offset", 0.0 if robot.law == "torque" else home[order]),
         low=each("target_low", -np.inf),

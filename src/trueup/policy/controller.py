@@ -195,7 +195,7 @@ class Controller:
         return values if config.scale == 1 else values * config.scale
 
     def _frames(self, term: Term, values: Floats) -> Floats:
-        """Return a term's history, (count, frames, width), oldest first and padded by the first."""
+        """Return a term's history, (count, frames, width), oldest first, padded after a reset."""
         frames, delays = len(term.inputs), self._delays[term.name]
         longest = self._longest_delays[term.name]
         newest = values[:, None]
@@ -205,6 +205,8 @@ class Controller:
         history = self._state[key] if key in self._state else np.repeat(newest, frames + longest, 1)
         self._state[key] = history = np.concatenate([history[:, 1:], newest], axis=1)
         history[self._ticks == 0] = newest[self._ticks == 0]
+        if self.contract.config.history_start == "zeros":
+            history[self._ticks == 0, : frames - 1] = 0.0
         wanted = (longest - delays)[:, None] + np.arange(frames)
         return np.take_along_axis(history, wanted[..., None], axis=1) if longest else history
 

@@ -69,8 +69,10 @@ def _gravity(tick: Tick, *_: object) -> Floats:
 def _gait_phase(tick: Tick, config: TermConfig, _: Ints) -> Floats:
     assert config.period is not None
     angles = 2 * np.pi * (tick.time[:, None] / config.period + config.phases)
-    waves = [np.sin(angles), np.cos(angles)]
-    moving = np.linalg.norm(tick.command, axis=1, keepdims=True) >= _RESTING_COMMAND
+    size = np.linalg.norm(tick.command, axis=1, keepdims=True)
+    if config.parks_below is not None:
+        angles = np.where(size < config.parks_below, np.pi, angles)
+    waves, moving = [np.sin(angles), np.cos(angles)], size >= _RESTING_COMMAND
     return np.hstack(waves[::-1] if config.cosine_first else waves) * (moving | (not config.rests))
 
 
@@ -107,7 +109,7 @@ TERMS = {
         "The sines, then the cosines, of a clock with a `period`",
         _gait_phase,
         "phases",
-        options=("period", "phases", "cosine_first", "rests"),
+        options=("period", "phases", "cosine_first", "rests", "parks_below"),
     ),
     "motor_temperature": _reading(
         "Temperature of the windings, °C", "temperature", "joints", "temperature"

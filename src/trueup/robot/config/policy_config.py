@@ -3,7 +3,14 @@
 import re
 from typing import Annotated, Any, Literal, get_args
 
-from pydantic import AfterValidator, Field, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    Field,
+    TypeAdapter,
+    WrapValidator,
+    field_validator,
+    model_validator,
+)
 
 from trueup.robot.config.section import Dotted, Interval, Number, PerJoint, Positive, Section
 
@@ -40,6 +47,12 @@ def _part(text: str) -> str:
 Parts = Annotated[list[Annotated[str, AfterValidator(_part)]], Field(min_length=1, max_length=100)]
 
 
+def _one_or_each(value: Any, _: Any) -> Any:
+    """Validate one range or a list of them, with the error of whichever form was meant."""
+    is_each = isinstance(value, list) and value and isinstance(value[0], list | tuple)
+    return TypeAdapter(list[Interval] if is_each else Interval | None).validate_python(value)
+
+
 class TermConfig(Section):
     """One observation term. It passes through noise, clip, scale, delay and history, in order."""
 
@@ -67,6 +80,8 @@ class TermConfig(Section):
     """Whether a `gait_phase` puts the cosine before the sine."""
     rests: bool = False
     """Whether a `gait_phase` reads 0 while the command is below 0.1."""
+    parks_below: Positive | None = None
+    """The size of the command under which a `gait_phase` holds every leg at half a cycle."""
     threshold: Number | None = None
     """The force in [N] above which a channel of `touch` reads 1, and otherwise 0."""
     function: str | None = None
@@ -118,7 +133,9 @@ class PolicyConfig(NetworkConfig):
     history: Frames = 1
     history_layout: Literal["term", "time"] = "term"
     history_order: Literal["oldest", "newest"] = "oldest"
-    action_clip: Interval | None = None
+    history_start: Literal["first", "zeros"] = "first"
+    """What the frames from before a reset hold: copies of the first one, or zeros."""
+    action_clip: Annotated[Interval | list[Interval] | None, WrapValidator(_one_or_each)] = None
     action_scale: PerJoint | None = None
     action_offset: PerJoint | None = None
     target_low: PerJoint | None = None
