@@ -16,7 +16,7 @@ def init(
     ] = None,
     config: Annotated[
         list[Path] | None,
-        typer.Option(metavar="FILE", help="env.yaml, IO descriptors or deploy.yaml. May repeat."),
+        typer.Option(metavar="FILE", help="A trainer's YAML or Python config. May repeat."),
     ] = None,
     log: Annotated[
         str | None, typer.Option(metavar="FILE", help="A recording, for its names and units.")

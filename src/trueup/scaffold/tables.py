@@ -9,6 +9,7 @@ import numpy as np
 
 from trueup.arrays import Floats
 from trueup.errors import listing
+from trueup.policy.importers.imported_config import BASE_FRAME
 from trueup.policy.importers.observations import UNBOUNDED
 from trueup.policy.terms import TERMS
 from trueup.robot.config.policy_config import TermConfig
@@ -50,7 +51,7 @@ def compose(
     toml.put("joints", joints, "the order of numbered log columns", log.joints_guess)
     home = _home(toml, sources, any(each.key == "angles" for each in log.settings))
     _servo(toml, sources)
-    _imu(toml, sources.robot)
+    _imu(toml, sources)
     if paths.policy or paths.configs:
         _policy(toml, sources, paths, home)
         _ranges(toml, "policy.trained", sources.choose("trained"), "Training drew from these")
@@ -159,8 +160,13 @@ def _typical_gain(robot: Robot) -> float:
     return float(f"{np.median(torques):.2g}")
 
 
-def _imu(toml: CommentedToml, robot: Robot) -> None:
+def _imu(toml: CommentedToml, sources: Sources) -> None:
+    robot = sources.robot
     toml.table("imu")
+    if stated := sources.choose("imu_site"):
+        if stated.value != BASE_FRAME:
+            toml.put("site", stated.value, stated.note)
+        return
     if robot.config.imu.site is not None:
         toml.put("site", robot.config.imu.site)
         return
@@ -231,6 +237,9 @@ def _observations(toml: CommentedToml, terms: Choice) -> None:
         layout = terms.stated.history_layout
         guess = None if layout else 'each term\'s frames together; "time" keeps each frame together'
         toml.put("history_layout", layout or "term", terms.note, guess)
+        for key, usual in (("history_order", "oldest"), ("history_start", "first")):
+            if (value := getattr(terms.stated, key)) not in (None, usual):
+                toml.put(key, value, terms.note)
 
 
 def _term(term: TermConfig) -> str | dict[str, Any]:

@@ -7,6 +7,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from uuid import uuid4
 
+import mujoco
+import numpy as np
+
 from trueup.errors import TrueupError, suggestion
 from trueup.files import PathLike, real_path
 from trueup.identification.floating_base.supports import walk_error
@@ -16,6 +19,7 @@ from trueup.policy.runtimes.onnx_policy import Policy
 from trueup.robot.config.policy_config import ACTIVATIONS, NetworkConfig
 from trueup.robot.config.robot_config import parse_config
 from trueup.robot.load import BUILTIN, builtin_names, load_robot, reconfigure
+from trueup.robot.mjcf.contacts import scenery_contacts
 from trueup.robot.robot import Robot
 from trueup.scaffold.commented_toml import Guess
 from trueup.scaffold.from_log import (
@@ -57,7 +61,8 @@ def init(
     Args:
         model: An MJCF or URDF file, or a built-in name, whose model is then copied beside `out`.
         policy: ONNX, TorchScript or an rsl_rl checkpoint. Any ONNX metadata is read.
-        config: Isaac Lab's or mjlab's env.yaml, IO descriptors, unitree_rl_lab's deploy.yaml.
+        config: The configs of training or deployment, in YAML or Python, which is never run. Those
+            of Isaac Lab, mjlab, legged_gym, Unitree's trainers, rl_sar and Playground are read.
         log: A recording, whose names and units are mapped. Of several, the first is used.
         action_tensor: The policy's output that is the action, where that cannot be told.
         activation: The activation function of a checkpoint that has no agent.yaml beside it.
@@ -82,6 +87,8 @@ def init(
     sources = replace(gather(robot, network, configs, names.has_targets), activation=activation)
     if network is not None and action_tensor is None:
         sources = replace(sources, output_guess=network.output_guess)
+    drawn_on = [path for each in sources.stated for path in each.also_read]
+    configs += [path for path in dict.fromkeys(drawn_on) if path not in map(real_path, configs)]
     folder = real_path(target.parent)
     is_builtin = robot.folder.parent == BUILTIN.resolve()
     paths = Paths(
@@ -95,6 +102,7 @@ def init(
         stated = rate.value if rate and rate.guess is None else None
         names = with_conventions(names, recorded, drafted, stated)
     warnings = [*robot.warnings, *sources.warnings, *_unused_gains(sources), *names.warnings]
+    warnings += _obstacles(robot) if network else []
     toml = compose(sources, names, paths, [_by_name(each, inputs) for each in warnings])
     _write(target, toml.text(), _model_copies(robot) if is_builtin else {}, force)
     return InitResult(out=target, guesses=tuple(toml.guesses), warnings=tuple(warnings))
@@ -149,6 +157,19 @@ def _unused_gains(sources: Sources) -> list[str]:
     return [
         f"The kp and kd of {gains.stated.source} are left out: the servos follow the law "
         f'"{sources.robot.law}", which has neither.'
+    ]
+
+
+def _obstacles(robot: Robot) -> list[str]:
+    """Warn of fixed shapes on a floor, as the demonstration scenes of some trainers have."""
+    model = robot.model.compiled
+    kinds = model.geom_type[np.unique(scenery_contacts(model, robot.root_body)[:, 1])]
+    others = int((kinds != mujoco.mjtGeom.mjGEOM_PLANE).sum())
+    if not robot.floating or others in (0, len(kinds)):
+        return []
+    return [
+        f"{robot.model.path.name} has {others} shapes on its floor, which simulated walks will "
+        "run into. For flat ground, give the robot's own file as the model."
     ]
 
 

@@ -9,6 +9,9 @@ from trueup.policy.importers.difference import Difference, same_number, shown
 from trueup.policy.importers.imported_config import ImportedConfig
 from trueup.robot.config.policy_config import TermConfig
 
+_GUARD_CLIP = 99.9
+"""legged_gym clips every input at 100, which its deployment scripts leave out."""
+
 
 def term_order(first: ImportedConfig, second: ImportedConfig) -> Difference | None:
     """Compare the order of the terms, and then their sizes, periods and joints."""
@@ -68,7 +71,7 @@ def term_history(first: ImportedConfig, second: ImportedConfig) -> Difference | 
         if a != b:
             return _term_difference("observation.layout", "history", index, first, second, a, b)
     if any((term.history or 1) > 1 for _, term, _ in pairs):
-        for key in ("history_layout", "history_order"):
+        for key in ("history_layout", "history_order", "history_start"):
             mine, other = getattr(first, key), getattr(second, key)
             if mine and other and mine != other:
                 return Difference(
@@ -86,6 +89,8 @@ def term_option(key: str, first: ImportedConfig, second: ImportedConfig) -> Diff
     differences = []
     for index, ours, theirs in _paired_terms(first, second):
         a, b = getattr(ours, key), getattr(theirs, key)
+        if key == "clip" and _is_unclipped(ours) and _is_unclipped(theirs):
+            continue
         same = a is b
         sizes = {np.size(a), np.size(b)} - {1}
         if a is not None and b is not None and len(sizes) <= 1:
@@ -95,6 +100,13 @@ def term_option(key: str, first: ImportedConfig, second: ImportedConfig) -> Diff
                 _term_difference("observation.scale", key, index, first, second, a, b)
             )
     return _joined(differences) if differences else None
+
+
+def _is_unclipped(term: TermConfig) -> bool:
+    """Check whether a term has no clip, or one that only guards against a simulation's blow-up."""
+    if term.clip is None:
+        return True
+    return bool(min(-term.clip[0], term.clip[1]) * np.max(np.abs(term.scale)) >= _GUARD_CLIP)
 
 
 def _joined(differences: list[Difference]) -> Difference:

@@ -2,11 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Literal
 
 from trueup.robot.config.policy_config import TermConfig
 
 ByJoint = Mapping[str, float]
+BASE_FRAME = "<base>"
+"""The `imu_site` of a policy that reads its base's own frame."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -15,6 +18,8 @@ class ImportedConfig:
 
     source: str
     """The name by which messages refer to the file."""
+    also_read: tuple[Path, ...] = ()
+    """The real paths of the other files that it draws on, such as those of base classes."""
     rate: float | None = None
     """The policy's rate in [Hz]."""
     joints: tuple[str, ...] | None = None
@@ -22,8 +27,12 @@ class ImportedConfig:
     observations: tuple[TermConfig, ...] | None = None
     history_layout: Literal["term", "time"] | None = None
     history_order: Literal["oldest", "newest"] | None = None
+    history_start: Literal["first", "zeros"] | None = None
+    imu_site: str | None = None
+    """The site in whose frame the policy reads the IMU, or `BASE_FRAME`."""
     home: ByJoint = field(default_factory=dict)
-    action_clip: tuple[float, float] | None = None
+    action_clip: tuple[float, float] | list[tuple[float, float]] | None = None
+    """One range for all actions, or one for each."""
     action_scale: ByJoint = field(default_factory=dict)
     action_offset: ByJoint = field(default_factory=dict)
     """The target in [rad] for an action of 0, which is most often home."""

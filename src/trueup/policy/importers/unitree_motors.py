@@ -38,15 +38,31 @@ _SLOTS = {
 
 
 def joints_of(motors: Sequence[int], robot: Robot) -> list[str] | None:
-    """Return the model's joint in each of these slots, if the model is of a Unitree robot.
+    """Return the model's joint in each of these slots, if the model is of a Unitree robot."""
+    slots = _slots(motors, robot)
+    return None if slots is None else list(_in_slots(slots, motors, robot).values())
 
-    Other makers copy Unitree's joint names and not its slots, so the result must also be an order
-    in which a trainer would put these joints.
+
+def joints_beside(motors: Sequence[int], others: Sequence[int], robot: Robot) -> dict[int, str]:
+    """Return the model's joints in the slots `others`, of the robot that `motors` identify."""
+    return _in_slots(_slots(motors, robot) or [], others, robot)
+
+
+def _slots(motors: Sequence[int], robot: Robot) -> list[str] | None:
+    """Find the Unitree robot whose slots these are.
+
+    Other makers copy Unitree's joint names and not its slots, so the joints must also be in an
+    order in which a trainer would put them.
     """
     for slots in _SLOTS.values():
-        names = [slots[motor] for motor in motors if motor < len(slots)]
-        joints = list(match_joints(names, robot.joints).values())
+        joints = list(_in_slots(slots, motors, robot).values())
         orders = ([joint for joint in order if joint in joints] for order in usual_orders(robot))
         if len(joints) == len(motors) and joints in orders:
-            return joints
+            return slots
     return None
+
+
+def _in_slots(slots: Sequence[str], motors: Sequence[int], robot: Robot) -> dict[int, str]:
+    names = {motor: slots[motor] for motor in motors if motor < len(slots)}
+    joints = match_joints(names.values(), robot.joints)
+    return {motor: joints[name] for motor, name in names.items() if name in joints}

@@ -1,0 +1,256 @@
+"""Importing a config of legged_gym or of a fork, such as unitree_rl_gym.
+
+The config's class holds the numbers. The terms and the targets are read from the `step` of the
+environment that it is registered with.
+"""
+
+import ast
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import mujoco
+import numpy as np
+
+from trueup.errors import TrueupError, listing
+from trueup.files import real_path
+from trueup.policy.importers import sections
+from trueup.policy.importers.config_node import ConfigNode
+from trueup.policy.importers.imported_config import BASE_FRAME, ImportedConfig, ImportWarnings
+from trueup.policy.importers.joint_names import depth_first, match_joints, model_order
+from trueup.policy.importers.observations import finish_terms
+from trueup.policy.importers.source.files import SourceFiles, dotted_name, function_names, parse
+from trueup.policy.importers.source.results import action_fields, as_node, observed
+from trueup.policy.importers.source.tracer import UNREAD_BASE, Tracer
+from trueup.policy.importers.source.values import MAX_LENGTH, Clock, Namespace, Signal, Unknown
+from trueup.policy.runtimes.onnx_policy import Policy
+from trueup.robot.robot import Robot
+
+_SECTIONS = {"env", "control", "init_state", "asset", "terrain", "commands", "normalization"}
+_AXES = {"vx": "lin_vel_x", "vy": "lin_vel_y", "wz": "ang_vel_yaw"}
+_SKIPPED_METHODS = ("render", "compute_reward", "check_termination", "reset_idx", "_get_heights")
+_SCAN = re.compile(
+    r"\(\(self\.root_states\[:, 2\]\.unsqueeze\(1\) - ([\d.]+)\) - self\.measured_heights\)"
+)
+
+
+def config_classes(tree: ast.Module) -> list[str]:
+    """List the classes of a file that are an environment's config."""
+    return [
+        node.name
+        for node in tree.body
+        if isinstance(node, ast.ClassDef)
+        and any(isinstance(each, ast.ClassDef) and each.name in _SECTIONS for each in node.body)
+    ]
+
+
+def read_legged_gym(
+    path: Path, source: str, files: SourceFiles, robot: Robot, policy: Policy | None
+) -> ImportedConfig:
+    """Import the one config class of a file."""
+    name, *others = config_classes(files.read(path))
+    if others:
+        raise TrueupError(
+            f"{path}: holds several configs ({listing([name, *others])}), and nothing says which "
+            "is the policy's. Give a copy that holds only that one."
+        )
+    tracer, notes = Tracer(files), ImportWarnings()
+    table = tracer.lookup(tracer.module(path), name)
+    cfg = as_node(table, path, name)
+    if cfg[UNREAD_BASE] and not cfg["sim"]:
+        raise TrueupError(
+            f"{path}: {name} inherits from {cfg[UNREAD_BASE].text()}, whose file is not in the "
+            "folders above it. Give that file with --config too."
+        )
+    control = cfg["control"]
+    if control["control_type"].text("P") != "P":
+        raise control["control_type"].error("is not 'P', and only position targets are read")
+    names = _joints(cfg, robot, notes)
+    joints = list(names.values())
+    angles = cfg["init_state"]["default_joint_angles"]
+    home = {joint: angles[key].number() for key, joint in names.items()}
+    period = cfg["sim"]["dt"].positive() * control["decimation"].count()
+    rate = sections.rate_of(period, control["decimation"])
+    place, environment = _environment(path, name, tracer)
+    step = _Step(tracer, environment, table, cfg, home, period)
+    terms = observed(step.observation, f"{place}: `obs_buf`", joints, joints).terms
+    for raw in terms:
+        if raw.term == "height_scan":
+            raw.options["value"] = round(_standing_height(robot, home) - step.scan_offset, 3)
+            raw.guess = "the scan of flat ground is taken from the model's standing height"
+    if control["use_actuator_network"].flag(False):
+        notes.unsupported.append(
+            f"{control['use_actuator_network'].place}: training used an actuator network. Only "
+            "the PD gains beside it are read."
+        )
+    ranges = cfg["commands"]["ranges"]
+    if cfg["commands"]["curriculum"].flag(False):
+        notes.guesses["commands"] = "training's curriculum may have widened these"
+    return ImportedConfig(
+        source=source,
+        rate=rate,
+        home=home,
+        imu_site=BASE_FRAME,
+        servo=_gains(control, names),
+        commands={axis: ranges[key].interval() for axis, key in _AXES.items() if ranges[key]},
+        trained=_trained(cfg["domain_rand"], robot),
+        **action_fields(step.targets, joints, f"{place}: `step`"),
+        **finish_terms(terms, len(joints), policy, notes, None),
+        guesses=notes.guesses,
+        unsupported=tuple(notes.unsupported),
+    )
+
+
+def _joints(cfg: ConfigNode, robot: Robot, notes: ImportWarnings) -> dict[str, str]:
+    """Map the config's names to the model's joints, in Isaac Gym's order."""
+    angles = cfg["init_state"]["default_joint_angles"].required("each joint's default angle")
+    spelled = {j: key for key, j in match_joints(dict(angles.items()), robot.joints).items()}
+    count = cfg["env"]["num_actions"].count()
+    if len(robot.joints) != count or len(spelled) != count:
+        unnamed = [joint for joint in robot.joints if joint not in spelled]
+        problem = f"has no angle for {listing(unnamed, 4)}" if unnamed else f"drives {count} joints"
+        raise TrueupError(
+            f"{cfg.place} {problem}, and {robot.model.path.name} has {len(robot.joints)} driven "
+            f"joints. Use the model of training, {cfg['asset']['file'].text('')!r:.120}."
+        )
+    order = depth_first(robot)
+    if order != model_order(robot):
+        notes.guesses["joints"] = (
+            "the joint order is not stated; Isaac Gym usually goes limb by limb, with siblings by "
+            "name. Compare `env.dof_names`"
+        )
+    return {spelled[joint]: joint for joint in order}
+
+
+def _gains(control: ConfigNode, names: dict[str, str]) -> dict[str, dict[str, float]]:
+    """Read the gains, whose keys are parts of joints' names. The last key that matches wins."""
+    gains: dict[str, dict[str, float]] = {"kp": {}, "kd": {}}
+    keys = [key for key, _ in control["stiffness"].required("the gains").items()]
+    for name, joint in names.items():
+        key = next((key for key in keys[::-1] if key in name), None)
+        gains["kp"][joint] = 0.0 if key is None else control["stiffness"][key].number()
+        gains["kd"][joint] = 0.0 if key is None else control["damping"][key].number()
+    return gains
+
+
+def _trained(table: ConfigNode, robot: Robot) -> dict[str, tuple[float, float]]:
+    keys = {
+        "ground.friction": ("randomize_friction", "friction_range"),
+        "payload.mass": ("randomize_base_mass", "added_mass_range"),
+    }
+    return {
+        name: table[span].interval()
+        for name, (switch, span) in keys.items()
+        if table[switch].flag(False) and table[span] and name in robot.parameters
+    }
+
+
+def _environment(path: Path, config: str, tracer: Tracer) -> tuple[Path, Namespace]:
+    """Find the environment's class that goes with a config, and the file of its observations."""
+    for file, name in _candidates(path, config, tracer.files):
+        found = tracer.lookup(tracer.module(file), name)
+        if isinstance(found, Namespace) and {"step", "compute_observations"} <= found.keys():
+            return found["compute_observations"].scope.path, found
+    raise TrueupError(
+        f"{path}: the environment of {config} builds its observations, and was not found. Keep the "
+        "file in its repository, where `envs/__init__.py` registers it, or give the files of the "
+        "environment's class and of its base classes with --config too."
+    )
+
+
+def _candidates(path: Path, config: str, files: SourceFiles) -> Iterator[tuple[Path, str]]:
+    """Yield files and the names in them of environments: registered ones, then given ones."""
+    packages = [folder / "__init__.py" for folder in real_path(path).parents]
+    for file in (*filter(Path.is_file, packages), *files.given):
+        for node in ast.walk(parse(file)):
+            match node:
+                case ast.Call(function, [_, ast.Name(environment), ast.Call(ast.Name(name)), *_]):
+                    if name == config and dotted_name(function) == "task_registry.register":
+                        yield file, environment
+                        return
+    classes = [
+        (file, node)
+        for file in files.given
+        for node in parse(file).body
+        if isinstance(node, ast.ClassDef) and not config_classes(ast.Module([node], []))
+    ]
+    bases = {dotted_name(base) for _, node in classes for base in node.bases}
+    last = [(file, node.name) for file, node in classes if function_names(node)]
+    last = [(file, name) for file, name in last if name not in bases]
+    yield from last if len(last) == 1 else ()
+
+
+class _Step:
+    """The observation and the servos' targets in one traced `step` of an environment."""
+
+    def __init__(
+        self,
+        tracer: Tracer,
+        environment: Namespace,
+        table: Namespace,
+        cfg: ConfigNode,
+        home: dict[str, float],
+        period: float,
+    ) -> None:
+        self.targets: list[Any] = []
+        self.scan_offset = 0.0
+        self._tracer, self._cfg, joints = tracer, cfg, len(home)
+        signals = {
+            "base_lin_vel": Signal(term="base_lin_vel", width=3),
+            "base_ang_vel": Signal(term="base_ang_vel", width=3),
+            "projected_gravity": Signal(term="projected_gravity", width=3),
+            "dof_pos": Signal(term="joint_pos_absolute", width=joints),
+            "dof_vel": Signal(term="joint_vel", width=joints),
+            "default_dof_pos": np.array(list(home.values())),
+            # The counter has been raised by the time of the first observation.
+            "episode_length_buf": Clock(start=1.0, slope=1 / period),
+            "dt": period,
+            "num_actions": joints,
+            "num_dof": joints,
+            "cfg": table,
+        }
+        unread = (*_SKIPPED_METHODS, "commands", "root_states", "measured_heights")
+        tracer.fixed = {f"self.{name}": value for name, value in signals.items()}
+        tracer.fixed |= {f"self.{name}": Unknown(f"self.{name}") for name in unread}
+        tracer.fixed["class_to_dict"] = Unknown("class_to_dict")
+        tracer.recognise = self._recognise
+        instance = Namespace(environment)
+        tracer.call_method(instance, "_parse_cfg", table)
+        tracer.call_method(instance, "_init_buffers")
+        # What starts as a constant array may be a buffer that each step changes.
+        kept = ("commands_scale", "noise_scale_vec")
+        for name, value in instance.items():
+            if isinstance(value, np.ndarray) and name not in kept:
+                instance[name] = Unknown(f"self.{name}")
+        result = tracer.call_method(instance, "step", Signal(term="actions", width=joints))
+        self.observation = result[0] if isinstance(result, list) and result else result
+
+    def _recognise(self, text: str, operands: list[Any], _: dict[str, Any]) -> Any:
+        if text == "(<actions> - <joint_pos_absolute>)":
+            self.targets.append(None if self._tracer.unsure else operands[0])
+        if text == "self.commands[:, :3]":
+            return Signal(term="command", width=3)
+        if text == "torch.zeros_like(self.obs_buf[0])":
+            return np.zeros(min(self._cfg["env"]["num_observations"].count(), MAX_LENGTH))
+        if scan := _SCAN.fullmatch(text):
+            self.scan_offset = float(scan[1])
+            x, y = (self._cfg["terrain"][f"measured_points_{axis}"].numbers() for axis in "xy")
+            return Signal(term="height_scan", width=min(len(x) * len(y), MAX_LENGTH))
+        return None
+
+
+def _standing_height(robot: Robot, home: dict[str, float]) -> float:
+    """Measure in [m] how far the base is above its lowest collision shape, in the home pose."""
+    model = robot.model.compiled
+    data = mujoco.MjData(model)
+    for joint, angle in home.items():
+        data.joint(joint).qpos[0] = angle
+    mujoco.mj_kinematics(model, data)
+    up = data.geom_xmat[:, 6:]
+    centres = data.geom_xpos[:, 2] + (up * model.geom_aabb[:, :3]).sum(axis=1)
+    depths = np.minimum(np.abs(up * model.geom_aabb[:, 3:]).sum(axis=1), model.geom_rbound)
+    is_own = model.body_rootid[model.geom_bodyid] == model.body_rootid[robot.root_body]
+    solid = is_own & (model.geom_contype | model.geom_conaffinity != 0)
+    base = data.xpos[robot.root_body, 2]
+    return float(base - np.min((centres - depths)[solid], initial=base))

@@ -1,0 +1,1 @@
+"""Reading trainers' Python files by their syntax tree. Nothing in them is imported or run."""
