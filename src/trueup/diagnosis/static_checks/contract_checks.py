@@ -89,6 +89,7 @@ def _own_statement(contract: Contract) -> ImportedConfig:
         ),
         history_layout=config.history_layout,
         history_order=config.history_order,
+        history_start=config.history_start,
         guesses={} if robot.config.policy.rate else {"rate": "it has no `rate`"},
         home=by_joint(robot.home),
         action_scale=by_joint(actions.scale, contract.joints),
