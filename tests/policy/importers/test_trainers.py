@@ -22,6 +22,14 @@ HOME, GYRO, COMMAND = np.array([-0.1, -0.6, 0.1, -0.5]), np.array([1.0, 80, 3]),
 READINGS = Readings(q=Q[None], dq=DQ[None], gyro_body=GYRO[None], quaternion=np.eye(4)[:1])
 ACTION = np.array([1.0, -20.0, 0.25, -0.15])
 CONFIG = "gym/envs/biped/biped_config.py"
+LAST = "action_scale = 0.5"
+REGISTERED_TWICE = (
+    "import Biped\n",
+    "import Biped\ntask_registry.register('', Other, BipedCfg())\n",
+)
+DIAMOND = """class Plain(RobotCfg): pass
+class Fast(RobotCfg): sim = dict(dt=0.001)
+class BipedCfg(Plain, Fast):"""
 
 
 def lay_out(folder, files, change=("", "")):
@@ -66,6 +74,7 @@ def test_legged_gym_is_read_from_its_classes_and_its_environment(tmp_path):
     assert seen == pytest.approx(
         [1, 0.2, -0.1, 0.25, 10, 0.75, *(Q - HOME)[left_first], *clipped, *waves(0.04 / 0.5)]
     )
+    assert [term.config.noise for term in contract.terms] == [0, 0, 0.01, 0, 0]
     assert contract.rate == 50 and contract.robot.config.imu.site is None
     assert contract.robot.servo_values("kp").tolist() == [30, 45, 30, 45]
     assert {guess.key for guess in result.guesses} == {"policy.joints"}
@@ -98,6 +107,9 @@ def test_a_fork_that_scales_some_actions_is_followed(tmp_path):
         "if self.training: angles = 2 * angles",
         "for at in self.locked: angles *= 2",
         "phase = phase % 0.3",
+        "self.base_ang_vel = 0.8 * self.smooth + 0.2 * self.base_ang_vel",
+        "if self.ticks > 100: angles = 2 * angles",
+        "while self.waits(): angles = 2 * angles",
     ],
 )
 def test_a_term_that_is_not_understood_keeps_the_policy_from_running(tmp_path, line):
@@ -128,14 +140,71 @@ def test_a_term_that_is_not_understood_keeps_the_policy_from_running(tmp_path, l
             ),
             "over the limit",
         ),
+        (
+            ("class BipedCfg(", "class Fast:\n class sim: dt = 1\nclass BipedCfg("),
+            "several configs",
+        ),
+        ((LAST, f"{LAST}\nBipedCfg.control.stiffness.update(knee=9)"), "control.stiffness`"),
+        ((LAST, f"{LAST}\n        del stiffness['knee']"), "control.stiffness`"),
+        (("self.ticks = 0", "cfg.control.decimation = 2"), "changed by the environment"),
+        (REGISTERED_TWICE, "registers BipedCfg with"),
+        (("class BipedCfg(RobotCfg):", DIAMOND), "BipedCfg.sim"),
     ],
-    ids=range(10),
+    ids=range(16),
 )
 def test_what_the_files_do_not_settle_is_named(tmp_path, change, message):
     lay_out(tmp_path, trainers.GYM, change)
     with pytest.raises(TrueupError, match=message):
         init(tmp_path, [CONFIG], 16)
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        "    def __init__(self):\n        self.control.action_scale = 0.125",
+        "        def __init__(self):\n            self.action_scale /= 4",
+        "setattr(BipedCfg.control, 'action_scale', 0.125)",
+    ],
+    ids=range(3),
+)
+def test_a_value_that_is_overridden_after_its_class_is_followed(tmp_path, lines):
+    lay_out(tmp_path, trainers.GYM, (LAST, f"{LAST}\n{lines}"))
+    assert init(tmp_path, [CONFIG], 16)[1].actions.scale.tolist() == [0.125] * 4
+
+
+def test_the_constructor_of_an_environment_is_followed(tmp_path):
+    start = "class Biped(Robot):"
+    lines = "def __init__(self, cfg):\n        super().__init__(cfg); self.commands_scale *= 3"
+    lay_out(tmp_path, trainers.GYM, (start, f"{start}\n    {lines}"))
+    assert second_tick(init(tmp_path, [CONFIG], 16)[1])[1][:3] == pytest.approx([3, 0.6, -0.3])
+
+
+def test_angles_are_observed_from_the_pose_that_the_code_subtracts(tmp_path):
+    lay_out(tmp_path, trainers.GYM, ("- self.default_dof_pos", "- 2 * self.default_dof_pos"))
+    targets, seen = second_tick(init(tmp_path, [CONFIG], 16)[1])
+    assert seen[6:10] == pytest.approx((Q - 2 * HOME)[[2, 3, 0, 1]])
+    assert targets == pytest.approx(HOME + 0.5 * ACTION.clip(-10, 10)[[2, 3, 0, 1]])
+
+
+def test_a_clip_of_the_targets_does_not_reach_the_last_action(tmp_path):
+    lay_out(tmp_path, trainers.GYM, ("moves = actions *", "moves = actions.clip(-0.2, 0.5) *"))
+    targets, seen = second_tick(init(tmp_path, [CONFIG], 16)[1])
+    assert targets == pytest.approx(HOME + 0.5 * ACTION.clip(-0.2, 0.5)[[2, 3, 0, 1]])
+    assert seen[10:14] == pytest.approx(ACTION.clip(-10, 10))
+
+
+def test_gains_that_the_environment_scales_are_a_guess(tmp_path):
+    lay_out(tmp_path, trainers.GYM, ("self.p_gains *", "0.5 * self.p_gains *"))
+    assert any("0.5 * self.p_gains" in x.reason for x in init(tmp_path, [CONFIG], 16)[0].guesses)
+
+
+def test_a_loop_of_few_but_slow_steps_is_stopped(tmp_path, monkeypatch):
+    monkeypatch.setattr("trueup.policy.importers.source.tracer.MAX_SECONDS", 0.1)
+    loop = "x = [1] * 9999\nfor _ in x: y = x[x]"
+    lay_out(tmp_path, trainers.GYM, (LAST, f"{LAST}\n{loop}"))
+    with pytest.raises(TrueupError, match="over the limit"):
+        init(tmp_path, [CONFIG], 16)
 
 
 def test_nothing_in_a_python_config_is_run(tmp_path):
@@ -156,6 +225,32 @@ def test_unitree_rl_gym_takes_its_terms_from_the_script_beside_it(tmp_path):
         [0, 0, -1, *GYRO / 4, *COMMAND, *(Q - HOME), *DQ, *ACTION, *waves(0.02 / 0.6)]
     )
     assert contract.robot.servo_values("kp").tolist() == [30, 45, 31, 46] and not result.guesses
+
+
+def test_a_script_that_changes_its_actions_and_gains_is_followed(tmp_path):
+    files = {k: x.replace('["kps"])', '["kps"]) * 2') for k, x in trainers.UNITREE.items()}
+    lay_out(tmp_path, files, (".numpy()", ".numpy().clip(-1, 0.5) * 2"))
+    _, contract = init(tmp_path, ["deploy/configs/biped.yaml"], 23)
+    targets, seen = second_tick(contract)
+    assert targets == pytest.approx(HOME + 0.6 * ACTION.clip(-1, 0.5))
+    assert seen[17:21] == pytest.approx(2 * ACTION.clip(-1, 0.5))
+    assert contract.robot.servo_values("kp").tolist() == [60, 90, 62, 92]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        (".numpy()", ".numpy()[[2, 3, 0, 1]]"),
+        ("= home + config", "= 0.8 * target_dof_pos + 0.2 * home + 0.2 * config"),
+        ("action = policy(obs)", "action, new = new, policy(obs)"),
+        ("pd_control(target_dof_pos", "pd_control(target_dof_pos[::-1]"),
+    ],
+    ids=["reordered", "filtered", "delayed", "reversed"],
+)
+def test_a_script_whose_targets_are_not_plain_is_refused(tmp_path, change):
+    lay_out(tmp_path, trainers.UNITREE, change)
+    with pytest.raises(TrueupError, match="not plainly offset"):
+        init(tmp_path, ["deploy/configs/biped.yaml"], 23)
 
 
 def test_unitree_rl_gym_without_its_script_has_the_usual_terms_as_a_guess(tmp_path):
@@ -189,6 +284,14 @@ def test_a_player_of_playground_is_read_from_its_controller(tmp_path):
     targets, seen = second_tick(contract)
     assert targets == pytest.approx(HOME + 0.7 * ACTION) and contract.rate == 50
     assert seen == pytest.approx([0, 0, -1, 0, 2, 3, 4, *COMMAND])
+
+
+def test_a_player_observes_the_last_action_as_it_stores_it(tmp_path):
+    player = trainers.PLAYGROUND["park/play.py"].replace("[down,", "[self._last_action, down,")
+    store = 'self._last_action = self._policy.run(None, {"obs": seen})[0][0] * 3; data.ctrl'
+    lay_out(tmp_path, {"play.py": player}, ("data.ctrl", store))
+    _, contract = init(tmp_path, ["play.py"], 14, trainers.PLAYGROUND_MODEL)
+    assert second_tick(contract)[1][:4] == pytest.approx(3 * ACTION)
 
 
 def test_playground_names_the_keyframe_that_another_model_lacks(tmp_path):

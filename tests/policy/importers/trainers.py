@@ -26,9 +26,16 @@ class RobotCfg:
     "gym/envs/base/robot.py": """
 import torch
 class Robot:
+    def __init__(self, cfg):
+        self.ticks = 0
+        self.obs_buf = torch.zeros(self.num_envs, 16)
+        self._init_buffers()
     def _init_buffers(self):
+        self.noise_scale_vec = torch.zeros_like(self.obs_buf[0])
+        self.noise_scale_vec[6:10] = 0.01
         self.commands_scale = torch.tensor([2, 2, self.cfg.normalization.spin])
     def step(self, actions):
+        self.ticks += 1
         limit = self.cfg.normalization.limit
         self.actions = torch.clip(actions, -limit, limit).to(self.device)
         for _ in range(self.cfg.control.decimation):
@@ -45,7 +52,7 @@ class Robot:
 from gym.envs.base.robot_config import RobotCfg
 class BipedCfg(RobotCfg):
     class env(RobotCfg.env):
-        num_actions = 4
+        num_actions, num_observations = 4, 16
     class init_state:
         default_joint_angles = {"r_hip": -0.1, "r_knee": -0.6, "l_hip": 0.1, "l_knee": -0.5}
     class control(RobotCfg.control):
@@ -69,6 +76,7 @@ class Biped(Robot):
             torch.sin(2 * np.pi * phase).unsqueeze(1),
             torch.cos(2 * np.pi * phase).unsqueeze(1),
         ), dim=-1)
+        self.obs_buf += (2 * torch.rand_like(self.obs_buf) - 1) * self.noise_scale_vec
 """,
 }
 
@@ -92,7 +100,9 @@ num_obs: 23
 import numpy as np
 if __name__ == "__main__":
     home, obs = np.array(config["default_angles"]), np.zeros(config["num_obs"])
+    target_dof_pos, kps = home.copy(), np.array(config["kps"])
     while running():
+        d.ctrl[:] = pd_control(target_dof_pos, d.qpos[7:], kps, 0, d.qvel[6:], config["kds"])
         counter += 1
         if counter % config["control_decimation"] == 0:
             angle = 2 * np.pi * counter * config["simulation_dt"] / 0.6

@@ -23,13 +23,25 @@ from trueup.policy.importers.observations import finish_terms
 from trueup.policy.importers.source.files import SourceFiles, dotted_name, function_names, parse
 from trueup.policy.importers.source.results import action_fields, as_node, observed
 from trueup.policy.importers.source.tracer import UNREAD_BASE, Tracer
-from trueup.policy.importers.source.values import MAX_LENGTH, Clock, Namespace, Signal, Unknown
+from trueup.policy.importers.source.values import (
+    MAX_LENGTH,
+    Clock,
+    Namespace,
+    Signal,
+    Unknown,
+    numbers,
+    spelled,
+)
 from trueup.policy.runtimes.onnx_policy import Policy
 from trueup.robot.robot import Robot
 
 _SECTIONS = {"env", "control", "init_state", "asset", "terrain", "commands", "normalization"}
+_SECTIONS |= {"sim", "noise", "domain_rand", "rewards"}
 _AXES = {"vx": "lin_vel_x", "vy": "lin_vel_y", "wz": "ang_vel_yaw"}
-_SKIPPED_METHODS = ("render", "compute_reward", "check_termination", "reset_idx", "_get_heights")
+_UNREAD = {"render", "compute_reward", "check_termination", "reset_idx", "_get_heights"}
+_UNREAD |= {"create_sim", "set_camera", "_prepare_reward_function", "num_envs"}
+_UNREAD |= {"commands", "root_states", "measured_heights", "p_gains", "d_gains"}
+_NOISE_VECTOR = re.compile(r"torch\.zeros_like\(torch\.zeros\(self\.num_envs, .*\)\[0\]\)")
 _SCAN = re.compile(
     r"\(\(self\.root_states\[:, 2\]\.unsqueeze\(1\) - ([\d.]+)\) - self\.measured_heights\)"
 )
@@ -57,6 +69,7 @@ def read_legged_gym(
         )
     tracer, notes = Tracer(files), ImportWarnings()
     table = tracer.lookup(tracer.module(path), name)
+    _construct(table, tracer)
     cfg = as_node(table, path, name)
     if cfg[UNREAD_BASE] and not cfg["sim"]:
         raise TrueupError(
@@ -74,8 +87,17 @@ def read_legged_gym(
     rate = sections.rate_of(period, control["decimation"])
     place, environment = _environment(path, name, tracer)
     step = _Step(tracer, environment, table, cfg, home, period)
-    terms = observed(step.observation, f"{place}: `obs_buf`", joints, joints).terms
-    for raw in terms:
+    after = as_node(table, path, name)
+    for key in ("control", "init_state", "sim"):
+        if after[key].value != cfg[key].value:
+            raise cfg[key].error(
+                "is changed by the environment's code. Give a copy of the repository in which the "
+                "config holds the final values"
+            )
+    if step.gain_change:
+        notes.guesses["servo"] = f"the environment changes these gains, in {step.gain_change}"
+    seen = observed(step.observation, f"{place}: `obs_buf`", joints, joints)
+    for raw in seen.terms:
         if raw.term == "height_scan":
             raw.options["value"] = round(_standing_height(robot, home) - step.scan_offset, 3)
             raw.guess = "the scan of flat ground is taken from the model's standing height"
@@ -90,16 +112,24 @@ def read_legged_gym(
     return ImportedConfig(
         source=source,
         rate=rate,
-        home=home,
+        home=seen.home or home,
         imu_site=BASE_FRAME,
         servo=_gains(control, names),
         commands={axis: ranges[key].interval() for axis, key in _AXES.items() if ranges[key]},
         trained=_trained(cfg["domain_rand"], robot),
-        **action_fields(step.targets, joints, f"{place}: `step`"),
-        **finish_terms(terms, len(joints), policy, notes, None),
+        **action_fields(step.targets, joints, seen, f"{place}: `step`"),
+        **finish_terms(seen.terms, len(joints), policy, notes, None),
         guesses=notes.guesses,
         unsupported=tuple(notes.unsupported),
     )
+
+
+def _construct(table: Any, tracer: Tracer) -> None:
+    """Follow the `__init__` of a config and of its sections, as legged_gym makes objects of all."""
+    if isinstance(table, Namespace):
+        for each in (*table.values(), table):
+            if isinstance(each, Namespace):
+                tracer.call_method(each, "__init__")
 
 
 def _joints(cfg: ConfigNode, robot: Robot, notes: ImportWarnings) -> dict[str, str]:
@@ -163,12 +193,20 @@ def _candidates(path: Path, config: str, files: SourceFiles) -> Iterator[tuple[P
     """Yield files and the names in them of environments: registered ones, then given ones."""
     packages = [folder / "__init__.py" for folder in real_path(path).parents]
     for file in (*filter(Path.is_file, packages), *files.given):
+        registered = set()
         for node in ast.walk(parse(file)):
             match node:
                 case ast.Call(function, [_, ast.Name(environment), ast.Call(ast.Name(name)), *_]):
                     if name == config and dotted_name(function) == "task_registry.register":
-                        yield file, environment
-                        return
+                        registered.add(environment)
+        if len(registered) > 1:
+            raise TrueupError(
+                f"{file}: registers {config} with {listing(sorted(registered))}, and nothing says "
+                "which trained the policy. Give a copy of the repository that registers only one."
+            )
+        if registered:
+            yield file, registered.pop()
+            return
     classes = [
         (file, node)
         for file in files.given
@@ -195,6 +233,8 @@ class _Step:
     ) -> None:
         self.targets: list[Any] = []
         self.scan_offset = 0.0
+        self.gain_change: str | None = None
+        """An expression that combines the gains with a constant."""
         self._tracer, self._cfg, joints = tracer, cfg, len(home)
         signals = {
             "base_lin_vel": Signal(term="base_lin_vel", width=3),
@@ -210,18 +250,22 @@ class _Step:
             "num_dof": joints,
             "cfg": table,
         }
-        unread = (*_SKIPPED_METHODS, "commands", "root_states", "measured_heights")
         tracer.fixed = {f"self.{name}": value for name, value in signals.items()}
-        tracer.fixed |= {f"self.{name}": Unknown(f"self.{name}") for name in unread}
+        tracer.fixed |= {f"self.{name}": Unknown(f"self.{name}") for name in _UNREAD}
         tracer.fixed["class_to_dict"] = Unknown("class_to_dict")
         tracer.recognise = self._recognise
         instance = Namespace(environment)
-        tracer.call_method(instance, "_parse_cfg", table)
-        tracer.call_method(instance, "_init_buffers")
+        tracer.call_method(instance, "__init__", table)
         # What starts as a constant array may be a buffer that each step changes.
         kept = ("commands_scale", "noise_scale_vec")
         for name, value in instance.items():
             if isinstance(value, np.ndarray) and name not in kept:
+                instance[name] = Unknown(f"self.{name}")
+        before = dict(instance)
+        tracer.call_method(instance, "step", Signal(term="actions", width=joints))
+        # What one step has changed, such as a counter or an earlier reading, is not constant.
+        for name, value in instance.items():
+            if value is not before.get(name):
                 instance[name] = Unknown(f"self.{name}")
         result = tracer.call_method(instance, "step", Signal(term="actions", width=joints))
         self.observation = result[0] if isinstance(result, list) and result else result
@@ -229,9 +273,12 @@ class _Step:
     def _recognise(self, text: str, operands: list[Any], _: dict[str, Any]) -> Any:
         if text == "(<actions> - <joint_pos_absolute>)":
             self.targets.append(None if self._tracer.unsure else operands[0])
+        has_gains = {"self.p_gains", "self.d_gains"} & set(map(spelled, operands))
+        if has_gains and any(numbers(each) is not None for each in operands):
+            self.gain_change = text
         if text == "self.commands[:, :3]":
             return Signal(term="command", width=3)
-        if text == "torch.zeros_like(self.obs_buf[0])":
+        if _NOISE_VECTOR.fullmatch(text):
             return np.zeros(min(self._cfg["env"]["num_observations"].count(), MAX_LENGTH))
         if scan := _SCAN.fullmatch(text):
             self.scan_offset = float(scan[1])

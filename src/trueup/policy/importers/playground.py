@@ -94,7 +94,6 @@ def read_player(
         for alias in node.names
     }
     tracer.fixed |= {n: Unknown(n) for n in ("self._counter", "self._policy", "self._joystick")}
-    tracer.fixed["self._last_action"] = trace.action
     tracer.call(tracer.lookup(tracer.module(path), "load_callback"))
     made = [each for each in tracer.instances if "get_control" in each]
     if len(made) != 1:
@@ -174,8 +173,8 @@ class _Trace:
         notes, vector = ImportWarnings(), self._observation
         if isinstance(vector, Namespace):
             vector = vector.get("state", vector.get("obs"))
-        actions = action_fields(self.targets, self._driven, str(self._path))
         seen = observed(vector, f"{self._path}: the observation", self._sensed, self._driven)
+        actions = action_fields(self.targets, self._driven, seen, str(self._path))
         if len(seen.sites) > 1:
             raise TrueupError(
                 f"{self._path}: the policy reads sensors at {listing(sorted(seen.sites))}, and "

@@ -4,6 +4,8 @@ They name neither joints nor terms. The terms are read from the script in the fo
 """
 
 import re
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -18,8 +20,16 @@ from trueup.policy.importers.joint_names import model_order
 from trueup.policy.importers.observations import RawTerm, common_options, finish_terms
 from trueup.policy.importers.source.files import SourceFiles
 from trueup.policy.importers.source.results import action_fields, observed
-from trueup.policy.importers.source.tracer import Tracer
-from trueup.policy.importers.source.values import Clock, Namespace, Signal, Unknown
+from trueup.policy.importers.source.tracer import Scope, Tracer
+from trueup.policy.importers.source.values import (
+    LAST_ACTIONS,
+    MAX_LENGTH,
+    Clock,
+    Filled,
+    Namespace,
+    Signal,
+    Unknown,
+)
 from trueup.policy.runtimes.onnx_policy import Policy
 from trueup.robot.robot import Robot
 
@@ -53,8 +63,14 @@ def read_unitree_rl_gym(
     else:
         trace = _Trace(file, files, len(joints), period)
         (trace.real if is_real else trace.simulated)(script)
-        terms = observed(trace.observation, f"{script}: `obs`", joints, joints).terms
-        actions = action_fields(trace.targets, joints, str(script))
+        seen = observed(trace.observation, f"{script}: `obs`", joints, joints)
+        terms, actions = seen.terms, action_fields(trace.targets, joints, seen, str(script))
+        tables["home"] = seen.home or tables["home"]
+        for key, gains in trace.gains.items():
+            if isinstance(gains, np.ndarray) and len(gains) == len(joints):
+                tables[key] = dict(zip(joints, map(float, gains), strict=True))
+            else:
+                notes.guesses["servo"] = f"{script.name} computes other gains from these"
     if is_real:
         _add_held(file, tables, robot)
     most = file["max_cmd"].numbers()
@@ -139,14 +155,15 @@ def _usual_terms(
 
 
 class _Trace:
-    """The observation and the targets in one traced tick of a script."""
+    """The observation and the targets in a traced tick of a script."""
 
     def __init__(self, file: ConfigNode, files: SourceFiles, joints: int, period: float) -> None:
         self.observation: Any = Unknown("obs")
         self.targets: list[Any] = []
+        self.gains: dict[str, Any] = {}
         self._file, self._period = file, period
         self._config = Namespace({key: _constant(entry) for key, entry in file.items()})
-        self._action = Signal(term="actions", width=joints)
+        self._joints = joints
         self._angles = Signal(term="joint_pos_absolute", width=joints)
         self._speeds = Signal(term="joint_vel", width=joints)
         self._tracer = Tracer(files, {}, self._recognise)
@@ -159,11 +176,16 @@ class _Trace:
         self._tracer.fixed |= {
             "config": self._config,
             "cmd": Signal(term="command", width=3),
-            "action": self._action,
             "counter": Clock(start=self._period / step, slope=1 / step),
             "LEGGED_GYM_ROOT_DIR": Unknown("root"),
         }
-        self.targets.append(self._tracer.module(script, "__main__").names.get("target_dof_pos"))
+
+        def follow(scope: Scope, tick: Callable[[], Any]) -> None:
+            self._second_tick(scope.names, tick)
+            self.targets.append(scope.names.get("target_dof_pos"))
+
+        self._tracer.control_loop = follow
+        self._tracer.module(script, "__main__")
 
     def real(self, script: Path) -> None:
         """Follow `Controller.run` of `deploy_real.py`."""
@@ -174,7 +196,6 @@ class _Trace:
             "self.qj": self._angles,
             "self.dqj": self._speeds,
             "self.cmd": Signal(term="command", width=3),
-            "self.action": self._action,
             "self.counter": Clock(start=1.0, slope=1 / self._period),
             "self.low_state.imu_state.gyroscope": Signal(term="base_ang_vel", width=3),
             "self.policy": Unknown("policy"),
@@ -184,13 +205,34 @@ class _Trace:
         if not isinstance(controller, Namespace):
             raise TrueupError(f"{script}: has no class `Controller`, as Unitree's own has.")
         size = self._file["num_obs"].count()
-        self._tracer.call_method(Namespace(controller, obs=np.zeros(size)), "run")
+        instance = Namespace(controller, obs=np.zeros(min(size, MAX_LENGTH)))
+        self._second_tick(instance, lambda: self._tracer.call_method(instance, "run"))
+
+    def _second_tick(self, variables: dict[str, Any], tick: Callable[[], Any]) -> None:
+        """Follow two ticks, so that nothing which one leaves to the next passes for a constant."""
+        before = dict(variables)
+        tick()
+        self.targets.clear()
+        for name, value in variables.items():
+            if isinstance(value, Filled):
+                variables[name] = np.zeros(value.size)
+            elif isinstance(value, Signal) and value.term == "actions":
+                variables[name] = replace(value, term=LAST_ACTIONS)
+            elif value is not before.get(name):
+                variables[name] = Unknown(name)
+        tick()
 
     def _recognise(self, text: str, operands: list[Any], _: dict[str, Any]) -> Any:
         if re.fullmatch(r"policy\(<\w+>\)", text) and not self._tracer.unsure:
             self.observation = operands[0]
-        elif text == "<actions>[0]":
+            return Signal(term="actions", width=self._joints)
+        if text == "<actions>[0]":
             self.targets.append(operands[0])
+        elif text.startswith("pd_control(") and len(operands) == 6:
+            target, _, self.gains["kp"], _, _, self.gains["kd"] = operands
+            # The physics runs before the policy, on the targets of the tick before.
+            is_last = isinstance(target, Signal) and target.term == LAST_ACTIONS
+            self.targets.append(replace(target, term="actions") if is_last else target)
         elif text == "(<clock> == 0)":
             return True
         elif text.startswith("gravity("):

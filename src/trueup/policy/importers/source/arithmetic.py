@@ -213,6 +213,8 @@ def stored(array: Any, index: Any, value: Any) -> Any:
     size = array.size
     if not (chosen := indices(index, size)):
         return None
+    if isinstance(value, Signal) and chosen == list(range(size)) and value.width == size:
+        return replace(value)
     if isinstance(array, np.ndarray) and (constant := numbers(value)) is not None:
         if np.size(constant) not in (1, len(chosen)):
             return None

@@ -1,7 +1,7 @@
 """Turning what a Tracer has found into terms, action settings and config nodes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -10,9 +10,10 @@ import numpy as np
 
 from trueup.errors import TrueupError
 from trueup.policy.importers.config_node import ConfigNode
-from trueup.policy.importers.observations import RawTerm, common_options
+from trueup.policy.importers.observations import UNBOUNDED, RawTerm, common_options
 from trueup.policy.importers.patterns import Matcher
 from trueup.policy.importers.source.values import (
+    LAST_ACTIONS,
     Filled,
     Joined,
     Namespace,
@@ -32,6 +33,8 @@ class Observed:
     terms: list[RawTerm] = field(default_factory=list)
     home: dict[str, float] = field(default_factory=dict)
     sites: set[str] = field(default_factory=set)
+    action_range: tuple[float, float] = (0.0, 0.0)
+    """The bounds within which the policy sees its last action."""
 
 
 def as_node(value: Any, path: Path, key: str = "") -> ConfigNode:
@@ -55,6 +58,8 @@ def observed(vector: Any, place: str, sensed: Sequence[str], driven: Sequence[st
     parts, result = _parts(vector), Observed()
     while parts:
         part, size = parts.pop(0)
+        if isinstance(part, Signal) and part.term == LAST_ACTIONS:
+            part = replace(part, term="actions")
         if parts and (clock := _gait_phase(part, parts[0][0], place)):
             result.terms.append(clock)
             parts.pop(0)
@@ -62,6 +67,8 @@ def observed(vector: Any, place: str, sensed: Sequence[str], driven: Sequence[st
             result.terms.append(raw := _term(part, place))
             if part.term.startswith("joint_") and list(sensed) != list(driven):
                 raw.options["joints"] = list(sensed)
+            if part.term == "actions":
+                result.action_range = part.clip
             if part.origin is not None:
                 home = dict(zip(sensed, part.origin.tolist(), strict=True))
                 if result.home and home != result.home:
@@ -132,9 +139,11 @@ def _gait_phase(first: Any, second: Any, place: str) -> RawTerm | None:
     return RawTerm(key="gait_phase", place=place, term="gait_phase", options=options)
 
 
-def action_fields(targets: Sequence[Any], joints: Sequence[str], place: str) -> dict[str, Any]:
+def action_fields(
+    targets: Sequence[Any], joints: Sequence[str], seen: Observed, place: str
+) -> dict[str, Any]:
     """Return the fields of an ImportedConfig that the traced targets of the servos give."""
-    found = [_action_fields(target, joints) for target in targets]
+    found = [_action_fields(target, joints, seen) for target in targets]
     if not found or found[0] is None or any(each != found[0] for each in found):
         raise TrueupError(
             f"{place}: the servos' targets are not plainly offset + scale * action, which is what "
@@ -143,15 +152,19 @@ def action_fields(targets: Sequence[Any], joints: Sequence[str], place: str) -> 
     return found[0]
 
 
-def _action_fields(target: Any, joints: Sequence[str]) -> dict[str, Any] | None:
+def _action_fields(target: Any, joints: Sequence[str], seen: Observed) -> dict[str, Any] | None:
     if not isinstance(target, Signal) or target.term != "actions" or target.width != len(joints):
         return None
     scale, offset = (np.broadcast_to(x, len(joints)) for x in (target.scale, target.offset))
     if not np.isfinite([scale, offset]).all():
         return None
-    return {
-        "joints": tuple(joints),
-        "action_clip": target.clip if np.isfinite(target.clip).all() else None,
-        "action_scale": dict(zip(joints, scale.tolist(), strict=True)),
-        "action_offset": dict(zip(joints, offset.tolist(), strict=True)),
-    }
+    tables = {"action_scale": scale, "action_offset": offset}
+    low, high = np.clip(target.clip, -UNBOUNDED, UNBOUNDED).tolist()
+    clip = (low, high) if np.isfinite(target.clip).any() else None
+    # `action_clip` also bounds the last action, so a clip that the policy does not see is the
+    # targets'.
+    if seen.action_range[0] < target.clip[0] or seen.action_range[1] > target.clip[1]:
+        ends = np.sort([offset + scale * low, offset + scale * high], axis=0).round(10)
+        tables, clip = tables | {"target_low": ends[0], "target_high": ends[1]}, None
+    by_joint = {key: dict(zip(joints, x.tolist(), strict=True)) for key, x in tables.items()}
+    return {"joints": tuple(joints), "action_clip": clip, **by_joint}

@@ -7,6 +7,7 @@ variable that is set under a condition that is not constant becomes unknown.
 from __future__ import annotations
 
 import ast
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -22,6 +23,7 @@ from trueup.policy.importers.source.files import SourceFiles, dotted_name
 from trueup.policy.importers.source.values import (
     MAX_LENGTH,
     SYMBOLIC,
+    Filled,
     Joined,
     Namespace,
     Signal,
@@ -31,7 +33,7 @@ from trueup.policy.importers.source.values import (
     unknown,
 )
 
-MAX_STEPS = 100_000
+MAX_STEPS, MAX_SECONDS = 100_000, 5.0
 _SIGNS: dict[type, str] = {
     **{ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.FloorDiv: "//", ast.Mod: "%"},
     **{ast.Pow: "**", ast.MatMult: "@", ast.Eq: "==", ast.NotEq: "!=", ast.Lt: "<", ast.Gt: ">"},
@@ -39,6 +41,8 @@ _SIGNS: dict[type, str] = {
 }
 _LIBRARIES = {"numpy", "jax", "torch", "math", "mujoco", "isaacgym", "mjlab", "ml_collections"}
 _MUTATORS = {"append", "extend", "insert", "pop", "remove", "reverse", "sort", "update"}
+_MUTATORS |= {"clear", "fill", "setdefault"}
+_ARRAYS = (Signal, Joined, Filled, np.ndarray)
 UNREAD_BASE = "<unread base>"
 """The key under which a class holds the name of a base class that was not found."""
 
@@ -102,11 +106,13 @@ class Tracer:
         """The objects that the code has made of its own classes."""
         self.unsure = False
         """Whether the present statement may not be reached."""
+        self.control_loop: Callable[[Scope, Callable[[], Any]], None] | None = None
+        """What follows the outer `while` of a script, from its scope and one pass of its body."""
         self._modules: dict[Path, Scope] = {}
         self._calls: list[Function] = []
-        self._overwritten: set[Signal | Joined] = set()
-        """What has been changed in place, and so is no longer known under its other names."""
-        self._steps = 0
+        self._overwritten: dict[int, Any] = {}
+        """What has been changed in place, by `id`. It is unknown under its other names."""
+        self._steps, self._deadline = 0, time.thread_time() + MAX_SECONDS
 
     def module(self, path: Path, name: str = "module") -> Scope:
         """Return the top-level variables of a file. With the name `__main__` it is a script."""
@@ -114,7 +120,7 @@ class Tracer:
             self._modules[key] = scope = Scope(path, {"__name__": name})
             body, unsure, self.unsure = self.files.read(path).body, self.unsure, False
             with self._limited(path):
-                self._block([each for each in body if not isinstance(each, ast.Expr)], scope)
+                self._block([each for each in body if not _is_bare_call(each)], scope)
             self.unsure = unsure
         return self._modules[key]
 
@@ -167,10 +173,10 @@ class Tracer:
 
     def _count(self, scope: Scope) -> None:
         self._steps += 1
-        if self._steps > MAX_STEPS:
+        if self._steps > MAX_STEPS or time.thread_time() > self._deadline:
             raise TrueupError(
-                f"{scope.path}: reading it takes over the limit of {MAX_STEPS:,} steps. Check "
-                "that it is the right file."
+                f"{scope.path}: reading it takes over the limit of {MAX_STEPS:,} steps or "
+                f"{MAX_SECONDS:g} s. Check that it is the right file."
             )
 
     def _imported(self, entry: _Import) -> Any:
@@ -201,7 +207,11 @@ class Tracer:
             case ast.Assign(targets, value):
                 result = self._value(value, scope)
                 for target in targets:
-                    self._assign(target, result, scope)
+                    # A reading that is computed from itself has been filtered or scaled.
+                    if self._is_reading(target) and _mentions(value, dotted_name(target)):
+                        self._change(target, result, scope)
+                    else:
+                        self._assign(target, result, scope)
             case ast.AnnAssign(target, _, ast.expr() as value):
                 self._assign(target, self._value(value, scope), scope)
             case ast.AugAssign(ast.Subscript(array, index), ast.Mult(), value) if isinstance(
@@ -225,9 +235,18 @@ class Tracer:
                 self._perhaps(otherwise, scope)
             case ast.For():
                 return self._loop(node, scope)
-            # The `while` of a script is its control loop, of which one pass is wanted.
-            case ast.With(body=body) | ast.While(body=body) | ast.Try(body=body):
+            case ast.While(body=body) if self.control_loop and scope.outer is None:
+                follow, self.control_loop = self.control_loop, None
+                follow(scope, lambda: self._block(body, scope))
+            case ast.While(body=body):
+                self._perhaps(body, scope)
+            case ast.With(body=body):
                 return self._block(body, scope)
+            case ast.Try(body=body, orelse=otherwise, finalbody=last):
+                return self._block([*body, *otherwise, *last], scope)
+            case ast.Delete(targets):
+                for part in (each for each in targets if isinstance(each, ast.Subscript)):
+                    self._change(part.value, None, scope)
             case ast.Match(cases=cases):
                 self._perhaps([each for case in cases for each in case.body], scope)
             case _:
@@ -261,13 +280,20 @@ class Tracer:
                 scope.names[name] = Function(node, scope)
             case ast.ClassDef(name, bases):
                 body = Scope(scope.path, {}, scope.outer or scope)
+                lineage: frozenset[object] = frozenset([node])
                 for base in bases[::-1]:
                     if isinstance(parent := self._value(base, scope), Namespace):
-                        body.inherited |= parent
+                        # Between bases with a common ancestor, the first does not always win.
+                        rivals = dict(body.inherited) if lineage & parent.lineage else {}
+                        for key, value in parent.items():
+                            is_clear = rivals.get(key, value) is value
+                            body.inherited[key] = value if is_clear else Unknown(key)
+                        lineage |= parent.lineage
                     else:
                         body.inherited.setdefault(UNREAD_BASE, dotted_name(base))
                 self._block(node.body, body)
                 scope.names[name] = Namespace(body.inherited | body.names)
+                scope.names[name].lineage = lineage
 
     def _assign(self, target: ast.expr, value: Any, scope: Scope) -> None:
         if dotted_name(target) in self.fixed:
@@ -294,11 +320,17 @@ class Tracer:
                     self._put(self.stores, f"{array.text}[{_spelled_index(where)}]", value)
                 self._change(owner, arithmetic.stored(array, where, value), scope)
 
+    def _is_reading(self, variable: ast.expr) -> bool:
+        value = self.fixed.get(dotted_name(variable) or "")
+        return isinstance(value, np.ndarray) or (
+            isinstance(value, Signal) and value.term != "command"
+        )
+
     def _change(self, variable: ast.expr, changed: Any, scope: Scope) -> None:
         """Give a variable the value that it has after a change in place, which may be unknown."""
         before = self._value(variable, scope)
-        if isinstance(before, Signal | Joined) and changed is not before:
-            self._overwritten.add(before)
+        if isinstance(before, _ARRAYS) and changed is not before:
+            self._overwritten[id(before)] = before
         if changed is not None:
             self._assign(variable, changed, scope)
         elif not isinstance(before, Unknown):
@@ -314,7 +346,7 @@ class Tracer:
 
     def _value(self, node: ast.expr, scope: Scope) -> Any:
         value = self._expression(node, scope)
-        is_stale = isinstance(value, Signal | Joined) and value in self._overwritten
+        is_stale = id(value) in self._overwritten
         return Unknown(dotted_name(node) or "an array") if is_stale else value
 
     def _expression(self, node: ast.expr, scope: Scope) -> Any:
@@ -399,15 +431,18 @@ class Tracer:
         arguments = [self._value(each, scope) for each in node.args]
         keywords = {each.arg or "**": self._value(each.value, scope) for each in node.keywords}
         owner = None
-        match node.func:
-            case ast.Attribute(ast.Call(ast.Name("super")), key):
+        match node.func, arguments:
+            case ast.Name("setattr"), [Namespace() as table, str(key), value]:
+                return self._put(table, key, value)
+            case ast.Attribute(ast.Call(ast.Name("super")), key), _:
                 owner, callee = scope.names.get("self"), scope.inherited.get(key, Unknown(key))
-            case ast.Attribute(variable, key) if dotted_name(node.func) not in self.fixed:
+            case ast.Attribute(variable, key), _ if dotted_name(node.func) not in self.fixed:
                 owner = self._value(variable, scope)
                 if (result := library.method(owner, key, arguments)) is not None:
                     return result
                 # PyTorch marks the methods that work in place with an underscore.
-                if key.endswith("_") or (isinstance(owner, list | Namespace) and key in _MUTATORS):
+                in_place = key.endswith("_") and not key.endswith("__")
+                if in_place or (key in _MUTATORS and not isinstance(owner, Unknown | Scope)):
                     self._change(variable, None, scope)
                 callee = self._attribute(owner, key, dotted_name(node.func) or key)
             case _:
@@ -432,6 +467,18 @@ class Tracer:
         if result is None:
             result = self.recognise(unknown(text).text, operands, keywords or {})
         return unknown(text) if result is None else result
+
+
+def _is_bare_call(node: ast.stmt) -> bool:
+    """Check for a statement such as `main()`, and not for one that changes a constant."""
+    match node:
+        case ast.Expr(ast.Call(ast.Attribute(attr=name) | ast.Name(name))):
+            return name != "setattr" and name not in _MUTATORS
+    return False
+
+
+def _mentions(node: ast.expr, name: str | None) -> bool:
+    return any(dotted_name(each) == name for each in ast.walk(node))
 
 
 def _truth(value: Any) -> bool | None:

@@ -13,6 +13,8 @@ from trueup.arrays import Floats
 
 MAX_LENGTH = 10_000
 """The most members of a list or an array."""
+LAST_ACTIONS = "last actions"
+"""The term of a signal that the policy gave a tick earlier, which must not become a target."""
 _MAX_TEXT = 200
 
 Numbers = float | Floats
@@ -27,6 +29,9 @@ class Unknown:
 
 class Namespace(dict[str, Any]):
     """A class, an object or a config table, by attribute."""
+
+    lineage: frozenset[object] = frozenset()
+    """The definitions of a class and of all its base classes."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
