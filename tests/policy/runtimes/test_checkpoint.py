@@ -172,3 +172,9 @@ def test_another_file_of_torch_save_is_refused(tmp_path, contents):
     torch.save(contents, tmp_path / "model.pt")
     with pytest.raises(TrueupError, match="Export the policy to TorchScript or ONNX"):
         Policy(tmp_path / "model.pt", network=ELU)
+
+
+def test_an_empty_file_is_called_empty(tmp_path):
+    (tmp_path / "model.pt").touch()
+    with pytest.raises(TrueupError, match="is empty"):
+        Policy(tmp_path / "model.pt")

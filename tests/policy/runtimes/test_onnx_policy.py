@@ -125,7 +125,8 @@ def test_the_clip_of_rl_games_is_written_or_else_warned_of(tmp_path):
     (tmp_path / "arm.xml").write_text(rig.arm_xml())
     out = trueup.init(tmp_path / "arm.xml", policy=path, out=tmp_path).out
     contract = trueup.Controller(trueup.load_robot(out)).contract
-    assert (contract.config.output, contract.actions.clip, contract.warnings) == ("mu", (-1, 1), ())
+    assert (contract.config.output, contract.warnings) == ("mu", ())
+    assert contract.actions.clip.T.tolist() == [[-1, 1]] * contract.policy.outputs
     out.write_text(out.read_text().replace("action_clip", "# action_clip"))
     (warning,) = trueup.Controller(trueup.load_robot(out)).contract.warnings
     assert "action_clip = [-1, 1]" in warning

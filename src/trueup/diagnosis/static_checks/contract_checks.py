@@ -60,7 +60,7 @@ def check_contract(
     normaliser = contract.policy.normaliser
     if normaliser is None:
         unchecked.append(
-            Unchecked(code="observation.statistics", needs="a normaliser in the ONNX graph")
+            Unchecked(code="observation.statistics", needs="a normaliser in the network")
         )
     elif np.abs(normaliser[0]).max() < 1e-6 and np.ptp(normaliser[1]) < 1e-4:
         findings.append(

@@ -32,6 +32,8 @@ def is_policy(path: Path) -> bool:
 def read_policy(path: Path) -> bytes:
     """Read a file that may be an ONNX model or one of PyTorch's zip files."""
     data = read_bytes(path, MAX_BYTES)
+    if not data:
+        raise TrueupError(f"{path}: is empty. Copy or export it again.")
     if data.startswith(b"version https://git-lfs"):
         raise TrueupError(f"{path}: this is a Git LFS pointer; fetch it first.")
     if data.startswith(b"\x80"):
