@@ -47,6 +47,14 @@ def test_nothing_has_changed_in_a_robot_that_always_differed_from_its_model(tmp_
     assert "No fault is new" in result.summary
 
 
+@pytest.mark.slow
+def test_added_delay_counts_in_seconds_where_the_model_has_a_long_one(tmp_path):
+    robot = rig.robot(tmp_path).with_values({"servo.*.delay": 0.03})
+    (finding,) = faults(diagnose(robot, rig.record(rig.arm_xml(), rig.sweep(0), delay=0.075)))
+    assert (finding.code, finding.value) == ("timing.latency", pytest.approx(0.075, abs=0.005))
+
+
+@pytest.mark.slow
 def test_less_delay_than_the_model_has_is_no_fault(tmp_path):
     robot = rig.robot(tmp_path).with_values({"servo.*.delay": 0.05})
     result = diagnose(robot, sweep(0))

@@ -120,7 +120,8 @@ class AnomalySpace:
         self._add_each(servo_names(joints, "friction"), spreads.FRICTION, codes, 0.1 * torques)
         codes = ("body.inertia", None, None)
         self._add_each(servo_names(joints, "armature"), spreads.ARMATURE, codes, 0.1 * inertias)
-        self._add_each(servo_names(joints, "delay"), spreads.DELAY, ("timing.latency", None, None))
+        delays = servo_names(joints, "delay")
+        self._add_each(delays, _delay_spread(robot, delays), ("timing.latency", None, None))
         self._add_each(
             servo_names(joints, "offset"), spreads.OFFSET, (None, None, "joint.offset"), 1.0
         )
@@ -295,6 +296,13 @@ class AnomalySpace:
             )
         )
         return True
+
+
+def _delay_spread(robot: Robot, names: Sequence[str]) -> Spread:
+    """Let a smaller factor count where the model's delay is long, since seconds are what matter."""
+    delay, scale = np.mean([robot[name] for name in names]), robot.parameters[names[0]].scale
+    before, after = np.arcsinh(np.array([delay, delay + spreads.LEAST_DELAY]) / scale)
+    return replace(spreads.DELAY, least=min(spreads.DELAY.least, float(after - before)))
 
 
 def _roles(robot: Robot) -> list[tuple[str, ...]]:

@@ -19,7 +19,10 @@ from trueup.sim.scene import compile_scene
 MIN_GAIN = 0.005
 """The fraction by which an effect must lower the error to be kept."""
 _MIMIC_GAIN = 0.03
-"""The same for an effect that can mimic a simpler one, as smoothing mimics a delay."""
+"""The same for an effect that can mimic a simpler one, as smoothing mimics a delay.
+
+Limits are among them, since one that the robot lacks ruins the replay of every faster motion.
+"""
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,7 +89,9 @@ GROUND_FRICTION = Stage("Ground friction", ("ground.friction",), reach=8.0)
 BACKLASH = _started("Backlash", backlash=(0.004, 0.015, 0.05))
 STAGES = (
     Stage("Load-dependent friction", _servo("friction_motor", "friction_load")),
-    _started("Torque limit", max_torque=(0.3, 0.5, 0.75), max_current=(0.3, 0.5, 0.75)),
+    _started(
+        "Torque limit", _MIMIC_GAIN, max_torque=(0.3, 0.5, 0.75), max_current=(0.3, 0.5, 0.75)
+    ),
     SPRINGS,
     Stage("Coupled joints", ("tendon.*",), tied=False),
     Stage("Firmware gain", _servo("pwm_gain"), reach=30.0),
@@ -101,8 +106,8 @@ STAGES = (
     _started(
         "Derivative term", _MIMIC_GAIN, firmware_damping=(0.003, 0.02), feedforward=(0.3, 1.0)
     ),
-    _started("Speed limit", max_speed=(0.9, 1.05, 1.4)),
-    _started("Acceleration limit", max_acceleration=(7.0, 17.0, 40.0, 100.0)),
+    _started("Speed limit", _MIMIC_GAIN, max_speed=(0.9, 1.05, 1.4)),
+    _started("Acceleration limit", _MIMIC_GAIN, max_acceleration=(7.0, 17.0, 40.0, 100.0)),
     _started("Target smoothing", _MIMIC_GAIN, smoothing=(0.005, 0.02)),
     Stage("Deadband", _servo("deadband", "pwm_offset")),
     Stage("Loop lag", _servo("loop_lag")),
