@@ -273,6 +273,7 @@ FAULTS = {
         fix=f"Compare kd with that of training. If it is the same, the model is wrong. {REFIT}",
         parameters=("servo.*.damping",),
         least_size=0.5,
+        caused_by=("servo.limit_cycle",),
     ),
     "servo.saturation": _servo_fault(
         needs="tau0, ..., or a model with angles and commands",
