@@ -199,6 +199,7 @@ def test_the_readme_runs_and_prints_what_it_shows(tmp_path, monkeypatch):
     assert_the_twin_has_the_injected_values()
 
 
+@pytest.mark.slow
 def test_the_tutorial_runs_and_prints_what_it_shows(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     shutil.copy(ROOT / "examples" / "pendulum.xml", tmp_path)

@@ -92,6 +92,7 @@ def test_episodes_are_the_same_on_ray_though_a_worker_dies(
         assert getattr(trueup, command)("duck", **options, seed=3, ray="auto") == alone
 
 
+@pytest.mark.slow
 def test_a_fleet_is_diagnosed_the_same_on_ray(cluster, project, tmp_path, monkeypatch):
     arguments = project / "arm.xml", project / "train"
     alone = trueup.diagnose_fleet(*arguments, quick=True)

@@ -100,6 +100,7 @@ def test_robot_toml_mends_a_frame_and_a_wrong_statement_is_caught(fault, text):
     assert trueup.run(twin, "virtual:duck", **options).passed
 
 
+@pytest.mark.slow
 def test_further_sensors_are_held_to_their_stated_frames():
     sensors = '\n\n[cameras.eye]\nsite = "head_camera"\n[imus.head]\nsite = "head_camera"\n'
     twin = duck_with(sensors)

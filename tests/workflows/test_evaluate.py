@@ -74,6 +74,7 @@ def test_the_least_columns_give_what_they_can_and_name_the_rest(robot):
 
 
 @pytest.mark.skipif(not ctypes.util.find_library("EGL"), reason="needs EGL to draw")
+@pytest.mark.slow
 def test_a_video_shows_the_fall_and_replaces_nothing(robot, tmp_path):
     film = tmp_path / "walk.mp4"
     result = trueup.evaluate(robot, set={"servo.*.delay": 0.15}, video=film)

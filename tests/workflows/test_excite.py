@@ -118,6 +118,7 @@ def test_a_poor_design_gives_way_to_the_chirp(tmp_path, monkeypatch):
     np.testing.assert_array_equal(result.targets, chirp.targets)
 
 
+@pytest.mark.slow
 def test_a_robot_that_topples_at_home_is_given_an_upright_stance(tmp_path):
     leaning = NODDER.replace('pos="0 0 0.2"', 'pos="0.1 0 0.17"')
     limits = make_limits(write(tmp_path, leaning), np.arange(1), 0.3, 50.0, standing=True)

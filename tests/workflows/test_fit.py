@@ -116,6 +116,7 @@ def test_the_held_out_part_is_scored_first_and_fitted_afterwards(tmp_path):
     assert damping.value > 1.005 * rig.TRUE["damping"] and damping.high > 1.03 * rig.TRUE["damping"]
 
 
+@pytest.mark.slow
 def test_a_table_that_the_model_lacks_is_fitted(tmp_path):
     table = rig.arm_xml(world='<geom type="plane" size="1 1 1" pos="0 0 -0.15" friction="0.2"/>')
     poses = [[0.6, 0.1], [0.3, 0.9], [0.8, -0.3], [0.55, 0.3]]

@@ -118,6 +118,7 @@ def test_the_iterations_of_a_timed_run_repeat_it(arm, tmp_path):
     assert weights(tmp_path / "again") == weights(options["out"])
 
 
+@pytest.mark.slow
 def test_fine_tuning_improves_a_policy_and_can_add_an_input(arm, tmp_path):
     robot, options = arm
     trueup.train(robot, iterations=1, **options)
