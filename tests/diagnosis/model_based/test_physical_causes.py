@@ -59,7 +59,9 @@ def test_a_walk_gives_away_its_one_cause(walker, walk, code):
     inject, size, joints = WALKS[code]
     (finding,) = faults(diagnose(walker, as_log(inject(walk))))
     assert (finding.code, finding.joints) == (code, joints)
-    assert size is None or finding.value == pytest.approx(size, rel=0.25)
+    # The zeros of the other legs take up a part of one leg's.
+    slack = 0.3 if code == "joint.offset" else 0.25
+    assert size is None or finding.value == pytest.approx(size, rel=slack)
 
 
 @pytest.mark.slow

@@ -92,7 +92,12 @@ def fit_anomalies(
         if done and problem.error(values) > (1 - _SETTLED) * error:
             break
     progress("Estimating the intervals", (1 + _MAX_ROUNDS) / steps)
-    return search.refine(search.problem(_BUDGETS[1]), search.simplified(fit).values, is_last=True)
+    fit, problem = search.simplified(fit), search.problem(_BUDGETS[1])
+    last = search.refine(problem, fit.values, is_last=True)
+    # One step does not settle the size of a fault that only the further windows have shown.
+    if any(space.anomalies[at].code for at in last.selected - fit.selected):
+        return search.refine(problem, last.values, is_last=True)
+    return last
 
 
 class _Search:
