@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from scipy.special import stdtrit
@@ -10,12 +11,12 @@ from trueup.arrays import Floats
 from trueup.dataset.replay_data import ReplayData
 from trueup.diagnosis.model_based.wiring_hypotheses import JointHypothesis
 from trueup.diagnosis.signal_checks.mounting import MountingHypothesis
+from trueup.identification.anomalies.values import ACTION_SCALE, with_scaled_actions
 from trueup.identification.problem.likelihood import channel_errors
 from trueup.identification.problem.one_step import Candidate, OneStepPredictor
 from trueup.robot.nominal import joint_sizes
 from trueup.robot.robot import Robot
 
-ACTION_SCALE = "action.scale"
 _BLOCKS, _CONFIDENCE = 8, 0.99
 
 
@@ -152,10 +153,6 @@ class Comparison:
 
 def start_candidate(robot: Robot, start: Mapping[str, float]) -> Candidate:
     """Return the candidate that has these parameter values, and any `ACTION_SCALE` among them."""
-    values, resting = dict(start), robot.home * (robot.law != "torque")
+    values = dict(start)
     scale = values.pop(ACTION_SCALE, 1.0)
-
-    def rescaled(data: ReplayData) -> ReplayData:
-        return replace(data, command=resting + scale * (data.command - resting))
-
-    return Candidate(values, (rescaled,) * (scale != 1))
+    return Candidate(values, (partial(with_scaled_actions, robot, scale),) * (scale != 1))

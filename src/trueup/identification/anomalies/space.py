@@ -8,6 +8,7 @@ import numpy as np
 
 from trueup.arrays import Floats
 from trueup.dataset.replay_data import ReplayData
+from trueup.faults import FAULTS
 from trueup.identification.anomalies import spreads
 from trueup.identification.anomalies.spreads import Anomaly, Spread
 from trueup.identification.anomalies.values import ACTION_SCALE, FADING, ValueMapping, servo_names
@@ -301,7 +302,8 @@ class AnomalySpace:
 def _delay_spread(robot: Robot, names: Sequence[str]) -> Spread:
     """Let a smaller factor count where the model's delay is long, since seconds are what matter."""
     delay, scale = np.mean([robot[name] for name in names]), robot.parameters[names[0]].scale
-    before, after = np.arcsinh(np.array([delay, delay + spreads.LEAST_DELAY]) / scale)
+    later = delay + FAULTS["timing.latency"].least_size
+    before, after = np.arcsinh(np.array([delay, later]) / scale)
     return replace(spreads.DELAY, least=min(spreads.DELAY.least, float(after - before)))
 
 

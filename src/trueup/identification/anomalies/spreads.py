@@ -34,8 +34,6 @@ ARMATURE = Spread(0.4, 0.15, anomaly=1.5, poor_model=1.0, least=1.0)
 UNSTATED = 0.8
 """The spread between roles of a quantity that the model leaves at 0."""
 DELAY, USUAL_DELAY = Spread(0.3, 0.08, anomaly=1.5, poor_model=0.5, least=0.7), 0.004
-LEAST_DELAY = 0.012
-"""The least added delay [s] that matters."""
 OFFSET = Spread(0.0, own=0.01, anomaly=0.25, poor_model=0.035)
 BACKLASH = Spread(0.005, anomaly=0.08)
 LIMIT = Spread(0.05)

@@ -35,7 +35,7 @@ class ValueMapping:
     def __init__(self, robot: Robot, segments: Sequence[ReplayData]) -> None:
         self.robot, self.limits = robot, _most_asked(robot, segments)
         # Candidates that share a transform share its work, so one value must give one function.
-        self._rescaler = lru_cache(8)(lambda x: partial(_rescaled, robot, np.exp(x)))
+        self._rescaler = lru_cache(8)(lambda x: partial(with_scaled_actions, robot, np.exp(x)))
 
     def parameters(self, values: Mapping[str, float]) -> dict[str, float]:
         """Convert values to those of the robot's parameters."""
@@ -112,6 +112,7 @@ def _most_asked(robot: Robot, segments: Sequence[ReplayData]) -> dict[str, float
     return {quantity: float(most) for quantity, most in asked.items() if most > 0}
 
 
-def _rescaled(robot: Robot, factor: float, data: ReplayData) -> ReplayData:
+def with_scaled_actions(robot: Robot, factor: float, data: ReplayData) -> ReplayData:
+    """Scale the commands about the home pose, or about 0 if they are torques."""
     resting = robot.home * (robot.law != "torque")
     return replace(data, command=resting + factor * (data.command - resting))
