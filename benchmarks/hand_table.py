@@ -18,18 +18,14 @@ from peers import plain_hand
 
 import trueup
 from trueup.demos.virtual_hand import faulty_pads, spin_on, virtual_hand
-from trueup.optim.sampling import minimise
 from trueup.policy.contract import Contract, load_contract
 from trueup.policy.touch import ContactThreshold
 from trueup.robot.load import BUILTIN, reconfigure
 from trueup.robot.robot import Robot
-from trueup.sim.randomiser import DomainRandomiser
 from trueup.sim.ranges import middle_halves, training_ranges
 from trueup.sim.rollout import Scenario, rollout
-from trueup.tasks.ball_turns import episode_turns
-from trueup.tasks.jolts import jolted
-from trueup.tasks.periodic import PeriodicPolicy, find_cycle, fourier_basis
-from trueup.tasks.scenarios import idle_commands, repeated
+from trueup.tasks.periodic import PeriodicPolicy, find_cycle, fourier_basis, refine_cycle
+from trueup.tasks.scenarios import idle_commands
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
 import hand
@@ -49,7 +45,7 @@ PLANTED = {
     "balls 15 % larger": ("dynamics", {"object.*.size": 1.15}),
     "balls with friction 1.2": ("dynamics", {"object.*.friction": 1.2}),
 }
-SAMPLES, SPINS, SECONDS = 2_000_000, 48, 120.0
+ITERATIONS, SPINS, SECONDS = 800, 96, 120.0
 
 
 def gaps() -> Rows:
@@ -138,33 +134,6 @@ def mean_cycle(contract: Contract) -> PeriodicPolicy:
     return PeriodicPolicy(fits[best][0], steps[best])
 
 
-def refined(cycle: PeriodicPolicy, contract: Contract) -> PeriodicPolicy:
-    """Search near a motion for the most turns before a drop, with the task's ranges and jolts."""
-    rng, ranges, shape = (
-        np.random.default_rng(0),
-        training_ranges(contract.robot),
-        cycle.weights.shape,
-    )
-    population, hands = 32, 4
-
-    def motion(points: np.ndarray) -> PeriodicPolicy:
-        weights = cycle.weights + points[..., :-1].reshape(*points.shape[:-1], *shape)
-        return PeriodicPolicy(weights, cycle.step * np.exp(points[..., -1]))
-
-    def cost(points: np.ndarray) -> np.ndarray:
-        drawn = DomainRandomiser(ranges, hands, rng).values()
-        scenario = Scenario(commands=idle_commands(contract, hands, 6), values=drawn)
-        scenario = repeated(jolted(scenario, contract, rng), population)
-        each = motion(points.repeat(hands, axis=0)).in_contract(contract)
-        run = rollout([each], scenario, 0, until_fall=True)
-        turns, held = episode_turns(contract.robot, run)
-        # A drop also loses the turns that would have followed.
-        return -(turns + 5 * (held > 5.99)).reshape(population, hands).mean(axis=1)
-
-    spread = np.full(cycle.weights.size + 1, 0.04)
-    return motion(minimise(cost, 0 * spread, spread, 0, population=population, generations=40).mean)
-
-
 def judged(case: str, act: plain_hand.Actor) -> Generator[tuple[str, Figure], None, float]:
     figures = plain_hand.measure(BUILTIN / "hand", act, SECONDS, SPINS)
     yield from ((case, Figure(name, value)) for name, value in figures.items())
@@ -174,7 +143,7 @@ def judged(case: str, act: plain_hand.Actor) -> Generator[tuple[str, Figure], No
 def trained(name: str, robot: Robot, seed: int) -> Path:
     out = (OPTIONS.keep or Path(SCRATCH.name)) / f"{name}-{seed}"
     if not out.exists():
-        trueup.train(robot, scratch=True, samples=SAMPLES, seed=seed, out=out, keep=False)
+        trueup.train(robot, scratch=True, iterations=ITERATIONS, seed=seed, out=out, keep=False)
     return out / "policy.onnx"
 
 
@@ -187,7 +156,7 @@ def policy() -> Rows:
         "the built-in policy's cycle": mean_cycle(contract),
     }
     for name, start in starts.items():
-        cycle = refined(start, contract)
+        cycle = refine_cycle(start, contract, training_ranges(robot), 0)
         act = partial(lambda cycle, _, tick: cycle.at(np.array([tick * cycle.step]))[0], cycle)
         fixed.append((yield from judged(f"open loop, from {name}", act)))
     files = {f"seed {seed}": trained("hand", robot, seed) for seed in OPTIONS.seeds}

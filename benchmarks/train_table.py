@@ -1,16 +1,17 @@
 """Repair released policies, train the duck's from scratch, and print the table.
 
-    python benchmarks/train_table.py [--only go1 g1 duck rate scratch] [--seeds 0 1 2] [--plain]
+    python benchmarks/train_table.py [--only go1 g1 duck rate scratch race] [--seeds 0 1 2]
 
 All figures are from simulation. `g1` needs `--policies FOLDER`, with unitreerobotics' repositories
-unitree_mujoco and unitree_rl_mjlab named OWNER+REPOSITORY. `--plain` follows each repair with PPO
-alone, without imitation or search, for as long as the repair took.
+unitree_mujoco and unitree_rl_mjlab named OWNER+REPOSITORY. `--rivals ppo sac` follows each repair
+with plain PPO and with FastSAC, for as long as the repair took.
 """
 
 import argparse
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -21,6 +22,8 @@ import numpy as np
 from measure import HEADING, Figure, make_parser, print_row
 from owner_loops import _on_a_floor
 from peers import plain_g1, plain_go1
+from peers.fast_sac import FastSac
+from rsl_rl.algorithms import PPO
 
 from trueup import Robot, Simulation, init, load_robot, train
 from trueup.parallel.threads import limited_to
@@ -28,7 +31,7 @@ from trueup.policy.contract import load_contract
 from trueup.signals.rotations import tilt_quaternion
 from trueup.sim.randomiser import DomainRandomiser
 from trueup.sim.ranges import training_ranges
-from trueup.sim.rollout import Episodes, Scenario, rollout
+from trueup.sim.rollout import Episodes, Scenario, decimation, rollout
 from trueup.tasks.stand_up import stands
 from trueup.tasks.walking import Walking
 
@@ -47,6 +50,32 @@ def timed_training(robot: Robot | str, target: float, **options: object) -> list
         Figure("CPU minutes", (time.process_time() - used) / 60),
         Figure(f"samples, millions ({result.stopped})", result.samples / 1e6),
     ]
+
+
+@contextmanager
+def plain_ppo() -> Iterator[None]:
+    """Train with rsl_rl's PPO as it comes, at the model's timestep and with no step before it."""
+    usual = Walking.ppo_config
+    with (
+        patch("trueup.training.ppo.TwoRatePpo", PPO),
+        patch("trueup.training.vector_env._coarse_steps", decimation),
+        patch("trueup.training.latency.leads", lambda *_: None),
+        patch("trueup.training.ppo.find_mirror", lambda *_: None),
+        patch.object(Walking, "ppo_config", lambda *x: replace(usual(*x), bias_search=False)),
+    ):
+        yield
+
+
+@contextmanager
+def fast_sac() -> Iterator[None]:
+    with (
+        patch("trueup.training.job.PpoTrainer", FastSac),
+        patch("trueup.training.latency.leads", lambda *_: None),
+    ):
+        yield
+
+
+RIVALS = {"ppo": plain_ppo, "sac": fast_sac}
 
 
 def repair(
@@ -72,13 +101,9 @@ def repair(
     given = measure(twin.folder / twin.config.policy.file)
     yield Figure("falls before, %", 100 * given["fall_rate"])
     yield from (ours := list(figures("", minutes=options.cap)))
-    if options.plain:
-        settings = replace(Walking.ppo_config(twin, False), bias_search=False)
-        with (
-            patch("trueup.training.latency.leads", lambda *_: None),
-            patch.object(Walking, "ppo_config", lambda *_: settings),
-        ):
-            yield from figures("PPO alone: ", minutes=ours[0].value)
+    for rival in options.rivals:
+        with RIVALS[rival]():
+            yield from figures(f"{rival}: ", minutes=ours[0].value)
 
 
 def go1(options: argparse.Namespace, out: Path) -> Iterator[Figure]:
@@ -181,14 +206,25 @@ def scratch(options: argparse.Namespace, out: Path) -> Iterator[Figure]:
     yield from walking(out)
 
 
-CASES = {case.__name__: case for case in (go1, g1, duck, rate, scratch)}
+def race(options: argparse.Namespace, out: Path) -> Iterator[Figure]:
+    """Give each learner the same time on one core, to teach a duck from scratch."""
+    for name, learner in ({"trueup": nullcontext} | RIVALS).items():
+        with limited_to(1), learner():
+            result = train(
+                "duck", scratch=True, minutes=4, out=out, seed=options.seed, force=True, keep=False
+            )
+        yield Figure(f"{name}: samples, millions", result.samples / 1e6)
+        yield from (Figure(f"{name}: {metric}", x) for metric, x in result.after.items())
+
+
+CASES = {case.__name__: case for case in (go1, g1, duck, rate, scratch, race)}
 
 
 def main() -> None:
     parser = make_parser(__doc__)
     parser.add_argument("--only", nargs="+", choices=CASES, default=["go1", "duck", "rate"])
     parser.add_argument("--seeds", type=int, nargs="+", default=[0])
-    parser.add_argument("--plain", action="store_true", help="compare with PPO alone")
+    parser.add_argument("--rivals", nargs="+", choices=RIVALS, default=[], help="for the repairs")
     parser.add_argument("--cap", type=float, help="the most minutes for a repair")
     parser.add_argument("--policies", type=Path, help="the folder of Unitree's repositories")
     parser.add_argument("--keep", type=Path, help="a folder for the twins")

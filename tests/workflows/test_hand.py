@@ -12,10 +12,9 @@ from trueup.policy.contract import load_contract
 from trueup.robot.load import reconfigure
 from trueup.robot.twin import write_twin
 from trueup.signals.statistics import median
-from trueup.sim.objects import GraspRegion
 from trueup.sim.rollout import Scenario, rollout
 from trueup.tasks.baoding import Baoding
-from trueup.tasks.jolts import jolts
+from trueup.tasks.jolts import jolted
 from trueup.tasks.periodic import PeriodicPolicy, PhaseTracker, find_cycle, last_action_term
 
 
@@ -142,7 +141,10 @@ def test_a_jolt_of_the_hand_moves_both_balls_the_other_way():
 
 @pytest.mark.parametrize("period", [0.01, 0.025])
 def test_jolts_are_level_and_come_every_two_seconds_at_any_rate(period):
-    grasp = GraspRegion(hand.robot())
-    pushes = jolts(grasp, period, (round(100 / period), 40), np.random.default_rng(0))
+    robot = hand.robot()
+    config = robot.config.policy.model_copy(update={"rate": 1 / period})
+    contract = load_contract(reconfigure(robot, policy=config))
+    still = Scenario(commands=np.zeros((round(100 / period), 40, 3)))
+    pushes = np.array(list(jolted(still, contract, np.random.default_rng(0)).pushes.values()))
     assert pushes.any(axis=2).sum() == pytest.approx(40 * 100 / 2, rel=0.07)
     assert np.abs(pushes).max(axis=(0, 1)) == pytest.approx([0.489, 0.489, 0], abs=0.003)

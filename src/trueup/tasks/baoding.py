@@ -10,7 +10,7 @@ from trueup.arrays import Bools, Floats, Ints
 from trueup.errors import TrueupError
 from trueup.logs.log import Log
 from trueup.policy.contract import Contract
-from trueup.progress import Progress
+from trueup.progress import Progress, part_of
 from trueup.robot.ranges import Ranges
 from trueup.robot.robot import Robot
 from trueup.signals.statistics import Statistic, median, proportion
@@ -23,7 +23,7 @@ from trueup.tasks import scenarios
 from trueup.tasks.ball_turns import bearing, episode_turns, in_play, logged_turns, wrapped
 from trueup.tasks.jolts import jolted, jolts
 from trueup.tasks.metrics import Evaluation, PolicyScore, Statistics
-from trueup.tasks.periodic import PhaseTracker, find_cycle, last_action_term
+from trueup.tasks.periodic import PhaseTracker, find_cycle, last_action_term, refine_cycle
 from trueup.tasks.ppo_config import PpoConfig
 from trueup.tasks.task import Task, Teacher
 from trueup.tasks.world import World, roughness
@@ -33,6 +33,8 @@ _TOP_SPEED = 2 * np.pi * 0.8
 """A brisk speed of turning [rad/s]. Turning faster earns little more."""
 _DROP_COST = 400.0
 """About 2 s of turning. A drop loses all later turns, most of which the discount would hide."""
+_JOLT_INTERVAL = 0.6
+"""The mean time between jolts in training [s]. At the tests' rate, drops are too rare to teach."""
 _LEAST_TURNS = 0.5
 """With fewer turns than this, the balls only rock in the palm."""
 
@@ -54,7 +56,7 @@ class Baoding(Task):
 
     def direct(self) -> None:
         world = self.world
-        world.push[:] = jolts(self._grasp, world.period, (world.count,), world.rng)
+        world.push[:] = jolts(self._grasp, world.period / _JOLT_INTERVAL, (world.count,), world.rng)
 
     def rewards(self) -> dict[str, Floats]:
         world, now = self.world, bearing(self.world.object_position)
@@ -62,9 +64,11 @@ class Baoding(Task):
         self._bearing = now
         offsets = self._grasp.offsets(world.object_position)
         apart = np.linalg.norm(offsets[:, 0] - offsets[:, 1], axis=1)
+        furthest = np.linalg.norm(offsets[..., :2], axis=2).max(axis=1)
         return {
             "turning": 5 * np.clip(speed, -3, 1.5),
             "together": 1 - np.clip(apart - 1.1, 0, 1),
+            "centred": -4 * np.clip(furthest - 0.7, 0, 1),
             "smoothness": -2 * roughness(world),
             "drop": -_DROP_COST * self.failed(),
         }
@@ -123,34 +127,29 @@ class Baoding(Task):
         """Score the turns under jolts. The ranges always apply, as real balls differ."""
         count = scenarios.EPISODES // (4 if brief else 2)
         values = scenarios.half_randomised(contract.robot, ranges, count, seed)
-        episodes = cls.simulate_jolted(contract, count, scenarios.SECONDS, seed, values)
+        rng = np.random.default_rng(seed)
+        scenario = jolted(cls.scenario(contract, count, scenarios.SECONDS, rng), contract, rng)
+        scenario = replace(scenario, values={**scenario.values, **values})
+        episodes = run_episodes(contract, scenario, seed, until_fall=True)
         measured = Baoding.measure(contract, episodes) | cls.measure(contract, episodes)
         metrics = {name: each.value for name, each in measured.items()}
         drops, turns = metrics["drop_rate"], metrics["rotations"]
         return PolicyScore(metrics, drops, (1 - drops) * (turns if turns >= _LEAST_TURNS else 0.0))
 
     @classmethod
-    def simulate_jolted(
-        cls, contract: Contract, count: int, seconds: float, seed: int, values: Mapping[str, Floats]
-    ) -> Episodes:
-        """Run episodes as in training, with jolts and with parameter `values` of shape (count,)."""
-        rng = np.random.default_rng(seed)
-        scenario = jolted(cls.scenario(contract, count, seconds, rng), contract, rng)
-        scenario = replace(scenario, values={**scenario.values, **values})
-        return run_episodes(contract, scenario, seed, until_fall=True)
-
-    @classmethod
     def ppo_config(cls, robot: Robot, from_scratch: bool) -> PpoConfig:
         """Return settings for a network that already turns the balls, as after `warm_start`."""
-        return PpoConfig(noise=0.2, learning_rate=3e-4, discount=0.99)
+        return PpoConfig(noise=0.2, learning_rate=3e-4, discount=0.99, gae_lambda=0.9)
 
     @classmethod
     def warm_start(
         cls, contract: Contract, ranges: Ranges, seed: int, progress: Progress
     ) -> Teacher | None:
-        """Search for a periodic motion that turns usual balls open loop. None turns them all."""
+        """Search for a periodic motion that turns usual balls, and then make it drop them less."""
         last_action_term(contract)  # This fails before the long search, and not after it.
-        return PhaseTracker(find_cycle(contract, middle_halves(ranges), seed, progress), contract)
+        cycle = find_cycle(contract, middle_halves(ranges), seed, part_of(progress, 0, 0.45))
+        cycle = refine_cycle(cycle, contract, ranges, seed, part_of(progress, 0.45, 1))
+        return PhaseTracker(cycle, contract)
 
 
 def _statistics(turns: Floats, held: Floats, dropped: Bools) -> Statistics:

@@ -16,14 +16,19 @@ from trueup.progress import Progress, silent
 from trueup.robot.ranges import Ranges
 from trueup.sim.randomiser import DomainRandomiser
 from trueup.sim.rollout import Episodes, Scenario, rollout
-from trueup.tasks.ball_turns import turns
-from trueup.tasks.scenarios import idle_commands
+from trueup.tasks.ball_turns import episode_turns, turns
+from trueup.tasks.jolts import jolted
+from trueup.tasks.scenarios import idle_commands, repeated
 
 GENERATIONS = 80
 _CANDIDATES, _SECONDS = 64, 4.0
 _FIRST_HERTZ = 1.0
 _FIRST_SPREAD = np.array([0.15, 0.15, 0.15, 0.03, 0.03])
 """The first search spread [rad] of the mean, and of each harmonic's sine and cosine."""
+_REFINEMENTS, _VARIANTS, _HANDS, _TRIAL_SECONDS = 40, 32, 4, 6.0
+_FINE_SPREAD = 0.04
+_LOST_TURNS = 5.0
+"""What a drop costs in a short trial, since it also loses the turns that would have followed."""
 _PHASES = 64
 
 
@@ -120,6 +125,40 @@ def find_cycle(
     start = np.zeros_like(spread)
     found = minimise(score, start, spread, seed, population=_CANDIDATES, generations=generations)
     return cycle(found.mean)
+
+
+def refine_cycle(
+    cycle: PeriodicPolicy,
+    contract: Contract,
+    ranges: Ranges,
+    seed: int,
+    progress: Progress = silent,
+    generations: int = _REFINEMENTS,
+) -> PeriodicPolicy:
+    """Search near a motion for the most turns before a drop, under jolts.
+
+    All variants of a generation meet the same hands and the same jolts.
+    """
+    rng, done = np.random.default_rng(seed), iter(range(generations))
+
+    def varied(points: Floats) -> PeriodicPolicy:
+        changes = points[..., :-1].reshape(*points.shape[:-1], *cycle.weights.shape)
+        return PeriodicPolicy(cycle.weights + changes, cycle.step * np.exp(points[..., -1]))
+
+    def cost(points: Floats) -> Floats:
+        progress("Making the motion withstand jolts", next(done) / generations)
+        drawn = DomainRandomiser(ranges, _HANDS, rng).values()
+        scenario = Scenario(commands=idle_commands(contract, _HANDS, _TRIAL_SECONDS), values=drawn)
+        scenario = repeated(jolted(scenario, contract, rng), _VARIANTS)
+        variants = varied(points.repeat(_HANDS, axis=0)).in_contract(contract)
+        episodes = rollout([variants], scenario, seed, until_fall=True)
+        turned, held = episode_turns(contract.robot, episodes)
+        dropped = held < _TRIAL_SECONDS - episodes.period / 2
+        return np.asarray((_LOST_TURNS * dropped - turned).reshape(_VARIANTS, _HANDS).mean(axis=1))
+
+    spread = np.full(cycle.weights.size + 1, _FINE_SPREAD)
+    found = minimise(cost, 0 * spread, spread, seed, population=_VARIANTS, generations=generations)
+    return varied(found.mean)
 
 
 def _fitness(contract: Contract, episodes: Episodes) -> Floats:

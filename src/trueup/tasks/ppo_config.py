@@ -19,11 +19,13 @@ class PpoConfig:
     desired_kl: float = 0.02
     discount: float = 0.98
     """The discount factor for each 20 ms, whatever the policy's rate."""
+    gae_lambda: float = 0.95
+    """A lower value trusts the critic more, and so lets less chance into the advantages."""
     cold_start: bool = False
     """Whether the network is untrained.
 
-    If so, its normaliser is learned, `World.difficulty` rises slowly, physics steps may be longer,
-    and the samples of a symmetric task are mirrored.
+    If so, its normaliser is learned, `World.difficulty` rises slowly, and the samples of a
+    symmetric task are mirrored.
     """
     bias_search: bool = False
     """Whether a policy that often fails first gets a search for an action gain and offsets."""

@@ -109,7 +109,8 @@ class Walking(Locomotion):
         divisor = 2 if brief else 1
         count = scenarios.EPISODES // divisor
         values = scenarios.half_randomised(contract.robot, ranges if brief else {}, count, seed)
-        episodes = cls.simulate(contract, count, scenarios.SECONDS / divisor, seed, values)
+        seconds = scenarios.SECONDS / divisor
+        episodes = cls.simulate(contract, count, seconds, seed, values, until_fall=True)
         measured = gait.simulated_metrics(contract, episodes)
         names = ("fall_rate", "speed_error", "turn_error", "action_rate")
         metrics = {name: each.value if (each := measured[name]) else None for name in names}

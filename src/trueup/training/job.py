@@ -107,7 +107,7 @@ class TrainJob:
     def learn(self, folder: Path, budget: Budget) -> None:
         """Train until there is a reason to stop, which is then in `stopped`. Ctrl-C is one."""
         trainer, rule, first = self.trainer, self._rule, self.samples
-        began = saved = time.monotonic()
+        began, saved = time.monotonic(), -inf
         # Time is kept for judging the result, but no more than half of what is left.
         deadline = self._began + 60 * (budget.minutes or inf)
         allowed = max(deadline - self._judging_seconds, (began + deadline) / 2) - self._began
@@ -142,7 +142,9 @@ class TrainJob:
     def best(self) -> tuple[InitialPolicy, EnvConfig]:
         """Return the best network that was tested, and the environment with it as the policy."""
         self._progress("Judging the new policy", 0.95)
-        settled = self.stopped == "goal" or (self._best and not self.trainer.iterations)
+        # Both of these reasons come from a test of the present network.
+        just_tested = self.stopped in ("goal", "no progress")
+        settled = self._best and (just_tested or not self.trainer.iterations)
         for network in () if settled else self.trainer.candidates():
             self._test(network.mlp())
         assert self._best is not None

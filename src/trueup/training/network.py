@@ -1,5 +1,7 @@
 """The torch module that trains an Mlp."""
 
+from functools import partial
+
 import numpy as np
 import torch
 from torch import nn
@@ -8,7 +10,7 @@ from trueup.arrays import Floats
 from trueup.training.mlp import Mlp
 
 _ACTIVATIONS = {
-    "Elu": nn.ELU,
+    "Elu": partial(nn.ELU, inplace=True),  # Its gradient then needs no second exponential.
     "Relu": nn.ReLU,
     "Tanh": nn.Tanh,
     "Selu": nn.SELU,

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from rsl_rl.algorithms import PPO
 from rsl_rl.models import MLPModel
 from rsl_rl.storage import RolloutStorage
 from tensordict import TensorDict
@@ -19,13 +18,14 @@ from trueup.training.mirror import Mirror, SignedPermutation, find_mirror
 from trueup.training.mlp import Mlp
 from trueup.training.network import Network, array, tensor
 from trueup.training.rollout_worker import TICKS, RolloutBatch, RolloutWorker
+from trueup.training.two_rates import TwoRatePpo
 from trueup.training.vector_env import EnvConfig, VectorEnv
 
 _GROUPS = {"actor": ["policy"], "critic": ["policy", "privileged"]}
 _REWARD_SCALE = 0.02
 _AVERAGED_ITERATIONS = 20
 """PPO's weights wander, and their mean over about this many iterations often acts better."""
-_CURRICULUM_ITERATIONS = 300
+_CURRICULUM_ITERATIONS = 150
 _WORKER_SEED_STRIDE = 2**32
 _MIN_ENVS_PER_WORKER = 16
 """With fewer environments, a rollout worker would mostly run Python."""
@@ -55,15 +55,13 @@ class PpoTrainer:
         self.iterations, cold = 0, settings.cold_start
         self.device = "cuda" if torch.cuda.is_available() else "cpu"
         torch.manual_seed(seed)
-        env = VectorEnv(config, settings.envs, seed, cold)
+        env = VectorEnv(config, settings.envs, seed, coarse=True)
         obs, self._period = self._tensors(env.observations, env.privileged()), env.world.period
         parts = chunks(settings.envs, max(-(-settings.envs // pool().size), _MIN_ENVS_PER_WORKER))
         self.workers = len(parts)
         self._collect = pool().actors(
             [
-                partial(
-                    RolloutWorker, config, x.stop - x.start, seed + _WORKER_SEED_STRIDE * i, cold
-                )
+                partial(RolloutWorker, config, x.stop - x.start, seed + _WORKER_SEED_STRIDE * i)
                 for i, x in enumerate(parts)
             ]
         )
@@ -79,7 +77,7 @@ class PpoTrainer:
         mirror = None
         if cold and env.task.symmetric:
             mirror = find_mirror(contract, env.home_feet, env.world.standing_height)
-        self._ppo = PPO(
+        self._ppo = TwoRatePpo(
             actor,
             critic,
             RolloutStorage("rl", settings.envs, TICKS, obs, [outputs], self.device),
@@ -89,6 +87,7 @@ class PpoTrainer:
             entropy_coef=settings.entropy_coef,
             desired_kl=settings.desired_kl,
             gamma=settings.discount ** (50 / contract.rate),
+            lam=settings.gae_lambda,
             use_clipped_value_loss=False,
             symmetry_cfg=mirror and _symmetry(mirror, self.device),
             device=self.device,
@@ -135,11 +134,8 @@ class PpoTrainer:
         ppo, scalars = self._ppo, self._store(self._take_batch())
         inputs = ppo.storage.observations["policy"].flatten(0, 1).clone()
         warming_up = self._updates < self._settings.critic_warmup
-        if self._updates <= self._settings.critic_warmup:
-            ppo.actor.requires_grad_(not warming_up)
-            ppo.schedule = "fixed" if warming_up else "adaptive"
-            ppo.learning_rate = 1e-3 if warming_up else self._settings.learning_rate
-            ppo.optimizer.param_groups[0]["lr"] = ppo.learning_rate
+        ppo.actor.requires_grad_(not warming_up)
+        ppo.schedule = "fixed" if warming_up else "adaptive"
         losses, state = ppo.update()
         self.iterations += 1
         with torch.no_grad():

@@ -48,8 +48,8 @@ class RolloutBatch:
 class RolloutWorker:
     """Collects samples from its own environments, which carry on from call to call."""
 
-    def __init__(self, config: EnvConfig, count: int, seed: int, coarse: bool) -> None:
-        self._env = VectorEnv(config, count, seed, coarse)
+    def __init__(self, config: EnvConfig, count: int, seed: int) -> None:
+        self._env = VectorEnv(config, count, seed, coarse=True)
         self._rng = np.random.default_rng([seed, 1])
 
     @torch.no_grad()

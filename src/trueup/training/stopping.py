@@ -10,7 +10,7 @@ Stop = Literal["goal", "no progress", "samples", "iterations", "minutes", "inter
 DEFAULT_SAMPLES = 12_000_000
 _TOLERANCE, _LEAST_GAIN = 0.05, 0.02
 """The fractions of a score by which the goal may be missed, and by which progress counts."""
-_RARELY = 0.02
+_RARELY = 0.01
 """The fraction of test episodes that may fail. Half of their robots are randomised."""
 _TEST_GAP, _PATIENCE = 250_000, 1_500_000
 _SHORT_PATIENCE = 500_000
