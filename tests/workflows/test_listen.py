@@ -186,13 +186,18 @@ def test_a_driver_that_must_ask_cannot_listen(robot, tmp_path):
 
 
 @pytest.mark.slow
-def test_a_planted_gain_and_delay_come_back_from_fit(robot, tmp_path):
-    strength, delay = 0.7, 0.003
-    log = listened(robot, arm_messages(strength=strength, delay=delay), tmp_path).log
+@pytest.mark.parametrize("seed", [0, 12, 15])
+def test_a_planted_gain_and_delay_come_back_from_fit(robot, tmp_path, seed):
+    strength, delay, rng = 0.7, 0.003, np.random.default_rng(seed)
+    messages = arm_messages(strength=strength, delay=delay)
+    log = listened(robot, [(t + rng.uniform(0, 1e-6), x) for t, x in messages], tmp_path).log
     twin = trueup.fit(robot, log, out=tmp_path / "twin").twin
+    # The model limits the torque to 8 N m, and the robot does not.
+    peak = max(np.abs(x["torque"]).max() for t, x in messages if "torque" in x and 4 < t < 12)
+    assert strength * twin.servo_values("max_torque").min() > peak > strength * 8
     assert twin.stiffness() == pytest.approx(strength * KP, rel=0.05)
     # The twin's Euler steps of 5 ms lead the true motion by half a step, which its delay undoes.
-    assert twin.servo_values("delay") == pytest.approx(delay + 0.0025, abs=0.001)
+    assert twin.servo_values("delay") == pytest.approx(delay + 0.0025, abs=0.0003)
 
 
 def test_a_factor_on_kp_alone_comes_back_from_fit_and_is_exported(robot, tmp_path):

@@ -23,6 +23,8 @@ _MIMIC_GAIN = 0.03
 
 Limits are among them, since one that the robot lacks ruins the replay of every faster motion.
 """
+_LIMIT_STARTS = (0.3, 0.5, 0.75, 1.25)
+"""The last one lifts a limit that the model has and the robot lacks, which a descent finds late."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,9 +92,7 @@ BACKLASH = _started("Backlash", backlash=(0.004, 0.015, 0.05))
 STAGES = (
     Stage("Ratio of the logged gains", _servo("kd_factor"), reach=8.0),
     Stage("Load-dependent friction", _servo("friction_motor", "friction_load")),
-    _started(
-        "Torque limit", _MIMIC_GAIN, max_torque=(0.3, 0.5, 0.75), max_current=(0.3, 0.5, 0.75)
-    ),
+    _started("Torque limit", _MIMIC_GAIN, max_torque=_LIMIT_STARTS, max_current=_LIMIT_STARTS),
     SPRINGS,
     Stage("Coupled joints", ("tendon.*",), tied=False),
     Stage("Firmware gain", _servo("pwm_gain"), reach=30.0),
