@@ -44,9 +44,9 @@ def quick(folder: Path, seed: int) -> Iterator[Figure]:
 def whole(folder: Path, seed: int) -> Iterator[Figure]:
     result = command("demo", "--out", folder / "demo", "--seed", seed)
     before, after = result["before"], result["after"]
-    yield Figure("s", result["seconds"], most=600)
+    yield Figure("s", result["seconds"], most=300)
     yield Figure("falls before, %", 100 * before["fall_rate"], least=40)
-    yield Figure("falls after, %", 100 * after["fall_rate"], most=10)
+    yield Figure("falls after, %", 100 * after["fall_rate"], most=2)
     yield Figure("speed error before, mm/s", 1000 * before["speed_error"])
     yield Figure(
         "speed error after, mm/s", 1000 * after["speed_error"], 1000 * before["speed_error"]
