@@ -62,7 +62,14 @@ def test_a_count_of_iterations_overrides_the_goal():
     ],
 )
 def test_a_goal_is_set_only_if_the_twin_has_taken_something_away(original, present, goal):
-    assert repair_goal(PolicyScore({}, *original), PolicyScore({}, *present)) == pytest.approx(goal)
+    original, present = PolicyScore({}, *original), PolicyScore({}, *present)
+    assert repair_goal(original, present, lambda: original) == pytest.approx(goal)
+
+
+@pytest.mark.parametrize(("tested", "goal"), [((0.0, 0.7), 0.665), ((0.2, 0.6), 0.76)])
+def test_a_goal_allows_for_randomisation_but_not_for_the_falls_that_it_causes(tested, goal):
+    original, present = PolicyScore({}, 0.0, 0.8), PolicyScore({}, 1.0, 0.0)
+    assert repair_goal(original, present, lambda: PolicyScore({}, *tested)) == pytest.approx(goal)
 
 
 @pytest.mark.parametrize(

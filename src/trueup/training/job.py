@@ -160,7 +160,12 @@ class TrainJob:
         original, score = original_model(as_given, self.before, seed)
         if task.tracks_velocity:
             self._config = replace(self._config, gait=measure_gait(original, seed))
-        return original.contract.robot, repair_goal(score, self.before)
+        robot = original.contract.robot
+
+        def tested() -> PolicyScore:
+            return self._briefly(replace(original, ranges=training_ranges(robot)))
+
+        return robot, repair_goal(score, self.before, tested)
 
     def _iterate(self) -> dict[str, float]:
         scalars, rule = self.trainer.iterate(), self._rule
@@ -174,8 +179,8 @@ class TrainJob:
         return scalars
 
     def _test(self, mlp: Mlp) -> PolicyScore:
-        """Test a network briefly, always on the same episodes, and keep it if it is the best."""
-        score = evaluate_policy(self._exported(mlp)[1], self.options.seed + 1, brief=True)
+        """Test a network, and keep it if it is the best."""
+        score = self._briefly(self._exported(mlp)[1])
         # One that fails more often than the given policy would not be delivered.
         most = self.before.failures if self.before else 1.0
 
@@ -185,6 +190,10 @@ class TrainJob:
         if not self._best or rank(score) > rank(self._best[1]) or meets(score, self._goal):
             self._best = mlp, score
         return score
+
+    def _briefly(self, config: EnvConfig) -> PolicyScore:
+        """Test a policy briefly, always on the same episodes."""
+        return evaluate_policy(config, self.options.seed + 1, brief=True)
 
     def _state(self) -> dict[str, Any]:
         state = self.trainer.state() | {"rule": asdict(self._rule), "imitated": self._imitated}

@@ -1,5 +1,6 @@
 """Deciding when training ends. Only samples count, so a slow computer ends at the same place."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from math import inf
 from typing import Literal
@@ -28,16 +29,24 @@ class Budget:
     minutes: float | None = None
 
 
-def repair_goal(original: PolicyScore, present: PolicyScore) -> float | None:
+def repair_goal(
+    original: PolicyScore, present: PolicyScore, tested: Callable[[], PolicyScore]
+) -> float | None:
     """Return the score at which a policy that no longer fails is repaired.
 
-    `original` is its score in the model that suits it, and `present` that in the twin. The result
-    is None if nothing is known to be lost, so that training goes on while it makes progress.
+    Args:
+        original: Its score in the model that suits it.
+        present: Its score in the twin.
+        tested: Gives its score in that model under the randomisation of training's tests, which
+            costs every policy a little. It is the one to regain, unless failures have lowered it.
+
+    Returns:
+        None if nothing is known to be lost, so that training goes on while it makes progress.
     """
-    goal = original.score - _TOLERANCE * abs(original.score)
-    if not original.beats(present) or (not present.failures and present.score >= goal):
+    if not original.beats(present) or (not present.failures and present.score >= _near(original)):
         return None
-    return float(max(goal, _least_better(present)))
+    usual = tested()
+    return float(max(_near(usual if _rarely_fails(usual) else original), _least_better(present)))
 
 
 def improves(new: PolicyScore, old: PolicyScore) -> bool:
@@ -48,6 +57,10 @@ def improves(new: PolicyScore, old: PolicyScore) -> bool:
 def meets(score: PolicyScore, goal: float | None) -> bool:
     """Return whether a policy hardly ever fails, and reaches the score of `repair_goal`."""
     return goal is not None and _rarely_fails(score) and score.score >= goal
+
+
+def _near(wanted: PolicyScore) -> float:
+    return wanted.score - _TOLERANCE * abs(wanted.score)
 
 
 def _least_better(old: PolicyScore) -> float:
