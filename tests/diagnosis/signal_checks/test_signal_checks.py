@@ -1,14 +1,18 @@
 """The checks that need no physics, on mistakes made to a stock MuJoCo recording."""
 
+from pathlib import Path
+
 import crawler
 import numpy as np
 import pytest
 from crawler import as_log, attitude, codes, faults
+from scipy.signal import sawtooth
 from scipy.spatial.transform import Rotation
 
-from trueup import TrueupError, diagnose
+from trueup import Log, TrueupError, diagnose
 
 CUBE = Rotation.create_group("O")
+PENDULUM = Path(__file__).parents[3] / "examples" / "pendulum.xml"
 
 
 def quick(robot, signals, **changes):
@@ -96,6 +100,26 @@ def test_one_mistake_gives_one_fault_of_its_size(walker, walk, code, mistake, si
 def test_a_steady_load_that_is_taken_up_slowly_is_no_saturation(walker, walk):
     load = np.minimum(walk["t"] / 1.5, 0.9 + 0.1 * np.tanh(walk["t"] / 3))
     assert quick(walker, walk, tau=np.outer(load, np.ones(8))).findings == ()
+
+
+def ramps(rate, delay, limit):
+    """A damped joint, with a gain of 2 N m/rad, whose target zigzags at a slew limit of 2 rad/s."""
+    fine, steps = np.arange(12_000) / 2000, 2000 // rate
+    sent = 0.3 * sawtooth(2 * np.pi * fine[::steps] / 0.6, 0.5).repeat(steps)
+    q, speed, rows = sent[0], 0.0, []
+    for target, late in zip(sent, np.interp(fine - delay, fine, sent), strict=True):
+        rows.append((target, q, 0.05 * speed))
+        speed += (np.clip(2 * (late - q), -limit, limit) - 0.1 * speed) / 0.001 / 2000
+        q += speed / 2000
+    target, q, torque = np.transpose(rows)[:, ::steps, None]
+    return Log.from_arrays(fine[::steps], q=q, target=target, tau=torque)
+
+
+@pytest.mark.parametrize(("rate", "delay"), [(40, 0.0), (50, 0.04), (200, 0.06)])
+def test_the_steady_torque_of_a_slew_ramp_is_no_saturation(rate, delay):
+    for limit, saturates in ((9.0, False), (0.12, True)):
+        found = diagnose(PENDULUM, ramps(rate, delay, limit), quick=True).findings
+        assert ("servo.saturation" in {each.code for each in found}) == saturates
 
 
 def test_wiring_mistakes_name_their_joints(walker, walk):

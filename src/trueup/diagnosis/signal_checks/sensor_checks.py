@@ -24,6 +24,7 @@ _NOTABLE_STEP, _HARMFUL_STEP = 0.15, 0.5
 _NOTABLE_PLATEAU, _HARMFUL_PLATEAU = 0.02, 0.1
 _AT_PEAK, _NEAR_PEAK = 0.98, 0.78
 """Fractions of a joint's greatest effort."""
+_RAMP_DELAYS = np.linspace(0, 0.1, 11)  # s
 _NOTABLE_SAG, _MIN_WORK_RAD = 0.06, 0.1
 _WARM_CELSIUS, _HOT_CELSIUS = 60.0, 80.0
 _CYCLE_SECONDS, _MIN_CYCLE_RAD = 0.6, 0.004
@@ -127,10 +128,13 @@ def _follows_a_ramp(trajectory: Trajectory, joint: int, rows: Bools) -> bool:
         or trajectory.sent.shape != trajectory.q.shape
     ):
         return False
+    # A row's torque answers an earlier target, which differs most where a ramp ends.
+    times = trajectory.t[rows] - _RAMP_DELAYS[:, None]
     sent = trajectory.sent[:, joint]
-    error = np.abs(sent - trajectory.q[:, joint])[rows]
-    moving = np.mean(np.gradient(sent)[rows] != 0) > 0.9
-    return bool(moving and np.ptp(np.quantile(error, [0.1, 0.9])) < 0.1 * np.median(error))
+    error = np.abs(np.interp(times, trajectory.t, sent) - trajectory.q[rows, joint])
+    moving = np.mean(np.interp(times, trajectory.t, np.gradient(sent)) != 0, axis=1) > 0.9
+    low, middle, high = np.quantile(error, [0.1, 0.5, 0.9], axis=1)
+    return bool(np.any(moving & (high - low < 0.1 * middle)))
 
 
 def _plateaus(effort: Floats) -> tuple[Floats, Floats, Bools]:
