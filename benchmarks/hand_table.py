@@ -2,7 +2,7 @@
 
     python benchmarks/hand_table.py [--only gaps touch slack demo policy]
 
-All of it is simulation. `policy` trains four policies, and takes most of an hour on 2 cores.
+All of it is simulation. `policy` trains four policies, and takes an hour and a half of one core.
 """
 
 import argparse
@@ -18,14 +18,13 @@ from peers import plain_hand
 
 import trueup
 from trueup.demos.virtual_hand import faulty_pads, spin_on, virtual_hand
-from trueup.policy.contract import Contract, load_contract
+from trueup.policy.contract import load_contract
 from trueup.policy.touch import ContactThreshold
 from trueup.robot.load import BUILTIN, reconfigure
 from trueup.robot.robot import Robot
 from trueup.sim.ranges import middle_halves, training_ranges
 from trueup.sim.rollout import Scenario, rollout
-from trueup.tasks.periodic import PeriodicPolicy, find_cycle, fourier_basis, refine_cycle
-from trueup.tasks.scenarios import idle_commands
+from trueup.tasks.periodic import find_cycle, refine_cycle
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
 import hand
@@ -45,7 +44,9 @@ PLANTED = {
     "balls 15 % larger": ("dynamics", {"object.*.size": 1.15}),
     "balls with friction 1.2": ("dynamics", {"object.*.friction": 1.2}),
 }
-ITERATIONS, SPINS, SECONDS = 800, 96, 120.0
+ITERATIONS, SPINS, DEMO_SECONDS = 800, 96, 120.0
+LONGEST_SPIN = 900.0
+"""Spins that are cut short [s] would understate the rotations before a drop."""
 
 
 def gaps() -> Rows:
@@ -119,23 +120,12 @@ def demo() -> Rows:
         faulty = virtual_hand(hand.robot(), seed)
         values = {name: parameter.value for name, parameter in faulty.parameters.items()}
         contract = load_contract(calibrated(hand.robot(), values, seed)[0])
-        for name, figure in spin_on(faulty, contract, 16, SECONDS, 0)[0].items():
+        for name, figure in spin_on(faulty, contract, 16, DEMO_SECONDS, 0)[0].items():
             yield f"hand {seed}", Figure(name, figure.value * (100 if name == "drop_rate" else 1))
 
 
-def mean_cycle(contract: Contract) -> PeriodicPolicy:
-    """The Fourier series that best fits the policy's actions in the nominal hand."""
-    run = rollout([contract], Scenario(commands=idle_commands(contract, 1, 12)), 0)
-    actions = run.action[round(2 * contract.rate) :, 0]
-    ticks = np.arange(len(actions))
-    steps = 2 * np.pi * np.linspace(0.5, 2, 1500) / contract.rate
-    fits = [np.linalg.lstsq(fourier_basis(step * ticks, 4), actions)[:2] for step in steps]
-    best = int(np.argmin([residuals.sum() for _, residuals in fits]))
-    return PeriodicPolicy(fits[best][0], steps[best])
-
-
 def judged(case: str, act: plain_hand.Actor) -> Generator[tuple[str, Figure], None, float]:
-    figures = plain_hand.measure(BUILTIN / "hand", act, SECONDS, SPINS)
+    figures = plain_hand.measure(BUILTIN / "hand", act, LONGEST_SPIN, SPINS)
     yield from ((case, Figure(name, value)) for name, value in figures.items())
     return figures["mean rotations"]
 
@@ -153,7 +143,7 @@ def policy() -> Rows:
     contract = load_contract(robot)
     starts = {
         "a search from rest": find_cycle(contract, middle_halves(training_ranges(robot)), 0),
-        "the built-in policy's cycle": mean_cycle(contract),
+        "the built-in policy's cycle": hand.mean_cycle(contract),
     }
     for name, start in starts.items():
         cycle = refine_cycle(start, contract, training_ranges(robot), 0)

@@ -11,6 +11,8 @@ from trueup.excitation import motions
 from trueup.policy.contract import load_contract
 from trueup.sim.episode_log import episode_log
 from trueup.sim.rollout import Scenario, rollout
+from trueup.tasks.periodic import PeriodicPolicy, fourier_basis
+from trueup.tasks.scenarios import idle_commands
 
 RATE, STEPS = 40, 8
 
@@ -76,3 +78,14 @@ def with_hole(log, prefix, rows, value=np.nan):
 def without(log, *prefixes):
     kept = {name: x for name, x in log.channels.items() if not name.startswith(prefixes)}
     return trueup.Log(log.name, kept)
+
+
+def mean_cycle(contract):
+    """The Fourier series that best fits the policy's actions in the nominal hand."""
+    run = rollout([contract], Scenario(commands=idle_commands(contract, 1, 12)), 0)
+    actions = run.action[round(2 * contract.rate) :, 0]
+    ticks = np.arange(len(actions))
+    steps = 2 * np.pi * np.linspace(0.5, 2, 1500) / contract.rate
+    fits = [np.linalg.lstsq(fourier_basis(step * ticks, 4), actions)[:2] for step in steps]
+    best = int(np.argmin([residuals.sum() for _, residuals in fits]))
+    return PeriodicPolicy(fits[best][0], steps[best])

@@ -91,7 +91,7 @@ def measure(folder: Path, act: Actor, seconds: float, episodes: int) -> dict[str
     return {
         "mean rotations": turns.mean(),
         "median rotations": np.median(turns),
-        "rotations for each drop": turns.sum() / max(np.sum(held < seconds - PERIOD / 2), 1),
+        "its standard error": turns.std(ddof=1) / np.sqrt(episodes),
         "rotations in 10 s": 10 * turns.sum() / held.sum(),
         "drops, %": 100 * np.mean(held < seconds - PERIOD / 2),
     }

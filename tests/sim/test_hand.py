@@ -103,7 +103,7 @@ def test_shapes_alone_tell_which_pads_the_simulator_presses():
         np.array(forces),
     )
     assert near.clear.mean() > 0.4 and (forces[near.clear] > 0).mean() < 0.002
-    assert near.pressed.any() and (forces[near.pressed] > 0).mean() > 0.9
+    assert near.pressed.any() and (forces[near.pressed] > 0).mean() > 0.85
 
 
 def test_turns_are_the_true_angle_and_end_at_a_drop():

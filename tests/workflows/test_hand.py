@@ -15,7 +15,13 @@ from trueup.signals.statistics import median
 from trueup.sim.rollout import Scenario, rollout
 from trueup.tasks.baoding import Baoding
 from trueup.tasks.jolts import jolted
-from trueup.tasks.periodic import PeriodicPolicy, PhaseTracker, find_cycle, last_action_term
+from trueup.tasks.periodic import (
+    PeriodicPolicy,
+    PhaseTracker,
+    find_cycle,
+    last_action_term,
+    refine_cycle,
+)
 
 
 def test_the_shipped_policy_turns_other_balls_with_slack_tendons():
@@ -118,6 +124,18 @@ def test_the_search_for_a_cycle_repeats_by_its_seed_and_needs_the_last_actions()
     deaf = reconfigure(robot, policy=robot.config.policy.model_copy(update={"observations": terms}))
     with pytest.raises(trueup.TrueupError, match="needs `actions`"):
         last_action_term(load_contract(deaf, check_sizes=False))
+
+
+@pytest.mark.slow
+def test_a_motion_that_only_rocks_the_balls_is_refined_until_it_turns_them():
+    contract = load_contract(hand.robot())
+    usual = hand.mean_cycle(contract)
+    weak = replace(usual, weights=np.vstack([usual.weights[:1], 0.6 * usual.weights[1:]]))
+    before, after = (
+        Baoding.policy_score(cycle.in_contract(contract), {}, 5, brief=True).metrics["rotations"]
+        for cycle in (weak, refine_cycle(weak, contract, {}, 0, generations=6))
+    )
+    assert before < 1 and after > 4
 
 
 def test_baoding_needs_two_balls(tmp_path):
