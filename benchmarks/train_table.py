@@ -208,13 +208,16 @@ def scratch(options: argparse.Namespace, out: Path) -> Iterator[Figure]:
 
 def race(options: argparse.Namespace, out: Path) -> Iterator[Figure]:
     """Give each learner the same time on one core, to teach a duck from scratch."""
+    units = {"fall_rate": ("%", 100), "speed_error": ("mm/s", 1000), "turn_error": ("mrad", 1000)}
     for name, learner in ({"trueup": nullcontext} | RIVALS).items():
         with limited_to(1), learner():
             result = train(
                 "duck", scratch=True, minutes=4, out=out, seed=options.seed, force=True, keep=False
             )
         yield Figure(f"{name}: samples, millions", result.samples / 1e6)
-        yield from (Figure(f"{name}: {metric}", x) for metric, x in result.after.items())
+        for metric, (unit, factor) in units.items():
+            if (value := result.after[metric]) is not None:
+                yield Figure(f"{name}: {metric}, {unit}", factor * value)
 
 
 CASES = {case.__name__: case for case in (go1, g1, duck, rate, scratch, race)}

@@ -25,7 +25,7 @@ _GROUPS = {"actor": ["policy"], "critic": ["policy", "privileged"]}
 _REWARD_SCALE = 0.02
 _AVERAGED_ITERATIONS = 20
 """PPO's weights wander, and their mean over about this many iterations often acts better."""
-_CURRICULUM_ITERATIONS = 150
+_CURRICULUM_ITERATIONS = 200
 _WORKER_SEED_STRIDE = 2**32
 _MIN_ENVS_PER_WORKER = 16
 """With fewer environments, a rollout worker would mostly run Python."""
@@ -179,7 +179,8 @@ class PpoTrainer:
 
     def _start_batch(self) -> Future[list[RolloutBatch]]:
         cold = self._settings.cold_start
-        difficulty = min(self.iterations / _CURRICULUM_ITERATIONS, 1.0) if cold else 1.0
+        # It rises slowly at first, or standing still may win before a first step is found.
+        difficulty = min(self.iterations / _CURRICULUM_ITERATIONS, 1.0) ** 2 if cold else 1.0
         noise = array(self._ppo.actor.distribution.log_std_param.exp())
         collect = partial(self._collect, self._network.mlp(), noise, difficulty)
         return self._collector.submit(copy_context().run, collect)
