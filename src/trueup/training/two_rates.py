@@ -8,7 +8,7 @@ from rsl_rl.algorithms import PPO
 _CRITIC_RATE = 2e-3
 
 
-class TwoRatePpo(PPO):  # type: ignore[misc]
+class TwoRatePpo(PPO):
     """PPO in which only the actor's rate follows the KL divergence.
 
     A trained actor needs a low rate. At that rate a new critic would lag, and its errors would lead
