@@ -46,7 +46,7 @@ PLANTED = {
 }
 ITERATIONS, SPINS, DEMO_SECONDS = 800, 96, 120.0
 LONGEST_SPIN = 900.0
-"""Spins that are cut short [s] would understate the rotations before a drop."""
+"""The limit of a spin [s]. A short one would understate the rotations before a drop."""
 
 
 def gaps() -> Rows:

@@ -90,8 +90,8 @@ def measure(folder: Path, act: Actor, seconds: float, episodes: int) -> dict[str
     turns, held = np.transpose([spin(folder, act, seconds, seed) for seed in range(episodes)])
     return {
         "mean rotations": turns.mean(),
-        "median rotations": np.median(turns),
         "its standard error": turns.std(ddof=1) / np.sqrt(episodes),
+        "median rotations": np.median(turns),
         "rotations in 10 s": 10 * turns.sum() / held.sum(),
         "drops, %": 100 * np.mean(held < seconds - PERIOD / 2),
     }
